@@ -1,0 +1,25 @@
+"""Draft chest radiograph reports in which every sentence is tied to anatomical regions.
+
+The names here are the public Python API. Submodules are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from radcarve.errors import InputRejected, ModelError, RadCarveError
+from radcarve.version import __version__
+
+if TYPE_CHECKING:
+    from radcarve.api import Model, load
+    from radcarve.reporting.report import Report
+
+__all__ = ["InputRejected", "Model", "ModelError", "RadCarveError", "Report", "__version__", "load"]
+
+# Imported on first use, so that `radcarve --help` does not wait for torch.
+_LAZY = {"Model": "radcarve.api", "load": "radcarve.api", "Report": "radcarve.reporting.report"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'radcarve' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,1 @@
+"""Regions, pruning rules, banks and codes."""

@@ -1,0 +1,46 @@
+"""Pruning: a parent leaves a region set that holds one of its children."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from radcarve.anatomy.regions import SIDES, Region, RegionSet
+from radcarve.record import Record
+
+
+class Rule(Record):
+    child: Region
+    parent: Region
+    kind: Literal["direct", "ancestor", "overlap"]
+
+
+RULES: tuple[Rule, ...] = (
+    *(
+        Rule(child=f"{side} {part}", parent=f"{side} lung", kind="direct")
+        for side in SIDES
+        for part in ("upper lung zone", "mid lung zone", "lower lung zone", "apical zone", "costophrenic angle")
+    ),
+    *(Rule(child=f"{side} hilar structures", parent=f"{side} lung", kind="overlap") for side in SIDES),
+    *(Rule(child=f"{side} hemidiaphragm", parent="abdomen", kind="overlap") for side in SIDES),
+    Rule(child="upper mediastinum", parent="mediastinum", kind="direct"),
+    *(Rule(child=child, parent="upper mediastinum", kind="direct") for child in ("aortic arch", "svc")),
+    *(Rule(child=child, parent="mediastinum", kind="ancestor") for child in ("aortic arch", "svc")),
+    *(
+        Rule(child=child, parent="cardiac silhouette", kind="ancestor")
+        for child in ("right atrium", "cavoatrial junction")
+    ),
+)
+"""A reconstruction of the paper's 21 rules; docs/method.md gives the evidence. Each model stores its own list."""
+
+
+def parents_of(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
+    return frozenset(rule.parent for rule in rules if rule.child in regions)
+
+
+def prune(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
+    """One pass against the unpruned set, with no transitive closure."""
+    return regions - parents_of(regions, rules)
+
+
+def with_parents(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
+    """The set as Chest ImaGenome would link it, parents included."""
+    return regions | parents_of(regions, rules)

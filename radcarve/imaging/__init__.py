@@ -1,0 +1,1 @@
+"""Files to a radiograph, and the mapping between source and model coordinates."""

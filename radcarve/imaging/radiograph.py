@@ -1,0 +1,39 @@
+"""An image as the loader hands it to the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from radcarve.record import Record
+
+
+class Notice(Record):
+    """A warning that travels with a report."""
+
+    code: str
+    message: str
+
+
+class ImageInfo(Record):
+    id: str
+    """The SOPInstanceUID, or else a hash of the file."""
+    rows: int
+    columns: int
+    study_uid: str | None = None
+    series_uid: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    pixels: NDArray[np.float32]
+    """(rows, columns) in [0, 1], as displayed: bone is bright."""
+    info: ImageInfo
+    pixel_aspect: float = 1.0
+    """A pixel's height over its width."""
+    header: Dataset | None = None
+    """The DICOM attributes without the pixel data; None for PNG and JPEG."""
+    tagged_frontal_chest: bool = False
+    """The tags claim a frontal chest, so a refusal on the pixels is a failure and not a skip."""
+    warnings: tuple[Notice, ...] = ()

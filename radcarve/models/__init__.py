@@ -1,0 +1,1 @@
+"""The networks, their decoding, and the bundle that stores them."""

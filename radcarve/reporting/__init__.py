@@ -1,0 +1,1 @@
+"""The report record, its assembly and the safety rules."""

@@ -1,0 +1,64 @@
+"""The report, as `report.json` stores it."""
+
+from typing import Literal
+
+from radcarve.anatomy.regions import Box, Region
+from radcarve.imaging.radiograph import ImageInfo, Notice
+from radcarve.record import Record
+
+DISCLAIMER = "Unverified, preliminary draft written by a model. For research use only; a radiologist must review it."
+
+
+class ModelInfo(Record):
+    name: str
+    version: str
+    sha256: str
+
+
+class DetectedRegion(Record):
+    box: Box
+    """In the source image's pixels."""
+    score: float
+
+
+class Unit(Record):
+    id: int
+    regions: tuple[Region, ...]
+    existence: float
+    """The planner's probability for the unit, not a diagnostic one."""
+    text: str
+    """What the generator wrote, before assembly."""
+    needs_review: bool = False
+    findings: dict[str, float] = {}
+    """Calibrated probability of each assessed finding in the unit's regions."""
+
+
+class Sentence(Record):
+    text: str
+    units: tuple[int, ...]
+    """Every unit that wrote it. Viewers show it with the first."""
+    rule: str | None = None
+    """The safety rule that wrote this sentence, when the generator did not."""
+
+
+class Withheld(Record):
+    text: str
+    unit: int
+    rule: str
+
+
+class Report(Record):
+    schema_version: Literal[1] = 1
+    image: ImageInfo
+    model: ModelInfo
+    regions: dict[Region, DetectedRegion]
+    units: tuple[Unit, ...]
+    sentences: tuple[Sentence, ...]
+    text: str
+    """The sentences, joined."""
+    review_regions: tuple[Region, ...] = ()
+    """Regions that look abnormal, or unlike anything in training."""
+    not_assessed: tuple[str, ...] = ()
+    """Findings that the model was not shown to detect. The report does not deny them."""
+    withheld: tuple[Withheld, ...] = ()
+    warnings: tuple[Notice, ...] = ()

@@ -1,0 +1,1 @@
+"""Corpora, supervision, trainers, evaluation and recipes. Internal: use the commands."""
