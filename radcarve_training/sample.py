@@ -1,0 +1,39 @@
+"""The one training sample that every kind of corpus becomes."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveFloat
+
+from radcarve.anatomy.regions import Box, Region
+from radcarve.record import Record
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+class Statement(Record):
+    text: str
+    regions: tuple[Region, ...]
+    """Unpruned: parents as well as children."""
+
+
+class Sample(Record):
+    id: str
+    image: Path
+    split: Split
+    patient: str
+    view: Literal["frontal", "lateral"] = "frontal"
+    pixel_aspect: PositiveFloat | None = None
+    """A pixel's height over its width, where the file does not say or is a squashed copy."""
+    boxes: dict[Region, Box] = {}
+    """In source pixels. A region that is not here is unknown, not absent."""
+    outlined: tuple[Region, ...] = ()
+    """The regions whose boxes people drew or outlined. The other boxes are rule-derived."""
+    report: str = ""
+    """The Findings section as written, or the Impression where there is none."""
+    statements: tuple[Statement, ...] = ()
+    impression: tuple[Statement, ...] = ()
+    """The Impression's statements, where it stands beside Findings. They label findings, and are never a target text."""
+    codes: tuple[str, ...] | None = None
+    """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
