@@ -1,0 +1,5 @@
+import sys
+
+from radcarve.cli import main
+
+sys.exit(main())

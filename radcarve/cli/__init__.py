@@ -1,0 +1,56 @@
+"""The `radcarve` command.
+
+Subcommands come from the entry-point group `radcarve.commands`, so that the core imports none of the packages above
+it. Each is `register(subparsers)`, which adds a parser with `set_defaults(run=function)`.
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+
+from radcarve.errors import RadCarveError
+from radcarve.version import __version__
+
+WRONG_USAGE = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except RadCarveError as error:
+        print(f"radcarve: error: {error}", file=sys.stderr)
+        return WRONG_USAGE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="radcarve",
+        description="Draft chest radiograph reports with every sentence tied to its anatomical regions. "
+        "For research use only.",
+    )
+    parser.add_argument("--version", action="version", version=f"radcarve {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = {entry.name: entry for entry in entry_points(group="radcarve.commands")}
+    for name, entry in sorted(commands.items()):
+        try:
+            entry.load()(subparsers)
+        except ImportError as error:
+            _register_unavailable(subparsers, name, error)
+    return parser
+
+
+def _register_unavailable(subparsers: argparse._SubParsersAction, name: str, error: ImportError) -> None:
+    """One command that cannot be imported must not take the others with it."""
+
+    def run(_: argparse.Namespace) -> int:
+        raise RadCarveError(f"the {name} command cannot be loaded: {error}")
+
+    # No prefix character that a user can type, so that the command's own options all land in `arguments`.
+    parser = subparsers.add_parser(name, help="(cannot be loaded)", add_help=False, prefix_chars="\0")
+    parser.add_argument("arguments", nargs="*")
+    parser.set_defaults(run=run)

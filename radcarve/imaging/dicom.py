@@ -1,0 +1,136 @@
+"""DICOM files, with or without a preamble and file meta information."""
+
+import io
+import struct
+import zlib
+from collections.abc import Callable
+from typing import BinaryIO
+
+from numpy.typing import NDArray
+from pydicom import Dataset, dcmread, filereader, uid
+from pydicom.dataelem import RawDataElement
+from pydicom.pixels import apply_color_lut
+
+from radcarve.errors import InputRejected
+from radcarve.imaging import decoder, display, limits, tags
+from radcarve.imaging.radiograph import ImageInfo, Radiograph
+
+PREFIX_LENGTH = 132
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+
+
+def recognises(start: bytes) -> bool:
+    """The DICM prefix, or else a first element of the file meta or identification group."""
+    if start[128:] == b"DICM":
+        return True
+    if len(start) < 8:
+        return False
+    order = ">" if start[0] == 0 else "<"
+    group, element, length = struct.unpack(f"{order}HHI", start[:8])
+    return group in (2, 8) and element <= 0x60 and (start[4:6].isupper() or length < 256)
+
+
+def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
+    size = stream.seek(0, io.SEEK_END)
+    header = read_header(stream)
+    reached_pixels = stream.tell() < size
+    tags.screen(header)
+    limits.check_file_size(size)
+    frontal = tags.claims_frontal_chest(header)
+    _check_image_pixel_module(header, frontal, reached_pixels)
+
+    stored = display.to_grey(_stored_values(_parse(stream, stop_before_pixels=False)), failed_if_colour=frontal)
+    try:
+        pixels, warnings = display.render(stored, header)
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise InputRejected("corrupt", "the modality LUT is malformed", failed=True) from None
+    info = ImageInfo(
+        id=tags.identifier(header, "SOPInstanceUID") or file_hash(),
+        rows=pixels.shape[0],
+        columns=pixels.shape[1],
+        study_uid=tags.identifier(header, "StudyInstanceUID"),
+        series_uid=tags.identifier(header, "SeriesInstanceUID"),
+    )
+    return Radiograph(pixels, info, tags.pixel_aspect(header), header, frontal, (*warnings, *tags.warnings(header)))
+
+
+def read_header(stream: BinaryIO) -> Dataset:
+    """Everything before the pixels, with the SOP class and instance taken from the file meta if only that has them."""
+    _check_inflated_size(stream)
+    parsed = _parse(stream, stop_before_pixels=True)
+    # A plain Dataset, because pydicom's FileDataset keeps the stream, and for a deflated file all of its content.
+    header = Dataset(parsed)
+    header.file_meta = parsed.file_meta
+    header.set_original_encoding(*parsed.original_encoding, parsed.original_character_set)
+    for keyword in ("SOPClassUID", "SOPInstanceUID"):
+        stand_in = tags.identifier(parsed.file_meta, f"MediaStorage{keyword}")
+        if stand_in and not tags.identifier(header, keyword):
+            setattr(header, keyword, stand_in)
+    return header
+
+
+def _parse(stream: BinaryIO, stop_before_pixels: bool) -> Dataset:
+    stream.seek(0)
+    try:
+        return dcmread(stream, stop_before_pixels=stop_before_pixels, force=True)
+    except Exception as error:  # pydicom raises whatever the bytes lead it to.
+        if isinstance(error, EOFError | struct.error | zlib.error) or not stream.read(1):
+            raise _truncated() from None
+        raise InputRejected("corrupt", "the DICOM structure cannot be parsed", failed=True) from None
+
+
+def _check_inflated_size(stream: BinaryIO) -> None:
+    """pydicom inflates a deflated file whole, so measure it first, a block at a time."""
+    stream.seek(0)
+    try:
+        filereader.read_preamble(stream, force=True)
+        meta = filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
+        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+            return
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while not inflater.eof and (block := stream.read(2**14)):
+            size += len(inflater.decompress(block))
+            limits.check_file_size(size)
+    except InputRejected:
+        raise
+    except Exception:  # The parser meets the same fault next, and names it.
+        return
+
+
+def _check_image_pixel_module(header: Dataset, frontal: bool, reached_pixels: bool) -> None:
+    rows, columns = tags.numbers(header, "Rows"), tags.numbers(header, "Columns")
+    if not (rows and columns):
+        if reached_pixels:
+            raise InputRejected("corrupt", "the header gives no image size", failed=True)
+        raise InputRejected("no-pixel-data", "the file ends without an image; it may be cut short", failed=True)
+    frames = tags.numbers(header, "NumberOfFrames")
+    if frames and frames[0] > 1:
+        message = f"the object has {frames[0]:.0f} frames; only single images are read"
+        raise InputRejected("multi-frame", message, failed=frontal)
+    limits.check_shape(int(rows[0]), int(columns[0]), failed_if_small=frontal)
+
+
+def _stored_values(dataset: Dataset) -> NDArray:
+    keyword = next((keyword for keyword in _PIXEL_KEYWORDS if keyword in dataset), None)
+    if keyword is None:
+        # pydicom drops the whole data set when compressed pixel data has no end.
+        if "Rows" not in dataset:
+            raise _truncated()
+        raise InputRejected("no-pixel-data", "the file has a header but no pixel data", failed=True)
+    element = dataset.get_item(keyword)
+    if not element.value:
+        raise InputRejected("no-pixel-data", "the pixel data is empty", failed=True)
+    if isinstance(element, RawDataElement) and len(element.value) < element.length != _UNDEFINED_LENGTH:
+        raise _truncated()
+    stored = decoder.decode(dataset, keyword)
+    if tags.text(dataset, "PhotometricInterpretation") != "PALETTE COLOR":
+        return stored
+    try:
+        return apply_color_lut(stored, dataset)[..., :3]
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise InputRejected("corrupt", "the colour palette is malformed", failed=True) from None
+
+
+def _truncated() -> InputRejected:
+    return InputRejected("truncated", "the file ends before its data does", failed=True)
