@@ -1,0 +1,1 @@
+"""Sentences, findings, sides and negation: one vocabulary for the linker and the safety rules."""

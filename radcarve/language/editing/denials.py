@@ -1,0 +1,149 @@
+"""Taking named findings out of what a sentence denies."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from radcarve.language.clauses import LIST_JOINTS, Clause
+from radcarve.language.editing.prose import tidy, without_clauses
+from radcarve.language.lexicon import Token
+from radcarve.language.reading import Claim, Reading, read
+from radcarve.language.vocabulary import Vocabulary
+
+_OPENING = re.compile(r"(?:\s+(?:\w+\s+)?(?:evidence|signs?|findings?)\s+(?:of|for|to suggest))?\s*", re.IGNORECASE)
+_CLOSING = re.compile(
+    r"(?:\s+(?:is|are))?(?:\s+(?:seen|identified|present|noted|demonstrated|visualized|evident|appreciated))?[\s.]*$",
+    re.IGNORECASE,
+)
+_SINGULAR = {"are": "is", "appear": "appears"}
+
+
+def drop_denials(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
+    """The sentence without its denials of these findings.
+
+    No stated finding is ever lost: where the two cannot be parted, the sentence comes back unchanged.
+    """
+    before = read(sentence, vocabulary)
+    if not any(_denies(claim, findings) for claim in before.claims):
+        return sentence
+    for edit in (_drop_items, _keep_positives):
+        text = edit(sentence, findings, vocabulary)
+        after = read(text, vocabulary)
+        if _stated(after) == _stated(before) and not any(_denies(claim, findings) for claim in after.claims):
+            return text if after.mentions or any(claim.normal for claim in after.claims) else ""
+    return sentence
+
+
+def _denies(claim: Claim, findings: Collection[str]) -> bool:
+    return any(mention.status == "absent" and mention.finding in findings for mention in claim.mentions)
+
+
+def _stated(reading: Reading) -> set[tuple[str, str, str | None]]:
+    return {(mention.finding, mention.status, mention.side) for mention in reading.positives}
+
+
+def _keep_positives(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
+    claims = read(sentence, vocabulary).claims
+    dropped = {at for at, claim in enumerate(claims) if claim.normal or claim.clause.status == "absent"}
+    return tidy(without_clauses(sentence, [claim.clause for claim in claims], dropped))
+
+
+def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
+    # From the end, so that an edit leaves the earlier clauses where they were.
+    claims = read(sentence, vocabulary).claims
+    clauses = [claim.clause for claim in claims]
+    text, last = sentence, len(claims)
+    for at in reversed(range(len(claims))):
+        if clauses[at].continues:
+            continue
+        group, last = claims[at:last], at
+        if any(_denies(claim, findings) for claim in group):
+            start = group[0].clause.tokens[0].start
+            end = group[-1].clause.tokens[-1].end
+            if group[0].clause.cues("negation"):
+                shorter = _shorten_list(sentence, group, findings)
+            else:
+                shorter = _shorten_subject(sentence, group[0].clause, findings, vocabulary)
+            if shorter:
+                text = text[:start] + shorter + text[end:]
+
+    claims = read(text, vocabulary).claims
+    dropped = {at for at, claim in enumerate(claims) if _denies(claim, findings)}
+    return tidy(without_clauses(text, [claim.clause for claim in claims], dropped))
+
+
+def _shorten_list(sentence: str, group: Sequence[Claim], findings: Collection[str]) -> str:
+    """ "No A, B or C is seen" without B, or "" when no item is left."""
+    first = group[0].clause
+    cue = next(token for token in first.tokens if token.cues("negation"))
+    opening = _OPENING.match(sentence, cue.end)
+    assert opening
+    items: list[str] = []
+    dropped = False
+    closing = ""
+    for claim in group:
+        clause = claim.clause
+        text = sentence[opening.end() if clause is first else clause.tokens[0].start : clause.tokens[-1].end]
+        ending = _CLOSING.search(text)
+        assert ending
+        text, closing = text[: ending.start()], ending[0]
+        explains = clause is not first and clause.joint == "explanation"
+        dropped = _denies(claim, findings) or (explains and dropped)
+        if not dropped and explains:
+            items[-1] += f" {sentence[clause.lead[0].start : clause.lead[-1].end]} {text}"
+        elif not dropped and text:
+            items.append(text)
+    if not items:
+        return ""
+    if closing.split()[:1] in (["is"], ["are"]):
+        closing = re.sub(r"\b(?:is|are)\b", "are" if _is_plural(items[-1]) else "is", closing)
+    return sentence[first.tokens[0].start : opening.end()] + _listed(items, "or") + closing
+
+
+def _shorten_subject(sentence: str, clause: Clause, findings: Collection[str], vocabulary: Vocabulary) -> str:
+    """ "The heart and mediastinum are normal" without the mediastinum, or "" when no part is left."""
+    tokens = clause.tokens
+    parts = [at for at, token in enumerate(tokens) if token.has("anatomy")]
+    if not parts:
+        return ""
+    ends = (at for at in range(parts[0], len(tokens)) if tokens[at].cues("verb", "normality"))
+    end = next(ends, len(tokens))
+    begin = max((at + 1 for at in range(parts[0]) if tokens[at].cues("normality")), default=0)
+    if parts[-1] >= end:
+        return ""
+
+    subjects: list[list[Token]] = [[]]
+    for token in tokens[begin:end]:
+        if token.cues(*LIST_JOINTS):
+            subjects.append([])
+        else:
+            subjects[-1].append(token)
+    items = [text for subject in subjects if (text := _subject(sentence, subject, findings, vocabulary))]
+    if not items:
+        return ""
+    items[-1] = re.sub(r"\b(?:cardiac|mediastinal|hilar)$", r"\g<0> contours", items[-1], flags=re.IGNORECASE)
+    predicate = sentence[tokens[end].start : tokens[-1].end] if end < len(tokens) else ""
+    if len(items) == 1 and not _is_plural(items[0]):
+        predicate = re.sub(r"^(?:are|appear)\b", lambda verb: _SINGULAR[verb[0]], predicate)
+    return f"{sentence[tokens[0].start : tokens[begin].start]}{_listed(items, 'and')} {predicate}".strip()
+
+
+def _subject(sentence: str, tokens: list[Token], findings: Collection[str], vocabulary: Vocabulary) -> str:
+    if not any(token.has("anatomy") for token in tokens):
+        return ""
+    text = sentence[tokens[0].start : tokens[-1].end]
+    for token in tokens:
+        for part in (vocabulary.anatomy[name] for name in token.names("anatomy")):
+            denied = [name for name in part.denies if name in findings]
+            if len(denied) == 1 and denied[0] in part.without:
+                text = text.replace(sentence[token.start : token.end], part.without[denied[0]])
+            elif denied:
+                return ""
+    return text
+
+
+def _is_plural(phrase: str) -> bool:
+    return bool(re.search(r"[^sui]s$", phrase))
+
+
+def _listed(items: list[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, (", ".join(items[:-1]), items[-1])))

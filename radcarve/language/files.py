@@ -1,0 +1,52 @@
+"""Reading a YAML file as an editor may have saved it."""
+
+import codecs
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from radcarve.errors import RadCarveError
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads every scalar as text, since YAML would turn the cue "no" into False, and refuses a repeated key."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(_decode(path.read_bytes()), _Loader)
+    except OSError as error:
+        raise RadCarveError(f"vocabulary {path}: {error.strerror}") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise RadCarveError(f"vocabulary {path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise RadCarveError(f"vocabulary {path} must be a mapping with keys such as 'findings' and 'anatomy'")
+    if content.get("schema_version") == "1":
+        content["schema_version"] = 1
+    return content
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252")
+    return text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)

@@ -1,0 +1,122 @@
+"""Where each clause puts what it states: its anatomy, each part with its sides."""
+
+from dataclasses import dataclass, replace
+
+from radcarve.anatomy.regions import SIDES, RegionSet, side_of
+from radcarve.language.clauses import LIST_JOINTS, Clause
+from radcarve.language.vocabulary import Vocabulary
+
+Sides = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Place:
+    part: str
+    sides: Sides
+    """Empty when the sentence gives none."""
+
+    def regions(self, vocabulary: Vocabulary) -> RegionSet:
+        return on_sides(frozenset(vocabulary.anatomy[self.part].regions), self.sides)
+
+
+@dataclass(frozen=True)
+class Location:
+    places: tuple[Place, ...] = ()
+    sides: Sides = frozenset()
+
+
+def on_sides(regions: RegionSet, sides: Sides) -> RegionSet:
+    return frozenset(region for region in regions if not sides or side_of(region) in (None, *sides))
+
+
+def locate(clauses: list[Clause], vocabulary: Vocabulary) -> list[Location]:
+    own = [_own_location(clause, vocabulary) for clause in clauses]
+    found = list(own)
+    for at in range(len(clauses) - 2, -1, -1):
+        if _shares_next(clauses, at, found, vocabulary):
+            found[at] = _borrow(own[at], found[at + 1], clauses[at], vocabulary)
+    for at in range(1, len(clauses)):
+        if _shares_previous(clauses, at, own, vocabulary):
+            found[at] = _borrow(found[at], found[at - 1], clauses[at], vocabulary)
+    return found
+
+
+def _own_location(clause: Clause, vocabulary: Vocabulary) -> Location:
+    """A side holds for the parts after it, up to the next side, and for earlier parts that have none."""
+    places: list[Place] = []
+    current: Sides = frozenset()
+    stated: list[Sides] = []
+    used = True
+    for token in clause.tokens:
+        for side in token.names("side"):
+            sides = frozenset(SIDES if side == "both" else (side,))
+            current, used = sides if used else current | sides, False
+            stated.append(current)
+        for part in token.names("anatomy"):
+            implied = vocabulary.anatomy[part].side
+            if implied and (used or not current):
+                stated.append(frozenset((implied,)))
+                places.append(Place(part, stated[-1]))
+            else:
+                places.append(Place(part, current))
+            used = True
+    everywhere: Sides = frozenset().union(*stated)
+    if not used and places and places[-1].sides:
+        # "Opacity in the right base and on the left": a closing side has the last part named.
+        places.append(replace(places[-1], sides=current))
+    return Location(tuple(replace(place, sides=place.sides or everywhere) for place in places), everywhere)
+
+
+def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
+    names = [name for token in clause.tokens for name in token.names("finding")]
+    return any(vocabulary.findings[name].sided for name in names)
+
+
+def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
+    def lung(clause: Clause) -> bool:
+        return any(vocabulary.findings[name].lung for token in clause.tokens for name in token.names("finding"))
+
+    return lung(first) == lung(second)
+
+
+def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabulary: Vocabulary) -> bool:
+    """As in "scarring or atelectasis at the left base"."""
+    clause, after = clauses[at], clauses[at + 1]
+    if clause.status == "absent" and not after.continues:
+        return False
+    if (clause.status == "absent") != (after.status == "absent") or after.cues("normality", "subject"):
+        return False
+    if after.joint not in ("or", "and", "explanation") or found[at].sides or not _same_kind(clause, after, vocabulary):
+        return False
+    if after.joint == "and" and (after.cues("severity") or not _is_sided(clause, vocabulary)):
+        return False
+    passed_on = not any(token.has("anatomy", "side") for token in after.tokens)
+    return not clause.cues("normality") and (after.located_after or passed_on or after.joint == "explanation")
+
+
+def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabulary: Vocabulary) -> bool:
+    """As in "left basilar opacity, likely atelectasis" and "right effusion with adjacent atelectasis"."""
+    clause, before = clauses[at], clauses[at - 1]
+    if own[at].sides or clause.cues("subject"):
+        return False
+    if clause.cues("normality"):
+        return not own[at].places and clause.joint != "comma" and bool(own[at - 1].places)
+    if clause.status == "absent" and not clause.continues:
+        return before.cues("normality") and clause.joint != "comma" and _is_sided(clause, vocabulary)
+    if clause.joint in ("or", "explanation") or clause.cues("nearby"):
+        return clause.status != "absent" or _same_kind(clause, before, vocabulary)
+    if clause.joint == "comma":
+        return clause.status == "uncertain" and _same_kind(clause, before, vocabulary)
+    if not own[at].places and not any(token.has("finding") for token in clause.tokens):
+        return True
+    if clause.joint in (*LIST_JOINTS, "with") and not before.cues("normality") and not clause.cues("severity"):
+        return _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
+    return False
+
+
+def _borrow(own: Location, other: Location, clause: Clause, vocabulary: Vocabulary) -> Location:
+    sides = own.sides or other.sides
+    places = tuple(replace(place, sides=place.sides or sides) for place in own.places)
+    vague = all(place.part == "lung" for place in places)
+    # A list of denials shares its side, but "no pleural effusion or pneumothorax" does not share its anatomy.
+    return Location(places + other.places if vague and clause.status != "absent" else places, sides)

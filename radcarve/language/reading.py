@@ -1,0 +1,203 @@
+"""What a sentence says: its findings, each with its status, side and regions."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from radcarve.anatomy.pruning import RULES, prune, with_parents
+from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet, side_of
+from radcarve.language.clauses import Clause, Status, split_clauses
+from radcarve.language.lexicon import Token
+from radcarve.language.places import Location, Place, Sides, locate, on_sides
+from radcarve.language.vocabulary import Vocabulary
+
+MentionSide = Literal["right", "left", "both"]
+
+# Chest ImaGenome links the aorta to the mediastinum alone, as the paper's worked example shows.
+_LINK_RULES = tuple(rule for rule in RULES if (rule.child, rule.parent) != ("aortic arch", "upper mediastinum"))
+
+
+@dataclass(frozen=True)
+class Mention:
+    finding: str
+    status: Status
+    side: MentionSide | None
+    regions: RegionSet
+    """Pruned: where the sentence puts it, or else the finding's default."""
+    implied: bool = False
+    """Denied by calling a part normal, not by name."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One clause, as read."""
+
+    clause: Clause
+    location: Location
+    mentions: tuple[Mention, ...]
+    normal: RegionSet
+    """The regions that it calls normal."""
+    regions: RegionSet
+    """Pruned."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    regions: RegionSet
+    """Parents included."""
+    mentions: tuple[Mention, ...]
+    claims: tuple[Claim, ...]
+
+    @property
+    def positives(self) -> tuple[Mention, ...]:
+        return tuple(mention for mention in self.mentions if mention.status != "absent")
+
+    @property
+    def denials(self) -> tuple[Mention, ...]:
+        return tuple(mention for mention in self.mentions if mention.status == "absent")
+
+
+@lru_cache(maxsize=16384)
+def read(sentence: str, vocabulary: Vocabulary) -> Reading:
+    clauses = split_clauses(sentence, vocabulary)
+    locations = locate(clauses, vocabulary)
+    claims = tuple(_claim(clauses, at, locations, vocabulary) for at in range(len(clauses)))
+    mentions = list(dict.fromkeys(mention for claim in claims for mention in claim.mentions))
+    stated = [mention for mention in mentions if mention.status != "absent"]
+    # "Left basilar atelectasis, otherwise clear lungs" does not deny the opacity that it states.
+    kept = tuple(
+        mention
+        for mention in mentions
+        if not (mention.implied and any(conflict(mention, other, vocabulary) for other in stated))
+    )
+    regions: RegionSet = frozenset().union(*(claim.regions for claim in claims))
+    return Reading(with_parents(regions, _LINK_RULES), kept, claims)
+
+
+def overlap(first: RegionSet, second: RegionSet) -> bool:
+    """Whether two pruned sets share a region, or one has a part of a region of the other."""
+    return bool(with_parents(first) & second or first & with_parents(second))
+
+
+def conflict(denial: Mention, positive: Mention, vocabulary: Vocabulary) -> bool:
+    """Whether a denial covers a stated finding. "No opacity" covers atelectasis; "no edema" does not."""
+    covered = denial.finding in (positive.finding, vocabulary.family_of(positive.finding))
+    return covered and overlap(denial.regions, positive.regions)
+
+
+def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary: Vocabulary) -> Claim:
+    clause, location = clauses[at], locations[at]
+    named = _regions(location.places, vocabulary)
+    if location.places and not named:
+        return Claim(clause, location, (), frozenset(), frozenset())
+
+    found = _findings(clauses, at, vocabulary)
+    exact = [name for name in found if not vocabulary.findings[name].fallback]
+    denied = clause.status == "absent"
+    general = not exact and denied and clause.cues("anything")
+    names = [] if general else exact or found[:1]
+    mentions = [_mention(name, clause.status, location, vocabulary) for name in names]
+
+    normal: RegionSet = frozenset()
+    if general or (clause.cues("normality") and not denied and not exact):
+        places = location.places or (Place("chest", location.sides),)
+        if len(places) > 1:
+            # "The bones of the chest are normal" says nothing of the lungs.
+            places = tuple(place for place in places if place.part != "chest") or places
+        if location.places or general or len(clauses) == 1 or any(token.cues("exception") for token in clause.lead):
+            normal = _regions(places, vocabulary)
+            mentions = _implied_denials(places, vocabulary)
+
+    regions = normal or named
+    for mention in mentions:
+        regions |= mention.regions
+    if len(location.places) > 1 or mentions:
+        regions -= _only_chest(location, mentions, normal, vocabulary)
+    return Claim(clause, location, tuple(mentions), normal, prune(regions))
+
+
+def _only_chest(location: Location, mentions: list[Mention], normal: RegionSet, vocabulary: Vocabulary) -> RegionSet:
+    """The regions that a clause has only because it says "the chest", which yields to anything more exact."""
+    chest = _regions(tuple(place for place in location.places if place.part == "chest"), vocabulary)
+    others = _regions(tuple(place for place in location.places if place.part != "chest"), vocabulary)
+    return chest.difference(others, normal, *(mention.regions for mention in mentions))
+
+
+def _regions(places: tuple[Place, ...], vocabulary: Vocabulary) -> RegionSet:
+    return prune(frozenset().union(*(place.regions(vocabulary) for place in places)))
+
+
+def _findings(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> list[str]:
+    """The findings that a clause names, or says as a description of a part."""
+    parts = _described_parts(clauses, at, vocabulary)
+    names: list[str] = []
+    for token in clauses[at].tokens:
+        described = [sense.name for sense in token.senses if not parts.isdisjoint(sense.anatomy)]
+        names += described or token.names("finding")
+    return list(dict.fromkeys(names))
+
+
+def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> set[str]:
+    """What a clause's adjectives are about: its subject, or in "tortuous and calcified aorta" its neighbour's."""
+
+    def is_noun(token: Token) -> bool:
+        exact = any(not vocabulary.findings[name].fallback for name in token.names("finding"))
+        return token.has("anatomy") or (exact and not token.has("description"))
+
+    def subject(clause: Clause) -> list[Token]:
+        nouns: list[Token] = []
+        for token in clause.tokens:
+            if nouns and token.cues("preposition"):
+                break
+            if is_noun(token):
+                nouns.append(token)
+        return nouns
+
+    nouns = subject(clauses[at])
+    after = at + 1
+    while not nouns and after < len(clauses) and clauses[after].joint in ("and", "or", "comma"):
+        if clauses[after].cues("verb", "normality", "negation"):
+            break
+        nouns = subject(clauses[after])
+        after += 1
+    earlier = next((found for clause in reversed(clauses[:at]) if (found := subject(clause))), [])
+    if not subject(clauses[at]) and earlier and (not nouns or clauses[at - 1].cues("verb")):
+        nouns = earlier
+    return {part for token in nouns for part in token.names("anatomy")}
+
+
+def _mention(name: str, status: Status, location: Location, vocabulary: Vocabulary) -> Mention:
+    finding = vocabulary.findings[name]
+    places = tuple(place for place in location.places if place.part != "chest")
+    named = _regions(places, vocabulary)
+    default = frozenset(finding.regions)
+    paired = finding.sided or any(side_of(region) for region in default)
+    sides = location.sides if paired else frozenset()
+    regions = on_sides(default, sides)
+    if finding.roams and named:
+        regions = named
+    elif finding.lung:
+        regions |= named & LUNG_REGIONS
+    if sides and not any(side_of(region) for region in regions):
+        # A right-sided catheter ends in the midline, yet its sentence must belong to a set with a right region.
+        regions |= {f"{side} lung" for side in sides}
+    return Mention(name, status, _side(sides), prune(regions))
+
+
+def _implied_denials(places: tuple[Place, ...], vocabulary: Vocabulary) -> list[Mention]:
+    where: dict[str, list[Place]] = {}
+    for place in places:
+        for name in vocabulary.anatomy[place.part].denies:
+            where.setdefault(name, []).append(place)
+    denials = []
+    for name, own in where.items():
+        location = Location(tuple(own), frozenset().union(*(place.sides for place in own)))
+        mention = _mention(name, "absent", location, vocabulary)
+        denials.append(Mention(name, "absent", mention.side, mention.regions, implied=True))
+    return denials
+
+
+def _side(sides: Sides) -> MentionSide | None:
+    if not sides:
+        return None
+    return "both" if len(sides) > 1 else "right" if "right" in sides else "left"

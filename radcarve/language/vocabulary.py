@@ -1,0 +1,195 @@
+"""The vocabulary record, and the reader of its YAML files. docs/vocabulary.md gives the format."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, ValidationError, model_validator
+
+from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
+from radcarve.errors import RadCarveError
+from radcarve.language.files import read_mapping
+from radcarve.language.lexicon import Lexicon, Sense
+from radcarve.language.phrases import spellings
+from radcarve.record import Record, explain
+
+_BUILT_IN = (Path(__file__).with_name("terms.yaml"), Path(__file__).with_name("rewrites.yaml"))
+
+
+def _check_phrase(phrase: str) -> str:
+    spellings(phrase)
+    return phrase
+
+
+def _both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
+    """A paired region named without its side stands for both."""
+    regions: list[str] = []
+    for name in names:
+        pair = [f"{side} {' '.join(name.lower().split())}" for side in SIDES]
+        regions += pair if INDEX.keys() >= set(pair) else [check_region(name)]
+    return ordered(regions)
+
+
+Phrases = tuple[Annotated[str, AfterValidator(_check_phrase)], ...]
+Regions = Annotated[tuple[str, ...], AfterValidator(_both_sides)]
+Cue = Literal[
+    "negation",
+    "negation_after",
+    "not",
+    "uncertainty",
+    "normality",
+    "anything",
+    "exception",
+    "severity",
+    "affirmation",
+    "subject",
+    "verb",
+    "preposition",
+    "nearby",
+    "comma",
+    "and",
+    "or",
+    "with",
+    "explanation",
+    "stop",
+    "filler",
+    "neutral",
+]
+
+
+class Anatomy(Record):
+    terms: Phrases
+    regions: Regions
+    """Empty for a part outside the chest."""
+    side: Side | None = None
+    """The side that the term implies when none is stated, as the lingula is on the left."""
+    before: tuple[str, ...] = ()
+    """When given, the term counts only before one of these parts: "upper" is a lung zone only before "lobe"."""
+    denies: tuple[str, ...] = ()
+    """The findings that are denied by calling this part normal."""
+    without: dict[str, str] = {}
+    """For a finding in `denies`, a narrower term that does not deny it."""
+
+
+class Description(Record):
+    """A finding said as a word about a part, in any order: "the heart is mildly enlarged"."""
+
+    anatomy: tuple[str, ...]
+    words: Phrases
+
+
+class Finding(Record):
+    terms: Phrases = ()
+    described: tuple[Description, ...] = ()
+    regions: Regions
+    """Where it is taken to be when the sentence does not say."""
+    lung: bool = False
+    """A lung or pleural finding."""
+    sided: bool = False
+    """Commonly on one side."""
+    roams: bool = False
+    """It can be in any region, so the anatomy named with it replaces `regions`."""
+    family: str | None = None
+    """The finding under which a finding head calls this one."""
+    synonyms: bool = False
+    """All its terms mean the same, so that assembly may merge sentences that differ in them."""
+    fallback: bool = False
+    """Read only in a clause that states nothing more exact."""
+
+
+class Rewrite(Record):
+    """A regular expression, matched ignoring case, and its replacement."""
+
+    match: str
+    write: str = ""
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        try:
+            re.compile(self.match).sub(self.write, "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"cannot rewrite {self.match!r} as {self.write!r}: {error}") from None
+        return self
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self.match, re.IGNORECASE)
+
+
+class Vocabulary(Record):
+    schema_version: Literal[1] = 1
+    anatomy: dict[str, Anatomy]
+    findings: dict[str, Finding]
+    sides: dict[Literal["right", "left", "both"], Phrases]
+    cues: dict[Cue, Phrases]
+    redactions: tuple[Rewrite, ...]
+    """Mend a redaction whose context makes the word sure."""
+    comparisons: tuple[Rewrite, ...]
+    """Strip comparisons and other views, leaving "§" in a clause that must go unless it still states something."""
+    unseen: tuple[Rewrite, ...]
+    """What one frontal image cannot show. A clause that still matches after the rewrites goes."""
+    unsided: tuple[Rewrite, ...]
+    """Take the side out of a sentence."""
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for name, part in self.anatomy.items():
+            _require(f"anatomy.{name}", "finding", (*part.denies, *part.without), self.findings)
+            _require(f"anatomy.{name}", "anatomy", part.before, self.anatomy)
+        for name, finding in self.findings.items():
+            if not finding.regions or not (finding.terms or finding.described):
+                raise ValueError(f"findings.{name} needs regions, and terms or described")
+            _require(f"findings.{name}", "finding", (finding.family or name,), self.findings)
+            if self.family_of(self.family_of(name)) != self.family_of(name):
+                raise ValueError(f"findings.{name}: its family {finding.family!r} is itself in another family")
+            for description in finding.described:
+                _require(f"findings.{name}", "anatomy", description.anatomy, self.anatomy)
+        _require("the vocabulary", "anatomy", ("chest",), self.anatomy)
+        return self
+
+    def family_of(self, finding: str) -> str:
+        """The name under which a finding is called and assessed: its family's, or else its own."""
+        known = self.findings.get(finding)
+        return known.family if known and known.family else finding
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        entries = [(Sense("anatomy", name), part.terms) for name, part in self.anatomy.items()]
+        entries += [(Sense("side", side), phrases) for side, phrases in self.sides.items()]
+        entries += [(Sense("cue", cue), phrases) for cue, phrases in self.cues.items()]
+        for name, finding in self.findings.items():
+            entries.append((Sense("finding", name), finding.terms))
+            entries += [(Sense("description", name, each.anatomy), each.words) for each in finding.described]
+        return Lexicon(entries)
+
+    def __hash__(self) -> int:
+        # By identity, so that a cache keyed on a vocabulary never compares two of them field by field.
+        return id(self)
+
+
+def _require(where: str, kind: str, names: tuple[str, ...], known: dict[str, Any]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{where} names the unknown {kind} {name!r}; choose from {', '.join(known)}")
+
+
+def load_vocabulary(*extra: Path) -> Vocabulary:
+    """The built-in vocabulary, extended by each file in turn."""
+    merged = read_mapping(_BUILT_IN[0])
+    for path in (_BUILT_IN[1], *extra):
+        merged = _extend(merged, read_mapping(Path(path)))
+        try:
+            vocabulary = Vocabulary.model_validate(merged)
+        except ValidationError as error:
+            raise RadCarveError(f"vocabulary {path}: {explain(error)}") from None
+    return vocabulary
+
+
+def _extend(base: Any, extra: Any) -> Any:
+    """Mappings merge by name and lists add up, the new entries first so that a user's rewrite precedes ours."""
+    if isinstance(base, dict) and isinstance(extra, dict):
+        return base | {key: _extend(base.get(key), value) for key, value in extra.items()}
+    if isinstance(base, list) and isinstance(extra, list):
+        return extra + base
+    return base if extra is None else extra

@@ -1,0 +1,117 @@
+"""Open-i's MeSH codes, such as ``Pulmonary Atelectasis/base/right``, as our findings.
+
+The collection's own coders gave the codes, so they are a reference that owes nothing to our vocabulary.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+CodeSide = Literal["right", "left", "both"]
+
+GROUPS: dict[str, frozenset[str]] = {
+    "cardiomegaly": frozenset({"cardiomegaly"}),
+    "effusion": frozenset({"pleural effusion"}),
+    "opacity": frozenset({"opacity", "atelectasis", "consolidation", "edema"}),
+}
+"""The three scored groups, each with the findings that count towards it."""
+
+_CODES: dict[str, tuple[str, ...]] = {
+    "cardiomegaly": ("cardiomegaly", "cardiac shadow/enlarged"),
+    "pleural effusion": ("pleural effusion",),
+    "pneumothorax": ("pneumothorax", "hydropneumothorax", "hemopneumothorax"),
+    "opacity": ("opacity",),
+    "atelectasis": ("pulmonary atelectasis",),
+    "consolidation": ("airspace disease", "infiltrate", "consolidation", "pneumonia"),
+    "edema": ("pulmonary edema",),
+    "vascular congestion": ("pulmonary congestion",),
+    "heart failure": ("heart failure",),
+    "interstitial markings": ("markings/interstitial", "lung/interstitial", "lung diseases, interstitial"),
+    "scarring": ("cicatrix", "pulmonary fibrosis", "fibrosis"),
+    "nodule": ("nodule",),
+    "mass": ("mass",),
+    "granuloma": ("calcified granuloma", "granuloma", "granulomatous disease"),
+    "focal density": ("density",),
+    "low lung volumes": ("lung/hypoinflation",),
+    "hyperinflation": (
+        "lung/hyperdistention",
+        "lung, hyperlucent",
+        "emphysema",
+        "pulmonary emphysema",
+        "bullous emphysema",
+        "pulmonary disease, chronic obstructive",
+        "diaphragm/flattened",
+    ),
+    "costophrenic blunting": ("costophrenic angle/blunted", "sulcus/blunted"),
+    "pleural thickening": ("thickening/pleura",),
+    "elevated hemidiaphragm": ("diaphragm/elevated", "diaphragmatic eventration"),
+    "aortic tortuosity": ("aorta/tortuous", "aorta, thoracic/tortuous"),
+    "aortic calcification": ("atherosclerosis", "calcinosis/aorta", "calcinosis/aorta, thoracic"),
+    "mediastinal widening": ("mediastinum/prominent", "mediastinum/enlarged"),
+    "adenopathy": ("lymph nodes/enlarged", "lymph nodes/prominent"),
+    "calcified lymph node": ("calcinosis/lymph nodes", "calcinosis/hilum", "calcinosis/mediastinum"),
+    "hiatal hernia": ("hernia, hiatal",),
+    "scoliosis": ("scoliosis",),
+    "kyphosis": ("kyphosis",),
+    "degenerative change": ("*/degenerative", "osteophyte", "spondylosis", "arthritis"),
+    "fracture": (
+        "fractures, bone",
+        *(f"deformity/{bone}" for bone in ("ribs", "clavicle", "thoracic vertebrae", "lumbar vertebrae", "spine")),
+    ),
+    "bone lesion": ("sclerosis", "lucency/ribs", "lucency/clavicle", "lucency/humerus"),
+    "osteopenia": ("bone diseases, metabolic",),
+    "support device": (
+        "catheters, indwelling",
+        "tube, inserted",
+        "implanted medical device",
+        "medical device",
+        "stents",
+    ),
+    "surgical change": ("surgical instruments", "spinal fusion", "sutures", "mastectomy", "pneumonectomy"),
+    "foreign body": ("foreign bodies",),
+}
+"""For each finding: a heading ("*" for any), then a qualifier that the code must have."""
+
+CODED: frozenset[str] = frozenset(_CODES)
+"""The findings for which the codes can be a reference."""
+
+_SIDES: dict[str, CodeSide] = {"right": "right", "left": "left", "bilateral": "both"}
+
+
+@dataclass(frozen=True)
+class Coded:
+    finding: str
+    side: CodeSide | None
+
+
+def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
+    """One entry for each finding of each code. ``normal``, and a code that is none of our findings, give none."""
+    found = []
+    for code in codes:
+        heading, *qualifiers = (" ".join(part.lower().split()) for part in code.split("/"))
+        keys = {heading, *(f"{name}/{qualifier}" for name in (heading, "*") for qualifier in qualifiers)}
+        side = joint_side(_SIDES.get(qualifier) for qualifier in qualifiers)
+        found += [Coded(finding, side) for finding, known in _CODES.items() if keys.intersection(known)]
+    return tuple(found)
+
+
+def sides(codes: Iterable[str]) -> dict[str, CodeSide | None]:
+    """Each coded finding, with its side over all its codes."""
+    coded = parse(codes)
+    return {each.finding: joint_side(other.side for other in coded if other.finding == each.finding) for each in coded}
+
+
+def joint_side(stated: Iterable[CodeSide | None]) -> CodeSide | None:
+    """Right and left make both. None when no side is stated."""
+    known = {side for side in stated if side}
+    return "both" if len(known) > 1 else next(iter(known), None)
+
+
+def groups_of(findings: Iterable[str]) -> frozenset[str]:
+    """The scored groups that these findings fall in."""
+    names = set(findings)
+    return frozenset(group for group, members in GROUPS.items() if members & names)
+
+
+def coded_groups(codes: Iterable[str]) -> frozenset[str]:
+    return groups_of(each.finding for each in parse(codes))
