@@ -1,0 +1,154 @@
+"""The content trees of the SR documents."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from highdicom import sr
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
+from radcarve.anatomy.regions import Box
+from radcarve.errors import InputRejected
+from radcarve.export.outline import NO_SENTENCES, Outline, Passage, name_model
+from radcarve.export.source import Source, derive_uid
+from radcarve.imaging.tags import MAKER
+from radcarve.reporting.report import DISCLAIMER, ModelInfo
+from radcarve.version import __version__
+
+_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
+_IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
+_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
+_NOTICE = Code("NOTICE", PRIVATE_SCHEME, "Notice")
+_REVIEW = Code("REVIEW", PRIVATE_SCHEME, "Regions to review")
+_WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
+_NOT_ASSESSED = Code("NOTASSESSED", PRIVATE_SCHEME, "Not assessed")
+_NOT_ANALYSED = Code("NOTANALYSED", PRIVATE_SCHEME, "Not analysed")
+_REASON = Code("REASON", PRIVATE_SCHEME, "Reason")
+_MODEL = Code("MODEL", PRIVATE_SCHEME, "Model")
+
+
+def device_uid(model: ModelInfo) -> str:
+    """Changes when the model is retrained."""
+    return derive_uid("device", model.sha256)
+
+
+def regions(
+    outline: Outline, model: ModelInfo, source: Source, tracking_uid: Callable[[str], str]
+) -> sr.ContainerContentItem:
+    """TID 1500. OHIF draws one box a group, and shows a black viewport for a group without one."""
+    groups = [
+        _group(passage, region, box, source, tracking_uid)
+        for passage in outline.marked
+        for region, box in passage.boxes.items()
+    ]
+    findings = [
+        _text(codes.DCM.Finding, passage.numbered(sentence))
+        for passage in outline.passages
+        for sentence in passage.sentences
+    ] or [_text(_NOTICE, NO_SENTENCES)]
+    items = [
+        *_context(model),
+        sr.CodeContentItem(codes.DCM.ProcedureReported, _IMAGING_PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
+    ]
+    if groups:
+        items.append(_container(codes.DCM.ImagingMeasurements, [*_algorithm(model), *groups]))
+    evaluations = [_text(_NOTICE, DISCLAIMER), *findings, *_cautions(outline), _text(_MODEL, outline.model)]
+    items.append(_container(_EVALUATIONS, [*_algorithm(model), *evaluations]))
+    return _root(codes.DCM.ImagingMeasurementReport, items, template="1500")
+
+
+def narrative(outline: Outline, model: ModelInfo) -> sr.ContainerContentItem:
+    findings = [
+        _text(codes.DCM.Finding, passage.numbered(passage.text) + (f" [{passage.place}]" if passage.regions else ""))
+        for passage in outline.passages
+    ] or [_text(_NOTICE, NO_SENTENCES)]
+    items = [
+        *_context(model),
+        _text(_NOTICE, DISCLAIMER),
+        _container(codes.DCM.Findings, findings),
+        *_cautions(outline),
+        _text(_MODEL, outline.model),
+        *_algorithm(model),
+    ]
+    return _root(_REPORT, items)
+
+
+def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> sr.ContainerContentItem:
+    items = [
+        *_context(model),
+        _text(_NOT_ANALYSED, "RadCarve did not analyse this image. That does not mean that it is normal."),
+        _text(_REASON, str(rejection)),
+        sr.ImageContentItem(
+            codes.DCM.SourceImage, source.sop_class_uid, source.sop_instance_uid, relationship_type=_CONTAINS
+        ),
+        _text(_NOTICE, DISCLAIMER),
+        _text(_MODEL, name_model(model)),
+        *_algorithm(model),
+    ]
+    return _root(_REPORT, items)
+
+
+def _group(
+    passage: Passage, region: str, box: Box, source: Source, tracking_uid: Callable[[str], str]
+) -> sr.ContentItem:
+    x0, y0, x1, y1 = box
+    name = passage.numbered(region)
+    group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
+        referenced_region=sr.ImageRegion(
+            graphic_type=sr.GraphicTypeValues.POLYLINE,
+            graphic_data=np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]], dtype=np.float32),
+            source_image=sr.SourceImageForRegion(source.sop_class_uid, source.sop_instance_uid),
+        ),
+        finding_sites=[sr.FindingSite(*site_of(region))],
+    )[0]
+    group.ContentSequence.append(_text(codes.DCM.Comment, passage.numbered(passage.text)))
+    return group
+
+
+def _cautions(outline: Outline) -> list[sr.ContentItem]:
+    items = [_text(_REVIEW, outline.review.text)] if outline.review else []
+    items += [_text(_WARNING, warning) for warning in outline.warnings]
+    if outline.not_assessed:
+        items.append(_text(_NOT_ASSESSED, outline.not_assessed))
+    return items
+
+
+def _context(model: ModelInfo) -> list[sr.ContentItem]:
+    """The language (TID 1204) and the device observer (TID 1002)."""
+    device = sr.DeviceObserverIdentifyingAttributes(
+        uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
+    )
+    return [
+        *sr.LanguageOfContentItemAndDescendants(Code("en", "RFC5646", "English")),
+        *sr.ObserverContext(codes.DCM.Device, device),
+    ]
+
+
+def _algorithm(model: ModelInfo) -> sr.AlgorithmIdentification:
+    """TID 4019."""
+    parameters = [f"SHA-256 {model.sha256}", f"{MAKER} {__version__}"]
+    return sr.AlgorithmIdentification(_clean(model.name), _clean(model.version), parameters)
+
+
+def _root(title: Code, items: Iterable[sr.ContentItem], template: str | None = None) -> sr.ContainerContentItem:
+    root = sr.ContainerContentItem(title, is_content_continuous=False, template_id=template)
+    root.ContentSequence = sr.ContentSequence(list(items))
+    return root
+
+
+def _container(name: Code, items: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
+    container = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=_CONTAINS)
+    container.ContentSequence = sr.ContentSequence(list(items))
+    return container
+
+
+def _text(name: Code, value: str) -> sr.ContentItem:
+    return sr.TextContentItem(name, _clean(value), _CONTAINS)
+
+
+def _clean(value: str) -> str:
+    """A TEXT item may be neither empty nor hold control characters, which a byte-level generator can write."""
+    return "".join(char if char.isprintable() else " " for char in value).strip() or "-"

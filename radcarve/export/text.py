@@ -1,0 +1,24 @@
+"""The report as plain text, for a terminal."""
+
+import textwrap
+
+from radcarve.export.outline import NO_SENTENCES, Outline
+from radcarve.reporting.report import DISCLAIMER, Report
+
+
+def plain_text(report: Report, width: int = 100) -> str:
+    outline = Outline.of(report)
+    lines = [] if outline.passages else [NO_SENTENCES]
+    for passage in outline.passages:
+        lines.append(passage.numbered(passage.text))
+        if passage.regions:
+            lines.append(f"   [{passage.place}]")
+    lines.append("")
+    if outline.review:
+        lines.append(outline.review.text)
+    lines += [f"Warning: {warning}" for warning in outline.warnings]
+    if outline.not_assessed:
+        lines.append(f"Not assessed. {outline.not_assessed}")
+    lines += [f"Model: {outline.model}", DISCLAIMER]
+    printable = ("".join(char if char.isprintable() else " " for char in line) for line in lines)
+    return "\n".join(textwrap.fill(line, width, subsequent_indent="   ") for line in printable)

@@ -1,0 +1,45 @@
+"""A report built by hand, with boxes near the anatomy of pydicom-data's RG1."""
+
+from radcarve.imaging.radiograph import Notice
+from radcarve.reporting.report import DetectedRegion, ModelInfo, Report, Sentence, Unit, Withheld
+
+MODEL = ModelInfo(name="synthetic", version="1.2", sha256="ab12" * 16)
+FRACTIONS = {
+    "right lung": (0.09, 0.10, 0.47, 0.72),
+    "left lung": (0.55, 0.10, 0.93, 0.76),
+    "right lower lung zone": (0.09, 0.52, 0.44, 0.72),
+    "right costophrenic angle": (0.06, 0.66, 0.17, 0.76),
+    "left apical zone": (0.56, 0.10, 0.80, 0.23),
+    "cardiac silhouette": (0.39, 0.45, 0.74, 0.72),
+    "upper mediastinum": (0.42, 0.15, 0.62, 0.44),
+}
+SENTENCES = (
+    Sentence(text="Heart size is within normal limits.", units=(4,)),
+    Sentence(text="No pneumothorax is seen.", units=(1, 2)),
+    Sentence(text="The lungs are well expanded.", units=(1,)),
+    Sentence(text="There is a small right effusion.", units=(2,)),
+)
+UNITS = (
+    Unit(id=1, regions=("right lung", "left lung"), existence=0.9, text="No pneumothorax is seen."),
+    Unit(id=2, regions=("right lower lung zone", "right costophrenic angle"), existence=0.7, text="Effusion."),
+    Unit(id=4, regions=("upper mediastinum", "cardiac silhouette"), existence=0.8, text="Normal heart."),
+)
+
+
+def make_report(radiograph, **changes):
+    size = (radiograph.info.columns, radiograph.info.rows) * 2
+    fields = {
+        "image": radiograph.info,
+        "model": MODEL,
+        "regions": {
+            name: DetectedRegion(box=tuple(round(f * s, 1) for f, s in zip(box, size, strict=True)), score=0.9)
+            for name, box in FRACTIONS.items()
+        },
+        "units": UNITS,
+        "sentences": SENTENCES,
+        "review_regions": ("left apical zone",),
+        "not_assessed": ("nodule", "rib fracture"),
+        "withheld": (Withheld(text="Unchanged from before.", unit=1, rule="comparison"),),
+        "warnings": (Notice(code="ap-view", message="The heart size is magnified."), *radiograph.warnings),
+    } | changes
+    return Report(text=" ".join(sentence.text for sentence in fields["sentences"]), **fields)
