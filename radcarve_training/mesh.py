@@ -75,6 +75,9 @@ _CODES: dict[str, tuple[str, ...]] = {
 CODED: frozenset[str] = frozenset(_CODES)
 """The findings for which the codes can be a reference."""
 
+_JOINTS = {"humerus", "shoulder", "clavicle"}
+"""A device implanted here is orthopaedic hardware, which is a surgical change and supports nothing."""
+
 _SIDES: dict[str, CodeSide] = {"right": "right", "left": "left", "bilateral": "both"}
 
 
@@ -91,6 +94,8 @@ def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
         heading, *qualifiers = (" ".join(part.lower().split()) for part in code.split("/"))
         keys = {heading, *(f"{name}/{qualifier}" for name in (heading, "*") for qualifier in qualifiers)}
         side = joint_side(_SIDES.get(qualifier) for qualifier in qualifiers)
+        if heading == "implanted medical device" and _JOINTS.intersection(qualifiers):
+            keys = {"surgical instruments"}
         found += [Coded(finding, side) for finding, known in _CODES.items() if keys.intersection(known)]
     return tuple(found)
 

@@ -27,8 +27,16 @@ class Clause:
         return any(token.cues(*cues) for token in self.tokens)
 
     @property
+    def excepts(self) -> bool:
+        """It speaks only of what the report has not mentioned: "otherwise clear"."""
+        return any(token.cues("exception") for token in self.lead + self.tokens)
+
+    @property
     def states(self) -> bool:
         """It says something of a part, rather than only naming one."""
+        if self.tokens and self.tokens[-1].has("side") and not any(t.has("finding", "anatomy") for t in self.tokens):
+            # "Large right" waits for its noun in "large right and small left effusions".
+            return self.cues("normality")
         return any(token.has("finding", "description") or token.cues("normality", "anything") for token in self.tokens)
 
     @property
@@ -138,7 +146,7 @@ def _says_not(clause: Clause) -> bool:
 def _deny_backwards(clauses: list[Clause], at: int) -> None:
     """In "effusion or pneumothorax is not seen", the verb serves both."""
     plural = any(token.words[0] in ("are", "have", "were") for token in clauses[at].tokens)
-    joints = ("or", "and") if plural else ("or",)
+    joints: tuple[str, ...] = ("or", "and") if plural else ("or",)
     while at and clauses[at].joint in joints:
         before = clauses[at - 1]
         if before.cues("verb", "subject", "normality") or (clauses[at].joint != "or" and _affirms(before)):
@@ -176,7 +184,8 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
     if clause.cues("severity") or (clause.cues("verb") and before.cues("verb") and not before.cues("subject")):
         return False
     findings = [name for token in clause.tokens for name in token.names("finding")]
-    return any(vocabulary.findings[name].lung for name in findings) or len(rest) > 1
+    denied = {name for token in before.tokens for name in token.names("finding")}
+    return any(vocabulary.findings[name].lung or name in denied for name in findings) or len(rest) > 1
 
 
 def _closed(clauses: list[Clause], at: int) -> bool:

@@ -1,6 +1,7 @@
 """Reading a YAML file as an editor may have saved it."""
 
 import codecs
+import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -27,15 +28,16 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
+def read_mapping(path: Path, what: str = "vocabulary") -> dict[str, Any]:
+    """Every scalar comes as text, for the record that validates it to convert. `what` names the file in errors."""
     try:
         content = yaml.load(_decode(path.read_bytes()), _Loader)
     except OSError as error:
-        raise RadCarveError(f"vocabulary {path}: {error.strerror}") from None
+        raise RadCarveError(f"{what} {path}: {error.strerror}") from None
     except (yaml.YAMLError, UnicodeError) as error:
-        raise RadCarveError(f"vocabulary {path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise RadCarveError(f"{what} {path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
-        raise RadCarveError(f"vocabulary {path} must be a mapping with keys such as 'findings' and 'anatomy'")
+        raise RadCarveError(f"{what} {path} must be a mapping, with lines of the form 'name: value'")
     if content.get("schema_version") == "1":
         content["schema_version"] = 1
     return content
@@ -49,4 +51,4 @@ def _decode(data: bytes) -> str:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252")
-    return text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)

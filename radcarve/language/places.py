@@ -73,10 +73,17 @@ def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
 
 
 def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
-    def lung(clause: Clause) -> bool:
-        return any(vocabulary.findings[name].lung for token in clause.tokens for name in token.names("finding"))
-
-    return lung(first) == lung(second)
+    """Both are about the lungs, or neither is. A clause that names no finding fits any."""
+    kinds = [
+        {
+            vocabulary.findings[name].lung
+            for token in clause.tokens
+            for name in token.names("finding")
+            if not vocabulary.findings[name].fallback
+        }
+        for clause in (first, second)
+    ]
+    return not kinds[0] or not kinds[1] or not kinds[0].isdisjoint(kinds[1])
 
 
 def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabulary: Vocabulary) -> bool:
@@ -105,10 +112,16 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
         return before.cues("normality") and clause.joint != "comma" and _is_sided(clause, vocabulary)
     if clause.joint in ("or", "explanation") or clause.cues("nearby"):
         return clause.status != "absent" or _same_kind(clause, before, vocabulary)
-    if clause.joint == "comma":
-        return clause.status == "uncertain" and _same_kind(clause, before, vocabulary)
+    if clause.joint == "comma" and clause.status == "uncertain":
+        return _same_kind(clause, before, vocabulary)
+    if clause.joint == "comma" and (own[at].places or clause.cues("verb")):
+        return False
     if not own[at].places and not any(token.has("finding") for token in clause.tokens):
         return True
+    described = any(token.has("description") for token in before.tokens)
+    if described and not any(token.has("finding") for token in before.tokens):
+        # The side of an elevated diaphragm says nothing of a finding listed after it.
+        return False
     if clause.joint in (*LIST_JOINTS, "with") and not before.cues("normality") and not clause.cues("severity"):
         return _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
     return False

@@ -40,6 +40,11 @@ class Claim:
     regions: RegionSet
     """Pruned."""
 
+    @property
+    def sweeping(self) -> bool:
+        """It calls the whole chest normal, as "no acute cardiopulmonary abnormality" does."""
+        return bool(self.normal) and all(place.part == "chest" for place in self.location.places)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -104,7 +109,7 @@ def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary
         if len(places) > 1:
             # "The bones of the chest are normal" says nothing of the lungs.
             places = tuple(place for place in places if place.part != "chest") or places
-        if location.places or general or len(clauses) == 1 or any(token.cues("exception") for token in clause.lead):
+        if location.places or general or len(clauses) == 1 or clause.excepts:
             normal = _regions(places, vocabulary)
             mentions = _implied_denials(places, vocabulary)
 
@@ -181,7 +186,9 @@ def _mention(name: str, status: Status, location: Location, vocabulary: Vocabula
     if sides and not any(side_of(region) for region in regions):
         # A right-sided catheter ends in the midline, yet its sentence must belong to a set with a right region.
         regions |= {f"{side} lung" for side in sides}
-    return Mention(name, status, _side(sides), prune(regions))
+    side = _side(sides)
+    # To deny a finding on both sides is to deny it.
+    return Mention(name, status, None if status == "absent" and side == "both" else side, prune(regions))
 
 
 def _implied_denials(places: tuple[Place, ...], vocabulary: Vocabulary) -> list[Mention]:

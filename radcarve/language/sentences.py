@@ -5,10 +5,12 @@ import re
 _ABBREVIATION = re.compile(r"\b(?:dr|drs|vs|approx|e\.g|i\.e|cf|a\.m|p\.m)\.$", re.IGNORECASE)
 _NUMBER = r"\d{1,2}[.)]"
 _BOUNDARY = re.compile(
-    rf"""(?<=[.!?])\s+
+    rf"""(?<=[.!?])(?:&gt;\])?\s+
     | (?<=[a-z]{{2}}[.!?])(?=[A-Z]|{_NUMBER}\s)   # a missing space
     | \n\s*\n
-    | \n(?=[ \t]*(?:[-*•]\s|{_NUMBER}\s|[A-Z][A-Za-z /]*:|(?:The|There|No)\s))   # not a line that is only wrapped
+    | \n(?=[ \t]*(?:[-*•]\s|{_NUMBER}\s|[A-Z][A-Za-z /]*:))
+    | (?<!\b[Nn]o)(?<!\bof)(?<!\bor)(?<!\bthe)(?<!\band)(?<!\bwithout)(?<!,)
+      \n(?=[ \t]*[A-Z][a-z])   # a new line with a capital, unless the last one was only wrapped
     """,
     re.VERBOSE,
 )

@@ -49,6 +49,7 @@ anatomy:
     terms:
       - (pulmonary|) (vasculature|vascularity|vascular|vessel|venous|vein) (marking|pattern|)
       - bronchovascular
+      - vascular engorgement (appear|is|are) within (normal limit|limit of normal)
     regions: [hilar structures]
     denies: [vascular congestion]
   pulmonary artery: {terms: [pulmonary (artery|arterial|trunk|outflow tract)], regions: [hilar structures]}
@@ -90,7 +91,7 @@ anatomy:
     denies: [aortic tortuosity]
   svc: {terms: [svc, superior vena cava, (brachiocephalic|innominate) vein], regions: [svc]}
   cavoatrial junction: {terms: [(cavoatrial|cavo atrial|caval atrial|atriocaval) (junction|)], regions: [cavoatrial junction]}
-  trachea: {terms: [trachea, tracheal], regions: [trachea]}
+  trachea: {terms: [trachea, tracheal], regions: [trachea], denies: [mediastinal shift]}
   carina: {terms: [carina, subcarinal, infracarinal, carinal], regions: [carina]}
   spine:
     terms:
@@ -142,7 +143,7 @@ findings:
     lung: true
     sided: true
   opacity:
-    terms: [(airspace|air space|alveolar|) (opacity|opacification), haziness, ground glass, groundglass]
+    terms: [(airspace|air space|alveolar|) (opacity|opacification), haziness, streakiness, opaque, ground glass, groundglass]
     regions: [lung]
     lung: true
     sided: true
@@ -210,10 +211,10 @@ findings:
     regions: [lung]
     lung: true
     sided: true
-  focal density: {terms: [density], regions: [lung], lung: true, sided: true, roams: true}
+  focal density: {terms: [(nodular|) density], regions: [lung], lung: true, sided: true, roams: true}
   low lung volumes:
     terms:
-      - (hypoinflated|hypoinflation|hypoventilation|hypoventilated|hypoventilatory (change|)|underinflated|hypoexpanded|hypo inflated)
+      - (hypoinflated|hypoinflation|hypoventilation|hypoventilated|hypoventilatory (change|)|underinflated|hypoexpanded|hypo inflated|under (expanded|inflated)|underexpanded)
       - (lower|small) lung volume
       - (bronchovascular|vascular|) (crowding|crowded)
     described: [{anatomy: [lung volume], words: [low, decreased, diminished, reduced, poor, shallow]}]
@@ -252,7 +253,7 @@ findings:
     regions: [lung]
     lung: true
   elevated hemidiaphragm:
-    terms: [eventration]
+    terms: [eventration, diaphragmatic hump]
     described: [{anatomy: [diaphragm], words: [elevated, elevation, raised, high, tenting]}]
     regions: [hemidiaphragm]
     sided: true
@@ -308,13 +309,14 @@ findings:
   kyphosis: {terms: [kyphosis, kyphotic (deformity|)], regions: [spine]}
   degenerative change:
     terms:
-      - (degenerative|arthritic|senescent|spondylitic|osteoarthritic) (disc|joint|) (change|disease|)
+      - (degenerative|degenerate|arthritic|senescent|spondylitic|osteoarthritic) (disc|joint|) (change|disease|)
       - (spondylosis|osteophyte|spurring|spur|arthritis|osteoarthritis|dish|djd|syndesmophyte|degeneration|hyperostosis)
+      - (endplate change|disc space narrowing)
     regions: [spine]
     roams: true
   fracture:
     terms: [fracture (deformity|), fractured, (compression|wedge) (deformity|fracture), wedging, callus, height loss]
-    described: [{anatomy: [spine, rib, shoulder, bones], words: [deformity, injury, collapse, compression]}]
+    described: [{anatomy: [spine, rib, shoulder, bones], words: [deformity, deformed, injury, collapse, compression]}]
     regions: [spine, clavicle]
     sided: true
     roams: true
@@ -333,14 +335,14 @@ findings:
       - (picc (line|)|port|portacath|portacatheter|mediport|port a cath|ij|swan ganz)
       - (chest|endotracheal|et|enteric|feeding|nasogastric|ng|tracheostomy|gastrostomy|thoracostomy|) (tube|tubing)
       - (cardiac|) (pacemaker|pacer|defibrillator|icd|aicd|generator|device|lead|monitor)
-      - (tracheostomy|stimulator|neurostimulator|shunt|drain|stent|electrode)
+      - (tracheostomy|gastrostomy|occluder|stimulator|neurostimulator|shunt|drain|stent|electrode|tip)
     regions: [mediastinum]
     sided: true
     roams: true
   surgical change:
     terms:
-      - (postsurgical|postoperative|post surgical|post operative|postop|surgical) (change|clip|)
-      - (sternotomy|thoracotomy|cabg|cholecystectomy|mastectomy|lumpectomy|lobectomy|pneumonectomy|esophagectomy|resection|surgery)
+      - (postsurgical|postoperative|post surgical|post operative|postop|post op|surgical) (change|clip|)
+      - (sternotomy|thoracotomy|cabg|cholecystectomy|mastectomy|lumpectomy|lobectomy|pneumonectomy|esophagectomy|resection|surgery|repair)
       - (clip|suture|wire|staple|screw|hardware|fusion|fixation|prosthesis|prostheses|prosthetic|replacement|implant|anchor)
       - (bypass|graft|grafting|arthroplasty|vertebroplasty|kyphoplasty|cerclage)
     regions: [mediastinum]
@@ -357,7 +359,8 @@ findings:
     terms:
       - (abnormal|abnormality|disease|lesion|pathology|deformity|injury|lucency|irregularity|thickening|nodular|masslike|cyst)
       - (enlarged|enlargement|prominent|prominence|fullness|widened|widening|dilated|distended|obscured|obscuration|collapse)
-      - (sarcoid|sarcoidosis|inflammation|hernia|chronic (lung|parenchymal|) change|not (clear|normal|intact))
+      - (sarcoid|sarcoidosis|inflammation|hernia|chronic (lung|parenchymal|) change|not (clear|normal|intact)|than normal)
+      - (retraction|paralysis|air fluid level)
     regions: [lung]
     sided: true
     roams: true
@@ -367,6 +370,7 @@ cues:
   negation:
     - (no|without|neither|negative for|free of|free from|clear of|absence of|lack of)
     - (resolution|removal|clearing) of
+    - (do|does|did) not (show|demonstrate|reveal|contain|have)
   negation_after:
     - (not|no longer) (definitely|clearly|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected)
     - (absent|resolved|removed|cleared|ruled out|none)
@@ -380,13 +384,18 @@ cues:
     - (normal|normally|unremarkable|clear|intact|negative|sharp|is midline|wnl|preserved|maintained)
     - within (the|) (normal|) (limit|range) (of normal|)
     - (at|within|in|) (the|) (upper|top|high) (limit|range|) (of|) normal
-    - borderline normal
+    - (borderline|low|high) normal
+    - vascular engorgement (appear|is|are) within (normal limit|limit of normal)
+    - not remarkable
     - (well|normally|adequately) (expanded|aerated|inflated)
-  anything: [abnormality, disease, process, finding, pathology, injury, acute change, acute]
+  anything: [abnormality, disease, process, finding, pathology, injury, acute change]
   exception: [otherwise, remainder, remaining, elsewhere, other, else, additional]
   severity:
     - (mild|mildly|minimal|minimally|slight|slightly|small|tiny|trace|subtle|moderate|moderately|borderline)
     - (large|severe|severely|marked|markedly|extensive|massive|significant|significantly|sizable)
+    - (at|within|in|) (the|) (upper|top|high) (limit|range|) (of|) normal
+    - (borderline|low|high) normal
+    - (well|normally|adequately) (expanded|aerated|inflated)
   affirmation:
     - (mild|mildly|minimal|minimally|slight|slightly|small|tiny|trace|moderate|moderately|severe|marked|extensive)
     - (the|a|an|some|stable|unchanged|persistent|chronic|old|healed|scattered|probable|possible|likely|low|§)
@@ -407,13 +416,13 @@ cues:
   filler:
     - (the|a|an|of|to|for|be|been|it|this|these|any|also|specifically|overall|grossly|essentially|both)
     - (seen|noted|identified|present|demonstrated|visualized|visible|evident|appreciated|observed|apparent|appearing)
-    - (evidence|sign|radiographic|radiographically|definite|obvious|typical)
+    - (do|does|evidence|sign|radiographic|radiographically|definite|obvious|typical)
     - (size|sized|contour|silhouette|appearance|configuration|structure|region|area|thoracic)
   neutral:
-    - (no|without) (significant|appreciable|substantial|) (interval|) (change|increase|decrease|improvement|progression|worsening) (in|of|)
+    - (no|without) (significant|appreciable|substantial|definite|) (interval|) (change|increase|decrease|improvement|progression|worsening) (in|of|)
     - (not|no longer) (significantly|) (changed|increased|improved)
     - (partial|incomplete|near complete|nearly complete|near|some) (interval|) (resolution|clearing) of
     - (partially|nearly|almost|largely|mostly|incompletely|not) (completely|) (resolved|cleared)
     - not (seen|present|visualized|identified|evident) (on|in) (the|) (prior|previous|lateral|comparison)
     - not (seen|present|visualized|identified|evident) (previously|before)
-    - (soft tissue density|bone density|clear space|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)
+    - (bone density|clear space|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)

@@ -1,11 +1,13 @@
 """The vocabulary record, and the reader of its YAML files. docs/vocabulary.md gives the format."""
 
+import hashlib
+import json
 import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
@@ -31,8 +33,12 @@ def _both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
     return ordered(regions)
 
 
-Phrases = tuple[Annotated[str, AfterValidator(_check_phrase)], ...]
-Regions = Annotated[tuple[str, ...], AfterValidator(_both_sides)]
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Phrases = Annotated[tuple[Annotated[str, AfterValidator(_check_phrase)], ...], BeforeValidator(_as_list)]
+Regions = Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(_both_sides)]
 Cue = Literal[
     "negation",
     "negation_after",
@@ -68,7 +74,7 @@ class Anatomy(Record):
     """When given, the term counts only before one of these parts: "upper" is a lung zone only before "lobe"."""
     denies: tuple[str, ...] = ()
     """The findings that are denied by calling this part normal."""
-    without: dict[str, str] = {}
+    without: dict[str, str] = Field(default_factory=dict)
     """For a finding in `denies`, a narrower term that does not deny it."""
 
 
@@ -163,9 +169,16 @@ class Vocabulary(Record):
             entries += [(Sense("description", name, each.anatomy), each.words) for each in finding.described]
         return Lexicon(entries)
 
+    @cached_property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).digest()
+
+    # Each sentence's reading is cached under its vocabulary, so these two must not walk the fields.
     def __hash__(self) -> int:
-        # By identity, so that a cache keyed on a vocabulary never compares two of them field by field.
-        return id(self)
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self._digest == other._digest
 
 
 def _require(where: str, kind: str, names: tuple[str, ...], known: dict[str, Any]) -> None:
@@ -189,7 +202,11 @@ def load_vocabulary(*extra: Path) -> Vocabulary:
 def _extend(base: Any, extra: Any) -> Any:
     """Mappings merge by name and lists add up, the new entries first so that a user's rewrite precedes ours."""
     if isinstance(base, dict) and isinstance(extra, dict):
-        return base | {key: _extend(base.get(key), value) for key, value in extra.items()}
-    if isinstance(base, list) and isinstance(extra, list):
-        return extra + base
+        merged = dict(base)
+        for key, value in extra.items():
+            name = " ".join(str(key).lower().split())
+            merged[name] = _extend(merged.get(name), value)
+        return merged
+    if isinstance(base, list) and isinstance(extra, list | str):
+        return _as_list(extra) + base
     return base if extra is None else extra

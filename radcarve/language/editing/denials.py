@@ -120,6 +120,8 @@ def _shorten_subject(sentence: str, clause: Clause, findings: Collection[str], v
     items = [text for subject in subjects if (text := _subject(sentence, subject, findings, vocabulary))]
     if not items:
         return ""
+    if tokens[begin].words == ("the",) and not items[0].lower().startswith("the "):
+        items[0] = f"{sentence[tokens[begin].start : tokens[begin].end]} {items[0]}"
     items[-1] = re.sub(r"\b(?:cardiac|mediastinal|hilar)$", r"\g<0> contours", items[-1], flags=re.IGNORECASE)
     predicate = sentence[tokens[end].start : tokens[-1].end] if end < len(tokens) else ""
     if len(items) == 1 and not _is_plural(items[0]):

@@ -14,7 +14,16 @@ _MENDS = tuple(
         (r" (?=[,;:.)])|(?<=\() ", ""),
         (r"[,;](?:\s*[,;])+", ","),
         (r"^(?:[\s,;:./-]|(?:and|or|but|with|however|although|though)\b)+", ""),
-        (r"(?:[\s,;:./-]|\b(?:and|or|but|with|which|the|a|of)\b)+$", ""),
+        (
+            r"(?:[\s,;:./-]|\b(?:and|or|but|with|which|the|a|of|to|without|following|after)\b)+$",
+            "",
+        ),
+        (r"(?:,? but)? (?:only visible|(?:better|best) \w+ed)$", ""),
+        (r"\b(is|are)$", r"\1 present"),
+        (r"\bthere are no evidence", "there is no evidence"),
+        (r"^(there (?:is|are) (?:(?!\b(?:and|which|that)\b)[^,;])+?)(?: also)? (?:is|are) present$", r"\1"),
+        (r"^(?:there (?:has|have) )?been (?=\w+ wires)", ""),
+        (r"\b(and|or) /", r"\1 "),
         (r"^without\b", "no"),
         (r"\b(is|are|the|a|of|with|no|and),(?= )", r"\1"),
         (r"\b(is|are|the|and|with) \1\b", r"\1"),
@@ -65,5 +74,6 @@ def without_clauses(sentence: str, clauses: Sequence[Clause], dropped: set[int])
             elif clause.joint in ("explanation", "or") or (not text and clause.joint != "negation"):
                 hedged = clause.status == "uncertain" and not clause.cues("uncertainty")
                 piece = f", {'possible ' if hedged else ''}{body}"
-        text += f" {piece}"
+            piece = f" {piece}"
+        text += piece
     return text

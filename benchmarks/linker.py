@@ -1,0 +1,95 @@
+"""Measures the linker on Open-i: how many sentences get a set, and how its findings and sides agree with MeSH.
+
+python benchmarks/linker.py DATA/openi/reports.csv [--split val] [--vocabulary extra.yaml]
+"""
+
+import argparse
+import csv
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from radcarve.anatomy.regions import Side, side_of
+from radcarve.language.reading import read
+from radcarve.language.vocabulary import Vocabulary, load_vocabulary
+from radcarve_training import mesh
+from radcarve_training.linking import link_report
+
+
+@dataclass
+class Tally:
+    sentences: Counter[str] = field(default_factory=Counter)
+    """Every sentence of the Findings sections: "linked", or why it was not."""
+    sides: Counter[str] = field(default_factory=Counter)
+    """Every one-sided coded finding: the side that the linker gave it is the "same", "opposite", "both" or "none"."""
+    findings: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    @property
+    def linked(self) -> float:
+        return self.sentences["linked"] / self.sentences.total()
+
+    @property
+    def side_agreement(self) -> float:
+        return self.sides["same"] / self.sides.total()
+
+
+def measure(reports: Path, split: str, vocabulary: Vocabulary) -> Tally:
+    tally = Tally()
+    with reports.open(newline="", encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == split]
+    for row in rows:
+        findings, impression = (link_report(row[section], vocabulary) for section in ("findings", "impression"))
+        tally.sentences.update(["linked"] * len(findings.statements) + [why for _, why in findings.unlinked])
+        if row["mesh"] == "No Indexing":
+            continue
+        statements = findings.statements + impression.statements
+        stated = [
+            (mention.finding, mention.side or _side_of_set(statement.regions))
+            for statement in statements
+            for mention in read(statement.text, vocabulary).positives
+        ]
+        coded = mesh.sides(row["mesh"].split(";"))
+        for name, side in coded.items():
+            if side in ("right", "left") and vocabulary.findings[name].sided:
+                ours = mesh.joint_side(given for finding, given in stated if finding == name)
+                tally.sides[{side: "same", "both": "both", None: "none"}.get(ours, "opposite")] += 1
+        names = {finding for finding, _ in stated} & mesh.CODED
+        _count(tally, names, set(coded))
+        _count(tally, *({f"group: {group}" for group in mesh.groups_of(each)} for each in (names, coded)))
+    return tally
+
+
+def _side_of_set(regions: tuple[str, ...]) -> Side | None:
+    sides = {side_of(region) for region in regions} - {None}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def _count(tally: Tally, stated: set[str], coded: set[str]) -> None:
+    for name in stated | coded:
+        tally.findings[name].update(
+            stated=int(name in stated), coded=int(name in coded), both=int(name in stated & coded)
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("reports", type=Path)
+    parser.add_argument("--split", choices=("train", "val", "test"), default="val")
+    parser.add_argument("--vocabulary", type=Path, nargs="*", default=[])
+    args = parser.parse_args()
+    tally = measure(args.reports, args.split, load_vocabulary(*args.vocabulary))
+
+    print(f"Findings sentences with a set: {tally.linked:.1%} of {tally.sentences.total()}")
+    for why, count in tally.sentences.most_common():
+        print(f"  {count:6d} {why}")
+    print(f"One-sided findings on the coded side: {tally.side_agreement:.1%} of {tally.sides.total()}")
+    for kind in ("same", "opposite", "both", "none"):
+        print(f"  {tally.sides[kind]:6d} {kind}")
+    print(f"{'finding':26}{'coded':>6}{'stated':>7}{'precision':>10}{'recall':>7}")
+    for name, count in sorted(tally.findings.items(), key=lambda item: -item[1]["coded"]):
+        precision, recall = (f"{count['both'] / count[of]:.2f}" if count[of] else "-" for of in ("stated", "coded"))
+        print(f"{name:26}{count['coded']:6d}{count['stated']:7d}{precision:>10}{recall:>7}")
+
+
+if __name__ == "__main__":
+    main()

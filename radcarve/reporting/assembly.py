@@ -1,0 +1,95 @@
+"""Assembly: the units' texts become one report, under safety rules 2 to 6. docs/assembly.md describes each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from radcarve.anatomy.regions import RegionSet
+from radcarve.errors import RadCarveError
+from radcarve.imaging.radiograph import Notice
+from radcarve.language.reading import overlap, read
+from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.record import Record
+from radcarve.reporting.agreement import flag_contradictions, hold_to_sides, order_units
+from radcarve.reporting.assessment import Assessment
+from radcarve.reporting.draft import Draft, Ledger
+from radcarve.reporting.evidence import REASSURANCE, hold_to_evidence
+from radcarve.reporting.merging import Similarity, merge_as_in_paper, merge_exact, merge_safely
+from radcarve.reporting.report import Sentence, Unit, Withheld
+from radcarve.reporting.review import NEEDS_REVIEW, review_sentence, unstated
+from radcarve.reporting.single_image import hold_to_one_image
+
+
+class AssemblyConfig(Record):
+    merge: Literal["safe", "paper"] = "safe"
+    threshold: float = Field(default=0.9, ge=0, le=1)
+    """The similarity above which two sentences may merge."""
+    single_image: bool = True
+    """Safety rule 3. Off in the paper."""
+    check_sides: bool = True
+    """Withhold a sentence whose unit has no region on its side (safety rule 4). Off in the paper."""
+
+
+@dataclass(frozen=True)
+class Assembly:
+    units: tuple[Unit, ...]
+    """With `needs_review` set, and after them any unit that was added to carry a review sentence."""
+    sentences: tuple[Sentence, ...]
+    withheld: tuple[Withheld, ...]
+    warnings: tuple[Notice, ...]
+
+
+def assemble(
+    units: Sequence[Unit],
+    vocabulary: Vocabulary,
+    config: AssemblyConfig,
+    assessment: Assessment | None,
+    similarity: Similarity | None = None,
+) -> Assembly:
+    """Join the units' texts in order. Without an assessment, safety rule 5 is off."""
+    regions = {unit.id: frozenset(unit.regions) for unit in units}
+    ledger = Ledger()
+    drafts = [Draft(text, (unit.id,)) for unit in units for text in split_sentences(unit.text)]
+    if config.single_image:
+        drafts = [hold_to_one_image(draft, vocabulary, ledger) for draft in drafts]
+    if assessment:
+        drafts = [hold_to_evidence(draft, regions[draft.units[0]], assessment, vocabulary, ledger) for draft in drafts]
+    drafts = merge_exact([draft for draft in drafts if draft.text])
+    if config.check_sides:
+        drafts = [hold_to_sides(draft, regions, vocabulary, ledger) for draft in drafts]
+    drafts = _merge([draft for draft in drafts if draft.text], vocabulary, config, ledger, similarity)
+    flag_contradictions(drafts, vocabulary, ledger)
+
+    all_units = list(units)
+    sentences = [Sentence(text=draft.text, units=order_units(draft, regions, vocabulary)) for draft in drafts]
+    if assessment:
+        ledger.review.update(unit for unit in regions if overlap(regions[unit], assessment.review_regions))
+        for doubtful in unstated(drafts, assessment, _reassured(ledger, vocabulary), vocabulary):
+            sentences.append(review_sentence(doubtful, all_units))
+            ledger.warn(NEEDS_REVIEW, sentences[-1].text, sentences[-1].units)
+    if not sentences:
+        ledger.warn("empty-report", "No sentence is left in the report. That does not mean that the image is normal.")
+
+    flagged = [
+        unit.model_copy(update={"needs_review": True}) if unit.id in ledger.review else unit for unit in all_units
+    ]
+    return Assembly(tuple(flagged), tuple(sentences), tuple(ledger.withheld), tuple(ledger.warnings))
+
+
+def _merge(
+    drafts: list[Draft], vocabulary: Vocabulary, config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None
+) -> list[Draft]:
+    if config.merge == "safe":
+        return merge_safely(drafts, vocabulary, ledger, similarity, config.threshold)
+    if similarity is None:
+        raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
+    return merge_as_in_paper(drafts, vocabulary, ledger, similarity, config.threshold)
+
+
+def _reassured(ledger: Ledger, vocabulary: Vocabulary) -> RegionSet:
+    """The regions that a withheld sentence called normal."""
+    readings = (read(each.text, vocabulary) for each in ledger.withheld if each.rule == REASSURANCE)
+    return frozenset().union(*(claim.normal for reading in readings for claim in reading.claims))

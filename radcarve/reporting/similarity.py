@@ -1,0 +1,79 @@
+"""BERTScore F1 (Zhang et al., ICLR 2020), with no idf weights and no rescaling."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from radcarve.errors import ModelError
+
+DISTILBERT = "distilbert/distilbert-base-uncased"
+_BATCH = 32
+
+Embedding = torch.Tensor
+"""Unit vectors (tokens, width), with [CLS] first and [SEP] last."""
+
+
+class BertScore:
+    """The encoder is loaded on first use. Layer 5 is the one that BERTScore's authors chose for distilbert."""
+
+    def __init__(self, model_id: str = DISTILBERT, layer: int = 5, device: str | torch.device = "cpu") -> None:
+        self.model_id = model_id
+        self.layer = layer
+        self.device = device
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        """F1 between each two texts: (texts, texts)."""
+        return self.matrix(texts, texts)
+
+    def matrix(self, first: Sequence[str], second: Sequence[str]) -> NDArray[np.float64]:
+        """F1 of each text of one list against each of the other: (first, second). An empty text scores 0."""
+        embedded = self._embed([*first, *second])
+        scores = [f1(embedded[one], embedded[other]) for one in first for other in second]
+        return np.array(scores, dtype=np.float64).reshape(len(first), len(second))
+
+    def pairs(self, first: Sequence[str], second: Sequence[str]) -> NDArray[np.float64]:
+        """F1 of each text against the one at the same place in the other list."""
+        embedded = self._embed([*first, *second])
+        return np.array([f1(embedded[one], embedded[other]) for one, other in zip(first, second, strict=True)])
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        """For `f1`, when a text is compared many times."""
+        embedded = self._embed(texts)
+        return [embedded[text] for text in texts]
+
+    @cached_property
+    def _encoder(self) -> tuple[Any, Any]:
+        from transformers import AutoModel, AutoTokenizer
+
+        try:
+            tokenizer, model = AutoTokenizer.from_pretrained(self.model_id), AutoModel.from_pretrained(self.model_id)
+        except (OSError, ValueError) as error:
+            raise ModelError(f"cannot load {self.model_id} for BERTScore: {error}") from error
+        return tokenizer, model.to(self.device).eval()
+
+    @torch.inference_mode()
+    def _embed(self, texts: Sequence[str]) -> dict[str, Embedding]:
+        distinct = sorted(set(texts), key=lambda text: (len(text), text))
+        embedded: dict[str, Embedding] = {}
+        for start in range(0, len(distinct), _BATCH):
+            tokenizer, model = self._encoder
+            batch = distinct[start : start + _BATCH]
+            inputs = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
+            real = inputs["attention_mask"].bool()
+            states = model(**inputs.to(self.device), output_hidden_states=True).hidden_states[self.layer]
+            vectors = torch.nn.functional.normalize(states.float(), dim=-1).cpu()
+            embedded |= {text: vectors[row, real[row]] for row, text in enumerate(batch)}
+        return embedded
+
+
+def f1(first: Embedding, second: Embedding) -> float:
+    """Each word takes its best match in the other text. [CLS] and [SEP] can be matched, but are not averaged."""
+    if min(len(first), len(second)) <= 2:
+        return 0.0
+    cosines = first @ second.T
+    precision, recall = cosines.amax(1)[1:-1].mean(), cosines.amax(0)[1:-1].mean()
+    return float(2 * precision * recall / (precision + recall))

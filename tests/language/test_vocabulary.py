@@ -1,0 +1,95 @@
+import pytest
+
+from radcarve.anatomy.pruning import prune
+from radcarve.errors import RadCarveError
+from radcarve.language.editing import clean
+from radcarve.language.vocabulary import Vocabulary, load_vocabulary
+from tests.language.helper import VOCABULARY, said
+
+EXTRA = """\
+schema_version: 1
+findings:
+  pleural effusion:
+    terms: [épanchement]
+  azygos lobe:
+    terms: [azygos (lobe|fissure)]
+    regions: [right upper lung zone]
+    lung: true
+cues:
+  negation: [no, nil]
+redactions:
+  - {match: 'lymph XXXX', write: lymph glands}
+"""
+
+
+def written(tmp_path, data):
+    path = tmp_path / "extra.yaml"
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return path
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        EXTRA,
+        EXTRA.replace("\n", "\r\n").encode("utf-8-sig"),
+        EXTRA.encode("utf-16"),
+        EXTRA.encode("cp1252"),
+        EXTRA.replace("  ", "\t"),
+        EXTRA.replace("[épanchement]", "épanchement"),
+        EXTRA.replace("pleural effusion", "Pleural  Effusion"),
+        EXTRA.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
+    ],
+)
+def test_a_users_file_adds_to_the_built_in_words(tmp_path, data):
+    vocabulary = load_vocabulary(written(tmp_path, data))
+    assert said("Left épanchement, nil pneumothorax.", vocabulary) == {"+left pleural effusion", "-pneumothorax"}
+    assert said("No effusion.", vocabulary) == {"-pleural effusion"}
+    assert said("Azygos fissure.", vocabulary) == {"+azygos lobe"}
+    assert clean("Calcified lymph XXXX.", vocabulary) == "Calcified lymph glands."
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("schema_version: 2", "schema_version"),
+        ("finding: {}", "finding: Extra inputs"),
+        ("findings: {x: {terms: [x], regions: [left lug]}}", "did you mean 'left lung'"),
+        ("findings: {x: {terms: [x]}}", "findings.x.regions"),
+        ("findings: {x: {terms: [x], regions: [lung], family: y}}", "unknown finding 'y'"),
+        ("findings: {x: {terms: [x], regions: [lung], family: edema}}", "itself in another family"),
+        ("findings: {mass: {terms: ['tumou?r']}}", "stray '\\?'"),
+        ("findings:\n  mass: {terms: [a]}\n  mass: {terms: [b]}", "given twice.*line 3"),
+        ("comparisons: [{match: '('}]", "cannot rewrite"),
+        ("findings: [", "not valid YAML"),
+        ("findings: !!python/name:os.getcwd", "not valid YAML"),
+        ("", "must be a mapping"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(RadCarveError, match=rf"extra\.yaml.*{cause}"):
+        load_vocabulary(written(tmp_path, text))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(RadCarveError, match=r"absent\.yaml: No such file"):
+        load_vocabulary(tmp_path / "absent.yaml")
+
+
+def test_it_is_stored_whole_even_after_use():
+    assert clean("Stable edema.", VOCABULARY) == "Edema."
+    stored = Vocabulary.model_validate_json(VOCABULARY.model_dump_json())
+    assert stored == VOCABULARY
+    assert hash(stored) == hash(VOCABULARY)
+    assert said("Left effusion.", stored) == {"+left pleural effusion"}
+
+
+def test_families():
+    family = {name for name in VOCABULARY.findings if VOCABULARY.family_of(name) == "opacity"}
+    assert family == {"opacity", "atelectasis", "consolidation", "edema"}
+    assert VOCABULARY.family_of("pleural effusion") == "pleural effusion"
+
+
+def test_default_regions_are_pruned():
+    for finding in VOCABULARY.findings.values():
+        assert prune(frozenset(finding.regions)) == set(finding.regions)
