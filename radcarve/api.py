@@ -1,0 +1,87 @@
+"""The Python API."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from radcarve import stages
+from radcarve.anatomy.pruning import prune
+from radcarve.anatomy.regions import check_region, ordered
+from radcarve.errors import RadCarveError
+from radcarve.imaging import loader
+from radcarve.language.reading import overlap
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.bundle import STARTER, load_bundle
+from radcarve.models.network import Network, choose_device
+from radcarve.reporting.report import ModelInfo, Report, Unit
+
+StrPath = str | os.PathLike[str]
+
+
+class Model:
+    """A loaded model, from `radcarve.load`. `report`, `describe` and `info` are public."""
+
+    def __init__(self, network: Network, info: ModelInfo) -> None:
+        self.network = network
+        self.info = info
+
+    def __repr__(self) -> str:
+        return f"<radcarve.Model {self.info.name} {self.info.version}>"
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.network.vocabulary
+
+    def report(self, image: StrPath) -> Report:
+        """Draft the report of a DICOM, PNG or JPEG file.
+
+        Raises:
+            InputRejected: The file cannot be read, or is not an upright frontal chest radiograph.
+        """
+        return stages.generate(self, stages.plan(self, stages.detect(self, loader.load(Path(image)))))
+
+    def describe(self, image: StrPath, regions: Iterable[str]) -> str:
+        """Write the text of one region set, under the safety rules of a report. It is empty if they leave nothing.
+
+        Raises:
+            InputRejected: As for `report`.
+            RadCarveError: A region is unknown, or none of them is detected in the image.
+        """
+        try:
+            members = frozenset(map(check_region, [regions] if isinstance(regions, str) else regions))
+        except ValueError as error:
+            raise RadCarveError(str(error)) from None
+        if not members:
+            raise RadCarveError("name at least one region")
+        detected = stages.detect(self, loader.load(Path(image)))
+        found = prune(frozenset(members & detected.regions.keys()), self.network.config.rules)
+        if not found:
+            raise RadCarveError(f"not detected in this image: {', '.join(ordered(members))}")
+
+        assessment = detected.assessment
+        if assessment:
+            review = assessment.review_regions
+            assessment = replace(
+                assessment,
+                calls=tuple(call for call in assessment.calls if overlap(call.regions, found)),
+                review_regions=review if overlap(review, found) else frozenset(),
+            )
+        unit = Unit(id=1, regions=ordered(found), existence=1.0, text=stages.write_sets(self, detected, [found])[0])
+        sentences = [sentence.text for sentence in stages.assemble_units(self.network, [unit], assessment).sentences]
+        return " ".join([*sentences, *([stages.MIRRORED.message] if stages.MIRRORED in detected.warnings else [])])
+
+
+def load(path: StrPath | None = None, device: str | None = None) -> Model:
+    """Load a model folder, or with no path the starter, whose weights are for non-commercial research only.
+
+    Args:
+        path: A folder that `radcarve train` wrote.
+        device: Such as ``cpu`` or ``cuda:1``. The default is CUDA where there is one.
+
+    Raises:
+        ModelError: The folder, a backbone that it names, or the device cannot be used.
+    """
+    target = choose_device(device)
+    network, info = load_bundle(STARTER if path is None else Path(path).expanduser())
+    return Model(network.to(target), info)

@@ -1,0 +1,95 @@
+"""Finding and checking the frozen backbones that a model names."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import transformers
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError
+
+from radcarve.errors import ModelError
+from radcarve.record import Record
+
+_TEXT_FILES = ["config.json", "tokenizer*.json", "vocab.*", "merges.txt", "special_tokens_map.json"]
+# Some published backbones have only the older format, which transformers reads without running code.
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+class Backbone(Record):
+    source: str
+    """A Hugging Face id, or a folder. A relative folder is first looked for inside the model's own."""
+    revision: str | None = None
+    sha256: str | None = None
+    """Of the weights file. Training fills it in, and loading checks it."""
+
+
+def locate(backbone: Backbone, home: Path | None = None) -> Path:
+    """The backbone's folder. The network is used only when no local copy exists."""
+    candidates = [Path(backbone.source)] if home is None else [home / backbone.source, Path(backbone.source)]
+    folder = next((path for path in candidates if path.is_dir()), None) or _from_hub(backbone)
+    weights = _weights_in(folder)
+    if weights is None:
+        raise ModelError(f"the backbone folder {folder} holds neither {' nor '.join(_WEIGHT_FILES)}")
+    if backbone.sha256 and (found := file_sha256(weights)) != backbone.sha256:
+        raise ModelError(
+            f"{weights} is not the backbone that this model was trained with: "
+            f"its SHA-256 is {found}, and the model needs {backbone.sha256}"
+        )
+    return folder
+
+
+def pinned(backbone: Backbone) -> Backbone:
+    """The same backbone, with the hash and the hub revision of the copy in use."""
+    folder = locate(backbone)
+    weights = _weights_in(folder)
+    assert weights is not None
+    if Path(backbone.source).is_dir():
+        return Backbone(source=str(folder.resolve()), sha256=file_sha256(weights))
+    return Backbone(source=backbone.source, revision=folder.name, sha256=file_sha256(weights))
+
+
+def load_frozen(loader: Any, folder: Path) -> Any:
+    """Load with a transformers class, in float32 and with no gradients."""
+    transformers.utils.logging.disable_progress_bar()
+    try:
+        return loader.from_pretrained(folder, dtype="float32").requires_grad_(False).eval()
+    except Exception as error:
+        raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _weights_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _WEIGHT_FILES if (folder / name).is_file()), None)
+
+
+def _from_hub(backbone: Backbone) -> Path:
+    cause = "it has no weights file"
+    for offline in (True, False):
+        for weights in _WEIGHT_FILES:
+            try:
+                folder = Path(
+                    snapshot_download(
+                        backbone.source,
+                        revision=backbone.revision,
+                        allow_patterns=[*_TEXT_FILES, weights],
+                        local_files_only=offline,
+                    )
+                )
+            except HFValidationError as error:
+                raise ModelError(f"the backbone {backbone.source} is neither a folder nor a Hugging Face id") from error
+            except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+                cause = type(error).__name__
+                break
+            if _weights_in(folder):
+                return folder
+    revision = f" --revision {backbone.revision}" if backbone.revision else ""
+    raise ModelError(
+        f"the frozen backbone {backbone.source} is not cached and could not be downloaded from huggingface.co "
+        f"({cause}). On a connected machine run `hf download {backbone.source}{revision}`, then copy its "
+        "Hugging Face cache to this one and point HF_HOME at it."
+    )

@@ -1,0 +1,123 @@
+"""A model as a folder, in MONAI Bundle layout. Loading one runs no code from it."""
+
+import hashlib
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from radcarve.errors import ModelError
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.calibration import Calibration
+from radcarve.models.config import ModelConfig
+from radcarve.models.network import Network
+from radcarve.record import Record, explain
+from radcarve.reporting.report import ModelInfo
+from radcarve.version import __version__
+
+STARTER = Path(__file__).resolve().parent.parent / "starter"
+LANGUAGE_MODEL = "models/language_model"
+"""Where a bundle keeps a language model that was trained for it."""
+
+_FORMAT = 1
+_MANIFEST, _VOCABULARY, _WEIGHTS = "configs/model.json", "configs/vocabulary.json", "models/model.safetensors"
+
+
+class Manifest(Record):
+    format_version: Literal[1] = 1
+    name: str
+    version: str
+    config: ModelConfig
+    calibration: Calibration
+
+
+def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
+    if not folder.is_dir():
+        raise ModelError(f"the model {folder} is not a folder")
+    files = {name: _read(folder, name) for name in (_MANIFEST, _VOCABULARY, _WEIGHTS)}
+    name = _MANIFEST
+    try:
+        _check_format(folder, json.loads(files[name]))
+        manifest = Manifest.model_validate(json.loads(files[name]))
+        name = _VOCABULARY
+        vocabulary = Vocabulary.model_validate(json.loads(files[name]))
+        name = _WEIGHTS
+        weights = load(files[name])
+    except (ValueError, SafetensorError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise ModelError(f"{folder / name} is damaged: {cause}") from error
+
+    with torch.random.fork_rng(devices=[]):  # Initialising layers must not disturb the caller's random numbers.
+        network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
+    _check_weights(folder, weights, network.own_state())
+    network.load_state_dict(weights, strict=False)
+    digest = hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in files.values()))
+    info = ModelInfo(name=manifest.name, version=manifest.version, sha256=digest.hexdigest())
+    return network.requires_grad_(False).eval(), info
+
+
+def save_bundle(network: Network, folder: Path, name: str, model_version: str, half: bool = False) -> None:
+    """`half` stores the weight matrices in float16. The model's card and licence are the caller's to add."""
+    matrices = {key for key, parameter in network.named_parameters() if half and parameter.ndim > 1}
+    state = {key: value.half() if key in matrices else value for key, value in network.own_state().items()}
+    manifest = Manifest(name=name, version=model_version, config=network.config, calibration=network.calibration)
+    files = {
+        _MANIFEST: manifest.model_dump_json(indent=1).encode(),
+        _VOCABULARY: network.vocabulary.model_dump_json(exclude_defaults=True).encode(),
+        _WEIGHTS: save({key: value.cpu().contiguous() for key, value in state.items()}),
+        "configs/metadata.json": json.dumps(_metadata(manifest), indent=1).encode(),
+    }
+    for relative, content in files.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        (folder / relative).write_bytes(content)
+    own = folder / LANGUAGE_MODEL
+    if network.config.generator.language_model.source == LANGUAGE_MODEL and network.language_model_folder != own:
+        shutil.copytree(network.language_model_folder, own, dirs_exist_ok=True)
+
+
+def _read(folder: Path, name: str) -> bytes:
+    try:
+        return (folder / name).read_bytes()
+    except OSError as error:
+        raise ModelError(f"{folder} is not a RadCarve model: cannot read {name} ({error.strerror})") from error
+
+
+def _check_format(folder: Path, manifest: object) -> None:
+    found = manifest.get("format_version") if isinstance(manifest, dict) else None
+    if isinstance(found, int) and found > _FORMAT:
+        raise ModelError(
+            f"the model {folder} has format {found}, and this release reads up to {_FORMAT}: upgrade RadCarve"
+        )
+
+
+def _check_weights(folder: Path, found: dict[str, Tensor], wanted: dict[str, Tensor]) -> None:
+    for key in sorted(found.keys() | wanted.keys()):
+        shapes = [tuple(state[key].shape) if key in state else "absent" for state in (found, wanted)]
+        if shapes[0] != shapes[1]:
+            raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {key} is {shapes[0]}, not {shapes[1]}")
+
+
+def _metadata(manifest: Manifest) -> dict[str, object]:
+    size = manifest.config.preprocess.size
+    image = {"type": "image", "format": "magnitude", "modality": "CR", "num_channels": 1, "dtype": "float32"}
+    return {
+        "name": manifest.name,
+        "version": manifest.version,
+        "task": "Drafting a chest radiograph report in which each sentence is tied to anatomical regions",
+        "description": "A RadCarve model. Open it with radcarve.load().",
+        "intended_use": "Research only. See docs/README.md and LICENSE.",
+        "pytorch_version": version("torch"),
+        "numpy_version": version("numpy"),
+        "required_packages_version": {"radcarve": __version__},
+        "network_data_format": {
+            "inputs": {"image": {**image, "spatial_shape": [size, size], "value_range": [0, 1]}},
+            "outputs": {"report": "report.json, schema version 1"},
+        },
+    }

@@ -1,0 +1,44 @@
+"""What training measures and chooses after the weights are fitted."""
+
+from scipy.special import expit
+
+from radcarve.anatomy.regions import Region
+from radcarve.record import Record
+
+LUNG_ABNORMALITY = "lung abnormality"
+"""The head's output for any localised lung or pleural finding. It marks regions for review, and is never stated."""
+
+
+class Platt(Record):
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __call__(self, logit: float) -> float:
+        return float(expit(self.slope * logit + self.intercept))
+
+
+class FindingCalibration(Record):
+    anywhere: Platt = Platt()
+    """For the finding anywhere in the image."""
+    in_part: Platt = Platt()
+    """For the finding in some of its sites."""
+    threshold: float | None = None
+    """The probability from which it is called. None when the model was not shown to detect it."""
+    side_margin: float | None = None
+    """How far one side's logit must lead for the side to be stated. None when no lead is reliable."""
+
+
+class Calibration(Record):
+    sites: dict[str, tuple[Region, ...]] = {}
+    """Each output of the finding head, and the regions in which it is scored."""
+    findings: dict[str, FindingCalibration] = {}
+    novelty_threshold: float | None = None
+    existence: tuple[Platt, ...] = ()
+    """For each query. It gives the probability that the unit matches one of the radiologist's."""
+
+    @property
+    def assessed(self) -> tuple[str, ...]:
+        """The findings that the model may state or deny."""
+        return tuple(
+            name for name, each in self.findings.items() if each.threshold is not None and name != LUNG_ABNORMALITY
+        )

@@ -1,0 +1,95 @@
+"""Beam search. Units share a batch for speed alone: each has its own beams, and leaves when it is done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from radcarve.models.condition import Condition
+from radcarve.models.generator import Generator
+from radcarve.record import Record
+
+
+class DecodingConfig(Record):
+    beams: PositiveInt = 4
+    max_tokens: PositiveInt = 300
+    length_penalty: NonNegativeFloat = 1.0
+    """A text's score is its log-likelihood over its length to this power."""
+    guidance: float = Field(1.0, ge=1)
+    """Above 1, decode on `plain + guidance * (conditioned - plain)`, where `plain` has no finding tokens."""
+    plausible: PositiveFloat = 3.0
+    """Guidance chooses only among tokens within this many nats of the likeliest."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    score: float
+    tokens: tuple[int, ...]
+    """Without the start and end tokens."""
+
+
+def beam_search(
+    generator: Generator,
+    condition: Condition,
+    config: DecodingConfig,
+    plain: Condition | None = None,
+    banned: Sequence[int] = (),
+) -> list[list[Hypothesis]]:
+    """Each unit's finished texts, best first. A unit that reaches the limit with none gets its unfinished ones."""
+    model, beams, device = generator.language_model.config, config.beams, condition.tokens.device
+    end, limit = model.eos_token_id, min(config.max_tokens, model.n_positions)
+    caches = [generator.start(source) for source in (condition, plain) if source is not None]
+    active = list(range(len(condition.tokens)))
+    finished: list[list[Hypothesis]] = [[] for _ in active]
+    tokens = torch.full((len(active) * beams, 1), model.bos_token_id, device=device)
+    scores = torch.full((len(active), beams), -torch.inf, device=device)
+    scores[:, 0] = 0
+
+    for length in range(1, limit + 1):
+        logits = [generator.logits(generator(tokens[:, -1:], cache)[:, 0]).float() for cache in caches]
+        for values in logits:
+            values[:, [*banned, end] if length == 1 else list(banned)] = -torch.inf
+        step = _guide(*logits, config=config) if plain else logits[0].log_softmax(dim=1)
+        totals, choices = (scores.view(-1, 1) + step).view(len(active), -1).topk(2 * beams)
+        parents = choices // step.shape[1] + beams * torch.arange(len(active), device=device)[:, None]
+        words, scale = choices % step.shape[1], length**config.length_penalty
+
+        ends = words == end
+        for row, rank in (ends & totals.isfinite())[:, :beams].nonzero().tolist():
+            text = tuple(tokens[parents[row, rank], 1:].tolist())
+            finished[active[row]] = _best(
+                finished[active[row]], Hypothesis(totals[row, rank].item() / scale, text), beams
+            )
+
+        scores, ranks = totals.masked_fill(ends, -torch.inf).topk(beams)
+        leading = (scores[:, 0] / scale).tolist()
+        rows = [row for row, unit in enumerate(active) if _can_improve(finished[unit], leading[row], beams)]
+        if not rows:
+            return finished
+        kept = torch.tensor(rows, device=device)
+        sources = parents.gather(1, ranks)[kept].flatten()
+        tokens = torch.cat([tokens[sources], words.gather(1, ranks)[kept].view(-1, 1)], dim=1)
+        scores, active = scores[kept], [active[row] for row in rows]
+        for cache in caches:
+            cache.keep(kept, sources)
+
+    for unit, totals, texts in zip(active, scores, tokens.unflatten(0, (-1, beams)), strict=True):
+        cut_off = zip((totals / scale).tolist(), texts[:, 1:].tolist(), strict=True)
+        finished[unit] = finished[unit] or [Hypothesis(score, tuple(text)) for score, text in cut_off]
+    return finished
+
+
+def _guide(*logits: Tensor, config: DecodingConfig) -> Tensor:
+    conditioned, plain = (values.log_softmax(dim=1) for values in logits)
+    implausible = conditioned < conditioned.amax(dim=1, keepdim=True) - config.plausible
+    return (plain + config.guidance * (conditioned - plain)).masked_fill(implausible, -torch.inf).log_softmax(dim=1)
+
+
+def _best(hypotheses: list[Hypothesis], new: Hypothesis, count: int) -> list[Hypothesis]:
+    return sorted([*hypotheses, new], key=lambda hypothesis: -hypothesis.score)[:count]
+
+
+def _can_improve(hypotheses: list[Hypothesis], leading: float, count: int) -> bool:
+    return leading > (hypotheses[-1].score if len(hypotheses) == count else -torch.inf)

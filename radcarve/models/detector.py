@@ -1,0 +1,179 @@
+"""Faster R-CNN with top-1 selection: section 2 of the method. Parameter names follow RGRG's."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torchvision.models import resnet50
+from torchvision.models.detection._utils import BoxCoder
+from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
+from torchvision.models.detection.image_list import ImageList
+from torchvision.models.detection.rpn import AnchorGenerator, RegionProposalNetwork, RPNHead
+from torchvision.ops import box_iou, roi_align
+
+from radcarve.anatomy.regions import REGIONS
+from radcarve.models.encoder import Features
+from radcarve.record import Record
+
+
+class DetectorConfig(Record):
+    backbone: Literal["resnet50", "encoder"] = "resnet50"
+    """`encoder` puts a small neck on the frozen encoder's patch grid."""
+    resnet_size: PositiveInt = 512
+    resnet_mean: float = 0.471
+    resnet_std: PositiveFloat = 0.302
+    neck_width: PositiveInt = 64
+    anchor_sizes: tuple[PositiveInt, ...] = (20, 40, 60, 80, 100, 120, 140, 160, 180, 300)
+    anchor_ratios: tuple[PositiveFloat, ...] = (
+        *(0.2, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+        *(1.0, 1.3, 1.5, 2.1, 2.6, 3.0, 5.0, 8.0),
+    )
+    training_proposals: PositiveInt = 2000
+    proposals: PositiveInt = 1000
+    roi_size: PositiveInt = 8
+    head_width: PositiveInt = 1024
+    feature_width: PositiveInt = 1024
+    refinements: NonNegativeInt = 0
+    """How often each winning box goes through the box head again."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Tensor
+    """(B, 29, 4) in the model's square; zero where undetected."""
+    scores: Tensor
+    """(B, 29)"""
+    detected: Tensor
+    """(B, 29) bool"""
+    pooled: Tensor
+    """(B, 29, D): the mean of the winning proposal's RoI map, before `dim_reduction`."""
+
+
+class Neck(nn.Module):
+    """Patch tokens and their coordinates to a narrow feature map."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.reduce = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(channels, width, 1))
+        self.position = nn.Conv2d(2, width, 1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.GroupNorm(1, width), nn.GELU(), nn.Conv2d(width, width, 3, padding=step, dilation=step))
+            for step in (1, 2, 4, 1)
+        )
+        self.norm = nn.GroupNorm(1, width)
+
+    def forward(self, layers: Tensor) -> Tensor:
+        axis = torch.linspace(-2, 2, layers.shape[-1], device=layers.device)
+        x = self.reduce(layers.flatten(1, 2)) + self.position(torch.stack(torch.meshgrid(axis, axis, indexing="ij")))
+        for block in self.blocks:
+            x = x + block(x)
+        return self.norm(x)
+
+
+class PartialRPN(RegionProposalNetwork):
+    """Where only some boxes are known, an unmatched anchor may be another region, so it is no negative."""
+
+    def assign_targets_to_anchors(
+        self, anchors: list[Tensor], targets: list[dict[str, Tensor]]
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        labels, boxes = super().assign_targets_to_anchors(anchors, targets)
+        for label, target in zip(labels, targets, strict=True):
+            if len(target["boxes"]) < len(REGIONS):
+                label[label == 0] = -1
+        return labels, boxes
+
+
+class RoIHeads(nn.Module):
+    def __init__(self, channels: int, config: DetectorConfig, size: int) -> None:
+        super().__init__()
+        self.roi_size, self.size = config.roi_size, size
+        self.box_head = TwoMLPHead(channels * config.roi_size**2, config.head_width)
+        self.box_predictor = FastRCNNPredictor(config.head_width, len(REGIONS) + 1)
+        self.dim_reduction = nn.Linear(channels, config.feature_width)
+        self.coder = BoxCoder((10.0, 10.0, 5.0, 5.0))
+
+    def forward(self, maps: Tensor, proposals: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """For N proposals in all: class logits (N, 30), box deltas (N, 30, 4) and the RoI maps' means (N, D)."""
+        rois = roi_align(maps, proposals, self.roi_size, maps.shape[-1] / self.size, sampling_ratio=2)
+        logits, deltas = self.box_predictor(self.box_head(rois))
+        return logits, deltas.unflatten(1, (-1, 4)), rois.mean(dim=(2, 3))
+
+
+class Detector(nn.Module):
+    def __init__(self, config: DetectorConfig, square: int, encoder_channels: int) -> None:
+        super().__init__()
+        self.config = config
+        self.backbone: nn.Module
+        if config.backbone == "resnet50":
+            resnet = resnet50()
+            resnet.conv1 = nn.Conv2d(1, 64, 7, stride=2, padding=3, bias=False)
+            self.backbone, channels, self.size = nn.Sequential(*list(resnet.children())[:-2]), 2048, config.resnet_size
+        else:
+            self.backbone, channels, self.size = Neck(encoder_channels, config.neck_width), config.neck_width, square
+        self.scale = self.size / square
+        """From the model's square to the detector's own pixels."""
+        anchors = AnchorGenerator((config.anchor_sizes,), (config.anchor_ratios,))
+        counts = {"training": config.training_proposals, "testing": config.proposals}
+        self.rpn = PartialRPN(
+            anchors,
+            RPNHead(channels, anchors.num_anchors_per_location()[0]),
+            fg_iou_thresh=0.7,
+            bg_iou_thresh=0.3,
+            batch_size_per_image=256,
+            positive_fraction=0.5,
+            pre_nms_top_n={mode: max(count, 1000) for mode, count in counts.items()},
+            post_nms_top_n=counts,
+            nms_thresh=0.7,
+        )
+        self.roi_heads = RoIHeads(channels, config, self.size)
+
+    def feature_maps(self, squares: Tensor | None, features: Features | None) -> Tensor:
+        """Only the input that the backbone reads need be given."""
+        if self.config.backbone == "encoder":
+            assert features is not None
+            return self.backbone(features.layers)
+        assert squares is not None
+        images = F.interpolate(squares[:, None], size=self.size, mode="bilinear", antialias=True)
+        return self.backbone((images - self.config.resnet_mean) / self.config.resnet_std)
+
+    def propose(self, maps: Tensor, known: list[Tensor] | None = None) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Proposals in the detector's pixels and, given the known boxes in training, the RPN's losses."""
+        shape = (self.size, self.size)
+        images = ImageList(maps.new_empty(len(maps), 0, *shape), [shape] * len(maps))
+        return self.rpn(images, {"0": maps}, known and [{"boxes": boxes} for boxes in known])
+
+    def forward(self, squares: Tensor | None, features: Features | None) -> Detections:
+        maps = self.feature_maps(squares, features)
+        images = [self._select(*pair) for pair in zip(maps.split(1), self.propose(maps)[0], strict=True)]
+        return Detections(*(torch.stack(field) for field in zip(*images, strict=True)))
+
+    def _select(self, maps: Tensor, proposals: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        if not len(proposals):
+            proposals = maps.new_zeros(1, 4)
+        logits, deltas, pooled = self.roi_heads(maps, [proposals])
+        winners, scores, detected = top_one(logits)
+        labels = torch.arange(1, len(REGIONS) + 1, device=maps.device)
+        boxes, pooled = self._decode(deltas[winners, labels], proposals[winners]), pooled[winners]
+        for _ in range(self.config.refinements):
+            _, deltas, pooled = self.roi_heads(maps, [boxes])
+            moved = self._decode(deltas[labels - 1, labels], boxes)
+            boxes = torch.where(box_iou(boxes, moved).diagonal()[:, None] > 0.5, moved, boxes)
+        detected = detected & (boxes[:, 2:] - boxes[:, :2] >= 1).all(dim=1)
+        return boxes / self.scale * detected[:, None], scores * detected, detected, pooled * detected[:, None]
+
+    def _decode(self, deltas: Tensor, boxes: Tensor) -> Tensor:
+        return self.roi_heads.coder.decode_single(deltas, boxes).clamp(0, self.size)
+
+
+def top_one(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each proposal votes for its best region, and a region takes its best voter.
+
+    Returns, for each region, that proposal's index, its score, and whether there was a voter at all.
+    """
+    probabilities = logits.softmax(dim=1)[:, 1:]
+    votes = F.one_hot(probabilities.argmax(dim=1), probabilities.shape[1]).bool()
+    scores, winners = probabilities.masked_fill(~votes, -1).max(dim=0)
+    return winners, scores.clamp(min=0), votes.any(dim=0)

@@ -1,0 +1,56 @@
+"""The frozen image encoder: a DINOv2, such as Rad-DINO."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from transformers import Dinov2Model
+
+from radcarve.errors import ModelError
+from radcarve.models.backbones import Backbone, load_frozen, locate
+from radcarve.record import Record
+
+
+class EncoderConfig(Record):
+    backbone: Backbone = Backbone(source="microsoft/rad-dino")
+    mean: tuple[float, float, float] = (0.5307, 0.5307, 0.5307)
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.2583, 0.2583, 0.2583)
+    extra_layers: tuple[PositiveInt, ...] = ()
+    """Earlier blocks whose patch tokens the detector's neck and the finding head read beside the last block's."""
+
+
+@dataclass(frozen=True)
+class Features:
+    cls: Tensor
+    """(B, C)"""
+    layers: Tensor
+    """(B, L, C, G, G): the patch grid of each extra layer, then of the last."""
+
+    @property
+    def patches(self) -> Tensor:
+        """(B, C, G, G)"""
+        return self.layers[:, -1]
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: EncoderConfig, home: Path | None = None) -> None:
+        super().__init__()
+        self.config = config
+        self.vit = load_frozen(Dinov2Model, locate(config.backbone, home))
+        self.width: int = self.vit.config.hidden_size
+        self.depth = len(config.extra_layers) + 1
+        blocks = self.vit.config.num_hidden_layers
+        if any(layer >= blocks for layer in config.extra_layers):
+            raise ModelError(f"encoder.extra_layers must be below the backbone's {blocks} blocks")
+
+    @torch.no_grad()
+    def forward(self, squares: Tensor) -> Features:
+        """squares: (B, S, S) in [0, 1]."""
+        mean, std = (squares.new_tensor(values)[:, None, None] for values in (self.config.mean, self.config.std))
+        output = self.vit((squares[:, None] - mean) / std, output_hidden_states=bool(self.config.extra_layers))
+        earlier = [self.vit.layernorm(output.hidden_states[layer]) for layer in self.config.extra_layers]
+        tokens = torch.stack([*earlier, output.last_hidden_state], dim=1).float()
+        grid = squares.shape[-1] // self.vit.config.patch_size
+        return Features(tokens[:, -1, 0], tokens[:, :, 1:].transpose(2, 3).unflatten(3, (grid, grid)))

@@ -1,0 +1,122 @@
+"""The finding head, which scores each finding in each region. It is not in the paper: docs/method.md says why."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from radcarve.anatomy.regions import INDEX, REGIONS, opposite
+from radcarve.models.evidence import box_weights
+from radcarve.models.units import to_members
+from radcarve.record import Record
+
+OPPOSITE = [INDEX[opposite(region)] for region in REGIONS]
+_LUNGS = [INDEX["right lung"], INDEX["left lung"]]
+_HEART = INDEX["cardiac silhouette"]
+_MEASURES = 4
+_NO_SITE = -1e4
+
+
+class FindingHeadConfig(Record):
+    components: PositiveInt = 384
+    """Patch tokens are whitened to this many principal components."""
+    members: int = Field(4, ge=2)
+    """Each member of the ensemble leaves out one fold of the training set, which then serves for calibration."""
+    width: PositiveInt = 32
+    dropout: float = Field(0.2, ge=0, lt=1)
+
+
+@dataclass(frozen=True)
+class HeadInput:
+    patches: Tensor
+    """(B, G², components)"""
+    boxes: Tensor
+    """(B, 29, 4) as fractions of the square; zero where undetected."""
+
+
+class FindingHead(nn.Module):
+    centre: Tensor
+    basis: Tensor
+    measure_mean: Tensor
+    measure_spread: Tensor
+    region_mean: Tensor
+    region_spread: Tensor
+    sites: Tensor
+    """(29, F) bool: the regions in which each finding is scored."""
+
+    def __init__(self, config: FindingHeadConfig, channels: int, sites: Mapping[str, Sequence[str]]) -> None:
+        super().__init__()
+        self.config, self.findings = config, tuple(sites)
+        members, width, count = config.members, config.width, len(sites)
+        self.register_buffer("centre", torch.zeros(channels))
+        self.register_buffer("basis", torch.eye(channels, config.components))
+        self.register_buffer("measure_mean", torch.zeros(len(REGIONS), _MEASURES))
+        self.register_buffer("measure_spread", torch.ones(len(REGIONS), _MEASURES))
+        self.register_buffer("region_mean", torch.zeros(len(REGIONS), config.components))
+        self.register_buffer("region_spread", torch.ones(len(REGIONS), config.components))
+        self.register_buffer("sites", to_members(map(frozenset, sites.values())).T, persistent=False)
+
+        self.patch = nn.Linear(config.components, members * width)
+        self.local = nn.Parameter(torch.zeros(members, 2 * width, count))
+        self.linear = nn.Parameter(torch.zeros(members, config.components, count))
+        self.whole = nn.Parameter(torch.zeros(members, 3 * width, count))
+        self.shape = nn.Parameter(torch.zeros(members, len(REGIONS) * _MEASURES, count))
+        self.asymmetry = nn.Parameter(torch.zeros(members, _MEASURES, count))
+        self.bias = nn.Parameter(torch.zeros(members * len(REGIONS) * count))
+
+    def whiten(self, layers: Tensor) -> Tensor:
+        """(B, L, C, G, G) to (B, G², components)."""
+        return (layers.flatten(1, 2).flatten(2).transpose(1, 2) - self.centre) @ self.basis
+
+    def pooling(self, inputs: HeadInput) -> Tensor:
+        """(B, 29, G²)"""
+        return box_weights(inputs.boxes, round(inputs.patches.shape[1] ** 0.5))
+
+    def forward(self, inputs: HeadInput) -> Tensor:
+        """(members, B, 29, F) logits, hugely negative outside a finding's sites and in undetected regions."""
+        weights, members = self.pooling(inputs), self.config.members
+        detected = weights.any(dim=2, keepdim=True)
+        hidden = F.gelu(self.patch(inputs.patches)).clamp(max=20)
+        # The mean finds what is diffuse, and the soft maximum what is small.
+        pooled = torch.stack([weights @ hidden, (weights @ (2 * hidden).exp() + ~detected).log() / 2], dim=2)
+        pooled = self._drop(pooled.unflatten(3, (members, -1)).permute(3, 0, 1, 2, 4))
+        lungs = pooled[:, :, _LUNGS].mean(dim=2).flatten(2)
+        chest = torch.cat([lungs, pooled[:, :, _HEART, 0]], dim=2)
+        measures = ((measure(inputs.boxes) - self.measure_mean) / self.measure_spread).clamp(-5, 5) * detected
+        logits = (
+            torch.einsum("kbrh,khf->kbrf", pooled.flatten(3), self.local)
+            + torch.einsum("brc,kcf->kbrf", self._drop(self._standardised(weights, inputs)), self.linear) / 8
+            + torch.einsum("brm,kmf->kbrf", measures - measures[:, OPPOSITE], self.asymmetry)
+            + (chest @ self.whole + measures.flatten(1) @ self.shape / 2)[:, :, None]
+            + self.bias.view(members, 1, len(REGIONS), -1)
+        )
+        return logits.masked_fill(~(self.sites & detected), _NO_SITE)
+
+    def novelty(self, inputs: HeadInput) -> Tensor:
+        """(B, 29): how far each region's mean feature lies from its training mean, as a mean squared z-score."""
+        return self._standardised(self.pooling(inputs), inputs).square().mean(dim=2)
+
+    def _standardised(self, weights: Tensor, inputs: HeadInput) -> Tensor:
+        return (weights @ inputs.patches - self.region_mean) / self.region_spread * weights.any(dim=2, keepdim=True)
+
+    def _drop(self, x: Tensor) -> Tensor:
+        return F.dropout(x, self.config.dropout, self.training)
+
+
+def measure(boxes: Tensor) -> Tensor:
+    """(B, 29, 4): each box's width, height, level and distance from the midline, over the width of the chest.
+
+    The heart's width is thus the cardiothoracic ratio.
+    """
+    low, high = boxes[:, _LUNGS, :2].amin(dim=1, keepdim=True), boxes[:, _LUNGS, 2:].amax(dim=1, keepdim=True)
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    level, offset = centres[..., 1:] - low[..., 1:], (centres - (low + high) / 2)[..., :1].abs()
+    return torch.cat([boxes[..., 2:] - boxes[..., :2], level, offset], dim=2) / (high - low)[..., :1].clamp(min=0.05)
+
+
+def pool_logits(logits: Tensor, within: Tensor | None = None) -> Tensor:
+    """(..., 29, F) to (..., F): the logit of a finding anywhere among some regions. Their odds add up."""
+    return (logits if within is None else logits.masked_fill(~within, _NO_SITE)).logsumexp(dim=-2)

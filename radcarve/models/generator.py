@@ -1,0 +1,133 @@
+"""The generator, which writes one unit's text from its members' tokens: section 4 of the method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from transformers import GPT2LMHeadModel
+
+from radcarve.models.backbones import Backbone
+from radcarve.models.condition import Condition, Conditioner
+from radcarve.models.layers import Attention, feed_forward
+from radcarve.record import Record
+
+
+class GeneratorConfig(Record):
+    language_model: Backbone = Backbone(source="healx/gpt-2-pubmed-medium")
+    every: PositiveInt = 4
+    """A gated cross-attention layer stands before every so many of the language model's blocks."""
+    expansion: PositiveInt = 4
+    initial_gate: float = 0.0
+    cell_width: PositiveInt = 256
+    feature_dropout: float = Field(0.1, ge=0, lt=1)
+    set_token: bool = True
+    local_fusion: bool = True
+
+
+class GatedCrossAttention(nn.Module):
+    """Flamingo's layer. With both gates at zero it changes nothing."""
+
+    def __init__(self, width: int, heads: int, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.attention = Attention(width, heads)
+        self.feed_forward = feed_forward(width, config.expansion)
+        self.gates = nn.Parameter(torch.full((2,), config.initial_gate))
+
+    def forward(self, x: Tensor, remembered: Tensor, visible: Tensor) -> Tensor:
+        x = x + self.gates[0].tanh() * self.attention(self.norm(x), remembered, visible[:, None])
+        return x + self.gates[1].tanh() * self.feed_forward(x)
+
+
+@dataclass
+class Cache:
+    """What the generator keeps between steps, for U units with K texts each."""
+
+    condition: dict[str, Tensor]
+    """Each cross-attention layer's keys and values, once a unit."""
+    visible: Tensor
+    """(U, M)"""
+    past: dict[int, Tensor]
+    """Each block's own keys and values, (U * K, 2, heads, T, width / heads)."""
+    length: int = 0
+
+    def keep(self, units: Tensor, texts: Tensor) -> None:
+        if len(units) < len(self.visible):
+            self.condition = {name: remembered[units] for name, remembered in self.condition.items()}
+            self.visible = self.visible[units]
+        self.past = {block: remembered[texts] for block, remembered in self.past.items()}
+
+
+class Generator(nn.Module):
+    def __init__(
+        self,
+        config: GeneratorConfig,
+        language_model: GPT2LMHeadModel,
+        encoder_width: int,
+        cells: int,
+        detector_width: int,
+        planner_width: int,
+        findings: int = 0,
+    ) -> None:
+        super().__init__()
+        self.config = config
+        self.language_model = language_model.requires_grad_(False)
+        width, self.heads = language_model.config.n_embd, language_model.config.n_head
+        self.conditioner = Conditioner(
+            width,
+            encoder_width=encoder_width,
+            cells=cells,
+            cell_width=config.cell_width if config.local_fusion else 0,
+            detector_width=detector_width,
+            planner_width=planner_width,
+            findings=findings,
+            dropout=config.feature_dropout,
+        )
+        blocks = range(0, language_model.config.n_layer, config.every)
+        self.cross = nn.ModuleDict({str(block): GatedCrossAttention(width, self.heads, config) for block in blocks})
+
+    def train(self, mode: bool = True) -> "Generator":
+        super().train(mode)
+        self.language_model.eval()
+        return self
+
+    def start(self, condition: Condition) -> Cache:
+        layers = cast(Mapping[str, GatedCrossAttention], self.cross)
+        remembered = {name: layer.attention.remember(condition.tokens) for name, layer in layers.items()}
+        return Cache(remembered, condition.visible, past={})
+
+    def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
+        """(U * K, T) tokens to final states (U * K, T, W). Give whole texts once, or one token at a time."""
+        gpt: Any = self.language_model.transformer
+        positions = torch.arange(cache.length, cache.length + tokens.shape[1], device=tokens.device)
+        x = gpt.wte(tokens) + gpt.wpe(positions)
+        for index, block in enumerate(gpt.h):
+            if (name := str(index)) in self.cross:
+                by_unit = x.reshape(len(cache.visible), -1, x.shape[-1])
+                x = self.cross[name](by_unit, cache.condition[name], cache.visible).reshape(x.shape)
+            x = x + self._self_attention(block, index, x, cache)
+            x = x + block.mlp(block.ln_2(x))
+        cache.length += tokens.shape[1]
+        return gpt.ln_f(x)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self.language_model.lm_head(states)
+
+    def log_likelihoods(self, condition: Condition, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """(U, T - 1): of each token after the first, and zero past a text's length."""
+        states = self(tokens[:, :-1], self.start(condition))
+        scored = torch.arange(1, tokens.shape[1], device=tokens.device) < lengths[:, None]
+        losses = F.cross_entropy(self.logits(states[scored]).float(), tokens[:, 1:][scored], reduction="none")
+        return losses.new_zeros(scored.shape).masked_scatter(scored, -losses)
+
+    def _self_attention(self, block: Any, index: int, x: Tensor, cache: Cache) -> Tensor:
+        projected = block.attn.c_attn(block.ln_1(x))
+        projected = projected.unflatten(2, (3, self.heads, -1)).permute(0, 2, 3, 1, 4)
+        remembered = torch.cat([cache.past[index], projected[:, 1:]], dim=3) if cache.length else projected[:, 1:]
+        cache.past[index] = remembered
+        mixed = F.scaled_dot_product_attention(projected[:, 0], *remembered.unbind(dim=1), is_causal=not cache.length)
+        return block.attn.c_proj(mixed.transpose(1, 2).flatten(2))

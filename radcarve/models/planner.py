@@ -1,0 +1,172 @@
+"""The planner, which decides a report's units: section 3 of the method."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import torch
+from pydantic import Field, PositiveInt, model_validator
+from torch import Tensor, nn
+
+from radcarve.anatomy.banks import DIFFICULT, Bank, bank_of
+from radcarve.anatomy.regions import REGIONS, Region, RegionSet
+from radcarve.models.evidence import Evidence
+from radcarve.models.layers import Attention, GatedFusion, feed_forward, projection
+from radcarve.record import Record
+
+BankName = Bank | Literal["pool"]
+
+
+class PlannerConfig(Record):
+    width: PositiveInt = 512
+    heads: PositiveInt = 8
+    expansion: PositiveInt = 4
+    region_layers: PositiveInt = 3
+    layers: PositiveInt = 6
+    queries: tuple[PositiveInt, PositiveInt, PositiveInt] = (8, 2, 2)
+    """In the Broad, Cross and Specific banks."""
+    banks: bool = True
+    """False pools all the queries under one head and one matching."""
+    refinement: bool = True
+    difficult: tuple[Region, ...] = DIFFICULT
+    dropout: float = Field(0.1, ge=0, lt=1)
+    feature_dropout: float = Field(0.0, ge=0, lt=1)
+    existence_threshold: float = Field(0.5, gt=0, lt=1)
+    membership_threshold: float = Field(0.5, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"a width of {self.width} cannot be split among {self.heads} heads")
+        return self
+
+    @property
+    def spans(self) -> dict[BankName, slice]:
+        """Each bank's queries."""
+        broad, cross, _ = self.queries
+        total = sum(self.queries)
+        if not self.banks:
+            return {"pool": slice(0, total)}
+        return {"broad": slice(0, broad), "cross": slice(broad, broad + cross), "specific": slice(broad + cross, total)}
+
+    def bank_for_set(self, regions: RegionSet) -> BankName:
+        return bank_of(regions, self.difficult) if self.banks else "pool"
+
+    def bank_for_query(self, query: int) -> BankName:
+        return next(bank for bank, span in self.spans.items() if query < span.stop)
+
+
+@dataclass(frozen=True)
+class Plans:
+    existence: Tensor
+    """(layers, B, Q) logits"""
+    membership: Tensor
+    """(layers, B, Q, 29) logits"""
+    states: Tensor
+    """(B, Q, W): each query's final h_t."""
+
+
+class Layer(nn.Module):
+    """A pre-norm Transformer layer; with `reads_memory`, a decoder's."""
+
+    def __init__(self, config: PlannerConfig, reads_memory: bool) -> None:
+        super().__init__()
+        self.self_norm, self.self_attention = nn.LayerNorm(config.width), Attention(config.width, config.heads)
+        if reads_memory:
+            self.cross_norm, self.cross_attention = nn.LayerNorm(config.width), Attention(config.width, config.heads)
+        self.feed_forward = feed_forward(config.width, config.expansion)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, x: Tensor, peers: Tensor, memory: Tensor | None = None, visible: Tensor | None = None) -> Tensor:
+        normed = self.self_norm(x)
+        x = x + self.dropout(self.self_attention(normed, self.self_attention.remember(normed), peers))
+        if memory is not None:
+            remembered = self.cross_attention.remember(memory)
+            x = x + self.dropout(self.cross_attention(self.cross_norm(x), remembered, visible))
+        return x + self.dropout(self.feed_forward(x))
+
+
+class RegionEncoder(nn.Module):
+    """Detector features, with gated local encoder features, to the region tokens v_r."""
+
+    def __init__(self, config: PlannerConfig, encoder_width: int, detector_width: int, findings: int) -> None:
+        super().__init__()
+        self.detector = projection(detector_width, config.width, config.feature_dropout)
+        self.inside = projection(encoder_width, config.width, config.feature_dropout)
+        self.context = projection(encoder_width, config.width, config.feature_dropout)
+        self.local, self.fusion = GatedFusion(config.width), GatedFusion(config.width)
+        self.identity = nn.Parameter(torch.randn(len(REGIONS), config.width))
+        self.findings = nn.Parameter(2 * torch.randn(findings, config.width))
+        self.layers = nn.ModuleList(Layer(config, reads_memory=False) for _ in range(config.region_layers))
+        self.norm = nn.LayerNorm(config.width)
+
+    def forward(self, evidence: Evidence, detector_features: Tensor, called: Tensor | None) -> Tensor:
+        local = self.local(self.inside(evidence.inside.mean(dim=2)), self.context(evidence.context))
+        x = self.fusion(self.detector(detector_features), local) + self.identity
+        if called is not None:
+            x = x + called @ self.findings
+        # An undetected region attends to itself as well, so that no row is empty. Nothing reads its token.
+        peers = evidence.detected[:, None] | torch.eye(len(REGIONS), dtype=torch.bool, device=x.device)
+        for layer in self.layers:
+            x = layer(x, peers)
+        return self.norm(x)
+
+
+class Planner(nn.Module):
+    peers: Tensor
+    """(Q, Q): the queries that each query attends to."""
+    readable: Tensor
+    """(Q, 29): the region tokens that each query reads."""
+
+    def __init__(
+        self, config: PlannerConfig, encoder_width: int, detector_width: int, patches: int, findings: int = 0
+    ) -> None:
+        super().__init__()
+        self.config = config
+        width, count = config.width, sum(config.queries)
+        self.regions = RegionEncoder(config, encoder_width, detector_width, findings)
+        self.patches = projection(encoder_width, width, config.feature_dropout)
+        self.patch_positions = nn.Parameter(0.02 * torch.randn(patches, width))
+        self.queries = nn.Parameter(torch.randn(count, width))
+        self.cls = projection(encoder_width, width, config.feature_dropout)
+        self.cls_gate = nn.Parameter(torch.tensor(-2.0))
+        self.layers = nn.ModuleList(Layer(config, reads_memory=True) for _ in range(config.layers))
+        self.norm = nn.LayerNorm(width)
+        self.heads = nn.ModuleDict(
+            {
+                bank: nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1 + len(REGIONS)))
+                for bank in config.spans
+            }
+        )
+        self.feedback = nn.Sequential(nn.Linear(width, width, bias=False), nn.LayerNorm(width))
+        self.alpha = nn.Parameter(torch.tensor(-1.0))
+
+        peers = torch.zeros(count, count, dtype=torch.bool)
+        readable = torch.ones(count, len(REGIONS), dtype=torch.bool)
+        for bank, span in config.spans.items():
+            peers[span, slice(None) if bank == "cross" else span] = True
+            if bank == "specific":
+                readable[span] = torch.tensor([region in config.difficult for region in REGIONS])
+        self.register_buffer("peers", peers, persistent=False)
+        self.register_buffer("readable", readable, persistent=False)
+
+    def forward(self, evidence: Evidence, detector_features: Tensor, called: Tensor | None = None) -> Plans:
+        """detector_features: (B, 29, D). called: (B, 29, F), 1 where a finding head calls a finding in a region."""
+        return self.decode(self.regions(evidence, detector_features, called), evidence)
+
+    def decode(self, v: Tensor, evidence: Evidence) -> Plans:
+        patches = self.patches(evidence.patches) + self.patch_positions
+        memory = torch.cat([v, patches], dim=1)
+        m = self.readable & evidence.detected[:, None]
+        visible = torch.cat([m, m.new_ones(*m.shape[:2], patches.shape[1])], dim=2)
+        h = self.queries + self.cls_gate.sigmoid() * self.cls(evidence.cls)[:, None]
+        outputs = []
+        for depth, layer in enumerate(self.layers, start=1):
+            h = layer(h, self.peers[None], memory, visible)
+            normed = self.norm(h)
+            logits = torch.cat([self.heads[bank](normed[:, span]) for bank, span in self.config.spans.items()], dim=1)
+            outputs.append(logits)
+            if self.config.refinement and depth < len(self.layers):
+                c = (logits[..., 1:].sigmoid() * m) @ v
+                h = h + self.alpha.sigmoid() * self.feedback(c)
+        stacked = torch.stack(outputs)
+        return Plans(stacked[..., 0], stacked[..., 1:], h)

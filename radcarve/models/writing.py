@@ -1,0 +1,63 @@
+"""Requests to texts: conditioning, decoding, and the choice among a unit's beams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from radcarve.language.reading import read
+from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.condition import Condition, Request
+from radcarve.models.config import ModelConfig
+from radcarve.models.decoding import beam_search
+from radcarve.models.evidence import Evidence
+from radcarve.models.generator import Generator
+from radcarve.models.text import Tokenizer
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Each method takes a batch of evidence, its (B, 29, D) detector features, and requests that point into it."""
+
+    generator: Generator
+    tokenizer: Tokenizer
+    config: ModelConfig
+    vocabulary: Vocabulary
+    findings: tuple[str, ...]
+    """Those that have finding tokens."""
+
+    def write(self, evidence: Evidence, features: Tensor, requests: Sequence[Request]) -> list[str]:
+        if not requests:
+            return []
+        plain = None
+        if self.config.decoding.guidance > 1 and any(request.stated for request in requests):
+            plain = self._condition(evidence, features, [replace(request, stated=()) for request in requests])
+        banned = self.tokenizer.redactions if self.config.assembly.single_image else []
+        condition = self._condition(evidence, features, requests)
+        beams = beam_search(self.generator, condition, self.config.decoding, plain, banned)
+        texts = [[self.tokenizer.decode(hypothesis.tokens) for hypothesis in unit] for unit in beams]
+        return [self._choose(*pair) for pair in zip(texts, requests, strict=True)]
+
+    def log_likelihoods(
+        self, evidence: Evidence, features: Tensor, requests: Sequence[Request], texts: Sequence[str]
+    ) -> tuple[Tensor, Tensor]:
+        """Each text's log-likelihood, and the number of tokens that it sums."""
+        tokens, lengths = (tensor.to(features.device) for tensor in self.tokenizer.encode(texts))
+        condition = self._condition(evidence, features, requests)
+        return self.generator.log_likelihoods(condition, tokens, lengths).sum(dim=1), lengths - 1
+
+    def _condition(self, evidence: Evidence, features: Tensor, requests: Sequence[Request]) -> Condition:
+        if not self.config.generator.set_token:
+            requests = [replace(request, state=None) for request in requests]
+        return self.generator.conditioner(evidence, features, requests, self.findings)
+
+    def _choose(self, texts: list[str], request: Request) -> str:
+        """The likeliest text among those that depart least from the finding tokens."""
+        return min(texts, key=lambda text: self._departures(text, request)) if self.findings else texts[0]
+
+    def _departures(self, text: str, request: Request) -> int:
+        mentions = [m for sentence in split_sentences(text) for m in read(sentence, self.vocabulary).positives]
+        written = {(self.vocabulary.family_of(mention.finding), mention.side) for mention in mentions}
+        wanted = {(call.finding, call.side) for call in request.stated}
+        return len(written ^ wanted) + 2 * len({name for name, _ in wanted} - {name for name, _ in written})

@@ -1,0 +1,213 @@
+"""Detect, plan and generate: the stages between loading and writing, which every entry point calls."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from radcarve.anatomy.regions import REGIONS, RegionSet, ordered
+from radcarve.errors import InputRejected
+from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import to_square
+from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.models.calibration import LUNG_ABNORMALITY
+from radcarve.models.condition import Request, called_regions, request_for
+from radcarve.models.detector import Detections
+from radcarve.models.encoder import Features
+from radcarve.models.evidence import Evidence, gather
+from radcarve.models.findings import HeadInput
+from radcarve.models.input_check import Verdict
+from radcarve.models.network import Network
+from radcarve.models.planner import Plans
+from radcarve.models.scores import Scores
+from radcarve.models.units import PlannedUnit, select_units
+from radcarve.models.writing import Writer
+from radcarve.reporting.assembly import Assembly, assemble
+from radcarve.reporting.assessment import Assessment, Call
+from radcarve.reporting.report import DetectedRegion, Report, Unit
+from radcarve.reporting.similarity import BertScore
+
+if TYPE_CHECKING:
+    from radcarve.api import Model
+
+_REFUSALS: dict[Verdict, tuple[str, str]] = {
+    "lateral": ("lateral-view", "The pixels show a lateral view; only frontal chest radiographs are reported."),
+    "negative": ("negative", "The image is a negative: bone is dark. Check its PhotometricInterpretation."),
+    "rotated": ("rotated", "The chest is not upright. Rotate the image and send it again."),
+    "other": ("not-a-chest", "The pixels do not look like a frontal chest radiograph."),
+}
+MIRRORED = Notice(
+    code="orientation",
+    message="The image looks mirrored, or the patient has dextrocardia. It was not flipped: "
+    "check the side marker before trusting left and right.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Detected:
+    radiograph: Radiograph
+    regions: dict[str, DetectedRegion]
+    evidence: Evidence
+    detector_features: Tensor
+    scores: Scores | None
+    assessment: Assessment | None
+    warnings: tuple[Notice, ...]
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return self.assessment.calls if self.assessment else ()
+
+    @property
+    def findings(self) -> dict[str, float]:
+        """The probability of each finding that the head scores, assessed or not."""
+        if self.scores is None:
+            return {}
+        return {
+            name: self.scores.probability(name) for name in self.scores.calibration.sites if name != LUNG_ABNORMALITY
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    detected: Detected
+    units: tuple[PlannedUnit, ...]
+    existence: tuple[float, ...]
+    """Calibrated, for each unit."""
+    plans: Plans
+    network: Network
+
+    def sets_at(self, layer: int) -> list[RegionSet]:
+        config, detected = self.network.config, self.detected.evidence.detected
+        return [unit.regions for unit in select_units(self.plans, detected, config.planner, config.rules, layer)[0]]
+
+
+@torch.inference_mode()
+def detect(model: "Model", radiograph: Radiograph, check: bool = True) -> Detected:
+    """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected."""
+    network, config = model.network, model.network.config
+    square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
+    squares = torch.from_numpy(square)[None].to(network.device)
+    features = network.encoder(squares)
+    verdict = network.input_check(features)[0] if check else "frontal"
+    if verdict in _REFUSALS:
+        raise InputRejected(*_REFUSALS[verdict], failed=radiograph.tagged_frontal_chest)
+
+    detections = network.detector(squares, features)
+    evidence = gather(features, detections, frame.size, config.evidence)
+    scores = _score(network, features, detections)
+    return Detected(
+        radiograph=radiograph,
+        regions=_regions(detections, frame),
+        evidence=evidence,
+        detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
+        scores=scores,
+        assessment=scores.assess() if scores else None,
+        warnings=(*radiograph.warnings, *([MIRRORED] if verdict == "mirrored" else [])),
+    )
+
+
+@torch.inference_mode()
+def plan(model: "Model", detected: Detected) -> Planned:
+    network, calibration = model.network, model.network.calibration
+    called = called_regions(detected.calls, calibration.assessed)[None].to(network.device)
+    plans = network.planner(detected.evidence, detected.detector_features, called)
+    units = select_units(plans, detected.evidence.detected, network.config.planner, network.config.rules)[0]
+    existence = tuple(calibration.existence[unit.query](unit.logit) for unit in units)
+    return Planned(detected, tuple(units), existence, plans, network)
+
+
+@torch.inference_mode()
+def generate(model: "Model", planned: Planned) -> Report:
+    detected, network = planned.detected, model.network
+    requests = [request_for(0, unit.regions, unit.state, detected.calls) for unit in planned.units]
+    texts = _writer(network).write(detected.evidence, detected.detector_features, requests)
+    units = [
+        Unit(id=number, regions=ordered(unit.regions), existence=round(existence, 4), text=text)
+        for number, (unit, existence, text) in enumerate(zip(planned.units, planned.existence, texts, strict=True), 1)
+    ]
+    assembly = assemble_units(network, units, detected.assessment)
+    return Report(
+        image=detected.radiograph.info,
+        model=model.info,
+        regions=detected.regions,
+        units=tuple(_with_findings(unit, detected.scores) for unit in assembly.units),
+        sentences=assembly.sentences,
+        text=" ".join(sentence.text for sentence in assembly.sentences),
+        review_regions=ordered(detected.assessment.review_regions) if detected.assessment else (),
+        not_assessed=_not_assessed(network),
+        withheld=assembly.withheld,
+        warnings=(*detected.warnings, *assembly.warnings),
+    )
+
+
+def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessment | None) -> Assembly:
+    config = network.config.assembly
+    return assemble(units, network.vocabulary, config, assessment, _bert_score() if config.merge == "paper" else None)
+
+
+@torch.inference_mode()
+def write_sets(model: "Model", detected: Detected, sets: Sequence[RegionSet]) -> list[str]:
+    """The generator's text for sets that the planner did not choose; empty for a set with no detected member."""
+    requests = _requests(detected, sets)
+    texts = _writer(model.network).write(detected.evidence, detected.detector_features, list(requests.values()))
+    written = dict(zip(requests, texts, strict=True))
+    return [written.get(index, "") for index in range(len(sets))]
+
+
+@torch.inference_mode()
+def log_likelihoods(model: "Model", detected: Detected, pairs: Sequence[tuple[RegionSet, str]]) -> list[float]:
+    """The mean over tokens, of each text given its set; NaN for a set with no detected member."""
+    requests, means = _requests(detected, [regions for regions, _ in pairs]), {}
+    if requests:
+        totals, counts = _writer(model.network).log_likelihoods(
+            detected.evidence, detected.detector_features, list(requests.values()), [pairs[i][1] for i in requests]
+        )
+        means = dict(zip(requests, (totals / counts).tolist(), strict=True))
+    return [means.get(index, math.nan) for index in range(len(pairs))]
+
+
+def _requests(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Request]:
+    found = (frozenset(regions & detected.regions.keys()) for regions in sets)
+    return {index: request_for(0, regions, None, detected.calls) for index, regions in enumerate(found) if regions}
+
+
+def _writer(network: Network) -> Writer:
+    return Writer(
+        network.generator, network.tokenizer, network.config, network.vocabulary, network.calibration.assessed
+    )
+
+
+@cache
+def _bert_score() -> BertScore:
+    return BertScore("distilbert/distilbert-base-uncased")
+
+
+def _regions(detections: Detections, frame: Frame) -> dict[str, DetectedRegion]:
+    boxes = frame.to_source(detections.boxes[0].cpu().numpy()).round(1).tolist()
+    found = zip(REGIONS, boxes, detections.scores[0].tolist(), detections.detected[0].tolist(), strict=True)
+    return {region: DetectedRegion(box=box, score=round(score, 4)) for region, box, score, seen in found if seen}
+
+
+def _score(network: Network, features: Features, detections: Detections) -> Scores | None:
+    head = network.finding_head
+    if head is None:
+        return None
+    inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
+    return Scores(head(inputs).mean(dim=0)[0].cpu().numpy(), head.novelty(inputs)[0].cpu().numpy(), network.calibration)
+
+
+def _with_findings(unit: Unit, scores: Scores | None) -> Unit:
+    found = scores.probabilities_in(frozenset(unit.regions)) if scores else {}
+    return unit.model_copy(update={"findings": {name: round(value, 4) for name, value in found.items()}})
+
+
+def _not_assessed(network: Network) -> tuple[str, ...]:
+    if network.finding_head is None:
+        return ()
+    vocabulary = network.vocabulary
+    families = {vocabulary.family_of(name) for name, finding in vocabulary.findings.items() if not finding.fallback}
+    return tuple(name for name in vocabulary.findings if name in families - set(network.calibration.assessed))
