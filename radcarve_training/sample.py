@@ -1,11 +1,14 @@
 """The one training sample that every kind of corpus becomes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import PositiveFloat
 
 from radcarve.anatomy.regions import Box, Region
+from radcarve.imaging.loader import load
+from radcarve.imaging.radiograph import Radiograph
 from radcarve.record import Record
 
 Split = Literal["train", "val", "test"]
@@ -37,3 +40,8 @@ class Sample(Record):
     """The Impression's statements, where it stands beside Findings. They label findings, and are never a target text."""
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
+
+
+def load_radiograph(sample: Sample) -> Radiograph:
+    radiograph = load(sample.image)
+    return replace(radiograph, pixel_aspect=sample.pixel_aspect) if sample.pixel_aspect else radiograph

@@ -1,0 +1,1 @@
+"""The subcommands. Each imports what is heavy only when it runs."""

@@ -1,0 +1,1 @@
+"""Each kind of source data, read into samples."""

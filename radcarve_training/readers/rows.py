@@ -1,0 +1,97 @@
+"""Tables as people and spreadsheets save them."""
+
+import codecs
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from radcarve.errors import RadCarveError
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 20
+
+Columns = Mapping[str, Sequence[str]]
+"""Each column's name, and the other headers that it goes by."""
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 with a byte order mark, or else Windows-1252."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise RadCarveError(f"cannot read {path}: {error.strerror}") from error
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise RadCarveError(f"{path} is a workbook or an archive; save the table as CSV")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return unicodedata.normalize("NFC", text).rstrip("\x1a")
+    raise RadCarveError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+
+
+def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
+    """The rows below the header, which is the first row that names the required columns."""
+    text = read_text(path)
+    names = {_plain(header): name for name, others in columns.items() for header in (name, *others)}
+    delimiter, start, header = _find_header(path, text, names, required)
+    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+        raise RadCarveError(f"{path}: more than one column stands for {', '.join(repeated)}; keep one")
+    reader = _reader(text, delimiter, strict=True)
+    try:
+        for cells in islice(reader, start + 1, None):
+            if not any(cell.strip() for cell in cells) or [names.get(_plain(cell)) for cell in cells] == header:
+                continue
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise RadCarveError(
+                    f"{path}, line {reader.line_num}: {len(cells)} cells under {len(header)} headers; "
+                    f"put quotes round text that holds {delimiter!r}"
+                )
+            yield Row(reader.line_num, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
+    except csv.Error as error:
+        raise RadCarveError(f"{path}, line {reader.line_num}: {error}; look for a stray quotation mark") from error
+
+
+def _find_header(
+    path: Path, text: str, names: Mapping[str, str], required: Sequence[str]
+) -> tuple[str, int, list[str | None]]:
+    found = []
+    for delimiter in _DELIMITERS:
+        try:
+            for index, cells in enumerate(islice(_reader(text, delimiter, strict=False), _TITLE_ROWS)):
+                header = [names.get(_plain(cell)) for cell in cells]
+                if set(required) <= set(header):
+                    found.append((delimiter, index, header))
+                    break
+        except csv.Error:
+            continue
+    if not found:
+        raise RadCarveError(
+            f"{path}: no header with the column(s) {', '.join(required)} in its first {_TITLE_ROWS} rows"
+        )
+    return max(found, key=lambda candidate: sum(name is not None for name in candidate[2]))
+
+
+def _reader(text: str, delimiter: str, strict: bool) -> "csv._reader":  # type: ignore[name-defined]
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]+", "", header.lower())

@@ -1,0 +1,192 @@
+"""A training run: the three stages in order, then the bundle."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from radcarve.errors import RadCarveError
+from radcarve.models import network as parts
+from radcarve.models.backbones import Backbone, locate, pinned
+from radcarve.models.bundle import LANGUAGE_MODEL, save_bundle
+from radcarve.models.calibration import Calibration
+from radcarve.models.encoder import Encoder
+from radcarve.models.input_check import InputCheck
+from radcarve.models.text import load_language_model
+from radcarve.models.writing import Writer
+from radcarve.reporting.assessment import Call
+from radcarve_training import dataset
+from radcarve_training.cache import FeatureCache, fingerprint
+from radcarve_training.card import model_card
+from radcarve_training.corpus import Corpus
+from radcarve_training.evidence_cache import EvidenceCache
+from radcarve_training.examples import Example, make_example
+from radcarve_training.finding_labels import choose_sites, label
+from radcarve_training.loop import Checkpoint
+from radcarve_training.recipe import Recipe
+from radcarve_training.supervision import build_units
+from radcarve_training.trainers.calibrate import HeldOut, calibrate, score
+from radcarve_training.trainers.detector import train_detector
+from radcarve_training.trainers.finding_head import HeadData, train_finding_head
+from radcarve_training.trainers.generator import GeneratorTrainer
+from radcarve_training.trainers.input_check import train_input_check
+from radcarve_training.trainers.language_model import train_language_model
+from radcarve_training.trainers.planner import Planning, calibrate_existence, train_planner
+from radcarve_training.variants import Variant
+
+
+def train(
+    corpora: Sequence[Corpus],
+    recipe: Recipe,
+    output: Path,
+    cache: Path | None = None,
+    device: str | None = None,
+    until: str | None = None,
+) -> Path | None:
+    """Returns the model's folder, or None when stopped after an earlier stage."""
+    data = dataset.gather(corpora, need_reports=until != "detector")
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        run = Run(data, recipe, output, cache or output / "cache", parts.choose_device(device))
+        evidence = run.detector_stage()
+        if until == "detector":
+            return None
+        planning, examples = run.planner_stage(evidence)
+        if until == "planner":
+            return None
+        run.generator_stage(planning, examples)
+        return run.save()
+    except OSError as error:
+        raise RadCarveError(f"cannot use {error.filename or output}: {error.strerror}") from error
+
+
+class Run:
+    """Each part's checkpoint is keyed by all that shapes it, so a change retrains that part and those after it."""
+
+    def __init__(self, data: dataset.Dataset, recipe: Recipe, output: Path, cache: Path, device: torch.device) -> None:
+        self.data, self.recipe, self.output, self.cache, self.device = data, recipe, output, cache, device
+        encoder = recipe.model.encoder.model_copy(update={"backbone": pinned(recipe.model.encoder.backbone)})
+        self.config = recipe.model.model_copy(update={"encoder": encoder})
+        if recipe.language_model is None:  # Fail now, not after two stages.
+            self._use_language_model(pinned(self.config.generator.language_model))
+        self.encoder = Encoder(encoder).to(device)
+        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.bfloat16_features)
+        self.calibration = Calibration()
+        self.trained: dict[str, nn.Module] = {}
+        self.keys: dict[str, str] = {}
+        self.home: Path | None = None
+
+    def detector_stage(self) -> EvidenceCache:
+        recipe, config, boxed, seed = self.recipe, self.config, self.data.boxed, self.recipe.seed
+        checkpoint = self._begin("detector", self.features.key, config.detector, recipe.detector, boxed.key("boxes"))
+        detector = self.trained["detector"] = parts.build_detector(config, self.encoder).to(self.device)
+        train_detector(detector, boxed.train, boxed.val, self.features, recipe.detector, checkpoint, seed)
+
+        images = self.data.everything
+        checkpoint = self._begin(
+            "input_check", self.features.key, config.input_check, recipe.input_check, images.key("view")
+        )
+        check = self.trained["input_check"] = InputCheck(config.input_check, self.encoder.width).to(self.device)
+        by_corpus = [splits.train for splits in self.data.corpora.values()]
+        train_input_check(check, by_corpus, images.val, self.features, recipe.input_check, checkpoint, seed)
+        return EvidenceCache(self.cache, self.features, detector, config.evidence)
+
+    def planner_stage(self, evidence: EvidenceCache) -> tuple[Planning, tuple[list[Example], list[Example]]]:
+        recipe, config, reported, vocabulary = self.recipe, self.config, self.data.reported, self.data.vocabulary
+        assert vocabulary is not None
+        evidence.fill(reported.train + reported.val)
+        self.keys["reports"] = fingerprint(reported.key("statements", "impression"), vocabulary.model_dump_json())
+        calls = self._finding_head(evidence) if config.finding_head else [()] * len(reported.val)
+        assessed = self.calibration.assessed
+        train = [make_example(sample, config.rules, assessed, vocabulary, None) for sample in reported.train]
+        val = [make_example(s, config.rules, assessed, vocabulary, c) for s, c in zip(reported.val, calls, strict=True)]
+
+        inputs = (evidence.key, self.keys["reports"], assessed, config.rules)
+        checkpoint = self._begin("planner", *inputs, config.planner, recipe.planner)
+        planner = self.trained["planner"] = parts.build_planner(config, self.encoder, self.calibration).to(self.device)
+        planning = Planning(planner, evidence, config, assessed)
+        train_planner(planning, train, val, recipe.planner, checkpoint, recipe.seed)
+        self.calibration = self.calibration.model_copy(update={"existence": calibrate_existence(planning, val)})
+        return planning, (train, val)
+
+    def generator_stage(self, planning: Planning, examples: tuple[list[Example], list[Example]]) -> None:
+        assert self.data.vocabulary is not None
+        if self.recipe.language_model:
+            self._language_model()
+        config = self.config
+        language_model, tokenizer = load_language_model(locate(config.generator.language_model, self.home))
+        checkpoint = self._begin("generator", self.keys["planner"], config.generator, self.recipe.generator)
+        generator = parts.build_generator(config, self.encoder, self.calibration, language_model)
+        self.trained["generator"] = generator.to(self.device)
+        writer = Writer(generator, tokenizer, config, self.data.vocabulary, self.calibration.assessed)
+        GeneratorTrainer(writer, planning, self.recipe.generator).train(*examples, checkpoint, self.recipe.seed)
+
+    def save(self) -> Path:
+        """Write the bundle beside any earlier one, then swap them."""
+        assert self.data.vocabulary is not None
+        network = parts.Network(self.config, self.calibration, self.data.vocabulary, self.home)
+        for name, module in self.trained.items():
+            network.get_submodule(name).load_state_dict(module.state_dict())
+        fresh, model, previous = (self.output / name for name in ("model.new", "model", "model.previous"))
+        shutil.rmtree(fresh, ignore_errors=True)
+        save_bundle(network, fresh, self.recipe.name, self.recipe.version, self.recipe.half_weights)
+        (fresh / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
+        (fresh / "docs").mkdir()
+        (fresh / "docs/README.md").write_text(model_card(self.recipe, self.data, self.calibration), encoding="utf-8")
+        (fresh / "LICENSE").write_text("These weights are bound by the terms of the data that they were trained on.\n")
+        if model.exists():
+            shutil.rmtree(previous, ignore_errors=True)
+            model.rename(previous)
+        return fresh.rename(model)
+
+    def _finding_head(self, evidence: EvidenceCache) -> list[tuple[Call, ...]]:
+        """Train and calibrate the head. Returns its calls on the validation images."""
+        recipe, reported, vocabulary = self.recipe, self.data.reported, self.data.vocabulary
+        assert vocabulary is not None
+        settings, samples = recipe.finding_head, reported.train + reported.val
+        sites = choose_sites(reported.train, vocabulary, settings.min_examples)
+        if not sites:
+            raise RadCarveError(
+                f"no finding is in {settings.min_examples} training reports; "
+                "lower finding_head.min_examples, or set model.finding_head to null"
+            )
+        self.calibration = Calibration(sites=sites)
+        labels = {Variant(sample): label(sample, sites, vocabulary, settings.harmless) for sample in samples}
+        checkpoint = self._begin("finding_head", evidence.key, self.keys["reports"], self.config.finding_head, settings)
+        head = parts.build_finding_head(self.config, self.encoder, self.calibration)
+        assert head is not None
+        self.trained["finding_head"] = head.to(self.device)
+        inputs = HeadData(self.cache, head, evidence)
+        train_finding_head(inputs, reported.train, reported.val, labels, settings, checkpoint, recipe.seed)
+
+        scored = zip(score(inputs, samples, self.calibration), samples, strict=True)
+        held_out = [HeldOut(scores, labels[Variant(sample)], sample.split == "val") for scores, sample in scored]
+        self.calibration, figures = calibrate(held_out, vocabulary, recipe.calibration)
+        for finding, values in figures.items():
+            checkpoint.log(finding=finding, **values)
+        return [scores.assess().calls for scores in score(inputs, reported.val, self.calibration)]
+
+    def _language_model(self) -> None:
+        settings, reported = self.recipe.language_model, self.data.reported
+        assert settings is not None
+        checkpoint = self._begin("language_model", self.keys["reports"], self.config.rules, settings)
+        train, val = (
+            [unit.text for sample in samples for unit in build_units(sample.statements, self.config.rules)]
+            for samples in (reported.train, reported.val)
+        )
+        self.home = checkpoint.path.with_suffix("")
+        folder = self.home / LANGUAGE_MODEL
+        train_language_model(train, val, settings, folder, self.device, checkpoint, self.recipe.seed)
+        self._use_language_model(Backbone(source=LANGUAGE_MODEL, sha256=pinned(Backbone(source=str(folder))).sha256))
+
+    def _use_language_model(self, backbone: Backbone) -> None:
+        generator = self.config.generator.model_copy(update={"language_model": backbone})
+        self.config = self.config.model_copy(update={"generator": generator})
+
+    def _begin(self, part: str, *inputs: object) -> Checkpoint:
+        """Seed the part's initial weights, and name its checkpoint."""
+        torch.manual_seed(self.recipe.seed)
+        self.keys[part] = fingerprint(self.recipe.seed, *inputs)
+        return Checkpoint(self.output, part, self.keys[part])

@@ -1,0 +1,84 @@
+"""Training the detector on every image that has boxes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor
+from torchvision.ops import box_iou
+
+from radcarve.anatomy.regions import INDEX
+from radcarve.models.detector import Detections, Detector
+from radcarve.models.encoder import Features
+from radcarve_training.cache import FeatureCache
+from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
+from radcarve_training.sample import Sample
+from radcarve_training.trainers.detector_loss import detector_loss
+from radcarve_training.variants import Variant
+
+
+class DetectorTraining(Schedule):
+    jittered_copies: NonNegativeInt = 0
+    """Cropped, stretched and tilted copies of each image."""
+    roi_samples: PositiveInt = 512
+    jittered_proposals: NonNegativeInt = 0
+    """Extra RoIs an image, drawn near its known boxes."""
+
+
+def train_detector(
+    detector: Detector,
+    train: Sequence[Sample],
+    val: Sequence[Sample],
+    cache: FeatureCache,
+    settings: DetectorTraining,
+    checkpoint: Checkpoint,
+    seed: int,
+) -> None:
+    training = [Variant(sample) for sample in train]
+    training += [Variant(sample, "jittered", draw) for draw in range(settings.jittered_copies) for sample in train]
+    validation = [Variant(sample) for sample in val]
+    if detector.config.backbone == "encoder":
+        cache.fill(training + validation)
+
+    def loss(batch: Sequence[Variant]) -> Tensor:
+        squares, features, boxes = _inputs(detector, cache, batch)
+        maps = detector.feature_maps(squares, features)
+        return detector_loss(detector, maps, boxes, settings.roi_samples, settings.jittered_proposals)
+
+    def validate() -> dict[str, float]:
+        overlaps = torch.cat([_overlaps(detector, cache, batch) for batch in chunks(validation, settings.batch_size)])
+        groups = {
+            "iou": overlaps,
+            "lung_iou": overlaps[:, [INDEX["right lung"], INDEX["left lung"]]],
+            "heart_iou": overlaps[:, INDEX["cardiac silhouette"]],
+        }
+        return {name: values.nanmean().item() for name, values in groups.items() if not values.isnan().all()}
+
+    task = Task(detector, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, "iou")
+    fit(task, settings, checkpoint, seed)
+
+
+@torch.no_grad()
+def detect(detector: Detector, cache: FeatureCache, batch: Sequence[Variant]) -> Detections:
+    return detector(*_inputs(detector, cache, batch)[:2])
+
+
+def _inputs(
+    detector: Detector, cache: FeatureCache, batch: Sequence[Variant]
+) -> tuple[Tensor | None, Features | None, Tensor]:
+    if detector.config.backbone == "encoder":
+        return None, *cache.read(batch)
+    squares, boxes = zip(*(variant.render(cache.preprocess) for variant in batch), strict=True)
+    return (
+        torch.tensor(np.stack(squares)).to(cache.device),
+        None,
+        torch.tensor(np.stack(boxes)).float().to(cache.device),
+    )
+
+
+def _overlaps(detector: Detector, cache: FeatureCache, batch: Sequence[Variant]) -> Tensor:
+    """(B, 29) IoU with the known boxes: 0 when undetected, NaN where unknown."""
+    squares, features, boxes = _inputs(detector, cache, batch)
+    found = detector(squares, features).boxes
+    return torch.stack([box_iou(*pair).diagonal() for pair in zip(found, boxes, strict=True)])

@@ -1,0 +1,158 @@
+"""Training the finding head, as multiple-instance learning over regions."""
+
+import hashlib
+import random
+import zlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from sklearn.metrics import roc_auc_score
+from torch import Tensor
+
+from radcarve.models.findings import OPPOSITE, FindingHead, HeadInput, measure, pool_logits
+from radcarve_training.cache import FeatureCache, TensorStore, fingerprint
+from radcarve_training.evidence_cache import EvidenceCache
+from radcarve_training.finding_labels import Labels
+from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
+from radcarve_training.progress import track
+from radcarve_training.sample import Sample
+from radcarve_training.variants import Variant
+
+_STATISTICS_IMAGES = 400
+
+
+class FindingHeadTraining(Schedule):
+    min_examples: PositiveInt = 50
+    """A finding needs this many training images to be learnt."""
+    mirror: bool = True
+    """Also train on each image mirrored, with its sides swapped."""
+    whitening: float = Field(1.0, ge=0, le=1)
+    """0 keeps the components' variances, and 1 makes them equal."""
+    harmless: tuple[str, ...] = ("granuloma",)
+    """Lung findings that do not count as an abnormality to review."""
+
+
+class HeadData:
+    """The head's inputs, cached. The head's whitening must be fitted before anything is filled or read."""
+
+    def __init__(self, root: Path, head: FindingHead, evidence: EvidenceCache) -> None:
+        self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
+
+    @cached_property
+    def whitened(self) -> TensorStore:
+        basis = hashlib.sha256(self.head.basis.cpu().numpy().tobytes()).hexdigest()
+        return TensorStore(self.root / f"whitened-{fingerprint(self.evidence.key, basis)}")
+
+    def fill(self, variants: Sequence[Variant]) -> None:
+        for variant in track([variant for variant in variants if variant not in self.whitened], "Whitening"):
+            boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
+            if variant.kind == "mirrored":
+                boxes = mirror_boxes(boxes)
+            patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
+            self.whitened[variant] = {"patches": patches.half(), "boxes": boxes}
+
+    def read(self, variants: Sequence[Variant]) -> HeadInput:
+        items = [self.whitened[variant] for variant in variants]
+        stacked = (torch.stack([item[name] for item in items]) for name in ("patches", "boxes"))
+        return HeadInput(*(tensor.to(self.cache.device).float() for tensor in stacked))
+
+
+def mirror_boxes(boxes: Tensor) -> Tensor:
+    """(29, 4) fractions, for the mirrored image in which each side plays the other."""
+    x0, y0, x1, y1 = boxes.unbind(dim=1)
+    return (torch.stack([1 - x1, y0, 1 - x0, y1], dim=1) * boxes.any(dim=1, keepdim=True))[OPPOSITE]
+
+
+def fold_of(sample: Sample, folds: int) -> int:
+    return zlib.crc32(f"fold {sample.patient}".encode()) % folds
+
+
+def train_finding_head(
+    data: HeadData,
+    train: Sequence[Sample],
+    val: Sequence[Sample],
+    labels: dict[Variant, Labels],
+    settings: FindingHeadTraining,
+    checkpoint: Checkpoint,
+    seed: int,
+) -> None:
+    head, device = data.head, data.cache.device
+    plain, validation = [Variant(sample) for sample in train], [Variant(sample) for sample in val]
+    training = plain + [Variant(sample, "mirrored") for sample in train if settings.mirror]
+    data.cache.fill(training + validation)
+    some = random.Random(seed).sample(plain, min(len(plain), _STATISTICS_IMAGES))
+    if state := checkpoint.read():
+        head.load_state_dict(state["latest"])
+    else:
+        _fit_whitening(head, data.cache, some, settings.whitening)
+    data.fill(training + validation)
+    _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]), settings.mirror)
+
+    def bags_of(batch: Sequence[Variant]) -> Tensor:
+        bags = [labels[Variant(variant.sample)].bags for variant in batch]
+        swapped = [b[[1, 0, 2]][:, OPPOSITE] if v.kind == "mirrored" else b for b, v in zip(bags, batch, strict=True)]
+        return torch.stack(swapped).to(device)
+
+    def loss(batch: Sequence[Variant]) -> Tensor:
+        members = head.config.members
+        folds = torch.tensor([fold_of(variant.sample, members) for variant in batch], device=device)
+        seen = torch.arange(members, device=device)[:, None] != folds
+        return bag_loss(head(data.read(batch)), bags_of(batch))[seen].sum() / seen.sum()
+
+    def validate() -> dict[str, float]:
+        logits = torch.cat([head(data.read(batch)).mean(dim=0) for batch in chunks(validation, settings.batch_size)])
+        bags = bags_of(validation)
+        pairs = zip(bags.any(dim=1).any(dim=1).T.cpu(), pool_logits(logits).T.cpu(), strict=True)
+        areas = [roc_auc_score(truth, scores) for truth, scores in pairs if 0 < truth.sum() < len(truth)]
+        return {
+            "loss": bag_loss(logits, bags).mean().item(),
+            **({"auc": float(sum(areas) / len(areas))} if areas else {}),
+        }
+
+    task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None)
+    fit(task, settings, checkpoint, seed)
+
+
+def bag_loss(logits: Tensor, bags: Tensor) -> Tensor:
+    """(..., B, 29, F) logits and (B, 3, 29, F) bags, to a loss for each image: (..., B)."""
+    inside = pool_logits(logits.unsqueeze(-3), bags)
+    # A bag whose sites are all undetected can teach nothing.
+    present = F.softplus(-inside) * (inside > -1e3)
+    absent = F.softplus(pool_logits(logits, ~bags.any(dim=1)))
+    return (present.sum(dim=-2) + absent).sum(dim=-1)
+
+
+@torch.no_grad()
+def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Variant], whitening: float) -> None:
+    patches = torch.cat(
+        [cache.read([v])[0].layers[0].flatten(0, 1).flatten(1).T[i % 5 :: 5] for i, v in enumerate(variants)]
+    )
+    centre = patches.mean(dim=0)
+    variances, directions = torch.linalg.eigh((patches - centre).T.cov().double())
+    count = head.config.components
+    variances, directions = variances.flip(0)[:count].clamp(min=1e-6), directions.flip(1)[:, :count]
+    # An eigenvector's sign is arbitrary, and cached patches must not depend on it.
+    directions = directions * directions.gather(0, directions.abs().argmax(dim=0, keepdim=True)).sign()
+    scales = variances ** (-whitening / 2)
+    head.centre.copy_(centre)
+    head.basis.copy_(directions * scales / (variances * scales**2).mean().sqrt())
+
+
+@torch.no_grad()
+def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor, mirror: bool) -> None:
+    """Standardise the regions' features and measures, and start each bias at its site's prevalence."""
+    weights = head.pooling(inputs)
+    detected = weights.any(dim=2, keepdim=True)
+    for values, mean, spread in (
+        (weights @ inputs.patches, head.region_mean, head.region_spread),
+        (measure(inputs.boxes), head.measure_mean, head.measure_spread),
+    ):
+        count = detected.sum(dim=0).clamp(min=1)
+        mean.copy_((values * detected).sum(dim=0) / count)
+        spread.copy_((((values - mean) * detected).square().sum(dim=0) / count).sqrt().clamp(min=0.01))
+    shares = (bags / bags.sum(dim=2, keepdim=True).clamp(min=1)).sum(dim=1).mean(dim=0)
+    head.bias.copy_(shares.clamp(1e-3, 0.5).logit().flatten().repeat(head.config.members))

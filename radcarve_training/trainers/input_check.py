@@ -1,0 +1,101 @@
+"""Fitting the input check on real frontal and lateral images, and on faults made from them."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveFloat, PositiveInt
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from radcarve.models.input_check import VERDICTS, InputCheck, Verdict
+from radcarve.record import Record
+from radcarve_training.cache import FeatureCache
+from radcarve_training.loop import Checkpoint, chunks
+from radcarve_training.sample import Sample
+from radcarve_training.variants import Kind, Variant
+
+_FAULTS: dict[Kind, Verdict] = {"negative": "negative", "rotated": "rotated", "fragment": "other", "noise": "other"}
+
+
+class InputCheckTraining(Record):
+    frontals: PositiveInt = 1000
+    """The most images to take from each corpus. Each frontal is also seen mirrored."""
+    faults: PositiveInt = 120
+    """Images made for each kind of fault."""
+    regularisation: PositiveFloat = 100.0
+    margin: float = Field(1.2, ge=1)
+    """The greatest distance allowed, over the 99.5th percentile of validation frontals'."""
+
+
+def train_input_check(
+    check: InputCheck,
+    train: Sequence[Sequence[Sample]],
+    val: Sequence[Sample],
+    cache: FeatureCache,
+    settings: InputCheckTraining,
+    checkpoint: Checkpoint,
+    seed: int,
+) -> None:
+    """`train` holds each corpus's samples apart, so that a small corpus from another hospital is not drowned."""
+    if state := checkpoint.read():
+        check.load_state_dict(state["best"])
+        return
+    examples = _examples(train, settings, random.Random(seed))
+    validation = [Variant(sample) for sample in val if sample.view == "frontal"]
+    cache.fill([*examples, *validation])
+    described = _describe(check, cache, list(examples))
+    labels = np.array([VERDICTS.index(verdict) for verdict in examples.values()])
+    _fit_classifier(check, described, labels, settings.regularisation)
+
+    width = check.prototypes.shape[1]
+    chests = F.normalize(described[labels != VERDICTS.index("other"), :width], dim=1).numpy()
+    count = min(len(check.prototypes), len(chests))
+    centres = torch.from_numpy(KMeans(count, n_init=1, random_state=seed).fit(chests).cluster_centers_)
+    check.prototypes.copy_(F.normalize(centres, dim=1)[torch.arange(len(check.prototypes)) % count])
+    distances = check.distance(_describe(check, cache, validation)[:, :width].to(cache.device))
+    check.max_distance.copy_(settings.margin * distances.quantile(0.995))
+
+    verdicts = [verdict for batch in chunks(validation, 16) for verdict in check(cache.read(batch)[0])]
+    checkpoint.write({"best": check.state_dict()})
+    checkpoint.log(
+        val_accepted=sum(verdict in ("frontal", "mirrored") for verdict in verdicts) / len(verdicts),
+        val_called_mirrored=verdicts.count("mirrored") / len(verdicts),
+        max_distance=check.max_distance.item(),
+    )
+
+
+def _examples(
+    corpora: Sequence[Sequence[Sample]], settings: InputCheckTraining, rng: random.Random
+) -> dict[Variant, Verdict]:
+    examples: dict[Variant, Verdict] = {}
+    chosen = [rng.sample(samples, min(len(samples), settings.frontals)) for samples in corpora if samples]
+    for sample in (sample for samples in chosen for sample in samples):
+        examples[Variant(sample)] = sample.view
+        if sample.view == "frontal":
+            examples[Variant(sample, "mirrored")] = "mirrored"
+            if sample.boxes:
+                examples[Variant(sample, "jittered")] = "frontal"
+    frontals = [samples for samples in chosen if samples[0].view == "frontal"]
+    for kind, verdict in _FAULTS.items():
+        for draw in range(settings.faults):
+            examples[Variant(rng.choice(frontals[draw % len(frontals)]), kind, draw)] = verdict
+    return examples
+
+
+def _describe(check: InputCheck, cache: FeatureCache, variants: Sequence[Variant]) -> Tensor:
+    return torch.cat([check.describe(cache.read(batch)[0]).cpu() for batch in chunks(variants, 16)])
+
+
+@torch.no_grad()
+def _fit_classifier(check: InputCheck, described: Tensor, labels: np.ndarray, regularisation: float) -> None:
+    mean, spread = described.mean(dim=0), described.std(dim=0) + 1e-3
+    fitted = LogisticRegression(C=1 / regularisation, class_weight="balanced", max_iter=300)
+    fitted.fit(((described - mean) / spread).numpy(), labels)
+    weight, bias = torch.zeros_like(check.classifier.weight, device="cpu"), torch.full((len(VERDICTS),), -1e4)
+    weight[fitted.classes_] = torch.from_numpy(fitted.coef_).float() / spread
+    bias[fitted.classes_] = torch.from_numpy(fitted.intercept_).float() - weight[fitted.classes_] @ mean
+    check.classifier.load_state_dict({"weight": weight, "bias": bias})

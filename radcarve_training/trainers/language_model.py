@@ -1,0 +1,86 @@
+"""Training a small GPT-2 on the training reports, for a generator that has no pretrained one."""
+
+import json
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from tokenizers import ByteLevelBPETokenizer
+from torch import Tensor
+from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
+from transformers.utils.logging import disable_progress_bar
+
+from radcarve.models.text import Tokenizer
+from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
+
+_END = "<|endoftext|>"
+
+
+class LanguageModelTraining(Schedule):
+    width: PositiveInt = 192
+    layers: PositiveInt = 2
+    heads: PositiveInt = 4
+    positions: int = Field(160, ge=8)
+    vocabulary_size: int = Field(2000, gt=256)
+    """Byte-level, so that any later word can be spelt."""
+
+
+def new_language_model(texts: Sequence[str], settings: LanguageModelTraining) -> tuple[GPT2LMHeadModel, GPT2Tokenizer]:
+    """Random weights, with a vocabulary learnt from the texts."""
+    learner = ByteLevelBPETokenizer()
+    learner.train_from_iterator(
+        (f" {text}" for text in texts), settings.vocabulary_size, special_tokens=[_END], show_progress=False
+    )
+    learnt = json.loads(learner.to_str())["model"]
+    tokenizer = GPT2Tokenizer(vocab=learnt["vocab"], merges=[tuple(pair) for pair in learnt["merges"]])
+    config = GPT2Config(
+        vocab_size=len(tokenizer),
+        n_positions=settings.positions,
+        n_embd=settings.width,
+        n_layer=settings.layers,
+        n_head=settings.heads,
+        activation_function="gelu",
+        attn_pdrop=0.0,
+        bos_token_id=tokenizer.eos_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    return GPT2LMHeadModel(config), tokenizer
+
+
+def save_language_model(model: GPT2LMHeadModel, tokenizer: GPT2Tokenizer, folder: Path) -> None:
+    disable_progress_bar()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def train_language_model(
+    train: Sequence[str],
+    val: Sequence[str],
+    settings: LanguageModelTraining,
+    folder: Path,
+    device: torch.device,
+    checkpoint: Checkpoint,
+    seed: int,
+) -> None:
+    torch.manual_seed(seed)
+    model, vocabulary = new_language_model(train, settings)
+    tokenizer = Tokenizer(vocabulary, settings.positions)
+    model.transformer.to(device)
+
+    def losses(texts: Sequence[str]) -> Tensor:
+        tokens, lengths = (tensor.to(device) for tensor in tokenizer.encode(texts))
+        states = model.transformer(tokens[:, :-1], use_cache=False).last_hidden_state
+        scored = torch.arange(1, tokens.shape[1], device=device) < lengths[:, None]
+        return F.cross_entropy(model.lm_head(states[scored]), tokens[:, 1:][scored], reduction="none")
+
+    def batches(_: int, rng: random.Random) -> list[Sequence[str]]:
+        return batches_by_length(train, len, settings.batch_size, rng)
+
+    def validate() -> dict[str, float]:
+        return {"loss": torch.cat([losses(texts) for texts in chunks(sorted(val, key=len), 64)]).mean().item()}
+
+    fit(Task(model, batches, lambda texts: losses(texts).mean(), validate, "loss"), settings, checkpoint, seed)
+    save_language_model(model.half(), vocabulary, folder)

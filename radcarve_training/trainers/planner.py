@@ -1,0 +1,87 @@
+"""Training the planner, and with it the detector's `dim_reduction`, which the detector's own losses never reach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+
+from radcarve.models.calibration import Platt
+from radcarve.models.condition import called_regions
+from radcarve.models.config import ModelConfig
+from radcarve.models.planner import Planner, Plans
+from radcarve.models.units import PlannedUnit, select_units
+from radcarve_training.evidence_cache import EvidenceCache
+from radcarve_training.examples import Example
+from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
+from radcarve_training.set_scores import HIT, match_sets, set_f1
+from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
+
+
+class PlannerTraining(Schedule):
+    loss: LossWeights = LossWeights()
+
+
+@dataclass(frozen=True)
+class Planning:
+    """The planner, as it runs on cached evidence."""
+
+    planner: Planner
+    cache: EvidenceCache
+    config: ModelConfig
+    findings: tuple[str, ...]
+
+    @property
+    def reduction(self) -> nn.Module:
+        return self.cache.detector.roi_heads.dim_reduction
+
+    def run(self, batch: Sequence[Example]) -> tuple[Plans, Tensor]:
+        """The plans, and which regions are detected."""
+        evidence = self.cache.read([example.sample for example in batch])
+        called = torch.stack([called_regions(example.calls, self.findings) for example in batch]).to(evidence.cls)
+        return self.planner(evidence, self.reduction(evidence.pooled), called), evidence.detected
+
+    @torch.no_grad()
+    def units(self, examples: Sequence[Example]) -> list[list[PlannedUnit]]:
+        batches = (self.run(batch) for batch in chunks(examples, 32))
+        return [units for batch in batches for units in select_units(*batch, self.config.planner, self.config.rules)]
+
+
+def train_planner(
+    planning: Planning,
+    train: Sequence[Example],
+    val: Sequence[Example],
+    settings: PlannerTraining,
+    checkpoint: Checkpoint,
+    seed: int,
+) -> None:
+    def loss(batch: Sequence[Example]) -> Tensor:
+        targets = [[target.regions for target in example.targets] for example in batch]
+        return planner_loss(*planning.run(batch), targets, planning.config.planner, settings.loss)
+
+    def validate() -> dict[str, float]:
+        predicted = [[unit.regions for unit in units] for units in planning.units(val)]
+        targets = [[target.regions for target in example.targets] for example in val]
+        return {"set_f1": set_f1(zip(predicted, targets, strict=True)), "units": sum(map(len, predicted)) / len(val)}
+
+    module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction})
+    task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, "set_f1")
+    fit(task, settings, checkpoint, seed)
+
+
+def calibrate_existence(planning: Planning, val: Sequence[Example]) -> tuple[Platt, ...]:
+    """One slope, and an intercept for each query that is shrunk towards their common one."""
+    count = sum(planning.config.planner.queries)
+    rows, hits = [], []
+    for example, units in zip(val, planning.units(val), strict=True):
+        pairs = match_sets([unit.regions for unit in units], [target.regions for target in example.targets])
+        matched = {index for index, _, overlap in pairs if overlap >= HIT}
+        rows += [[unit.logit, *np.eye(count)[unit.query]] for unit in units]
+        hits += [index in matched for index in range(len(units))]
+    if len(set(hits)) < 2:
+        return (Platt(),) * count
+    fitted = LogisticRegression(max_iter=500).fit(rows, hits)
+    slope, *offsets = fitted.coef_[0].tolist()
+    return tuple(Platt(slope=slope, intercept=float(fitted.intercept_[0]) + offset) for offset in offsets)
