@@ -35,3 +35,13 @@ starter: $(VENV)/.installed
 	$(BIN)/radcarve prepare outlines "$(RADCARVE_DATA)/wingspan/index.csv" -o $(CORPORA)/wingspan
 	$(BIN)/radcarve prepare boxes "$(RADCARVE_DATA)/lung-boxes/index.jsonl" -o $(CORPORA)/lung-boxes
 	$(BIN)/radcarve train $(addprefix $(CORPORA)/,openi laterals wingspan lung-boxes) --recipe starter -o build/starter
+
+# The Deploy application on the chest radiograph in pydicom-data.
+.PHONY: demo
+DEMO ?= build/demo
+demo: $(VENV)/.installed
+	mkdir -p $(DEMO)/input
+	$(BIN)/python -c "import shutil, pydicom.data as data; \
+	shutil.copy(data.get_testdata_file('RG1_J2KR.dcm', download=False), '$(DEMO)/input')"
+	$(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
+	@$(BIN)/radcarve show $(DEMO)/output

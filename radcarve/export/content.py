@@ -1,6 +1,7 @@
 """The content trees of the SR documents."""
 
 from collections.abc import Callable, Iterable
+from typing import cast
 
 import numpy as np
 from highdicom import sr
@@ -55,7 +56,7 @@ def regions(
     if groups:
         items.append(_container(codes.DCM.ImagingMeasurements, [*_algorithm(model), *groups]))
     evaluations = [_text(_NOTICE, DISCLAIMER), *findings, *_cautions(outline), _text(_MODEL, outline.model)]
-    items.append(_container(_EVALUATIONS, [*_algorithm(model), *evaluations]))
+    items.append(_container(_EVALUATIONS, evaluations))
     return _root(codes.DCM.ImagingMeasurementReport, items, template="1500")
 
 
@@ -105,7 +106,7 @@ def _group(
         finding_sites=[sr.FindingSite(*site_of(region))],
     )[0]
     group.ContentSequence.append(_text(codes.DCM.Comment, passage.numbered(passage.text)))
-    return group
+    return cast(sr.ContentItem, group)
 
 
 def _cautions(outline: Outline) -> list[sr.ContentItem]:
@@ -122,7 +123,7 @@ def _context(model: ModelInfo) -> list[sr.ContentItem]:
         uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
     )
     return [
-        *sr.LanguageOfContentItemAndDescendants(Code("en", "RFC5646", "English")),
+        *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *sr.ObserverContext(codes.DCM.Device, device),
     ]
 

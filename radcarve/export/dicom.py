@@ -17,7 +17,7 @@ from radcarve.export import content
 from radcarve.export.outline import Outline, name_model
 from radcarve.export.overlay import draw_overlay
 from radcarve.export.settings import ExportSettings
-from radcarve.export.source import Source, derive_uid
+from radcarve.export.source import Source, can_refer_to, derive_uid
 from radcarve.imaging import tags
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
@@ -43,7 +43,7 @@ def result_datasets(
     if unknown := set(roles) - set(ROLES):
         raise ValueError(f"unknown roles {sorted(unknown)}; the roles are {', '.join(ROLES)}")
     header = radiograph.header
-    if header is None or not tags.identifier(header, "SOPInstanceUID") or not roles:
+    if not can_refer_to(header) or not roles:
         return {}
     outline = Outline.of(report)
     shown = [pixel_digest(radiograph), asdict(outline)]

@@ -19,13 +19,13 @@ TOP_BAR = 44
 _PANEL = 520
 _MARGIN = 24
 _CHIP = 24
-_LINE = 2
+_LINE = 3
 _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
 
 
 def preview(radiograph: Radiograph, side: int) -> Image.Image:
     """The image in 8 bits at its true shape, with `side` pixels along its longer edge."""
-    frame = Frame.fit(*radiograph.pixels.shape, side, radiograph.pixel_aspect)
+    frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, side, radiograph.pixel_aspect)
     resized = Image.fromarray(radiograph.pixels).resize(
         (frame.width, frame.height), Image.Resampling.BICUBIC, reducing_gap=1.5
     )

@@ -6,6 +6,7 @@ import re
 import uuid
 from dataclasses import dataclass
 from datetime import date
+from typing import TypeGuard
 
 from pydicom import Dataset, config, uid
 from pydicom.datadict import dictionary_VR
@@ -34,7 +35,7 @@ def derive_uid(*parts: object) -> str:
     return f"2.25.{uuid.UUID(bytes=digest[:16], version=5).int}"
 
 
-def can_refer_to(header: Dataset | None) -> bool:
+def can_refer_to(header: Dataset | None) -> TypeGuard[Dataset]:
     """Whether there is a DICOM instance for a result to point at."""
     return header is not None and tags.identifier(header, "SOPInstanceUID") is not None
 

@@ -4,7 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, filereader, uid
@@ -62,7 +62,8 @@ def read_header(stream: BinaryIO) -> Dataset:
     # A plain Dataset, because pydicom's FileDataset keeps the stream, and for a deflated file all of its content.
     header = Dataset(parsed)
     header.file_meta = parsed.file_meta
-    header.set_original_encoding(*parsed.original_encoding, parsed.original_character_set)
+    implicit, little_endian = parsed.original_encoding
+    header.set_original_encoding(implicit, little_endian, parsed.original_character_set)
     for keyword in ("SOPClassUID", "SOPInstanceUID"):
         stand_in = tags.identifier(parsed.file_meta, f"MediaStorage{keyword}")
         if stand_in and not tags.identifier(header, keyword):
@@ -71,21 +72,43 @@ def read_header(stream: BinaryIO) -> Dataset:
 
 
 def _parse(stream: BinaryIO, stop_before_pixels: bool) -> Dataset:
-    stream.seek(0)
+    metered = _Metered(stream)
     try:
-        return dcmread(stream, stop_before_pixels=stop_before_pixels, force=True)
+        return dcmread(cast(BinaryIO, metered), stop_before_pixels=stop_before_pixels, force=True)
     except Exception as error:  # pydicom raises whatever the bytes lead it to.
+        metered.check()
         if isinstance(error, EOFError | struct.error | zlib.error) or not stream.read(1):
             raise _truncated() from None
         raise InputRejected("corrupt", "the DICOM structure cannot be parsed", failed=True) from None
 
 
+class _Metered:
+    """A stream that gives out no more than the limits allow, whatever lengths and nesting the file declares."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._size = stream, stream.seek(0, io.SEEK_END)
+        self._reads = self._end = stream.seek(0)
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, length: int = -1) -> bytes:
+        start = self.tell()
+        self._end = self._size if length < 0 else min(start + length, self._size)
+        self._reads += 1
+        self.check()
+        return self._stream.read(max(self._end - start, 0))
+
+    def check(self) -> None:
+        limits.check_file_size(self._end)
+        if self._reads > limits.MAX_PARSER_READS:
+            raise InputRejected("too-large", "the file has far more attributes than any radiograph", failed=True)
+
+
 def _check_inflated_size(stream: BinaryIO) -> None:
     """pydicom inflates a deflated file whole, so measure it first, a block at a time."""
-    stream.seek(0)
+    metered = cast(BinaryIO, _Metered(stream))
     try:
-        filereader.read_preamble(stream, force=True)
-        meta = filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
+        filereader.read_preamble(metered, force=True)
+        meta = filereader.read_dataset(metered, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
         if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
             return
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0

@@ -9,6 +9,9 @@ from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, picture
 from radcarve.imaging.radiograph import Radiograph
 
+_IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg")
+_OTHER_IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k")
+
 
 def load(path: Path) -> Radiograph:
     """Read a DICOM, PNG or JPEG file.
@@ -21,7 +24,7 @@ def load(path: Path) -> Radiograph:
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputRejected("not-an-image", "not a regular file")
         with path.open("rb") as stream:
-            return _read(stream, path.suffix.lower())
+            return _read(stream, path)
     except FileNotFoundError:
         reason, message = (
             ("broken-link", "the link points to nothing") if path.is_symlink() else ("missing", "no such file")
@@ -31,7 +34,7 @@ def load(path: Path) -> Radiograph:
         raise InputRejected("unreadable", f"the file cannot be read: {error.strerror}", failed=True) from None
 
 
-def _read(stream: BinaryIO, suffix: str) -> Radiograph:
+def _read(stream: BinaryIO, path: Path) -> Radiograph:
     start = stream.read(dicom.PREFIX_LENGTH)
 
     def file_hash() -> str:
@@ -45,10 +48,18 @@ def _read(stream: BinaryIO, suffix: str) -> Radiograph:
         return dicom.read(stream, file_hash)
     if picture.recognises(start):
         return picture.read(stream, file_hash)
-    # A transfer that broke off leaves an empty or zero-filled file, which must not pass for junk.
-    if not start.strip(b"\0") and (start or suffix in ("", *_IMAGE_SUFFIXES) or suffix[1:].isdigit()):
-        raise InputRejected("truncated", "the file is empty, or starts with nothing but zeros", failed=True)
-    raise InputRejected("not-an-image", "not a DICOM, PNG or JPEG file", failed=suffix in _IMAGE_SUFFIXES)
+    raise _unrecognised(start, path)
 
 
-_IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg")
+def _unrecognised(start: bytes, path: Path) -> InputRejected:
+    """Junk is skipped. The name matters only here, to tell it from an image that was damaged on its way."""
+    suffix = path.suffix.lower()
+    # Hidden files include the "._name.dcm" that macOS leaves beside each file on a foreign disk.
+    if not path.name.startswith("."):
+        if not start.strip(b"\0") and (suffix in ("", *_IMAGE_SUFFIXES) or suffix[1:].isdigit()):
+            return InputRejected("truncated", "the file is empty, or starts with nothing but zeros", failed=True)
+        if suffix in _IMAGE_SUFFIXES:
+            return InputRejected("corrupt", "named as an image, but not a DICOM, PNG or JPEG file", failed=True)
+        if suffix in _OTHER_IMAGE_SUFFIXES:
+            return InputRejected("unsupported-format", "convert the image to DICOM, PNG or JPEG", failed=True)
+    return InputRejected("not-an-image", "not a DICOM, PNG or JPEG file")

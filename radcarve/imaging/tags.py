@@ -9,7 +9,7 @@ import re
 from datetime import date
 from typing import Any, Literal
 
-from pydicom import Dataset, uid
+from pydicom import Dataset, Sequence, uid
 from pydicom.multival import MultiValue
 from pydicom.sr.codedict import codes
 
@@ -22,37 +22,14 @@ ADULT_YEARS = 18
 
 View = Literal["PA", "AP", "frontal", "other"]
 
-_OTHER_MODALITIES = frozenset(
-    [
-        "CT",
-        "MR",
-        "US",
-        "NM",
-        "PT",
-        "MG",
-        "XA",
-        "RF",
-        "ES",
-        "XC",
-        "GM",
-        "SM",
-        "OP",
-        "OPT",
-        "OCT",
-        "IO",
-        "PX",
-        "BMD",
-        "IVUS",
-        "RTIMAGE",
-        "SEG",
-    ]
-)
+_OTHER_MODALITY = re.compile("CT|MR|US|NM|PT|MG|XA|RF|ES|XC|GM|SM|OP|OPT|OCT|IO|PX|BMD|IVUS|RTIMAGE|SEG|SR|PR|KO|DOC")
 _RAW_CLASSES = (uid.DigitalXRayImageStorageForProcessing,)
 _CHEST = re.compile(r"CHEST|THORA|RIB|LUNG|HEART|TORSO")
 _NOT_FRONTAL = re.compile(r"\b(LAT|LATERAL|LL|RL|LLD|RLD|LLO|RLO|LAO|RAO|LPO|RPO|OBLIQUE)\b")
 _PA = re.compile(r"\b(PA|POSTERO.?ANTERIOR)\b")
 _AP = re.compile(r"\b(AP|ANTERO.?POSTERIOR)\b")
 _BEDSIDE = re.compile(r"\b(PORTABLE|BEDSIDE|MOBILE|SUPINE)\b")
+_VIEW_CODES = {code.value: code.meaning.upper() for code in codes.cid4010.concepts.values()}
 _DAYS = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25, "": 365.25}
 
 
@@ -64,7 +41,7 @@ def values(header: Dataset, keyword: str) -> list[Any]:
         return []
     if value is None or value == "":
         return []
-    return list(value) if isinstance(value, MultiValue | list) or hasattr(value, "is_undefined_length") else [value]
+    return list(value) if isinstance(value, MultiValue | Sequence | list) else [value]
 
 
 def text(header: Dataset, keyword: str) -> str:
@@ -97,7 +74,7 @@ def screen(header: Dataset) -> None:
     if known and "Image" not in sop_class.name:
         raise InputRejected("not-an-image", f"a DICOM object that is no image ({sop_class.name})")
     modality = text(header, "Modality")
-    if modality in _OTHER_MODALITIES:
+    if _OTHER_MODALITY.fullmatch(modality):
         raise InputRejected("not-a-radiograph", f"the modality is {modality}")
     if known and not re.search("Radiography|Digital X-Ray|Secondary Capture", sop_class.name):
         raise InputRejected("not-a-radiograph", f"the object is of another kind ({sop_class.name})")
@@ -167,9 +144,6 @@ def _meanings(header: Dataset, keyword: str) -> str:
     """A code sequence in words: the standard's for a view that it knows, since a device's may be in any language."""
     items = [item for item in values(header, keyword) if isinstance(item, Dataset)]
     return " ".join(_VIEW_CODES.get(text(item, "CodeValue")) or text(item, "CodeMeaning") for item in items)
-
-
-_VIEW_CODES = {code.value: code.meaning.upper() for code in codes.cid4010.concepts.values()}
 
 
 def _is_child(header: Dataset) -> bool:

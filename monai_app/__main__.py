@@ -1,0 +1,12 @@
+"""`python -m monai_app -i IN -o OUT [-m DIR]`."""
+
+import sys
+
+from radcarve.batch.signals import stop_on_blocked_signals
+
+if __name__ == "__main__":
+    with stop_on_blocked_signals() as stop:
+        from monai_app.app import main
+
+        code = main(sys.argv, stop)
+    sys.exit(code)

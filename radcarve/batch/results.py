@@ -1,0 +1,74 @@
+"""The folder that holds one image's outputs."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from radcarve.batch.layout import FILE_NAMES
+from radcarve.export import dicom, formats
+from radcarve.export.settings import ExportSettings
+from radcarve.export.source import Source, can_refer_to
+from radcarve.files import PARTIAL_SUFFIX, write_atomically
+from radcarve.imaging.identity import pixel_digest
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.reporting.report import ModelInfo, Report
+from radcarve.version import __version__
+
+
+@dataclass(frozen=True)
+class Results:
+    """The folder is named by a hash of all that decides its content.
+
+    So different results never overwrite each other, and since each file is written atomically, one that is there is
+    finished: resuming needs no journal.
+    """
+
+    radiograph: Radiograph
+    settings: ExportSettings
+    content: str
+    """A hash of the pixels, the patient and the study: equal for two files that hold one image."""
+    folder: Path
+    outputs: tuple[str, ...]
+    note: str | None
+    """Why some of the outputs that were asked for are left out."""
+
+    @classmethod
+    def plan(
+        cls, radiograph: Radiograph, model: ModelInfo, output: Path, wanted: Collection[str], settings: ExportSettings
+    ) -> "Results":
+        source = asdict(Source.of(radiograph.header)) if can_refer_to(radiograph.header) else None
+        content = _hash(radiograph.info.id, pixel_digest(radiograph), source)
+        warnings = [warning.code for warning in radiograph.warnings]
+        name = _hash(content, warnings, model.model_dump(), __version__, settings.model_dump())
+        outputs = tuple(name for name in wanted if source or name not in dicom.ROLES)
+        note = "no SR or Secondary Capture: there is no DICOM instance to refer to"
+        return cls(
+            radiograph,
+            settings,
+            content,
+            output / name,
+            outputs or ("json",),
+            note if len(outputs) < len(wanted) else None,
+        )
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Relative to the output folder."""
+        return {name: f"{self.folder.name}/{FILE_NAMES[name]}" for name in self.outputs}
+
+    def finished(self) -> bool:
+        paths = [self.folder / FILE_NAMES[name] for name in self.outputs]
+        return all(path.is_file() and path.stat().st_size > 0 for path in paths)
+
+    def write(self, report: Report) -> None:
+        files = formats.render(report, self.radiograph, self.outputs, self.settings)
+        for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink(missing_ok=True)
+        for name, data in files.items():
+            write_atomically(self.folder / FILE_NAMES[name], data)
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]

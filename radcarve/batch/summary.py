@@ -1,0 +1,81 @@
+"""`summary.json`, which accounts for every file, and the exit code that follows from it."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from radcarve.batch import layout
+from radcarve.batch.discovery import Found
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.files import write_atomically
+from radcarve.record import Record
+
+SOMETHING_FAILED = 1
+NOTHING_TO_REPORT = 3
+
+
+class Entry(Record):
+    root: str
+    source: str
+    status: Literal["reported", "skipped", "failed"]
+    reason: str | None = None
+    message: str | None = None
+    outputs: dict[str, str] | None = None
+    """Relative to the output folder."""
+    resumed: bool | None = None
+    """True when an earlier run wrote the outputs."""
+    duplicate_of: str | None = None
+    clashes_with: str | None = None
+    """Another file with this one's SOPInstanceUID and different content."""
+
+    @classmethod
+    def rejected(cls, found: Found, rejection: InputRejected, duplicate_of: str | None = None) -> "Entry":
+        return cls(
+            root=str(found.root),
+            source=found.source,
+            status="failed" if rejection.failed else "skipped",
+            reason=rejection.reason,
+            message=rejection.message,
+            duplicate_of=duplicate_of,
+        )
+
+
+class Summary(Record):
+    schema_version: Literal[1] = 1
+    complete: bool
+    """False while the run is going, and after one that was stopped."""
+    signal: int | None = None
+    inputs: tuple[Entry, ...]
+
+    @property
+    def exit_code(self) -> int:
+        if self.signal:
+            return 128 + self.signal
+        statuses = {entry.status for entry in self.inputs}
+        if "failed" in statuses:
+            return SOMETHING_FAILED
+        return 0 if "reported" in statuses else NOTHING_TO_REPORT
+
+    def __str__(self) -> str:
+        counts = Counter(entry.status for entry in self.inputs)
+        totals = f"{counts['reported']} reported, {counts['skipped']} skipped, {counts['failed']} failed"
+        return totals if self.complete else f"stopped early: {totals} or not reached"
+
+    def write(self, output: Path) -> None:
+        # The json module, since pydantic's writer refuses file names that are not valid UTF-8.
+        content = json.dumps(self.model_dump(exclude_none=True), indent=2)
+        try:
+            write_atomically(output / layout.SUMMARY, f"{content}\n".encode())
+        except OSError as error:
+            raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
+
+    @classmethod
+    def read(cls, output: Path) -> "Summary":
+        path = output / layout.SUMMARY
+        try:
+            return cls.model_validate(json.loads(path.read_bytes()))
+        except OSError as error:
+            raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
+        except ValueError:
+            raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None

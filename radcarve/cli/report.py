@@ -1,0 +1,47 @@
+"""`radcarve report`."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from radcarve.batch import layout
+
+
+def register(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser(
+        "report",
+        help="draft a report for each frontal chest radiograph",
+        description="Draft a report for each frontal chest radiograph. A rerun skips what is finished.",
+        epilog="Exit codes: 0 reported and nothing failed, 1 something failed, 2 wrong usage, 3 nothing to report, "
+        "128 plus the signal when interrupted.",
+    )
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a DICOM, PNG or JPEG file, or a folder")
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help="the folder for the results")
+    parser.add_argument("-m", "--model", type=Path, metavar="DIR", help="a model bundle (default: the starter)")
+    parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
+    parser.add_argument(
+        "--formats", default=",".join(layout.FORMATS), metavar="LIST", help="which to write (default: %(default)s)"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from radcarve.batch.discovery import check_inputs
+    from radcarve.batch.signals import stop_on_signals
+    from radcarve.privacy import silence_dicom_libraries
+
+    check_inputs(args.inputs)
+    outputs = layout.outputs_for(args.formats)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("radcarve").setLevel(logging.INFO)
+    with stop_on_signals() as stop:
+        from radcarve.api import load
+        from radcarve.batch.runner import Batch
+        from radcarve.cli.show import print_entry
+
+        silence_dicom_libraries()
+        summary = Batch(args.inputs, args.output, load(args.model, args.device), outputs, stop=stop).run()
+    if len(summary.inputs) == 1 and summary.inputs[0].outputs:
+        print_entry(summary.inputs[0], args.output)
+    print(f"{summary}. See {args.output / layout.SUMMARY}")
+    return summary.exit_code

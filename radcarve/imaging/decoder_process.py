@@ -1,0 +1,71 @@
+"""The program that runs the native codecs, apart from its parent, under a memory cap.
+
+It reads pickled (transfer syntax, pixel data, options) requests until its input closes, and answers each with an
+array or None. It is run as a script, and imports nothing of RadCarve. It is also the pydicom plugin for the JPEG
+processes that Pillow lacks, since pydicom's own are GPL (pylibjpeg-libjpeg) or stop at 8 bits (GDCM).
+"""
+
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+import imagecodecs
+from numpy.typing import NDArray
+from pydicom import uid
+from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import DecodeRunner
+
+_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+DECODER_DEPENDENCIES = dict.fromkeys(_JPEG, ("imagecodecs",))
+_PLUGINS = ("pillow", "imagecodecs", "pyjpegls", "pydicom")
+
+
+def is_available(syntax: str) -> bool:
+    return syntax in _JPEG
+
+
+def decode_jpeg(source: bytes, runner: DecodeRunner) -> bytes:
+    frame = imagecodecs.jpeg8_decode(source)
+    if frame.shape[:2] != (runner.rows, runner.columns):
+        raise ValueError("the JPEG stream and the header give different sizes")
+    runner.set_option("bits_allocated", 8 * frame.itemsize)
+    if frame.ndim == 3:
+        runner.set_option("planar_configuration", 0)
+        runner.set_option("photometric_interpretation", "RGB")
+    return frame.tobytes()
+
+
+def _decode(syntax: str, data: bytes, options: dict[str, Any]) -> NDArray | None:
+    decoder = get_decoder(syntax)
+    # Pillow rescales JPEG 2000 samples and lacks HTJ2K, so OpenJPEG's own binding reads those.
+    for plugin in ("pylibjpeg",) if syntax in uid.JPEG2000TransferSyntaxes else _PLUGINS:
+        if plugin in decoder.available_plugins:
+            with suppress(Exception):
+                return decoder.as_array(data, index=0, decoding_plugin=plugin, **options)[0]
+    return None
+
+
+def _serve(memory_bytes: int) -> None:
+    # The parent decides when to stop: dying of its signal would put the blame on the image in hand.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(ImportError, OSError, ValueError):  # Only Linux enforces it.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+    for syntax in _JPEG:
+        get_decoder(syntax).add_plugin("imagecodecs", (__name__, "decode_jpeg"))
+    # A codec that prints must not write into the answers.
+    with os.fdopen(os.dup(1), "wb") as answers, suppress(EOFError):
+        os.dup2(2, 1)
+        while True:
+            pickle.dump(_decode(*pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))

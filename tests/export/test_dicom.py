@@ -1,0 +1,209 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from pydicom import dcmread
+
+from radcarve.anatomy.regions import REGIONS
+from radcarve.errors import InputRejected
+from radcarve.export.dicom import encode, not_analysed, result_datasets
+from radcarve.export.outline import NO_SENTENCES
+from radcarve.export.overlay import draw_overlay
+from radcarve.export.settings import ExportSettings
+from radcarve.imaging.loader import load
+from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Sentence, Unit
+from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
+from tests.export.reports import MODEL, SENTENCES, UNITS, make_report
+from tests.imaging.variants import INSTANCE, TWINS, chest, save
+
+TRUNCATED = InputRejected("truncated", "the file ends early", failed=True)
+IDENTITY = ("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID", "StudyDate")
+
+
+def write(folder, radiograph, **changes):
+    datasets = result_datasets(make_report(radiograph, **changes), radiograph)
+    datasets["not analysed"] = not_analysed(radiograph.header, TRUNCATED, MODEL)
+    for role, dataset in datasets.items():
+        (folder / role).write_bytes(encode(dataset))
+    return {role: folder / role for role in datasets}
+
+
+def every_region():
+    return {
+        "regions": {name: DetectedRegion(box=(i, 2 * i, 99 + i, 200 + i), score=1) for i, name in enumerate(REGIONS)},
+        "units": (Unit(id=1, regions=REGIONS, existence=1, text=""),),
+        "sentences": (Sentence(text="Odd \x00\x1b bytes, 5 µm \\ 肺.", units=(1,)),),
+    }
+
+
+def test_highdicom_reads_back_the_boxes_and_sentences(tmp_path, radiograph):
+    paths, report = write(tmp_path, radiograph), make_report(radiograph)
+    groups = read_groups(paths["sr"])
+    heart, lungs = "1. Heart size is within normal limits.", "2. No pneumothorax is seen. The lungs are well expanded."
+    effusion = "3. There is a small right effusion."
+    assert {name: texts(group[0], "Comment") for name, group in groups.items()} == {
+        "1. upper mediastinum": [heart],
+        "1. cardiac silhouette": [heart],
+        "2. right lung": [lungs],
+        "2. left lung": [lungs],
+        "3. right lower lung zone": [effusion],
+        "3. right costophrenic angle": [effusion],
+        "! left apical zone": ["! Needs review: left apical zone."],
+    }
+    for name, group in groups.items():
+        np.testing.assert_allclose(group.roi.value, corners(report.regions[name.split(" ", 1)[1]].box), atol=1e-3)
+        assert group.roi.ContentSequence[0].referenced_sop_instance_uid == INSTANCE
+    assert len({group.tracking_uid for group in groups.values()}) == len(groups)
+    assert [text[3:] for text in texts(dcmread(paths["sr"]), "Finding")] == [sentence.text for sentence in SENTENCES]
+    assert texts(dcmread(paths["narrative"]), "Finding")[1] == f"{lungs} [right lung, left lung]"
+
+
+def test_sites_and_sides(tmp_path, radiograph):
+    groups = read_groups(write(tmp_path, radiograph, **every_region())["sr"])
+    sites = {region: groups[f"1. {region}"].finding_sites[0] for region in REGIONS}
+    for region, site in sites.items():
+        side = None if region == "right atrium" else {"right": "24028007", "left": "7771000"}.get(region.split()[0])
+        assert (site.laterality.value if site.laterality else None) == side, region
+    assert sites["left lung"].value.value == "39607008"
+    assert sites["cardiac silhouette"].value.value == "80891009"
+    assert sites["upper mediastinum"].topographical_modifier.value == "264217000"
+    private = {region for region, site in sites.items() if site.value.scheme_designator == "99RADCARVE"}
+    assert private == {"right costophrenic angle", "left costophrenic angle", "cavoatrial junction"}
+
+
+@pytest.mark.parametrize("role", ["sr", "narrative"])
+def test_every_caution_is_shown(tmp_path, radiograph, role):
+    document = dcmread(write(tmp_path, radiograph)[role])
+    assert (document.VerificationFlag, document.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
+    assert texts(document, "Notice") == [DISCLAIMER]
+    assert texts(document, "Model") == [f"synthetic 1.2, SHA-256 {MODEL.sha256}"]
+    assert texts(document, "Warning") == ["The heart size is magnified."]
+    assert texts(document, "Regions to review") == ["Needs review: left apical zone."]
+    assert texts(document, "Not assessed") == ["This report does not rule out: nodule, rib fracture."]
+    assert texts(document, "Algorithm Name") == texts(document, "Device Observer Model Name") == ["synthetic"]
+    observer = next(item.UID for item in document.ContentSequence if item.ValueType == "UIDREF")
+    assert observer in [equipment.get("DeviceUID") for equipment in document.ContributingEquipmentSequence]
+
+
+def test_a_unit_whose_text_was_withheld_is_still_flagged(tmp_path, radiograph):
+    units = (UNITS[0], UNITS[1].model_copy(update={"needs_review": True}), UNITS[2])
+    paths = write(tmp_path, radiograph, units=units, sentences=SENTENCES[:1], review_regions=())
+    assert "! right costophrenic angle" in read_groups(paths["sr"])
+    assert "right lower lung zone" in texts(dcmread(paths["narrative"]), "Regions to review")[0]
+
+
+def test_no_sentences_is_not_normal(tmp_path, radiograph):
+    paths = write(tmp_path, radiograph, sentences=(), units=(), review_regions=())
+    assert not read_groups(paths["sr"])
+    for role in ("sr", "narrative"):
+        assert NO_SENTENCES in texts(dcmread(paths[role]))
+
+
+def test_an_undetected_region_keeps_its_sentence(tmp_path, radiograph):
+    paths = write(tmp_path, radiograph, regions={"right lung": make_report(radiograph).regions["right lung"]})
+    assert list(read_groups(paths["sr"])) == ["2. right lung"]
+    assert len(texts(dcmread(paths["sr"]), "Finding")) == len(SENTENCES)
+    assert "left lung (not located)" in texts(dcmread(paths["narrative"]), "Finding")[1]
+
+
+def test_not_analysed_gives_the_reason_and_the_image(tmp_path, radiograph):
+    document = dcmread(write(tmp_path, radiograph)["not analysed"])
+    assert texts(document, "Reason") == ["truncated: the file ends early"]
+    series = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]
+    assert series.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == INSTANCE
+    assert not texts(document, "Finding")
+
+
+def test_the_capture_is_the_overlay(tmp_path, radiograph):
+    capture = dcmread(write(tmp_path, radiograph)["sc"])
+    assert np.array_equal(capture.pixel_array, draw_overlay(make_report(radiograph), radiograph))
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, every_region(), {"sentences": (), "review_regions": ()}, {"regions": {}}], ids=range(4)
+)
+def test_validators_find_no_errors(tmp_path, radiograph, program, changes):
+    for role, path in write(tmp_path, radiograph, **changes).items():
+        assert validator_errors(path, program) == [], role
+
+
+@pytest.mark.parametrize("role", ["sr", "narrative", "not analysed"])
+def test_pixelmed_finds_no_errors(tmp_path, radiograph, program, role):
+    assert pixelmed_errors(write(tmp_path, radiograph)[role], program) == []
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value for VR")
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        (dict.fromkeys([*IDENTITY, "StudyTime", "StudyInstanceUID", "SeriesInstanceUID"]), dict.fromkeys(IDENTITY, "")),
+        (dict.fromkeys([*IDENTITY, "StudyTime"], ""), dict.fromkeys(IDENTITY, "")),
+        (
+            {"StudyDate": "2020.06.01", "StudyTime": "12:30:00", "PatientSex": "U", "PatientBirthDate": "00000000"},
+            {"StudyDate": "20200601", "StudyTime": "123000", "PatientSex": "", "PatientBirthDate": ""},
+        ),
+        ({"IssuerOfPatientID": "SITE"}, {"IssuerOfPatientID": "SITE", "StudyInstanceUID": "2.25.1002"}),
+    ],
+)
+def test_missing_and_malformed_identity(tmp_path, program, attributes, expected):
+    for path in write(tmp_path, load(save(tmp_path / "a", **attributes))).values():
+        assert {keyword: dcmread(path)[keyword].value for keyword in expected} == expected
+        assert validator_errors(path, program) == []
+
+
+@pytest.mark.parametrize(
+    ("character_set", "name"),
+    [
+        ("ISO_IR 100", "Prüfung^Éssai"),
+        ("GB18030", "Ceshi^Yi=测试^一"),
+        (["", "ISO 2022 IR 87"], "Shiken^Ichi=試験^一=しけん^いち"),
+    ],
+)
+def test_names_become_utf8(tmp_path, character_set, name):
+    source = save(tmp_path / "a", SpecificCharacterSet=character_set, PatientName=name)
+    assert name.encode() not in source.read_bytes()
+    for path in write(tmp_path, load(source)).values():
+        assert name.encode() in path.read_bytes()
+        assert (dcmread(path).SpecificCharacterSet, dcmread(path).PatientName) == ("ISO_IR 192", name)
+
+
+def test_uids_follow_the_content(tmp_path):
+    def uids(source=None, settings=None, report=None):
+        radiograph = load(save(tmp_path / "a", **source or {}))
+        results = result_datasets(make_report(radiograph, **report or {}), radiograph, settings or ExportSettings())
+        tracking = {element.value for element in results["sr"].iterall() if element.keyword == "UID"}
+        tracking.remove(results["sr"].ContributingEquipmentSequence[0].DeviceUID)
+        return tracking | {uid for one in results.values() for uid in (one.SOPInstanceUID, one.SeriesInstanceUID)}
+
+    plain = uids()
+    assert len(plain) == 7 + 2 * 3
+    assert uids(source={"syntax": "1.2.840.10008.1.2"}) == plain
+    for other in (
+        uids(source={"SOPInstanceUID": "2.25.5"}),
+        uids(source={"PatientID": "SYNTHETIC-8"}),
+        uids(source={"StudyInstanceUID": "2.25.5"}),
+        uids(source={"pixels": np.roll(chest(), 1)}),
+        uids(settings=ExportSettings(sr_series_number=5)),
+        uids(report={"model": MODEL.model_copy(update={"sha256": "0" * 64})}),
+        uids(report={"sentences": SENTENCES[:-1]}),
+    ):
+        assert not other & plain
+
+
+def test_settings(radiograph):
+    settings = ExportSettings(sc_series_number=77, sc_series_description="Überlagerung")
+    results = result_datasets(make_report(radiograph), radiograph, settings, roles=["sc"])
+    assert [(one.SeriesNumber, one.SeriesDescription) for one in results.values()] == [(77, "Überlagerung")]
+    with pytest.raises(ValidationError):
+        ExportSettings(sr_series_description="a\\b")
+
+
+def test_our_own_objects_are_skipped(tmp_path, radiograph):
+    for path in write(tmp_path, radiograph).values():
+        with pytest.raises(InputRejected, match="own-output") as caught:
+            load(path)
+        assert not caught.value.failed
+
+
+def test_a_picture_has_no_dicom_results(tmp_path):
+    radiograph = load(TWINS["png"](tmp_path / "a"))
+    assert result_datasets(make_report(radiograph), radiograph) == {}

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from PIL import ImageColor
+
+from radcarve.errors import InputRejected
+from radcarve.export.outline import Outline
+from radcarve.export.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
+from radcarve.imaging.loader import load
+from radcarve.reporting.report import Sentence
+from tests.export.reports import SENTENCES, make_report
+from tests.imaging.variants import chest, save
+
+
+@pytest.mark.parametrize("stretch", [1, 2])
+def test_a_box_is_drawn_on_its_anatomy(tmp_path, stretch):
+    radiograph = load(save(tmp_path / "a", pixels=np.repeat(chest(), stretch, axis=0), PixelSpacing=[1, stretch]))
+    report = make_report(radiograph, sentences=SENTENCES[3:], review_regions=())
+    width = IMAGE_SIDE * 460 / 488
+    film = np.asarray(draw_overlay(report, radiograph))[TOP_BAR:, : int(width)]
+    ys, xs = np.nonzero((film == ImageColor.getrgb(Outline.of(report).passages[0].colour)).all(axis=2))
+    # The right lower zone and costophrenic angle together, on the left of the picture.
+    expected = np.array([0.06, 0.52, 0.44, 0.76]) * [width, IMAGE_SIDE, width, IMAGE_SIDE]
+    np.testing.assert_allclose([xs.min(), ys.min(), xs.max(), ys.max()], expected, atol=2)
+
+
+def test_long_text_is_not_cut_off(radiograph):
+    sentences = (Sentence(text="word " * 600 + "x" * 300, units=(1,)),)
+    overlay = np.asarray(draw_overlay(make_report(radiograph, sentences=sentences), radiograph))
+    assert overlay.shape[0] > TOP_BAR + IMAGE_SIDE
+    assert (overlay[:, -10:] == overlay[0, -1]).all() and (overlay[-10:] == overlay[0, -1]).all()
+
+
+def test_our_own_overlay_is_skipped(tmp_path, radiograph):
+    (tmp_path / "a.png").write_bytes(encode_png(draw_overlay(make_report(radiograph), radiograph)))
+    with pytest.raises(InputRejected, match="own-output"):
+        load(tmp_path / "a.png")

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from radcarve.export.outline import NO_SENTENCES
+from radcarve.export.page import render_page
+from radcarve.imaging.radiograph import Notice
+from radcarve.reporting.report import DISCLAIMER, Sentence, Withheld
+from tests.export.reports import FRACTIONS, MODEL, make_report
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def show(browser, radiograph, tmp_path):
+    page, path, problems = browser.new_page(), tmp_path / "report.html", []
+    page.on("pageerror", problems.append)
+    page.on("console", problems.append)
+    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+
+    def show(**changes):
+        path.write_text(render_page(make_report(radiograph, **changes), radiograph), encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert problems == []
+
+
+def lit(page):
+    return [box.get_attribute("data-region") for box in page.locator(".box.lit").all()]
+
+
+@pytest.mark.parametrize("width", [1400, 400])
+def test_pointing_lights_up_the_regions(show, width):
+    page = show()
+    page.set_viewport_size({"width": width, "height": 900})
+    assert lit(page) == []
+    page.get_by_text("small right effusion").hover()
+    assert lit(page) == ["right lower lung zone", "right costophrenic angle"]
+    expect(page.locator("[data-region='left lung']")).to_have_css("opacity", "0")
+    expect(page.locator("[data-region='right lower lung zone']")).to_have_css("opacity", "1")
+    film, box = page.locator("img").bounding_box(), page.locator(".box.lit").first.bounding_box()
+    x, y = (box["x"] - film["x"]) / film["width"], (box["y"] - film["y"]) / film["height"]
+    drawn = [x, y, x + box["width"] / film["width"], y + box["height"] / film["height"]]
+    np.testing.assert_allclose(drawn, FRACTIONS["right lower lung zone"], atol=0.005)
+    assert (
+        page.get_by_text("patient's right").bounding_box()["x"] < page.get_by_text("patient's left").bounding_box()["x"]
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.mouse.move(0, 0)
+    assert lit(page) == []
+
+
+def test_the_keyboard_does_the_same(show):
+    page = show()
+    for key in ("Tab", "Tab"):
+        page.keyboard.press(key)
+    assert lit(page) == ["upper mediastinum", "cardiac silhouette"]
+    for key in ("ArrowDown", "Enter", "Shift+Tab", "Shift+Tab"):
+        page.keyboard.press(key)
+    assert lit(page) == ["right lung", "left lung"]
+    expect(page.get_by_role("button", pressed=True)).to_contain_text("No pneumothorax")
+    page.keyboard.press("Escape")
+    assert lit(page) == []
+
+
+def test_every_caution_is_shown(show):
+    text = show(sentences=()).locator("article").inner_text()
+    for expected in (DISCLAIMER, NO_SENTENCES, MODEL.sha256, "magnified", "review: left apical zone", "rib fracture"):
+        assert expected in text
+
+
+def test_text_stays_text(show, radiograph):
+    markup = "</script><i>\"'{{ 7*7 }}</i>&amp;"
+    page = show(
+        image=radiograph.info.model_copy(update={"id": markup}),
+        model=MODEL.model_copy(update={"name": markup}),
+        sentences=(Sentence(text=markup, units=(1,)),),
+        warnings=(Notice(code=markup, message=markup),),
+        withheld=(Withheld(text=markup, unit=1, rule=markup),),
+        not_assessed=(markup,),
+    )
+    assert page.locator("i").count() == 0
+    assert page.locator("article").text_content().count(markup) == 7
