@@ -80,8 +80,8 @@ def main() -> None:
     tally = measure(args.reports, args.split, load_vocabulary(*args.vocabulary))
 
     print(f"Findings sentences with a set: {tally.linked:.1%} of {tally.sentences.total()}")
-    for why, count in tally.sentences.most_common():
-        print(f"  {count:6d} {why}")
+    for why, number in tally.sentences.most_common():
+        print(f"  {number:6d} {why}")
     print(f"One-sided findings on the coded side: {tally.side_agreement:.1%} of {tally.sides.total()}")
     for kind in ("same", "opposite", "both", "none"):
         print(f"  {tally.sides[kind]:6d} {kind}")

@@ -106,6 +106,11 @@ def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool
         return False
     if piece.joint == "explanation":
         return not (after and after.joint in ("and", "or"))
+    if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not _has_side(piece):
+        return False
+    if piece.joint == "and" and _compared(piece) and _has_side(piece) and not before.cues("normality", "negation"):
+        # "The left effusion is smaller and the right is larger."
+        return not any(token.has("anatomy") for token in piece.tokens) or before.located_after
     if piece.cues("verb"):
         return piece.joint in ("and", "or") and before.located_after and not piece.tokens[0].cues("affirmation")
     if after is None or after.joint not in (*LIST_JOINTS, "negation") or piece.tokens[0].cues("preposition"):
@@ -115,8 +120,17 @@ def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool
     return before.located_after and piece.joint != "comma"
 
 
+def _compared(piece: Clause) -> bool:
+    """A comparison was cut from it, so it had a predicate of its own."""
+    return any(token.words == ("§",) for token in piece.tokens)
+
+
+def _has_side(clause: Clause) -> bool:
+    return any(token.has("side") for token in clause.tokens)
+
+
 def _belongs_after(piece: Clause, after: Clause) -> bool:
-    compared = any(token.words == ("§",) for token in piece.tokens)
+    compared = _compared(piece)
     if after.joint == "negation":
         return not compared
     if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
@@ -156,7 +170,7 @@ def _deny_backwards(clauses: list[Clause], at: int) -> None:
 
 
 def _affirms(clause: Clause) -> bool:
-    return clause.cues("affirmation") or any(token.has("side") for token in clause.tokens)
+    return clause.cues("affirmation") or _has_side(clause)
 
 
 def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> bool:
@@ -181,7 +195,7 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
         rest.append(later)
     if any(item.joint == "or" for item in rest):
         return True
-    if clause.cues("severity") or (clause.cues("verb") and before.cues("verb") and not before.cues("subject")):
+    if clause.cues("severity") or clause.cues("verb"):
         return False
     findings = [name for token in clause.tokens for name in token.names("finding")]
     denied = {name for token in before.tokens for name in token.names("finding")}

@@ -1,6 +1,7 @@
 """Reading a YAML file as an editor may have saved it."""
 
 import codecs
+import re
 import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
@@ -14,7 +15,7 @@ from radcarve.errors import RadCarveError
 class _Loader(yaml.SafeLoader):
     """Reads every scalar as text, since YAML would turn the cue "no" into False, and refuses a repeated key."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
@@ -51,4 +52,6 @@ def _decode(data: bytes) -> str:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252")
-    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    # Beside spaces, a tab's depth is a guess, so it is left for the parser to refuse with its line number.
+    return text if re.search(r"^ +\S", text, re.MULTILINE) else text.expandtabs(2)

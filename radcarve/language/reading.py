@@ -151,11 +151,15 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
 
     def subject(clause: Clause) -> list[Token]:
         nouns: list[Token] = []
-        for token in clause.tokens:
+        for at, token in enumerate(clause.tokens):
             if nouns and token.cues("preposition"):
                 break
-            if is_noun(token):
-                nouns.append(token)
+            if not is_noun(token):
+                continue
+            # In "large hilar mass" the part is an adjective too, and it is the mass that is large.
+            if nouns and not token.has("anatomy") and clause.tokens[at - 1] is nouns[-1]:
+                nouns.pop()
+            nouns.append(token)
         return nouns
 
     nouns = subject(clauses[at])

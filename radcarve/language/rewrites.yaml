@@ -15,7 +15,7 @@ redactions:
   - {match: '\bsternotomy XXXX(?= is\b)', write: sternotomy wire}
   - {match: '\bsternotomy XXXX', write: sternotomy wires}
   - {match: '\bXXXX (?=sternotomy)'}
-  - {match: '\baortic XXXX(?= (?:are|appear)\b)', write: aortic contours}
+  - {match: '(?<!of the )\baortic XXXX(?= (?:are|appear)\b)', write: aortic contours}
   - {match: '\bthe aortic XXXX', write: the aorta}
   - {match: '\baortic XXXX (?=calcif)', write: 'aortic '}
   - {match: '\bpulmonary XXXX(?= (?:are|appear|and|within)\b)', write: pulmonary vessels}
@@ -48,6 +48,8 @@ redactions:
     write: '\1'
 
 comparisons:
+  # A checklist's answer
+  - {match: '^([\w ]+): (?:no|none|absent)\W*$', write: 'no \1'}
   # Other views and studies
   - match: >-
       ^(?:the )?(?:(?:pa|ap|frontal|XXXX|two|2)\b[^.]{0,30}?(?:views?|radiographs?|examination)|frontal and lateral)\b.{0,70}?\b(?:shows?|demonstrates?|reveals?)\b(?: an?\b| the\b)?
@@ -73,6 +75,7 @@ comparisons:
   # "No new opacity" does not deny an old one: mark the denial for `unseen`, which drops it.
   - {match: '\b(no|without) ((?:(?:evidence|of|definite|significant|focal|acute|suspicious) )*)(?:new|newly|interval|increasing|increased|worsening|enlarging|progressive|developing)\b(?! change| improvement| progression| of\b| in\b)', write: '\1 \2compared'}
   # Findings that are gone
+  - {match: '\b(?:following|after|status post|post) (?:the |interval )?(?:[\w-]+ ){0,3}removal\b[^,;]*', write: §}
   - {match: '\b(?:near[- ]complete|nearly complete|partial|incomplete) (?:interval )?(?:resolution|clearing) of', write: §}
   - {match: '\b(?:has|have) (?:partially|nearly|almost|largely|mostly|not)(?: completely)? (?:resolved|cleared)', write: is stable}
   # Change, and the lack of it
@@ -88,7 +91,7 @@ comparisons:
   - {match: '\b(?:has|have) (?:\w+ly )?(?:increased|decreased|improved|worsened|progressed|developed|grown|enlarged)(?: \w+ly)?(?: in (?:size|number)(?: and number)?)?(?: XXXX)?(?: the prior exam)?', write: 'is~ stable'}
   - {match: '\b(?:has|have) been (?:placed|inserted)', write: 'is~ stable'}
   - {match: '(?<=,) (?:\w+ly )?(?:increased|decreased|new)(?: in (?:size|number))?(?=\W*$|,)', write: ' stable'}
-  - {match: '\b(is|are) (?:\w+ly )?(?:new|larger|smaller)(?=\W*$|,)|\b(is|are) (?:\w+ly )?(?:increased|decreased) in (?:size|number)(?<!heart size)', write: '\1\2 stable'}
+  - {match: '\b(is|are) (?:\w+ly )?(?:new|larger|smaller)(?=\W*$|,| and the )|\b(is|are) (?:\w+ly )?(?:increased|decreased) in (?:size|number)(?<!heart size)', write: '\1\2 stable'}
   - {match: '¤', write: §}
   - {match: '\b(?:an? )?(?:\w+ )?(?:interval )?increase in (?:the )?(?:heart|cardiac) size', write: cardiac enlargement}
   - {match: '\b(?:increased|decreased|reduction in) size of(?! the (?:heart|cardiac))(?: the\b)?|^decreased? (?!lung|bone|volume|aeration|vascul|height)', write: '§ '}
@@ -133,7 +136,10 @@ unseen:
   - {match: '\b(?:ct|mri|scan|fluoroscopy|ultrasound|decubitus|follow-?up|follow up|recommend\w*|advised|correlat\w+|consider|helpful|warranted|(?:further|additional) (?:evaluat|imaging|characteriz)\w*|notified|discussed|telephone\w*)\b'}
 
 unsided:
-  - {match: ',? ?\(?(?:with (?:the )?)?\b(?:right|left)(?: side)? (?:\w+ly )?(?:greater|more|worse|larger|>)(?: so)?(?: than)? (?:on )?(?:the )?(?:right|left)\b\)?,?', write: ' '}
+  - {match: ',? ?\(?(?:with (?:the )?)?\b(?:right|left)(?: side)? (?:\w+ly )?(?:greater|more|worse|larger|>)(?: so)?(?: than)? (?:on )?(?:the )?(?:right|left)\b\)?(?:,(?= (?:is|are)\b))?', write: ' '}
+  - {match: '(?<!,) more (\w+) on the (?:right|left)(?: than(?: on)?(?: the)? (?:right|left))?', write: ' \1'}
+  - {match: '\b(the (?:\w+al )?(?:right|left)(?: \w+al)?) (?=(?:base|apex)(?:\W*$|,| (?:with|and|is|are|which|likely|may|consistent|compatible)\b))', write: '\1 lung '}
+  - {match: '(?<!the )\b(right|left) base(?= (?:\w+ )?(?:opacit|atelect|airspace|scar|infiltr|consolid|densit))', write: basilar}
   - {match: ',? (?:greater|more \w+|worse|larger|greatest|worst) on the (?:right|left)(?: than(?: on)?(?: the)? (?:right|left))?', write: ' '}
   - {match: ',? (?:with )?(?:convex(?:ity)? )?\b(?:on|to|towards?) (?:the (?:right|left)(?: side)?|(?:both|either) sides?)(?= ?(?:\W*$|,|(?:with|and|is|are|which|without|due|secondary|likely|may|in|at)\b))'}
   - {match: '\b(?:right )?middle lobe\b|\b(?:left )?lingula\b|\bRML\b', write: mid lung}

@@ -143,7 +143,7 @@ findings:
     lung: true
     sided: true
   opacity:
-    terms: [(airspace|air space|alveolar|) (opacity|opacification), haziness, streakiness, opaque, ground glass, groundglass]
+    terms: [(airspace|air space|alveolar|) (opacity|opacification), haziness, streakiness, opaque, opacified, nodular opacity, ground glass, groundglass]
     regions: [lung]
     lung: true
     sided: true
@@ -193,7 +193,7 @@ findings:
     lung: true
     sided: true
   nodule:
-    terms: [nodule, nodularity, nodular density]
+    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity)]
     regions: [lung]
     lung: true
     sided: true
@@ -206,12 +206,13 @@ findings:
   granuloma:
     terms:
       - (calcified|calcific|) (granuloma|granulomata)
+      - calcified nodule
       - (calcified|) granulomatous (disease|process|infection|change|sequela|sequelae|)
       - (histoplasmosis|histoplasmoma)
     regions: [lung]
     lung: true
     sided: true
-  focal density: {terms: [(nodular|) density], regions: [lung], lung: true, sided: true, roams: true}
+  focal density: {terms: [(nodular|) density, dense nodule], regions: [lung], lung: true, sided: true, roams: true}
   low lung volumes:
     terms:
       - (hypoinflated|hypoinflation|hypoventilation|hypoventilated|hypoventilatory (change|)|underinflated|hypoexpanded|hypo inflated|under (expanded|inflated)|underexpanded)
@@ -376,7 +377,7 @@ cues:
     - (absent|resolved|removed|cleared|ruled out|none)
   not: [not]
   uncertainty:
-    - (may|might|could|possible|possibly|possibility|probable|probably|likely|perhaps|maybe|presumed|presumably|favored|equivocal)
+    - (may|might|could|possible|possibly|possibility|probable|probably|likely|perhaps|maybe|presumed|presumably|favored|favors|unlikely|equivocal)
     - (question|questionable|questioned|suspect|suspected|versus|vs|differential|rule out)
     - (suggest|suggesting|suggestive|suggestion|suggested|concerning|concern|worrisome|suspicious for|suspicion)
     - (cannot|can not|not|difficult to) (be|) (entirely|completely|) (be|) (exclude|excluded|rule out|ruled out)
@@ -412,7 +413,7 @@ cues:
     - (consistent|compatible|in keeping) with
     - (may|might|could|likely|probably|possibly|most likely|) (represent|representing|reflect|reflecting|indicate|indicating)
     - (may be|could be|likely|probably|possibly|) (due|secondary|related) to
-  stop: [;, but, however, although, though, otherwise, except (for|), aside from, apart from, other than, whereas, while]
+  stop: [;, but, however, although, though, otherwise, except (for|), aside from, apart from, other than, whereas, while, allowing for, accounting for, given, despite]
   filler:
     - (the|a|an|of|to|for|be|been|it|this|these|any|also|specifically|overall|grossly|essentially|both)
     - (seen|noted|identified|present|demonstrated|visualized|visible|evident|appreciated|observed|apparent|appearing)
@@ -425,4 +426,4 @@ cues:
     - (partially|nearly|almost|largely|mostly|incompletely|not) (completely|) (resolved|cleared)
     - not (seen|present|visualized|identified|evident) (on|in) (the|) (prior|previous|lateral|comparison)
     - not (seen|present|visualized|identified|evident) (previously|before)
-    - (bone density|clear space|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)
+    - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)

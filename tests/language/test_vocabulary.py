@@ -61,6 +61,7 @@ def test_a_users_file_adds_to_the_built_in_words(tmp_path, data):
         ("findings: {mass: {terms: ['tumou?r']}}", "stray '\\?'"),
         ("findings:\n  mass: {terms: [a]}\n  mass: {terms: [b]}", "given twice.*line 3"),
         ("comparisons: [{match: '('}]", "cannot rewrite"),
+        ("cues:\n  negation:\n\t- nil", "cannot start any token.*line 3"),
         ("findings: [", "not valid YAML"),
         ("findings: !!python/name:os.getcwd", "not valid YAML"),
         ("", "must be a mapping"),

@@ -12,6 +12,8 @@ from tests.language.helper import VOCABULARY
         ("There is a right-sided effusion.", "There is an effusion."),
         ("Small effusion on the left.", "Small effusion."),
         ("Bilateral effusions, right greater than left.", "Effusions."),
+        ("Scar at the right base.", "Scar at the lung base."),
+        ("Left base opacity.", "Basilar opacity."),
         ("Bibasilar atelectasis.", "Basilar atelectasis."),
         ("Nodules in both lungs.", "Nodules in the lungs."),
         ("Scar in the lingula.", "Scar in the mid lung."),
