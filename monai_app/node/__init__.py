@@ -1,0 +1,1 @@
+"""The DICOM node: receive, queue on disk, analyse, deliver."""

@@ -1,0 +1,31 @@
+"""What Prometheus sees. Every label is one of our own codes."""
+
+from functools import partial
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
+
+from monai_app.node.spool import Spool
+
+
+class Metrics:
+    def __init__(self, spool: Spool) -> None:
+        self.registry = registry = CollectorRegistry()
+        self.stores = Counter("radcarve_stores", "C-STORE requests, by answer", ["result"], registry=registry)
+        self.callers_refused = Counter("radcarve_callers_refused", "Connections turned away", registry=registry)
+        self.images = Counter("radcarve_images", "Images settled, by outcome", ["outcome", "reason"], registry=registry)
+        self.crashes = Counter("radcarve_analysis_crashes", "Analyses that died or hung", registry=registry)
+        self.deliveries = Counter("radcarve_deliveries", "Tries to deliver an image", ["result"], registry=registry)
+        self.model = Info("radcarve_model", "The model in use", registry=registry)
+        self.seconds = Histogram(
+            "radcarve_analysis_seconds",
+            "Time to analyse an image",
+            buckets=(0.5, 1, 2, 5, 10, 30, 60, 300),
+            registry=registry,
+        )
+        queued = Gauge("radcarve_queue_images", "Images waiting", ["step"], registry=registry)
+        queued.labels("analysis").set_function(partial(spool.count, "received"))
+        queued.labels("delivery").set_function(partial(spool.count, "ready"))
+        wait = Gauge("radcarve_queue_oldest_seconds", "Age of the oldest waiting image", registry=registry)
+        wait.set_function(spool.longest_wait)
+        free = Gauge("radcarve_disk_free_bytes", "Free space for the queue", registry=registry)
+        free.set_function(spool.free_bytes)

@@ -1,0 +1,218 @@
+"""The durable queue: files in one folder, and their states in SQLite.
+
+A job goes from received (its image is on disk) to ready (its results are) to finished. Files are always synced before
+the row that names them, so a process that dies at any point leaves a job in its earlier state, to be done again.
+"""
+
+import secrets
+import shutil
+import sqlite3
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from monai_app.node.config import Queue
+from radcarve.batch.layout import FILE_NAMES
+from radcarve.errors import RadCarveError
+from radcarve.files import PARTIAL_SUFFIX, write_atomically
+
+FORMAT_VERSION = 1
+NOT_ANALYSED = "not_analysed"
+_FILE_NAMES = {**FILE_NAMES, NOT_ANALYSED: "not-analysed.dcm"}
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    state TEXT NOT NULL DEFAULT 'received',  -- then ready, finished, and purged once its files are deleted
+    received REAL NOT NULL,
+    due REAL NOT NULL,                       -- when to take it next; for a finished job, when it finished
+    attempts INTEGER NOT NULL DEFAULT 0,     -- at the step that it waits for
+    unsent TEXT NOT NULL DEFAULT '',
+    results TEXT, instance TEXT, pixels TEXT
+);
+CREATE INDEX by_state ON jobs (state, due);
+CREATE INDEX by_results ON jobs (results);
+CREATE INDEX by_instance ON jobs (instance);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+Waiting = Literal["received", "ready"]
+Shortage = Literal["queue-full", "disk-full"]
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    attempts: int
+    unsent: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Hashes, so that remembering an image keeps no patient data."""
+
+    results: str
+    """Equal for two images that would get the same results."""
+    instance: str | None = None
+    pixels: str | None = None
+
+
+class Spool:
+    """Safe to share between threads. A second process cannot open it."""
+
+    def __init__(self, settings: Queue) -> None:
+        self._settings, self._lock, self._admission = settings, threading.Lock(), threading.Lock()
+        self._folder = settings.folder
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = _connect(self._folder / "queue.sqlite3")
+            self._recover()
+        except OSError as error:
+            raise RadCarveError(f"cannot use the queue folder {self._folder}: {error.strerror}") from None
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def image(self, job: str) -> Path:
+        return self._folder / "images" / f"{job}.dcm"
+
+    def result(self, job: str, role: str, shadow: bool = False) -> Path:
+        return self._folder / ("shadow" if shadow else "results") / f"{job}.{_FILE_NAMES[role]}"
+
+    def add(self, image: bytes) -> tuple[str, None] | tuple[None, Shortage]:
+        """The new job, which is on disk when this returns, or else why there is no room."""
+        with self._admission:
+            if shortage := self.shortage(len(image)):
+                return None, shortage
+            job = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(6)}"
+            write_atomically(self.image(job), image)
+            try:
+                self._insert(job)
+            except sqlite3.Error:
+                self.image(job).unlink()
+                raise
+        return job, None
+
+    def shortage(self, incoming: int = 0) -> Shortage | None:
+        if self.count("received") + self.count("ready") >= self._settings.max_images:
+            return "queue-full"
+        return "disk-full" if self.free_bytes() - incoming < self._settings.min_free_mb * 2**20 else None
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._folder).free
+
+    def count(self, state: Waiting) -> int:
+        return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
+
+    def count_undeliverable(self) -> int:
+        return int(self._run("SELECT count(*) FROM jobs WHERE state = 'ready' AND attempts > 0")[0][0])
+
+    def longest_wait(self) -> float:
+        oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
+        return 0.0 if oldest is None else max(time.time() - oldest, 0.0)
+
+    def next(self, state: Waiting) -> Job | None:
+        """The job that has been due longest. One that never failed is due even if the clock was set back."""
+        rows = self._run(
+            "SELECT id, attempts, unsent FROM jobs WHERE state = ? AND (state = 'received' OR attempts = 0 OR due <= ?)"
+            " ORDER BY due LIMIT 1",
+            state,
+            time.time(),
+        )
+        return Job(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
+
+    def set_attempts(self, job: str, attempts: int, delay: float = 0) -> None:
+        """Also sends the job to the back of its queue."""
+        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, time.time() + delay, job)
+
+    def has_results(self, fingerprint: Fingerprint) -> bool:
+        return bool(self._run("SELECT 1 FROM jobs WHERE results = ? LIMIT 1", fingerprint.results))
+
+    def clashes(self, fingerprint: Fingerprint) -> bool:
+        """Whether other pixels were reported under this SOPInstanceUID."""
+        query = "SELECT 1 FROM jobs WHERE instance = ? AND pixels != ? LIMIT 1"
+        return bool(self._run(query, fingerprint.instance, fingerprint.pixels))
+
+    def store_results(self, job: str, files: Mapping[str, bytes], fingerprint: Fingerprint, shadow: bool) -> None:
+        """In shadow mode this finishes the job, so that going live later sends no old drafts."""
+        for role in _FILE_NAMES:
+            if role in files:
+                write_atomically(self.result(job, role, shadow), files[role])
+            else:
+                self.result(job, role, shadow).unlink(missing_ok=True)
+        self._run(
+            "UPDATE jobs SET state = ?, due = ?, attempts = 0, unsent = ?, results = ?, instance = ?, pixels = ?"
+            " WHERE id = ?",
+            "finished" if shadow else "ready",
+            time.time(),
+            " ".join(role for role in files if _FILE_NAMES[role].endswith(".dcm")),
+            fingerprint.results,
+            fingerprint.instance,
+            fingerprint.pixels,
+            job,
+        )
+
+    def set_unsent(self, job: str, roles: Sequence[str]) -> None:
+        self._run("UPDATE jobs SET unsent = ? WHERE id = ?", " ".join(roles), job)
+
+    def analyse_again(self, job: str) -> None:
+        self._run("UPDATE jobs SET state = 'received', attempts = 0, results = NULL WHERE id = ?", job)
+
+    def finish(self, job: str) -> None:
+        self._run("UPDATE jobs SET state = 'finished', due = ?, unsent = '' WHERE id = ?", time.time(), job)
+
+    def purge(self) -> None:
+        """Delete what finished long enough ago, but for shadow results, and later forget it."""
+        expired = "SELECT id FROM jobs WHERE state = 'finished' AND due <= ?"
+        for (job,) in self._run(expired, time.time() - self._settings.keep_hours * 3600):
+            for path in (self.image(job), *(self.result(job, role) for role in _FILE_NAMES)):
+                path.unlink(missing_ok=True)
+            self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)
+        forgotten = time.time() - self._settings.remember_days * 86400
+        self._run("DELETE FROM jobs WHERE state = 'purged' AND due <= ?", forgotten)
+
+    def _recover(self) -> None:
+        for name in ("images", "results", "shadow"):
+            (self._folder / name).mkdir(mode=0o700, exist_ok=True)
+            for partial in (self._folder / name).glob(f".*{PARTIAL_SUFFIX}"):
+                partial.unlink()
+        # An image without a row may be one that was never acknowledged, or the database may have been removed.
+        for image in sorted((self._folder / "images").glob("*.dcm")):
+            self._insert(image.stem)
+        # Whoever restarts the node may just have mended the destination.
+        self._run("UPDATE jobs SET due = received WHERE state = 'ready'")
+
+    def _insert(self, job: str) -> None:
+        self._run("INSERT OR IGNORE INTO jobs (id, received, due) VALUES (?, ?, ?)", job, time.time(), time.time())
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._database.execute(statement, values).fetchall()
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    try:
+        database = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
+        # The exclusive lock is what keeps a second node out, and the system drops it when the process dies.
+        database.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "BEGIN EXCLUSIVE; COMMIT;"
+        )
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version == 0:
+            database.executescript(_SCHEMA)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise RadCarveError(f"another node is using the queue folder {path.parent}") from None
+        damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        advice = "; move it away, and the node will queue the stored images again" if damaged else ""
+        raise RadCarveError(f"cannot open {path}: {error}{advice}") from None
+    if version > FORMAT_VERSION:
+        database.close()
+        raise RadCarveError(f"{path} has format {version}, and this RadCarve reads up to {FORMAT_VERSION}; upgrade it")
+    return database

@@ -1,0 +1,48 @@
+from contextlib import ExitStack
+
+import pytest
+
+from monai_app.node.config import read_config
+from monai_app.node.service import Node
+from tests.monai_app.node.peers import Pacs, Site
+from tests.monai_app.node.scripted import ScriptedAnalyst
+
+
+@pytest.fixture
+def pacs():
+    pacs = Pacs()
+    yield pacs
+    pacs.stop()
+
+
+@pytest.fixture
+def site(tmp_path, pacs):
+    return Site(tmp_path, destination=pacs.settings)
+
+
+@pytest.fixture
+def start(site):
+    """Starts a scripted node in this process, after stopping the last one."""
+    with ExitStack() as stack:
+
+        def start(**sections):
+            stack.close()
+            site.configure(**sections)
+            return stack.enter_context(Node(read_config(site.path), ScriptedAnalyst))
+
+        yield start
+
+
+@pytest.fixture
+def launch(site):
+    """Starts a node in a process of its own."""
+    processes = []
+
+    def launch(program=("-m", "tests.monai_app.node.scripted")):
+        processes.append(site.launch(program))
+        return processes[-1]
+
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()

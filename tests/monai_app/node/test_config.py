@@ -1,0 +1,77 @@
+import re
+
+import pytest
+from pydantic import BaseModel
+
+from monai_app.node import config
+from monai_app.node.config import read_config
+from radcarve.errors import RadCarveError
+from tests.conftest import ROOT
+
+EXAMPLE = (ROOT / "examples" / "node.yaml").read_text()
+SMALLEST = "schema_version: 1\nqueue: {folder: q}\nshadow: yes\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "node.yaml").write_bytes(text.encode(encoding))
+        return read_config(tmp_path / "node.yaml")
+
+    return read
+
+
+def test_the_defaults_stay_on_this_machine(read, tmp_path):
+    for settings in (read(SMALLEST), read(EXAMPLE)):
+        assert settings.listen.host == settings.monitoring.host == "127.0.0.1"
+        assert settings.queue.folder.parent == tmp_path
+        assert settings.shadow is True
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_from_notepad_reads_the_same(read, encoding):
+    text = EXAMPLE.replace("RadCarve regions", "Entwürfe")
+    assert read(text.replace("\n", "\r\n").replace("\n  ", "\n\t"), encoding) == read(text)
+
+
+def test_yaml_does_not_reinterpret_titles_or_empty_sections(read):
+    settings = read(f"{SMALLEST}listen: {{ae_title: 0104, allowed_callers: [{{ae_title: NO}}]}}\nretry:\n")
+    assert (settings.listen.ae_title, settings.listen.allowed_callers[0].ae_title) == ("0104", "NO")
+    assert settings.retry == config.Retry()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SMALLEST.replace("1", "2"), "schema_version: Input should be 1"),
+        (SMALLEST.replace("yes", "no"), "give a destination, or set shadow: true"),
+        (EXAMPLE.replace("shadow: true", "shadow:"), "shadow: Input should be a valid boolean"),
+        (EXAMPLE.replace("shadow: true", "shaddow: true"), "shaddow: Extra inputs are not permitted"),
+        (EXAMPLE + "shadow: false\n", "'shadow' is given twice"),
+        (SMALLEST + "listen: {host: 0.0.0.0}", "other machines can reach 0.0.0.0, so list the allowed_callers"),
+        (SMALLEST + "listen: {allowed_callers: [{}]}", "a caller needs an ae_title, an address or both"),
+        (SMALLEST + "listen: {allowed_callers: [{ae_title: A, address: }]}", "address: give a value"),
+        (SMALLEST + "listen: {ae_title: SEVENTEEN_LETTERS}", "listen.ae_title: an AE title is 1 to 16"),
+        (SMALLEST + "listen: {port: 70000}", "listen.port: Input should be less than or equal to 65535"),
+        (SMALLEST + "listen: {tls: }", "tls needs the node's certificate"),
+        (SMALLEST + "listen: {tls: {certificate: none.pem}}", "none.pem: No such file"),
+        (SMALLEST + "listen: {tls: {certificate: node.yaml}}", "listen.tls: the files must be PEM"),
+        (EXAMPLE.replace("host: 127.0.0.1\n", "host: pacs:104\n"), "a host name or an IP address alone"),
+        (SMALLEST + "destination: {protocol: stow-rs, url: 'http://a:b@localhost'}", "not in the URL"),
+        (SMALLEST + "destination: {protocol: stow-rs, url: 'http://localhost', tls: {}}", "the url is not https"),
+        (SMALLEST + "results: {send: []}", "results.send"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_a_mistake_is_named(read, text, message):
+    with pytest.raises(RadCarveError, match=re.escape(message)) as raised:
+        read(text)
+    assert "node.yaml" in str(raised.value)
+
+
+def test_the_manual_names_every_setting():
+    manual = (ROOT / "docs" / "node.md").read_text()
+    sections = [item for item in vars(config).values() if isinstance(item, type) and issubclass(item, BaseModel)]
+    names = {re.sub(r".*(?=_series_)", "", name) for section in sections for name in section.model_fields}
+    assert len(names) > 30
+    assert [name for name in sorted(names) if not re.search(rf"{name}[`.]", manual)] == []

@@ -1,0 +1,62 @@
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from monai_app.node.config import Queue
+from monai_app.node.spool import Fingerprint, Spool
+from radcarve.errors import RadCarveError
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Queue(folder=tmp_path, min_free_mb=0, keep_hours=1, remember_days=2)
+
+
+def test_only_finished_images_are_deleted_and_they_are_remembered_for_longer(settings, monkeypatch):
+    with closing(Spool(settings)) as spool:
+        (waiting, _), (undelivered, _), (delivered, _) = (spool.add(b"image") for _ in range(3))
+        for job in (undelivered, delivered):
+            spool.store_results(job, {"sr": b"result"}, Fingerprint(job), shadow=False)
+        spool.finish(delivered)
+        start = time.time()
+
+        def after(hours):
+            monkeypatch.setattr(time, "time", lambda: start + hours * 3600)
+            spool.purge()
+            on_disk = [path.name.partition(".")[0] for path in settings.folder.glob("*/*.dcm")]
+            return [on_disk.count(job) for job in (waiting, undelivered, delivered)]
+
+        assert after(0.9) == [1, 2, 2]
+        assert after(47) == [1, 2, 0]
+        assert spool.has_results(Fingerprint(delivered))
+        assert after(49) == [1, 2, 0]
+        assert not spool.has_results(Fingerprint(delivered))
+
+
+def test_images_outlive_a_damaged_database(settings):
+    with closing(Spool(settings)) as spool:
+        job, _ = spool.add(b"image")
+    (settings.folder / "images" / ".half.partial").touch()
+    database = settings.folder / "queue.sqlite3"
+    database.write_bytes(b"damaged" * 1000)
+    with pytest.raises(RadCarveError, match="move it away"):
+        Spool(settings)
+    database.unlink()
+    with closing(Spool(settings)) as spool:
+        assert spool.next("received").id == job
+        assert list((settings.folder / "images").iterdir()) == [spool.image(job)]
+
+
+def test_a_newer_queue_is_left_alone(settings):
+    with closing(sqlite3.connect(settings.folder / "queue.sqlite3")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(RadCarveError, match="has format 2, and this RadCarve reads up to 1"):
+        Spool(settings)
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(RadCarveError, match=r"cannot use the queue folder .*file/queue: Not a directory"):
+        Spool(Queue(folder=tmp_path / "file" / "queue"))
