@@ -1,0 +1,98 @@
+"""`radcarve evaluate`"""
+
+import argparse
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from radcarve.errors import RadCarveError
+from radcarve_training.evaluation.settings import PROTOCOLS, Settings
+
+_EXTRA = ("matplotlib", "pycocoevalcap")
+
+
+def register(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "evaluate",
+        help="score a model, or another system's predictions, beside two controls",
+        description="Score a model, or another system's predictions, beside the best output that ignores the image "
+        "and the same system given another patient's image. Writes OUT/evaluation.json and OUT/evaluation.html. "
+        "Run the same command again to resume.",
+    )
+    parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS", help="a folder from `radcarve prepare`")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the output folder")
+    system = parser.add_mutually_exclusive_group()
+    system.add_argument("--model", type=Path, metavar="DIR", help="a model's folder (default: the starter)")
+    system.add_argument(
+        "--predictions", type=Path, metavar="FILE", help="JSON Lines, or the output folder of `radcarve report`"
+    )
+    parser.add_argument("--split", choices=("val", "test"), default=Settings.split, help="default: %(default)s")
+    parser.add_argument("--limit", type=_at_least(2), metavar="N", help="a seeded sample of N images of each corpus")
+    parser.add_argument(
+        "--protocols",
+        nargs="+",
+        metavar="NAME",
+        default=Settings.protocols,
+        help=f"all, or some of {', '.join(PROTOCOLS)} (default: all but latency)",
+    )
+    parser.add_argument(
+        "--copies",
+        type=_at_least(0),
+        default=Settings.copies,
+        metavar="N",
+        help="frontal images to mirror, invert and rotate for the input check (default: %(default)s)",
+    )
+    parser.add_argument("--seed", type=_at_least(0), default=Settings.seed, help="default: %(default)s")
+    parser.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
+    parser.add_argument(
+        "--chexbert", type=Path, metavar="FILE", help="chexbert.pth (default: the Hugging Face cache's, if it has one)"
+    )
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="let CXRFEScore download its models and run their code"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings(args.split, _protocols(args.protocols), args.limit, args.copies, args.seed)
+    if missing := [name for name in _EXTRA if not find_spec(name)]:
+        raise RadCarveError(
+            f"evaluation needs {' and '.join(missing)}; in the checkout, run `pip install '.[evaluate]'`"
+        )
+
+    from radcarve_training.corpus import Corpus
+    from radcarve_training.evaluation.predictions_file import Predictions
+
+    corpora = [Corpus(folder) for folder in args.corpora]
+    predictions = Predictions(args.predictions) if args.predictions else None
+
+    from radcarve.api import load
+    from radcarve.models.network import choose_device
+    from radcarve_training.evaluation.run import PAGE, RESULTS, evaluate
+    from radcarve_training.evaluation.scorers.panel import Panel
+    from radcarve_training.evaluation.terminal import print_headline
+
+    panel = Panel(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
+    panel.load_requested()
+    evaluation = evaluate(corpora, predictions or load(args.model, args.device), args.output, settings, panel)
+    print_headline(evaluation)
+    print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")
+    return 0
+
+
+def _protocols(arguments: list[str]) -> tuple[str, ...]:
+    names = set(" ".join(arguments).lower().replace(",", " ").replace("_", "-").split())
+    if not names or (unknown := names - {"all", *PROTOCOLS}):
+        problem = f"unknown protocol {min(unknown)!r}" if names else "no protocol is given"
+        raise RadCarveError(f"{problem}; the protocols are {', '.join(PROTOCOLS)}")
+    return tuple(name for name in PROTOCOLS if names & {name, "all"})
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text} is less than {least}")
+        return int(text)
+
+    return number

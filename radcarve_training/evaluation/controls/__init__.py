@@ -1,0 +1,1 @@
+"""The best outputs that ignore the image. Everything here is chosen on the training split."""

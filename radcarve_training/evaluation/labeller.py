@@ -1,0 +1,72 @@
+"""The rule-based labeller, and the findings that each image is held to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from radcarve.anatomy.regions import LUNG_REGIONS
+from radcarve.language.reading import Mention, read
+from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training import mesh
+from radcarve_training.evaluation.prediction import Prediction
+from radcarve_training.sample import Sample
+
+Findings = Mapping[str, mesh.CodeSide | None]
+"""Each finding that is present, with its side if one is given."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    findings: Findings
+    normal: bool
+
+
+def mentions(text: str, vocabulary: Vocabulary) -> list[Mention]:
+    return [mention for sentence in split_sentences(text) for mention in read(sentence, vocabulary).mentions]
+
+
+def stated(text: str, vocabulary: Vocabulary) -> Findings:
+    """What the text says is, or may be, present."""
+    positives = [mention for mention in mentions(text, vocabulary) if mention.status != "absent"]
+    return {
+        mention.finding: mesh.joint_side(other.side for other in positives if other.finding == mention.finding)
+        for mention in positives
+    }
+
+
+def families(findings: Findings, vocabulary: Vocabulary) -> frozenset[str]:
+    return frozenset(map(vocabulary.family_of, findings))
+
+
+def family_sides(findings: Findings, vocabulary: Vocabulary) -> Findings:
+    """The side of each family, over those of its findings that commonly have one."""
+    sided = [name for name in findings if name in vocabulary.findings and vocabulary.findings[name].sided]
+    return {
+        family: mesh.joint_side(findings[name] for name in sided if vocabulary.family_of(name) == family)
+        for family in map(vocabulary.family_of, sided)
+    }
+
+
+def raises_lungs(prediction: Prediction, vocabulary: Vocabulary) -> bool:
+    """Whether the report states a lung finding or marks a lung region for review."""
+    named = (read(sentence, vocabulary).regions for sentence in prediction.review_sentences)
+    marked = frozenset(prediction.review_regions).union(*named)
+    return bool(marked & LUNG_REGIONS) or states_lungs(stated(prediction.claims, vocabulary), vocabulary)
+
+
+def states_lungs(findings: Findings, vocabulary: Vocabulary) -> bool:
+    return any(vocabulary.findings[name].lung for name in findings if name in vocabulary.findings)
+
+
+def coded_truth(sample: Sample) -> Truth | None:
+    if sample.codes is None:
+        return None
+    return Truth(mesh.sides(sample.codes), normal=[code.lower() for code in sample.codes] == ["normal"])
+
+
+def written_truth(sample: Sample, vocabulary: Vocabulary) -> Truth | None:
+    """The rule-derived reading of the radiologist's Findings and Impression."""
+    if not sample.report:
+        return None
+    findings = stated("\n\n".join([sample.report, *(each.text for each in sample.impression)]), vocabulary)
+    return Truth(findings, normal=not findings)

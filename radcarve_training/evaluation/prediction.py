@@ -1,0 +1,78 @@
+"""What a system said about one image: a line of a predictions file."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PositiveInt
+
+from radcarve.anatomy.regions import Box, Region, RegionSet
+from radcarve.record import Record
+from radcarve.reporting.report import Report
+from radcarve.reporting.review import NEEDS_REVIEW
+
+
+def _check_box(box: Box) -> Box:
+    if box[0] > box[2] or box[1] > box[3]:
+        raise ValueError(f"{list(box)} is not x0, y0, x1, y1")
+    return box
+
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class PredictedUnit(Record):
+    regions: Annotated[tuple[Region, ...], Field(min_length=1)]
+    text: str = ""
+    existence: Probability | None = None
+
+    @property
+    def members(self) -> RegionSet:
+        return frozenset(self.regions)
+
+
+class Prediction(Record):
+    schema_version: Literal[1] = 1
+    image: str
+    corpus: str | None = None
+    refused: str | None = None
+    """Why the system wrote no report."""
+    text: str = ""
+    review_sentences: tuple[str, ...] = ()
+    """Sentences of `text` that ask for review. They state no finding."""
+    review_regions: tuple[Region, ...] = ()
+    not_assessed: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    units: tuple[PredictedUnit, ...] = ()
+    given: tuple[PredictedUnit, ...] = ()
+    """What the system wrote for sets that it was given."""
+    findings: dict[str, Probability] = {}
+    boxes: dict[Region, Annotated[Box, AfterValidator(_check_box)]] = {}
+    """In source pixels."""
+    size: tuple[PositiveInt, PositiveInt] | None = None
+    """The rows and columns that the boxes refer to. Without it, the image is opened to find them."""
+
+    @property
+    def claims(self) -> str:
+        """The text without its review sentences."""
+        text = self.text
+        for sentence in self.review_sentences:
+            text = text.replace(sentence, " ")
+        return text.strip()
+
+    @classmethod
+    def of(cls, report: Report, image: str) -> "Prediction":
+        return cls(
+            image=image,
+            text=report.text,
+            review_sentences=tuple(sentence.text for sentence in report.sentences if sentence.rule == NEEDS_REVIEW),
+            review_regions=report.review_regions,
+            not_assessed=report.not_assessed,
+            warnings=tuple(notice.code for notice in report.warnings),
+            units=tuple(
+                PredictedUnit(regions=unit.regions, text=unit.text, existence=unit.existence)
+                for unit in report.units
+                # Assembly adds a unit with neither, to carry a review sentence. The planner did not predict it.
+                if unit.text or unit.existence
+            ),
+            boxes={name: region.box for name, region in report.regions.items()},
+            size=(report.image.rows, report.image.columns),
+        )

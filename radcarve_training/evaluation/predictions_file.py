@@ -1,0 +1,139 @@
+"""Reading another system's predictions, and finding each image's among them."""
+
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from radcarve.batch.summary import Summary
+from radcarve.errors import RadCarveError
+from radcarve.record import explain
+from radcarve.reporting.report import Report
+from radcarve_training.evaluation.prediction import Prediction
+from radcarve_training.readers.rows import read_text
+from radcarve_training.sample import Sample
+
+_EXAMPLE = '{"image": "a/1.png", "text": "The lungs are clear."}'
+
+
+class Predictions:
+    """A JSON Lines file, or the output folder of `radcarve report`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._by_name: dict[tuple[str | None, str], Prediction] = {}
+        places: dict[tuple[str | None, str], str] = {}
+        for place, prediction in _read_folder(path) if path.is_dir() else _read_file(path):
+            key = (prediction.corpus, _plain(prediction.image))
+            if key in places:
+                raise RadCarveError(f"{path}: {prediction.image} is predicted twice, at {places[key]} and {place}")
+            places[key], self._by_name[key] = place, prediction
+        if not places:
+            raise RadCarveError(f"{path} holds no predictions; each line should be like {_EXAMPLE}")
+        self._owners: dict[tuple[str | None, str], Sample] = {}
+
+    def find(self, corpus: str, samples: Sequence[Sample]) -> list[Prediction]:
+        """One for each sample. Leaving out the images that a system did not answer would flatter it."""
+        file_names = Counter(sample.image.name for sample in samples)
+        found, missing = [], []
+        for sample in samples:
+            names = [sample.id, str(sample.image), *([sample.image.name] if file_names[sample.image.name] == 1 else [])]
+            keys = ((owner, _plain(name)) for name in names for owner in (corpus, None))
+            if (key := next((key for key in keys if key in self._by_name), None)) is None:
+                missing.append(sample.id)
+            elif self._owners.setdefault(key, sample).image != sample.image:
+                raise RadCarveError(f'{self.path}: {key[1]} names an image in two corpora; add a "corpus" field')
+            else:
+                found.append(self._by_name[key])
+        if missing:
+            raise RadCarveError(
+                f"{self.path} has no prediction for {len(missing)} of the {len(samples)} images of {corpus}, such as "
+                f"{missing[0]!r}; its first is for {next(iter(self._by_name))[1]!r}. Check --split, and give an image "
+                'that the system did not report a line with "refused"'
+            )
+        return found
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().replace("\\", "/").removeprefix("./")
+
+
+def _read_file(path: Path) -> Iterator[tuple[str, Prediction]]:
+    for place, record in _records(path):
+        if not isinstance(record, dict):
+            raise RadCarveError(f"{path}, {place}: expected an object like {_EXAMPLE}")
+        # Data frames write a missing value as null.
+        record = {key: value for key, value in record.items() if value is not None}
+        if unknown := sorted(record.keys() - Prediction.model_fields.keys()):
+            fields = ", ".join(Prediction.model_fields)
+            raise RadCarveError(f"{path}, {place}: unknown field {unknown[0]!r}; the fields are {fields}")
+        try:
+            prediction = Prediction.model_validate(record)
+        except ValidationError as error:
+            raise RadCarveError(f"{path}, {place}: {explain(error)}") from None
+        if problem := _problem(prediction):
+            raise RadCarveError(f"{path}, {place}: {problem}")
+        yield place, prediction
+
+
+def _problem(prediction: Prediction) -> str | None:
+    if prediction.refused and (prediction.text or prediction.units or prediction.boxes):
+        return "a refused image cannot have text, units or boxes"
+    if stray := [
+        sentence for sentence in prediction.review_sentences if not sentence or sentence not in prediction.text
+    ]:
+        return f"the review sentence {stray[0]!r} is not in the text"
+    if prediction.boxes and not prediction.size and max(max(box) for box in prediction.boxes.values()) <= 1:
+        return 'the boxes look like fractions; give them in pixels, or add "size": [1, 1]'
+    return None
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    """JSON values one after another, on one line each or indented, or the items of an array."""
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    decoder, at, line = json.JSONDecoder(object_pairs_hook=_without_repeats), 0, 1
+    while True:
+        while at < len(text) and (text[at].isspace() or text[at] == "\ufeff"):
+            line, at = line + (text[at] == "\n"), at + 1
+        if at == len(text):
+            return
+        try:
+            value, end = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            raise RadCarveError(f"{path}, line {line}: not JSON ({error.msg}); expected {_EXAMPLE}") from None
+        except ValueError as error:
+            raise RadCarveError(f"{path}, line {line}: {error}") from None
+        if isinstance(value, list):
+            yield from ((f"item {number}", item) for number, item in enumerate(value, start=1))
+        else:
+            yield f"line {line}", value
+        line, at = line + text.count("\n", at, end), end
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"the field {repeated[0]!r} is given twice")
+    return dict(pairs)
+
+
+def _read_folder(folder: Path) -> Iterator[tuple[str, Prediction]]:
+    entries = Summary.read(folder).inputs
+    by_source = {entry.source: entry for entry in entries}
+    for entry in entries:
+        image = str(Path(entry.root, entry.source).resolve())
+        if entry.duplicate_of and not entry.outputs:
+            entry = by_source.get(entry.duplicate_of, entry)
+        if entry.status != "reported":
+            yield entry.source, Prediction(image=image, refused=entry.reason or entry.status)
+            continue
+        if "json" not in (entry.outputs or {}):
+            raise RadCarveError(f"{folder} has no report.json for {entry.source}; report again with --formats json")
+        path = folder / (entry.outputs or {})["json"]
+        try:
+            yield entry.source, Prediction.of(Report.model_validate_json(read_text(path)), image)
+        except ValidationError as error:
+            raise RadCarveError(f"{path} is not a report: {explain(error)}") from None

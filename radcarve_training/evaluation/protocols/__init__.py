@@ -1,0 +1,1 @@
+"""Each protocol turns a trial into tables."""

@@ -1,0 +1,194 @@
+"""One evaluation, from the corpora to the files in the output folder."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from radcarve.anatomy.pruning import RULES
+from radcarve.api import Model
+from radcarve.errors import RadCarveError
+from radcarve.files import write_atomically
+from radcarve.version import __version__
+from radcarve_training.corpus import Corpus
+from radcarve_training.evaluation.bootstrap import RESAMPLES
+from radcarve_training.evaluation.cases import FAULTS, worst_cases
+from radcarve_training.evaluation.cohort import Cohort
+from radcarve_training.evaluation.controls.image import fixed_image_likelihoods
+from radcarve_training.evaluation.observation import Observation
+from radcarve_training.evaluation.observer import Observer, Request
+from radcarve_training.evaluation.page import render_page
+from radcarve_training.evaluation.predictions_file import Predictions
+from radcarve_training.evaluation.protocols import black_image, intervention, latency
+from radcarve_training.evaluation.protocols.binding import binding
+from radcarve_training.evaluation.protocols.boxes import boxes
+from radcarve_training.evaluation.protocols.calibration import calibration
+from radcarve_training.evaluation.protocols.findings import findings
+from radcarve_training.evaluation.protocols.given_sets import given_sets
+from radcarve_training.evaluation.protocols.input_check import input_check
+from radcarve_training.evaluation.protocols.region_sets import region_sets
+from radcarve_training.evaluation.protocols.report import report
+from radcarve_training.evaluation.protocols.safety import safety
+from radcarve_training.evaluation.protocols.sides import sides
+from radcarve_training.evaluation.reference import Reference
+from radcarve_training.evaluation.results import Evaluation, Table
+from radcarve_training.evaluation.scorers.panel import Panel
+from radcarve_training.evaluation.settings import Settings
+from radcarve_training.evaluation.trial import Trial
+from radcarve_training.progress import console, track
+
+RESULTS, PAGE, PREDICTIONS, STORE = "evaluation.json", "evaluation.html", "predictions.jsonl", "observations"
+_NEEDS_MODEL = "it needs a model"
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    trial: Trial
+    reference: Reference
+    observations: Sequence[Observation] | None
+
+
+def evaluate(
+    corpora: Sequence[Corpus], system: Model | Predictions, output: Path, settings: Settings, panel: Panel
+) -> Evaluation:
+    cohorts = _select(corpora, system, settings)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        evaluation = _evaluate(cohorts, system, output, settings, panel)
+        samples = {(cohort.name, sample.id): sample for cohort in cohorts for sample in cohort.frontals}
+        write_atomically(output / RESULTS, f"{evaluation.model_dump_json(indent=1)}\n".encode())
+        write_atomically(output / PAGE, render_page(evaluation, samples).encode())
+    except OSError as error:
+        raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror or error}") from error
+    return evaluation
+
+
+def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: Settings) -> list[Cohort]:
+    if repeated := [name for name, count in Counter(corpus.name for corpus in corpora).items() if count > 1]:
+        raise RadCarveError(f"two corpora are named {repeated[0]}; give each once, in folders with different names")
+    rules = RULES if isinstance(system, Predictions) else system.network.config.rules
+    cohorts = [Cohort.select(corpus, settings.split, rules, settings.limit, settings.seed) for corpus in corpora]
+    if not any(cohort.frontals or cohort.laterals for cohort in cohorts):
+        raise RadCarveError(f"no corpus has an image in the {settings.split} split")
+    return cohorts
+
+
+def _evaluate(
+    cohorts: Sequence[Cohort], system: Model | Predictions, output: Path, settings: Settings, panel: Panel
+) -> Evaluation:
+    observer = None
+    if isinstance(system, Predictions):
+        subjects = [_from_file(cohort, system, settings) for cohort in cohorts]
+    else:
+        observer = Observer(system, output / STORE, settings.seed)
+        subjects = [_from_model(cohort, observer, settings) for cohort in cohorts]
+        if observer.store.reused:
+            console.print(f"Reused {observer.store.reused:,} images' results from {observer.store.folder}")
+        _write_predictions([subject.trial for subject in subjects], output / PREDICTIONS)
+    trials = [subject.trial for subject in subjects]
+    tables: list[Table] = []
+    for protocol in settings.protocols:
+        console.print(f"Scoring: {protocol}")
+        if protocol == "input-check":
+            tables += input_check(trials, observer, settings.copies, settings.seed)
+        elif protocol == "latency":
+            tables += _latency(trials, observer, settings)
+        else:
+            tables += [table for subject in subjects for table in _score(protocol, subject, observer, panel)]
+    cases = [
+        case for each in subjects if each.trial.cohort.has_reports for case in worst_cases(each.trial, each.reference)
+    ]
+    return Evaluation(
+        software_version=__version__,
+        model=observer.model.info if observer else None,
+        predictions=system.path.name if isinstance(system, Predictions) else None,
+        split=settings.split,
+        limit=settings.limit,
+        seed=settings.seed,
+        resamples=RESAMPLES,
+        images={cohort.name: len(cohort.frontals) + len(cohort.laterals) for cohort in cohorts},
+        notes=tuple(_notes(cohorts, settings.protocols, settings.split, panel)),
+        tables=tuple(tables),
+        cases=tuple(sorted(cases, key=lambda case: FAULTS.index(case.fault))),
+    )
+
+
+def _from_file(cohort: Cohort, predictions: Predictions, settings: Settings) -> _Subject:
+    found = predictions.find(cohort.name, [*cohort.frontals, *cohort.laterals])
+    trial = Trial(cohort, found[: len(cohort.frontals)], found[len(cohort.frontals) :], seed=settings.seed)
+    return _Subject(trial, Reference.best(cohort), None)
+
+
+def _from_model(cohort: Cohort, observer: Observer, settings: Settings) -> _Subject:
+    if images := len(cohort.frontals) + len(cohort.laterals):
+        console.print(f"Running the model on {images:,} images of {cohort.name}")
+    network = observer.model.network
+    observations = observer.frontals(cohort, settings.protocols)
+    trial = Trial(
+        cohort,
+        [observation.prediction for observation in observations],
+        [observer.sample(sample, Request()).prediction for sample in track(cohort.laterals, "Reading laterals")],
+        assessed=frozenset(network.calibration.assessed) if network.config.finding_head else None,
+        difficult=network.config.planner.difficult,
+        seed=settings.seed,
+    )
+    return _Subject(trial, Reference.best(cohort), observations)
+
+
+def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: Panel) -> list[Table]:
+    trial, reference, cohort = subject.trial, subject.reference, subject.trial.cohort
+    if protocol == "boxes":
+        return boxes(trial) if cohort.has_boxes else []
+    if not cohort.has_reports:
+        return []
+    match protocol:
+        case "findings":
+            return [*findings(trial, reference), *sides(trial, reference), *safety(trial, reference)]
+        case "report":
+            return report(trial, panel)
+        case "region-sets":
+            return region_sets(trial, subject.observations)
+        case "binding":
+            return binding(trial, panel)
+        case "given-sets":
+            return given_sets(trial, panel)
+        case "calibration":
+            return calibration(trial, reference)
+        case "black-image" if observer:
+            return black_image.black_image(trial, observer, panel)
+        case "intervention" if observer and subject.observations:
+            questions = [(pair.regions, pair.text) for pairs in cohort.pairs for pair in pairs if len(pair.regions) > 1]
+            fixed = fixed_image_likelihoods(observer, cohort, questions)
+            return intervention.intervention(trial, [each.answers() for each in subject.observations], fixed)
+    return [trial.table(protocol, protocol.replace("-", " ").capitalize(), unavailable=_NEEDS_MODEL)]
+
+
+def _latency(trials: Sequence[Trial], observer: Observer | None, settings: Settings) -> list[Table]:
+    if observer is None:
+        return [Table(id="latency", title=latency.TITLE, unavailable=_NEEDS_MODEL)]
+    accepted = [
+        sample
+        for trial in trials
+        for sample, prediction in zip(trial.cohort.frontals, trial.predictions, strict=True)
+        if not prediction.refused
+    ]
+    return latency.latency(observer.model, accepted, min(settings.limit or latency.TIMED, latency.TIMED), settings.seed)
+
+
+def _write_predictions(trials: Sequence[Trial], path: Path) -> None:
+    lines = (
+        prediction.model_copy(update={"corpus": trial.cohort.name}).model_dump_json() + "\n"
+        for trial in trials
+        for prediction in (*trial.predictions, *trial.lateral_predictions)
+    )
+    write_atomically(path, "".join(lines).encode())
+
+
+def _notes(cohorts: Sequence[Cohort], protocols: Collection[str], split: str, panel: Panel) -> Iterator[str]:
+    for cohort in cohorts:
+        if not cohort.frontals and not cohort.laterals:
+            yield f"{cohort.name} has no {split} images."
+        elif cohort.frontals and not cohort.train:
+            yield f"{cohort.name} has no training split on which to choose the control that ignores the image."
+    if {"report", "given-sets"} & set(protocols) and not isinstance(panel.chexbert, str):
+        yield f"The CheXbert checkpoint has the SHA-256 {panel.chexbert.sha256}."

@@ -1,0 +1,28 @@
+"""What to evaluate. Imports nothing heavy, since the command's help reads it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PROTOCOLS = (
+    "findings",
+    "boxes",
+    "region-sets",
+    "binding",
+    "report",
+    "given-sets",
+    "intervention",
+    "calibration",
+    "input-check",
+    "black-image",
+    "latency",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    split: Literal["val", "test"] = "val"
+    protocols: tuple[str, ...] = tuple(name for name in PROTOCOLS if name != "latency")
+    limit: int | None = None
+    copies: int = 48
+    """How many frontal images are mirrored, inverted and rotated for the input check."""
+    seed: int = 0

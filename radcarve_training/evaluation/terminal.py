@@ -1,0 +1,33 @@
+"""The headline table, in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from radcarve_training.evaluation import wording
+from radcarve_training.evaluation.results import COLUMNS, Column, Evaluation, Row
+
+_MARKS = {"better": " +", "worse": " !", "unclear": " ?", None: ""}
+_LOG_WIDTH = 160
+
+
+def print_headline(evaluation: Evaluation) -> None:
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    if rows := evaluation.headline().rows:
+        table = Table(f"{evaluation.split} split", "Count", *COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in rows:
+            table.add_row(row.name, wording.size(row), *(_cell(row, column) for column in COLUMNS))
+        console.print(table)
+        console.print("95% intervals. Against that control the system is better (+), worse (!) or not told apart (?).")
+    for note in evaluation.notes:
+        console.print(note, soft_wrap=True)
+
+
+def _cell(row: Row, column: Column) -> str:
+    if (score := row.scores.get(column)) is None:
+        return ""
+    if column != "system":
+        return wording.value(score) + _MARKS[wording.verdict(row, column)]
+    return " ".join(filter(None, (wording.value(score), wording.interval(score), wording.counts(score))))

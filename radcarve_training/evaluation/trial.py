@@ -1,0 +1,92 @@
+"""A cohort with a system's predictions for it: what every protocol scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from radcarve.anatomy.banks import DIFFICULT, bank_of
+from radcarve.anatomy.regions import REGIONS, RegionSet
+from radcarve_training.evaluation.bootstrap import Bootstrap, Tally
+from radcarve_training.evaluation.cohort import Cohort
+from radcarve_training.evaluation.controls.boxes import fixed_boxes
+from radcarve_training.evaluation.controls.units import fixed_sets
+from radcarve_training.evaluation.localisation import Boxes, as_fractions, size_of, well_localised
+from radcarve_training.evaluation.prediction import Prediction
+from radcarve_training.evaluation.results import Column, Row, Table
+from radcarve_training.supervision import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    cohort: Cohort
+    predictions: Sequence[Prediction]
+    """For the frontal images, in order."""
+    lateral_predictions: Sequence[Prediction] = ()
+    assessed: frozenset[str] | None = None
+    """The findings that the model was shown to detect, where it says."""
+    difficult: tuple[str, ...] = DIFFICULT
+    seed: int = 0
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(len(self.predictions), self.seed)
+
+    @cached_property
+    def outputs(self) -> dict[Column, Sequence[Prediction]]:
+        return {"system": self.predictions, "other": [self.predictions[donor] for donor in self.cohort.donors]}
+
+    @cached_property
+    def true_boxes(self) -> list[Boxes]:
+        """As fractions, like `boxes`."""
+        return [as_fractions(sample.boxes, size_of(sample)) if sample.boxes else {} for sample in self.cohort.frontals]
+
+    @cached_property
+    def boxes(self) -> dict[Column, list[Boxes]]:
+        own = [
+            as_fractions(prediction.boxes, prediction.size or size_of(sample)) if prediction.boxes else {}
+            for sample, prediction in zip(self.cohort.frontals, self.predictions, strict=True)
+        ]
+        fixed = fixed_boxes(self.cohort.train)
+        return {"system": own, "fixed": [fixed] * len(own), "other": [own[donor] for donor in self.cohort.donors]}
+
+    @cached_property
+    def localised(self) -> dict[Column, list[RegionSet]]:
+        """The regions that each output has in the right place, as far as the corpus can tell."""
+        if self.cohort.has_boxes:
+            return {column: list(map(well_localised, boxes, self.true_boxes)) for column, boxes in self.boxes.items()}
+        everything = frozenset(REGIONS)
+        # A system that gives no boxes at all is not held to them.
+        boxless = not any(prediction.boxes for prediction in self.predictions)
+        return {"fixed": [everything] * len(self.predictions)} | {
+            column: [everything if boxless else frozenset(prediction.boxes) for prediction in predictions]
+            for column, predictions in self.outputs.items()
+        }
+
+    @cached_property
+    def set_targets(self) -> list[list[Target]]:
+        """The targets of the set protocols. Where some images have all their boxes, the others get none."""
+        complete = [len(sample.boxes) == len(REGIONS) for sample in self.cohort.frontals]
+        everyone = not any(complete)
+        return [
+            targets if kept or everyone else [] for targets, kept in zip(self.cohort.targets, complete, strict=True)
+        ]
+
+    @cached_property
+    def fixed_sets(self) -> list[RegionSet]:
+        return fixed_sets(self.cohort.training_targets)
+
+    def type_of(self, regions: RegionSet) -> str:
+        return bank_of(regions, self.difficult)
+
+    def row(self, name: str, tallies: Mapping[Column, Tally], count: ArrayLike, **fields: Any) -> Row:
+        """With no training split, nothing was chosen for the fixed control, so it is not shown."""
+        shown = {column: tally for column, tally in tallies.items() if column != "fixed" or self.cohort.train}
+        return self.bootstrap.row(name, shown, count, **fields)
+
+    def table(self, id: str, title: str, rows: Sequence[Row] = (), *notes: str, **fields: Any) -> Table:
+        return Table(
+            id=id, title=title, corpus=self.cohort.name, rows=tuple(rows), notes=tuple(filter(None, notes)), **fields
+        )
