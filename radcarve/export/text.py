@@ -6,7 +6,7 @@ from radcarve.export.outline import NO_SENTENCES, Outline
 from radcarve.reporting.report import DISCLAIMER, Report
 
 
-def plain_text(report: Report, width: int = 100) -> str:
+def plain_text(report: Report, width: int = 110) -> str:
     outline = Outline.of(report)
     lines = [] if outline.passages else [NO_SENTENCES]
     for passage in outline.passages:

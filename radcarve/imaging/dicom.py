@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import BinaryIO, cast
 
 from numpy.typing import NDArray
-from pydicom import Dataset, dcmread, filereader, uid
+from pydicom import Dataset, FileMetaDataset, dcmread, filereader, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.pixels import apply_color_lut
 
@@ -17,6 +17,8 @@ from radcarve.imaging.radiograph import ImageInfo, Radiograph
 
 PREFIX_LENGTH = 132
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PIXELS = 0x7FE00008
+_LONGEST_VALUE = 2**20
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
@@ -57,9 +59,8 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
 
 def read_header(stream: BinaryIO) -> Dataset:
     """Everything before the pixels, with the SOP class and instance taken from the file meta if only that has them."""
-    _check_inflated_size(stream)
     parsed = _parse(stream, stop_before_pixels=True)
-    # A plain Dataset, because pydicom's FileDataset keeps the stream, and for a deflated file all of its content.
+    # A plain Dataset, because pydicom's FileDataset keeps the stream.
     header = Dataset(parsed)
     header.file_meta = parsed.file_meta
     implicit, little_endian = parsed.original_encoding
@@ -73,13 +74,45 @@ def read_header(stream: BinaryIO) -> Dataset:
 
 def _parse(stream: BinaryIO, stop_before_pixels: bool) -> Dataset:
     metered = _Metered(stream)
+    source = cast(BinaryIO, metered)
     try:
-        return dcmread(cast(BinaryIO, metered), stop_before_pixels=stop_before_pixels, force=True)
+        filereader.read_preamble(source, force=True)
+        meta = filereader.read_dataset(source, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+        if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+            # Not left to dcmread, which would inflate and parse it out of the meter's sight.
+            metered = _Metered(_inflate(stream))
+            dataset = filereader.read_dataset(
+                cast(BinaryIO, metered), False, True, stop_when=lambda tag, *_: stop_before_pixels and tag >= _PIXELS
+            )
+            dataset.file_meta = FileMetaDataset(meta)
+        else:
+            stream.seek(0)
+            dataset = dcmread(source, stop_before_pixels=stop_before_pixels, force=True)
+    except InputRejected:
+        raise
     except Exception as error:  # pydicom raises whatever the bytes lead it to.
         metered.check()
-        if isinstance(error, EOFError | struct.error | zlib.error) or not stream.read(1):
+        if isinstance(error, EOFError | struct.error) or not stream.read(1):
             raise _truncated() from None
         raise InputRejected("corrupt", "the DICOM structure cannot be parsed", failed=True) from None
+    # pydicom parses a value when it is first used, past the meter. Nothing that we use is this long.
+    for tag, element in list(dataset.items()):
+        if tag < _PIXELS and isinstance(element, RawDataElement) and len(element.value or b"") > _LONGEST_VALUE:
+            del dataset[tag]
+    return dataset
+
+
+def _inflate(stream: BinaryIO) -> BinaryIO:
+    """The rest of the stream, measured a block at a time before any of it is kept."""
+    start, inflater, size = stream.tell(), zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while not inflater.eof:
+        if not (block := stream.read(2**14)):
+            raise _truncated()
+        size += len(inflater.decompress(block))
+        limits.check_file_size(size)
+    length = stream.tell() - start
+    stream.seek(start)
+    return io.BytesIO(zlib.decompress(stream.read(length), -zlib.MAX_WBITS, size))
 
 
 class _Metered:
@@ -101,24 +134,6 @@ class _Metered:
         limits.check_file_size(self._end)
         if self._reads > limits.MAX_PARSER_READS:
             raise InputRejected("too-large", "the file has far more attributes than any radiograph", failed=True)
-
-
-def _check_inflated_size(stream: BinaryIO) -> None:
-    """pydicom inflates a deflated file whole, so measure it first, a block at a time."""
-    metered = cast(BinaryIO, _Metered(stream))
-    try:
-        filereader.read_preamble(metered, force=True)
-        meta = filereader.read_dataset(metered, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
-        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
-            return
-        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-        while not inflater.eof and (block := stream.read(2**14)):
-            size += len(inflater.decompress(block))
-            limits.check_file_size(size)
-    except InputRejected:
-        raise
-    except Exception:  # The parser meets the same fault next, and names it.
-        return
 
 
 def _check_image_pixel_module(header: Dataset, frontal: bool, reached_pixels: bool) -> None:

@@ -219,9 +219,12 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
     deflated = TWINS["deflated"](tmp_path / "deflated").read_bytes()
     deflater = zlib.compressobj(wbits=-15)
     zeros = deflater.compress(bytes(2**24)) + deflater.flush(zlib.Z_FULL_FLUSH)
-    (tmp_path / "deflated").write_bytes(deflated[: 144 + int.from_bytes(deflated[140:144], "little")] + zeros * 200)
+    meta = deflated[: 144 + int.from_bytes(deflated[140:144], "little")]
+    (tmp_path / "deflated").write_bytes(meta + zeros * 200)
+    (tmp_path / "deflated items").write_bytes(meta + zlib.compress(sequence, wbits=-15))
 
-    expected = dict.fromkeys(["pixels", "png", "size", "items", "deflated"], "too-large") | {"length": "truncated"}
+    expected = dict.fromkeys(["pixels", "png", "size", "items", "deflated", "deflated items"], "too-large")
+    expected["length"] = "truncated"
     command = [sys.executable, "-c", _UNDER_A_CAP, *expected]
     reasons = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout.split()
     assert dict(zip(expected, reasons, strict=True)) == expected
