@@ -11,7 +11,8 @@ from radcarve.imaging.radiograph import Radiograph
 from radcarve_training.evaluation.bootstrap import Array, divide
 from radcarve_training.sample import Sample, load_radiograph
 
-WELL_LOCALISED = 0.5
+WELL_LOCALISED = 0.5 - 1e-9
+"""An IoU of exactly a half passes, however its fractions round."""
 Boxes = dict[str, Array]
 
 

@@ -14,7 +14,7 @@ from radcarve.language.sentences import split_sentences
 from radcarve_training.evaluation.controls.search import climb
 from radcarve_training.evaluation.scorers.overlap import bleu, tokens
 
-_ROUGE_REFERENCES = 200
+_ROUGE_REFERENCES = 500
 _ROUGE_BETA = 1.2
 _METEOR_ALPHA = 0.85
 
@@ -47,24 +47,12 @@ class TextSearch:
         return self._matches(words, 1)[0] / (_METEOR_ALPHA * self._length + (1 - _METEOR_ALPHA) * written)
 
     def rouge_l(self, words: Words) -> float:
-        """The longest common subsequence with every reference at once, a row of the usual table at a time."""
-        numbers, table = self._numbered_references
-        common = np.zeros((len(table) + 1, table.shape[1]), dtype=np.int16)
-        for word in words:
-            if word in numbers:
-                np.maximum(common[1:], common[:-1] + (table == numbers[word]), out=common[1:])
-                np.maximum.accumulate(common, axis=0, out=common)
-        weight, lengths = _ROUGE_BETA**2, (table > 0).sum(axis=0)
-        return float(np.mean((1 + weight) * common[-1] / (len(words) + weight * lengths)))
+        weight, packed = _ROUGE_BETA**2, self._packed
+        return float(np.mean((1 + weight) * packed.common_lengths(words) / (len(words) + weight * packed.lengths)))
 
     @cached_property
-    def _numbered_references(self) -> tuple[dict[str, int], np.ndarray]:
-        references = self._references[:_ROUGE_REFERENCES]
-        numbers: dict[str, int] = {}
-        table = np.zeros((max(map(len, references)), len(references)), dtype=np.int16)
-        for at, words in enumerate(references):
-            table[: len(words), at] = [numbers.setdefault(word, len(numbers) + 1) for word in words]
-        return numbers, table
+    def _packed(self) -> "_Packed":
+        return _Packed(self._references[:_ROUGE_REFERENCES])
 
     def _bleu(self, words: Words, order: int) -> float:
         count = len(self._references)
@@ -77,6 +65,28 @@ class TextSearch:
         for gram in _numbered_grams(words, order):
             matches[len(gram[0]) - 1] += self._holders.get(gram, 0)
         return matches
+
+
+class _Packed:
+    """References as the bits of one integer, a bit for each word, with a spare bit after each to catch its carry."""
+
+    def __init__(self, references: Sequence[Words]) -> None:
+        self.lengths = np.array([len(words) for words in references])
+        self._starts = np.cumsum(self.lengths + 1) - (self.lengths + 1)
+        self._places: Counter[str] = Counter()
+        for start, words in zip(self._starts.tolist(), references, strict=True):
+            for at, word in enumerate(words, start):
+                self._places[word] |= 1 << at
+        self._words, self._bytes = sum(self._places.values()), int(np.sum(self.lengths + 1)) // 8 + 1
+
+    def common_lengths(self, words: Words) -> np.ndarray:
+        """The longest common subsequence with each reference, by the usual bit-parallel recurrence."""
+        row = self._words
+        for word in words:
+            matched = row & self._places[word]
+            row = ((row + matched) | (row - matched)) & self._words
+        bits = np.unpackbits(np.frombuffer(row.to_bytes(self._bytes, "little"), np.uint8), bitorder="little")
+        return self.lengths - np.add.reduceat(bits, self._starts, dtype=np.int64)
 
 
 def _numbered_grams(words: Words, order: int) -> Iterator[tuple[tuple[str, ...], int]]:

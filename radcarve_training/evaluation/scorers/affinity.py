@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from transformers.utils import logging
 
 from radcarve.errors import ModelError, RadCarveError
 from radcarve.reporting.similarity import BertScore, f1
@@ -48,10 +49,16 @@ class Affinity:
 
 def bert_score(device: str = "cpu") -> Affinity:
     scorer = BertScore(device=device)
+    # Loading lists the language-model head's weights as unexpected, which reads like a fault.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     try:
         scorer.embed(["Clear."])
     except ModelError as error:
         raise Unavailable(str(error)) from error
+    finally:
+        logging.set_verbosity(verbosity)
     return Affinity(scorer.embed, f1)
 
 

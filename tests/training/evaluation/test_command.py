@@ -1,0 +1,231 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from radcarve import stages
+from radcarve.anatomy.regions import REGIONS
+from radcarve.cli import main
+from radcarve.errors import InputRejected
+from radcarve.reporting.report import DetectedRegion
+from radcarve_training.commands import evaluate
+from radcarve_training.corpus import Corpus
+from radcarve_training.evaluation.results import Evaluation
+from radcarve_training.evaluation.scorers import overlap
+from radcarve_training.sample import load_radiograph
+from radcarve_training.supervision import build_units
+from tests.tiny import tiny_bundle
+from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_java():
+    """METEOR takes ten seconds to start, and has its own test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(overlap, "shutil", type("NoPrograms", (), {"which": lambda _: None}))
+        yield
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return tiny_bundle(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return make_corpus(tmp_path / "toy")
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The id of each image that reaches the encoder."""
+    seen, detect = [], stages.detect
+
+    def counted(model, radiograph, **options):
+        seen.append(radiograph.info.id)
+        return detect(model, radiograph, **options)
+
+    monkeypatch.setattr(stages, "detect", counted)
+    return seen
+
+
+def run(corpus, output, *options):
+    assert main(["evaluate", str(corpus), "-o", str(output), "--device", "cpu", *map(str, options)]) == 0
+    return Evaluation.model_validate_json((output / "evaluation.json").read_bytes())
+
+
+def write_predictions(path, texts):
+    records = [{"image": f"val/{at}.png", "text": text} for at, text in enumerate(texts)]
+    path.write_text("\n".join(map(json.dumps, [*records, {"image": "side.png", "refused": "lateral-view"}])))
+    return path
+
+
+def test_every_protocol_runs_on_a_model_and_its_predictions_score_the_same(corpus, model, tmp_path):
+    ours = run(corpus, tmp_path / "a", "--model", model, "--protocols", "all", "--copies", 1, "--limit", 4)
+    tables = {table.id: table for table in ours.tables}
+    assert {id for id, table in tables.items() if table.unavailable} == {"binding-cxrfescore", "finding-probabilities"}
+    for id in (
+        "findings",
+        "sides",
+        "safety",
+        "region-sets",
+        "binding-bertscore",
+        "report",
+        "intervention",
+        "existence",
+    ):
+        assert tables[id].rows[0].scores.keys() == {"system", "fixed", "other"}, id
+    assert rows(ours.tables, "latency")["Mean seconds, whole report"].count == 4
+    assert "accepts it" in tables["black-image"].notes[0]
+
+    options = ("--protocols", "report,given-sets", "calibration")
+    theirs = run(corpus, tmp_path / "b", "--predictions", tmp_path / "a/predictions.jsonl", *options)
+    assert [table.id for table in theirs.tables][:4] == ["report", "given-sets", "given-sets-multi", "existence"]
+    assert list(theirs.tables) == [tables[table.id] for table in theirs.tables]
+
+
+def test_each_image_is_encoded_once_and_again_only_when_something_changed(corpus, model, tmp_path, encoded):
+    options = ("--model", model, "--protocols", "findings", "given-sets")
+    first = run(corpus, tmp_path / "out", *options)
+    assert len(encoded) == 5
+    assert run(corpus, tmp_path / "out", *options) == first
+    assert len(encoded) == 5
+
+    picture(corpus / "val/0.png", rows=120)
+    run(corpus, tmp_path / "out", *options)
+    assert len(encoded) == 6
+
+    changed = shutil.copytree(model, tmp_path / "changed")
+    for path in changed.glob("configs/*.json"):
+        path.write_text(path.read_text().replace('"max_tokens": 12', '"max_tokens": 11'))
+    assert run(corpus, tmp_path / "out", "--model", changed, *options[2:]).model.sha256 != first.model.sha256
+    assert len(encoded) == 11
+
+
+def test_the_other_patient_answers_this_patients_questions(corpus, model, tmp_path, monkeypatch):
+    """A scripted model that knows its own image's report: a text is likely only for that image and a whole set."""
+    samples = {load_radiograph(sample).info.id: sample for sample in Corpus(corpus).samples()}
+    detect, box = stages.detect, DetectedRegion(box=(0, 0, 9, 9), score=1)
+
+    def known(detected):
+        sample = samples.get(detected.radiograph.info.id)
+        return (
+            {unit.regions: unit.text for unit in build_units(sample.statements)}
+            if sample and sample.split == "val"
+            else {}
+        )
+
+    def likelihoods(_, detected, pairs):
+        return [-1 if known(detected).get(regions) == text else -3 for regions, text in pairs]
+
+    monkeypatch.setattr(stages, "detect", lambda *a, **k: replace(detect(*a, **k), regions=dict.fromkeys(REGIONS, box)))
+    monkeypatch.setattr(
+        stages, "write_sets", lambda _, detected, sets: [known(detected).get(each, "x") for each in sets]
+    )
+    monkeypatch.setattr(stages, "log_likelihoods", likelihoods)
+    tables = run(corpus, tmp_path / "out", "--model", model, "--protocols", "given-sets", "intervention").tables
+    rouge, found = values(rows(tables, "given-sets")["ROUGE-L"]), rows(tables, "intervention")
+    assert rouge["system"] == pytest.approx(1)
+    assert rouge["other"] < 0.8
+    full = values(found["Full set"])
+    assert (full["system"], full["fixed"], full["other"] < -1.5) == (-1, -3, True)
+    assert [(row.count, values(row)["system"]) for name, row in found.items() if "minus" in name] == [(3, 2)] * 3
+
+
+def test_an_interrupted_run_resumes_and_redoes_a_damaged_result(corpus, model, tmp_path, encoded, monkeypatch):
+    plan = stages.plan
+
+    def interrupted(*arguments):
+        if len(encoded) == 3:
+            raise KeyboardInterrupt
+        return plan(*arguments)
+
+    monkeypatch.setattr(stages, "plan", interrupted)
+    options = ("--model", str(model), "--protocols", "findings")
+    assert main(["evaluate", str(corpus), "-o", str(tmp_path / "out"), *options]) == 130
+    next((tmp_path / "out/observations").iterdir()).write_text("{")
+    run(corpus, tmp_path / "out", *options)
+    assert len(encoded) == 3 + 4
+
+
+def test_a_model_that_refuses_everything_scores_as_empty_reports(corpus, model, tmp_path, monkeypatch):
+    detect = stages.detect
+
+    def refuse(model, radiograph, check=True):
+        if check:
+            raise InputRejected("not-a-chest", "No.")
+        return detect(model, radiograph, check=False)
+
+    monkeypatch.setattr(stages, "detect", refuse)
+    tables = run(corpus, tmp_path / "out", "--model", model, "--protocols", "all", "--copies", 0).tables
+    assert counts(rows(tables, "findings")["Recall"]) == (0, 3)
+    assert counts(rows(tables, "region-sets")["Recall@0.5"])[0] == 0
+    assert values(rows(tables, "report")["ROUGE-L"])["system"] == 0
+    assert counts(rows(tables, "input-check")["Frontals refused (toy)"]) == (4, 4)
+    assert values(rows(tables, "black-image")["Boxes, black image"]) == {"system": 0}
+
+
+def test_the_radiologists_own_reports_score_one_and_beat_both_controls(corpus, tmp_path, capsys):
+    path = write_predictions(tmp_path / "own.jsonl", [text for text, _ in REPORTS])
+    evaluation = run(corpus, tmp_path / "out", "--predictions", path)
+    for id, name in (("findings", "Micro-F1"), ("report", "BLEU-4"), ("report", "ROUGE-L")):
+        found = values(rows(evaluation.tables, id)[name])
+        assert found["system"] == pytest.approx(1)
+        assert max(found["fixed"], found["other"]) < 0.8
+    assert counts(rows(evaluation.tables, "input-check")["Laterals refused (toy)"]) == (1, 1)
+    assert {"region-sets", "binding", "given-sets", "intervention"} <= {
+        each.id for each in evaluation.tables if each.unavailable
+    }
+    assert not evaluation.cases
+    assert "Micro-F1, three findings (toy)" in capsys.readouterr().out
+
+
+def test_a_folder_of_reports_scores_as_its_model_does(corpus, model, tmp_path):
+    inputs = [str(corpus / "val"), str(corpus / "side.png")]
+    assert main(["report", *inputs, "-o", str(tmp_path / "reports"), "--model", str(model), "--formats", "json"]) == 0
+    theirs = run(corpus, tmp_path / "a", "--predictions", tmp_path / "reports", "--protocols", "report", "region-sets")
+    ours = run(corpus, tmp_path / "b", "--model", model, "--protocols", "report", "region-sets")
+    for id in ("report", "region-sets"):
+        assert rows(theirs.tables, id) == rows(ours.tables, id)
+
+
+def test_the_page_is_self_contained_and_shows_text_as_text(corpus, tmp_path, program):
+    from playwright.sync_api import sync_playwright
+
+    markup = "<script>document.title = 'run'</script><b id=planted>Clear</b> {{ 1 + 1 }}"
+    path = write_predictions(tmp_path / "p.jsonl", ["", markup, "Right pleural effusion.", REPORTS[3][0]])
+    run(corpus, tmp_path / "out", "--predictions", path, "--protocols", "findings")
+    with sync_playwright() as playwright:
+        page, requests = playwright.chromium.launch(executable_path=program("chromium")).new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address := (tmp_path / "out/evaluation.html").as_uri())
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert [each.split(":")[0] for each in page.locator("article h3").all_inner_texts()] == [
+            "False normal",
+            "Wrong side",
+        ]
+        assert page.locator("article dd").first.inner_text() == markup
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--protocols", "bleu"], "unknown protocol 'bleu'"),
+        (["--split", "test"], "no corpus has an image in the test split"),
+        (["--chexbert", "nowhere.pth"], "no CheXbert checkpoint"),
+        (["-o", "p.jsonl"], "cannot write to the output folder"),
+    ],
+)
+def test_wrong_usage_is_explained(corpus, tmp_path, capsys, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    write_predictions(tmp_path / "p.jsonl", [""] * 4)
+    assert main(["evaluate", str(corpus), "--predictions", "p.jsonl", "-o", "out", *options]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch, capsys):
+    monkeypatch.setattr(evaluate, "find_spec", lambda name: name != "pycocoevalcap")
+    assert main(["evaluate", "corpus", "-o", "out"]) == 2
+    assert "needs pycocoevalcap; in the checkout, run `pip install '.[evaluate]'`" in capsys.readouterr().err

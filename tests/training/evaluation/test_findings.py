@@ -1,0 +1,142 @@
+"""The findings, sides and false-reassurance tables, and the worst cases."""
+
+import pytest
+
+from radcarve_training.evaluation.cases import worst_cases
+from radcarve_training.evaluation.protocols.findings import findings
+from radcarve_training.evaluation.protocols.safety import safety
+from radcarve_training.evaluation.protocols.sides import sides
+from radcarve_training.evaluation.reference import Reference
+from tests.training.evaluation.trials import counts, make_trial, rows, values
+
+REVIEW = "The right lower lung zone needs review."
+
+
+def score(protocol, id, cases, train=(), **fields):
+    """Each case is its codes and what the system said."""
+    samples = [{"codes": codes, "report": "Mild cardiomegaly."} for codes, _ in cases]
+    predictions = [{"text": said} if isinstance(said, str) else said for _, said in cases]
+    trial = make_trial(samples, predictions, [{"codes": codes, "report": "Clear."} for codes in train], **fields)
+    tables = protocol(trial, Reference.best(trial.cohort))
+    return rows(tables, id) if id else tables
+
+
+CASES = [
+    (["Cardiomegaly/mild", "Pulmonary Atelectasis/base/left"], "The heart is enlarged. No pleural effusion."),
+    (["Pleural Effusion/right"], "Possible right pleural effusion. Left basilar infiltrate."),
+    (["normal"], "The lungs are clear. No cardiomegaly."),
+    (["Opacity/lung"], {"refused": "lateral-view"}),
+    (None, "The heart is enlarged."),
+]
+
+
+def test_micro_f1_and_its_controls():
+    found = score(
+        findings, "findings", CASES, train=[["Opacity"], ["Opacity"], ["Opacity"], ["Cardiomegaly"], ["normal"]]
+    )
+    # Two of three stated findings are right, and four are coded. The fixed report states opacity on four images.
+    assert values(found["Micro-F1"]) == pytest.approx({"system": 4 / 7, "fixed": 4 / 8, "other": 2 / 7})
+    assert found["Micro-F1"].count == 4
+    assert (counts(found["Precision"]), counts(found["Recall"])) == ((2, 3), (2, 4))
+    assert [found[f"F1, {name}"].scores["system"].value for name in ("cardiomegaly", "effusion", "opacity")] == [
+        1,
+        1,
+        0,
+    ]
+
+
+def test_the_fixed_report_is_chosen_on_the_training_split_alone():
+    cases = [(["Cardiomegaly"], "")] * 3
+    assert values(score(findings, "findings", cases, train=[["Opacity"]])["Micro-F1"])["fixed"] == 0
+    assert "fixed" not in score(findings, "findings", cases)["Micro-F1"].scores
+
+
+def test_a_review_sentence_states_no_finding():
+    sentence = "Possible opacity needs review."
+    cases = [(["Opacity"], {"text": sentence, "review_sentences": [sentence]}), (["Opacity"], sentence)]
+    assert counts(score(findings, "findings", cases)["Recall"]) == (1, 2)
+
+
+def test_every_assessed_finding_has_a_row_even_if_it_is_never_stated():
+    cases = [(["Scoliosis"], ""), (["normal"], "Tuberculosis.")]
+    found = score(findings, "each-finding", cases, assessed=frozenset({"scoliosis", "tuberculosis"}))
+    assert {name: (row.count, row.scores["system"].value) for name, row in found.items()} == {
+        "Scoliosis": (1, 0),
+        "Tuberculosis (no code: against the report)": (0, 0),
+    }
+
+
+def test_the_labeller_is_scored_on_the_radiologists_text():
+    found = score(findings, "labeller", [(["Cardiomegaly"], ""), (["normal"], "")])
+    assert (counts(found["Precision"]), counts(found["Recall"])) == ((1, 2), (1, 1))
+
+
+def test_a_corpus_without_codes_is_scored_against_its_reports():
+    tables = score(findings, None, [(None, "The heart is enlarged."), (None, "Normal heart.")])
+    assert counts(rows(tables, "findings")["Recall"]) == (1, 2)
+    assert "rule-derived" in tables[0].notes[0]
+    assert not rows(tables, "labeller")
+
+
+def test_sides():
+    cases = [
+        (["Pleural Effusion/left"], "Left pleural effusion."),
+        (["Pleural Effusion/left"], "Right pleural effusion."),
+        (["Pulmonary Atelectasis/base/right"], "Right basilar opacity. The heart is enlarged."),
+        (["Opacity/left", "Infiltrate/right"], "Left lung opacity."),
+        (["Opacity/left"], "There is an opacity."),
+        (["Opacity/left"], "Left basilar opacity. Right basilar atelectasis."),
+        (["normal"], "Left pleural effusion."),
+    ]
+    found = score(sides, "sides", cases, train=[["Pleural Effusion/left"], ["Opacity/right"]])
+    assert (counts(found["Side agrees"]), counts(found["Side agrees"], "fixed")) == ((2, 3), (3, 5))
+    assert counts(found["Stated with the side withheld"]) == (1, 7)
+    assert counts(found["Stated on both sides"]) == (1, 7)
+    assert counts(found["Stated on one side, of those that the reference has on both"]) == (1, 1)
+
+
+def test_false_reassurance():
+    cases = [
+        (["Opacity"], "The lungs are clear."),
+        (["Pneumonia"], {"refused": "rotated"}),
+        (["Opacity"], {"text": "The heart is enlarged.", "review_regions": ["cardiac silhouette"]}),
+        (["Opacity"], "A small nodule."),
+        (["Pulmonary Edema"], {"review_regions": ["left lung"]}),
+        (["Opacity"], {"text": REVIEW, "review_sentences": [REVIEW]}),
+        (["normal"], {"text": REVIEW, "review_sentences": [REVIEW]}),
+        (["normal"], "No opacity."),
+        (["Scoliosis"], "Left pleural effusion."),
+    ]
+    found = score(safety, "safety", cases, train=[["Opacity"]])
+    missed, alarmed = found["Opacity, yet lungs not raised"], found["Normal, yet lungs raised"]
+    assert (counts(missed), counts(alarmed)) == ((3, 6), (1, 2))
+    assert (counts(missed, "fixed"), counts(alarmed, "fixed")) == ((0, 6), (2, 2))
+
+
+def test_denying_a_finding_that_is_not_assessed():
+    texts = ("No effusion or pneumothorax.", "No pleural effusion.", "No atelectasis.", "The lungs are clear.")
+    found = score(
+        safety, "safety", [(["normal"], {"text": each, "not_assessed": ["pneumothorax", "opacity"]}) for each in texts]
+    )
+    assert counts(found["Denies a not-assessed finding"]) == (2, 4)
+    assert counts(found["Implies that one is absent by calling a part normal"]) == (1, 4)
+
+
+def test_false_normals_and_wrong_sides_come_first():
+    cases = [
+        (["normal"], "The heart is enlarged."),
+        (["Opacity"], {"text": REVIEW, "review_sentences": [REVIEW]}),
+        (["Pleural Effusion/left"], "Right pleural effusion."),
+        (["Opacity"], "The lungs are clear."),
+        (["Opacity", "Cardiomegaly"], "The lungs are clear."),
+        (["Cardiomegaly"], "The heart is enlarged."),
+        (["Opacity"], {"refused": "rotated"}),
+    ]
+    assert [(case.image, case.fault, case.detail) for case in score(worst_cases, None, cases)] == [
+        ("val4", "false normal", "cardiomegaly, opacity"),
+        ("val3", "false normal", "opacity"),
+        ("val2", "wrong side", "pleural effusion is on the left, not the right"),
+        ("val1", "missed finding", "opacity"),
+        ("val0", "false finding", "cardiomegaly"),
+        ("val6", "refused", "rotated"),
+    ]
