@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import BinaryIO, cast
 
 from numpy.typing import NDArray
-from pydicom import Dataset, FileMetaDataset, dcmread, filereader, uid
+from pydicom import Dataset, FileMetaDataset, filereader, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.pixels import apply_color_lut
 
@@ -17,6 +17,8 @@ from radcarve.imaging.radiograph import ImageInfo, Radiograph
 
 PREFIX_LENGTH = 132
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_LAST_HEADER_TAG = 0x20500020
+"""PresentationLUTShape. What follows can be vast in objects that we only skip: contours, per-frame groups."""
 _PIXELS = 0x7FE00008
 _LONGEST_VALUE = 2**20
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -42,7 +44,7 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     frontal = tags.claims_frontal_chest(header)
     _check_image_pixel_module(header, frontal, reached_pixels)
 
-    stored = display.to_grey(_stored_values(_parse(stream, stop_before_pixels=False)), failed_if_colour=frontal)
+    stored = display.to_grey(_stored_values(_parse(stream, header_only=False)), failed_if_colour=frontal)
     try:
         pixels, warnings = display.render(stored, header)
     except (AttributeError, IndexError, TypeError, ValueError):
@@ -58,8 +60,8 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
 
 
 def read_header(stream: BinaryIO) -> Dataset:
-    """Everything before the pixels, with the SOP class and instance taken from the file meta if only that has them."""
-    parsed = _parse(stream, stop_before_pixels=True)
+    """The attributes that we use, with the SOP class and instance taken from the file meta if only that has them."""
+    parsed = _parse(stream, header_only=True)
     # A plain Dataset, because pydicom's FileDataset keeps the stream.
     header = Dataset(parsed)
     header.file_meta = parsed.file_meta
@@ -72,22 +74,23 @@ def read_header(stream: BinaryIO) -> Dataset:
     return header
 
 
-def _parse(stream: BinaryIO, stop_before_pixels: bool) -> Dataset:
+def _parse(stream: BinaryIO, header_only: bool) -> Dataset:
+    def stop(tag: int, *_: object) -> bool:
+        return header_only and tag > _LAST_HEADER_TAG
+
     metered = _Metered(stream)
     source = cast(BinaryIO, metered)
     try:
         filereader.read_preamble(source, force=True)
         meta = filereader.read_dataset(source, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
         if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-            # Not left to dcmread, which would inflate and parse it out of the meter's sight.
+            # Not left to which would inflate and parse it out of the meter's sight.
             metered = _Metered(_inflate(stream))
-            dataset = filereader.read_dataset(
-                cast(BinaryIO, metered), False, True, stop_when=lambda tag, *_: stop_before_pixels and tag >= _PIXELS
-            )
+            dataset = filereader.read_dataset(cast(BinaryIO, metered), False, True, stop_when=stop)
             dataset.file_meta = FileMetaDataset(meta)
         else:
             stream.seek(0)
-            dataset = dcmread(source, stop_before_pixels=stop_before_pixels, force=True)
+            dataset = filereader.read_partial(source, stop, force=True)
     except InputRejected:
         raise
     except Exception as error:  # pydicom raises whatever the bytes lead it to.

@@ -6,7 +6,7 @@ MAX_PIXELS = 64_000_000
 """A 43 cm detector at 0.1 mm has 18.5 million."""
 MIN_SIDE = 64
 MAX_FILE_BYTES = 512 * 2**20
-MAX_PARSER_READS = 500_000
+MAX_PARSER_READS = 200_000
 """Two or three to an attribute. Each sequence item costs a hundred times more in memory than on disk."""
 MAX_FOLDER_DEPTH = 64
 DECODER_MEMORY_BYTES = 3 * 2**30

@@ -165,6 +165,14 @@ def test_things_that_are_not_files(tmp_path):
     assert refusal(tmp_path / "pipe") == ("not-an-image", False)
 
 
+def test_a_vast_object_of_another_kind_is_skipped_not_failed(tmp_path):
+    path = save(tmp_path / "a", Modality="MR", PixelData=None)
+    per_frame_groups = b"\x00\x52\x30\x92SQ\0\0\xff\xff\xff\xff" + b"\xfe\xff\x00\xe0\0\0\0\0" * 500_000
+    path.write_bytes(path.read_bytes() + per_frame_groups)
+    os.truncate(path, limits.MAX_FILE_BYTES + 1)
+    assert refusal(path) == ("not-a-radiograph", False)
+
+
 def test_dicomdir(tmp_path):
     files = FileSet()
     files.add(dataset(SeriesNumber=1, InstanceNumber=1))
