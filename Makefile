@@ -45,3 +45,12 @@ demo: $(VENV)/.installed
 	shutil.copy(data.get_testdata_file('RG1_J2KR.dcm', download=False), '$(DEMO)/input')"
 	$(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
 	@$(BIN)/radcarve show $(DEMO)/output
+
+# The MONAI Application Package. See docs/map.md.
+.PHONY: map test-map
+map: $(VENV)/.installed
+	$(BIN)/python -m monai_app.map $(if $(MODEL),--model "$(MODEL)") $(if $(BASE),--base "$(BASE)") \
+		$(if $(TAG),--tag "$(TAG)") $(if $(ENGINE),--engine $(ENGINE)) -- $(MAP_OPTIONS)
+
+test-map: $(VENV)/.installed-dev
+	$(BIN)/pytest --capture=no tests/monai_app/map/image_check.py

@@ -49,14 +49,14 @@ class Analysis:
         job = self._spool.next("received")
         if job is None:
             return False
-        if job.attempts >= MAX_ATTEMPTS:
-            self._reject(job, _CRASHED)
-            return True
         # Counted beforehand, for an image that takes down the whole node, as by exhausting the machine's memory.
         self._spool.set_attempts(job.id, job.attempts + 1)
         try:
-            with self._metrics.seconds.time():
-                self._analyse(job, self._worker)
+            if job.attempts >= MAX_ATTEMPTS:
+                self._reject(job, _CRASHED)
+            else:
+                with self._metrics.seconds.time():
+                    self._analyse(job, self._worker)
         except WorkerLost as loss:
             self._metrics.crashes.inc()
             _log.error("%s: attempt %d of %d failed: %s", job.id, job.attempts + 1, MAX_ATTEMPTS, loss)

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         config = read_config(args.config)
         if args.check:
             print(
-                yaml.safe_dump(config.model_dump(mode="json", exclude_none=True), sort_keys=False, allow_unicode=True),
+                yaml.safe_dump(config.model_dump(mode="json", exclude_none=True), sort_keys=False),
                 end="",
             )
             return 0

@@ -148,7 +148,7 @@ class Listen(_Section):
     host: Address = "127.0.0.1"
     port: Port = 11112
     allowed_callers: tuple[Caller, ...] = ()
-    max_associations: int = Field(10, ge=1)
+    max_associations: int = Field(default=10, ge=1)
     tls: Tls | None = None
 
     @model_validator(mode="after")
@@ -197,12 +197,12 @@ class Retry(_Section):
 
 class Queue(_Section):
     folder: Location
-    max_images: int = Field(10_000, ge=1)
+    max_images: int = Field(default=10_000, ge=1)
     """Waiting for analysis or delivery."""
-    min_free_mb: int = Field(1024, ge=0)
-    keep_hours: float = Field(24, ge=0)
+    min_free_mb: int = Field(default=1024, ge=0)
+    keep_hours: float = Field(default=24, ge=0)
     """How long a finished image stays on disk."""
-    remember_days: float = Field(90, gt=0)
+    remember_days: float = Field(default=90, gt=0)
     """How long a resend is recognised."""
 
 

@@ -31,4 +31,5 @@ def describe(error: BaseException | None) -> str:
     # SQLite's own name for the fault, such as SQLITE_FULL.
     if code := getattr(error, "sqlite_errorname", None):
         return f"{name}: {code}"
-    return "\n".join([name, "".join(traceback.format_tb(error and error.__traceback__))]).rstrip()
+    frames = traceback.format_tb(error.__traceback__ if error else None)
+    return f"{name}\n{''.join(frames)}".rstrip()
