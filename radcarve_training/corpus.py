@@ -21,7 +21,7 @@ from radcarve_training.supervision import build_units
 
 
 class Manifest(Record):
-    format_version: Literal[1] = 1
+    schema_version: Literal[1] = 1
     kind: str
     vocabulary: Vocabulary | None = None
 

@@ -58,6 +58,8 @@ def derive_boxes(right_lung: Mask, left_lung: Mask, heart: Mask) -> dict[str, Bo
     right, left = _Lung.measure("right", right_lung, heart), _Lung.measure("left", left_lung, heart)
     if right.box[0] + right.box[2] >= left.box[0] + left.box[2]:
         raise ValueError("the right lung is on the right of the image: the sides are swapped, or the image is mirrored")
+    if _bounds(heart)[1] <= max(right.box[1], left.box[1]):
+        raise ValueError("the heart reaches above a lung's apex: the mask is not upright")
     width = left.box[2] - right.box[0]
     boxes = _midline_boxes(right, left, _bounds(heart), width)
     for lung in (right, left):

@@ -67,13 +67,13 @@ class Checkpoint:
             state = torch.load(self.path, map_location="cpu", weights_only=True)
         except Exception as error:
             raise RadCarveError(f"{self.path} is damaged; delete it to train the {self.name} again") from error
-        if state.get("format_version") != _FORMAT:
+        if state.get("schema_version") != _FORMAT:
             raise RadCarveError(f"{self.path} is from a later release of RadCarve")
         return state
 
     def write(self, state: dict[str, Any]) -> None:
         buffer = io.BytesIO()
-        torch.save({**state, "format_version": _FORMAT}, buffer)
+        torch.save({**state, "schema_version": _FORMAT}, buffer)
         write_atomically(self.path, buffer.getvalue())
 
     def log(self, **values: Any) -> None:

@@ -21,7 +21,7 @@ _BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glo
 
 
 class Recipe(Record):
-    format_version: Literal[1] = 1
+    schema_version: Literal[1] = 1
     name: str
     version: str = "1"
     seed: int = 0

@@ -37,7 +37,7 @@ class Sample(Record):
     """The Findings section as written, or the Impression where there is none."""
     statements: tuple[Statement, ...] = ()
     impression: tuple[Statement, ...] = ()
-    """The Impression's statements, where it stands beside Findings. They label findings, and are never a target text."""
+    """The Impression's statements, where it stands beside Findings. They label findings, and are no target text."""
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
 

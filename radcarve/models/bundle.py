@@ -5,10 +5,10 @@ import json
 import shutil
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import torch
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
@@ -31,11 +31,19 @@ _MANIFEST, _VOCABULARY, _WEIGHTS = "configs/model.json", "configs/vocabulary.jso
 
 
 class Manifest(Record):
-    format_version: Literal[1] = 1
+    schema_version: Literal[1] = 1
     name: str
     version: str
     config: ModelConfig
     calibration: Calibration
+
+    @model_validator(mode="after")
+    def _calibration_fits(self) -> Self:
+        if len(self.calibration.existence) != sum(self.config.planner.queries):
+            raise ValueError("the calibration needs one existence entry for each of the planner's queries")
+        if self.calibration.findings.keys() != self.calibration.sites.keys():
+            raise ValueError("the calibration's findings and sites must name the same findings")
+        return self
 
 
 def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
@@ -90,7 +98,7 @@ def _read(folder: Path, name: str) -> bytes:
 
 
 def _check_format(folder: Path, manifest: object) -> None:
-    found = manifest.get("format_version") if isinstance(manifest, dict) else None
+    found = manifest.get("schema_version") if isinstance(manifest, dict) else None
     if isinstance(found, int) and found > _FORMAT:
         raise ModelError(
             f"the model {folder} has format {found}, and this release reads up to {_FORMAT}: upgrade RadCarve"

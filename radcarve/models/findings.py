@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from radcarve.anatomy.regions import INDEX, REGIONS, opposite
+from radcarve.anatomy.regions import INDEX, REGIONS, opposite, side_of
 from radcarve.models.evidence import box_weights
 from radcarve.models.units import to_members
 from radcarve.record import Record
@@ -16,6 +16,7 @@ from radcarve.record import Record
 OPPOSITE = [INDEX[opposite(region)] for region in REGIONS]
 _LUNGS = [INDEX["right lung"], INDEX["left lung"]]
 _HEART = INDEX["cardiac silhouette"]
+_NEIGHBOUR = [INDEX[f"{side_of(r)} lower lung zone" if side_of(r) else "mediastinum"] for r in REGIONS]
 _MEASURES = 4
 _NO_SITE = -1e4
 
@@ -27,6 +28,8 @@ class FindingHeadConfig(Record):
     """Each member of the ensemble leaves out one fold of the training set, which then serves for calibration."""
     width: PositiveInt = 32
     dropout: float = Field(0.2, ge=0, lt=1)
+    input_dropout: float = Field(0.2, ge=0, lt=1)
+    """Of whole components, for all of an image's patches at once."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,12 @@ class FindingHead(nn.Module):
         self.register_buffer("sites", to_members(map(frozenset, sites.values())).T, persistent=False)
 
         self.patch = nn.Linear(config.components, members * width)
-        self.local = nn.Parameter(torch.zeros(members, 2 * width, count))
-        self.linear = nn.Parameter(torch.zeros(members, config.components, count))
+        read = 6 * width + 2 * _MEASURES
+        self.mix = nn.Parameter(torch.randn(members, read, 2 * width) / read**0.5)
+        self.identity = nn.Parameter(0.3 * torch.randn(members, 1, len(REGIONS), 2 * width))
+        self.local = nn.Parameter(torch.zeros(members, 4 * width, count))
         self.whole = nn.Parameter(torch.zeros(members, 3 * width, count))
         self.shape = nn.Parameter(torch.zeros(members, len(REGIONS) * _MEASURES, count))
-        self.asymmetry = nn.Parameter(torch.zeros(members, _MEASURES, count))
         self.bias = nn.Parameter(torch.zeros(members * len(REGIONS) * count))
 
     def whiten(self, layers: Tensor) -> Tensor:
@@ -79,17 +83,22 @@ class FindingHead(nn.Module):
         """(members, B, 29, F) logits, hugely negative outside a finding's sites and in undetected regions."""
         weights, members = self.pooling(inputs), self.config.members
         detected = weights.any(dim=2, keepdim=True)
-        hidden = F.gelu(self.patch(inputs.patches)).clamp(max=20)
+        patches = inputs.patches * F.dropout(
+            torch.ones_like(inputs.patches[:, :1]), self.config.input_dropout, self.training
+        )
+        hidden = F.gelu(self.patch(patches)).clamp(max=20)
         # The mean finds what is diffuse, and the soft maximum what is small.
         pooled = torch.stack([weights @ hidden, (weights @ (2 * hidden).exp() + ~detected).log() / 2], dim=2)
-        pooled = self._drop(pooled.unflatten(3, (members, -1)).permute(3, 0, 1, 2, 4))
-        lungs = pooled[:, :, _LUNGS].mean(dim=2).flatten(2)
-        chest = torch.cat([lungs, pooled[:, :, _HEART, 0]], dim=2)
+        pooled = self._drop(pooled.unflatten(3, (members, -1)).permute(3, 0, 1, 2, 4).flatten(3))
+        chest = torch.cat([pooled[:, :, _LUNGS].mean(dim=2), pooled[:, :, _HEART, : self.config.width]], dim=2)
         measures = ((measure(inputs.boxes) - self.measure_mean) / self.measure_spread).clamp(-5, 5) * detected
+
+        # A region is read beside its opposite, as a radiologist reads it, and beside the base of its own lung.
+        own = torch.cat([pooled, measures.expand(members, -1, -1, -1)], dim=3)
+        compared = torch.cat([own, own - own[:, :, OPPOSITE], pooled[:, :, _NEIGHBOUR]], dim=3)
+        mixed = self._drop(F.gelu(torch.einsum("kbrh,khd->kbrd", compared, self.mix) + self.identity))
         logits = (
-            torch.einsum("kbrh,khf->kbrf", pooled.flatten(3), self.local)
-            + torch.einsum("brc,kcf->kbrf", self._drop(self._standardised(weights, inputs)), self.linear) / 8
-            + torch.einsum("brm,kmf->kbrf", measures - measures[:, OPPOSITE], self.asymmetry)
+            torch.einsum("kbrh,khf->kbrf", torch.cat([pooled, mixed], dim=3), self.local)
             + (chest @ self.whole + measures.flatten(1) @ self.shape / 2)[:, :, None]
             + self.bias.view(members, 1, len(REGIONS), -1)
         )
@@ -97,10 +106,10 @@ class FindingHead(nn.Module):
 
     def novelty(self, inputs: HeadInput) -> Tensor:
         """(B, 29): how far each region's mean feature lies from its training mean, as a mean squared z-score."""
-        return self._standardised(self.pooling(inputs), inputs).square().mean(dim=2)
-
-    def _standardised(self, weights: Tensor, inputs: HeadInput) -> Tensor:
-        return (weights @ inputs.patches - self.region_mean) / self.region_spread * weights.any(dim=2, keepdim=True)
+        weights = self.pooling(inputs)
+        return ((weights @ inputs.patches - self.region_mean) / self.region_spread).square().mean(dim=2) * weights.any(
+            dim=2
+        )
 
     def _drop(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.config.dropout, self.training)

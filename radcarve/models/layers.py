@@ -46,3 +46,8 @@ def feed_forward(width: int, expansion: int) -> nn.Sequential:
 def projection(source: int, width: int, dropout: float) -> nn.Sequential:
     """From a frozen feature to a network's own width."""
     return nn.Sequential(nn.Dropout(dropout), nn.Linear(source, width), nn.LayerNorm(width))
+
+
+def check_heads(width: int, heads: int) -> None:
+    if width % heads:
+        raise ValueError(f"a width of {width} cannot be split among {heads} heads")

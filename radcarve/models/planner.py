@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from radcarve.anatomy.banks import DIFFICULT, Bank, bank_of
 from radcarve.anatomy.regions import REGIONS, Region, RegionSet
 from radcarve.models.evidence import Evidence
-from radcarve.models.layers import Attention, GatedFusion, feed_forward, projection
+from radcarve.models.layers import Attention, GatedFusion, check_heads, feed_forward, projection
 from radcarve.record import Record
 
 BankName = Bank | Literal["pool"]
@@ -35,8 +35,7 @@ class PlannerConfig(Record):
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"a width of {self.width} cannot be split among {self.heads} heads")
+        check_heads(self.width, self.heads)
         return self
 
     @property

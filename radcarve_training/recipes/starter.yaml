@@ -1,5 +1,5 @@
 # The model that ships in the package: small enough to train on two CPU cores.
-format_version: 1
+schema_version: 1
 name: radcarve-starter
 version: "1"
 seed: 0
@@ -37,7 +37,7 @@ model:
   decoding: {max_tokens: 96}
 
 detector:
-  epochs: 6
+  epochs: 8
   batch_size: 4
   learning_rate: 0.002
   weight_decay: 0.05
@@ -45,7 +45,7 @@ detector:
   jittered_copies: 4
   roi_samples: 48
   jittered_proposals: 40
-finding_head: {epochs: 6, batch_size: 32, learning_rate: 0.002, weight_decay: 0.1, clip_norm: 5}
+finding_head: {epochs: 5, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1, clip_norm: 5}
 planner: {epochs: 10, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
 language_model: {epochs: 4, batch_size: 32, learning_rate: 0.002}
 generator:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
@@ -30,8 +30,6 @@ class FindingHeadTraining(Schedule):
     """A finding needs this many training images to be learnt."""
     mirror: bool = True
     """Also train on each image mirrored, with its sides swapped."""
-    whitening: float = Field(1.0, ge=0, le=1)
-    """0 keeps the components' variances, and 1 makes them equal."""
     harmless: tuple[str, ...] = ("granuloma",)
     """Lung findings that do not count as an abnormality to review."""
 
@@ -88,9 +86,9 @@ def train_finding_head(
     if state := checkpoint.read():
         head.load_state_dict(state["latest"])
     else:
-        _fit_whitening(head, data.cache, some, settings.whitening)
+        _fit_whitening(head, data.cache, some)
     data.fill(training + validation)
-    _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]), settings.mirror)
+    _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]))
 
     def bags_of(batch: Sequence[Variant]) -> Tensor:
         bags = [labels[Variant(variant.sample)].bags for variant in batch]
@@ -127,7 +125,7 @@ def bag_loss(logits: Tensor, bags: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Variant], whitening: float) -> None:
+def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Variant]) -> None:
     patches = torch.cat(
         [cache.read([v])[0].layers[0].flatten(0, 1).flatten(1).T[i % 5 :: 5] for i, v in enumerate(variants)]
     )
@@ -137,13 +135,12 @@ def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Va
     variances, directions = variances.flip(0)[:count].clamp(min=1e-6), directions.flip(1)[:, :count]
     # An eigenvector's sign is arbitrary, and cached patches must not depend on it.
     directions = directions * directions.gather(0, directions.abs().argmax(dim=0, keepdim=True)).sign()
-    scales = variances ** (-whitening / 2)
     head.centre.copy_(centre)
-    head.basis.copy_(directions * scales / (variances * scales**2).mean().sqrt())
+    head.basis.copy_(directions / variances.sqrt())
 
 
 @torch.no_grad()
-def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor, mirror: bool) -> None:
+def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor) -> None:
     """Standardise the regions' features and measures, and start each bias at its site's prevalence."""
     weights = head.pooling(inputs)
     detected = weights.any(dim=2, keepdim=True)

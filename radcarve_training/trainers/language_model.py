@@ -4,15 +4,17 @@ import json
 import random
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 from tokenizers import ByteLevelBPETokenizer
 from torch import Tensor
 from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
 from transformers.utils.logging import disable_progress_bar
 
+from radcarve.models.layers import check_heads
 from radcarve.models.text import Tokenizer
 from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
 
@@ -26,6 +28,11 @@ class LanguageModelTraining(Schedule):
     positions: int = Field(160, ge=8)
     vocabulary_size: int = Field(2000, gt=256)
     """Byte-level, so that any later word can be spelt."""
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        check_heads(self.width, self.heads)
+        return self
 
 
 def new_language_model(texts: Sequence[str], settings: LanguageModelTraining) -> tuple[GPT2LMHeadModel, GPT2Tokenizer]:

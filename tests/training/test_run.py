@@ -1,0 +1,106 @@
+"""`radcarve prepare` and `radcarve train` on a handful of drawn chests, which every trainer must be able to fit."""
+
+import json
+
+import pytest
+import torch
+import yaml
+from torchvision.ops import box_iou
+
+import radcarve
+from radcarve.cli import main
+from radcarve_training.corpus import Corpus
+from tests.phantoms import write_sources
+from tests.tiny import LANGUAGE, tiny_config
+
+HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0}
+
+
+def schedule(epochs, batch_size, learning_rate, **more):
+    return {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, **more}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = write_sources(tmp_path_factory.mktemp("run"), train=24)
+    assert main(["prepare", "outlines", str(folder / "outlines.csv"), "-o", str(folder / "outlines")]) == 0
+    assert main(["prepare", "table", str(folder / "reports.csv"), "-o", str(folder / "reports")]) == 0
+    return folder
+
+
+def train(folder, head, *options, **generator):
+    recipe = {
+        "name": "phantom",
+        "model": tiny_config("facebook/dinov2-small", finding_head=head, decoding={"max_tokens": 40}),
+        "detector": schedule(25, 4, 0.01, roi_samples=24, jittered_proposals=30, clip_norm=5),
+        "input_check": {"faults": 12, "regularisation": 1, "margin": 3},
+        "finding_head": schedule(15, 8, 0.02, min_examples=4, mirror=False),
+        "calibration": {"min_val_examples": 2, "side_agreement": 0.6},
+        "planner": schedule(30, 8, 0.005),
+        "language_model": schedule(25, 16, 0.01, **LANGUAGE),
+        "generator": schedule(30, 12, 0.01, select="loss") | generator,
+    }
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    corpora = [str(folder / name) for name in ("outlines", "reports")]
+    assert main(["train", *corpora, "--recipe", str(folder / "recipe.yaml"), "-o", str(folder / "out"), *options]) == 0
+
+
+def log(folder):
+    return [json.loads(line) for line in (folder / "out/metrics.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def reports(folder):
+    train(folder, HEAD, "--until", "detector")
+    assert not (folder / "out/model").exists()
+    train(folder, HEAD)
+    model = radcarve.load(folder / "out/model")
+    return [model.report(folder / f"{index}.png") for index in range(4)]
+
+
+def test_the_detector_fits(folder, reports):
+    for report, sample in zip(reports, Corpus(folder / "outlines").samples(), strict=False):
+        for region in sample.outlined[:2]:
+            assert box_iou(torch.tensor([report.regions[region].box]), torch.tensor([sample.boxes[region]])) > 0.7
+
+
+def test_the_planner_fits(reports):
+    heart, lungs = ("cardiac silhouette",), ("right lung", "left lung")
+    wanted = [{heart, lungs}, {heart, lungs}, {heart, ("right lower lung zone",)}, {heart, ("left lower lung zone",)}]
+    assert [{unit.regions for unit in report.units} for report in reports] == wanted
+
+
+def test_the_head_and_the_generator_fit(folder, reports):
+    for report, sample in zip(reports, Corpus(folder / "reports").samples(), strict=False):
+        assert {unit.text for unit in report.units} == {statement.text for statement in sample.statements}
+
+
+def test_the_input_check_fits(folder, reports):
+    from PIL import Image, ImageOps
+
+    ImageOps.invert(Image.open(folder / "0.png")).save(folder / "negative.png")
+    with pytest.raises(radcarve.InputRejected, match="negative"):
+        radcarve.load(folder / "out/model").report(folder / "negative.png")
+
+
+def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
+    epochs = sum("epoch" in entry for entry in log(folder))
+    train(folder, HEAD)
+    assert sum("epoch" in entry for entry in log(folder)) == epochs
+    assert radcarve.load(folder / "out/model").info == reports[0].model
+
+
+def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, reports):
+    before = len(log(folder))
+    train(folder, None, select="example_f1", epochs=3)
+    entries = log(folder)[before:]
+    assert {entry["part"] for entry in entries} == {"planner", "generator"}
+    assert 0 <= entries[-1]["val_example_f1"] <= 1
+    report = radcarve.load(folder / "out/model").report(folder / "0.png")
+    assert report.units and not report.not_assessed
+    assert radcarve.load(folder / "out/model.previous").info == reports[0].model
+
+
+def test_corpora_without_boxes_are_refused_before_training(folder, capsys):
+    assert main(["train", str(folder / "reports"), "-o", str(folder / "none")]) == 2
+    assert "no corpus has boxes in its train split" in capsys.readouterr().err
