@@ -4,6 +4,7 @@ A job goes from received (its image is on disk) to ready (its results are) to fi
 the row that names them, so a process that dies at any point leaves a job in its earlier state, to be done again.
 """
 
+import errno
 import secrets
 import shutil
 import sqlite3
@@ -66,7 +67,7 @@ class Spool:
 
     def __init__(self, settings: Queue) -> None:
         self._settings, self._lock, self._admission = settings, threading.Lock(), threading.Lock()
-        self._folder = settings.folder
+        self._folder, self._reserve = settings.folder, settings.min_free_mb * 2**20
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = _connect(self._folder / "queue.sqlite3")
@@ -101,7 +102,7 @@ class Spool:
     def shortage(self, incoming: int = 0) -> Shortage | None:
         if self.count("received") + self.count("ready") >= self._settings.max_images:
             return "queue-full"
-        return "disk-full" if self.free_bytes() - incoming < self._settings.min_free_mb * 2**20 else None
+        return "disk-full" if self.free_bytes() - incoming < self._reserve else None
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._folder).free
@@ -140,6 +141,9 @@ class Spool:
 
     def store_results(self, job: str, files: Mapping[str, bytes], fingerprint: Fingerprint, shadow: bool) -> None:
         """In shadow mode this finishes the job, so that going live later sends no old drafts."""
+        # Results pile up in an outage. On a full disk the database could not record their delivery either.
+        if self.free_bytes() - sum(map(len, files.values())) < self._reserve / 2:
+            raise OSError(errno.ENOSPC, "less than half of min_free_mb would be left")
         for role in _FILE_NAMES:
             if role in files:
                 write_atomically(self.result(job, role, shadow), files[role])
@@ -167,9 +171,12 @@ class Spool:
         self._run("UPDATE jobs SET state = 'finished', due = ?, unsent = '' WHERE id = ?", time.time(), job)
 
     def purge(self) -> None:
-        """Delete what finished long enough ago, but for shadow results, and later forget it."""
-        expired = "SELECT id FROM jobs WHERE state = 'finished' AND due <= ?"
-        for (job,) in self._run(expired, time.time() - self._settings.keep_hours * 3600):
+        """Delete finished jobs' files, but for shadow results, once they are old or their room is needed."""
+        expiry = time.time() - self._settings.keep_hours * 3600
+        while oldest := self._run("SELECT id, due FROM jobs WHERE state = 'finished' ORDER BY due LIMIT 1"):
+            [(job, finished)] = oldest
+            if finished > expiry and self.free_bytes() >= 2 * self._reserve:
+                break
             for path in (self.image(job), *(self.result(job, role) for role in _FILE_NAMES)):
                 path.unlink(missing_ok=True)
             self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)

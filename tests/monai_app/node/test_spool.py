@@ -35,6 +35,22 @@ def test_only_finished_images_are_deleted_and_they_are_remembered_for_longer(set
         assert not spool.has_results(Fingerprint(delivered))
 
 
+def test_a_short_disk_drops_the_oldest_finished_image_and_keeps_room_for_the_database(tmp_path, monkeypatch):
+    def free_bytes(self):
+        return 3 * 2**20 - sum(path.stat().st_size for path in tmp_path.glob("*/*.dcm"))
+
+    monkeypatch.setattr(Spool, "free_bytes", free_bytes)
+    with closing(Spool(Queue(folder=tmp_path, min_free_mb=1))) as spool:
+        jobs = [spool.add(bytes(500_000))[0] for _ in range(3)]
+        assert spool.add(bytes(700_000)) == (None, "disk-full")
+        with pytest.raises(OSError, match="half of min_free_mb"):
+            spool.store_results(jobs[0], {"sc": bytes(1_200_000)}, Fingerprint("results"), shadow=False)
+        spool.finish(jobs[1])
+        spool.finish(jobs[2])
+        spool.purge()
+        assert [spool.image(job).exists() for job in jobs] == [True, False, True]
+
+
 def test_images_outlive_a_damaged_database(settings):
     with closing(Spool(settings)) as spool:
         job, _ = spool.add(b"image")
