@@ -43,7 +43,7 @@ demo: $(VENV)/.installed
 	mkdir -p $(DEMO)/input
 	$(BIN)/python -c "import shutil, pydicom.data as data; \
 	shutil.copy(data.get_testdata_file('RG1_J2KR.dcm', download=False), '$(DEMO)/input')"
-	$(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
+	ulimit -s 32768 2>/dev/null; HOLOSCAN_LOG_LEVEL=ERROR $(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
 	@$(BIN)/radcarve show $(DEMO)/output
 
 # The MONAI Application Package. See docs/map.md.
