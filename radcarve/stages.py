@@ -1,7 +1,7 @@
 """Detect, plan and generate: the stages between loading and writing, which every entry point calls."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ from radcarve.models.input_check import Verdict
 from radcarve.models.network import Network
 from radcarve.models.planner import Plans
 from radcarve.models.scores import Scores
-from radcarve.models.units import PlannedUnit, select_units
+from radcarve.models.units import PlannedUnit, select_units, to_set
 from radcarve.models.writing import Writer
 from radcarve.reporting.assembly import Assembly, assemble
 from radcarve.reporting.assessment import Assessment, Call
@@ -40,6 +40,7 @@ _REFUSALS: dict[Verdict, tuple[str, str]] = {
     "rotated": ("rotated", "The chest is not upright. Rotate the image and send it again."),
     "other": ("not-a-chest", "The pixels do not look like a frontal chest radiograph."),
 }
+_ESSENTIAL = ("right lung", "left lung", "right costophrenic angle", "left costophrenic angle", "cardiac silhouette")
 MIRRORED = Notice(
     code="orientation",
     message="The image looks mirrored, or the patient has dextrocardia. It was not flipped: "
@@ -98,15 +99,15 @@ def detect(model: "Model", radiograph: Radiograph, check: bool = True) -> Detect
 
     detections = network.detector(squares, features)
     evidence = gather(features, detections, frame.size, config.evidence)
-    scores = _score(network, features, detections)
+    regions, scores = _regions(detections, frame), _score(network, features, detections)
     return Detected(
         radiograph=radiograph,
-        regions=_regions(detections, frame),
+        regions=regions,
         evidence=evidence,
         detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
         scores=scores,
         assessment=scores.assess() if scores else None,
-        warnings=(*radiograph.warnings, *([MIRRORED] if verdict == "mirrored" else [])),
+        warnings=tuple(_warnings(radiograph, verdict, regions)),
     )
 
 
@@ -197,7 +198,16 @@ def _score(network: Network, features: Features, detections: Detections) -> Scor
     if head is None:
         return None
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
-    return Scores(head(inputs).mean(dim=0)[0].cpu().numpy(), head.novelty(inputs)[0].cpu().numpy(), network.calibration)
+    logits, novelty = head(inputs).mean(dim=0)[0].cpu().numpy(), head.novelty(inputs)[0].cpu().numpy()
+    return Scores(logits, novelty, to_set(detections.detected[0]), network.calibration)
+
+
+def _warnings(radiograph: Radiograph, verdict: Verdict, regions: Collection[str]) -> Iterator[Notice]:
+    yield from radiograph.warnings
+    if verdict == "mirrored":
+        yield MIRRORED
+    if unseen := [region for region in _ESSENTIAL if region not in regions]:
+        yield Notice(code="not-detected", message=f"Not found in the image, and so not assessed: {', '.join(unseen)}.")
 
 
 def _with_findings(unit: Unit, scores: Scores | None) -> Unit:

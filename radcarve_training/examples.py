@@ -1,19 +1,14 @@
 """A report as the planner and the generator learn from it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from radcarve.anatomy.pruning import Rule
-from radcarve.language.editing import REDACTED, drop_denials
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.assessment import Call
 from radcarve_training.sample import Sample
 from radcarve_training.supervision import Target, build_units
-
-_LONGEST_STATEMENT = 22
-"""In words. Longer ones hold differentials and advice that a small model garbles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,27 +34,6 @@ def stated_calls(statements: Iterable[str], assessed: Sequence[str], vocabulary:
     mentions = [mention for text in statements for mention in read(text, vocabulary).positives]
     by_family = {name: [m for m in mentions if vocabulary.family_of(m.finding) == name] for name in assessed}
     return tuple(_call(name, found) for name, found in by_family.items() if found)
-
-
-def sayable(statements: Sequence[str], assessed: Sequence[str], vocabulary: Vocabulary) -> tuple[str, ...]:
-    """A unit's statements, less what a model that assesses only some findings has no grounds to write.
-
-    A unit that would be left with nothing keeps its bare denials, for assembly to withhold. Otherwise the generator
-    would have to make something up for that set.
-    """
-    unassessed = frozenset(name for name in vocabulary.findings if vocabulary.family_of(name) not in assessed)
-    plain = [
-        text
-        for text in statements
-        if REDACTED not in text
-        and not re.search(r"\d", text)
-        and len(text.split()) <= _LONGEST_STATEMENT
-        and (reading := read(text, vocabulary))
-        and (reading.mentions or any(claim.normal for claim in reading.claims))
-        and not any(mention.finding in unassessed for mention in reading.positives)
-    ]
-    edited = (drop_denials(text, unassessed, vocabulary) for text in plain)
-    return tuple(dict.fromkeys(filter(None, edited))) or tuple(plain)
 
 
 def _call(name: str, mentions: Sequence[Mention]) -> Call:

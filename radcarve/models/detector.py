@@ -37,7 +37,7 @@ class DetectorConfig(Record):
     head_width: PositiveInt = 1024
     feature_width: PositiveInt = 1024
     refinements: NonNegativeInt = 0
-    """How often each winning box goes through the box head again."""
+    """How often each region's box goes through the box head again, where it may yet win its vote."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,11 @@ class Detector(nn.Module):
         labels = torch.arange(1, len(REGIONS) + 1, device=maps.device)
         boxes, pooled = self._decode(deltas[winners, labels], proposals[winners]), pooled[winners]
         for _ in range(self.config.refinements):
-            _, deltas, pooled = self.roi_heads(maps, [boxes])
+            logits, deltas, pooled = self.roi_heads(maps, [boxes])
+            # A small region may have had no proposal close enough to vote for it, until its box was refined.
+            own = logits.softmax(dim=1)[labels - 1, labels]
+            scores = torch.where(detected, scores, own)
+            detected = detected | (logits.argmax(dim=1) == labels)
             moved = self._decode(deltas[labels - 1, labels], boxes)
             boxes = torch.where(box_iou(boxes, moved).diagonal()[:, None] > 0.5, moved, boxes)
         detected = detected & (boxes[:, 2:] - boxes[:, :2] >= 1).all(dim=1)
@@ -171,9 +175,10 @@ class Detector(nn.Module):
 def top_one(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each proposal votes for its best region, and a region takes its best voter.
 
-    Returns, for each region, that proposal's index, its score, and whether there was a voter at all.
+    Returns, for each region, that proposal's index, its score, and whether there was a voter at all. Where there was
+    none, the score is 0 and the index is that of the proposal that came closest.
     """
     probabilities = logits.softmax(dim=1)[:, 1:]
     votes = F.one_hot(probabilities.argmax(dim=1), probabilities.shape[1]).bool()
-    scores, winners = probabilities.masked_fill(~votes, -1).max(dim=0)
-    return winners, scores.clamp(min=0), votes.any(dim=0)
+    winners = (probabilities + votes).argmax(dim=0)
+    return winners, (probabilities * votes).amax(dim=0), votes.any(dim=0)

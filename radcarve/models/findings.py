@@ -18,7 +18,8 @@ _LUNGS = [INDEX["right lung"], INDEX["left lung"]]
 _HEART = INDEX["cardiac silhouette"]
 _NEIGHBOUR = [INDEX[f"{side_of(r)} lower lung zone" if side_of(r) else "mediastinum"] for r in REGIONS]
 _MEASURES = 4
-_NO_SITE = -1e4
+UNSCORED = -1e4
+"""The logit outside a finding's sites, and in undetected regions."""
 
 
 class FindingHeadConfig(Record):
@@ -102,7 +103,7 @@ class FindingHead(nn.Module):
             + (chest @ self.whole + measures.flatten(1) @ self.shape / 2)[:, :, None]
             + self.bias.view(members, 1, len(REGIONS), -1)
         )
-        return logits.masked_fill(~(self.sites & detected), _NO_SITE)
+        return logits.masked_fill(~(self.sites & detected), UNSCORED)
 
     def novelty(self, inputs: HeadInput) -> Tensor:
         """(B, 29): how far each region's mean feature lies from its training mean, as a mean squared z-score."""
@@ -128,4 +129,4 @@ def measure(boxes: Tensor) -> Tensor:
 
 def pool_logits(logits: Tensor, within: Tensor | None = None) -> Tensor:
     """(..., 29, F) to (..., F): the logit of a finding anywhere among some regions. Their odds add up."""
-    return (logits if within is None else logits.masked_fill(~within, _NO_SITE)).logsumexp(dim=-2)
+    return (logits if within is None else logits.masked_fill(~within, UNSCORED)).logsumexp(dim=-2)

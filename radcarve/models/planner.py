@@ -125,7 +125,9 @@ class Planner(nn.Module):
         self.regions = RegionEncoder(config, encoder_width, detector_width, findings)
         self.patches = projection(encoder_width, width, config.feature_dropout)
         self.patch_positions = nn.Parameter(0.02 * torch.randn(patches, width))
-        self.queries = nn.Parameter(torch.randn(count, width))
+        # Large, so that the queries stay distinct. Where they blur, the matching flits between them and none learns.
+        self.queries = nn.Parameter(3 * torch.randn(count, width))
+        self.calls = nn.Parameter(2 * torch.randn(len(REGIONS), findings, width))
         self.cls = projection(encoder_width, width, config.feature_dropout)
         self.cls_gate = nn.Parameter(torch.tensor(-2.0))
         self.layers = nn.ModuleList(Layer(config, reads_memory=True) for _ in range(config.layers))
@@ -150,14 +152,16 @@ class Planner(nn.Module):
 
     def forward(self, evidence: Evidence, detector_features: Tensor, called: Tensor | None = None) -> Plans:
         """detector_features: (B, 29, D). called: (B, 29, F), 1 where a finding head calls a finding in a region."""
-        return self.decode(self.regions(evidence, detector_features, called), evidence)
+        return self.decode(self.regions(evidence, detector_features, called), evidence, called)
 
-    def decode(self, v: Tensor, evidence: Evidence) -> Plans:
+    def decode(self, v: Tensor, evidence: Evidence, called: Tensor | None = None) -> Plans:
         patches = self.patches(evidence.patches) + self.patch_positions
         memory = torch.cat([v, patches], dim=1)
         m = self.readable & evidence.detected[:, None]
         visible = torch.cat([m, m.new_ones(*m.shape[:2], patches.shape[1])], dim=2)
         h = self.queries + self.cls_gate.sigmoid() * self.cls(evidence.cls)[:, None]
+        if called is not None:  # Attention alone is slow to find the one or two regions that have a call.
+            h = h + m.to(v) @ torch.einsum("brf,rfw->brw", called, self.calls)
         outputs = []
         for depth, layer in enumerate(self.layers, start=1):
             h = layer(h, self.peers[None], memory, visible)

@@ -22,6 +22,7 @@ class Scores:
     """(29, F)"""
     novelty: NDArray[np.float32]
     """(29,)"""
+    detected: RegionSet
     calibration: Calibration
 
     def logit(self, finding: str, regions: RegionSet | None = None) -> float:
@@ -53,9 +54,13 @@ class Scores:
         threshold = self.calibration.findings[finding].threshold
         return threshold is not None and self.probability(finding) >= threshold
 
-    def is_unfamiliar(self) -> bool:
+    def unreadable(self) -> RegionSet:
+        """The lungs about which the head's silence means nothing: unfamiliar ones, and those with a part unseen."""
         limit = self.calibration.novelty_threshold
-        return limit is not None and any(self.novelty[INDEX[lung]] > limit for lung in LUNGS)
+        if limit is not None and any(self.novelty[INDEX[lung]] > limit for lung in LUNGS):
+            return LUNGS  # An unfamiliar image says nothing of which lung is at fault.
+        sites = (site for finding in self.calibration.assessed for site in self.calibration.sites[finding])
+        return with_parents(frozenset(site for site in sites if site not in self.detected)) & LUNGS
 
     def locate(self, finding: str) -> Call:
         """Say no more of where a finding is than its logits support."""
@@ -69,14 +74,14 @@ class Scores:
         share = np.exp(self.logit(finding, best) - self.logit(finding, frozenset(sites)))
         if share < _SURE_OF_ZONE and LUNG_REGIONS.issuperset(sites):
             best = with_parents(best) & LUNGS
-        return Call(finding, side, best)
+        return Call(finding, side, best & self.detected or best)
 
     def assess(self) -> Assessment:
         assessed = self.calibration.assessed
         review: RegionSet = frozenset()
         if LUNG_ABNORMALITY in self.calibration.findings and self.is_called(LUNG_ABNORMALITY):
             review = self.locate(LUNG_ABNORMALITY).regions
-        if self.is_unfamiliar():
-            review = LUNGS  # An unfamiliar image says nothing of which lung is at fault.
+        if unreadable := self.unreadable():
+            review = unreadable | (with_parents(review) & LUNGS)
         calls = tuple(self.locate(finding) for finding in assessed if self.is_called(finding))
-        return Assessment(calls, review, frozenset(assessed))
+        return Assessment(calls, review & self.detected, frozenset(assessed))

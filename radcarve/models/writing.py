@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from radcarve.language.reading import read
+from radcarve.anatomy.pruning import with_parents
+from radcarve.anatomy.regions import opposite
+from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.condition import Condition, Request
@@ -14,6 +16,7 @@ from radcarve.models.decoding import beam_search
 from radcarve.models.evidence import Evidence
 from radcarve.models.generator import Generator
 from radcarve.models.text import Tokenizer
+from radcarve.reporting.assessment import Call
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,17 @@ class Writer:
         """The likeliest text among those that depart least from the finding tokens."""
         return min(texts, key=lambda text: self._departures(text, request)) if self.findings else texts[0]
 
-    def _departures(self, text: str, request: Request) -> int:
+    def _departures(self, text: str, request: Request) -> tuple[int, bool, bool]:
         mentions = [m for sentence in split_sentences(text) for m in read(sentence, self.vocabulary).positives]
-        written = {(self.vocabulary.family_of(mention.finding), mention.side) for mention in mentions}
-        wanted = {(call.finding, call.side) for call in request.stated}
-        return len(written ^ wanted) + 2 * len({name for name, _ in wanted} - {name for name, _ in written})
+        calls = {call.finding: call for call in request.stated}
+        written = [(calls.get(self.vocabulary.family_of(mention.finding)), mention) for mention in mentions]
+        missing = set(request.stated) - {call for call, _ in written}
+        invented = any(call is None for call, _ in written)
+        misplaced = any(call and _misplaces(mention, call) for call, mention in written)
+        return len(missing), invented, misplaced
+
+
+def _misplaces(mention: Mention, call: Call) -> bool:
+    """It gives a side or a zone that the call does not. Saying less is no fault."""
+    sides = call.regions | {opposite(region) for region in call.regions}
+    return mention.side not in (None, call.side) or not with_parents(sides) >= mention.regions

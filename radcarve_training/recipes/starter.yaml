@@ -24,7 +24,7 @@ model:
     feature_width: 128
     refinements: 2
   evidence: {roi_size: 2, memory_grid: 4}
-  finding_head: {}
+  finding_head: {components: 512, input_dropout: 0.3}
   planner:
     width: 64
     heads: 4
@@ -32,7 +32,7 @@ model:
     region_layers: 1
     dropout: 0.0
     feature_dropout: 0.3
-    existence_threshold: 0.35
+    existence_threshold: 0.45
   generator: {every: 1, expansion: 2, initial_gate: 0.5, cell_width: 16, feature_dropout: 0.3}
   decoding: {max_tokens: 96}
 
@@ -46,12 +46,12 @@ detector:
   roi_samples: 48
   jittered_proposals: 40
 finding_head: {epochs: 5, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1, clip_norm: 5}
-planner: {epochs: 10, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
+planner: {epochs: 14, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
 language_model: {epochs: 4, batch_size: 32, learning_rate: 0.002}
 generator:
   epochs: 5
   batch_size: 32
   learning_rate: 0.0015
   select: loss
-  finding_repeats: 2
+  finding_repeats: 3
   unsided: 0.5

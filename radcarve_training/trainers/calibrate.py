@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from pydantic import Field, PositiveInt
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
@@ -14,7 +13,9 @@ from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 from radcarve.anatomy.regions import INDEX, opposite
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt
+from radcarve.models.findings import UNSCORED
 from radcarve.models.scores import LUNGS, Scores
+from radcarve.models.units import to_set
 from radcarve.record import Record
 from radcarve_training.finding_labels import Labels
 from radcarve_training.loop import chunks
@@ -26,7 +27,7 @@ from radcarve_training.variants import Variant
 class CalibrationSettings(Record):
     min_val_examples: PositiveInt = 5
     min_val_auc: float = Field(0.75, ge=0, le=1)
-    min_f1: float = Field(0.25, ge=0, le=1)
+    min_f1: float = Field(0.35, ge=0, le=1)
     """A finding is assessed only if it meets all three."""
     min_threshold: float = Field(0.25, gt=0, lt=1)
     """No finding is stated on a lower probability."""
@@ -51,9 +52,13 @@ def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration) -
     scores = []
     for batch in chunks(samples, 32):
         inputs = data.read([Variant(sample) for sample in batch])
-        for sample, logits, novelty in zip(batch, data.head(inputs).unbind(1), data.head.novelty(inputs), strict=True):
+        members, novelty = data.head(inputs).cpu(), data.head.novelty(inputs).cpu().numpy()
+        for index, sample in enumerate(batch):
+            logits = members[:, index]
             held_out = logits[fold_of(sample, len(logits))] if sample.split == "train" else logits.mean(dim=0)
-            scores.append(Scores(held_out.cpu().numpy().copy(), novelty.cpu().numpy().copy(), calibration))
+            scores.append(
+                Scores(held_out.numpy().copy(), novelty[index], to_set(inputs.boxes[index].any(dim=1)), calibration)
+            )
     return scores
 
 
@@ -80,10 +85,11 @@ def calibrate(
     return calibration.model_copy(update={"findings": findings}), figures
 
 
-def fit_platt(logits: ArrayLike, truth: ArrayLike) -> Platt:
-    if len(np.unique(truth)) < 2:
+def fit_platt(logits: np.ndarray, truth: np.ndarray) -> Platt:
+    scored = logits > UNSCORED / 2
+    if len(np.unique(truth[scored])) < 2:
         return Platt()
-    fitted = LogisticRegression(C=100).fit(np.clip(logits, -20, 20)[:, None], truth)
+    fitted = LogisticRegression(C=100).fit(logits[scored, None], truth[scored])
     return Platt(slope=max(float(fitted.coef_[0, 0]), 1e-3), intercept=float(fitted.intercept_[0]))
 
 
@@ -155,6 +161,6 @@ def _review_threshold(
     for image in images:
         if image.labels.normal:
             scores = replace(image.scores, calibration=calibration)
-            flagged = scores.is_unfamiliar() or any(scores.is_called(name) for name in lung_findings)
+            flagged = scores.unreadable() or any(scores.is_called(name) for name in lung_findings)
             probabilities.append(1.0 if flagged else scores.probability(LUNG_ABNORMALITY))
     return min(float(np.quantile(probabilities, 1 - share)), 0.5) if probabilities else 0.5

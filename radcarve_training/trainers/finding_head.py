@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from radcarve.models.findings import OPPOSITE, FindingHead, HeadInput, measure, pool_logits
+from radcarve.models.findings import OPPOSITE, UNSCORED, FindingHead, HeadInput, measure, pool_logits
 from radcarve_training.cache import FeatureCache, TensorStore, fingerprint
 from radcarve_training.evidence_cache import EvidenceCache
 from radcarve_training.finding_labels import Labels
@@ -119,7 +119,7 @@ def bag_loss(logits: Tensor, bags: Tensor) -> Tensor:
     """(..., B, 29, F) logits and (B, 3, 29, F) bags, to a loss for each image: (..., B)."""
     inside = pool_logits(logits.unsqueeze(-3), bags)
     # A bag whose sites are all undetected can teach nothing.
-    present = F.softplus(-inside) * (inside > -1e3)
+    present = F.softplus(-inside) * (inside > UNSCORED / 2)
     absent = F.softplus(pool_logits(logits, ~bags.any(dim=1)))
     return (present.sum(dim=-2) + absent).sum(dim=-1)
 

@@ -18,8 +18,9 @@ from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set
 from radcarve.models.writing import Writer
-from radcarve_training.examples import Example, sayable, stated_calls
+from radcarve_training.examples import Example, stated_calls
 from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
+from radcarve_training.sayable import sayable
 from radcarve_training.set_scores import match_sets
 from radcarve_training.supervision import Target
 from radcarve_training.trainers.planner import Planning

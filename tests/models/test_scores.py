@@ -11,7 +11,7 @@ ZONES = ("right upper lung zone", RIGHT_BASE, LEFT_TOP, LEFT_BASE)
 LUNGS = {"right lung", "left lung"}
 
 
-def scores(logits, finding="opacity", side_margin=1.0, novelty=0.0):
+def scores(logits, finding="opacity", side_margin=1.0, novelty=0.0, undetected=()):
     calibration = Calibration(
         sites=dict.fromkeys(("opacity", "nodule", LUNG_ABNORMALITY), ZONES),
         findings={
@@ -24,7 +24,7 @@ def scores(logits, finding="opacity", side_margin=1.0, novelty=0.0):
     table = np.full((29, 3), -12, np.float32)
     for region, logit in logits.items():
         table[INDEX[region], list(calibration.sites).index(finding)] = logit
-    return Scores(table, np.full(29, novelty, np.float32), calibration)
+    return Scores(table, np.full(29, novelty, np.float32), frozenset(INDEX).difference(undetected), calibration)
 
 
 @pytest.mark.parametrize(
@@ -61,3 +61,8 @@ def test_a_units_probabilities_are_those_of_its_own_regions():
     assert found.probabilities_in(frozenset({"left lung"})) == {"opacity": pytest.approx(0.5, abs=1e-3)}
     assert found.probabilities_in(frozenset({"right lung"}))["opacity"] < 1e-3
     assert found.probabilities_in(frozenset({"spine"})) == {}
+
+
+def test_a_lung_with_a_part_unseen_is_marked_for_review():
+    assert scores({}, undetected=[LEFT_BASE]).assess().review_regions == {"left lung"}
+    assert scores({}, undetected=["carina"]).assess().review_regions == set()

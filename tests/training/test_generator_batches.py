@@ -1,9 +1,11 @@
+import pytest
 import torch
 
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit
-from radcarve_training.examples import Example, sayable, stated_calls
+from radcarve_training.examples import Example, stated_calls
+from radcarve_training.sayable import sayable
 from radcarve_training.supervision import Target
 from radcarve_training.trainers.generator import GeneratorTraining, predicted_pairs, predicted_share, true_pairs
 
@@ -38,9 +40,20 @@ def test_the_curriculum():
     assert [predicted_share(epoch, settings) for epoch in (0, 3, 9, 11)] == [0, 1 / 3, 1, 1]
 
 
-def test_training_text_neither_states_nor_denies_what_is_not_assessed():
-    statements = ["No pleural effusion or pneumothorax.", "Calcified granuloma.", "Left basilar atelectasis."]
-    assert sayable(statements, ASSESSED, VOCABULARY) == ("No pleural effusion.", "Left basilar atelectasis.")
+@pytest.mark.parametrize(
+    ("statements", "learnt"),
+    [
+        (["No pleural effusion or pneumothorax.", "Calcified granuloma."], ["No pleural effusion."]),
+        (["Specifically, no consolidation."], ["No consolidation."]),
+        (["There is a small left pleural effusion."], ["There is a left pleural effusion."]),
+        (["There is a subtle opacity at the right base."], ["There is an opacity at the right base."]),
+        (["Left basilar opacity, likely pneumonia.", "Opacity at the right apex."], ["Left basilar opacity."]),
+        (["Bilateral effusions.", "No large effusion.", "A 3 cm opacity.", "This opacity is dense."], []),
+        (["No pneumothorax.", "Calcified granuloma."], ["No pneumothorax."]),
+    ],
+)
+def test_training_text_claims_only_what_the_head_can_know(statements, learnt):
+    assert list(sayable(statements, ASSESSED, VOCABULARY)) == learnt
 
 
 def test_finding_tokens_take_their_side_from_the_text():

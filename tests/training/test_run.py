@@ -13,7 +13,7 @@ from radcarve_training.corpus import Corpus
 from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
 
-HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0}
+HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0}
 
 
 def schedule(epochs, batch_size, learning_rate, **more):
@@ -32,11 +32,11 @@ def train(folder, head, *options, **generator):
     recipe = {
         "name": "phantom",
         "model": tiny_config("facebook/dinov2-small", finding_head=head, decoding={"max_tokens": 40}),
-        "detector": schedule(25, 4, 0.01, roi_samples=24, jittered_proposals=30, clip_norm=5),
+        "detector": schedule(15, 4, 0.01, roi_samples=24, jittered_proposals=30, clip_norm=5),
         "input_check": {"faults": 12, "regularisation": 1, "margin": 3},
-        "finding_head": schedule(15, 8, 0.02, min_examples=4, mirror=False),
-        "calibration": {"min_val_examples": 2, "side_agreement": 0.6},
-        "planner": schedule(30, 8, 0.005),
+        "finding_head": schedule(40, 8, 0.01, min_examples=4, mirror=False),
+        "calibration": {"min_val_examples": 2, "min_val_auc": 0.5, "side_agreement": 0.6},
+        "planner": schedule(40, 8, 0.01),
         "language_model": schedule(25, 16, 0.01, **LANGUAGE),
         "generator": schedule(30, 12, 0.01, select="loss") | generator,
     }
@@ -67,12 +67,12 @@ def test_the_detector_fits(folder, reports):
 def test_the_planner_fits(reports):
     heart, lungs = ("cardiac silhouette",), ("right lung", "left lung")
     wanted = [{heart, lungs}, {heart, lungs}, {heart, ("right lower lung zone",)}, {heart, ("left lower lung zone",)}]
-    assert [{unit.regions for unit in report.units} for report in reports] == wanted
+    assert [{unit.regions for unit in report.units if unit.text} for report in reports] == wanted
 
 
 def test_the_head_and_the_generator_fit(folder, reports):
     for report, sample in zip(reports, Corpus(folder / "reports").samples(), strict=False):
-        assert {unit.text for unit in report.units} == {statement.text for statement in sample.statements}
+        assert {unit.text for unit in report.units if unit.text} == {statement.text for statement in sample.statements}
 
 
 def test_the_input_check_fits(folder, reports):

@@ -1,0 +1,148 @@
+"""What the shipped model promises on real radiographs. Its model card has the full figures."""
+
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from pydicom import dcmread
+
+import radcarve
+from radcarve.anatomy.regions import LUNG_REGIONS
+from radcarve.language.reading import read
+from radcarve.language.sentences import split_sentences
+from radcarve_training import mesh
+from tests.imaging.variants import chest, save
+
+BASE = ["right lower lung zone", "right costophrenic angle"]
+
+
+def mentions(text, model):
+    return [mention for sentence in split_sentences(text) for mention in read(sentence, model.vocabulary).mentions]
+
+
+def rows(table, split):
+    with table.open(encoding="utf-8", newline="") as file:
+        return [row for row in csv.DictReader(file) if row["split"] == split]
+
+
+def unsquashed(data, row, folder):
+    """Open-i's square copy, at its true shape."""
+    scale = 384 / int(row["rows"])
+    with Image.open(data / "openi" / row["image"]) as image:
+        image.resize((round(int(row["columns"]) * scale), 384)).save(folder / "image.png")
+    return folder / "image.png"
+
+
+@pytest.fixture(scope="module")
+def val(data, starter, tmp_path_factory):
+    """The codes and the report of each coded validation image that is accepted."""
+    folder, results = tmp_path_factory.mktemp("val"), []
+    coded = [row for row in rows(data / "openi/reports.csv", "val") if row["mesh"] != "No Indexing"]
+    for row in coded:
+        try:
+            results.append((row["mesh"].split(";"), starter.report(unsquashed(data, row, folder))))
+        except radcarve.InputRejected:
+            continue
+    assert len(results) >= 0.98 * len(coded)
+    return results
+
+
+def groups(report, model):
+    return mesh.groups_of(each.finding for each in mentions(report.text, model) if each.status != "absent")
+
+
+def flags_the_lungs(report, model):
+    stated = (each for each in mentions(report.text, model) if each.status != "absent")
+    return any(model.vocabulary.findings[each.finding].lung for each in stated) or bool(LUNG_REGIONS & set(report.review_regions))
+
+
+def test_cardiomegaly_is_stated_where_it_is_coded(val, starter):
+    said = {True: [], False: []}
+    for codes, report in val:
+        said["cardiomegaly" in mesh.coded_groups(codes)].append("cardiomegaly" in groups(report, starter))
+    assert np.mean(said[True]) >= 1 / 3
+    assert np.mean(said[False]) < 0.1
+
+
+def test_the_text_follows_the_image(val, starter):
+    def micro_f1(stated, coded):
+        return 2 * sum(len(a & b) for a, b in zip(stated, coded, strict=True)) / sum(map(len, stated + coded))
+
+    stated, coded = [groups(report, starter) for _, report in val], [mesh.coded_groups(codes) for codes, _ in val]
+    assert micro_f1(stated, coded) >= max(0.45, micro_f1(stated[1:] + stated[:1], coded) + 0.2)
+
+
+def test_it_does_not_reassure_against_the_evidence(val, starter):
+    with_opacity = [flags_the_lungs(report, starter) for codes, report in val if "opacity" in mesh.coded_groups(codes)]
+    assert np.mean(with_opacity) >= 0.7
+    assert np.mean([flags_the_lungs(report, starter) for codes, report in val if codes == ["normal"]]) <= 0.25
+
+
+def test_it_never_speaks_of_what_it_does_not_assess(val, starter):
+    for _, report in val:
+        assert "pneumothorax" in report.not_assessed
+        assert not any("pneumothora" in unit.text.lower() for unit in report.units)
+        spoken = {starter.vocabulary.family_of(each.finding) for each in mentions(report.text, starter)}
+        assert spoken.isdisjoint(report.not_assessed), report.text
+
+
+def test_lungs_full_of_masses_do_not_read_as_clear(starter, sample):
+    report = starter.report(sample)
+    assert flags_the_lungs(report, starter)
+    for text in (report.text, starter.describe(sample, ["right lung", "left lung"])):
+        assert text
+        assert not any(each.finding == "opacity" and each.status == "absent" for each in mentions(text, starter))
+
+
+def test_laterals_are_refused(data, starter, tmp_path):
+    reasons = []
+    for row in rows(data / "openi/laterals.csv", "test"):
+        try:
+            starter.describe(unsquashed(data, row, tmp_path), BASE)
+        except radcarve.InputRejected as rejection:
+            reasons.append(rejection.reason)
+    assert len(reasons) >= 49
+    assert reasons.count("lateral-view") >= 45
+
+
+@pytest.mark.parametrize("name", ["nonchest/extremity_fuji_jpegls", "nonchest/hip_fuji_jpeg12", "nonxray/ct", "nonxray/mr"])
+def test_another_body_part_that_claims_to_be_a_chest_fails(data, starter, tmp_path, name):
+    dataset = dcmread(data / "dicom" / f"{name}.dcm")
+    dataset.Modality, dataset.BodyPartExamined, dataset.ViewPosition = "CR", "CHEST", "PA"
+    dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID = "1.2.840.10008.5.1.4.1.1.1"
+    dataset.save_as(tmp_path / "a.dcm")
+    with pytest.raises(radcarve.InputRejected) as caught:
+        starter.report(tmp_path / "a.dcm")
+    assert (caught.value.reason, caught.value.failed) == ("not-a-chest", True)
+
+
+def noise(pixels):
+    return np.random.default_rng(0).integers(0, pixels.max(), pixels.shape).astype(pixels.dtype)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (lambda pixels: pixels.max() - pixels, "negative"),
+        *((lambda pixels, turns=turns: np.rot90(pixels, turns), "rotated") for turns in (1, 2, 3)),
+        (noise, "not-a-chest"),
+    ],
+)
+def test_faulty_pixels_are_refused(starter, tmp_path, fault, reason):
+    with pytest.raises(radcarve.InputRejected) as caught:
+        starter.report(save(tmp_path / "a", pixels=np.ascontiguousarray(fault(chest()))))
+    assert caught.value.reason == reason
+
+
+def test_a_mirrored_chest_is_flagged_and_not_flipped(starter, tmp_path):
+    plain = starter.report(save(tmp_path / "a"))
+    mirrored = starter.report(save(tmp_path / "b", pixels=np.ascontiguousarray(chest()[:, ::-1])))
+    assert ["orientation" in {each.code for each in report.warnings} for report in (plain, mirrored)] == [False, True]
+    assert mirrored.regions["right lung"].box[0] < mirrored.regions["left lung"].box[0]
+
+
+@pytest.mark.parametrize(("regions", "cause"), [([], "at least one region"), (["right lungs"], "did you mean 'right lung'")])
+def test_describe_explains_a_bad_set(starter, sample, regions, cause):
+    with pytest.raises(radcarve.RadCarveError, match=cause):
+        starter.describe(sample, regions)
