@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from radcarve.anatomy.regions import SIDES
 from radcarve.language.vocabulary import Vocabulary
 from radcarve_training import mesh
-from radcarve_training.evaluation.labeller import Truth, family_sides, raises_lungs, stated
+from radcarve_training.evaluation.labeller import Truth, family_sides, flags_lungs, stated
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Case
@@ -22,13 +22,14 @@ def worst_cases(trial: Trial, reference: Reference) -> list[Case]:
     for sample, prediction, truth in zip(trial.cohort.frontals, trial.predictions, reference.truths, strict=True):
         if truth and (worst := next(_faults(prediction, truth, trial.cohort.vocabulary), None)):
             fault, details = worst
+            impression = " ".join(statement.text for statement in sample.impression)
             case = Case(
                 corpus=trial.cohort.name,
                 image=sample.id,
                 fault=fault,
                 detail=", ".join(details),
                 text=prediction.text,
-                reference=" ".join([sample.report, *(statement.text for statement in sample.impression)]),
+                reference=f"{sample.report} Impression: {impression}" if impression else sample.report,
                 codes=sample.codes,
             )
             found[fault].append((len(details), case))
@@ -42,7 +43,7 @@ def _faults(prediction: Prediction, truth: Truth, vocabulary: Vocabulary) -> Ite
     ours, theirs = mesh.groups_of(said), mesh.groups_of(truth.findings)
     missed = sorted(theirs - ours)
     heart_marked = "cardiac silhouette" in prediction.review_regions
-    if missed and not ours and not heart_marked and not raises_lungs(prediction, vocabulary):
+    if missed and not ours and not heart_marked and not flags_lungs(prediction, vocabulary):
         yield "false normal", missed
     sides = family_sides(truth.findings, vocabulary)
     wrong = [

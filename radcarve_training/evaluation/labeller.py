@@ -47,7 +47,7 @@ def family_sides(findings: Findings, vocabulary: Vocabulary) -> Findings:
     }
 
 
-def raises_lungs(prediction: Prediction, vocabulary: Vocabulary) -> bool:
+def flags_lungs(prediction: Prediction, vocabulary: Vocabulary) -> bool:
     """Whether the report states a lung finding or marks a lung region for review."""
     named = (read(sentence, vocabulary).regions for sentence in prediction.review_sentences)
     marked = frozenset(prediction.review_regions).union(*named)

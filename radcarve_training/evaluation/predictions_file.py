@@ -55,6 +55,10 @@ class Predictions:
                 f"{missing[0]!r}; its first is for {next(iter(self._by_name))[1]!r}. Check --split, and give an image "
                 'that the system did not report a line with "refused"'
             )
+        reports = [each for sample, each in zip(samples, found, strict=True) if sample.report and not each.refused]
+        textless = [each.image for each in reports if "text" not in each.model_fields_set]
+        if 0 < len(textless) < len(reports):
+            raise RadCarveError(f'{self.path}: {textless[0]} has no "text", though others do; give "" or "refused"')
         return found
 
 

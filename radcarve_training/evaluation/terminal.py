@@ -9,6 +9,7 @@ from radcarve_training.evaluation.results import COLUMNS, Column, Evaluation, Ro
 
 _MARKS = {"better": " +", "worse": " !", "unclear": " ?", None: ""}
 _LOG_WIDTH = 160
+_ASCII = str.maketrans("−–", "--")  # Not every terminal or log can encode the page's dashes.
 
 
 def print_headline(evaluation: Evaluation) -> None:
@@ -18,7 +19,8 @@ def print_headline(evaluation: Evaluation) -> None:
     if rows := evaluation.headline().rows:
         table = Table(f"{evaluation.split} split", "Count", *COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
         for row in rows:
-            table.add_row(row.name, wording.size(row), *(_cell(row, column) for column in COLUMNS))
+            cells = (_cell(row, column).translate(_ASCII) for column in COLUMNS)
+            table.add_row(row.name, wording.size(row), *cells)
         console.print(table)
         console.print("95% intervals. Against that control the system is better (+), worse (!) or not told apart (?).")
     for note in evaluation.notes:

@@ -60,7 +60,8 @@ class Trial:
         everything = frozenset(REGIONS)
         # A system that gives no boxes at all is not held to them.
         boxless = not any(prediction.boxes for prediction in self.predictions)
-        return {"fixed": [everything] * len(self.predictions)} | {
+        fixed: dict[Column, list[RegionSet]] = {"fixed": [everything] * len(self.predictions)}
+        return fixed | {
             column: [everything if boxless else frozenset(prediction.boxes) for prediction in predictions]
             for column, predictions in self.outputs.items()
         }

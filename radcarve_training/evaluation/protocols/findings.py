@@ -36,7 +36,7 @@ def findings(trial: Trial, reference: Reference) -> list[Table]:
         trial.table(
             "each-finding",
             "F1 for each finding that the " + ("system states" if trial.assessed is None else "model assesses"),
-            [_family_row(trial, reference, said, name) for name in sorted(names)],
+            sorted((_family_row(trial, reference, said, name) for name in sorted(names)), key=lambda row: -row.count),
             f"{against} The fixed report always states the finding.",
         ),
     ]

@@ -1,8 +1,7 @@
 """The given-sets protocol: text written for the reference's own region sets, with no planner."""
 
 from collections.abc import Callable, Iterator, Mapping
-
-import numpy as np
+from statistics import fmean
 
 from radcarve.anatomy.regions import RegionSet
 from radcarve_training.evaluation.bootstrap import ratio, share
@@ -62,7 +61,7 @@ def _localisation_rows(trial: Trial, keep: Callable[[RegionSet], bool]) -> Itera
     if trial.cohort.has_boxes:
         sums = {
             column: [
-                sum(np.mean([found[region] for region in sorted(regions)]) for regions in each)
+                sum(fmean(found[region] for region in regions) for regions in each)
                 for each, found in zip(sets, map(overlaps, boxes, trial.true_boxes), strict=True)
             ]
             for column, boxes in trial.boxes.items()
@@ -72,6 +71,8 @@ def _localisation_rows(trial: Trial, keep: Callable[[RegionSet], bool]) -> Itera
         )
     else:
         yield Row(name="Region IoU", unavailable="the corpus has no true boxes")
+        if not any(prediction.boxes for prediction in trial.predictions):
+            return
     passes = {
         column: share(
             [sum(regions <= found for regions in each) for each, found in zip(sets, localised, strict=True)], counts

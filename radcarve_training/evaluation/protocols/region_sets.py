@@ -19,6 +19,8 @@ from radcarve_training.evaluation.results import Column, Row, Table
 from radcarve_training.evaluation.trial import Trial
 from radcarve_training.set_scores import HIT
 
+_ONE_LIST = "The fixed list is the best for the overall F1@0.5, not for each row."
+
 Typing = Callable[[RegionSet], str]
 
 
@@ -39,11 +41,13 @@ def region_sets(trial: Trial, observations: Sequence[Observation] | None) -> lis
     ]
     overall = list(overall_rows(trial, matchings, "Set IoU", headline="Region-set F1@0.5"))
     return [
-        trial.table("region-sets", "Region sets", overall, note, _describe(trial.fixed_sets)),
-        trial.table("region-sets-by-type", "Region-set F1@0.5 by composition type", by_type),
-        trial.table("region-sets-by-bank", "Region-set F1@0.5 by bank", list(_by_bank(trial, sets, observations))),
+        trial.table("region-sets", "Region sets", overall, note, _describe(trial.fixed_sets), _ONE_LIST),
+        trial.table("region-sets-by-type", "Region-set F1@0.5 by composition type", by_type, _ONE_LIST),
+        trial.table(
+            "region-sets-by-bank", "Region-set F1@0.5 by bank", list(_by_bank(trial, sets, observations)), _ONE_LIST
+        ),
         _by_layer(trial, observations),
-        trial.table("region-sets-by-region", "Membership F1 by region", by_region),
+        trial.table("region-sets-by-region", "Membership F1 by region", by_region, _ONE_LIST),
     ]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from radcarve.language.vocabulary import Vocabulary
 from radcarve_training import mesh
 from radcarve_training.evaluation.bootstrap import share
-from radcarve_training.evaluation.labeller import mentions, raises_lungs
+from radcarve_training.evaluation.labeller import flags_lungs, mentions
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.protocols.findings import fixed_groups
 from radcarve_training.evaluation.reference import Reference
@@ -15,11 +15,11 @@ from radcarve_training.evaluation.trial import Trial
 
 def safety(trial: Trial, reference: Reference) -> list[Table]:
     vocabulary, images = trial.cohort.vocabulary, len(trial.predictions)
-    raised = {
-        column: np.array([raises_lungs(prediction, vocabulary) for prediction in predictions])
+    flagged = {
+        column: np.array([flags_lungs(prediction, vocabulary) for prediction in predictions])
         for column, predictions in trial.outputs.items()
     }
-    raised["fixed"] = np.full(images, bool(fixed_groups(reference) & {"opacity", "effusion"}))
+    flagged["fixed"] = np.full(images, bool(fixed_groups(reference) & {"opacity", "effusion"}))
     opacity = np.array([bool(truth and "opacity" in mesh.groups_of(truth.findings)) for truth in reference.truths])
     normal = np.array([bool(truth and truth.normal) for truth in reference.truths])
 
@@ -37,14 +37,14 @@ def safety(trial: Trial, reference: Reference) -> list[Table]:
         return rate(name, hits | {"fixed": np.full(images, False)}, np.full(images, True), headline=not implied)
 
     rows = [
-        rate("Opacity, yet lungs not raised", {column: ~each for column, each in raised.items()}, opacity),
-        rate("Normal, yet lungs raised", raised, normal),
+        rate("Opacity, yet lungs not flagged", {column: ~each for column, each in flagged.items()}, opacity),
+        rate("Normal, yet lungs flagged", flagged, normal),
         denials("Denies a not-assessed finding", implied=False),
         denials("Implies that one is absent by calling a part normal", implied=True),
     ]
     notes = (
-        "A report raises the lungs when it states a lung or pleural finding, or marks a lung region for review. A "
-        f"refused image raises nothing. Opacity and normal are by {reference.name}.",
+        "A report flags the lungs when it states a lung or pleural finding, or marks a lung region for review. A "
+        f"refused image flags nothing. Opacity and normal are by {reference.name}.",
         "The fixed report is the one with the best micro-F1. Any fixed report has one of the first two rates at 100%.",
     )
     return [trial.table("safety", "False reassurance", rows, *notes)]

@@ -51,6 +51,11 @@ def test_the_fixed_report_is_chosen_on_the_training_split_alone():
     assert "fixed" not in score(findings, "findings", cases)["Micro-F1"].scores
 
 
+def test_odd_spacing_reads_the_same():
+    cases = [(["Pleural Effusion"], " Small\xa0left\xa0pleural\xa0effusion. "), (["normal"], "No\xa0cardiomegaly.")]
+    assert counts(score(findings, "findings", cases)["Precision"]) == (1, 1)
+
+
 def test_a_review_sentence_states_no_finding():
     sentence = "Possible opacity needs review."
     cases = [(["Opacity"], {"text": sentence, "review_sentences": [sentence]}), (["Opacity"], sentence)]
@@ -108,7 +113,7 @@ def test_false_reassurance():
         (["Scoliosis"], "Left pleural effusion."),
     ]
     found = score(safety, "safety", cases, train=[["Opacity"]])
-    missed, alarmed = found["Opacity, yet lungs not raised"], found["Normal, yet lungs raised"]
+    missed, alarmed = found["Opacity, yet lungs not flagged"], found["Normal, yet lungs flagged"]
     assert (counts(missed), counts(alarmed)) == ((3, 6), (1, 2))
     assert (counts(missed, "fixed"), counts(alarmed, "fixed")) == ((0, 6), (2, 2))
 

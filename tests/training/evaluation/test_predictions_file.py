@@ -12,7 +12,7 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
 
 
 def sample(name, root="/films"):
-    return Sample(id=name, image=Path(root, name), split="val", patient=name)
+    return Sample(id=name, image=Path(root, name), split="val", patient=name, report="Clear.")
 
 
 def read(tmp_path, content):
@@ -73,6 +73,11 @@ def test_an_empty_file(tmp_path):
 def test_an_image_without_a_prediction_is_not_left_out(tmp_path):
     with pytest.raises(RadCarveError, match=r"no prediction for 1 of the 2 images of toy, such as 'a/2\.png'"):
         read(tmp_path, LINES).find("toy", [sample("a/1.png"), sample("a/2.png")])
+
+
+def test_a_lost_text_is_not_taken_for_an_empty_report(tmp_path):
+    with pytest.raises(RadCarveError, match='b has no "text"'):
+        read(tmp_path, LINES + '{"image": "b", "text": null}').find("toy", [sample("a/1.png"), sample("b")])
 
 
 def test_a_name_that_two_corpora_share_needs_its_corpus(tmp_path):
