@@ -27,12 +27,13 @@ from tests.monai_app.node.peers import Site, wait_for
 
 ASSOCIATIONS = 4
 SERIES = (9001, 9002, 9003)
+RETRY_SECONDS = 15
 STALL_SECONDS = 900
 # As fractions of the images settled. The queue is short, so that images are still arriving at each of them.
-EVENTS = ((0.1, "kill"), (0.25, "kill"), (0.35, "stop"), (0.4, "kill"), (0.45, "start"), (0.6, "kill"), (0.75, "kill"))
+EVENTS = ((0.1, "kill"), (0.25, "kill"), (0.35, "stop"), (0.38, "kill"), (0.47, "start"), (0.6, "kill"), (0.75, "kill"))
 
 
-def send_all(site: Site, files: list[Path], abandoned: threading.Event) -> Counter[str]:
+def send_all(site: Site, files: list[Path], stored: threading.Event, abandoned: threading.Event) -> Counter[str]:
     answers: Counter[str] = Counter()
     waiting = files[::-1]
     while waiting and not abandoned.is_set():
@@ -41,18 +42,21 @@ def send_all(site: Site, files: list[Path], abandoned: threading.Event) -> Count
             while waiting and not abandoned.is_set():
                 status = association.send_c_store(waiting[-1]).get("Status")
                 answers[{0: "acknowledged", 0xA700: "queue full", None: "no answer"}[status]] += 1
-                if status == 0:
-                    waiting.pop()
-                else:
-                    abandoned.wait(5)
+                if status != 0:
+                    break
+                waiting.pop()
+                stored.set()
         association.release()
-        abandoned.wait(1)
+        if waiting:
+            # Until the same tick as the other senders, so that their associations overlap.
+            abandoned.wait(RETRY_SECONDS - time.monotonic() % RETRY_SECONDS)
     return answers
 
 
 def soak(folder: Path, count: int, model: Path | None) -> dict[str, object]:
     studies = write_films(folder / "films", count)
-    files, abandoned, seeded = list(studies), threading.Event(), random.Random(0)
+    files, seeded = list(studies), random.Random(0)
+    stored, abandoned = threading.Event(), threading.Event()
     with private_network(), Orthanc(folder / "orthanc") as orthanc, ThreadPoolExecutor(ASSOCIATIONS) as pool:
         site = Site(
             folder,
@@ -63,16 +67,23 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, object]:
         )
 
         def settled() -> int:
+            if node.poll() is not None:
+                raise SystemExit(f"the node ended by itself:\n{site.log()[-2000:]}")
             return len(list(site.queue.glob("results/*.overlay.dcm")) + list(site.queue.glob("results/*.not-*.dcm")))
 
         began, node, outage, sending_at_kill = time.monotonic(), site.launch(), 0.0, []
         try:
-            senders = [pool.submit(send_all, site, files[i::ASSOCIATIONS], abandoned) for i in range(ASSOCIATIONS)]
+            senders = [
+                pool.submit(send_all, site, files[i::ASSOCIATIONS], stored, abandoned) for i in range(ASSOCIATIONS)
+            ]
             for fraction, event in EVENTS:
                 wait_for(lambda goal=fraction * count: settled() >= goal, STALL_SECONDS, pause=0.5)
                 print(f"{time.monotonic() - began:5.0f} s, {settled()} settled: {event}", file=sys.stderr)
                 if event == "kill":
-                    time.sleep(seeded.random())
+                    # Just after an acknowledgement, when there is most to lose.
+                    stored.clear()
+                    stored.wait(2 * RETRY_SECONDS)
+                    time.sleep(seeded.random() / 20)
                     node.kill()
                     sending_at_kill.append(sum(not sender.done() for sender in senders))
                     node.wait()
@@ -87,7 +98,7 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, object]:
             site.drain(STALL_SECONDS)
             seconds = time.monotonic() - began
             resent = seeded.sample(files, max(count // 20, 1))
-            pool.submit(send_all, site, resent, abandoned).result(STALL_SECONDS)
+            pool.submit(send_all, site, resent, stored, abandoned).result(STALL_SECONDS)
             site.drain(STALL_SECONDS)
             analysis = site.metric("analysis_seconds_sum") / site.metric("images_total", outcome="reported")
         finally:

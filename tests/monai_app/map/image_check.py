@@ -131,7 +131,8 @@ def test_it_describes_itself(image, start, tmp_path):
     assert "non-commercial research" in labels["org.opencontainers.image.description"]
     shown = json.loads(start("show").communicate()[0])
     assert shown["app"]["version"] == labels["org.opencontainers.image.version"]
-    assert start("extract", out="/var/run/holoscan/export").wait() == 0
+    # /var/run links to /run, and Buildah 1.28's chroot isolation would follow that link on the host.
+    assert start("extract", out="/run/holoscan/export").wait() == 0
     assert json.loads((tmp_path / "out/config/pkg.json").read_text()) == shown["pkg"]
     for path in ("app/__main__.py", "docs/NOTICE", "models/radcarve/LICENSE"):
         assert (tmp_path / "out" / path).is_file()
