@@ -93,7 +93,7 @@ def detect(model: "Model", radiograph: Radiograph, check: bool = True) -> Detect
     square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
     squares = torch.from_numpy(square)[None].to(network.device)
     features = network.encoder(squares)
-    verdict = network.input_check(features)[0] if check else "frontal"
+    verdict: Verdict = network.input_check(features)[0] if check else "frontal"
     if verdict in _REFUSALS:
         raise InputRejected(*_REFUSALS[verdict], failed=radiograph.tagged_frontal_chest)
 

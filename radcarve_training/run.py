@@ -80,7 +80,8 @@ class Run:
 
     def detector_stage(self) -> EvidenceCache:
         recipe, config, boxed, seed = self.recipe, self.config, self.data.boxed, self.recipe.seed
-        checkpoint = self._begin("detector", self.features.key, config.detector, recipe.detector, boxed.key("boxes"))
+        trained_as = config.detector.model_dump(exclude={"proposals"})  # That setting is for inference alone.
+        checkpoint = self._begin("detector", self.features.key, trained_as, recipe.detector, boxed.key("boxes"))
         detector = self.trained["detector"] = parts.build_detector(config, self.encoder).to(self.device)
         train_detector(detector, boxed.train, boxed.val, self.features, recipe.detector, checkpoint, seed)
 

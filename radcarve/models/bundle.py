@@ -87,7 +87,8 @@ def save_bundle(network: Network, folder: Path, name: str, model_version: str, h
         (folder / relative).write_bytes(content)
     own = folder / LANGUAGE_MODEL
     if network.config.generator.language_model.source == LANGUAGE_MODEL and network.language_model_folder != own:
-        shutil.copytree(network.language_model_folder, own, dirs_exist_ok=True)
+        # Without their modes: safetensors makes its files unreadable to the user that a MAP runs as.
+        shutil.copytree(network.language_model_folder, own, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
 
 def _read(folder: Path, name: str) -> bytes:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from pydantic import NonNegativeFloat, PositiveInt
 
 from radcarve.models.condition import Condition
 from radcarve.models.generator import Generator
@@ -17,10 +17,6 @@ class DecodingConfig(Record):
     max_tokens: PositiveInt = 300
     length_penalty: NonNegativeFloat = 1.0
     """A text's score is its log-likelihood over its length to this power."""
-    guidance: float = Field(1.0, ge=1)
-    """Above 1, decode on `plain + guidance * (conditioned - plain)`, where `plain` has no finding tokens."""
-    plausible: PositiveFloat = 3.0
-    """Guidance chooses only among tokens within this many nats of the likeliest."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +30,13 @@ def beam_search(
     generator: Generator,
     condition: Condition,
     config: DecodingConfig,
-    plain: Condition | None = None,
     banned: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
     """Each unit's finished texts, best first. A unit that reaches the limit with none gets its unfinished ones."""
-    model, beams, device = generator.language_model.config, config.beams, condition.tokens.device
+    model: Any = generator.language_model.config
+    beams, device = config.beams, condition.tokens.device
     end, limit = model.eos_token_id, min(config.max_tokens, model.n_positions)
-    caches = [generator.start(source) for source in (condition, plain) if source is not None]
+    cache = generator.start(condition)
     active = list(range(len(condition.tokens)))
     finished: list[list[Hypothesis]] = [[] for _ in active]
     tokens = torch.full((len(active) * beams, 1), model.bos_token_id, device=device)
@@ -48,10 +44,9 @@ def beam_search(
     scores[:, 0] = 0
 
     for length in range(1, limit + 1):
-        logits = [generator.logits(generator(tokens[:, -1:], cache)[:, 0]).float() for cache in caches]
-        for values in logits:
-            values[:, [*banned, end] if length == 1 else list(banned)] = -torch.inf
-        step = _guide(*logits, config=config) if plain else logits[0].log_softmax(dim=1)
+        logits = generator.logits(generator(tokens[:, -1:], cache)[:, 0]).float()
+        logits[:, [*banned, end] if length == 1 else list(banned)] = -torch.inf
+        step = logits.log_softmax(dim=1)
         totals, choices = (scores.view(-1, 1) + step).view(len(active), -1).topk(2 * beams)
         parents = choices // step.shape[1] + beams * torch.arange(len(active), device=device)[:, None]
         words, scale = choices % step.shape[1], length**config.length_penalty
@@ -72,19 +67,12 @@ def beam_search(
         sources = parents.gather(1, ranks)[kept].flatten()
         tokens = torch.cat([tokens[sources], words.gather(1, ranks)[kept].view(-1, 1)], dim=1)
         scores, active = scores[kept], [active[row] for row in rows]
-        for cache in caches:
-            cache.keep(kept, sources)
+        cache.keep(kept, sources)
 
     for unit, totals, texts in zip(active, scores, tokens.unflatten(0, (-1, beams)), strict=True):
         cut_off = zip((totals / scale).tolist(), texts[:, 1:].tolist(), strict=True)
         finished[unit] = finished[unit] or [Hypothesis(score, tuple(text)) for score, text in cut_off]
     return finished
-
-
-def _guide(*logits: Tensor, config: DecodingConfig) -> Tensor:
-    conditioned, plain = (values.log_softmax(dim=1) for values in logits)
-    implausible = conditioned < conditioned.amax(dim=1, keepdim=True) - config.plausible
-    return (plain + config.guidance * (conditioned - plain)).masked_fill(implausible, -torch.inf).log_softmax(dim=1)
 
 
 def _best(hypotheses: list[Hypothesis], new: Hypothesis, count: int) -> list[Hypothesis]:

@@ -143,7 +143,7 @@ class Detector(nn.Module):
         """Proposals in the detector's pixels and, given the known boxes in training, the RPN's losses."""
         shape = (self.size, self.size)
         images = ImageList(maps.new_empty(len(maps), 0, *shape), [shape] * len(maps))
-        return self.rpn(images, {"0": maps}, known and [{"boxes": boxes} for boxes in known])
+        return self.rpn(images, {"0": maps}, None if known is None else [{"boxes": boxes} for boxes in known])
 
     def forward(self, squares: Tensor | None, features: Features | None) -> Detections:
         maps = self.feature_maps(squares, features)

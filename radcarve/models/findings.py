@@ -17,19 +17,20 @@ OPPOSITE = [INDEX[opposite(region)] for region in REGIONS]
 _LUNGS = [INDEX["right lung"], INDEX["left lung"]]
 _HEART = INDEX["cardiac silhouette"]
 _NEIGHBOUR = [INDEX[f"{side_of(r)} lower lung zone" if side_of(r) else "mediastinum"] for r in REGIONS]
+_ANCHOR = [INDEX[f"{side_of(region)} lung" if side_of(region) else "mediastinum"] for region in REGIONS]
 _MEASURES = 4
 UNSCORED = -1e4
-"""The logit outside a finding's sites, and in undetected regions."""
+"""The logit outside a finding's sites, and in regions that cannot be placed."""
 
 
 class FindingHeadConfig(Record):
     components: PositiveInt = 384
     """Patch tokens are whitened to this many principal components."""
-    members: int = Field(4, ge=2)
+    members: int = Field(default=4, ge=2)
     """Each member of the ensemble leaves out one fold of the training set, which then serves for calibration."""
     width: PositiveInt = 32
-    dropout: float = Field(0.2, ge=0, lt=1)
-    input_dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    input_dropout: float = Field(default=0.2, ge=0, lt=1)
     """Of whole components, for all of an image's patches at once."""
 
 
@@ -48,6 +49,8 @@ class FindingHead(nn.Module):
     measure_spread: Tensor
     region_mean: Tensor
     region_spread: Tensor
+    typical: Tensor
+    """(29, 4): where each region usually lies, as fractions of its anchor's box."""
     sites: Tensor
     """(29, F) bool: the regions in which each finding is scored."""
 
@@ -61,6 +64,7 @@ class FindingHead(nn.Module):
         self.register_buffer("measure_spread", torch.ones(len(REGIONS), _MEASURES))
         self.register_buffer("region_mean", torch.zeros(len(REGIONS), config.components))
         self.register_buffer("region_spread", torch.ones(len(REGIONS), config.components))
+        self.register_buffer("typical", torch.tensor([0.0, 0.0, 1.0, 1.0]).repeat(len(REGIONS), 1))
         self.register_buffer("sites", to_members(map(frozenset, sites.values())).T, persistent=False)
 
         self.patch = nn.Linear(config.components, members * width)
@@ -76,12 +80,22 @@ class FindingHead(nn.Module):
         """(B, L, C, G, G) to (B, G², components)."""
         return (layers.flatten(1, 2).flatten(2).transpose(1, 2) - self.centre) @ self.basis
 
+    def complete(self, inputs: HeadInput) -> HeadInput:
+        """Put each undetected region where it usually lies.
+
+        A large effusion hides its costophrenic angle from the detector, and that is just where the head must look.
+        """
+        origin, extent = anchor_frames(inputs.boxes)
+        usual = (origin + self.typical * extent).clamp(0, 1)
+        return HeadInput(inputs.patches, torch.where(inputs.boxes.any(dim=2, keepdim=True), inputs.boxes, usual))
+
     def pooling(self, inputs: HeadInput) -> Tensor:
         """(B, 29, G²)"""
         return box_weights(inputs.boxes, round(inputs.patches.shape[1] ** 0.5))
 
     def forward(self, inputs: HeadInput) -> Tensor:
-        """(members, B, 29, F) logits, hugely negative outside a finding's sites and in undetected regions."""
+        """(members, B, 29, F) logits; UNSCORED outside a finding's sites and where even the anchor is undetected."""
+        inputs = self.complete(inputs)
         weights, members = self.pooling(inputs), self.config.members
         detected = weights.any(dim=2, keepdim=True)
         patches = inputs.patches * F.dropout(
@@ -114,6 +128,12 @@ class FindingHead(nn.Module):
 
     def _drop(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.config.dropout, self.training)
+
+
+def anchor_frames(boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The origin and extent, each (B, 29, 4), of every region's anchor: its lung, or else the mediastinum."""
+    anchors = boxes[:, _ANCHOR]
+    return anchors[..., :2].repeat(1, 1, 2), (anchors[..., 2:] - anchors[..., :2]).repeat(1, 1, 2)
 
 
 def measure(boxes: Tensor) -> Tensor:

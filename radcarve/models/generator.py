@@ -23,7 +23,7 @@ class GeneratorConfig(Record):
     expansion: PositiveInt = 4
     initial_gate: float = 0.0
     cell_width: PositiveInt = 256
-    feature_dropout: float = Field(0.1, ge=0, lt=1)
+    feature_dropout: float = Field(default=0.1, ge=0, lt=1)
     set_token: bool = True
     local_fusion: bool = True
 
@@ -129,5 +129,6 @@ class Generator(nn.Module):
         projected = projected.unflatten(2, (3, self.heads, -1)).permute(0, 2, 3, 1, 4)
         remembered = torch.cat([cache.past[index], projected[:, 1:]], dim=3) if cache.length else projected[:, 1:]
         cache.past[index] = remembered
-        mixed = F.scaled_dot_product_attention(projected[:, 0], *remembered.unbind(dim=1), is_causal=not cache.length)
+        keys, values = remembered.unbind(dim=1)
+        mixed = F.scaled_dot_product_attention(projected[:, 0], keys, values, is_causal=not cache.length)
         return block.attn.c_proj(mixed.transpose(1, 2).flatten(2))

@@ -18,7 +18,7 @@ class InputCheckConfig(Record):
     grid: PositiveInt = 6
     """The patch grid is averaged down to this. It keeps the layout, which the CLS token ignores."""
     prototypes: PositiveInt = 256
-    mirror_threshold: float = Field(0.5, gt=0, lt=1)
+    mirror_threshold: float = Field(default=0.5, gt=0, lt=1)
 
 
 class InputCheck(nn.Module):

@@ -34,7 +34,8 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, remembered: Tensor, visible: Tensor) -> Tensor:
         """x: (B, T, W). visible: bool, broadcastable to (B, T, M), with something visible in each row."""
         queries = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        mixed = F.scaled_dot_product_attention(queries, *remembered.unbind(dim=1), attn_mask=visible[:, None])
+        keys, values = remembered.unbind(dim=1)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, attn_mask=visible[:, None])
         return self.out(mixed.transpose(1, 2).flatten(2))
 
 

@@ -28,10 +28,10 @@ class PlannerConfig(Record):
     """False pools all the queries under one head and one matching."""
     refinement: bool = True
     difficult: tuple[Region, ...] = DIFFICULT
-    dropout: float = Field(0.1, ge=0, lt=1)
-    feature_dropout: float = Field(0.0, ge=0, lt=1)
-    existence_threshold: float = Field(0.5, gt=0, lt=1)
-    membership_threshold: float = Field(0.5, gt=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    feature_dropout: float = Field(default=0.0, ge=0, lt=1)
+    existence_threshold: float = Field(default=0.5, gt=0, lt=1)
+    membership_threshold: float = Field(default=0.5, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, RegionSet, Side, opposite, side_of
 from radcarve.models.calibration import LUNG_ABNORMALITY, Calibration
+from radcarve.models.findings import UNSCORED
 from radcarve.reporting.assessment import Assessment, Call
 
 LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
@@ -45,10 +46,10 @@ class Scores:
         return found
 
     def lead(self, finding: str) -> float:
-        """The right side's logit less the left's."""
+        """The right side's logit less the left's. A side that was not scored gives the other no lead."""
         sites = self.calibration.sites[finding]
         right, left = (self.logit(finding, frozenset(s for s in sites if side_of(s) == side)) for side in SIDES)
-        return right - left if np.isfinite([right, left]).all() else 0.0
+        return right - left if min(right, left) > UNSCORED / 2 else 0.0
 
     def is_called(self, finding: str) -> bool:
         threshold = self.calibration.findings[finding].threshold
@@ -72,7 +73,8 @@ class Scores:
         places = [frozenset([site] if side else [site, opposite(site)]) for site in sites]
         best = max(places, key=lambda place: self.logit(finding, place))
         share = np.exp(self.logit(finding, best) - self.logit(finding, frozenset(sites)))
-        if share < _SURE_OF_ZONE and LUNG_REGIONS.issuperset(sites):
+        # Were an undetected member just left out, what remained would point to the other side.
+        if (share < _SURE_OF_ZONE or not best <= self.detected) and LUNG_REGIONS.issuperset(sites):
             best = with_parents(best) & LUNGS
         return Call(finding, side, best & self.detected or best)
 

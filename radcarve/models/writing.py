@@ -33,12 +33,9 @@ class Writer:
     def write(self, evidence: Evidence, features: Tensor, requests: Sequence[Request]) -> list[str]:
         if not requests:
             return []
-        plain = None
-        if self.config.decoding.guidance > 1 and any(request.stated for request in requests):
-            plain = self._condition(evidence, features, [replace(request, stated=()) for request in requests])
         banned = self.tokenizer.redactions if self.config.assembly.single_image else []
         condition = self._condition(evidence, features, requests)
-        beams = beam_search(self.generator, condition, self.config.decoding, plain, banned)
+        beams = beam_search(self.generator, condition, self.config.decoding, banned)
         texts = [[self.tokenizer.decode(hypothesis.tokens) for hypothesis in unit] for unit in beams]
         return [self._choose(*pair) for pair in zip(texts, requests, strict=True)]
 
@@ -62,7 +59,7 @@ class Writer:
     def _departures(self, text: str, request: Request) -> tuple[int, bool, bool]:
         mentions = [m for sentence in split_sentences(text) for m in read(sentence, self.vocabulary).positives]
         calls = {call.finding: call for call in request.stated}
-        written = [(calls.get(self.vocabulary.family_of(mention.finding)), mention) for mention in mentions]
+        written = [(calls.get(mention.finding), mention) for mention in mentions]
         missing = set(request.stated) - {call for call, _ in written}
         invented = any(call is None for call, _ in written)
         misplaced = any(call and _misplaces(mention, call) for call, mention in written)

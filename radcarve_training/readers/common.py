@@ -61,7 +61,7 @@ def identify(row: Row, images: Path) -> tuple[Sample, Radiograph]:
     except InputRejected as rejection:
         raise ValueError(str(rejection)) from rejection
     name = row["image"].replace("\\", "/")
-    patient = row["patient"] or str((radiograph.header or {}).get("PatientID") or "") or row["study"] or name
+    patient = row["patient"] or str(getattr(radiograph.header, "PatientID", None) or "") or row["study"] or name
     return Sample(id=name, image=path, patient=patient, split=_split(row, patient)), radiograph
 
 

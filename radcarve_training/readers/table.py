@@ -1,6 +1,7 @@
 """Images with a table of free-text reports, or a list of lateral images."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -87,8 +88,11 @@ def _pixel_aspect(row: Row, radiograph: Radiograph) -> float | None:
 
 
 def _count(row: Row, column: str) -> int:
-    """A whole number, perhaps with a thousands mark or a spreadsheet's `.0`."""
-    match = re.fullmatch(r"([1-9]\d*|[1-9]\d{0,2}(?:[.,'\s]\d{3})+)(?:[.,]0{1,2})?", row[column])
+    """A whole number, perhaps with a thousands mark, an exponent or a spreadsheet's `.0`."""
+    text = unicodedata.normalize("NFKC", row[column])
+    if re.fullmatch(r"[1-9]([.,]\d+)?[eE]\+?0*\d", text):
+        return round(float(text.replace(",", ".")))
+    match = re.fullmatch(r"([1-9]\d*|[1-9]\d{0,2}(?:[.,'\s]\d{3})+)(?:[.,]0{1,2})?", text)
     if not match:
         raise ValueError(f"{column} is {row[column]!r}, not a number of pixels")
     return int(re.sub(r"\D", "", match[1]))

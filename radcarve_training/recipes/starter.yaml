@@ -18,13 +18,13 @@ model:
     anchor_sizes: [28, 44, 70, 110, 170]
     anchor_ratios: [0.3, 0.55, 1.0, 1.8, 3.6]
     training_proposals: 200
-    proposals: 200
+    proposals: 600
     roi_size: 6
     head_width: 256
     feature_width: 128
     refinements: 2
   evidence: {roi_size: 2, memory_grid: 4}
-  finding_head: {components: 512, input_dropout: 0.3}
+  finding_head: {components: 384, members: 8, input_dropout: 0.25}
   planner:
     width: 64
     heads: 4
@@ -46,12 +46,13 @@ detector:
   roi_samples: 48
   jittered_proposals: 40
 finding_head: {epochs: 5, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1, clip_norm: 5}
-planner: {epochs: 14, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
+planner: {epochs: 12, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
 language_model: {epochs: 4, batch_size: 32, learning_rate: 0.002}
 generator:
   epochs: 5
   batch_size: 32
   learning_rate: 0.0015
   select: loss
-  finding_repeats: 3
+  finding_repeats: 2
+  rare_showings: 150
   unsided: 0.5

@@ -26,16 +26,16 @@ from radcarve_training.variants import Variant
 
 class CalibrationSettings(Record):
     min_val_examples: PositiveInt = 5
-    min_val_auc: float = Field(0.75, ge=0, le=1)
-    min_f1: float = Field(0.35, ge=0, le=1)
+    min_val_auc: float = Field(default=0.75, ge=0, le=1)
+    min_f1: float = Field(default=0.35, ge=0, le=1)
     """A finding is assessed only if it meets all three."""
-    min_threshold: float = Field(0.25, gt=0, lt=1)
+    min_threshold: float = Field(default=0.25, gt=0, lt=1)
     """No finding is stated on a lower probability."""
-    side_agreement: float = Field(0.85, gt=0.5, le=1)
+    side_agreement: float = Field(default=0.85, gt=0.5, le=1)
     """Sides are stated from the smallest lead at which the 90% interval of their agreement lies above this."""
-    flagged_normals: float = Field(0.2, gt=0, lt=1)
+    flagged_normals: float = Field(default=0.2, gt=0, lt=1)
     """The share of normal images that may get a lung finding or a lung marked for review."""
-    novel: float = Field(0.01, gt=0, lt=1)
+    novel: float = Field(default=0.01, gt=0, lt=1)
     """The share of validation images whose lungs count as unlike anything in training."""
 
 

@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from radcarve.models.findings import OPPOSITE, UNSCORED, FindingHead, HeadInput, measure, pool_logits
+from radcarve.models.findings import OPPOSITE, UNSCORED, FindingHead, HeadInput, anchor_frames, measure, pool_logits
 from radcarve_training.cache import FeatureCache, TensorStore, fingerprint
 from radcarve_training.evidence_cache import EvidenceCache
 from radcarve_training.finding_labels import Labels
@@ -141,7 +141,7 @@ def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Va
 
 @torch.no_grad()
 def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor) -> None:
-    """Standardise the regions' features and measures, and start each bias at its site's prevalence."""
+    """Learn the regions' usual features, measures and places, and start each bias at its site's prevalence."""
     weights = head.pooling(inputs)
     detected = weights.any(dim=2, keepdim=True)
     for values, mean, spread in (
@@ -151,5 +151,9 @@ def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor) -> None:
         count = detected.sum(dim=0).clamp(min=1)
         mean.copy_((values * detected).sum(dim=0) / count)
         spread.copy_((((values - mean) * detected).square().sum(dim=0) / count).sqrt().clamp(min=0.01))
+    origin, extent = anchor_frames(inputs.boxes)
+    relative = ((inputs.boxes - origin) / extent).masked_fill(~detected | (extent == 0), torch.nan)
+    typical = relative.nanmedian(dim=0).values
+    head.typical.copy_(torch.where(typical.isnan(), head.typical, typical))
     shares = (bags / bags.sum(dim=2, keepdim=True).clamp(min=1)).sum(dim=1).mean(dim=0)
     head.bias.copy_(shares.clamp(1e-3, 0.5).logit().flatten().repeat(head.config.members))

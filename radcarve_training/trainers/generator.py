@@ -1,15 +1,16 @@
 """Training the generator on ground-truth sets and, more with each epoch, on the planner's."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 
-from radcarve.anatomy.regions import RegionSet
+from radcarve.anatomy.regions import RegionSet, opposite
 from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
@@ -18,12 +19,15 @@ from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set
 from radcarve.models.writing import Writer
+from radcarve.reporting.assessment import Call
 from radcarve_training.examples import Example, stated_calls
 from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
 from radcarve_training.sayable import sayable
 from radcarve_training.set_scores import match_sets
 from radcarve_training.supervision import Target
 from radcarve_training.trainers.planner import Planning
+
+_MOST_REPEATS = 8
 
 
 class GeneratorTraining(Schedule):
@@ -34,7 +38,9 @@ class GeneratorTraining(Schedule):
     select: Literal["example_f1", "loss"] = "example_f1"
     finding_repeats: PositiveInt = 1
     """How often an epoch shows each unit that states an assessed finding."""
-    unsided: float = Field(0.0, ge=0, le=1)
+    rare_showings: NonNegativeInt = 0
+    """Repeat a rarer finding, or a finding in a rarer place, until an epoch shows it about this often."""
+    unsided: float = Field(default=0.0, ge=0, le=1)
     """The share of those showings from which the side is taken out, for when the head supports none."""
 
 
@@ -68,6 +74,11 @@ def true_pairs(example: Example, detected: RegionSet) -> list[Pair]:
 
 def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
     return min(epoch / settings.curriculum, 1.0)
+
+
+def _kind(call: Call) -> tuple[str, RegionSet]:
+    """A finding and its place, whichever the side."""
+    return call.finding, call.regions | {opposite(region) for region in call.regions}
 
 
 class GeneratorTrainer:
@@ -116,9 +127,11 @@ class GeneratorTrainer:
 
     def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> list[Sequence[Pair]]:
         vocabulary, shown = self.writer.vocabulary, []
-        for pair in pairs:
-            calls = stated_calls(pair.statements, self.writer.findings, vocabulary)
-            for _ in range(self.settings.finding_repeats if calls else 1):
+        stated = [stated_calls(pair.statements, self.writer.findings, vocabulary) for pair in pairs]
+        counts = Counter(_kind(call) for calls in stated for call in calls)
+        for pair, calls in zip(pairs, stated, strict=True):
+            for_rarity = (min(self.settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
+            for _ in range(max(self.settings.finding_repeats, *for_rarity) if calls else 1):
                 if any(call.side for call in calls) and rng.random() < self.settings.unsided:
                     unsided = tuple(filter(None, (drop_sides(text, vocabulary) for text in pair.statements)))
                     shown.append(replace(pair, statements=unsided or pair.statements))

@@ -27,7 +27,7 @@ class InputCheckTraining(Record):
     faults: PositiveInt = 120
     """Images made for each kind of fault."""
     regularisation: PositiveFloat = 100.0
-    margin: float = Field(1.5, ge=1)
+    margin: float = Field(default=1.5, ge=1)
     """The greatest distance allowed, over the 99.5th percentile of validation frontals'."""
 
 

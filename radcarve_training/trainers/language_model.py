@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -25,8 +25,8 @@ class LanguageModelTraining(Schedule):
     width: PositiveInt = 192
     layers: PositiveInt = 2
     heads: PositiveInt = 4
-    positions: int = Field(160, ge=8)
-    vocabulary_size: int = Field(2000, gt=256)
+    positions: int = Field(default=160, ge=8)
+    vocabulary_size: int = Field(default=2000, gt=256)
     """Byte-level, so that any later word can be spelt."""
 
     @model_validator(mode="after")
@@ -42,7 +42,8 @@ def new_language_model(texts: Sequence[str], settings: LanguageModelTraining) ->
         (f" {text}" for text in texts), settings.vocabulary_size, special_tokens=[_END], show_progress=False
     )
     learnt = json.loads(learner.to_str())["model"]
-    tokenizer = GPT2Tokenizer(vocab=learnt["vocab"], merges=[tuple(pair) for pair in learnt["merges"]])
+    merges: list[Any] = [tuple(pair) for pair in learnt["merges"]]
+    tokenizer = GPT2Tokenizer(vocab=learnt["vocab"], merges=merges)
     config = GPT2Config(
         vocab_size=len(tokenizer),
         n_positions=settings.positions,

@@ -87,19 +87,16 @@ def alone(batch, unit):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("guidance", [1, 2])
-def test_a_units_text_does_not_depend_on_the_others_in_the_batch(seed, guidance):
+def test_a_units_text_does_not_depend_on_the_others_in_the_batch(seed):
     generator, batch = small_generator(seed)
-    config = DecodingConfig(max_tokens=20, guidance=guidance)
-    plain = Condition(batch.tokens.flip(2), batch.visible)
 
-    def texts(*conditions):
-        units = beam_search(generator, conditions[0], config, conditions[1] if guidance > 1 else None)
+    def texts(conditions):
+        units = beam_search(generator, conditions, DecodingConfig(max_tokens=20))
         return [[hypothesis.tokens for hypothesis in unit] for unit in units]
 
-    together = texts(batch, plain)
+    together = texts(batch)
     assert len({unit[0] for unit in together}) > 1
-    assert together == [texts(alone(batch, unit), alone(plain, unit))[0] for unit in range(6)]
+    assert together == [texts(alone(batch, unit))[0] for unit in range(6)]
 
 
 @pytest.mark.parametrize("seed", range(3))

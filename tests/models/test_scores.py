@@ -66,3 +66,9 @@ def test_a_units_probabilities_are_those_of_its_own_regions():
 def test_a_lung_with_a_part_unseen_is_marked_for_review():
     assert scores({}, undetected=[LEFT_BASE]).assess().review_regions == {"left lung"}
     assert scores({}, undetected=["carina"]).assess().review_regions == set()
+
+
+def test_an_undetected_region_never_points_to_the_other_side():
+    (call,) = scores({RIGHT_BASE: 1, LEFT_BASE: 1.5}, undetected=[LEFT_BASE]).assess().calls
+    assert (call.side, call.regions) == (None, LUNGS)
+    assert scores({RIGHT_BASE: 1, LEFT_BASE: -1e4, LEFT_TOP: -1e4}).assess().calls[0].side is None

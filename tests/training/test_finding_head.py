@@ -7,6 +7,7 @@ import torch
 from radcarve.anatomy.regions import INDEX
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.calibration import LUNG_ABNORMALITY
+from radcarve.models.findings import UNSCORED, FindingHead, FindingHeadConfig, HeadInput
 from radcarve.models.units import to_set
 from radcarve_training.finding_labels import choose_sites, label
 from radcarve_training.linking import link_report
@@ -79,3 +80,15 @@ def test_a_side_needs_enough_evidence_of_agreement():
     chance = [0.5, -0.5] * 30
     assert side_margin([*chance, *[2.0] * 40], 0.85) == 2.0
     assert side_margin([*chance, *[2.0] * 5], 0.85) is None
+
+
+def test_a_hidden_angle_is_scored_where_it_usually_lies():
+    angles = [INDEX["right costophrenic angle"], INDEX["left costophrenic angle"]]
+    head = FindingHead(
+        FindingHeadConfig(components=4), 4, {"effusion": ("right costophrenic angle", "left costophrenic angle")}
+    )
+    head.typical[angles[0]] = torch.tensor([0, 0.75, 0.5, 1])
+    inputs = HeadInput(torch.randn(1, 16, 4), torch.zeros(1, 29, 4))
+    inputs.boxes[0, INDEX["right lung"]] = torch.tensor([0.1, 0.2, 0.5, 0.6])
+    assert head.complete(inputs).boxes[0, angles[0]].tolist() == pytest.approx([0.1, 0.5, 0.3, 0.6])
+    assert (head(inputs)[0, 0, angles, 0] > UNSCORED).tolist() == [True, False]

@@ -95,7 +95,7 @@ def test_without_a_split_column_a_patients_images_stay_together(prepare):
     )
 
 
-@pytest.mark.parametrize("rows", ["3000", "3000.0", '"3,000"', "3.000"])
+@pytest.mark.parametrize("rows", ["3000", "3000.0", '"3,000"', "3.000", "3.000E+03", "\uff13\uff10\uff10\uff10"])
 def test_a_squashed_copy_gets_its_true_shape(prepare, rows):
     assert prepare(f"image,rows,columns,findings\na.png,{rows},2000,Clear.\n")[0].pixel_aspect == pytest.approx(1.5)
 

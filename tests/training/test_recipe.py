@@ -9,7 +9,7 @@ def test_the_paper_recipe_has_the_published_settings_and_none_of_the_starters_de
     model = recipe.model
     assert (recipe.planner.learning_rate, recipe.planner.batch_size, recipe.generator.curriculum) == (2.5e-5, 128, 9)
     assert (model.planner.queries, model.planner.layers, len(model.rules)) == ((8, 2, 2), 6, 21)
-    assert (model.decoding.beams, model.decoding.max_tokens, model.decoding.guidance) == (4, 300, 1)
+    assert (model.decoding.beams, model.decoding.max_tokens, recipe.generator.rare_showings) == (4, 300, 0)
     assert (model.finding_head, model.evidence.memory_grid, model.preprocess.detail, recipe.language_model) == (
         None,
     ) * 4
