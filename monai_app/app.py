@@ -59,7 +59,10 @@ def main(argv: list[str], stop: Stop) -> int:
 
 def _batch_from(argv: list[str], stop: Stop) -> Batch:
     # Not the SDK's AppContext, whose model factory cannot load a bundle, and which logs the input path.
-    args = parse_args(argv)
+    try:
+        args = parse_args(argv)
+    except OSError as error:  # The SDK's parser makes the output folder.
+        raise radcarve.RadCarveError(f"cannot use the path {error.filename}: {error.strerror}") from None
     set_up_logging(args.log_level)
     silence_dicom_libraries()
     environment = RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})

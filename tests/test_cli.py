@@ -32,3 +32,10 @@ def test_a_command_that_cannot_be_imported_says_why(monkeypatch, capsys):
     monkeypatch.setattr(cli, "entry_points", lambda group: [EntryPoint("extra", "not_installed:register", group)])
     assert cli.main(["extra", "--option", "1"]) == 2
     assert "No module named 'not_installed'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("arguments", [["", "-o", "out"], [".", "-o", ""], [".", "-o", "out", "--model", ""]])
+def test_an_empty_path_is_not_the_current_folder(capsys, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        cli.build_parser().parse_args(["report", *arguments])
+    assert "the path is empty" in capsys.readouterr().err

@@ -81,6 +81,13 @@ def test_the_application_checks_its_environment(tmp_path):
 
 
 @linux
+def test_the_application_names_an_output_folder_that_it_cannot_make(tmp_path):
+    (tmp_path / "file").touch()
+    result = run(*APP, "-i", tmp_path, "-o", tmp_path / "file" / "out")
+    assert result.returncode == 2 and "Not a directory" in result.stderr and "Traceback" not in result.stderr
+
+
+@linux
 @pytest.mark.parametrize(
     ("start", "number"),
     [(COMMAND, signal.SIGTERM), ([*APP, "-i"], signal.SIGTERM), ([*APP, "-i"], signal.SIGINT)],

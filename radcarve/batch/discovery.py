@@ -7,6 +7,7 @@ from pathlib import Path
 
 from radcarve.batch import layout
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.files import PARTIAL_SUFFIX
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 
 
@@ -60,9 +61,19 @@ def _search(root: Path, folder: Path, output: str, searched: set[str]) -> Iterat
         return
     for name in names:
         is_folder = os.path.isdir(root / folder / name)  # noqa: PTH112
-        if real == output and (layout.RESULT_FOLDER.fullmatch(name) if is_folder else name == layout.SUMMARY):
+        if real == output and (_holds_results(root / folder / name) if is_folder else name == layout.SUMMARY):
             continue
         if is_folder:
             yield from _search(root, folder / name, output, searched)
         else:
             yield Found(root, (folder / name).as_posix())
+
+
+def _holds_results(folder: Path) -> bool:
+    """The name is not enough: anonymisers name folders by hashes too."""
+    try:
+        return bool(layout.RESULT_FOLDER.fullmatch(folder.name)) and all(
+            path.name in layout.FILE_NAMES.values() or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
+        )
+    except OSError:
+        return False

@@ -60,7 +60,10 @@ class Results:
 
     def finished(self) -> bool:
         paths = [self.folder / FILE_NAMES[name] for name in self.outputs]
-        return all(path.is_file() and path.stat().st_size > 0 for path in paths)
+        try:
+            return all(path.is_file() and path.stat().st_size > 0 for path in paths)
+        except OSError:  # Writing will then fail too, and name the cause.
+            return False
 
     def write(self, report: Report) -> None:
         files = formats.render(report, self.radiograph, self.outputs, self.settings)

@@ -13,7 +13,7 @@ from radcarve.batch import layout
 from radcarve.batch.discovery import Found, check_inputs, discover
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
-from radcarve.batch.summary import Entry, Summary
+from radcarve.batch.summary import Entry, Summary, check_output
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging import loader
@@ -52,15 +52,16 @@ class Batch:
 
     def __init__(
         self,
-        inputs: Iterable[str | os.PathLike[str]],
+        inputs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
         output: str | os.PathLike[str],
         model: "Model",
         formats: Iterable[str] | str = layout.FORMATS,
         settings: ExportSettings | None = None,
         stop: Stop | None = None,
     ) -> None:
-        paths = [Path(path) for path in inputs]
+        paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
         check_inputs(paths)
+        check_output(Path(output))
         self._output, self._model, self._outputs = Path(output), model, layout.outputs_for(formats)
         self._settings, self._stop = settings or ExportSettings(), stop or Stop()
         self._found = discover(paths, self._output)

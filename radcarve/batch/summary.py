@@ -79,3 +79,16 @@ class Summary(Record):
             raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
         except ValueError:
             raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None
+
+
+def check_output(output: Path) -> None:
+    """Refuse a folder that holds another program's `summary.json`, which a run would replace."""
+    path = output / layout.SUMMARY
+    try:
+        found = json.loads(path.read_bytes())
+    except OSError:
+        return
+    except ValueError:
+        found = {}
+    if not (isinstance(found, dict) and found.keys() >= {"schema_version", "inputs"}):
+        raise RadCarveError(f"{path} is not a RadCarve summary; move it, or choose another output folder")

@@ -5,6 +5,7 @@ it. Each is `register(subparsers)`, which adds a parser with `set_defaults(run=f
 """
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,9 @@ WRONG_USAGE = 2
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A path or a sentence that the terminal cannot encode must not change the exit code.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(args.run(args))
     except RadCarveError as error:

@@ -15,14 +15,21 @@ def register(subparsers: argparse._SubParsersAction) -> None:
         epilog="Exit codes: 0 reported and nothing failed, 1 something failed, 2 wrong usage, 3 nothing to report, "
         "128 plus the signal when interrupted.",
     )
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a DICOM, PNG or JPEG file, or a folder")
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help="the folder for the results")
-    parser.add_argument("-m", "--model", type=Path, metavar="DIR", help="a model bundle (default: the starter)")
+    parser.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="a DICOM, PNG or JPEG file, or a folder")
+    parser.add_argument("-o", "--output", required=True, type=_path, metavar="OUT", help="the folder for the results")
+    parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     parser.add_argument(
         "--formats", default=",".join(layout.FORMATS), metavar="LIST", help="which to write (default: %(default)s)"
     )
     parser.set_defaults(run=run)
+
+
+def _path(argument: str) -> Path:
+    # An unset shell variable would otherwise mean the current folder.
+    if not argument:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(argument)
 
 
 def run(args: argparse.Namespace) -> int:

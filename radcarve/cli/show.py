@@ -1,10 +1,10 @@
 """`radcarve show`."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
     from radcarve.batch.summary import Entry
@@ -18,20 +18,30 @@ def register(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.batch.summary import Summary
+    try:
+        return _show(args.output)
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
 
-    summary = Summary.read(args.output)
+
+def _show(output: Path) -> int:
+    from radcarve.batch.summary import SOMETHING_FAILED, Summary
+
+    summary = Summary.read(output)
+    unread = 0
     for entry in summary.inputs:
         # repr, so that a file name cannot send escape sequences to the terminal.
         print(f"{entry.source!r}: {entry.status}" + (f" ({entry.reason}: {entry.message})" if entry.reason else ""))
-        if entry.outputs:
-            print_entry(entry, args.output)
-    print(f"{summary}.")
-    return 0
+        if entry.outputs and not print_entry(entry, output):
+            unread += 1
+    print(f"{summary}.", flush=True)
+    return SOMETHING_FAILED if unread else 0
 
 
-def print_entry(entry: "Entry", output: Path) -> None:
-    """A reported file's text, when `report.json` was written, and its paths."""
+def print_entry(entry: "Entry", output: Path) -> bool:
+    """A reported file's text, when `report.json` was written, and its paths. False when that cannot be read."""
     from radcarve.export.text import plain_text
     from radcarve.reporting.report import Report
 
@@ -39,9 +49,12 @@ def print_entry(entry: "Entry", output: Path) -> None:
     if "json" in outputs:
         path = output / outputs["json"]
         try:
-            print(f"\n{plain_text(Report.model_validate_json(path.read_bytes()))}\n")
-        except (FileNotFoundError, ValueError):
-            raise RadCarveError(f"{path} is missing or damaged; delete its folder and report the image again") from None
+            report = Report.model_validate_json(path.read_bytes())
+        except (OSError, ValueError):
+            print(f"{path} is missing, unreadable or damaged; delete it and report the image again\n")
+            return False
+        print(f"\n{plain_text(report)}\n")
     for name, relative in outputs.items():
         print(f"{name:>10}  {output / relative}")
     print(f"{entry.message}\n" if entry.message else "")
+    return True

@@ -11,7 +11,7 @@ from pydicom.sr.coding import Code
 from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
-from radcarve.export.outline import NO_SENTENCES, Outline, Passage, name_model
+from radcarve.export.outline import NO_SENTENCES, Outline, name_model
 from radcarve.export.source import Source, derive_uid
 from radcarve.imaging.tags import MAKER
 from radcarve.reporting.report import DISCLAIMER, ModelInfo
@@ -40,7 +40,7 @@ def regions(
 ) -> sr.ContainerContentItem:
     """TID 1500. OHIF draws one box a group, and shows a black viewport for a group without one."""
     groups = [
-        _group(passage, region, box, source, tracking_uid)
+        _group(passage.numbered(region), region, box, outline.line(passage), source, tracking_uid)
         for passage in outline.marked
         for region, box in passage.boxes.items()
     ]
@@ -55,22 +55,21 @@ def regions(
     ]
     if groups:
         items.append(_container(codes.DCM.ImagingMeasurements, [*_algorithm(model), *groups]))
-    evaluations = [_text(_NOTICE, DISCLAIMER), *findings, *_cautions(outline), _text(_MODEL, outline.model)]
+    evaluations = [*_opening(outline), *findings, *_closing(outline)]
     items.append(_container(_EVALUATIONS, evaluations))
     return _root(codes.DCM.ImagingMeasurementReport, items, template="1500")
 
 
 def narrative(outline: Outline, model: ModelInfo) -> sr.ContainerContentItem:
     findings = [
-        _text(codes.DCM.Finding, passage.numbered(passage.text) + (f" [{passage.place}]" if passage.regions else ""))
+        _text(codes.DCM.Finding, outline.line(passage) + (f" [{passage.place}]" if passage.regions else ""))
         for passage in outline.passages
     ] or [_text(_NOTICE, NO_SENTENCES)]
     items = [
         *_context(model),
-        _text(_NOTICE, DISCLAIMER),
+        *_opening(outline),
         _container(codes.DCM.Findings, findings),
-        *_cautions(outline),
-        _text(_MODEL, outline.model),
+        *_closing(outline),
         *_algorithm(model),
     ]
     return _root(_REPORT, items)
@@ -92,10 +91,9 @@ def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> 
 
 
 def _group(
-    passage: Passage, region: str, box: Box, source: Source, tracking_uid: Callable[[str], str]
+    name: str, region: str, box: Box, comment: str, source: Source, tracking_uid: Callable[[str], str]
 ) -> sr.ContentItem:
     x0, y0, x1, y1 = box
-    name = passage.numbered(region)
     group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
         referenced_region=sr.ImageRegion(
@@ -105,16 +103,20 @@ def _group(
         ),
         finding_sites=[sr.FindingSite(*site_of(region))],
     )[0]
-    group.ContentSequence.append(_text(codes.DCM.Comment, passage.numbered(passage.text)))
+    group.ContentSequence.append(_text(codes.DCM.Comment, comment))
     return cast(sr.ContentItem, group)
 
 
-def _cautions(outline: Outline) -> list[sr.ContentItem]:
+def _opening(outline: Outline) -> list[sr.ContentItem]:
+    """What must be read before the findings."""
+    return [_text(_NOTICE, DISCLAIMER), *(_text(_WARNING, warning) for warning in outline.warnings)]
+
+
+def _closing(outline: Outline) -> list[sr.ContentItem]:
     items = [_text(_REVIEW, outline.review.text)] if outline.review else []
-    items += [_text(_WARNING, warning) for warning in outline.warnings]
     if outline.not_assessed:
         items.append(_text(_NOT_ASSESSED, outline.not_assessed))
-    return items
+    return [*items, _text(_MODEL, outline.model)]
 
 
 def _context(model: ModelInfo) -> list[sr.ContentItem]:

@@ -51,7 +51,7 @@ def result_datasets(
     builders = {
         "sr": lambda: results.document("sr", content.regions(outline, report.model, results.source, results.uid)),
         "narrative": lambda: results.document("narrative", content.narrative(outline, report.model)),
-        "sc": lambda: results.capture(overlay or draw_overlay(report, radiograph), header),
+        "sc": lambda: results.capture(overlay or draw_overlay(report, radiograph), header, outline),
     }
     return {role: builders[role]() for role in roles}
 
@@ -105,7 +105,7 @@ class _Results:
         self.source.stamp(document)
         return document
 
-    def capture(self, overlay: Image.Image, header: Dataset) -> Dataset:
+    def capture(self, overlay: Image.Image, header: Dataset, outline: Outline) -> Dataset:
         capture = hd.sc.SCImage(
             np.asarray(overlay),
             photometric_interpretation="RGB",
@@ -115,6 +115,9 @@ class _Results:
             patient_orientation=("L", "F"),
             **self._common("sc"),
         )
+        if outline.sides_in_doubt:
+            # Viewers draw their own R and L from it.
+            capture.PatientOrientation = None
         capture.ImageType = ["DERIVED", "SECONDARY"]
         capture.ConversionType = "SYN"
         capture.BodyPartExamined = "CHEST"

@@ -9,6 +9,8 @@ from radcarve.reporting.report import ModelInfo, Report, Sentence
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NEEDS_REVIEW = "Needs review"
 REVIEW_LABEL = "!"
+SIDES_IN_DOUBT = "Left and right may be swapped"
+_SIDE_WARNINGS = frozenset({"orientation", "orientation-tag"})
 
 # Light enough to read on a radiograph and to carry black digits. Amber is kept for review.
 _COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#c7e05a", "#4fdde0", "#ff8f80", "#9db4ff")
@@ -47,6 +49,8 @@ class Outline:
     warnings: tuple[str, ...]
     not_assessed: str | None
     model: str
+    sides_in_doubt: bool
+    """The image may be mirrored, so no format may vouch for a side."""
 
     @classmethod
     def of(cls, report: Report) -> "Outline":
@@ -76,12 +80,26 @@ class Outline:
             tuple(warning.message for warning in report.warnings),
             f"This report does not rule out: {not_assessed}." if not_assessed else None,
             name_model(report.model),
+            any(warning.code in _SIDE_WARNINGS for warning in report.warnings),
         )
 
     @property
     def marked(self) -> tuple[Passage, ...]:
         """Everything that has boxes drawn for it."""
         return (*self.passages, self.review) if self.review else self.passages
+
+    @property
+    def side_labels(self) -> tuple[str, str]:
+        """For the picture's left and right edges."""
+        if self.sides_in_doubt:
+            return "R?  may be mirrored", "may be mirrored  L?"
+        return "R   patient's right", "patient's left   L"
+
+    def line(self, passage: Passage) -> str:
+        """A passage with its cautions in words, for formats in which it may be read alone."""
+        cautions = [NEEDS_REVIEW] if passage.needs_review and "review" not in passage.text else []
+        cautions += [SIDES_IN_DOUBT] if self.sides_in_doubt else []
+        return passage.numbered(passage.text) + "".join(f" ({caution})" for caution in cautions)
 
 
 def name_model(model: ModelInfo) -> str:

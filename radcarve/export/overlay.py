@@ -42,8 +42,9 @@ def draw_overlay(report: Report, radiograph: Radiograph) -> Image.Image:
     canvas.paste(film, (0, TOP_BAR))
     canvas.paste(panel, (film.width, 0))
     draw = ImageDraw.Draw(canvas)
-    draw.text((12, TOP_BAR / 2), "R   patient's right", _TEXT, _font(20), anchor="lm")
-    draw.text((film.width - 12, TOP_BAR / 2), "patient's left   L", _TEXT, _font(20), anchor="rm")
+    (first, second), colour = outline.side_labels, REVIEW_COLOUR if outline.sides_in_doubt else _TEXT
+    draw.text((12, TOP_BAR / 2), first, colour, _font(20), anchor="lm")
+    draw.text((film.width - 12, TOP_BAR / 2), second, colour, _font(20), anchor="rm")
     return canvas
 
 

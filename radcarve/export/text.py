@@ -8,15 +8,16 @@ from radcarve.reporting.report import DISCLAIMER, Report
 
 def plain_text(report: Report, width: int = 110) -> str:
     outline = Outline.of(report)
-    lines = [] if outline.passages else [NO_SENTENCES]
+    lines = [f"Warning: {warning}" for warning in outline.warnings]
+    if not outline.passages:
+        lines.append(NO_SENTENCES)
     for passage in outline.passages:
-        lines.append(passage.numbered(passage.text))
+        lines.append(outline.line(passage))
         if passage.regions:
             lines.append(f"   [{passage.place}]")
     lines.append("")
     if outline.review:
         lines.append(outline.review.text)
-    lines += [f"Warning: {warning}" for warning in outline.warnings]
     if outline.not_assessed:
         lines.append(f"Not assessed. {outline.not_assessed}")
     lines += [f"Model: {outline.model}", DISCLAIMER]

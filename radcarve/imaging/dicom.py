@@ -84,7 +84,7 @@ def _parse(stream: BinaryIO, header_only: bool) -> Dataset:
         filereader.read_preamble(source, force=True)
         meta = filereader.read_dataset(source, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
         if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-            # Not left to which would inflate and parse it out of the meter's sight.
+            # Not left to pydicom, which would inflate and parse it out of the meter's sight.
             metered = _Metered(_inflate(stream))
             dataset = filereader.read_dataset(cast(BinaryIO, metered), False, True, stop_when=stop)
             dataset.file_meta = FileMetaDataset(meta)

@@ -31,6 +31,8 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
         image = opener(stream)
         if image.info.get("Software") == MAKER:
             raise own_output()
+        if (frames := getattr(image, "n_frames", 1)) > 1:
+            raise InputRejected("multi-frame", f"the file has {frames} frames; only single images are read")
         limits.check_shape(image.height, image.width)
         stored, transparent = _samples(ImageOps.exif_transpose(image))
     except InputRejected:

@@ -6,6 +6,7 @@ warnings, and the pixel check decides. No message repeats free text from a file,
 
 import math
 import re
+from contextlib import suppress
 from datetime import date
 from typing import Any, Literal
 
@@ -30,6 +31,8 @@ _PA = re.compile(r"\b(PA|POSTERO.?ANTERIOR)\b")
 _AP = re.compile(r"\b(AP|ANTERO.?POSTERIOR)\b")
 _BEDSIDE = re.compile(r"\b(PORTABLE|BEDSIDE|MOBILE|SUPINE)\b")
 _VIEW_CODES = {code.value: code.meaning.upper() for code in codes.cid4010.concepts.values()}
+_TAKEN = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
+_FIRST_DIGITAL_YEAR = 1980
 _DAYS = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25, "": 365.25}
 
 
@@ -150,17 +153,19 @@ def _is_child(header: Dataset) -> bool:
     age = re.fullmatch(r"(\d{1,4}) ?([DWMY]?)", text(header, "PatientAge"))
     if age and int(age[1]) * _DAYS[age[2]] < ADULT_YEARS * _DAYS["Y"]:
         return True
-    born = _date(header, "PatientBirthDate")
-    taken = _date(header, "StudyDate") or _date(header, "AcquisitionDate") or _date(header, "ContentDate")
-    taken = taken or date.today()
-    # Anonymisers write one dummy date everywhere, which a stated adult age exposes.
-    if born is None or born > taken or (age and born == taken):
+    born = _date(header, "PatientBirthDate", unknown_day=(1, 1))
+    dates = (_date(header, keyword, unknown_day=(12, 31)) for keyword in _TAKEN)
+    taken = next(filter(None, dates), date.today())
+    # Anonymisers write one dummy date everywhere, which a stated adult age or its year exposes.
+    if born is None or born > taken or (born == taken and (age or taken.year < _FIRST_DIGITAL_YEAR)):
         return False
     return (taken.year - ADULT_YEARS, taken.month, taken.day) < (born.year, born.month, born.day)
 
 
-def _date(header: Dataset, keyword: str) -> date | None:
-    try:
-        return date.fromisoformat(text(header, keyword).replace(".", ""))
-    except ValueError:
-        return None
+def _date(header: Dataset, keyword: str, unknown_day: tuple[int, int]) -> date | None:
+    """Anonymisers often keep only the year, as 2015 or 20150000. That gets the month and day `unknown_day`."""
+    value = text(header, keyword).replace(".", "")
+    with suppress(ValueError):
+        return date.fromisoformat(value)
+    year = re.match(r"(19|20)\d\d", value)
+    return date(int(year[0]), *unknown_day) if year else None

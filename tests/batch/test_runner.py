@@ -2,11 +2,13 @@
 
 import errno
 import gc
+import io
 import json
 import logging
 import os
 import shutil
 import signal
+import sys
 import weakref
 from types import SimpleNamespace
 
@@ -14,7 +16,7 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from radcarve import stages
+from radcarve import cli, stages
 from radcarve.batch import results
 from radcarve.batch.layout import FORMATS, RESULT_FOLDER
 from radcarve.batch.runner import Batch
@@ -184,6 +186,45 @@ def test_an_output_folder_inside_the_input(bench, output):
     bench.output = bench.input / output
     bench.add("a", "results/b")
     assert outcomes(bench.run()) == outcomes(bench.run()) == {"a": "reported", "results/b": "reported"}
+
+
+def test_an_input_folder_that_is_named_like_a_result_is_searched(bench):
+    bench.output, name = bench.input, f"{'ab' * 10}/image"
+    save(bench.input / name)
+    assert outcomes(bench.run()) == outcomes(bench.run()) == {name: "reported"}
+
+
+@pytest.mark.parametrize("content", ['{"mine": 1}', "[]", "notes"])
+def test_another_programs_summary_is_not_replaced(bench, content):
+    bench.output = bench.input
+    (bench.output / "summary.json").write_text(content)
+    with pytest.raises(RadCarveError, match="not a RadCarve summary"):
+        bench.run()
+    assert (bench.output / "summary.json").read_text() == content
+
+
+def test_one_input_needs_no_list(bench):
+    bench.add("a")
+    assert outcomes(bench.run(inputs=str(bench.input))) == outcomes(bench.run(inputs=bench.input)) == {"a": "reported"}
+
+
+def test_show_goes_on_past_a_damaged_report_in_any_terminal(bench, monkeypatch):
+    bench.output = bench.output.with_name(os.fsdecode(b"caf\xe9"))
+    bench.add("a", "\u80ba")
+    (bench.output / bench.run().inputs[0].outputs["json"]).write_text("{")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert cli.main(["show", str(bench.output)]) == 1
+    shown = sys.stdout.buffer.getvalue().decode()
+    assert "or damaged" in shown and shown.count("small right effusion") == 1 and "2 reported" in shown
+
+
+def test_show_into_a_closed_pipe(bench, monkeypatch):
+    bench.run()
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert cli.main(["show", str(bench.output)]) == 0
 
 
 def test_duplicates_and_clashes(bench):

@@ -6,11 +6,13 @@ from pydicom import dcmread
 from radcarve.anatomy.regions import REGIONS
 from radcarve.errors import InputRejected
 from radcarve.export.dicom import encode, not_analysed, result_datasets
-from radcarve.export.outline import NO_SENTENCES
+from radcarve.export.outline import NO_SENTENCES, SIDES_IN_DOUBT
 from radcarve.export.overlay import draw_overlay
 from radcarve.export.settings import ExportSettings
+from radcarve.export.text import plain_text
 from radcarve.imaging.loader import load
 from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Sentence, Unit
+from radcarve.stages import MIRRORED
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
 from tests.export.reports import MODEL, SENTENCES, UNITS, make_report
 from tests.imaging.variants import INSTANCE, TWINS, chest, save
@@ -207,3 +209,33 @@ def test_our_own_objects_are_skipped(tmp_path, radiograph):
 def test_a_picture_has_no_dicom_results(tmp_path):
     radiograph = load(TWINS["png"](tmp_path / "a"))
     assert result_datasets(make_report(radiograph), radiograph) == {}
+
+
+def test_a_doubted_sentence_says_so_wherever_it_is_read(tmp_path, radiograph):
+    units = (UNITS[0].model_copy(update={"needs_review": True}), *UNITS[1:])
+    paths = write(tmp_path, radiograph, units=units)
+    groups, lungs = read_groups(paths["sr"]), "2. No pneumothorax is seen. The lungs are well expanded. (Needs review)"
+    assert texts(groups["2. left lung"][0], "Comment") == [lungs]
+    assert texts(groups["1. cardiac silhouette"][0], "Comment") == ["1. Heart size is within normal limits."]
+    assert texts(dcmread(paths["narrative"]), "Finding")[1] == f"{lungs} [right lung, left lung]"
+    assert lungs in plain_text(make_report(radiograph, units=units))
+
+
+@pytest.mark.parametrize("by_tag", [False, True])
+def test_no_object_vouches_for_the_sides_of_a_mirrored_image(tmp_path, radiograph, program, by_tag):
+    assert dcmread(write(tmp_path, radiograph)["sc"]).PatientOrientation == ["L", "F"]
+    [warning] = load(save(tmp_path / "a", PatientOrientation=["R", "F"])).warnings if by_tag else [MIRRORED]
+    paths = write(tmp_path, radiograph, warnings=(warning,))
+    # A viewer shows a box's comment without the rest of the document.
+    assert all(SIDES_IN_DOUBT in texts(group[0], "Comment")[0] for group in read_groups(paths["sr"]).values())
+    for role in ("sr", "narrative"):
+        document = dcmread(paths[role])
+        assert texts(document).index(warning.message) < texts(document).index(texts(document, "Finding")[0])
+    assert not dcmread(paths["sc"]).PatientOrientation
+    for role in ("sr", "narrative", "sc"):
+        assert validator_errors(paths[role], program) == [], role
+
+
+def test_a_private_sop_class_can_be_referred_to(tmp_path):
+    paths = write(tmp_path, load(save(tmp_path / "a", SOPClassUID="2.25.99")))
+    assert read_groups(paths["sr"])["2. left lung"].roi.ContentSequence[0].referenced_sop_class_uid == "2.25.99"

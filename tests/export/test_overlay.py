@@ -3,9 +3,10 @@ import pytest
 from PIL import ImageColor
 
 from radcarve.errors import InputRejected
-from radcarve.export.outline import Outline
+from radcarve.export.outline import REVIEW_COLOUR, Outline
 from radcarve.export.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
 from radcarve.imaging.loader import load
+from radcarve.imaging.radiograph import Notice
 from radcarve.reporting.report import Sentence
 from tests.export.reports import SENTENCES, make_report
 from tests.imaging.variants import chest, save
@@ -34,3 +35,12 @@ def test_our_own_overlay_is_skipped(tmp_path, radiograph):
     (tmp_path / "a.png").write_bytes(encode_png(draw_overlay(make_report(radiograph), radiograph)))
     with pytest.raises(InputRejected, match="own-output"):
         load(tmp_path / "a.png")
+
+
+def test_a_mirrored_image_gets_no_confident_side_marker(radiograph):
+    def is_amber(code):
+        report = make_report(radiograph, warnings=(Notice(code=code, message="Look."),))
+        bar = np.asarray(draw_overlay(report, radiograph))[:TOP_BAR, :880]
+        return [(edge == ImageColor.getrgb(REVIEW_COLOUR)).all(axis=2).any() for edge in (bar[:, :200], bar[:, -200:])]
+
+    assert (is_amber("orientation"), is_amber("ap-view")) == ([True, True], [False, False])

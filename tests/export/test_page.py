@@ -88,3 +88,8 @@ def test_text_stays_text(show, radiograph):
     )
     assert page.locator("i").count() == 0
     assert page.locator("article").text_content().count(markup) == 7
+
+
+def test_a_mirrored_image_gets_no_confident_side_marker(show):
+    caption = show(warnings=(Notice(code="orientation", message="Look."),)).locator("figcaption").inner_text()
+    assert "R?" in caption and "L?" in caption and "patient's" not in caption

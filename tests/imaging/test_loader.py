@@ -72,6 +72,11 @@ def test_jpeg_file_is_turned_upright(tmp_path, mode):
     assert np.abs(radiograph.pixels - PLAIN).mean() < 0.01
 
 
+def test_an_animated_png_is_refused(tmp_path):
+    Image.fromarray(chest()).save(tmp_path / "a.png", save_all=True, append_images=[Image.fromarray(chest()[::-1])])
+    assert refusal(tmp_path / "a.png") == ("multi-frame", False)
+
+
 def test_transparent_pixels_are_black(tmp_path):
     rgba = np.dstack([chest()] * 3 + [wide(0, 255, np.uint8)])
     rgba[-20:] = (255, 255, 255, 0)
