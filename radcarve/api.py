@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from radcarve import stages
-from radcarve.anatomy.pruning import prune
-from radcarve.anatomy.regions import check_region, ordered
+from radcarve.anatomy.regions import check_region
 from radcarve.errors import RadCarveError
 from radcarve.imaging import loader
-from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.bundle import STARTER, load_bundle
 from radcarve.models.network import Network, choose_device
-from radcarve.reporting.report import ModelInfo, Report, Unit
+from radcarve.reporting.report import ModelInfo, Report
 
 StrPath = str | os.PathLike[str]
 
@@ -55,20 +52,7 @@ class Model:
         if not members:
             raise RadCarveError("name at least one region")
         detected = stages.detect(self, loader.load(Path(image)))
-        found = prune(frozenset(members & detected.regions.keys()), self.network.config.rules)
-        if not found:
-            raise RadCarveError(f"not detected in this image: {', '.join(ordered(members))}")
-
-        assessment = detected.assessment
-        if assessment:
-            review = assessment.review_regions
-            assessment = replace(
-                assessment,
-                calls=tuple(call for call in assessment.calls if overlap(call.regions, found)),
-                review_regions=review if overlap(review, found) else frozenset(),
-            )
-        unit = Unit(id=1, regions=ordered(found), existence=1.0, text=stages.write_sets(self, detected, [found])[0])
-        sentences = [sentence.text for sentence in stages.assemble_units(self.network, [unit], assessment).sentences]
+        sentences = [sentence.text for sentence in stages.describe(self, detected, members)]
         return " ".join([*sentences, *([stages.MIRRORED.message] if stages.MIRRORED in detected.warnings else [])])
 
 

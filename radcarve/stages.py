@@ -1,19 +1,21 @@
 """Detect, plan and generate: the stages between loading and writing, which every entry point calls."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from radcarve.anatomy.regions import REGIONS, RegionSet, ordered
-from radcarve.errors import InputRejected
+from radcarve.anatomy.pruning import prune
+from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.language.reading import overlap
 from radcarve.models.calibration import LUNG_ABNORMALITY
 from radcarve.models.condition import Request, called_regions, request_for
 from radcarve.models.detector import Detections
@@ -28,7 +30,7 @@ from radcarve.models.units import PlannedUnit, select_units, to_set
 from radcarve.models.writing import Writer
 from radcarve.reporting.assembly import Assembly, assemble
 from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.report import DetectedRegion, Report, Unit
+from radcarve.reporting.report import DetectedRegion, Report, Sentence, Unit
 from radcarve.reporting.similarity import BertScore
 
 if TYPE_CHECKING:
@@ -87,8 +89,13 @@ class Planned:
 
 
 @torch.inference_mode()
-def detect(model: "Model", radiograph: Radiograph, check: bool = True) -> Detected:
-    """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected."""
+def detect(
+    model: "Model", radiograph: Radiograph, check: bool = True, boxes: Mapping[str, Box] | None = None
+) -> Detected:
+    """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
+
+    `boxes`, in the source's pixels, take the place of the detector's for their regions.
+    """
     network, config = model.network, model.network.config
     square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
     squares = torch.from_numpy(square)[None].to(network.device)
@@ -98,6 +105,9 @@ def detect(model: "Model", radiograph: Radiograph, check: bool = True) -> Detect
         raise InputRejected(*_REFUSALS[verdict], failed=radiograph.tagged_frontal_chest)
 
     detections = network.detector(squares, features)
+    if boxes:
+        given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
+        detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
     evidence = gather(features, detections, frame.size, config.evidence)
     regions, scores = _regions(detections, frame), _score(network, features, detections)
     return Detected(
@@ -143,6 +153,23 @@ def generate(model: "Model", planned: Planned) -> Report:
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings),
     )
+
+
+def describe(model: "Model", detected: Detected, regions: RegionSet) -> tuple[Sentence, ...]:
+    """One set's sentences, under the safety rules of a report. Raises RadCarveError if no member is detected."""
+    found = prune(frozenset(regions & detected.regions.keys()), model.network.config.rules)
+    if not found:
+        raise RadCarveError(f"not detected in this image: {', '.join(ordered(regions))}")
+    assessment = detected.assessment
+    if assessment:
+        review = assessment.review_regions
+        assessment = replace(
+            assessment,
+            calls=tuple(call for call in assessment.calls if overlap(call.regions, found)),
+            review_regions=review if overlap(review, found) else frozenset(),
+        )
+    unit = Unit(id=1, regions=ordered(found), existence=1.0, text=write_sets(model, detected, [found])[0])
+    return assemble_units(model.network, [unit], assessment).sentences
 
 
 def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessment | None) -> Assembly:

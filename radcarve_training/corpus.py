@@ -17,7 +17,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record, explain
 from radcarve_training.readers.common import Item, Skipped, Unlinked
 from radcarve_training.sample import SPLITS, Sample, Split
-from radcarve_training.supervision import build_units
+from radcarve_training.supervision import units_of
 
 
 class Manifest(Record):
@@ -94,7 +94,7 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
                 seen.add(item.image)
                 samples.write(item.model_dump_json(exclude_defaults=True) + "\n")
                 counts.update({"images": 1, item.split: 1, "boxes": len(item.boxes)})
-                counts.update(statements=len(item.statements), units=len(build_units(item.statements)))
+                counts.update(statements=len(item.statements), units=len(units_of(item)))
     if not counts["images"]:
         raise RadCarveError(f"no image could be used; {first_skip}")
     totals = {name: counts[name] for name in ("images", "boxes", "statements", "units", "unlinked", "skipped")}

@@ -8,7 +8,7 @@ from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.assessment import Call
 from radcarve_training.sample import Sample
-from radcarve_training.supervision import Target, build_units
+from radcarve_training.supervision import Target, units_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ def make_example(
 ) -> Example:
     if calls is None:
         calls = stated_calls((statement.text for statement in sample.statements), assessed, vocabulary)
-    return Example(sample, tuple(build_units(sample.statements, rules)), tuple(calls))
+    return Example(sample, tuple(units_of(sample, rules)), tuple(calls))
 
 
 def stated_calls(statements: Iterable[str], assessed: Sequence[str], vocabulary: Vocabulary) -> tuple[Call, ...]:

@@ -98,7 +98,9 @@ class Run:
         recipe, config, reported, vocabulary = self.recipe, self.config, self.data.reported, self.data.vocabulary
         assert vocabulary is not None
         evidence.fill(reported.train + reported.val)
-        self.keys["reports"] = fingerprint(reported.key("statements", "impression"), vocabulary.model_dump_json())
+        self.keys["reports"] = fingerprint(
+            reported.key("statements", "sets", "impression"), vocabulary.model_dump_json()
+        )
         calls = self._finding_head(evidence) if config.finding_head else [()] * len(reported.val)
         assessed = self.calibration.assessed
         train = [make_example(sample, config.rules, assessed, vocabulary, None) for sample in reported.train]

@@ -10,15 +10,10 @@ from radcarve.anatomy.regions import Box, Region
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.record import Record
+from radcarve.reporting.label import Statement
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
-
-
-class Statement(Record):
-    text: str
-    regions: tuple[Region, ...]
-    """Unpruned: parents as well as children."""
 
 
 class Sample(Record):
@@ -32,10 +27,12 @@ class Sample(Record):
     boxes: dict[Region, Box] = {}
     """In source pixels. A region that is not here is unknown, not absent."""
     outlined: tuple[Region, ...] = ()
-    """The regions whose boxes people drew or outlined. The other boxes are rule-derived."""
+    """The regions whose boxes people drew or outlined. The other boxes are rule-derived, or a model's."""
     report: str = ""
     """The Findings section as written, or the Impression where there is none."""
     statements: tuple[Statement, ...] = ()
+    sets: tuple[tuple[Region, ...], ...] | None = None
+    """Sets that an annotator approved. They are the units as they stand; otherwise the statements give the units."""
     impression: tuple[Statement, ...] = ()
     """The Impression's statements, where it stands beside Findings. They label findings, and are no target text."""
     codes: tuple[str, ...] | None = None

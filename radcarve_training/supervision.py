@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.pruning import RULES, Rule, prune
 from radcarve.anatomy.regions import RegionSet, ordered
-from radcarve_training.sample import Statement
+from radcarve_training.sample import Sample, Statement
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,13 @@ def build_units(statements: Iterable[Statement], rules: Sequence[Rule] = RULES) 
     merged = merge_statements(statements)
     sources = dict.fromkeys(frozenset(statement.regions) for statement in merged if statement.regions)
     return [_target(prune(source, rules), merged) for source in sources]
+
+
+def units_of(sample: Sample, rules: Sequence[Rule] = RULES) -> list[Target]:
+    if sample.sets is None:
+        return build_units(sample.statements, rules)
+    merged = merge_statements(sample.statements)
+    return [_target(frozenset(regions), merged) for regions in sample.sets]
 
 
 def single_region_units(statements: Iterable[Statement]) -> list[Target]:

@@ -54,7 +54,9 @@ def groups(report, model):
 
 def flags_the_lungs(report, model):
     stated = (each for each in mentions(report.text, model) if each.status != "absent")
-    return any(model.vocabulary.findings[each.finding].lung for each in stated) or bool(LUNG_REGIONS & set(report.review_regions))
+    return any(model.vocabulary.findings[each.finding].lung for each in stated) or bool(
+        LUNG_REGIONS & set(report.review_regions)
+    )
 
 
 def test_cardiomegaly_is_stated_where_it_is_coded(val, starter):
@@ -106,7 +108,9 @@ def test_laterals_are_refused(data, starter, tmp_path):
     assert reasons.count("lateral-view") >= 45
 
 
-@pytest.mark.parametrize("name", ["nonchest/extremity_fuji_jpegls", "nonchest/hip_fuji_jpeg12", "nonxray/ct", "nonxray/mr"])
+@pytest.mark.parametrize(
+    "name", ["nonchest/extremity_fuji_jpegls", "nonchest/hip_fuji_jpeg12", "nonxray/ct", "nonxray/mr"]
+)
 def test_another_body_part_that_claims_to_be_a_chest_fails(data, starter, tmp_path, name):
     dataset = dcmread(data / "dicom" / f"{name}.dcm")
     dataset.Modality, dataset.BodyPartExamined, dataset.ViewPosition = "CR", "CHEST", "PA"
@@ -142,7 +146,9 @@ def test_a_mirrored_chest_is_flagged_and_not_flipped(starter, tmp_path):
     assert mirrored.regions["right lung"].box[0] < mirrored.regions["left lung"].box[0]
 
 
-@pytest.mark.parametrize(("regions", "cause"), [([], "at least one region"), (["right lungs"], "did you mean 'right lung'")])
+@pytest.mark.parametrize(
+    ("regions", "cause"), [([], "at least one region"), (["right lungs"], "did you mean 'right lung'")]
+)
 def test_describe_explains_a_bad_set(starter, sample, regions, cause):
     with pytest.raises(radcarve.RadCarveError, match=cause):
         starter.describe(sample, regions)

@@ -101,6 +101,12 @@ class _TlsAdapter(HTTPAdapter):
 
 @contextmanager
 def _session(destination: StowRs) -> Iterator[Send]:
+    with dicomweb(destination) as client:
+        yield partial(_stow, client)
+
+
+@contextmanager
+def dicomweb(destination: StowRs) -> Iterator[DICOMwebClient]:
     with requests.Session() as session:
         # Patient data goes to the configured URL: through no proxy from the environment, and after no redirect.
         session.trust_env, session.max_redirects = False, 0
@@ -112,7 +118,7 @@ def _session(destination: StowRs) -> Iterator[Send]:
             session.headers["Authorization"] = f"Bearer {_secret(destination.token_file)}"
         client = DICOMwebClient(destination.url, session, chunk_size=2**31, timeout=destination.timeout_seconds)
         client.set_http_retry_params(retry=False)
-        yield partial(_stow, client)
+        yield client
 
 
 def _secret(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The content trees of the SR documents."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import cast
 
@@ -14,6 +15,7 @@ from radcarve.errors import InputRejected
 from radcarve.export.outline import NO_SENTENCES, Outline, name_model
 from radcarve.export.source import Source, derive_uid
 from radcarve.imaging.tags import MAKER
+from radcarve.reporting.label import Label
 from radcarve.reporting.report import DISCLAIMER, ModelInfo
 from radcarve.version import __version__
 
@@ -75,6 +77,33 @@ def narrative(outline: Outline, model: ModelInfo) -> sr.ContainerContentItem:
     return _root(_REPORT, items)
 
 
+def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContainerContentItem:
+    """TID 1500 again, with the annotator as its observer."""
+    units = list(enumerate(label.units, 1))
+    groups = [
+        _group(f"{number}. {region}", region, label.boxes[region], f"{number}. {unit.text}", source, tracking_uid)
+        for number, unit in units
+        for region in unit.regions
+        if region in label.boxes
+    ]
+    person = sr.PersonObserverIdentifyingAttributes(name=_person_name(label.annotator))
+    items = [
+        *_language(),
+        *sr.ObserverContext(codes.DCM.Person, person),
+        sr.CodeContentItem(codes.DCM.ProcedureReported, _IMAGING_PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
+    ]
+    if groups:
+        items.append(_container(codes.DCM.ImagingMeasurements, groups))
+    reviewed = ", ".join(part for part, done in label.reviewed if done) or "nothing"
+    evaluations = [
+        _text(_NOTICE, "A training label, for research use only. It is unverified and preliminary, and is no report."),
+        _text(_NOTICE, f"Revision {label.revision}, by {label.annotator}, who reviewed: {reviewed}."),
+        *(_text(codes.DCM.Finding, f"{number}. {unit.text}") for number, unit in units if unit.text),
+        _text(_MODEL, name_model(label.model)),
+    ]
+    return _root(codes.DCM.ImagingMeasurementReport, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
+
+
 def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> sr.ContainerContentItem:
     items = [
         *_context(model),
@@ -120,14 +149,21 @@ def _closing(outline: Outline) -> list[sr.ContentItem]:
 
 
 def _context(model: ModelInfo) -> list[sr.ContentItem]:
-    """The language (TID 1204) and the device observer (TID 1002)."""
+    """The language and the device observer (TID 1002)."""
     device = sr.DeviceObserverIdentifyingAttributes(
         uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
     )
-    return [
-        *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
-        *sr.ObserverContext(codes.DCM.Device, device),
-    ]
+    return [*_language(), *sr.ObserverContext(codes.DCM.Device, device)]
+
+
+def _language() -> sr.LanguageOfContentItemAndDescendants:
+    """TID 1204."""
+    return sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English"))
+
+
+def _person_name(annotator: str) -> str:
+    """The whole name as the family name: which part is which is not known."""
+    return re.sub(r"[\\^=]", " ", _clean(annotator)).encode()[:63].decode(errors="ignore") + "^"
 
 
 def _algorithm(model: ModelInfo) -> sr.AlgorithmIdentification:

@@ -21,11 +21,13 @@ from radcarve.export.source import Source, can_refer_to, derive_uid
 from radcarve.imaging import tags
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.reporting.label import Label
 from radcarve.reporting.report import DISCLAIMER, ModelInfo, Report
 from radcarve.version import __version__
 
 ROLES = ("sr", "narrative", "sc")
 _DEFAULTS = ExportSettings()
+_LABEL_SERIES = 9005
 
 
 def result_datasets(
@@ -68,6 +70,20 @@ def not_analysed(
     return results.document("not_analysed", content.not_analysed(rejection, model, results.source))
 
 
+def label_document(label: Label, header: Dataset, draft: Dataset | None) -> Dataset:
+    """An annotator's label as an SR, whose predecessor is the draft's regions SR. All revisions share a series."""
+    results = _Results.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
+    return results.document(
+        "sr",
+        content.corrected(label, results.source, results.uid),
+        previous_versions=[draft] if draft else None,
+        series_instance_uid=derive_uid(asdict(results.source), "label series"),
+        series_number=_LABEL_SERIES,
+        series_description="RadCarve label (research)",
+        instance_number=label.revision,
+    )
+
+
 def encode(dataset: Dataset) -> bytes:
     """The object as a PS3.10 file."""
     buffer = io.BytesIO()
@@ -93,11 +109,12 @@ class _Results:
     def uid(self, purpose: str) -> str:
         return derive_uid(self.seed, purpose)
 
-    def document(self, role: str, root: hd.sr.ContainerContentItem) -> Dataset:
+    def document(self, role: str, root: hd.sr.ContainerContentItem, **changes: Any) -> Dataset:
         scheme = hd.coding_schemes.CodingSchemeIdentificationItem(
             PRIVATE_SCHEME, name="RadCarve local codes", responsible_organization=tags.MAKER
         )
-        document = hd.sr.ComprehensiveSR([self.source.evidence()], root, coding_schemes=[scheme], **self._common(role))
+        attributes = self._common(role) | changes
+        document = hd.sr.ComprehensiveSR([self.source.evidence()], root, coding_schemes=[scheme], **attributes)
         if "PertinentOtherEvidenceSequence" in document:
             # highdicom files an image that no content item refers to as other evidence, but it is the subject.
             document.CurrentRequestedProcedureEvidenceSequence = document.PertinentOtherEvidenceSequence
@@ -117,7 +134,7 @@ class _Results:
         )
         if outline.sides_in_doubt:
             # Viewers draw their own R and L from it.
-            capture.PatientOrientation = None
+            capture.PatientOrientation = []
         capture.ImageType = ["DERIVED", "SECONDARY"]
         capture.ConversionType = "SYN"
         capture.BodyPartExamined = "CHEST"

@@ -150,6 +150,14 @@ class Detector(nn.Module):
         images = [self._select(*pair) for pair in zip(maps.split(1), self.propose(maps)[0], strict=True)]
         return Detections(*(torch.stack(field) for field in zip(*images, strict=True)))
 
+    def move(self, squares: Tensor, features: Features, found: Detections, boxes: Tensor) -> Detections:
+        """One image's detections, with those of the (29, 4) `boxes` that are not NaN in place of its own."""
+        given = ~boxes.isnan().any(dim=1)
+        merged = torch.where(given[:, None], boxes, found.boxes[0])
+        pooled = self.roi_heads(self.feature_maps(squares, features), [merged * self.scale])[2]
+        pooled = torch.where(given[:, None], pooled, found.pooled[0])
+        return Detections(merged[None], found.scores.masked_fill(given, 1), found.detected | given, pooled[None])
+
     def _select(self, maps: Tensor, proposals: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         if not len(proposals):
             proposals = maps.new_zeros(1, 4)

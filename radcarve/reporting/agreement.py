@@ -12,7 +12,7 @@ from radcarve.reporting.draft import Draft, Ledger
 UnitRegions = Mapping[int, RegionSet]
 
 
-def _sides_named(text: str, vocabulary: Vocabulary) -> set[str]:
+def sides_named(text: str, vocabulary: Vocabulary) -> set[str]:
     sides: set[str] = set()
     for claim in read(text, vocabulary).claims:
         # "Convex to the right" and "both lungs are clear" put nothing on a side.
@@ -23,14 +23,14 @@ def _sides_named(text: str, vocabulary: Vocabulary) -> set[str]:
     return sides
 
 
-def _sides_of(regions: RegionSet) -> set[str]:
+def sides_of(regions: RegionSet) -> set[str]:
     return {side for region in regions if (side := side_of(region))}
 
 
 def hold_to_sides(draft: Draft, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
     """Withhold a sentence about a side on which none of the units that wrote it has a region."""
-    held = _sides_of(frozenset().union(*(regions[unit] for unit in draft.units)))
-    if _sides_named(draft.text, vocabulary) <= held:
+    held = sides_of(frozenset().union(*(regions[unit] for unit in draft.units)))
+    if sides_named(draft.text, vocabulary) <= held:
         return draft
     return ledger.edit(draft, "", "side-mismatch", review=bool(read(draft.text, vocabulary).positives))
 
@@ -38,11 +38,11 @@ def hold_to_sides(draft: Draft, regions: UnitRegions, vocabulary: Vocabulary, le
 def order_units(draft: Draft, regions: UnitRegions, vocabulary: Vocabulary) -> tuple[int, ...]:
     """First the set that best fits the anatomy that the sentence names, then the smallest."""
     named = read(draft.text, vocabulary).regions
-    sides = _sides_named(draft.text, vocabulary)
+    sides = sides_named(draft.text, vocabulary)
 
     def misfit(unit: int) -> tuple[int, float, int]:
         fit = jaccard(prune(named), regions[unit]) + jaccard(named, with_parents(regions[unit]))
-        return len(sides - _sides_of(regions[unit])), -fit, len(regions[unit])
+        return len(sides - sides_of(regions[unit])), -fit, len(regions[unit])
 
     return tuple(sorted(draft.units, key=misfit))
 

@@ -12,7 +12,7 @@ from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from radcarve_training.corpus import Corpus
 from radcarve_training.sample import Sample, Split
-from radcarve_training.supervision import Target, build_units
+from radcarve_training.supervision import Target, units_of
 
 TRAINING_IMAGES = 3000
 """The most training images on which a control is chosen."""
@@ -80,7 +80,7 @@ class Cohort:
         ]
 
     def _targets(self, sample: Sample) -> list[Target]:
-        distinct = {(target.regions, target.text): target for target in build_units(sample.statements, self.rules)}
+        distinct = {(target.regions, target.text): target for target in units_of(sample, self.rules)}
         return [target for target in distinct.values() if target.regions and target.text]
 
 

@@ -77,7 +77,9 @@ def train_finding_head(
     settings: FindingHeadTraining,
     checkpoint: Checkpoint,
     seed: int,
+    fresh: bool = True,
 ) -> None:
+    """A head that is not `fresh` keeps its whitening, statistics and biases."""
     head, device = data.head, data.cache.device
     plain, validation = [Variant(sample) for sample in train], [Variant(sample) for sample in val]
     training = plain + [Variant(sample, "mirrored") for sample in train if settings.mirror]
@@ -85,10 +87,11 @@ def train_finding_head(
     some = random.Random(seed).sample(plain, min(len(plain), _STATISTICS_IMAGES))
     if state := checkpoint.read():
         head.load_state_dict(state["latest"])
-    else:
+    elif fresh:
         _fit_whitening(head, data.cache, some)
     data.fill(training + validation)
-    _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]))
+    if fresh:
+        _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]))
 
     def bags_of(batch: Sequence[Variant]) -> Tensor:
         bags = [labels[Variant(variant.sample)].bags for variant in batch]

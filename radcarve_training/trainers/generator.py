@@ -86,10 +86,7 @@ class GeneratorTrainer:
         self.writer, self.planning, self.settings = writer, planning, settings
 
     def train(self, train: Sequence[Example], val: Sequence[Example], checkpoint: Checkpoint, seed: int) -> None:
-        cache = self.planning.cache
-        truth = self._usable(
-            pair for example in train for pair in true_pairs(example, to_set(cache.boxes(example.sample).any(dim=1)))
-        )
+        truth = self._truth(train)
         predicted, val_units = self._predicted(train, self.planning.units(train)), self.planning.units(val)
         validation = self._predicted(val, val_units) or truth
 
@@ -112,6 +109,13 @@ class GeneratorTrainer:
             self.writer.generator, batches, lambda b: -torch.div(*self._score(b)), validate, self.settings.select
         )
         fit(task, self.settings, checkpoint, seed)
+
+    def can_learn_from(self, examples: Sequence[Example]) -> bool:
+        return bool(self._truth(examples))
+
+    def _truth(self, examples: Sequence[Example]) -> list[Pair]:
+        boxes = self.planning.cache.boxes
+        return self._usable(pair for each in examples for pair in true_pairs(each, to_set(boxes(each.sample).any(1))))
 
     def _predicted(self, examples: Sequence[Example], units: Sequence[Sequence[PlannedUnit]]) -> list[Pair]:
         config = self.planning.config.planner

@@ -87,7 +87,7 @@ def meteor(sums: Array) -> Array:
     weighted = _DELTA * matches[..., :2] + (1 - _DELTA) * matches[..., 2:]
     shares = divide(weighted, _DELTA * (lengths - function_words) + (1 - _DELTA) * function_words, otherwise=0.0)
     precision, recall = shares[..., 0], shares[..., 1]
-    mean = divide(precision * recall, _ALPHA * precision + (1 - _ALPHA) * recall, otherwise=0.0)
+    mean = divide(precision * recall, np.add(_ALPHA * precision, (1 - _ALPHA) * recall), otherwise=0.0)
     fragmentation = divide(sums[..., 20], sums[..., 21:23].mean(axis=-1), otherwise=0.0)
     return np.where(lengths[..., 1] > 0, mean * (1 - _GAMMA * fragmentation**_BETA), np.nan)
 

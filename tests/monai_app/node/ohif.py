@@ -39,7 +39,7 @@ _CONFIG = {
         }
     ],
 }
-_FLAGS = [
+FLAGS = [
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
@@ -102,7 +102,7 @@ def open_study(dist, chromium, pacs_port, study_uid):
     with ThreadingHTTPServer((LOOPBACK, 0), handler) as server, sync_playwright() as playwright:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            browser = playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
+            browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
             page = browser.new_page(viewport={"width": 1400, "height": 900}, service_workers="block")
             page.set_default_timeout(300_000)
             # Otherwise a guided tour covers the image.
