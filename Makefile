@@ -11,9 +11,19 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --editable '.[demo]'
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --editable '.[demo,dev,evaluate]'
-	touch $(VENV)/.installed $@
+# monailabel needs sam2, which RadCarve never runs. Left to itself, its build would download torch again.
+$(VENV)/.installed-sam2: | $(VENV)/.installed
+	$(BIN)/pip install 'setuptools>=77'
+	SAM2_BUILD_CUDA=0 $(BIN)/pip install --no-build-isolation sam2
+	touch $@
+
+$(VENV)/.installed-label: pyproject.toml $(VENV)/.installed-sam2
+	$(BIN)/pip install --editable '.[demo,label]'
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml $(VENV)/.installed-sam2
+	$(BIN)/pip install --editable '.[demo,dev,evaluate,label]'
+	touch $(VENV)/.installed-label $@
 
 install: $(VENV)/.installed
 
@@ -22,6 +32,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm exec --yes --package typescript@5.9.3 -- tsc
+	npm exec --yes --package prettier@3.6.2 -- prettier --print-width 120 --check 'label_app/ohif/*.{js,ts}' 'tests/**/*.mjs'
 
 test: lint
 	$(BIN)/pytest
@@ -39,10 +51,11 @@ starter: $(VENV)/.installed
 # The Deploy application on the chest radiograph in pydicom-data.
 .PHONY: demo
 DEMO ?= build/demo
-demo: $(VENV)/.installed
-	mkdir -p $(DEMO)/input
-	$(BIN)/python -c "import shutil, pydicom.data as data; \
-	shutil.copy(data.get_testdata_file('RG1_J2KR.dcm', download=False), '$(DEMO)/input')"
+$(DEMO)/input/RG1_J2KR.dcm: | $(VENV)/.installed
+	mkdir -p $(@D)
+	$(BIN)/python -c "import shutil, pydicom.data as data; shutil.copy(data.get_testdata_file('$(@F)', download=False), '$@')"
+
+demo: $(VENV)/.installed $(DEMO)/input/RG1_J2KR.dcm
 	ulimit -s 32768 2>/dev/null; HOLOSCAN_LOG_LEVEL=ERROR $(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
 	@$(BIN)/radcarve show $(DEMO)/output
 
@@ -54,3 +67,17 @@ map: $(VENV)/.installed
 
 test-map: $(VENV)/.installed-dev
 	$(BIN)/pytest --capture=no tests/monai_app/map/image_check.py
+
+# The labelling server, on the same radiograph unless STUDIES names others. See docs/labelling.md.
+.PHONY: label test-slicer
+STUDIES ?= $(DEMO)/input
+label: $(VENV)/.installed-label $(DEMO)/input/RG1_J2KR.dcm
+	$(BIN)/radcarve label --studies "$(STUDIES)" $(LABEL_OPTIONS)
+
+build/slicer-venv/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install trame-slicer==2.0.0 slicer-layer-dm==2.0.0 slicer-core==5.11.0.6 PySide6-Essentials pillow pytest
+	touch $@
+
+test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
+	$(BIN)/pytest --capture=no tests/label_app/slicer/live_check.py

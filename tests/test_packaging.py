@@ -51,6 +51,6 @@ def test_an_installed_copy_reports_on_a_radiograph(source, repository, sample, t
     assert {path.name for path in (tmp_path / "out").rglob("*")} >= {"summary.json", "report.json", "regions.dcm"}
     assert "non-commercial research" in next(site.glob("radcarve-*.dist-info/METADATA")).read_text(encoding="utf-8")
 
-    packaged = {"radcarve", "radcarve_ops", "radcarve_training", "monai_app"}
+    packaged = {"radcarve", "radcarve_ops", "radcarve_training", "monai_app", "label_app"}
     tracked = [name for name in run("git", "ls-files", cwd=repository).splitlines() if name.split("/")[0] in packaged]
     assert [name for name in tracked if not (site / name).exists()] == []

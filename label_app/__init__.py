@@ -1,0 +1,1 @@
+"""The MONAI Label app, with its OHIF panel and Slicer module. Only `radcarve label` and its routes are public."""

@@ -1,0 +1,113 @@
+"""One round of training: tune, judge, and perhaps serve. It runs in a process of its own, and may be killed."""
+
+import shutil
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import AwareDatetime
+
+import radcarve
+from label_app.errors import Conflict
+from label_app.learning.gate import Figures, findings_in, measure
+from label_app.learning.samples import read_samples
+from label_app.store.records import read_record, write_record
+from label_app.store.workspace import Workspace
+from radcarve.errors import RadCarveError
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.record import Record
+from radcarve.reporting.report import ModelInfo
+from radcarve_training.sample import Sample
+from radcarve_training.tuning import Tuning, tune
+
+State = Literal["running", "replaced", "kept", "failed", "stopped"]
+
+
+class Progress(Record):
+    schema_version: Literal[1] = 1
+    state: State
+    message: str
+    started: AwareDatetime
+
+
+class Verdict(Record):
+    schema_version: Literal[1] = 1
+    labels: int
+    serving: ModelInfo
+    before: Figures
+    candidate: ModelInfo
+    after: Figures
+
+
+def read_progress(workspace: Workspace) -> Progress | None:
+    return read_record(Progress, workspace.folder / "training.json")
+
+
+def write_progress(workspace: Workspace, progress: Progress) -> None:
+    write_record(progress, workspace.folder / "training.json")
+
+
+def obstacle(workspace: Workspace, vocabulary: Vocabulary) -> str | None:
+    """Why training cannot start yet."""
+    validation, labels = workspace.catalogue.validation, workspace.labels.finished()
+    if not validation.studies:
+        return "No study is set aside to judge a new model. That takes three patients, and a --validation-size."
+    if left := len(set(validation.studies) & set(workspace.unfinished())):
+        return f"{left} of the {len(validation.studies)} validation studies still need a label."
+    if not any(not label.blind and not label.skip_reason for label in labels):
+        return "There is no label to train on yet."
+    blind = [label for label in labels if label.blind and not label.skip_reason]
+    sentences = (statement.text for label in blind if label.reviewed.text for statement in label.statements)
+    if not any(label.reviewed.sets for label in blind) or not findings_in(sentences, vocabulary):
+        return "The validation labels need reviewed sets and at least one finding; raise --validation-size."
+    return None
+
+
+def train(workspace: Workspace) -> Progress:
+    started = datetime.now(UTC)
+
+    def report(message: str, state: State = "running") -> Progress:
+        progress = Progress(state=state, message=message, started=started)
+        write_progress(workspace, progress)
+        print(message, flush=True)
+        return progress
+
+    try:
+        with FileLock(workspace.folder / "training.lock", timeout=0):
+            try:
+                return report(*_round(workspace, report))
+            except Exception as error:
+                report(str(error) if isinstance(error, RadCarveError) else f"{type(error).__name__}: {error}", "failed")
+                raise
+    except Timeout:
+        raise Conflict("another training is running in this workspace") from None
+
+
+def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, State]:
+    versions, device, scratch = workspace.versions, workspace.settings.device, workspace.folder / "cache"
+    serving, base = versions.serving(), versions.base()
+    report("Reading the labels")
+    current = radcarve.load(versions.folder(serving), device)
+    if reason := obstacle(workspace, current.vocabulary):
+        raise Conflict(reason)
+    samples = [item for item in read_samples(workspace, current.vocabulary) if isinstance(item, Sample)]
+    train, val = ([sample for sample in samples if sample.split == split] for split in ("train", "val"))
+
+    # Only the encoder's features outlast a round: all else is of a detector that may change.
+    for stale in (path for path in scratch.glob("*") if not path.name.startswith("features-")):
+        shutil.rmtree(stale, ignore_errors=True)
+    name = f"{base.model.version}+labels.{len(versions.all()) + 1}"
+    folder = tune(versions.folder(base), train, Tuning(), scratch / "run", name, scratch, device, report)
+
+    report(f"Judging both models on {len(val)} validation studies")
+    candidate = radcarve.load(folder, device)
+    before, after = (measure(model, val, current.vocabulary) for model in (current, candidate))
+    if not before.findings:
+        raise Conflict("the images of the validation labels are no longer among the studies")
+    verdict = Verdict(labels=len(train), serving=serving.model, before=before, candidate=candidate.info, after=after)
+    write_record(verdict, workspace.folder / "verdicts" / f"{datetime.now(UTC):%Y%m%dT%H%M%S}.json")
+    if not after.no_worse_than(before):
+        return f"The new model was worse ({after}), so version {serving.number} stays ({before}).", "kept"
+    version = versions.add(folder, candidate.info, f"{len(train)} labels; {after}", replaces=serving)
+    return f"Version {version.number} now serves ({after}). Version {serving.number} had {before}.", "replaced"

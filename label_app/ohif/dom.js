@@ -1,0 +1,34 @@
+// Building elements. Strings always become text, never markup.
+
+/** Light enough to read on a radiograph and to carry black digits. Amber is kept for warnings. */
+const COLOURS = ["#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#c7e05a", "#4fdde0", "#ff8f80", "#9db4ff"];
+
+/** @param {number} id */
+export const colourOf = (id) => COLOURS[(id - 1) % COLOURS.length];
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {object} properties @param {(Node | string | false | null | undefined)[]} children
+ */
+export function el(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter((child) => child !== false && child !== null && child !== undefined));
+  return /** @type {HTMLElementTagNameMap[Tag]} */ (element);
+}
+
+/**
+ * It leaves the focus where it is, so that Enter still means accept.
+ * @param {string} label @param {() => unknown} onclick @param {object} [properties]
+ */
+export function button(label, onclick, properties = {}) {
+  const onmousedown = (/** @type {Event} */ event) => event.preventDefault();
+  return el("button", { type: "button", onclick, onmousedown, ...properties }, label);
+}
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {string} [text] */
+export function svg(tag, attributes = {}, text = "") {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.textContent = text;
+  return element;
+}

@@ -1,0 +1,54 @@
+// The OHIF mode: one viewport, and our panel. It has no measuring tools, since nothing would save what they draw.
+
+const TOOLS = "default";
+
+/** @param {any} ohif */
+function onModeEnter({ servicesManager, extensionManager }) {
+  const { toolNames, Enums } = extensionManager.getModuleEntry(
+    "@ohif/extension-cornerstone.utilityModule.tools",
+  ).exports;
+  const { Primary, Secondary, Auxiliary, Wheel } = Enums.MouseBindings;
+  /** @param {string} toolName @param {number[]} buttons */
+  const tool = (toolName, ...buttons) => ({ toolName, bindings: buttons.map((mouseButton) => ({ mouseButton })) });
+  servicesManager.services.toolGroupService.createToolGroupAndAddTools(TOOLS, {
+    active: [
+      tool(toolNames.WindowLevel, Primary),
+      tool(toolNames.Pan, Auxiliary),
+      tool(toolNames.Zoom, Secondary, Wheel),
+    ],
+  });
+}
+
+/** @param {any} ohif */
+function onModeExit({ servicesManager: { services } }) {
+  services.toolGroupService.destroy();
+  services.syncGroupService.destroy();
+  services.cornerstoneViewportService.destroy();
+}
+
+const STACK = "@ohif/extension-default.sopClassHandlerModule.stack";
+const layout = {
+  id: "@ohif/extension-default.layoutTemplateModule.viewerLayout",
+  props: {
+    leftPanels: [],
+    rightPanels: ["radcarve.panelModule.units"],
+    viewports: [{ namespace: "@ohif/extension-cornerstone.viewportModule.cornerstone", displaySetsToDisplay: [STACK] }],
+  },
+};
+
+export default {
+  id: "radcarve-label",
+  modeFactory: () => ({
+    id: "radcarve-label",
+    routeName: "label",
+    displayName: "RadCarve",
+    onModeEnter,
+    onModeExit,
+    isValidMode: () => ({ valid: true }),
+    routes: [{ path: "label", layoutTemplate: () => layout }],
+    extensions: { "@ohif/extension-default": "^3.0.0", "@ohif/extension-cornerstone": "^3.0.0" },
+    hangingProtocol: "default",
+    sopClassHandlers: [STACK],
+    hotkeys: [],
+  }),
+};

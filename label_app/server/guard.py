@@ -1,0 +1,82 @@
+"""What every request must pass: its origin, its login and its size."""
+
+import base64
+import ipaddress
+from urllib.parse import unquote, urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from label_app import annotators
+
+MAX_BODY = 2**20
+_OPEN = ("/auth/", "/auth/token")
+_HEADERS = {
+    # OHIF needs inline scripts, eval for its codecs, and workers from blobs. No source is another host.
+    "Content-Security-Policy": "default-src 'self' blob: data: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, users: annotators.Users | None) -> None:
+        self.app, self.users = app, users
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault("Cache-Control", "no-store")
+            await send(message)
+
+        headers = Headers(scope=scope)
+        app, name = self._refusal(scope, headers), unquote(headers.get("x-annotator", ""))
+        if not app and self.users:
+            name = await run_in_threadpool(self._login, self.users, headers)
+            if not name and scope["path"] not in _OPEN:
+                challenge = {"WWW-Authenticate": 'Basic realm="RadCarve", charset="UTF-8"'}
+                app = JSONResponse({"detail": "log in with your name and password"}, 401, challenge)
+        annotators.asking.set(name)
+        await (app or self.app)(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope, headers: Headers) -> ASGIApp | None:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        # Without a login, a page could point its own name at this machine and so become the same origin.
+        if not self.users and not is_loopback(host):
+            return JSONResponse({"detail": "call this server by localhost or a loopback address"}, 403)
+        elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        link = scope["method"] == "GET" and scope["path"] == "/" and headers.get("sec-fetch-mode") == "navigate"
+        if (origin is not None and origin.partition("://")[2] != host) or (elsewhere and not link):
+            return JSONResponse({"detail": "other web origins cannot call this server"}, 403)
+        if "transfer-encoding" in headers:
+            return JSONResponse({"detail": "give the request a Content-Length"}, 411)
+        if int(headers.get("content-length", 0)) > MAX_BODY:
+            return JSONResponse({"detail": f"a request can be at most {MAX_BODY} bytes"}, 413)
+        return None
+
+    @staticmethod
+    def _login(users: annotators.Users, headers: Headers) -> str:
+        scheme, _, credentials = headers.get("authorization", "").partition(" ")
+        try:
+            name, _, password = base64.b64decode(credentials).decode().partition(":")
+        except ValueError:
+            return ""
+        return name if scheme.lower() == "basic" and users.verify(name, password) else ""
+
+
+def is_loopback(host: str) -> bool:
+    """`host` is as in a URL, with or without a port."""
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,46 @@
+"""What `radcarve label` was told, as the server and its training process both read it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+
+from monai_app.node.config import CStore, StowRs
+from radcarve.errors import RadCarveError
+from radcarve.language.files import read_mapping
+from radcarve.record import Record, explain
+
+Pacs = Annotated[CStore | StowRs, Field(discriminator="protocol")]
+
+
+class Settings(Record):
+    studies: StowRs | Path
+    workspace: Path
+    pacs: Pacs | None = None
+    """Where a label goes on request."""
+    device: str | None = None
+    strategy: Literal["random", "uncertainty"] = "random"
+    train_every: PositiveInt | None = None
+    validation_size: NonNegativeInt = 30
+
+
+def read_pacs(path: Path) -> CStore | StowRs:
+    """A file with the keys of the node's `destination`, or a node's whole config."""
+    content = read_mapping(path, "PACS file")
+    try:
+        return TypeAdapter(Pacs).validate_python(content.get("destination", content), context=path.parent)
+    except ValidationError as error:
+        raise RadCarveError(f"PACS file {path}: {explain(error)}") from None
+
+
+def locate_studies(source: str, pacs: CStore | StowRs | None) -> StowRs | Path:
+    """A DICOMweb root takes the PACS file's credentials when that names the same URL."""
+    if "://" not in source:
+        if not Path(source).expanduser().is_dir():
+            raise RadCarveError(f"--studies {source} is neither a folder nor a DICOMweb URL")
+        return Path(source).expanduser().resolve()
+    try:
+        server = StowRs(protocol="stow-rs", url=source)
+    except ValidationError as error:
+        raise RadCarveError(f"--studies {explain(error)}") from None
+    return pacs if isinstance(pacs, StowRs) and pacs.url == server.url else server

@@ -1,0 +1,159 @@
+"""Where the images are: a folder of any depth, or a DICOMweb server."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import requests
+from dicomweb_client.web import DICOMwebClient
+from pydicom import Dataset
+
+from label_app.errors import NotFound, PacsError
+from monai_app.node.config import StowRs
+from monai_app.node.destinations import Unavailable, dicomweb
+from radcarve.batch.discovery import discover
+from radcarve.errors import InputRejected
+from radcarve.export.dicom import encode
+from radcarve.files import write_atomically
+from radcarve.imaging import dicom, picture, tags
+from radcarve.record import Record
+
+_SAMPLED = 2**16
+_PAGE = 1000
+
+
+class Study(Record):
+    """One image to label."""
+
+    id: str
+    """It follows the image, so a label survives the file being moved or renamed."""
+    name: str
+    patient: str
+    """A hash. An image that names no patient or study stands for a patient of its own."""
+    location: str
+    """The path under the folder in hexadecimal, since it may be in any encoding; or the three UIDs."""
+    stamp: str = ""
+    """The file's size and time when it was read."""
+
+
+class Folder:
+    def __init__(self, root: Path, workspace: Path) -> None:
+        self.root, self.workspace = root, workspace
+
+    def scan(self, known: Mapping[str, Study]) -> Iterator[Study]:
+        """`known` is the last scan by location, which saves reading unchanged files again."""
+        for found in discover([self.root], self.workspace):
+            if found.rejection or found.path.is_relative_to(self.workspace) or not found.path.is_file():
+                continue
+            try:
+                status, location = found.path.stat(), os.fsencode(found.source).hex()
+                stamp = f"{status.st_size} {status.st_mtime_ns}"
+                if location in known and known[location].stamp == stamp:
+                    yield known[location]
+                    continue
+                with found.path.open("rb") as stream:
+                    header, study = _header(stream), _fingerprint(stream)
+            except (OSError, InputRejected):
+                continue
+            name = os.fsencode(found.source).decode(errors="replace")
+            yield Study(id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp)
+
+    def fetch(self, study: Study) -> Path:
+        path = self.root / os.fsdecode(bytes.fromhex(study.location))
+        try:
+            with path.open("rb") as stream:
+                if _fingerprint(stream) == study.id:
+                    return path
+        except OSError:
+            pass
+        raise NotFound(f"the file of study {study.id} was moved, changed or deleted")
+
+
+class Web:
+    def __init__(self, server: StowRs, workspace: Path) -> None:
+        self.server, self.cache = server, workspace / "images"
+
+    def scan(self, known: Mapping[str, Study]) -> Iterator[Study]:
+        for header in self._search():
+            uids = [tags.identifier(header, f"{level}InstanceUID") for level in ("Study", "Series", "SOP")]
+            try:
+                tags.screen(header)
+            except InputRejected:
+                continue
+            if all(uids):
+                study = _digest(f"instance {uids[2]}".encode())
+                name = " ".join(filter(None, (tags.identifier(header, k) for k in ("AccessionNumber", "StudyDate"))))
+                location = " ".join(map(str, uids))
+                yield Study(id=study, name=name or str(uids[2]), patient=_patient(header, study), location=location)
+
+    def fetch(self, study: Study) -> Path:
+        path = self.cache / f"{study.id}.dcm"
+        if not path.exists():
+            study_uid, series_uid, instance_uid = study.location.split()
+            with self._client() as client:
+                content = encode(client.retrieve_instance(study_uid, series_uid, instance_uid))
+            write_atomically(path, content)
+        return path
+
+    def _search(self) -> list[Dataset]:
+        fields = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "AccessionNumber", "StudyDate"]
+        found: dict[str | None, Dataset] = {}
+        with self._client() as client:
+            for modality in ("CR", "DX"):
+                offset, before = 0, -1
+                # Until a page brings nothing new: a server may cap the limit, or ignore the offset.
+                while before < len(found):
+                    before = len(found)
+                    page = client.search_for_instances(
+                        limit=_PAGE, offset=offset, fields=fields, search_filters={"Modality": modality}
+                    )
+                    headers = [Dataset.from_json(item) for item in page]
+                    found |= {tags.identifier(header, "SOPInstanceUID"): header for header in headers}
+                    offset += len(page)
+        return list(found.values())
+
+    @contextmanager
+    def _client(self) -> Iterator[DICOMwebClient]:
+        """No error repeats what the server said, which may name a patient."""
+        try:
+            with dicomweb(self.server) as client:
+                yield client
+        except requests.HTTPError as error:
+            raise PacsError(f"{self.server.url} answered with HTTP status {error.response.status_code}") from None
+        except Exception as error:
+            cause = error if isinstance(error, Unavailable) else type(error).__name__
+            raise PacsError(f"{self.server.url} gave no usable DICOMweb answer ({cause})") from None
+
+
+def _header(stream: BinaryIO) -> Dataset:
+    """Empty for a picture. Raises InputRejected for a file that is plainly no radiograph."""
+    start = stream.read(dicom.PREFIX_LENGTH)
+    if dicom.recognises(start):
+        header = dicom.read_header(stream)
+        tags.screen(header)
+        return header
+    if picture.recognises(start):
+        return Dataset()
+    raise InputRejected("not-an-image", "not a DICOM, PNG or JPEG file")
+
+
+def _fingerprint(stream: BinaryIO) -> str:
+    """Of the size, start, middle and end, so that an archive is not read whole at each start."""
+    size = stream.seek(0, os.SEEK_END)
+    parts = [str(size).encode()]
+    for offset in (0, size // 2, max(size - _SAMPLED, 0)):
+        stream.seek(offset)
+        parts.append(stream.read(_SAMPLED))
+    return _digest(b"".join(parts))
+
+
+def _patient(header: Dataset, study: str) -> str:
+    name = tags.identifier(header, "PatientID") or tags.identifier(header, "StudyInstanceUID") or study
+    return _digest(f"patient {name}".encode(errors="replace"))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

@@ -1,0 +1,86 @@
+"""The models that have served, and which serves now. The server, training and rollback are separate processes."""
+
+import shutil
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import AwareDatetime
+
+from label_app.errors import Conflict
+from label_app.store.records import read_record, write_record
+from radcarve.errors import RadCarveError
+from radcarve.record import Record
+from radcarve.reporting.report import ModelInfo
+
+
+class Version(Record):
+    number: int
+    model: ModelInfo
+    time: AwareDatetime
+    imported: bool
+    """It was given to the server, and not trained by it."""
+    note: str
+
+
+class _Index(Record):
+    schema_version: Literal[1] = 1
+    versions: tuple[Version, ...] = ()
+    served: tuple[int, ...] = ()
+    """The last one serves, and a rollback takes it off."""
+
+
+class Versions:
+    def __init__(self, workspace: Path) -> None:
+        self._folder, self._path = workspace / "models", workspace / "models.json"
+        self._lock = FileLock(workspace / "models.lock")
+
+    def all(self) -> tuple[Version, ...]:
+        return self._read().versions
+
+    def serving(self) -> Version:
+        index = self._read()
+        if not index.served:
+            raise RadCarveError(f"{self._path.parent} is not a workspace of `radcarve label`")
+        return index.versions[index.served[-1] - 1]
+
+    def base(self) -> Version:
+        """The imported model that the serving one comes from. Each training starts there, so errors do not pile up."""
+        return next(each for each in reversed(self.all()[: self.serving().number]) if each.imported)
+
+    def folder(self, version: Version) -> Path:
+        return self._folder / str(version.number)
+
+    def add(self, source: Path, model: ModelInfo, note: str, replaces: Version | None = None) -> Version:
+        """Copy a model in and serve it. A trained model names the one that it was compared with."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._lock, tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            if replaces and replaces != self.serving():
+                raise Conflict("the serving model changed during training; train again")
+            index, now = self._read(), datetime.now(UTC)
+            version = Version(number=len(index.versions) + 1, model=model, time=now, imported=not replaces, note=note)
+            copy = Path(shutil.copytree(source, Path(scratch) / "model", copy_function=shutil.copyfile))
+            shutil.rmtree(self.folder(version), ignore_errors=True)  # Left by a kill before the index was written.
+            copy.rename(self.folder(version))
+            self._write((*index.versions, version), (*index.served, version.number))
+            return version
+
+    def roll_back(self, number: int | None = None) -> Version:
+        """Serve the model that served before this one, or the version of that number."""
+        self.serving()
+        with self._lock:
+            index = self._read()
+            if number is None and len(index.served) < 2:
+                raise RadCarveError("no model served before this one")
+            if number is not None and not 1 <= number <= len(index.versions):
+                raise RadCarveError(f"there is no version {number}; --versions lists them")
+            self._write(index.versions, index.served[:-1] if number is None else (*index.served, number))
+            return self.serving()
+
+    def _read(self) -> _Index:
+        return read_record(_Index, self._path) or _Index()
+
+    def _write(self, versions: tuple[Version, ...], served: tuple[int, ...]) -> None:
+        write_record(_Index(versions=versions, served=served), self._path)

@@ -1,0 +1,179 @@
+"""The module's widgets under PySide6, on a real MRML scene with a rendered slice view. live_check.py runs it."""
+
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import vtk
+from PIL import Image
+from PySide6 import QtCore, QtGui, QtWidgets
+from PySide6.QtTest import QTest
+from radcarve_slicer.client import Client
+from radcarve_slicer.editing import regions_at
+from radcarve_slicer.panel import Panel
+from radcarve_slicer.session import Session
+from trame_slicer.core import SlicerApp
+from trame_slicer.views import SliceView
+from vtk.util.numpy_support import vtk_to_numpy
+
+URL = os.environ["RADCARVE_URL"]
+qt = SimpleNamespace(**{n: getattr(part, n) for part in (QtCore, QtGui, QtWidgets) for n in dir(part) if n[0] == "Q"})
+APPLICATION = qt.QApplication([])
+WIDTH, HEIGHT = 800, 600
+
+
+class Desk:
+    """One annotator's Slicer."""
+
+    def __init__(self, name):
+        self.app = SlicerApp()
+        self.view = SliceView(self.app.scene, self.app.app_logic, "Green")
+        self.view.interactor().UpdateSize(WIDTH, HEIGHT)
+        self.view.set_orientation("Coronal")
+        self.panel = Panel(qt, self.app.scene, self._show)
+        self.panel.root.show()
+        self.panel.url.setText(URL)
+        QTest.keyClicks(self.panel.name, name)
+        self.press("Connect")
+        assert self.panel.message.text() == ""
+        self.session = self.panel.session
+
+    def _show(self, volume):
+        self.view.set_background_volume_id(volume.GetID())
+        self.view.fit_view_to_content()
+
+    def press(self, name):
+        QTest.mouseClick(self.panel.buttons[name], qt.Qt.LeftButton)
+
+    def type(self, field, text, enter=False):
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        if enter:
+            QTest.keyClick(field, qt.Qt.Key_Return)
+            QTest.qWait(10)
+
+    def screen(self):
+        self.view.render()
+        capture = vtk.vtkWindowToImageFilter()
+        capture.SetInput(self.view.render_window())
+        capture.Update()
+        return vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(HEIGHT, WIDTH, -1)[::-1, :, :3]
+
+    def mouse(self, *steps):
+        """Each step is an event and a place, from the top left of the view."""
+        interactor = self.view.interactor()
+        for event, (x, y) in steps:
+            interactor.SetEventInformation(round(x), HEIGHT - 1 - round(y))
+            interactor.InvokeEvent(f"{event}Event")
+            self.view.render()
+
+    def click(self, place):
+        self.mouse(("MouseMove", place), ("LeftButtonPress", place), ("LeftButtonRelease", place))
+
+    def image_on_screen(self):
+        """From source pixels to the screen's, measured on the rendered view."""
+        screen = self.screen().astype(int)
+        grey = (np.ptp(screen, axis=2) == 0) & (screen[..., 0] > 8)
+        (left, *_, right), (top, *_, bottom) = (np.flatnonzero(grey.sum(axis=axis) > 200) for axis in (0, 1))
+        scale = np.array([(right + 1 - left) / 450, (bottom + 1 - top) / 380])
+        assert scale[0] == pytest.approx(scale[1], rel=0.01)
+        return lambda x, y: np.array([left, top]) + scale * (x, y)
+
+
+@pytest.fixture
+def desk(request):
+    desk = Desk(request.node.name[:40])
+    yield desk
+    desk.panel.close()
+
+
+def label_of(study):
+    return Client(URL, "reader").call("GET", f"/datastore/label?label={study}&tag=final")
+
+
+def test_draw_drag_regenerate_submit_and_reopen(desk):
+    panel, session = desk.panel, desk.session
+    study = session.case["study"]
+    while session.edit["units"]:
+        panel.units.setCurrentRow(0)
+        desk.press("Delete")
+    to_screen = desk.image_on_screen()
+    x, y = to_screen(30, 30).astype(int)
+    assert desk.screen()[y, x].min() == 255, "the patient's right must be on the left of the screen, head up"
+
+    missed = next(
+        region for region, about in session.anatomy.items() if region not in session.edit["boxes"] and not about["side"]
+    )
+    desk.type(panel.region, missed, enter=True)
+    assert f"two corners of the {missed}" in panel.warnings.text()
+    panel.clicking.setChecked(True)
+    desk.click(to_screen(260, 300))
+    desk.click(to_screen(150, 120))
+    panel.clicking.setChecked(False)
+    assert session.edit["boxes"][missed] == pytest.approx([150, 120, 260, 300], abs=1.5)
+
+    start, end = to_screen(*session.edit["boxes"][missed][2:]), to_screen(300, 270)
+    desk.mouse(("MouseMove", start), ("LeftButtonPress", start), ("MouseMove", (start + end) / 2))
+    desk.mouse(("MouseMove", end), ("LeftButtonRelease", end))
+    desk.press("Regenerate")
+    assert "does not answer" not in panel.message.text() and "detected" not in panel.message.text()
+    desk.type(panel.text, "Left basilar opacity.")
+    QTest.qWait(1500)
+    assert "no left region" in panel.warnings.text()
+    Image.fromarray(desk.screen()).save(Path("build/slicer-view.png"))
+    panel.root.grab().save("build/slicer-panel.png")
+
+    desk.press("Accept and next")
+    assert session.case["study"] == study and "Check the warning" in panel.message.text()
+    desk.type(panel.text, "Nothing of note.")
+    desk.press("Accept and next")
+    assert session.case["study"] != study and "1 labelled" in panel.status.text()
+    label = label_of(study)
+    assert label["units"] == [{"id": 101, "regions": [missed], "text": "Nothing of note."}]
+    assert label["boxes"][missed][:2] == pytest.approx([150, 120], abs=1.5)
+    assert np.abs(to_screen(*label["boxes"][missed][2:]) - end).max() <= 2
+
+    panel.labels.setCurrentIndex(1)
+    assert (session.case["study"], panel.text.text()) == (study, "Nothing of note.")
+    assert list(panel.scene.rois) == [missed]
+
+
+def test_click_merge_split_undo_and_skip(desk):
+    panel, session = desk.panel, desk.session
+    draft = session.edit
+    desk.press("New")
+    x0, y0, x1, y1 = max(draft["boxes"].values(), key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
+    region = regions_at(draft, (x0 + x1) / 2, (y0 + y1) / 2)[0]
+    panel.clicking.setChecked(True)
+    desk.click(desk.image_on_screen()((x0 + x1) / 2, (y0 + y1) / 2))
+    assert session.unit["regions"] == [region]
+    desk.press("Merge")
+    panel.units.setCurrentRow(0)
+    assert panel.units.count() == len(draft["units"])
+    desk.press("Split")
+    assert panel.units.count() > len(draft["units"])
+    for _ in range(4):
+        desk.press("Undo")
+    assert session.edit == draft
+
+    desk.press("Skip")
+    assert "needs a reason" in panel.message.text()
+    desk.type(panel.reason, "blurred")
+    desk.press("Skip")
+    assert label_of(draft["study"])["skip_reason"] == "blurred"
+
+
+def test_a_conflict_loses_neither_edit(desk):
+    other = Session(Client(URL, "other"))
+    other.open(study := desk.session.case["study"])
+    other.finish("theirs")
+    desk.type(desk.panel.text, "Mine.")
+    QTest.qWait(1500)
+    assert "other has saved revision 1" in desk.panel.message.text()
+    desk.press("Keep mine")
+    desk.press("Accept and next")
+    if desk.session.case["study"] == study:
+        desk.press("Accept and next")
+    assert (label_of(study)["revision"], label_of(study)["units"][0]["text"]) == (2, "Mine.")

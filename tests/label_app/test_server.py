@@ -1,0 +1,192 @@
+"""The real server, with a model whose weights are random."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from monailabel.client import MONAILabelClient
+
+import radcarve
+from tests.label_app.server import Server, write_phantoms
+from tests.monai_app.node.peers import PATIENT_ID, PATIENT_NAME, make_image, save, wait_for
+
+UNITS = [{"id": 101, "regions": ["left lower lung zone"], "text": "Left basilar opacity."}]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, tiny):
+    folder = tmp_path_factory.mktemp("label")
+    write_phantoms(folder / "studies/a/b", 24)
+    save(make_image(), folder / "studies/no extension")
+    (folder / "studies/notes.txt").write_text("no image")
+    (folder / "studies/cut.png").write_bytes((folder / "studies/a/b/0.png").read_bytes()[:200])
+    write_phantoms(folder / "outside", 1)
+    with Server(folder, folder / "studies", "--model", tiny, "--validation-size", 2) as running:
+        yield running
+    assert not any(text in running.log.read_text() for text in (PATIENT_ID, PATIENT_NAME, "Traceback"))
+
+
+@pytest.fixture
+def edit(server, request):
+    """Of a study that has a draft, and that no other test has."""
+    for attempt in range(3):
+        case = server.case(server.next(by=f"{attempt} {request.node.name}"[:64]))
+        if not case["blind"]:
+            return case["edit"]
+    raise AssertionError("three blind studies in a row")
+
+
+def test_the_standard_client_labels_a_study(server, tiny, tmp_path):
+    client = MONAILabelClient(server.url, tmpdir=tmp_path, client_id="standard client")
+    assert set(client.info()["models"]) == {"report", "describe"}
+    sample = client.next_sample("random", {})
+    answer = json.loads(client.infer("report", sample["id"], {})[1])
+    image = server.workspace.parent / "studies" / sample["name"]
+    assert answer["report"] == radcarve.load(tiny).report(image).model_dump(mode="json")
+
+    (tmp_path / "edit.json").write_text(json.dumps(answer["edit"]))
+    client.save_label(sample["id"], str(tmp_path / "edit.json"))
+    label = server.label(sample["id"])
+    assert (label["annotator"], label["revision"], label["model"]) == ("standard client", 1, answer["report"]["model"])
+    assert [unit["regions"] for unit in label["units"]] == [unit["regions"] for unit in answer["report"]["units"]]
+    assert {change for changes in label["changes"].values() for change in changes.values()} == {"accepted"}
+
+    assert client.save_label(sample["id"], client.download_label(sample["id"], "final"))["revision"] == 2
+    assert client.datastore()["objects"][sample["id"]]["labels"]["final"]["info"]["revision"] == 2
+
+
+def test_nested_files_are_found_by_content(server):
+    names = {info["name"] for info in server.studies().values()}
+    assert names == {"no extension", "cut.png", *(f"a/b/{index}.png" for index in range(24))}
+
+
+def test_annotators_who_ask_at_once_get_different_studies(server):
+    names = [f"at once {number}" for number in range(5)]
+    with ThreadPoolExecutor(len(names)) as pool:
+        studies = list(pool.map(server.next, names))
+    assert None not in studies and len(set(studies)) == len(names)
+    assert [server.next(name) for name in names] == studies
+
+
+def test_a_label_records_what_changed(server, edit):
+    first, second, *rest = edit["units"]
+    moved = next(iter(edit["boxes"]))
+    boxes = {**edit["boxes"], moved: [1, 2, 170, 120]}
+    assert server.save({**edit, "boxes": boxes, "units": [{**first, "regions": ["spine"]}, *rest, *UNITS]}).ok
+    label = server.label(edit["study"])
+    sets = {str(first["id"]): "changed", str(second["id"]): "rejected", "101": "added"}
+    assert label["changes"]["sets"] == sets | {str(unit["id"]): "accepted" for unit in rest}
+    assert label["changes"]["boxes"][moved] == "changed"
+    assert label["statements"][-1] == {"text": UNITS[0]["text"], "regions": ["left lung", "left lower lung zone"]}
+
+
+def test_a_stale_edit_conflicts_and_history_stays(server, edit):
+    study = edit["study"]
+    assert server.save(edit, "autosave", by="second").ok
+    assert server.save({**edit, "units": UNITS}).ok
+    assert server.case(study, by="second")["stale"]
+    for tag in ("final", "autosave"):
+        refused = server.save(edit, tag, by="second")
+        assert refused.status_code == 409 and "first has saved revision 1" in refused.text
+    assert server.save({**edit, "revision": 1, "skip_reason": "unsure"}, by="second").ok
+    assert server.label(study, "1")["units"] == UNITS
+    history = server.call("GET", f"/datastore/label/info?label={study}&tag=final")["history"]
+    assert [(each["annotator"], each["skip_reason"]) for each in history] == [("first", None), ("second", "unsure")]
+
+
+def test_a_bad_label_is_refused_with_its_cause(server, edit):
+    for change, cause in [
+        ({"units": [{"id": 1, "regions": ["left lng"]}]}, "did you mean 'left lung'"),
+        ({"units": [{"id": 1, "regions": []}]}, "a unit has no region"),
+        ({"units": []}, "at least one unit"),
+        ({"units": UNITS * 2}, "the same id"),
+        ({"boxes": {"spine": [0, 0, 10, 300]}}, "leaves the image"),
+        ({"boxes": {"spine": [9, 0, 3, 9]}}, "no area"),
+        ({"boxes": {"spine": [0, 0, float("nan"), 9]}}, "finite"),
+        ({"draft": "0" * 64}, "made no draft"),
+        ({"draft": "../labels"}, "draft"),
+        ({"skip_reason": " "}, "needs a reason"),
+        ({"schema_version": 2}, "schema_version"),
+        ({"unit": []}, "unit: Extra"),
+    ]:
+        response = server.save(edit | change)
+        assert response.status_code == 400 and cause in response.text, change
+    path = f"/datastore/label?image={edit['study']}"
+    assert "not JSON" in server.request("PUT", path, files={"label": ("label.nii.gz", b"\x1f\x8b")}).text
+    assert server.case(edit["study"])["label"] is None
+
+
+def test_describing_reads_the_annotators_boxes(server, edit):
+    def describe(**params):
+        return server.request("POST", f"/infer/describe?image={edit['study']}", data={"params": json.dumps(params)})
+
+    missed = next(region for region in server.call("GET", "/radcarve/anatomy") if region not in edit["boxes"])
+    assert "not detected" in describe(regions=[missed]).text
+    assert describe(regions=[missed], boxes={missed: [10, 10, 60, 90]}).json().keys() == {"text", "notices"}
+    assert describe(regions=[]).status_code == 400
+
+
+def test_a_validation_study_never_shows_the_models_sets_or_text(server):
+    study = next(study for study, info in server.studies().items() if info["blind"] and info["name"] != "cut.png")
+    answer = server.call("POST", f"/infer/report?image={study}")
+    assert answer["report"] is None and answer["edit"]["units"] == server.case(study)["edit"]["units"] == []
+    params = {"params": json.dumps({"regions": list(answer["edit"]["boxes"])})}
+    assert server.request("POST", f"/infer/describe?image={study}", data=params).status_code == 409
+    assert "validation studies still need a label" in server.request("POST", "/train/").text
+
+
+def test_scoring_covers_the_pool_and_uncertainty_takes_the_highest(server):
+    server.call("POST", "/scoring/uncertainty")
+    assert (
+        wait_for(lambda: (state := server.call("GET", "/scoring/")["status"]) in ("DONE", "ERROR") and state) == "DONE"
+    )
+    studies = server.studies()
+    assert [info["name"] for info in studies.values() if info["uncertainty"] is None] == ["cut.png"]
+    assert [study["name"] for study in server.call("GET", "/radcarve/refused")] == ["cut.png"]
+    taken = [studies[server.next(f"uncertain {number}", "uncertainty")] for number in range(5)]
+    scores = [info["uncertainty"] for info in taken if not info["blind"]]
+    assert scores == sorted(scores, reverse=True) and scores[0] > scores[-1]
+
+
+def test_no_request_reads_a_file_outside_the_studies(server):
+    outside, study = str(server.workspace.parent / "outside/0.png"), next(iter(server.studies()))
+    for method, path, options in [
+        ("POST", "/infer/report", {"params": {"image": outside}}),
+        ("POST", f"/infer/report?image={study}", {"data": {"params": json.dumps({"image": outside})}}),
+        ("GET", "/datastore/image", {"params": {"image": outside}}),
+        ("GET", "/datastore/label", {"params": {"label": "..", "tag": "final"}}),
+        ("GET", "/panel/%2e%2e/command.py", {}),
+        ("GET", "/logs/", {}),
+        ("GET", "/model/report", {}),
+        ("POST", "/reload", {}),
+    ]:
+        assert server.request(method, path, **options).status_code == 404, path
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://other.invalid"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "other.invalid"},
+    ],
+)
+def test_other_origins_are_refused(server, headers):
+    response = server.request("GET", "/info/", headers=headers)
+    assert response.status_code == 403 and "access-control-allow-origin" not in response.headers
+
+
+def test_malformed_requests_get_a_cause(server):
+    study = next(iter(server.studies()))
+    for status, path, options in [
+        (400, f"/infer/report?image={study}", {"data": {"params": "[1]"}}),
+        (400, "/infer/report", {"files": {"file": ("a.png", b"")}}),
+        (400, "/activelearning/random", {"data": "{"}),
+        (400, "/radcarve/check", {"json": {"study": study}}),
+        (404, f"/infer/other?image={study}", {}),
+        (404, "/activelearning/other", {}),
+        (413, "/radcarve/check", {"data": b" " * (2**20 + 1)}),
+    ]:
+        response = server.request("POST", path, **options)
+        assert (response.status_code, bool(response.json()["detail"])) == (status, True), path
