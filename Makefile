@@ -22,7 +22,7 @@ $(VENV)/.installed-label: pyproject.toml $(VENV)/.installed-sam2
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml $(VENV)/.installed-sam2
-	$(BIN)/pip install --editable '.[demo,dev,evaluate,label]'
+	$(BIN)/pip install --editable '.[demo,dev,evaluate,label,ray]'
 	touch $(VENV)/.installed-label $@
 
 install: $(VENV)/.installed
@@ -81,3 +81,7 @@ build/slicer-venv/.installed:
 
 test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 	$(BIN)/pytest --capture=no tests/label_app/slicer/live_check.py
+
+.PHONY: test-paper
+test-paper: $(VENV)/.installed-dev
+	$(BIN)/pytest --capture=no tests/training/paper_check.py

@@ -21,9 +21,10 @@ from label_app.worklist import AHEAD
 from radcarve.models.network import build_planner
 from radcarve.models.uncertainty import uncertainty
 from radcarve_training import dataset
+from radcarve_training.checkpoint import Checkpoint
 from radcarve_training.corpus import Corpus
 from radcarve_training.examples import Example
-from radcarve_training.loop import Checkpoint, chunks
+from radcarve_training.lazy import chunks
 from radcarve_training.recipe import load_recipe
 from radcarve_training.run import Run
 from radcarve_training.set_scores import set_f1
@@ -39,7 +40,8 @@ STEPS, BATCH = 200, 16
 class Simulation:
     def __init__(self, run: Run) -> None:
         self.run, evidence = run, run.detector_stage()
-        self.planning, (self.pool, self.val) = run.planner_stage(evidence)
+        self.planning, examples = run.planner_stage(evidence)
+        self.pool, self.val = map(list, examples)
         # An unlabelled study has no stated findings, so it gets the calls of the head's member that never saw it.
         head = HeadData(run.cache, run.trained["finding_head"], evidence)
         scored = score(head, [example.sample for example in self.pool], run.calibration)
@@ -53,7 +55,7 @@ class Simulation:
             labelled = order[: SIZES[0]]
             for following in (*SIZES[1:], None):
                 planning = self._train(labelled, seed)
-                curve.append(self._set_f1(planning))
+                curve.append(set_f1(planning.sets(self.val)))
                 if following:
                     count, free = following - len(labelled), [each for each in order if each not in labelled]
                     if strategy == "uncertainty":
@@ -73,10 +75,6 @@ class Simulation:
             train_planner(planning, shown, labelled[:BATCH], settings, Checkpoint(Path(folder), "planner", ""), seed)
         return planning
 
-    def _set_f1(self, planning: Planning) -> float:
-        predicted = ([unit.regions for unit in units] for units in planning.units(self.val))
-        return set_f1(zip(predicted, ([target.regions for target in each.targets] for each in self.val), strict=True))
-
     @torch.no_grad()
     def _least_certain_first(self, planning: Planning, free: list[Example]) -> list[Example]:
         batches = chunks([self.unlabelled[example] for example in free], 32)
@@ -94,6 +92,7 @@ def plot(results: dict[str, np.ndarray], path: Path) -> None:
     axes.set_xticks(SIZES, list(map(str, SIZES)))
     axes.minorticks_off()
     axes.legend(title="mean, and each seed", frameon=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
 
@@ -109,8 +108,8 @@ def main() -> None:
     simulation = Simulation(run)
     by_seed = [simulation.curves(seed) for seed in SEEDS]
     results = {strategy: np.array([curves[strategy] for curves in by_seed]) for strategy in by_seed[0]}
-    plot(results, args.plot)
     print(json.dumps({"labels": SIZES, **{name: curves.round(4).tolist() for name, curves in results.items()}}))
+    plot(results, args.plot)
 
 
 if __name__ == "__main__":

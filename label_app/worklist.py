@@ -20,6 +20,8 @@ class Worklist:
     def __init__(self, workspace: Workspace, drafter: Drafter) -> None:
         self.workspace, self.drafter = workspace, drafter
         self._ahead = AHEAD[workspace.settings.strategy]
+        self._failed: set[str] = set()
+        """Studies that could not be fetched or drafted. They wait for the next scan, so that the queue moves on."""
         self._wake, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._work_ahead, name="drafts", daemon=True)
 
@@ -29,11 +31,15 @@ class Worklist:
         for last_try in (False, True):
             while study := self._take(annotator, strategy):
                 self._wake.set()
-                if self._can_open(study):
-                    return study
-                self.workspace.labels.release(study, annotator)
+                opens = False
+                try:
+                    if opens := self._can_open(study):
+                        return study
+                finally:
+                    if not opens and not self.workspace.labels.autosave(study, annotator):
+                        self.workspace.labels.release(study, annotator)
             if not last_try:
-                self.workspace.refresh()
+                self._rescan()
         return None
 
     def start(self) -> None:
@@ -48,7 +54,7 @@ class Worklist:
     def _take(self, annotator: str, strategy: str) -> str | None:
         labels = self.workspace.labels
         with labels.lock:
-            holders, unfinished = labels.holders(), self.workspace.unfinished()
+            holders, unfinished = labels.holders(), self._unfinished()
             # Work that was left so long that its hold lapsed goes back to its owner, unless someone has taken it.
             own = [s for s in unfinished if (s, annotator) in labels.work and holders.get(s, annotator) == annotator]
             free = [study for study in unfinished if study not in holders]
@@ -73,10 +79,18 @@ class Worklist:
             self.workspace.catalogue.path(study)
             return self.drafter.draft(study).report is not None
         except NotFound:
-            self.workspace.refresh()
-            if study in self.workspace.catalogue.studies:
-                raise
+            self._failed.add(study)
             return False
+        except Exception:
+            self._failed.add(study)
+            raise
+
+    def _unfinished(self) -> list[str]:
+        return [study for study in self.workspace.unfinished() if study not in self._failed]
+
+    def _rescan(self) -> None:
+        self.workspace.refresh()
+        self._failed.clear()
 
     def _work_ahead(self) -> None:
         scanned = time.monotonic()
@@ -85,7 +99,7 @@ class Worklist:
             try:
                 if time.monotonic() - scanned > _RESCAN_SECONDS:
                     scanned = time.monotonic()
-                    self.workspace.refresh()
+                    self._rescan()
                 if study := self._undrafted():
                     self._can_open(study)
                     continue
@@ -96,5 +110,5 @@ class Worklist:
 
     def _undrafted(self) -> str | None:
         holders, scores = self.workspace.labels.holders(), self.workspace.scores()
-        blind, pool = self._part([study for study in self.workspace.unfinished() if study not in holders])
+        blind, pool = self._part([study for study in self._unfinished() if study not in holders])
         return next((s for s in [*pool[:2], *blind[:2], *pool[: self._ahead]] if s not in scores), None)

@@ -26,7 +26,7 @@ from radcarve.models.input_check import Verdict
 from radcarve.models.network import Network
 from radcarve.models.planner import Plans
 from radcarve.models.scores import Scores
-from radcarve.models.units import PlannedUnit, select_units, to_set
+from radcarve.models.units import PlannedUnit, select_units, to_set, unbind
 from radcarve.models.writing import Writer
 from radcarve.reporting.assembly import Assembly, assemble
 from radcarve.reporting.assessment import Assessment, Call
@@ -127,6 +127,7 @@ def plan(model: "Model", detected: Detected) -> Planned:
     called = called_regions(detected.calls, calibration.assessed)[None].to(network.device)
     plans = network.planner(detected.evidence, detected.detector_features, called)
     units = select_units(plans, detected.evidence.detected, network.config.planner, network.config.rules)[0]
+    units = units if network.config.generator.set_binding else unbind(units)
     existence = tuple(calibration.existence[unit.query](unit.logit) for unit in units)
     return Planned(detected, tuple(units), existence, plans, network)
 

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record, explain
+from radcarve_training.lazy import first_values
 from radcarve_training.readers.common import Item, Skipped, Unlinked
 from radcarve_training.sample import SPLITS, Sample, Split
 from radcarve_training.supervision import units_of
@@ -71,10 +72,9 @@ def write_corpus(items: Iterable[Item], manifest: Manifest, folder: Path) -> dic
 
 def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
     counts: Counter[str] = Counter()
-    splits: dict[str, Split] = {}
-    seen: set[Path] = set()
     first_skip = "the source has no rows"
     with ExitStack() as stack:
+        first = stack.enter_context(first_values())
         samples = stack.enter_context((folder / "samples.jsonl").open("w", encoding="utf-8"))
         skipped = stack.enter_context(_sheet(folder / "skipped.csv", ("line", "image", "reason")))
         unlinked = stack.enter_context(_sheet(folder / "unlinked.csv", ("image", "sentence", "reason")))
@@ -87,11 +87,10 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
                 first_skip = first_skip if counts["skipped"] else f"line {item.line}: {item.reason}"
                 counts["skipped"] += 1
             else:
-                if item.image in seen:
+                if first(f"image {item.image}", str(counts["images"])) != str(counts["images"]):
                     raise RadCarveError(f"the image {item.id} is listed twice; keep one row")
-                if (earlier := splits.setdefault(item.patient, item.split)) != item.split:
+                if (earlier := first(f"patient {item.patient}", item.split)) != item.split:
                     raise RadCarveError(f"the patient of {item.id} is in both {earlier} and {item.split}")
-                seen.add(item.image)
                 samples.write(item.model_dump_json(exclude_defaults=True) + "\n")
                 counts.update({"images": 1, item.split: 1, "boxes": len(item.boxes)})
                 counts.update(statements=len(item.statements), units=len(units_of(item)))

@@ -38,6 +38,8 @@ class Recipe(Record):
     language_model: LanguageModelTraining | None = None
     """Train a language model on the reports, in place of the pretrained one that the generator's config names."""
     generator: GeneratorTraining
+    generator_from: Path | None = None
+    """Take the generator of this model folder, and train none."""
 
 
 def load_recipe(source: str) -> Recipe:
@@ -49,14 +51,14 @@ def load_recipe(source: str) -> Recipe:
     if (base := settings.pop("extends", None)) is not None:
         if str(base) not in _BUILT_IN:
             raise RadCarveError(f"recipe {path}: it can extend {' or '.join(sorted(_BUILT_IN))}, not {base!r}")
-        settings = _override(read_mapping(_BUILT_IN[base], "recipe"), settings)
+        settings = override(read_mapping(_BUILT_IN[base], "recipe"), settings)
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
         raise RadCarveError(f"recipe {path}: {explain(error)}") from None
 
 
-def _override(base: Any, changes: Any) -> Any:
+def override(base: Any, changes: Any) -> Any:
     if isinstance(base, dict) and isinstance(changes, dict):
-        return base | {key: _override(base.get(key), value) for key, value in changes.items()}
+        return base | {key: override(base.get(key), value) for key, value in changes.items()}
     return changes

@@ -3,19 +3,22 @@
 import shutil
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
 from radcarve.models.bundle import load_bundle, save_bundle
-from radcarve.models.network import Network, choose_device
+from radcarve.models.network import Network
 from radcarve.models.writing import Writer
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
+from radcarve_training import parallel
 from radcarve_training.cache import FeatureCache
+from radcarve_training.checkpoint import Checkpoint
 from radcarve_training.evidence_cache import EvidenceCache
 from radcarve_training.examples import Example, make_example
 from radcarve_training.finding_labels import label
-from radcarve_training.loop import Checkpoint, chunks
+from radcarve_training.lazy import chunks
 from radcarve_training.sample import Sample
 from radcarve_training.trainers.detector import DetectorTraining, train_detector
 from radcarve_training.trainers.finding_head import FindingHeadTraining, HeadData, train_finding_head
@@ -57,7 +60,7 @@ def tune(
     if not any(sample.sets or sample.statements or sample.outlined for sample in samples):
         raise RadCarveError("no label has a reviewed set, a reviewed sentence or a corrected box to learn from")
     network, info = load_bundle(base)
-    tuner = _Tuner(network.to(choose_device(device)), settings, output, cache, report)
+    tuner = _Tuner(network.to(parallel.start(device)), settings, output, cache, report)
     tuner.encode([Variant(sample) for sample in samples], "Encoding images")
     if any(sample.outlined for sample in samples):
         tuner.detector([sample for sample in samples if sample.boxes])
@@ -101,7 +104,7 @@ class _Tuner:
         if head is None:
             return
         self.encode([Variant(sample, "mirrored") for sample in samples if settings.mirror], "Encoding mirror images")
-        labels = {Variant(each): label(each, sites, self.network.vocabulary, settings.harmless) for each in samples}
+        labels = partial(label, sites=sites, vocabulary=self.network.vocabulary, ignored=settings.harmless)
         data, (train, val) = HeadData(self.cache, head.requires_grad_(True), evidence), _split(samples)
         checkpoint = self._begin("finding_head")
         train_finding_head(data, train, val, labels, settings, checkpoint, self.settings.seed, fresh=False)

@@ -22,7 +22,7 @@ def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sampl
             continue
         if label.skip_reason:
             yield Skipped(number, label.study, f"skipped by the annotator: {label.skip_reason}")
-        elif not label.blind and study.patient in catalogue.validation.patients:
+        elif not label.blind and study.patient in catalogue.validation.studies.values():
             yield Skipped(number, label.study, "its patient is in the validation set")
         else:
             drawn = tuple(region for region, change in label.changes.boxes.items() if change in ("changed", "added"))

@@ -19,9 +19,8 @@ class _Listing(Record):
 
 class Validation(Record):
     schema_version: Literal[1] = 1
-    studies: tuple[str, ...] = ()
-    patients: tuple[str, ...] = ()
-    """None of their images is trained on, even one that comes later."""
+    studies: dict[str, str] = {}
+    """Each with its patient, none of whose images is trained on, even one that comes later."""
 
 
 class Catalogue:
@@ -49,17 +48,21 @@ class Catalogue:
             self.studies = studies
 
     def set_aside(self, size: int, seen: Collection[str]) -> None:
-        """Add whole patients, none with a study in `seen`, up to `size` studies and a third of all."""
+        """Add whole patients, none with a study in `seen`, up to `size` studies and a third of all.
+
+        A study that is gone before anyone saw it gives up its place.
+        """
         by_patient = defaultdict(list)
         for study in self.studies.values():
             by_patient[study.patient].append(study.id)
-        studies, patients = list(self.validation.studies), list(self.validation.patients)
+        chosen = {
+            study: who for study, who in self.validation.studies.items() if study in self.studies or study in seen
+        }
         for patient, own in sorted(by_patient.items()):
-            fits = len(studies) < size and len(studies) + len(own) <= len(self.studies) // 3
-            if fits and patient not in patients and not any(study in seen for study in own):
-                studies += own
-                patients.append(patient)
-        if len(studies) > len(self.validation.studies):
-            validation = Validation(studies=tuple(studies), patients=tuple(patients))
+            fits = len(chosen) < size and len(chosen) + len(own) <= len(self.studies) // 3
+            if fits and not any(study in seen for study in own):
+                chosen |= dict.fromkeys(own, patient)
+        if chosen != self.validation.studies:
+            validation = Validation(studies=chosen)
             write_record(validation, self._validation)
             self.validation = validation

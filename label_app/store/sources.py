@@ -129,11 +129,16 @@ class Web:
 
 
 def _header(stream: BinaryIO) -> Dataset:
-    """Empty for a picture. Raises InputRejected for a file that is plainly no radiograph."""
+    """Raises InputRejected for what is plainly no radiograph. Any other fault is left for drafting to list."""
     start = stream.read(dicom.PREFIX_LENGTH)
     if dicom.recognises(start):
-        header = dicom.read_header(stream)
-        tags.screen(header)
+        header = Dataset()
+        try:
+            header = dicom.read_header(stream)
+            tags.screen(header)
+        except InputRejected as error:
+            if error.reason in ("not-an-image", "not-a-radiograph", "own-output"):
+                raise
         return header
     if picture.recognises(start):
         return Dataset()

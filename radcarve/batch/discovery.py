@@ -30,13 +30,13 @@ def check_inputs(inputs: Iterable[Path]) -> None:
             raise RadCarveError(f"the input {path} does not exist")
 
 
-def discover(inputs: Iterable[Path], output: Path) -> list[Found]:
+def discover(inputs: Iterable[Path], output: Path | None = None) -> list[Found]:
     """Files in a fixed order, following links, and leaving out what earlier runs wrote to `output`."""
     found: list[Found] = []
     searched: set[str] = set()
     for path in inputs:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
-            found += _search(path, Path(), os.path.realpath(output), searched)
+            found += _search(path, Path(), os.path.realpath(output) if output else "", searched)
         else:
             found.append(Found(path.parent, path.name))
     return found

@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from radcarve.batch.layout import FILE_NAMES
-from radcarve.export import dicom, formats
+from radcarve.export import dicom
 from radcarve.export.settings import ExportSettings
 from radcarve.export.source import Source, can_refer_to
 from radcarve.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.reporting.report import ModelInfo, Report
+from radcarve.reporting.report import ModelInfo
 from radcarve.version import __version__
 
 
@@ -25,8 +25,7 @@ class Results:
     finished: resuming needs no journal.
     """
 
-    radiograph: Radiograph
-    settings: ExportSettings
+    image_id: str
     content: str
     """A hash of the pixels, the patient and the study: equal for two files that hold one image."""
     folder: Path
@@ -45,8 +44,7 @@ class Results:
         outputs = tuple(name for name in wanted if source or name not in dicom.ROLES)
         note = "no SR or Secondary Capture: there is no DICOM instance to refer to"
         return cls(
-            radiograph,
-            settings,
+            radiograph.info.id,
             content,
             output / name,
             outputs or ("json",),
@@ -65,8 +63,7 @@ class Results:
         except OSError:  # Writing will then fail too, and name the cause.
             return False
 
-    def write(self, report: Report) -> None:
-        files = formats.render(report, self.radiograph, self.outputs, self.settings)
+    def write(self, files: Mapping[str, bytes]) -> None:
         for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink(missing_ok=True)
         for name, data in files.items():

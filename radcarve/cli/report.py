@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from radcarve.batch import layout
+from radcarve.errors import RadCarveError
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -22,6 +23,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--formats", default=",".join(layout.FORMATS), metavar="LIST", help="which to write (default: %(default)s)"
     )
+    parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
+    parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
     parser.set_defaults(run=run)
 
 
@@ -41,13 +44,24 @@ def run(args: argparse.Namespace) -> int:
     outputs = layout.outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("radcarve").setLevel(logging.INFO)
+    if args.workers is not None and (args.workers < 1 or not args.ray):
+        raise RadCarveError("--workers is a number from 1, and needs --ray")
+    if args.ray:
+        from radcarve.batch import cluster
+
+        cluster.connect(args.ray)  # First, since Ray sets a signal handler of its own.
     with stop_on_signals() as stop:
         from radcarve.api import load
         from radcarve.batch.runner import Batch
         from radcarve.cli.show import print_entry
 
         silence_dicom_libraries()
-        summary = Batch(args.inputs, args.output, load(args.model, args.device), outputs, stop=stop).run()
+        model = load(args.model, "cpu" if args.ray else args.device)
+        batch = Batch(args.inputs, args.output, model, outputs, stop=stop)
+        if args.ray:
+            order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.output, outputs)
+            cluster.report(batch, order, args.workers, stop)
+        summary = batch.close() if args.ray else batch.run()
     if len(summary.inputs) == 1 and summary.inputs[0].outputs:
         print_entry(summary.inputs[0], args.output)
     print(f"{summary}. See {args.output / layout.SUMMARY}")

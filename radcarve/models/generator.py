@@ -24,6 +24,8 @@ class GeneratorConfig(Record):
     initial_gate: float = 0.0
     cell_width: PositiveInt = 256
     feature_dropout: float = Field(default=0.1, ge=0, lt=1)
+    set_binding: bool = True
+    """False splits the planner's sets into single regions, as RGRG has them, which get no set token."""
     set_token: bool = True
     local_fusion: bool = True
 

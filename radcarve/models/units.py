@@ -1,13 +1,13 @@
 """The planner's outputs to units."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from radcarve.anatomy.pruning import Rule, prune
-from radcarve.anatomy.regions import REGIONS, RegionSet
+from radcarve.anatomy.regions import REGIONS, RegionSet, ordered
 from radcarve.models.planner import PlannerConfig, Plans
 
 
@@ -33,6 +33,15 @@ def select_units(
         if regions := prune(to_set(members[image, query]), rules):
             units[image].append(PlannedUnit(query, regions, logits[image, query].item(), plans.states[image, query]))
     return units
+
+
+def unbind(units: Iterable[PlannedUnit]) -> list[PlannedUnit]:
+    """One unit for each region that is in any set."""
+    first: dict[str, PlannedUnit] = {}
+    for unit in units:
+        for region in ordered(unit.regions):
+            first.setdefault(region, replace(unit, regions=frozenset([region])))
+    return list(first.values())
 
 
 def to_set(members: Tensor) -> RegionSet:

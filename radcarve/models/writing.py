@@ -48,7 +48,7 @@ class Writer:
         return self.generator.log_likelihoods(condition, tokens, lengths).sum(dim=1), lengths - 1
 
     def _condition(self, evidence: Evidence, features: Tensor, requests: Sequence[Request]) -> Condition:
-        if not self.config.generator.set_token:
+        if not (self.config.generator.set_token and self.config.generator.set_binding):
             requests = [replace(request, state=None) for request in requests]
         return self.generator.conditioner(evidence, features, requests, self.findings)
 

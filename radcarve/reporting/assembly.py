@@ -9,6 +9,7 @@ from pydantic import Field
 from radcarve.anatomy.regions import RegionSet
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
+from radcarve.language.grammar import mend_number
 from radcarve.language.reading import overlap, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
@@ -57,6 +58,7 @@ def assemble(
         drafts = [hold_to_one_image(draft, vocabulary, ledger) for draft in drafts]
     if assessment:
         drafts = [hold_to_evidence(draft, regions[draft.units[0]], assessment, vocabulary, ledger) for draft in drafts]
+        drafts = [ledger.edit(draft, mend_number(draft.text), "grammar") for draft in drafts]
     drafts = merge_exact([draft for draft in drafts if draft.text])
     if config.check_sides:
         drafts = [hold_to_sides(draft, regions, vocabulary, ledger) for draft in drafts]

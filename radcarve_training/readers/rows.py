@@ -17,6 +17,8 @@ _TITLE_ROWS = 20
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, and the other headers that it goes by."""
+Required = Sequence[str | tuple[str, ...]]
+"""Of a tuple, any one will do."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def read_text(path: Path) -> str:
     raise RadCarveError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
 
 
-def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
+def read_rows(path: Path, columns: Columns, required: Required) -> Iterator[Row]:
     """The rows below the header, which is the first row that names the required columns."""
     text = read_text(path)
     names = {_plain(header): name for name, others in columns.items() for header in (name, *others)}
@@ -70,22 +72,22 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
 
 
 def _find_header(
-    path: Path, text: str, names: Mapping[str, str], required: Sequence[str]
+    path: Path, text: str, names: Mapping[str, str], required: Required
 ) -> tuple[str, int, list[str | None]]:
+    choices = [(each,) if isinstance(each, str) else each for each in required]
     found = []
     for delimiter in _DELIMITERS:
         try:
             for index, cells in enumerate(islice(_reader(text, delimiter, strict=False), _TITLE_ROWS)):
                 header = [names.get(_plain(cell)) for cell in cells]
-                if set(required) <= set(header):
+                if all(set(choice) & set(header) for choice in choices):
                     found.append((delimiter, index, header))
                     break
         except csv.Error:
             continue
     if not found:
-        raise RadCarveError(
-            f"{path}: no header with the column(s) {', '.join(required)} in its first {_TITLE_ROWS} rows"
-        )
+        wanted = ", ".join(" or ".join(choice) for choice in choices)
+        raise RadCarveError(f"{path}: no header with the column(s) {wanted} in its first {_TITLE_ROWS} rows")
     return max(found, key=lambda candidate: sum(name is not None for name in candidate[2]))
 
 

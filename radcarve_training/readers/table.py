@@ -8,55 +8,37 @@ from pathlib import Path
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training.linking import link_report
-from radcarve_training.readers.common import IDENTITY_COLUMNS, Item, Skipped, Unlinked, identify
+from radcarve_training.readers.archive import KEYS, Archive
+from radcarve_training.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
+from radcarve_training.readers.reports import sections, with_report
 from radcarve_training.readers.rows import Row, read_rows
+from radcarve_training.readers.views import require_frontal
 from radcarve_training.sample import Sample
 
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
 _COLUMNS = {
     **_IMAGE_COLUMNS,
+    "accession": ("accession number", "accession no"),
+    "study uid": ("study instance uid",),
     "findings": (),
     "impression": ("impressions", "conclusion"),
     "report": ("report text", "text"),
     "mesh": (),
 }
-_HEADING = re.compile(
-    r"\b(findings|impressions?|conclusions?|indications?|(?:clinical )?history|comparisons?|technique"
-    r"|exam(?:ination)?|recommendations?|notification)\s*:",
-    re.IGNORECASE,
-)
 
 
 def read_table(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
-    for row in read_rows(source, _COLUMNS, required=["image"]):
+    archive = Archive(images)
+    for row in read_rows(source, _COLUMNS, required=[("image", *KEYS)]):
         if not {"findings", "impression", "report"} & row.cells.keys():
             raise RadCarveError(f"{source} has no findings, impression or report column")
-        try:
-            sample = _identify(row, images)
-        except ValueError as error:
-            yield Skipped(row.line, row["image"], str(error))
-            continue
         findings, impression = sections(row["report"])
-        findings, impression = (
-            " ".join(text.split()) for text in (row["findings"] or findings, row["impression"] or impression)
-        )
-        if not re.search(r"\w", findings):
-            findings, impression = impression, ""
-        if not findings:
-            yield Skipped(row.line, sample.id, "the report has neither Findings nor an Impression")
-            continue
-        linked = link_report(findings, vocabulary)
-        yield from (Unlinked(sample.id, sentence, reason) for sentence, reason in linked.unlinked)
-        codes = tuple(code.strip() for code in row["mesh"].split(";") if code.strip())
-        yield sample.model_copy(
-            update={
-                "report": findings,
-                "statements": tuple(linked.statements),
-                "impression": tuple(link_report(impression, vocabulary).statements),
-                "codes": codes if codes and codes[0].lower() != "no indexing" else None,
-            }
-        )
+        texts = (row["findings"] or findings, row["impression"] or impression)
+        for item in _images_of(row, archive):
+            if isinstance(item, Skipped):
+                yield item
+            else:
+                yield from with_report(item, row.line, texts, row["mesh"].split(";"), vocabulary)
 
 
 def read_laterals(source: Path, images: Path) -> Iterator[Item]:
@@ -67,15 +49,26 @@ def read_laterals(source: Path, images: Path) -> Iterator[Item]:
             yield Skipped(row.line, row["image"], str(error))
 
 
-def sections(report: str) -> tuple[str, str]:
-    """A whole report's last Findings and Impression sections. A report with no headings is all Findings."""
-    preamble, *parts = _HEADING.split(report)
-    found = {heading.lower().rstrip("s"): text for heading, text in zip(parts[0::2], parts[1::2], strict=True)}
-    return found.get("finding", preamble), found.get("impression", found.get("conclusion", ""))
+def _images_of(row: Row, archive: Archive) -> Iterator[Sample | Skipped]:
+    """The image that the row names, or else each frontal image of its study."""
+    column = next((column for column in ("image", *KEYS) if row[column]), "image")
+    try:
+        names = [archive.named(row["image"])] if column == "image" else archive.of_study(column, row[column])
+    except ValueError as error:
+        yield Skipped(row.line, row[column], str(error))
+        return
+    for name in names:
+        try:
+            cells = {**row.cells, "image": name, "study": row["study"] or (row[column] if column != "image" else "")}
+            yield _identify(Row(row.line, cells), archive.root, check_view=column != "image")
+        except ValueError as error:
+            yield Skipped(row.line, name, str(error))
 
 
-def _identify(row: Row, images: Path) -> Sample:
+def _identify(row: Row, images: Path, check_view: bool = False) -> Sample:
     sample, radiograph = identify(row, images)
+    if check_view:
+        require_frontal(radiograph)
     return sample.model_copy(update={"pixel_aspect": _pixel_aspect(row, radiograph)})
 
 

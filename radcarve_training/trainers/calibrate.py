@@ -18,7 +18,7 @@ from radcarve.models.scores import LUNGS, Scores
 from radcarve.models.units import to_set
 from radcarve.record import Record
 from radcarve_training.finding_labels import Labels
-from radcarve_training.loop import chunks
+from radcarve_training.lazy import chunks
 from radcarve_training.sample import Sample
 from radcarve_training.trainers.finding_head import HeadData, fold_of
 from radcarve_training.variants import Variant

@@ -1,24 +1,31 @@
 """Training the detector on every image that has boxes."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torchvision.ops import box_iou
 
 from radcarve.anatomy.regions import INDEX
 from radcarve.models.detector import Detections, Detector
 from radcarve.models.encoder import Features
+from radcarve_training import parallel
 from radcarve_training.cache import FeatureCache
-from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
+from radcarve_training.checkpoint import Checkpoint
+from radcarve_training.lazy import chunks, joined, mapped
+from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.sample import Sample
 from radcarve_training.trainers.detector_loss import detector_loss
 from radcarve_training.variants import Variant
 
 
 class DetectorTraining(Schedule):
+    rgrg_checkpoint: Path | None = Field(default=None, repr=False)
+    """Import RGRG's published detector from this file, and train none."""
     jittered_copies: NonNegativeInt = 0
     """Cropped, stretched and tilted copies of each image."""
     roi_samples: PositiveInt = 512
@@ -35,19 +42,20 @@ def train_detector(
     checkpoint: Checkpoint,
     seed: int,
 ) -> None:
-    training = [Variant(sample) for sample in train]
-    training += [Variant(sample, "jittered", draw) for draw in range(settings.jittered_copies) for sample in train]
-    validation = [Variant(sample) for sample in val]
+    jittered = (mapped(partial(Variant, kind="jittered", draw=draw), train) for draw in range(settings.jittered_copies))
+    training, validation = joined(mapped(Variant, train), *jittered), mapped(Variant, val)
     if detector.config.backbone == "encoder":
-        cache.fill(training + validation)
+        cache.fill(joined(training, validation))
 
     def loss(batch: Sequence[Variant]) -> Tensor:
         squares, features, boxes = _inputs(detector, cache, batch)
         maps = detector.feature_maps(squares, features)
-        return detector_loss(detector, maps, boxes, settings.roi_samples, settings.jittered_proposals)
+        loss = detector_loss(detector, maps, boxes, settings.roi_samples, settings.jittered_proposals)
+        return parallel.mean(loss.expand(len(batch)))
 
     def validate() -> dict[str, float]:
-        overlaps = torch.cat([_overlaps(detector, cache, batch) for batch in chunks(validation, settings.batch_size)])
+        batches = chunks(validation, settings.micro_batch or settings.batch_size)
+        overlaps = torch.cat(parallel.gathered(lambda batch: _overlaps(detector, cache, batch).cpu(), batches))
         groups = {
             "iou": overlaps,
             "lung_iou": overlaps[:, [INDEX["right lung"], INDEX["left lung"]]],

@@ -3,8 +3,8 @@
 import hashlib
 import random
 import zlib
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -14,11 +14,13 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from radcarve.models.findings import OPPOSITE, UNSCORED, FindingHead, HeadInput, anchor_frames, measure, pool_logits
+from radcarve_training import parallel
 from radcarve_training.cache import FeatureCache, TensorStore, fingerprint
+from radcarve_training.checkpoint import Checkpoint
 from radcarve_training.evidence_cache import EvidenceCache
 from radcarve_training.finding_labels import Labels
-from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
-from radcarve_training.progress import track
+from radcarve_training.lazy import chunks, joined, mapped
+from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.sample import Sample
 from radcarve_training.variants import Variant
 
@@ -37,26 +39,21 @@ class FindingHeadTraining(Schedule):
 class HeadData:
     """The head's inputs, cached. The head's whitening must be fitted before anything is filled or read."""
 
-    def __init__(self, root: Path, head: FindingHead, evidence: EvidenceCache) -> None:
+    def __init__(self, root: Path | None, head: FindingHead, evidence: EvidenceCache) -> None:
         self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
 
     @cached_property
     def whitened(self) -> TensorStore:
         basis = hashlib.sha256(self.head.basis.cpu().numpy().tobytes()).hexdigest()
-        return TensorStore(self.root / f"whitened-{fingerprint(self.evidence.key, basis)}")
+        return TensorStore(self.root, f"whitened-{fingerprint(self.evidence.key, basis)}", self._whiten)
 
-    def fill(self, variants: Sequence[Variant]) -> None:
-        for variant in track([variant for variant in variants if variant not in self.whitened], "Whitening"):
-            boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
-            if variant.kind == "mirrored":
-                boxes = mirror_boxes(boxes)
-            patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
-            self.whitened[variant] = {"patches": patches.half(), "boxes": boxes}
+    def _whiten(self, variant: Variant) -> dict[str, Tensor]:
+        boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
+        patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
+        return {"patches": patches.half(), "boxes": mirror_boxes(boxes) if variant.kind == "mirrored" else boxes}
 
     def read(self, variants: Sequence[Variant]) -> HeadInput:
-        items = [self.whitened[variant] for variant in variants]
-        stacked = (torch.stack([item[name] for item in items]) for name in ("patches", "boxes"))
-        return HeadInput(*(tensor.to(self.cache.device).float() for tensor in stacked))
+        return HeadInput(*self.whitened.stack(variants, ("patches", "boxes"), self.cache.device))
 
 
 def mirror_boxes(boxes: Tensor) -> Tensor:
@@ -73,7 +70,7 @@ def train_finding_head(
     data: HeadData,
     train: Sequence[Sample],
     val: Sequence[Sample],
-    labels: dict[Variant, Labels],
+    labels: Callable[[Sample], Labels],
     settings: FindingHeadTraining,
     checkpoint: Checkpoint,
     seed: int,
@@ -81,20 +78,20 @@ def train_finding_head(
 ) -> None:
     """A head that is not `fresh` keeps its whitening, statistics and biases."""
     head, device = data.head, data.cache.device
-    plain, validation = [Variant(sample) for sample in train], [Variant(sample) for sample in val]
-    training = plain + [Variant(sample, "mirrored") for sample in train if settings.mirror]
-    data.cache.fill(training + validation)
+    plain, validation = mapped(Variant, train), mapped(Variant, val)
+    training = joined(plain, mapped(partial(Variant, kind="mirrored"), train if settings.mirror else ()))
+    data.cache.fill(joined(training, validation))
     some = random.Random(seed).sample(plain, min(len(plain), _STATISTICS_IMAGES))
     if state := checkpoint.read():
         head.load_state_dict(state["latest"])
     elif fresh:
         _fit_whitening(head, data.cache, some)
-    data.fill(training + validation)
+    data.whitened.fill(joined(training, validation), "Whitening")
     if fresh:
-        _fit_statistics(head, data.read(some), torch.stack([labels[variant].bags for variant in plain]))
+        _fit_statistics(head, data.read(some), (labels(sample).bags for sample in train))
 
     def bags_of(batch: Sequence[Variant]) -> Tensor:
-        bags = [labels[Variant(variant.sample)].bags for variant in batch]
+        bags = [labels(variant.sample).bags for variant in batch]
         swapped = [b[[1, 0, 2]][:, OPPOSITE] if v.kind == "mirrored" else b for b, v in zip(bags, batch, strict=True)]
         return torch.stack(swapped).to(device)
 
@@ -102,10 +99,13 @@ def train_finding_head(
         members = head.config.members
         folds = torch.tensor([fold_of(variant.sample, members) for variant in batch], device=device)
         seen = torch.arange(members, device=device)[:, None] != folds
-        return bag_loss(head(data.read(batch)), bags_of(batch))[seen].sum() / seen.sum()
+        return bag_loss(head(data.read(batch)), bags_of(batch))[seen].sum() / parallel.shared(seen.sum())
 
     def validate() -> dict[str, float]:
-        logits = torch.cat([head(data.read(batch)).mean(dim=0) for batch in chunks(validation, settings.batch_size)])
+        batches = chunks(validation, settings.batch_size)
+        logits = torch.cat(parallel.gathered(lambda batch: head(data.read(batch)).mean(dim=0).cpu(), batches)).to(
+            device
+        )
         bags = bags_of(validation)
         pairs = zip(bags.any(dim=1).any(dim=1).T.cpu(), pool_logits(logits).T.cpu(), strict=True)
         areas = [roc_auc_score(truth, scores) for truth, scores in pairs if 0 < truth.sum() < len(truth)]
@@ -143,7 +143,7 @@ def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Va
 
 
 @torch.no_grad()
-def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor) -> None:
+def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Iterable[Tensor]) -> None:
     """Learn the regions' usual features, measures and places, and start each bias at its site's prevalence."""
     weights = head.pooling(inputs)
     detected = weights.any(dim=2, keepdim=True)
@@ -158,5 +158,7 @@ def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Tensor) -> None:
     relative = ((inputs.boxes - origin) / extent).masked_fill(~detected | (extent == 0), torch.nan)
     typical = relative.nanmedian(dim=0).values
     head.typical.copy_(torch.where(typical.isnan(), head.typical, typical))
-    shares = (bags / bags.sum(dim=2, keepdim=True).clamp(min=1)).sum(dim=1).mean(dim=0)
+    shares = torch.zeros(head.sites.shape)
+    for seen, each in enumerate(bags, 1):
+        shares += ((each / each.sum(dim=1, keepdim=True).clamp(min=1)).sum(dim=0) - shares) / seen
     head.bias.copy_(shares.clamp(1e-3, 0.5).logit().flatten().repeat(head.config.members))

@@ -1,6 +1,7 @@
 """Training the generator on ground-truth sets and, more with each epoch, on the planner's."""
 
 import random
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +18,17 @@ from radcarve.language.sentences import split_sentences
 from radcarve.models.condition import Request, request_for
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
-from radcarve.models.units import PlannedUnit, to_set
+from radcarve.models.units import PlannedUnit, to_set, unbind
 from radcarve.models.writing import Writer
 from radcarve.reporting.assessment import Call
+from radcarve_training import parallel
+from radcarve_training.checkpoint import Checkpoint
 from radcarve_training.examples import Example, stated_calls
-from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
+from radcarve_training.lazy import Lazy, chunks, mapped, spooled
+from radcarve_training.loop import Schedule, Task, batches_by_length, fit
 from radcarve_training.sayable import sayable
 from radcarve_training.set_scores import match_sets
-from radcarve_training.supervision import Target
+from radcarve_training.supervision import Target, single_region_units
 from radcarve_training.trainers.planner import Planning
 
 _MOST_REPEATS = 8
@@ -86,62 +90,72 @@ class GeneratorTrainer:
         self.writer, self.planning, self.settings = writer, planning, settings
 
     def train(self, train: Sequence[Example], val: Sequence[Example], checkpoint: Checkpoint, seed: int) -> None:
-        truth = self._truth(train)
-        predicted, val_units = self._predicted(train, self.planning.units(train)), self.planning.units(val)
-        validation = self._predicted(val, val_units) or truth
+        truth, predicted = self._truth(train), self._predicted(train)
+        validation = self._predicted(val) or self._truth(val) or truth
+        size = self.settings.micro_batch or 64
 
-        def batches(epoch: int, rng: random.Random) -> list[Sequence[Pair]]:
+        def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[Pair]]:
             with_truth, with_plans = (self._batches(pairs, rng) for pairs in (truth, predicted or truth))
-            share = predicted_share(epoch, self.settings)
-            return [
-                with_plans[step % len(with_plans)] if rng.random() < share else batch
-                for step, batch in enumerate(with_truth)
-            ]
+            planned = [rng.random() < predicted_share(epoch, self.settings) for _ in range(len(with_truth))]
+            return Lazy(len(planned), lambda at: with_plans[at % len(with_plans)] if planned[at] else with_truth[at])
+
+        def loss(batch: Sequence[Pair]) -> Tensor:
+            total, count = self._score(batch)
+            return -total / parallel.shared(count)
 
         def validate() -> dict[str, float]:
-            totals, counts = zip(*(self._score(batch) for batch in chunks(validation, 64)), strict=True)
-            metrics = {"loss": -float(sum(totals) / sum(counts))}
+            scores = parallel.gathered(
+                lambda batch: [each.item() for each in self._score(batch)], chunks(validation, size)
+            )
+            metrics = {"loss": -sum(total for total, _ in scores) / sum(count for _, count in scores)}
             if self.settings.select == "example_f1":
-                metrics["example_f1"] = sum(map(self._example_f1, val, val_units)) / len(val)
+                metrics["example_f1"] = sum(parallel.gathered(self._example_f1, val)) / len(val)
             return metrics
 
-        task = Task(
-            self.writer.generator, batches, lambda b: -torch.div(*self._score(b)), validate, self.settings.select
-        )
-        fit(task, self.settings, checkpoint, seed)
+        fit(Task(self.writer.generator, batches, loss, validate, self.settings.select), self.settings, checkpoint, seed)
 
     def can_learn_from(self, examples: Sequence[Example]) -> bool:
         return bool(self._truth(examples))
 
-    def _truth(self, examples: Sequence[Example]) -> list[Pair]:
-        boxes = self.planning.cache.boxes
-        return self._usable(pair for each in examples for pair in true_pairs(each, to_set(boxes(each.sample).any(1))))
+    def _truth(self, examples: Sequence[Example]) -> Sequence[Pair]:
+        def pairs(example: Example) -> list[Pair]:
+            if not self.planning.config.generator.set_binding:
+                example = replace(example, targets=tuple(single_region_units(example.sample.statements)))
+            return true_pairs(example, to_set(self.planning.cache.boxes(example.sample).any(dim=1)))
 
-    def _predicted(self, examples: Sequence[Example], units: Sequence[Sequence[PlannedUnit]]) -> list[Pair]:
-        config = self.planning.config.planner
-        return self._usable(
-            pair for each in zip(examples, units, strict=True) for pair in predicted_pairs(*each, config)
-        )
+        return self._usable(pair for example in examples for pair in pairs(example))
 
-    def _usable(self, pairs: Iterable[Pair]) -> list[Pair]:
+    def _predicted(self, examples: Sequence[Example]) -> Sequence[Pair]:
+        """Without set binding there are none: a single region's text does not depend on the set that it came from."""
+        config = self.planning.config
+        planned = zip(examples, self.planning.units(examples), strict=True) if config.generator.set_binding else ()
+        return self._usable(pair for each in planned for pair in predicted_pairs(*each, config.planner))
+
+    def _usable(self, pairs: Iterable[Pair]) -> Sequence[Pair]:
         if self.planning.config.finding_head:
             findings, vocabulary = self.writer.findings, self.writer.vocabulary
             pairs = (replace(pair, statements=sayable(pair.statements, findings, vocabulary)) for pair in pairs)
-        return [pair for pair in pairs if pair.statements]
+        return spooled(pair for pair in pairs if pair.statements)
 
-    def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> list[Sequence[Pair]]:
-        vocabulary, shown = self.writer.vocabulary, []
-        stated = [stated_calls(pair.statements, self.writer.findings, vocabulary) for pair in pairs]
-        counts = Counter(_kind(call) for calls in stated for call in calls)
-        for pair, calls in zip(pairs, stated, strict=True):
-            for_rarity = (min(self.settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
-            for _ in range(max(self.settings.finding_repeats, *for_rarity) if calls else 1):
-                if any(call.side for call in calls) and rng.random() < self.settings.unsided:
-                    unsided = tuple(filter(None, (drop_sides(text, vocabulary) for text in pair.statements)))
-                    shown.append(replace(pair, statements=unsided or pair.statements))
-                else:
-                    shown.append(pair)
-        return batches_by_length(shown, lambda pair: sum(map(len, pair.statements)), self.settings.batch_size, rng)
+    def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> Sequence[Sequence[Pair]]:
+        vocabulary, settings = self.writer.vocabulary, self.settings
+        stated = mapped(lambda pair: stated_calls(pair.statements, self.writer.findings, vocabulary), pairs)
+        counts, places, unsided = Counter(_kind(call) for calls in stated for call in calls), array("q"), bytearray()
+        for place, calls in enumerate(stated):
+            for_rarity = (min(settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
+            for _ in range(max(settings.finding_repeats, *for_rarity) if calls else 1):
+                places.append(place)
+                unsided.append(any(call.side for call in calls) and rng.random() < settings.unsided)
+
+        def shown(at: int) -> Pair:
+            pair = pairs[places[at]]
+            texts = tuple(filter(None, (drop_sides(text, vocabulary) for text in pair.statements if unsided[at])))
+            return replace(pair, statements=texts or pair.statements)
+
+        def length(pair: Pair) -> int:
+            return sum(map(len, pair.statements))
+
+        return batches_by_length(Lazy(len(places), shown), length, settings.batch_size, rng)
 
     def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count. Its finding tokens come from the target text."""
@@ -154,8 +168,10 @@ class GeneratorTrainer:
         totals, counts = self.writer.log_likelihoods(*self._evidence([pair.example for pair in batch]), requests, texts)
         return totals.sum(), counts.sum()
 
-    def _example_f1(self, example: Example, units: Sequence[PlannedUnit]) -> float:
+    def _example_f1(self, example: Example) -> float:
         """Over the vocabulary's findings, read by rule. Two reports with none agree."""
+        (units,) = self.planning.units([example])
+        units = units if self.planning.config.generator.set_binding else unbind(units)
         requests = [request_for(0, unit.regions, unit.state, example.calls) for unit in units]
         written = self._findings(self.writer.write(*self._evidence([example]), requests))
         wanted = self._findings(statement.text for statement in example.sample.statements)

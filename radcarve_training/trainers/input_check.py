@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from torch import Tensor
 from radcarve.models.input_check import VERDICTS, InputCheck, Verdict
 from radcarve.record import Record
 from radcarve_training.cache import FeatureCache
-from radcarve_training.loop import Checkpoint, chunks
+from radcarve_training.checkpoint import Checkpoint
+from radcarve_training.lazy import chunks
 from radcarve_training.sample import Sample
 from radcarve_training.variants import Kind, Variant
 
@@ -23,7 +25,7 @@ _FAULTS: dict[Kind, Verdict] = {"negative": "negative", "rotated": "rotated", "f
 
 class InputCheckTraining(Record):
     frontals: PositiveInt = 1000
-    """The most images to take from each corpus. Each frontal is also seen mirrored."""
+    """The most images to take from each corpus, and for validation. Each frontal is also seen mirrored."""
     faults: PositiveInt = 120
     """Images made for each kind of fault."""
     regularisation: PositiveFloat = 100.0
@@ -45,7 +47,7 @@ def train_input_check(
         check.load_state_dict(state["best"])
         return
     examples = _examples(train, settings, random.Random(seed))
-    validation = [Variant(sample) for sample in val if sample.view == "frontal"]
+    validation = list(islice((Variant(sample) for sample in val if sample.view == "frontal"), settings.frontals))
     cache.fill([*examples, *validation])
     described = _describe(check, cache, list(examples))
     labels = np.array([VERDICTS.index(verdict) for verdict in examples.values()])

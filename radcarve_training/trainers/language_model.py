@@ -16,7 +16,10 @@ from transformers.utils.logging import disable_progress_bar
 
 from radcarve.models.layers import check_heads
 from radcarve.models.text import Tokenizer
-from radcarve_training.loop import Checkpoint, Schedule, Task, batches_by_length, chunks, fit
+from radcarve_training import parallel
+from radcarve_training.checkpoint import Checkpoint
+from radcarve_training.lazy import chunks
+from radcarve_training.loop import Schedule, Task, batches_by_length, fit
 
 _END = "<|endoftext|>"
 
@@ -84,11 +87,14 @@ def train_language_model(
         scored = torch.arange(1, tokens.shape[1], device=device) < lengths[:, None]
         return F.cross_entropy(model.lm_head(states[scored]), tokens[:, 1:][scored], reduction="none")
 
-    def batches(_: int, rng: random.Random) -> list[Sequence[str]]:
+    def batches(_: int, rng: random.Random) -> Sequence[Sequence[str]]:
         return batches_by_length(train, len, settings.batch_size, rng)
 
     def validate() -> dict[str, float]:
-        return {"loss": torch.cat([losses(texts) for texts in chunks(sorted(val, key=len), 64)]).mean().item()}
+        scored = parallel.gathered(lambda texts: losses(texts).cpu(), chunks(val, 64))
+        return {"loss": torch.cat(scored).mean().item()}
 
-    fit(Task(model, batches, lambda texts: losses(texts).mean(), validate, "loss"), settings, checkpoint, seed)
-    save_language_model(model.half(), vocabulary, folder)
+    fit(Task(model, batches, lambda texts: parallel.mean(losses(texts)), validate, "loss"), settings, checkpoint, seed)
+    with parallel.alone() as writes:
+        if writes:
+            save_language_model(model.half(), vocabulary, folder)

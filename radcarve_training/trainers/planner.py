@@ -1,21 +1,25 @@
 """Training the planner, and with it the detector's `dim_reduction`, which the detector's own losses never reach."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
+from radcarve.anatomy.regions import RegionSet
 from radcarve.models.calibration import Platt
 from radcarve.models.condition import called_regions
 from radcarve.models.config import ModelConfig
 from radcarve.models.planner import Planner, Plans
 from radcarve.models.units import PlannedUnit, select_units
+from radcarve_training import parallel
+from radcarve_training.checkpoint import Checkpoint
 from radcarve_training.evidence_cache import EvidenceCache
 from radcarve_training.examples import Example
-from radcarve_training.loop import Checkpoint, Schedule, Task, chunks, fit, shuffled_batches
+from radcarve_training.lazy import chunks
+from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.set_scores import HIT, match_sets, set_f1
 from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
 
@@ -44,9 +48,19 @@ class Planning:
         return self.planner(evidence, self.reduction(evidence.pooled), called), evidence.detected
 
     @torch.no_grad()
-    def units(self, examples: Sequence[Example]) -> list[list[PlannedUnit]]:
-        batches = (self.run(batch) for batch in chunks(examples, 32))
-        return [units for batch in batches for units in select_units(*batch, self.config.planner, self.config.rules)]
+    def units(self, examples: Sequence[Example]) -> Iterator[list[PlannedUnit]]:
+        for batch in chunks(examples, 32):
+            for units in select_units(*self.run(batch), self.config.planner, self.config.rules):
+                yield [replace(unit, state=unit.state.clone()) for unit in units]  # A view would keep its batch.
+
+    def sets(self, examples: Sequence[Example]) -> list[tuple[list[RegionSet], list[RegionSet]]]:
+        """Each example's predicted sets and its targets. The processes share the work."""
+
+        def compare(batch: Sequence[Example]) -> list[tuple[list[RegionSet], list[RegionSet]]]:
+            pairs = zip(self.units(batch), batch, strict=True)
+            return [([unit.regions for unit in units], [t.regions for t in each.targets]) for units, each in pairs]
+
+        return [pair for batch in parallel.gathered(compare, chunks(examples, 32)) for pair in batch]
 
 
 def train_planner(
@@ -62,9 +76,8 @@ def train_planner(
         return planner_loss(*planning.run(batch), targets, planning.config.planner, settings.loss)
 
     def validate() -> dict[str, float]:
-        predicted = [[unit.regions for unit in units] for units in planning.units(val)]
-        targets = [[target.regions for target in example.targets] for example in val]
-        return {"set_f1": set_f1(zip(predicted, targets, strict=True)), "units": sum(map(len, predicted)) / len(val)}
+        pairs = planning.sets(val)
+        return {"set_f1": set_f1(pairs), "units": sum(len(predicted) for predicted, _ in pairs) / len(pairs)}
 
     module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction})
     task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, "set_f1")

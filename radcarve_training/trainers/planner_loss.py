@@ -12,6 +12,7 @@ from radcarve.anatomy.regions import RegionSet
 from radcarve.models.planner import PlannerConfig, Plans
 from radcarve.models.units import to_members
 from radcarve.record import Record
+from radcarve_training import parallel
 
 
 class LossWeights(Record):
@@ -60,16 +61,17 @@ def planner_loss(
     for bank, span in config.spans.items():
         logits, members = plans.membership[:, :, span], wanted[:, :, span]
         matched = members.amax(dim=-1)
-        total = total + weights.existence * F.binary_cross_entropy_with_logits(plans.existence[:, :, span], matched)
+        existence = F.binary_cross_entropy_with_logits(plans.existence[:, :, span], matched, reduction="none")
+        total = total + weights.existence * parallel.mean(existence)
 
         rare = bank in ("cross", "specific")
         balance = logits.new_tensor(1.0 if rare else weights.member_weight)
         bce = F.binary_cross_entropy_with_logits(logits, members, pos_weight=balance, reduction="none")
         bce = (bce * counted).sum(dim=-1) / counted.sum(dim=-1).clamp(min=1)
         importance = matched + weights.unmatched * (1 - matched)
-        total = total + weights.membership * (bce * importance).sum() / importance.sum().clamp(min=1)
+        total = total + weights.membership * (bce * importance).sum() / parallel.at_least_one(importance.sum())
         if rare:
             predicted = logits.sigmoid() * counted
             f1 = 2 * (predicted * members).sum(dim=-1) / (predicted + members).sum(dim=-1).clamp(min=1e-6)
-            total = total + weights.soft_f1 * ((1 - f1) * matched).sum() / matched.sum().clamp(min=1)
+            total = total + weights.soft_f1 * ((1 - f1) * matched).sum() / parallel.at_least_one(matched.sum())
     return total

@@ -8,7 +8,7 @@ import pytest
 import radcarve
 from label_app.checks import warnings
 from label_app.drafter import Drafter
-from label_app.errors import Conflict, NotFound
+from label_app.errors import Conflict, NotFound, PacsError
 from label_app.learning import gate, training
 from label_app.learning.exporting import export
 from label_app.settings import Settings
@@ -97,6 +97,34 @@ def test_a_hold_outlasts_a_restart_and_then_lapses(tmp_path, tiny, monkeypatch):
     assert ask("second") == study
     monkeypatch.undo()
     assert ask("first") is None
+
+
+def test_a_study_that_cannot_be_fetched_does_not_block_the_queue(tmp_path, tiny, monkeypatch):
+    write_phantoms(tmp_path / "studies", 2)
+    workspace = open_workspace(tmp_path, tiny)
+    (broken, sound), path = workspace.catalogue.studies, workspace.catalogue.path
+
+    def fetch(study):
+        if study == broken:
+            raise PacsError("HTTP status 500")
+        return path(study)
+
+    monkeypatch.setattr(workspace.catalogue, "path", fetch)
+    worklist = Worklist(workspace, Drafter(workspace))
+    with pytest.raises(PacsError):
+        worklist.next("first", "random")
+    assert worklist.next("first", "random") == sound
+    monkeypatch.undo()
+    assert worklist.next("second", "random") == broken
+
+
+def test_a_damaged_dicom_file_is_listed_with_its_cause(tmp_path, tiny):
+    (tmp_path / "studies").mkdir()
+    whole = save(make_image(Modality="CT"), tmp_path / "studies/ct").read_bytes()
+    (tmp_path / "studies/cut").write_bytes(whole[:150])
+    workspace = open_workspace(tmp_path, tiny)
+    (study,) = workspace.catalogue.studies.values()
+    assert study.name == "cut" and "cut short" in Drafter(workspace).draft(study.id).refusal.message
 
 
 @pytest.mark.parametrize(("set_f1", "recalled", "state"), [(0.5, 2, "replaced"), (0.49, 3, "kept"), (0.9, 1, "kept")])

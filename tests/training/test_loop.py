@@ -2,18 +2,20 @@ import json
 
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 from radcarve.errors import RadCarveError
-from radcarve_training.loop import Checkpoint, Schedule, Task, fit, shuffled_batches
+from radcarve_training.checkpoint import Checkpoint
+from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
 
 SCHEDULE = Schedule(epochs=4, batch_size=4, learning_rate=0.05)
 POINTS = torch.linspace(-1, 1, 12)[:, None]
 
 
-def train(folder, killed_at_step=None, scores=None):
+def train(folder, killed_at_step=None, scores=None, dropout=0.3, **schedule):
     torch.manual_seed(0)
-    module, steps, history = nn.Sequential(nn.Linear(1, 8), nn.Dropout(0.3), nn.Linear(8, 1)), [], []
+    module, steps, history = nn.Sequential(nn.Linear(1, 8), nn.Dropout(dropout), nn.Linear(8, 1)), [], []
 
     def loss(batch):
         steps.append(batch)
@@ -26,7 +28,7 @@ def train(folder, killed_at_step=None, scores=None):
         return {"score": scores[len(history) - 1] if scores else 0.0}
 
     task = Task(module, lambda _, rng: shuffled_batches(range(12), 4, rng), loss, validate, "score")
-    fit(task, SCHEDULE, Checkpoint(folder, "line", "key"), seed=0)
+    fit(task, SCHEDULE.model_copy(update=schedule), Checkpoint(folder, "line", "key"), seed=0)
     return module(POINTS), len(steps), history
 
 
@@ -43,6 +45,28 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
         3,
         4,
     ]
+
+
+def test_a_run_resumes_within_an_epoch(tmp_path):
+    unbroken, _, _ = train(tmp_path / "a")
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "b", killed_at_step=9, checkpoint_steps=2)
+    resumed, steps, _ = train(tmp_path / "b")
+    assert steps == 4
+    assert torch.equal(resumed, unbroken)
+
+
+def test_accumulated_passes_make_the_same_step(tmp_path):
+    whole, _, _ = train(tmp_path / "a", dropout=0)
+    accumulated, passes, _ = train(tmp_path / "b", dropout=0, micro_batch=3)
+    assert passes == 24
+    torch.testing.assert_close(accumulated, whole)
+
+
+def test_tensorboard_has_each_epoch(tmp_path):
+    train(tmp_path, scores=[0.25, 0.5, 0.75, 1])
+    events = EventAccumulator(str(tmp_path / "tensorboard/line-key")).Reload().Scalars("line/val_score")
+    assert sorted((event.step, event.value) for event in events) == [(1, 0.25), (2, 0.5), (3, 0.75), (4, 1)]
 
 
 def test_the_best_epoch_is_kept_and_a_finished_run_is_not_repeated(tmp_path):

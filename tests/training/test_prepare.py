@@ -8,7 +8,7 @@ from radcarve.cli import main
 from radcarve.errors import RadCarveError
 from radcarve_training.corpus import Corpus
 from radcarve_training.dataset import gather
-from radcarve_training.readers.table import sections
+from radcarve_training.readers.reports import sections
 from tests.phantoms import phantom
 
 TABLE = (

@@ -12,6 +12,7 @@ from radcarve.cli import main
 from radcarve_training.corpus import Corpus
 from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
+from tests.training.test_parallel import torchrun
 
 HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0}
 
@@ -88,6 +89,50 @@ def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
     train(folder, HEAD)
     assert sum("epoch" in entry for entry in log(folder)) == epochs
     assert radcarve.load(folder / "out/model").info == reports[0].model
+
+
+def brief(folder, name):
+    """The recipe, with one epoch for each part."""
+    recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
+    for part in ("detector", "finding_head", "planner", "language_model", "generator"):
+        recipe[part] |= {"epochs": 1, "learning_rate": 1e-4}
+    (folder / name).write_text(yaml.safe_dump(recipe))
+    return ["--recipe", str(folder / name)]
+
+
+def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_without_a_cache(folder, reports):
+    command = ["train", str(folder / "reports"), *brief(folder, "brief.yaml"), "--from", str(folder / "out/model")]
+    assert main([*command, "-o", str(folder / "cached"), "--cache", str(folder / "out/cache")]) == 0
+    assert main([*command, "-o", str(folder / "uncached"), "--no-cache"]) == 0
+    cached, uncached = (radcarve.load(folder / name / "model") for name in ("cached", "uncached"))
+    assert cached.info == uncached.info != reports[0].model and not (folder / "uncached/cache").exists()
+    assert [cached.report(folder / f"{index}.png").text for index in range(4)] == [report.text for report in reports]
+
+
+def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
+    corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
+    command = ["train", *corpora, *brief(folder, "two.yaml"), *options, "--cache", folder / "out/cache"]
+    torchrun("radcarve", *command, ACCELERATE_MIXED_PRECISION="bf16")
+    entries = [json.loads(line) for line in (folder / "two/metrics.jsonl").read_text().splitlines()]
+    parts = ["detector", "finding_head", "planner", "language_model", "generator"]
+    assert [entry["part"] for entry in entries if "epoch" in entry] == parts
+    assert radcarve.load(folder / "two/model").report(folder / "0.png").regions
+
+
+def test_ablations_retrain_only_what_they_change(folder, reports, capsys):
+    before, corpora = len(log(folder)), [str(folder / name) for name in ("outlines", "reports")]
+    command = ["ablate", *corpora, "--recipe", str(folder / "recipe.yaml"), "-o", str(folder / "out")]
+    assert main([*command, "--ablations", "no-set-binding", "hybrid"]) == 0
+    trained = [(entry["part"], entry["key"]) for entry in log(folder)[before:] if "epoch" in entry]
+    assert [part for part, _ in dict.fromkeys(trained)] == ["generator", "planner"]
+    assert "| no-set-binding | " in capsys.readouterr().out
+
+    models = json.loads((folder / "out/ablations.json").read_text())["models"]
+    assert models["full"]["scores"]["region sets"]["value"] > 0.9
+    assert models["no-set-binding"]["differences"]["region sets"]["high"] < 0
+    unbound, hybrid = (radcarve.load(folder / f"out/ablations/{name}/model") for name in ("no-set-binding", "hybrid"))
+    assert {len(unit.regions) for unit in unbound.report(folder / "0.png").units if unit.text} == {1}
+    assert ("right lung", "right lower lung zone") in [unit.regions for unit in hybrid.report(folder / "2.png").units]
 
 
 def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, reports):

@@ -1,0 +1,1 @@
+"""The paper's ablations, and its diagnostic for difficult regions."""

@@ -1,0 +1,149 @@
+"""Training a recipe's ablations, and comparing each with the full model on the same images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+
+import radcarve
+from radcarve import stages
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.files import write_atomically
+from radcarve.record import Record
+from radcarve.reporting.report import Report
+from radcarve_training import dataset, parallel
+from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
+from radcarve_training.corpus import Corpus
+from radcarve_training.evaluation.bootstrap import Bootstrap, f1
+from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
+from radcarve_training.evaluation.results import Estimate
+from radcarve_training.lazy import spooled
+from radcarve_training.mesh import groups_of
+from radcarve_training.progress import console
+from radcarve_training.recipe import Recipe, override
+from radcarve_training.run import Examples, Run
+from radcarve_training.sample import Sample, Split, load_radiograph
+from radcarve_training.set_scores import HIT, match_sets
+from radcarve_training.supervision import units_of
+from radcarve_training.trainers.planner import Planning
+
+FULL = "full"
+METRICS = ("all findings", "three findings", "region sets")
+
+
+class Result(Record):
+    scores: dict[str, Estimate]
+    differences: dict[str, Estimate]
+    """From the full model, paired."""
+    published_loss: float | None
+
+
+class Comparison(Record):
+    schema_version: Literal[1] = 1
+    split: Split
+    images: int
+    models: dict[str, Result]
+
+
+class Study:
+    """Every model shares the run's checkpoints, so only the parts that a switch changes are trained again."""
+
+    def __init__(
+        self, corpora: Sequence[Corpus], recipe: Recipe, output: Path, cache: Path | None, device: str | None
+    ) -> None:
+        self.corpora, self.recipe, self.output, self.cache = corpora, recipe, output, cache
+        self.device = parallel.start(device)
+        self.data = dataset.gather(corpora, need_reports=True)
+
+    def say(self, text: str) -> None:
+        parallel.accelerator().print(text)
+
+    def plan(self, name: str) -> tuple[Planning, Examples]:
+        run = self._run(name)
+        return run.planner_stage(run.detector_stage())
+
+    def compare(self, names: Sequence[str], split: Split) -> Comparison:
+        samples = spooled(sample for corpus in self.corpora for sample in corpus.samples(split) if sample.statements)
+        if not samples:
+            raise RadCarveError(f"no corpus has reports in its {split} split")
+        folders = {name: self._train(name) for name in (FULL, *names)}
+        models = {name: radcarve.load(folder, str(self.device)) for name, folder in folders.items()}
+        console.print(f"Comparing {len(models)} models on {len(samples):,} images")
+        counts = np.array(parallel.gathered(lambda sample: _counts(models, sample), samples))
+        bootstrap, results = Bootstrap(len(samples), self.recipe.seed), {}
+        tallies = [
+            dict(zip(METRICS, (f1(*metric) for metric in model), strict=True)) for model in counts.transpose(1, 2, 3, 0)
+        ]
+        for name, own in zip(models, tallies, strict=True):
+            results[name] = Result(
+                scores={metric: bootstrap.estimate(own[metric]) for metric in METRICS},
+                differences={m: bootstrap.difference(own[m], tallies[0][m]) for m in METRICS if name != FULL},
+                published_loss=PUBLISHED_LOSS.get(name),
+            )
+        comparison = Comparison(split=split, images=len(samples), models=results)
+        with parallel.alone() as writes:
+            if writes:
+                write_atomically(self.output / "ablations.json", comparison.model_dump_json(indent=1).encode())
+        return comparison
+
+    def _run(self, name: str) -> Run:
+        changes: dict[str, object] = {"name": f"{self.recipe.name}-{name}", "model": SWITCHES.get(name, {})}
+        if name == "hybrid":
+            changes["generator_from"] = self.output / "ablations" / FULL / "model"
+        recipe = Recipe.model_validate(override(self.recipe.model_dump(), changes))
+        return Run(self.data, recipe, self.output, self.cache, self.device)
+
+    def _train(self, name: str) -> Path:
+        console.print(f"Training: {name}")
+        run = self._run(name)
+        run.generator_stage(*run.planner_stage(run.detector_stage()))
+        return run.save(self.output / "ablations" / name)
+
+
+@torch.inference_mode()
+def _counts(models: Mapping[str, radcarve.Model], sample: Sample) -> list[list[tuple[int, int, int]]]:
+    """For each model and metric: what is right, stated and expected. The models share all up to the planner."""
+    try:
+        detected = stages.detect(models[FULL], load_radiograph(sample))
+    except InputRejected:
+        return [_score(None, sample, model) for model in models.values()]
+    scores = []
+    for model in models.values():
+        features = model.network.detector.roi_heads.dim_reduction(detected.evidence.pooled)
+        report = stages.generate(model, stages.plan(model, replace(detected, detector_features=features)))
+        scores.append(_score(report, sample, model))
+    return scores
+
+
+def _score(report: Report | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
+    vocabulary = model.vocabulary
+    said = stated(" ".join(each.text for each in report.sentences if not each.rule) if report else "", vocabulary)
+    written = written_truth(sample, vocabulary)
+    truth = coded_truth(sample) or written
+    pairs = (
+        (families(said, vocabulary), families(written.findings, vocabulary)) if written else (set(), set()),
+        (groups_of(said), groups_of(truth.findings)) if truth else (set(), set()),
+    )
+    sets = [frozenset(unit.regions) for unit in report.units if unit.text or unit.existence] if report else []
+    targets = [target.regions for target in units_of(sample, model.network.config.rules)]
+    hits = sum(overlap >= HIT for _, _, overlap in match_sets(sets, targets))
+    return [*((len(ours & theirs), len(ours), len(theirs)) for ours, theirs in pairs), (hits, len(sets), len(targets))]
+
+
+def show(comparison: Comparison) -> str:
+    """A Markdown table: the full model's F1, and each ablation's difference from it."""
+
+    def cell(estimate: Estimate, sign: str) -> str:
+        if estimate.value is None:
+            return "undefined"
+        return f"{estimate.value:{sign}.3f} ({estimate.low:{sign}.3f} to {estimate.high:{sign}.3f})"
+
+    rows = [["model", *(f"F1, {metric}" for metric in METRICS), "the paper's micro-14"], ["---"] * (len(METRICS) + 2)]
+    for name, result in comparison.models.items():
+        figures, sign = (result.differences, "+") if result.differences else (result.scores, "")
+        published = f"-{result.published_loss:.3f}" if result.published_loss else ""
+        rows.append([name, *(cell(figures[metric], sign) for metric in METRICS), published])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

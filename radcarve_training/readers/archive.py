@@ -1,0 +1,76 @@
+"""Finding a table's images in a hospital's export, by file name, accession number or study UID."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from radcarve.batch.discovery import discover
+from radcarve.errors import InputRejected
+from radcarve.imaging import dicom, tags
+
+KEYS = {"study uid": "StudyInstanceUID", "accession": "AccessionNumber"}
+
+
+class Archive:
+    """Each index is built on first use. Its methods raise ValueError with the reason to skip a row."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def named(self, name: str) -> str:
+        """A path as it stands, or the one file at any depth that has a bare name, with or without its extension."""
+        if "/" in name or "\\" in name or (self.root / name).is_file():
+            return name
+        found = self._by_name.get(name.casefold(), [name])
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} files have that name; give the path")
+        return found[0]
+
+    def of_study(self, column: str, key: str) -> list[str]:
+        studies = self._by_key[column]
+        if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", key):
+            raise ValueError(f"a spreadsheet has rounded the {column} to {key}; export that column as text")
+        variants = studies.get(_loose(key), {})
+        found = variants.get(key) or (next(iter(variants.values())) if len(variants) == 1 else None)
+        if not found:
+            raise ValueError(f"{'more than one study' if variants else 'no DICOM image'} has that {column}")
+        if len({patient for _, patient in found}) > 1:
+            raise ValueError(f"images of more than one patient have that {column}")
+        return [name for name, _ in found]
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return [found.source for found in discover([self.root]) if found.path.is_file()]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for source in self._files:
+            for name in {Path(source).name, Path(source).stem}:
+                index[name.casefold()].append(source)
+        return index
+
+    @cached_property
+    def _by_key(self) -> dict[str, dict[str, dict[str, list[tuple[str, str | None]]]]]:
+        """By column, loose key and exact key: each file, with its patient."""
+        index: dict[str, dict[str, dict[str, list[tuple[str, str | None]]]]] = {column: {} for column in KEYS}
+        for source in self._files:
+            try:
+                with (self.root / source).open("rb") as stream:
+                    if not dicom.recognises(stream.read(dicom.PREFIX_LENGTH)):
+                        continue
+                    header = dicom.read_header(stream)
+            except (OSError, InputRejected):
+                continue
+            for column, keyword in KEYS.items():
+                if key := tags.identifier(header, keyword):
+                    files = index[column].setdefault(_loose(key), {}).setdefault(key, [])
+                    files.append((source, tags.identifier(header, "PatientID")))
+        return index
+
+
+def _loose(key: str) -> str:
+    """What is left of a key after a spreadsheet has taken it for a number."""
+    number = re.fullmatch(r"'?0*(\d+)(?:[.,]0+)?", key)
+    return number[1] if number else key.casefold()
