@@ -33,7 +33,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     add(
         "--strategy",
         choices=("random", "uncertainty"),
-        default="random",
+        default="uncertainty",
         help="for the next study (default: %(default)s)",
     )
     add("--train-every", type=int, metavar="N", help="start training after each N new labels")

@@ -19,7 +19,7 @@ class Settings(Record):
     pacs: Pacs | None = None
     """Where a label goes on request."""
     device: str | None = None
-    strategy: Literal["random", "uncertainty"] = "random"
+    strategy: Literal["random", "uncertainty"] = "uncertainty"
     train_every: PositiveInt | None = None
     validation_size: NonNegativeInt = 30
 

@@ -33,11 +33,13 @@ class Tuning(Record):
     """Rates well below those of a first training, so that a few labels do not undo it."""
 
     seed: int = 0
+    planner_examples: int = 128
+    """Fewer labels than this are repeated within an epoch, or the planner would unlearn its sets and learn none."""
     detector: DetectorTraining = DetectorTraining(
         epochs=3, batch_size=4, learning_rate=1e-4, clip_norm=5, roi_samples=48, jittered_proposals=40
     )
     finding_head: FindingHeadTraining = FindingHeadTraining(epochs=2, batch_size=16, learning_rate=1e-4, clip_norm=5)
-    planner: PlannerTraining = PlannerTraining(epochs=20, batch_size=8, learning_rate=5e-4)
+    planner: PlannerTraining = PlannerTraining(epochs=10, batch_size=8, learning_rate=1e-3)
     generator: GeneratorTraining = GeneratorTraining(
         epochs=4, batch_size=16, learning_rate=2e-4, select="loss", curriculum=4
     )
@@ -113,6 +115,7 @@ class _Tuner:
         planning.planner.requires_grad_(True)
         planning.reduction.requires_grad_(True)
         train, val = self._examples(samples)
+        train *= max(1, self.settings.planner_examples // len(train))
         train_planner(planning, train, val, self.settings.planner, self._begin("planner"), self.settings.seed)
 
     def generator(self, samples: Sequence[Sample], planning: Planning) -> None:

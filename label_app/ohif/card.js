@@ -11,7 +11,12 @@ export class Card {
     this.matches = el("div", { className: "rc-matches" });
     this.warnings = el("div");
     this.search = el("input", { placeholder: "Type a region (R), or click the image", ariaLabel: "Region" });
-    this.text = el("textarea", { placeholder: "No text of its own", ariaLabel: "Text", maxLength: 2000, rows: 1 });
+    this.text = el("textarea", {
+      placeholder: "No text, or it stands on another card",
+      ariaLabel: "Text",
+      maxLength: 2000,
+      rows: 1,
+    });
     this.root = el("section", { className: "rc-card" }, this.head, this.search, this.matches, this.text, this.warnings);
     this.root.style.setProperty("--colour", colourOf(id));
     this.root.dataset.unit = String(id);

@@ -27,6 +27,7 @@ export const ACTIONS = {
     run: (s) => (s.change((edit) => editing.mirror(edit, s.anatomy, s.active)), s.askForMissingBox()),
   },
   Regenerate: { keys: ["g"], run: (session) => session.regenerate() },
+  "Copy my last validation units": { keys: ["c"], run: (session) => session.copyLastBlind() },
   "Type a region": { keys: ["r", "/"], run: (_, panel) => panel.focus("input") },
   "Edit the text": { keys: ["e"], run: (_, panel) => panel.focus("textarea") },
   "Next unit": { keys: ["j", "ArrowDown"], run: (session) => move(session, 1) },

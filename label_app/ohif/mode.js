@@ -1,12 +1,16 @@
 // The OHIF mode: one viewport, and our panel. It has no measuring tools, since nothing would save what they draw.
 
 const TOOLS = "default";
+const PANEL = "radcarve.panelModule.units";
 
 /** @param {any} ohif */
 function onModeEnter({ servicesManager, extensionManager }) {
   const { toolNames, Enums } = extensionManager.getModuleEntry(
     "@ohif/extension-cornerstone.utilityModule.tools",
   ).exports;
+  // Going from study to study, OHIF clears its panels after it has laid the new ones out.
+  const { panelService } = servicesManager.services;
+  if (!panelService.getPanels("right").length) panelService.addPanels("right", [PANEL]);
   const { Primary, Secondary, Auxiliary, Wheel } = Enums.MouseBindings;
   /** @param {string} toolName @param {number[]} buttons */
   const tool = (toolName, ...buttons) => ({ toolName, bindings: buttons.map((mouseButton) => ({ mouseButton })) });
@@ -31,7 +35,7 @@ const layout = {
   id: "@ohif/extension-default.layoutTemplateModule.viewerLayout",
   props: {
     leftPanels: [],
-    rightPanels: ["radcarve.panelModule.units"],
+    rightPanels: [PANEL],
     viewports: [{ namespace: "@ohif/extension-cornerstone.viewportModule.cornerstone", displaySetsToDisplay: [STACK] }],
   },
 };

@@ -128,7 +128,7 @@ export class Panel {
   #showAbout({ name, label, blind, notices, not_assessed: notAssessed, can_send: canSend }) {
     const { session } = this;
     const done = label && (label.skip_reason ? `Skipped (${label.skip_reason})` : `Revision ${label.revision}`);
-    const unassessed = `The model cannot see: ${notAssessed.join(", ").replaceAll("_", " ")}.`;
+    const unassessed = `The model does not assess: ${notAssessed.join(", ").replaceAll("_", " ")}.`;
     this.about.replaceChildren(
       el(
         "div",
@@ -149,7 +149,11 @@ export class Panel {
           ]
         : []),
       blind
-        ? el("p", { className: "rc-info" }, "Validation study: it judges new models, so write its units yourself.")
+        ? el(
+            "p",
+            { className: "rc-info" },
+            "Validation study: it judges new models, so write its units yourself. C copies those of your last one.",
+          )
         : "",
       ...notices.map((text) => el("p", { className: "rc-warning" }, text)),
       notAssessed.length ? el("p", { className: "rc-unassessed", title: unassessed }, unassessed) : "",

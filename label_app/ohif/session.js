@@ -23,7 +23,7 @@ export class Session {
   shown = false;
   busy = false;
   saved = true;
-  strategy = "random";
+  strategy = "uncertainty";
   /** @type {(opened: Case) => void} */
   onOpen = () => {};
   /** @type {(() => void)[]} */
@@ -36,6 +36,8 @@ export class Session {
   #kind = "";
   /** @type {Edit | null} */
   #warnedOf = null;
+  /** @type {Unit[]} */
+  #lastBlind = [];
   /** @type {string[]} */
   #visited = [];
   /** @type {Promise<unknown>} */
@@ -127,6 +129,12 @@ export class Session {
     const ids = this.edit?.units.map((unit) => unit.id) ?? [];
     const at = ids.indexOf(this.active);
     this.change((edit) => editing.remove(edit, this.active), { active: ids[at + 1] ?? ids[at - 1] ?? 0 });
+  }
+
+  /** Most validation studies are much alike, and these units were never a model's. */
+  copyLastBlind() {
+    if (!this.case?.blind || this.edit?.units.length) return;
+    this.change((edit) => ({ ...edit, units: this.#lastBlind }), { active: this.#lastBlind[0]?.id });
   }
 
   regenerate() {
@@ -227,6 +235,7 @@ export class Session {
     clearTimeout(this.#timer);
     await this.#saving;
     await this.api.save(edit, "final");
+    if (this.case?.blind && !edit.skip_reason) this.#lastBlind = edit.units;
     this.saved = true;
     try {
       if (await this.#next()) return;

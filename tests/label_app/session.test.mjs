@@ -70,6 +70,19 @@ test("work that cannot be saved stays on screen", async () => {
   assert.deepEqual(server.saves, [["a", "autosave", "Mine."]]);
 });
 
+test("only units written blind are copied to a validation study", async () => {
+  for (const blind of [true, false]) {
+    const { session, type } = await start();
+    session.case.blind = blind;
+    type("Mine.");
+    await session.submit();
+    session.case.blind = true;
+    session.remove();
+    session.copyLastBlind();
+    assert.equal(session.unit?.text, blind ? "Mine." : undefined);
+  }
+});
+
 test("an empty queue says so", async () => {
   const { server, session } = await start();
   server.queue = [];

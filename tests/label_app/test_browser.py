@@ -39,8 +39,8 @@ def page(program, server):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
         page, faults = browser.new_page(viewport={"width": 1400, "height": 850}), []
-        page.set_default_timeout(180_000)
-        expect.set_options(timeout=180_000)
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith((server.url, "blob:", "data:")) or faults.append(sent.url))
         yield page

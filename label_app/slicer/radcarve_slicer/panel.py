@@ -129,7 +129,7 @@ class Panel:
         self.work.setEnabled(True)
         self.scene.show(session.edit, session.active)
         blind = ["Validation study: it judges new models, so write its units yourself."] if case["blind"] else []
-        unseen = [f"The model cannot see: {', '.join(case['not_assessed'])}."] if case["not_assessed"] else []
+        unseen = [f"The model does not assess: {', '.join(case['not_assessed'])}."] if case["not_assessed"] else []
         self.about.setText("\n".join([case["name"], *blind, *case["notices"], *unseen]))
         self._show_units()
         text = session.unit["text"] if session.unit else ""
