@@ -35,8 +35,9 @@ lint: $(VENV)/.installed-dev
 	npm exec --yes --package typescript@5.9.3 -- tsc
 	npm exec --yes --package prettier@3.6.2 -- prettier --print-width 120 --check 'label_app/ohif/*.{js,ts}' 'tests/**/*.mjs'
 
+# Two workers with a thread each: most tests wait on one process.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Rebuilds the starter model. docs/training.md describes the folder that RADCARVE_DATA names.
 CORPORA ?= build/corpora
