@@ -1,17 +1,20 @@
 """Finding and checking the frozen backbones that a model names."""
 
 import hashlib
+import json
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import transformers
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
 from radcarve.errors import ModelError
 from radcarve.record import Record
 
-_TEXT_FILES = ["config.json", "tokenizer*.json", "vocab.*", "merges.txt", "special_tokens_map.json"]
+_TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "merges.txt")
 # Some published backbones have only the older format, which transformers reads without running code.
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
@@ -68,28 +71,33 @@ def _weights_in(folder: Path) -> Path | None:
 
 
 def _from_hub(backbone: Backbone) -> Path:
-    cause = "it has no weights file"
-    for offline in (True, False):
-        for weights in _WEIGHT_FILES:
-            try:
-                folder = Path(
-                    snapshot_download(
-                        backbone.source,
-                        revision=backbone.revision,
-                        allow_patterns=[*_TEXT_FILES, weights],
-                        local_files_only=offline,
-                    )
-                )
-            except HFValidationError as error:
-                raise ModelError(f"the backbone {backbone.source} is neither a folder nor a Hugging Face id") from error
-            except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-                cause = type(error).__name__
-                break
-            if _weights_in(folder):
+    fetch = partial(hf_hub_download, backbone.source, revision=backbone.revision)
+    try:
+        with suppress(EntryNotFoundError):
+            if _is_whole(folder := Path(fetch("config.json", local_files_only=True)).parent):
                 return folder
+        # File by file, since some mirrors cannot list a repository.
+        folder = Path(fetch("config.json")).parent
+        for name in (*_TEXT_FILES, *_WEIGHT_FILES):
+            if name in _TEXT_FILES or not _weights_in(folder):
+                with suppress(EntryNotFoundError):
+                    fetch(name, revision=folder.name)
+        if _is_whole(folder):
+            return folder
+        cause = "its weights or tokenizer were not found"
+    except HFValidationError as error:
+        raise ModelError(f"the backbone {backbone.source} is neither a folder nor a Hugging Face id") from error
+    except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+        cause = type(error).__name__
     revision = f" --revision {backbone.revision}" if backbone.revision else ""
     raise ModelError(
         f"the frozen backbone {backbone.source} is not cached and could not be downloaded from huggingface.co "
         f"({cause}). On a connected machine run `hf download {backbone.source}{revision}`, then copy its "
         "Hugging Face cache to this one and point HF_HOME at it."
     )
+
+
+def _is_whole(folder: Path) -> bool:
+    """Another program may have cached a language model without its tokenizer."""
+    is_text = "vocab_size" in json.loads((folder / "config.json").read_bytes())
+    return bool(_weights_in(folder)) and (not is_text or any((folder / name).exists() for name in _TEXT_FILES))

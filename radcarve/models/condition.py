@@ -101,7 +101,8 @@ class Conditioner(nn.Module):
         z = self.detector(detector_features[images[unit], region])
         if self.local is not None:
             z = self.fusion(z, self.local(evidence.inside[images[unit], region]))
-        z = z.new_zeros(*members.shape, z.shape[-1]).index_put((unit, region), z + self.identity[region])
+        z = z + self.identity[region]
+        z = z.new_zeros(*members.shape, z.shape[-1]).index_put((unit, region), z)
 
         blank = z.new_zeros(self.planner_width)
         states = torch.stack([blank if request.state is None else request.state.to(z) for request in requests])

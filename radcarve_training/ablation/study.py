@@ -15,11 +15,13 @@ from radcarve.files import write_atomically
 from radcarve.record import Record
 from radcarve.reporting.report import Report
 from radcarve_training import dataset, parallel
+from radcarve_training.ablation.based import BasedRun
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.corpus import Corpus
 from radcarve_training.evaluation.bootstrap import Bootstrap, f1
 from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
 from radcarve_training.evaluation.results import Estimate
+from radcarve_training.initial import Initial
 from radcarve_training.lazy import spooled
 from radcarve_training.mesh import groups_of
 from radcarve_training.progress import console
@@ -52,11 +54,18 @@ class Study:
     """Every model shares the run's checkpoints, so only the parts that a switch changes are trained again."""
 
     def __init__(
-        self, corpora: Sequence[Corpus], recipe: Recipe, output: Path, cache: Path | None, device: str | None
+        self,
+        corpora: Sequence[Corpus],
+        recipe: Recipe,
+        output: Path,
+        cache: Path | None,
+        device: str | None,
+        base: Path | None = None,
     ) -> None:
         self.corpora, self.recipe, self.output, self.cache = corpora, recipe, output, cache
         self.device = parallel.start(device)
-        self.data = dataset.gather(corpora, need_reports=True)
+        self.base = Initial(base) if base else None
+        self.data = dataset.gather(corpora, need_reports=True, need_boxes=base is None)
 
     def say(self, text: str) -> None:
         parallel.accelerator().print(text)
@@ -94,6 +103,8 @@ class Study:
         if name == "hybrid":
             changes["generator_from"] = self.output / "ablations" / FULL / "model"
         recipe = Recipe.model_validate(override(self.recipe.model_dump(), changes))
+        if self.base:
+            return BasedRun(self.data, recipe, self.output, self.cache, self.device, self.base)
         return Run(self.data, recipe, self.output, self.cache, self.device)
 
     def _train(self, name: str) -> Path:

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from radcarve_training.ablation.switches import MAIN, SWITCHES
-from radcarve_training.commands.train import add_run_arguments, cache_of
+from radcarve_training.commands.train import add_run_arguments, cache_of, model_of
 
 
 def register(subparsers: Any) -> None:
@@ -23,6 +23,11 @@ def register(subparsers: Any) -> None:
         metavar="NAME",
         help=f"any of {', '.join(SWITCHES)} (default: the first four)",
     )
+    parser.add_argument(
+        "--base",
+        metavar="MODEL",
+        help="take the detector, input check and finding head from this model folder, or `starter`",
+    )
     parser.add_argument("--split", choices=("val", "test"), default="val", help="to compare on (default: val)")
     parser.add_argument(
         "--difficult-regions", action="store_true", help="instead, derive model.planner.difficult from the corpora"
@@ -37,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve_training.recipe import load_recipe
 
     corpora = [Corpus(folder) for folder in args.corpora]
-    study = Study(corpora, load_recipe(args.recipe), args.output, cache_of(args), args.device)
+    study = Study(corpora, load_recipe(args.recipe), args.output, cache_of(args), args.device, model_of(args.base))
     if args.difficult_regions:
         text = describe(diagnose(*study.plan("no-banks")))
     else:

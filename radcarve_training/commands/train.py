@@ -32,16 +32,20 @@ def cache_of(args: argparse.Namespace) -> Path | None:
     return None if args.no_cache else args.cache or args.output / "cache"
 
 
-def run(args: argparse.Namespace) -> int:
+def model_of(argument: str | None) -> Path | None:
     from radcarve.models.bundle import STARTER
+
+    return STARTER if argument == "starter" else Path(argument) if argument else None
+
+
+def run(args: argparse.Namespace) -> int:
     from radcarve_training import parallel
     from radcarve_training.corpus import Corpus
     from radcarve_training.recipe import load_recipe
     from radcarve_training.run import train
 
     recipe, corpora = load_recipe(args.recipe), [Corpus(folder) for folder in args.corpora]
-    initial = STARTER if args.initial == "starter" else args.initial and Path(args.initial)
-    model = train(corpora, recipe, args.output, cache_of(args), args.device, args.until, initial)
+    model = train(corpora, recipe, args.output, cache_of(args), args.device, args.until, model_of(args.initial))
     parallel.accelerator().print(
         f"The model is in {model}" if model else f"The {args.until} stage is done; run again without --until to go on"
     )

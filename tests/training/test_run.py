@@ -135,6 +135,19 @@ def test_ablations_retrain_only_what_they_change(folder, reports, capsys):
     assert ("right lung", "right lower lung zone") in [unit.regions for unit in hybrid.report(folder / "2.png").units]
 
 
+def test_ablations_on_a_base_model_need_no_boxes_and_keep_its_detector(folder, reports, tmp_path, capsys):
+    base = folder / "out/ablations/full/model"
+    command = ["ablate", str(folder / "reports"), "--base", str(base), "-o", str(tmp_path)]
+    assert main(command) != 0
+    assert "differ in model.preprocess, model.encoder" in capsys.readouterr().err
+
+    assert main([*command, "--recipe", str(folder / "recipe.yaml"), "--ablations", "no-set-token"]) == 0
+    entries = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert {entry["part"] for entry in entries} == {"planner", "language_model", "generator"}
+    ours, theirs = (radcarve.load(path).report(folder / "2.png") for path in (tmp_path / "ablations/full/model", base))
+    assert ours.regions == theirs.regions and ours.text
+
+
 def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, reports):
     before = len(log(folder))
     train(folder, None, select="example_f1", epochs=3)
