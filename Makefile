@@ -83,6 +83,13 @@ build/slicer-venv/.installed:
 test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 	$(BIN)/pytest --capture=no tests/label_app/slicer/live_check.py
 
+# See docs/performance.md.
+.PHONY: bench
+bench: $(VENV)/.installed
+	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data))
+	$(BIN)/radcarve prepare table "$(RADCARVE_DATA)/openi/reports.csv" -o $(CORPORA)/openi
+	$(BIN)/python -m benchmarks.speed $(CORPORA)/openi $(BENCH_OPTIONS)
+
 .PHONY: test-paper
 test-paper: $(VENV)/.installed-dev
 	$(BIN)/pytest --capture=no tests/training/paper_check.py

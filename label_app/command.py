@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from radcarve.cli.report import add_precision
 from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     )
     add("--model", type=Path, metavar="DIR", help="the model to start from (default: the starter)")
     add("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
+    add_precision(parser)
     add(
         "--strategy",
         choices=("random", "uncertainty"),
@@ -114,7 +116,8 @@ def _settings(args: argparse.Namespace) -> "Settings":
     if isinstance(studies, Path) and studies.is_relative_to(args.workspace):
         raise RadCarveError("the studies cannot be inside the workspace; give another --workspace")
     options = {
-        name: getattr(args, name) for name in ("workspace", "device", "strategy", "train_every", "validation_size")
+        name: getattr(args, name)
+        for name in ("workspace", "device", "precision", "strategy", "train_every", "validation_size")
     }
     try:
         return Settings(studies=studies, pacs=pacs or (None if isinstance(studies, Path) else studies), **options)

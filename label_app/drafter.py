@@ -27,11 +27,11 @@ class Drafter:
     @property
     def model(self) -> radcarve.Model:
         """It follows training and rollbacks, which other processes do."""
-        versions = self.workspace.versions
+        versions, settings = self.workspace.versions, self.workspace.settings
         with self._loading:
             serving = versions.serving()
-            if self._model is None or self._model.info != serving.model:
-                self._model = radcarve.load(versions.folder(serving), self.workspace.settings.device)
+            if self._model is None or self._model.info.sha256 != serving.model.sha256:
+                self._model = radcarve.load(versions.folder(serving), settings.device, settings.precision)
                 self._detected.cache_clear()
             return self._model
 

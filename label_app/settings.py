@@ -19,6 +19,8 @@ class Settings(Record):
     pacs: Pacs | None = None
     """Where a label goes on request."""
     device: str | None = None
+    precision: str = "exact"
+    """Of the drafts. Training compares its models in exact."""
     strategy: Literal["random", "uncertainty"] = "uncertainty"
     train_every: PositiveInt | None = None
     validation_size: NonNegativeInt = 30

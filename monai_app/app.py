@@ -70,7 +70,8 @@ def _batch_from(argv: list[str], stop: Stop) -> Batch:
     check_inputs([source])
     outputs = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.FORMATS)
     models = args.model or environment.model
-    model = radcarve.load(_bundle_in(Path(models)) if models else None, os.environ.get("RADCARVE_DEVICE") or None)
+    device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
+    model = radcarve.load(_bundle_in(Path(models)) if models else None, device, precision)
     return Batch([source], args.output or environment.output or "output", model, outputs, stop=stop)
 
 

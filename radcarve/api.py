@@ -1,5 +1,6 @@
 """The Python API."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,20 +9,26 @@ from radcarve import stages
 from radcarve.anatomy.regions import check_region
 from radcarve.errors import RadCarveError
 from radcarve.imaging import loader
+from radcarve.imaging.radiograph import Notice
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.bundle import STARTER, load_bundle
 from radcarve.models.network import Network, choose_device
 from radcarve.reporting.report import ModelInfo, Report
+from radcarve.runtime.check import notices
+from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.tuning import tune
 
+_log = logging.getLogger(__name__)
 StrPath = str | os.PathLike[str]
 
 
 class Model:
     """A loaded model, from `radcarve.load`. `report`, `describe` and `info` are public."""
 
-    def __init__(self, network: Network, info: ModelInfo) -> None:
+    def __init__(self, network: Network, info: ModelInfo, warnings: tuple[Notice, ...] = ()) -> None:
         self.network = network
         self.info = info
+        self.warnings = warnings
 
     def __repr__(self) -> str:
         return f"<radcarve.Model {self.info.name} {self.info.version}>"
@@ -56,16 +63,25 @@ class Model:
         return " ".join([*sentences, *([stages.MIRRORED.message] if stages.MIRRORED in detected.warnings else [])])
 
 
-def load(path: StrPath | None = None, device: str | None = None) -> Model:
+def load(path: StrPath | None = None, device: str | None = None, precision: str = "exact") -> Model:
     """Load a model folder, or with no path the starter, whose weights are for non-commercial research only.
 
     Args:
         path: A folder that `radcarve train` wrote.
         device: Such as ``cpu`` or ``cuda:1``. The default is CUDA where there is one.
+        precision: ``exact``, or ``fast``, which rounds the large layers. Unless `radcarve check-fast` has passed for
+            the model, each of its reports then has a warning.
 
     Raises:
         ModelError: The folder, a backbone that it names, or the device cannot be used.
     """
     target = choose_device(device)
-    network, info = load_bundle(STARTER if path is None else Path(path).expanduser())
-    return Model(network.to(target), info)
+    arithmetic = arithmetic_for(precision, target)
+    folder = STARTER if path is None else Path(path).expanduser()
+    network, info = load_bundle(folder)
+    warnings = notices(folder, info.sha256, arithmetic)
+    for warning in warnings:
+        _log.warning("%s See `radcarve check-fast --help`.", warning.message)
+    if arithmetic != "fp32":  # So that a result names what made it, and is never taken for an exact one.
+        info = info.model_copy(update={"version": f"{info.version}+{arithmetic}"})
+    return Model(tune(network, arithmetic, target), info, warnings)

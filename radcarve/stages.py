@@ -152,7 +152,7 @@ def generate(model: "Model", planned: Planned) -> Report:
         review_regions=ordered(detected.assessment.review_regions) if detected.assessment else (),
         not_assessed=_not_assessed(network),
         withheld=assembly.withheld,
-        warnings=(*detected.warnings, *assembly.warnings),
+        warnings=(*detected.warnings, *assembly.warnings, *model.warnings),
     )
 
 

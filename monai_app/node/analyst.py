@@ -41,7 +41,8 @@ class Analyst:
         # Here and below, so that only the worker imports torch.
         from radcarve.api import load
 
-        self._model = load(self._config.model.path, self._config.model.device)
+        settings = self._config.model
+        self._model = load(settings.path, settings.device, settings.precision)
         return self._model.info
 
     def _draft(self, radiograph: Radiograph) -> Report:

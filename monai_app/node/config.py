@@ -209,6 +209,7 @@ class Queue(_Section):
 class ModelSettings(_Section):
     path: Location | None = None
     device: str | None = None
+    precision: Literal["exact", "fast"] = "exact"
     timeout_seconds: Seconds = 300
 
 

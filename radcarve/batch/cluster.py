@@ -29,6 +29,7 @@ class Order:
     model: Path | None
     info: ModelInfo
     device: str | None
+    precision: str
     output: Path
     outputs: Collection[str]
 
@@ -40,8 +41,8 @@ class _Worker:
         # Raised from here, an error would have Ray start the worker again for ever.
         try:
             os.chdir(order.directory)
-            model = load(order.model, order.device)
-            if model.info != order.info:
+            model = load(order.model, order.device, order.precision)
+            if model.info.sha256 != order.info.sha256:
                 raise RadCarveError("it has another model at that path")
             self.pipeline = Pipeline(model, order.output, order.outputs, ExportSettings(), Stop())
         except (RadCarveError, OSError) as error:

@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,8 +62,8 @@ class Batch:
         return len(self._found)
 
     def run(self) -> Summary:
-        for index in range(len(self)):
-            self.write(self.generate(self.plan(self.detect(self.load(index)))))
+        for job in self._read_ahead():
+            self.write(self.generate(self.plan(self.detect(job))))
         return self.close()
 
     def load(self, index: int) -> Job:
@@ -98,6 +100,14 @@ class Batch:
         summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
         summary.write(self._output)
         return summary
+
+    def _read_ahead(self) -> Iterator[Job]:
+        """Each job, loaded while the one before it is reported. Decoding JPEG 2000 can take as long as the starter."""
+        with ThreadPoolExecutor(1) as reader:
+            coming = (reader.submit(self.load, index) for index in range(len(self)))
+            for ready, _ in pairwise(chain(coming, [None])):
+                assert ready is not None
+                yield ready.result()
 
     def _settle(self, job: Job) -> Entry:
         """Only a file that is reported claims its id, so a bad copy cannot keep a good one out."""

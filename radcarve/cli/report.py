@@ -20,12 +20,22 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("-o", "--output", required=True, type=_path, metavar="OUT", help="the folder for the results")
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
+    add_precision(parser)
     parser.add_argument(
         "--formats", default=",".join(layout.FORMATS), metavar="LIST", help="which to write (default: %(default)s)"
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
     parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
     parser.set_defaults(run=run)
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("exact", "fast"),
+        default="exact",
+        help="fast rounds the large layers to 8 or 16 bits; see `radcarve check-fast` (default: exact)",
+    )
 
 
 def _path(argument: str) -> Path:
@@ -56,10 +66,10 @@ def run(args: argparse.Namespace) -> int:
         from radcarve.cli.show import print_entry
 
         silence_dicom_libraries()
-        model = load(args.model, "cpu" if args.ray else args.device)
+        model = load(args.model, "cpu" if args.ray else args.device, "exact" if args.ray else args.precision)
         batch = Batch(args.inputs, args.output, model, outputs, stop=stop)
         if args.ray:
-            order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.output, outputs)
+            order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.precision, args.output, outputs)
             cluster.report(batch, order, args.workers, stop)
         summary = batch.close() if args.ray else batch.run()
     if len(summary.inputs) == 1 and summary.inputs[0].outputs:

@@ -4,17 +4,20 @@ import hashlib
 import json
 import shutil
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import ValidationError, model_validator
-from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from radcarve.errors import ModelError
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.backbones import file_sha256
 from radcarve.models.calibration import Calibration
 from radcarve.models.config import ModelConfig
 from radcarve.models.network import Network
@@ -47,26 +50,28 @@ class Manifest(Record):
 
 
 def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
+    """The network as it was trained, on the CPU, with its weights mapped from their files."""
     if not folder.is_dir():
         raise ModelError(f"the model {folder} is not a folder")
-    files = {name: _read(folder, name) for name in (_MANIFEST, _VOCABULARY, _WEIGHTS)}
+    digests = [_digest(folder, name) for name in (_MANIFEST, _VOCABULARY, _WEIGHTS)]
     name = _MANIFEST
     try:
-        _check_format(folder, json.loads(files[name]))
-        manifest = Manifest.model_validate(json.loads(files[name]))
+        _check_format(folder, stored := json.loads((folder / name).read_bytes()))
+        manifest = Manifest.model_validate(stored)
         name = _VOCABULARY
-        vocabulary = Vocabulary.model_validate(json.loads(files[name]))
+        vocabulary = Vocabulary.model_validate(json.loads((folder / name).read_bytes()))
         name = _WEIGHTS
-        weights = load(files[name])
+        weights = _map_weights(folder / name)
     except (ValueError, SafetensorError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise ModelError(f"{folder / name} is damaged: {cause}") from error
 
-    with torch.random.fork_rng(devices=[]):  # Initialising layers must not disturb the caller's random numbers.
+    # Initialising layers must not disturb the caller's random numbers.
+    with torch.random.fork_rng(devices=[]), _Uninitialised():
         network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
-    _check_weights(folder, weights, network.own_state())
-    network.load_state_dict(weights, strict=False)
-    digest = hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in files.values()))
+    _check_weights(folder, weights, wanted := network.own_state())
+    network.load_state_dict({key: weights[key].to(like.dtype) for key, like in wanted.items()}, False, assign=True)
+    digest = hashlib.sha256(b"".join(digests))
     info = ModelInfo(name=manifest.name, version=manifest.version, sha256=digest.hexdigest())
     return network.requires_grad_(False).eval(), info
 
@@ -91,9 +96,29 @@ def save_bundle(network: Network, folder: Path, name: str, model_version: str, h
         shutil.copytree(network.language_model_folder, own, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
 
-def _read(folder: Path, name: str) -> bytes:
+class _Uninitialised(TorchFunctionMode):
+    """Skips the random filling of layers whose weights are about to be replaced, which would take time and memory."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in ("kaiming_uniform_", "normal_", "uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
+def _map_weights(path: Path) -> dict[str, Tensor]:
+    """Each part has a mapping of its own, so that its pages are freed as soon as it lets go of them."""
+    with safe_open(path, "pt") as file:
+        keys = sorted(file.keys())
+    weights: dict[str, Tensor] = {}
+    for _, part in groupby(keys, key=lambda key: key.partition(".")[0]):
+        with safe_open(path, "pt") as file:
+            weights |= {key: file.get_tensor(key) for key in part}
+    return weights
+
+
+def _digest(folder: Path, name: str) -> bytes:
     try:
-        return (folder / name).read_bytes()
+        return bytes.fromhex(file_sha256(folder / name))
     except OSError as error:
         raise ModelError(f"{folder} is not a RadCarve model: cannot read {name} ({error.strerror})") from error
 

@@ -18,6 +18,9 @@ from radcarve.anatomy.regions import REGIONS
 from radcarve.models.encoder import Features
 from radcarve.record import Record
 
+SAMPLES = 2
+"""Along each side of a bin of RoIAlign."""
+
 
 class DetectorConfig(Record):
     backbone: Literal["resnet50", "encoder"] = "resnet50"
@@ -97,7 +100,7 @@ class RoIHeads(nn.Module):
 
     def forward(self, maps: Tensor, proposals: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """For N proposals in all: class logits (N, 30), box deltas (N, 30, 4) and the RoI maps' means (N, D)."""
-        rois = roi_align(maps, proposals, self.roi_size, maps.shape[-1] / self.size, sampling_ratio=2)
+        rois = roi_align(maps, proposals, self.roi_size, maps.shape[-1] / self.size, sampling_ratio=SAMPLES)
         logits, deltas = self.box_predictor(self.box_head(rois))
         return logits, deltas.unflatten(1, (-1, 4)), rois.mean(dim=(2, 3))
 
@@ -108,7 +111,7 @@ class Detector(nn.Module):
         self.config = config
         self.backbone: nn.Module
         if config.backbone == "resnet50":
-            resnet = resnet50()
+            resnet = resnet50(zero_init_residual=True)
             resnet.conv1 = nn.Conv2d(1, 64, 7, stride=2, padding=3, bias=False)
             self.backbone, channels, self.size = nn.Sequential(*list(resnet.children())[:-2]), 2048, config.resnet_size
         else:

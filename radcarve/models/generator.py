@@ -1,7 +1,6 @@
 """The generator, which writes one unit's text from its members' tokens: section 4 of the method."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from transformers import GPT2LMHeadModel
 
 from radcarve.models.backbones import Backbone
+from radcarve.models.cache import Cache
 from radcarve.models.condition import Condition, Conditioner
 from radcarve.models.layers import Attention, feed_forward
 from radcarve.record import Record
@@ -43,25 +43,6 @@ class GatedCrossAttention(nn.Module):
     def forward(self, x: Tensor, remembered: Tensor, visible: Tensor) -> Tensor:
         x = x + self.gates[0].tanh() * self.attention(self.norm(x), remembered, visible[:, None])
         return x + self.gates[1].tanh() * self.feed_forward(x)
-
-
-@dataclass
-class Cache:
-    """What the generator keeps between steps, for U units with K texts each."""
-
-    condition: dict[str, Tensor]
-    """Each cross-attention layer's keys and values, once a unit."""
-    visible: Tensor
-    """(U, M)"""
-    past: dict[int, Tensor]
-    """Each block's own keys and values, (U * K, 2, heads, T, width / heads)."""
-    length: int = 0
-
-    def keep(self, units: Tensor, texts: Tensor) -> None:
-        if len(units) < len(self.visible):
-            self.condition = {name: remembered[units] for name, remembered in self.condition.items()}
-            self.visible = self.visible[units]
-        self.past = {block: remembered[texts] for block, remembered in self.past.items()}
 
 
 class Generator(nn.Module):
@@ -100,13 +81,15 @@ class Generator(nn.Module):
     def start(self, condition: Condition) -> Cache:
         layers = cast(Mapping[str, GatedCrossAttention], self.cross)
         remembered = {name: layer.attention.remember(condition.tokens) for name, layer in layers.items()}
-        return Cache(remembered, condition.visible, past={})
+        return Cache(remembered, condition.visible)
 
     def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
         """(U * K, T) tokens to final states (U * K, T, W). Give whole texts once, or one token at a time."""
         gpt: Any = self.language_model.transformer
         positions = torch.arange(cache.length, cache.length + tokens.shape[1], device=tokens.device)
         x = gpt.wte(tokens) + gpt.wpe(positions)
+        if tokens.shape[1] == 1:
+            cache.begin_step(len(tokens))
         for index, block in enumerate(gpt.h):
             if (name := str(index)) in self.cross:
                 by_unit = x.reshape(len(cache.visible), -1, x.shape[-1])
@@ -128,9 +111,12 @@ class Generator(nn.Module):
 
     def _self_attention(self, block: Any, index: int, x: Tensor, cache: Cache) -> Tensor:
         projected = block.attn.c_attn(block.ln_1(x))
-        projected = projected.unflatten(2, (3, self.heads, -1)).permute(0, 2, 3, 1, 4)
-        remembered = torch.cat([cache.past[index], projected[:, 1:]], dim=3) if cache.length else projected[:, 1:]
-        cache.past[index] = remembered
-        keys, values = remembered.unbind(dim=1)
-        mixed = F.scaled_dot_product_attention(projected[:, 0], keys, values, is_causal=not cache.length)
-        return block.attn.c_proj(mixed.transpose(1, 2).flatten(2))
+        # In a step, a unit's K texts stand where a whole text's T tokens would.
+        rows = len(cache.visible) if x.shape[1] == 1 else len(x)
+        projected = projected.view(rows, -1, 3, self.heads, x.shape[2] // self.heads).permute(2, 0, 3, 1, 4)
+        if x.shape[1] == 1:
+            keys, values = cache.append(index, projected[1:])
+            mixed = F.scaled_dot_product_attention(projected[0], keys, values, attn_mask=cache.ancestry[:, None])
+        else:
+            mixed = F.scaled_dot_product_attention(projected[0], projected[1], projected[2], is_causal=True)
+        return block.attn.c_proj(mixed.transpose(1, 2).reshape(x.shape))

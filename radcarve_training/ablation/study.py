@@ -13,27 +13,22 @@ from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.files import write_atomically
 from radcarve.record import Record
-from radcarve.reporting.report import Report
 from radcarve_training import dataset, parallel
 from radcarve_training.ablation.based import BasedRun
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.corpus import Corpus
 from radcarve_training.evaluation.bootstrap import Bootstrap, f1
-from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
+from radcarve_training.evaluation.headline import METRICS, count
 from radcarve_training.evaluation.results import Estimate
 from radcarve_training.initial import Initial
 from radcarve_training.lazy import spooled
-from radcarve_training.mesh import groups_of
 from radcarve_training.progress import console
 from radcarve_training.recipe import Recipe, override
 from radcarve_training.run import Examples, Run
 from radcarve_training.sample import Sample, Split, load_radiograph
-from radcarve_training.set_scores import HIT, match_sets
-from radcarve_training.supervision import units_of
 from radcarve_training.trainers.planner import Planning
 
 FULL = "full"
-METRICS = ("all findings", "three findings", "region sets")
 
 
 class Result(Record):
@@ -116,32 +111,17 @@ class Study:
 
 @torch.inference_mode()
 def _counts(models: Mapping[str, radcarve.Model], sample: Sample) -> list[list[tuple[int, int, int]]]:
-    """For each model and metric: what is right, stated and expected. The models share all up to the planner."""
+    """Each model's counts. The models share all up to the planner."""
     try:
         detected = stages.detect(models[FULL], load_radiograph(sample))
     except InputRejected:
-        return [_score(None, sample, model) for model in models.values()]
+        return [count(None, sample, model) for model in models.values()]
     scores = []
     for model in models.values():
         features = model.network.detector.roi_heads.dim_reduction(detected.evidence.pooled)
         report = stages.generate(model, stages.plan(model, replace(detected, detector_features=features)))
-        scores.append(_score(report, sample, model))
+        scores.append(count(report, sample, model))
     return scores
-
-
-def _score(report: Report | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
-    vocabulary = model.vocabulary
-    said = stated(" ".join(each.text for each in report.sentences if not each.rule) if report else "", vocabulary)
-    written = written_truth(sample, vocabulary)
-    truth = coded_truth(sample) or written
-    pairs = (
-        (families(said, vocabulary), families(written.findings, vocabulary)) if written else (set(), set()),
-        (groups_of(said), groups_of(truth.findings)) if truth else (set(), set()),
-    )
-    sets = [frozenset(unit.regions) for unit in report.units if unit.text or unit.existence] if report else []
-    targets = [target.regions for target in units_of(sample, model.network.config.rules)]
-    hits = sum(overlap >= HIT for _, _, overlap in match_sets(sets, targets))
-    return [*((len(ours & theirs), len(ours), len(theirs)) for ours, theirs in pairs), (hits, len(sets), len(targets))]
 
 
 def show(comparison: Comparison) -> str:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from radcarve.cli.report import add_precision
 from radcarve.errors import RadCarveError
 from radcarve_training.evaluation.settings import PROTOCOLS, Settings
 
@@ -45,6 +46,7 @@ def register(subparsers: Any) -> None:
     )
     parser.add_argument("--seed", type=_at_least(0), default=Settings.seed, help="default: %(default)s")
     parser.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
+    add_precision(parser)
     parser.add_argument(
         "--chexbert", type=Path, metavar="FILE", help="chexbert.pth (default: the Hugging Face cache's, if it has one)"
     )
@@ -75,7 +77,9 @@ def run(args: argparse.Namespace) -> int:
 
     panel = Panel(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
     panel.load_requested()
-    evaluation = evaluate(corpora, predictions or load(args.model, args.device), args.output, settings, panel)
+    evaluation = evaluate(
+        corpora, predictions or load(args.model, args.device, args.precision), args.output, settings, panel
+    )
     print_headline(evaluation)
     print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")
     return 0

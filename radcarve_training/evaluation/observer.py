@@ -49,7 +49,7 @@ class Request:
 class Observer:
     def __init__(self, model: Model, folder: Path, seed: int) -> None:
         self.model, self.seed = model, seed
-        self.store = Store(folder, (model.info.sha256, __version__, seed))
+        self.store = Store(folder, (model.info.sha256, model.info.version, __version__, seed))
 
     def frontals(self, cohort: Cohort, protocols: Collection[str]) -> list[Observation]:
         """An image is also asked about the pairs of the patient for whom it is the control."""

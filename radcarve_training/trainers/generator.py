@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from radcarve.anatomy.regions import RegionSet, opposite
+from radcarve.errors import RadCarveError
 from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
@@ -91,6 +92,11 @@ class GeneratorTrainer:
 
     def train(self, train: Sequence[Example], val: Sequence[Example], checkpoint: Checkpoint, seed: int) -> None:
         truth, predicted = self._truth(train), self._predicted(train)
+        if not truth:
+            raise RadCarveError(
+                "the generator has nothing to learn from: the detector finds none of the regions that the training "
+                "reports describe, or the model may write none of their sentences"
+            )
         validation = self._predicted(val) or self._truth(val) or truth
         size = self.settings.micro_batch or 64
 

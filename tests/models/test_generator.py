@@ -49,7 +49,7 @@ def test_the_language_model_and_its_head_are_frozen(network):
 
 
 def test_one_token_at_a_time_equals_the_whole_text(network, evidence, tokens):
-    generator = network.generator
+    generator, tokens = network.generator, tokens.repeat(1, 4)  # Long enough for the cache to grow.
     cache = generator.start(condition(generator, evidence, REQUESTS))
     stepped = torch.cat([generator.logits(generator(token, cache)) for token in tokens.split(1, dim=1)], dim=1)
     assert torch.allclose(stepped, logits(generator, evidence, REQUESTS, tokens), atol=1e-5)

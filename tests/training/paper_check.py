@@ -15,6 +15,7 @@ from radcarve import stages
 from radcarve.anatomy.regions import REGIONS
 from radcarve.cli import main
 from radcarve.imaging.loader import load
+from radcarve.models.bundle import load_bundle
 from tests.monai_app.node.peers import chest
 from tests.training.imagenome_files import Layout, scene_graph
 
@@ -46,8 +47,9 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
     entries = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     assert [each["part"] for each in entries if "epoch" in each] == ["detector", *["planner"] * 2, *["generator"] * 2]
 
+    parts = load_bundle(run / "model")[0].named_children()
+    counts = {name: sum(p.numel() for p in part.parameters()) for name, part in parts}
     model = radcarve.load(run / "model")
-    counts = {name: sum(p.numel() for p in part.parameters()) for name, part in model.network.named_children()}
     print(counts, sum(counts.values()))
     assert abs(sum(counts.values()) / 0.761e9 - 1) < 0.03
     # An input check fitted to eight images means nothing.

@@ -1,6 +1,7 @@
 """`radcarve prepare` and `radcarve train` on a handful of drawn chests, which every trainer must be able to fit."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from torchvision.ops import box_iou
 
 import radcarve
 from radcarve.cli import main
+from radcarve.runtime.check import read_checks
 from radcarve_training.corpus import Corpus
 from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
@@ -82,6 +84,17 @@ def test_the_input_check_fits(folder, reports):
     ImageOps.invert(Image.open(folder / "0.png")).save(folder / "negative.png")
     with pytest.raises(radcarve.InputRejected, match="negative"):
         radcarve.load(folder / "out/model").report(folder / "negative.png")
+
+
+def test_check_fast_records_both_precisions_in_the_model(folder, reports, tmp_path, capsys):
+    model = shutil.copytree(folder / "out/model", tmp_path / "model")
+    assert main(["check-fast", str(folder / "outlines"), "--model", str(model)]) == 2
+    assert "no corpus has reports" in capsys.readouterr().err
+    code = main(["check-fast", str(folder / "reports"), "--model", str(model)])
+    (check,) = read_checks(model).checks.values()
+    assert check.exact["region sets"] > 0.9 and check.fast["region sets"] > 0.8
+    warnings = radcarve.load(model, precision="fast").report(folder / "0.png").warnings
+    assert code == int(not check.passed) == int(any(warning.code == "precision" for warning in warnings))
 
 
 def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):

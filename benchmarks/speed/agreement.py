@@ -1,0 +1,22 @@
+"""How often the real language model's likeliest next token is the same in the fast precision."""
+
+from collections.abc import Sequence
+
+import torch
+
+from benchmarks.speed.workload import LANGUAGE_MODEL
+from radcarve.models.backbones import Backbone, locate
+from radcarve.models.text import load_language_model
+from radcarve.runtime.outliers import rehearse_language_model
+from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.tuning import tune_transformer
+
+
+@torch.no_grad()
+def next_token_agreement(texts: Sequence[str]) -> dict[str, float]:
+    model, tokenizer = load_language_model(locate(Backbone(source=LANGUAGE_MODEL)))
+    rows = [tokenizer.encode([text])[0][:, :-1] for text in texts]
+    exact = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
+    tune_transformer(model, arithmetic_for("fast", torch.device("cpu")), rehearse_language_model)
+    fast = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
+    return {"tokens": len(exact), "share": (exact == fast).float().mean().item()}

@@ -1,0 +1,68 @@
+"""Keeping GPT-2's few very large channels out of int8.
+
+They are the same channels whatever the input, and would use up all the levels. One pass over a made-up input finds
+them, so no data is needed.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from radcarve.models.condition import Condition
+from radcarve.models.generator import Generator
+from radcarve.runtime.linear import Builder
+
+_KEPT = 16
+_TOKENS = 48
+
+
+class Centred(nn.Module):
+    """A linear layer that rounds only an input's departure from the mean, and not at all in the widest channels."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, typical: Tensor, build: Builder) -> None:
+        super().__init__()
+        self._mean, self._wide = typical.mean(dim=0), typical.std(dim=0).topk(_KEPT).indices
+        self._weight = weight[:, self._wide].T.contiguous()
+        self.rounded = build(weight, weight @ self._mean + (0 if bias is None else bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1]) - self._mean
+        wide = rows.index_select(1, self._wide)
+        y = self.rounded(rows.index_fill_(1, self._wide, 0))
+        return y.addmm_(wide, self._weight).view(*x.shape[:-1], -1)
+
+
+def typical_inputs(layers: Iterable[nn.Module], rehearse: Callable[[], object]) -> dict[nn.Module, Tensor]:
+    """The rows that each layer is given, less the first, since the start token is unlike the others."""
+    inputs: dict[nn.Module, Tensor] = {}
+    with ExitStack() as hooks:
+        for layer in layers:
+            hook = layer.register_forward_pre_hook(
+                lambda layer, args: inputs.update({layer: args[0].flatten(0, -2)[1:]})
+            )
+            hooks.enter_context(hook)
+        rehearse()
+    return {layer: rows for layer, rows in inputs.items() if len(rows) > 1}
+
+
+def rehearse_language_model(model: Any) -> None:
+    model(_text(model), use_cache=False)
+
+
+def rehearse_generator(generator: Generator) -> None:
+    model = generator.language_model
+    tokens = torch.randn(1, 4, model.config.n_embd, generator=_random())
+    generator(_text(model), generator.start(Condition(tokens, torch.ones(1, 4, dtype=torch.bool))))
+
+
+def _text(model: Any) -> Tensor:
+    tokens = torch.randint(model.config.vocab_size, (1, min(_TOKENS, model.config.n_positions)), generator=_random())
+    tokens[0, 0] = model.config.bos_token_id
+    return tokens
+
+
+def _random() -> torch.Generator:
+    return torch.Generator().manual_seed(0)
