@@ -25,9 +25,11 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
     boxes = {
         name: (at % 6 * 70, at // 6 * 80, at % 6 * 70 + 120, at // 6 * 80 + 160) for at, name in enumerate(REGIONS)
     }
+    # After two steps the detector finds a region or two, by chance. So each region has a sentence, and any set will do.
+    phrases = {f"The {name} is unremarkable.": [name] for name in REGIONS}
     for index, split in enumerate(("train", "train", "valid")):
         image = Image.fromarray((chest(560)[index * 8 :] // 16).astype(np.uint8))
-        layout.add(str(index), split, scene_graph(boxes=boxes), image=image)
+        layout.add(str(index), split, scene_graph(phrases, boxes), image=image)
     corpus, run = str(tmp_path / "corpus"), tmp_path / "run"
     assert main(["prepare", "imagenome", str(layout.source), "--images", str(layout.images), "-o", corpus]) == 0
     recipe = {
@@ -35,6 +37,7 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
         "model": {
             "encoder": {"backbone": {"source": "facebook/dinov2-base"}},
             "generator": {"language_model": {"source": "openai-community/gpt2-medium"}},
+            "planner": {"existence_threshold": 0.01, "membership_threshold": 0.01},
             "decoding": {"max_tokens": 8},
         },
         "detector": {"epochs": 1, "batch_size": 1, "learning_rate": 1e-5},
