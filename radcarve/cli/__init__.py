@@ -6,6 +6,7 @@ it. Each is `register(subparsers)`, which adds a parser with `set_defaults(run=f
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from radcarve.errors import RadCarveError
 from radcarve.version import __version__
 
 WRONG_USAGE = 2
+_BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,12 +25,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A path or a sentence that the terminal cannot encode must not change the exit code.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(args.run(args))
+        code = int(args.run(args))
+        sys.stdout.flush()
+        return code
     except RadCarveError as error:
         print(f"radcarve: error: {error}", file=sys.stderr)
         return WRONG_USAGE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except BrokenPipeError:  # As after `| head`. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,8 +1,6 @@
 """`radcarve show`."""
 
 import argparse
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,17 +16,9 @@ def register(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        return _show(args.output)
-    except BrokenPipeError:
-        # As after `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-
-
-def _show(output: Path) -> int:
     from radcarve.batch.summary import SOMETHING_FAILED, Summary
 
+    output = args.output
     summary = Summary.read(output)
     unread = 0
     for entry in summary.inputs:

@@ -57,6 +57,6 @@ def _outer(down: Tensor, across: Tensor) -> Tensor:
 
 
 def _by_bin(weight: Tensor, bins: int) -> Iterator[Tensor]:
-    """Each bin's (out, channels). A cache line's worth are gathered at a time, since the bins vary fastest."""
-    for group in weight.unflatten(1, (-1, bins)).split(16, dim=2):
+    """Each bin's (out, channels). Several are gathered at a time, since the bins vary fastest."""
+    for group in weight.unflatten(1, (-1, bins)).split(8, dim=2):
         yield from group.permute(2, 0, 1).contiguous()

@@ -15,6 +15,7 @@ from radcarve.models.detector import Detector
 from radcarve.models.network import Network
 from radcarve.runtime.box_head import BinnedHeads
 from radcarve.runtime.linear import Packed, Unfolded
+from radcarve.runtime.memory import discard, settle
 from radcarve.runtime.outliers import Centred, rehearse_generator, rehearse_language_model, typical_inputs
 from radcarve.runtime.precision import BUILDERS, Arithmetic
 
@@ -26,21 +27,20 @@ _SMALL = 2**19
 def tune(network: Network, arithmetic: Arithmetic, device: torch.device) -> Network:
     """In place, and onto the device. The network can then be neither trained nor saved.
 
-    A part's weights are mapped from their file, and count as memory from when they are read until `_settle`. So the
-    largest part goes first, and each is settled before the next is touched.
+    The largest parts go first, and each is settled before the next is read, which keeps the peak memory low.
     """
-    generator = network.generator
-    packs = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    for part, rehearse in ((generator.language_model, rehearse_language_model), (generator, rehearse_generator)):
-        if arithmetic != "fp32" or packs:
-            tune_transformer(part, arithmetic, rehearse)
-        _settle(part, device)
+    has_kernels = arithmetic != "fp32" or (device.type == "cpu" and torch.backends.mkldnn.is_available())
+    if has_kernels:
+        tune_transformer(network.generator.language_model, arithmetic, rehearse_language_model)
+    settle(network.generator.language_model, device)
+    _tune_detector(network.detector, arithmetic)
+    settle(network.detector, device)
+    if has_kernels:
+        tune_transformer(network.generator, arithmetic, rehearse_generator)
+    settle(network.generator, device)
     if arithmetic != "fp32":  # In float32 the encoder has rows enough for a plain product.
         tune_transformer(network.encoder, arithmetic)
-    _settle(network.encoder, device)
-    _tune_detector(network.detector, arithmetic)
-    _settle(network.detector, device)
-    _settle(network, device)
+    settle(network, device)
     return network.requires_grad_(False).eval()
 
 
@@ -59,6 +59,8 @@ def tune_transformer(part: nn.Module, arithmetic: Arithmetic, rehearse: Callable
             part.set_submodule(name, Centred(weight, layer.bias, typical[layer], build))
         else:
             part.set_submodule(name, build(weight, layer.bias))
+        if not any(layer.weight is kept for kept in part.parameters()):  # GPT-2's head shares its embedding's.
+            discard(layer.weight)
     for name in [name for name, layer in part.named_modules() if isinstance(layer, NewGELUActivation)]:
         part.set_submodule(name, nn.GELU("tanh"))
 
@@ -66,10 +68,12 @@ def tune_transformer(part: nn.Module, arithmetic: Arithmetic, rehearse: Callable
 def _tune_detector(detector: Detector, arithmetic: Arithmetic) -> None:
     if detector.config.backbone != "resnet50":
         return
-    detector.roi_heads = BinnedHeads(detector.roi_heads, BUILDERS[arithmetic])  # type: ignore[assignment]
-    if arithmetic != "fp32":
-        block: Any = detector.rpn.head.conv[0]
-        block[0] = Unfolded(block[0], BUILDERS[arithmetic])
+    heads: Any = detector.roi_heads
+    detector.roi_heads = BinnedHeads(heads, BUILDERS[arithmetic])  # type: ignore[assignment]
+    discard(heads.box_head.fc6.weight)
+    block: Any = detector.rpn.head.conv[0]
+    convolution, block[0] = block[0], Unfolded(block[0], BUILDERS[arithmetic])
+    discard(convolution.weight)
     module: Any
     for module in detector.backbone.modules():
         layers = list(module.named_children())
@@ -78,9 +82,3 @@ def _tune_detector(detector: Detector, arithmetic: Arithmetic) -> None:
                 setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                 setattr(module, second, nn.Identity())
     detector.to(memory_format=torch.channels_last)
-
-
-def _settle(part: nn.Module, device: torch.device) -> None:
-    """Copy the weights that still lie in a mapped file."""
-    for tensor in (*part.parameters(), *part.buffers()):
-        tensor.data = tensor.to(device, copy=not tensor.untyped_storage().resizable())

@@ -224,7 +224,7 @@ def test_show_into_a_closed_pipe(bench, monkeypatch):
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:
         monkeypatch.setattr(sys, "stdout", pipe)
-        assert cli.main(["show", str(bench.output)]) == 0
+        assert cli.main(["show", str(bench.output)]) == 141
 
 
 def test_duplicates_and_clashes(bench):
