@@ -13,7 +13,7 @@ from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
 from radcarve.export.outline import NO_SENTENCES, Outline, name_model
-from radcarve.export.source import Source, derive_uid
+from radcarve.export.source import STAND_IN_CLASS, Source, derive_uid
 from radcarve.imaging.tags import MAKER
 from radcarve.reporting.label import Label
 from radcarve.reporting.report import DISCLAIMER, ModelInfo
@@ -128,7 +128,7 @@ def _group(
         referenced_region=sr.ImageRegion(
             graphic_type=sr.GraphicTypeValues.POLYLINE,
             graphic_data=np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]], dtype=np.float32),
-            source_image=sr.SourceImageForRegion(source.sop_class_uid, source.sop_instance_uid),
+            source_image=sr.SourceImageForRegion(STAND_IN_CLASS, source.sop_instance_uid),
         ),
         finding_sites=[sr.FindingSite(*site_of(region))],
     )[0]

@@ -26,6 +26,8 @@ _REQUIRED = (
     "ReferringPhysicianName",
 )
 _OPTIONAL = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
+STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
+"""The source's SOP class until `stamp`, since highdicom looks a class up, and fails on a private one."""
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?")
 
 
@@ -72,16 +74,19 @@ class Source:
         dataset = Dataset()
         for keyword in _REQUIRED:
             setattr(dataset, keyword, None)
-        _put(dataset, "SOPClassUID", self.sop_class_uid)
+        _put(dataset, "SOPClassUID", STAND_IN_CLASS)
         _put(dataset, "SOPInstanceUID", self.sop_instance_uid)
         _put(dataset, "SeriesInstanceUID", self.series_uid)
         _put(dataset, "StudyInstanceUID", self.study_uid)
         return dataset
 
     def stamp(self, result: Dataset) -> None:
-        """File `result` under the source's patient and study."""
+        """File `result` under the source's patient and study, and give each reference to the source its class."""
         for keyword, value in self.identity.items():
             _put(result, keyword, value)
+        for item in [item for element in result.iterall() if element.VR == "SQ" for item in element.value]:
+            if item.get("ReferencedSOPInstanceUID") == self.sop_instance_uid:
+                _put(item, "ReferencedSOPClassUID", self.sop_class_uid)
 
 
 def _put(dataset: Dataset, keyword: str, value: str) -> None:

@@ -59,7 +59,8 @@ def tune_transformer(part: nn.Module, arithmetic: Arithmetic, rehearse: Callable
             part.set_submodule(name, Centred(weight, layer.bias, typical[layer], build))
         else:
             part.set_submodule(name, build(weight, layer.bias))
-        if not any(layer.weight is kept for kept in part.parameters()):  # GPT-2's head shares its embedding's.
+        # GPT-2's head shares its weight with the embedding.
+        if all(weight.data_ptr() != kept.data_ptr() for kept in part.parameters()):
             discard(layer.weight)
     for name in [name for name, layer in part.named_modules() if isinstance(layer, NewGELUActivation)]:
         part.set_submodule(name, nn.GELU("tanh"))

@@ -239,3 +239,6 @@ def test_no_object_vouches_for_the_sides_of_a_mirrored_image(tmp_path, radiograp
 def test_a_private_sop_class_can_be_referred_to(tmp_path):
     paths = write(tmp_path, load(save(tmp_path / "a", SOPClassUID="2.25.99")))
     assert read_groups(paths["sr"])["2. left lung"].roi.ContentSequence[0].referenced_sop_class_uid == "2.25.99"
+    for role in ("sr", "narrative", "sc"):
+        elements = dcmread(paths[role]).iterall()
+        assert {element.value for element in elements if element.keyword == "ReferencedSOPClassUID"} == {"2.25.99"}
