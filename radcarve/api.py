@@ -43,7 +43,7 @@ class Model:
         Raises:
             InputRejected: The file cannot be read, or is not an upright frontal chest radiograph.
         """
-        return stages.generate(self, stages.plan(self, stages.detect(self, loader.load(Path(image)))))
+        return stages.report(self, loader.load(Path(image)))
 
     def describe(self, image: StrPath, regions: Iterable[str]) -> str:
         """Write the text of one region set, under the safety rules of a report. It is empty if they leave nothing.

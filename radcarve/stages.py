@@ -156,6 +156,11 @@ def generate(model: "Model", planned: Planned) -> Report:
     )
 
 
+def report(model: "Model", radiograph: Radiograph) -> Report:
+    """The three stages in turn. Raises InputRejected."""
+    return generate(model, plan(model, detect(model, radiograph)))
+
+
 def describe(model: "Model", detected: Detected, regions: RegionSet) -> tuple[Sentence, ...]:
     """One set's sentences, under the safety rules of a report. Raises RadCarveError if no member is detected."""
     found = prune(frozenset(regions & detected.regions.keys()), model.network.config.rules)

@@ -4,9 +4,9 @@ import pickle
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from radcarve.errors import RadCarveError
+from radcarve.models.bundle import misfit
 from radcarve.models.detector import Detector
 
 _PREFIX = "object_detector."
@@ -31,10 +31,8 @@ def import_detector(detector: Detector, path: Path) -> None:
         if not whole or str(key).startswith(_PREFIX)
     }
     wanted = detector.state_dict()
-    for key in sorted(found.keys() | wanted.keys()):
-        shapes = [tuple(each[key].shape) if isinstance(each.get(key), Tensor) else "absent" for each in (found, wanted)]
-        if shapes[0] != shapes[1] or key not in wanted:
-            raise RadCarveError(f"{path} is not the recipe's detector: {key} is {shapes[0]}, not {shapes[1]}")
+    if problem := misfit(found, wanted):
+        raise RadCarveError(f"{path} is not the recipe's detector: {problem}")
     detector.load_state_dict({key: (found if whole or _REDUCTION not in key else wanted)[key] for key in wanted})
     detector.eval()
 

@@ -102,7 +102,7 @@ def starter(folder: Path, side: str, films: Path) -> dict[str, Any]:
         with patch(_SEARCH, baseline.generate):
             for path in paths:
                 radiograph = load(path)
-                report = stages.generate(model, stages.plan(model, stages.detect(model, radiograph)))
+                report = stages.report(model, radiograph)
                 (output / path.name).write_bytes(formats.render(report, radiograph, ["sr"], ExportSettings())["sr"])
     elif Batch(films, output, model, ["sr"]).run().exit_code:
         raise RuntimeError("the starter did not report on every film")

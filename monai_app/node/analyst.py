@@ -48,4 +48,4 @@ class Analyst:
     def _draft(self, radiograph: Radiograph) -> Report:
         from radcarve import stages
 
-        return stages.generate(self._model, stages.plan(self._model, stages.detect(self._model, radiograph)))
+        return stages.report(self._model, radiograph)

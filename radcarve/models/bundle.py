@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Mapping
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
@@ -69,7 +70,9 @@ def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
     # Initialising layers must not disturb the caller's random numbers.
     with torch.random.fork_rng(devices=[]), _Uninitialised():
         network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
-    _check_weights(folder, weights, wanted := network.own_state())
+    wanted = network.own_state()
+    if problem := misfit(weights, wanted):
+        raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {problem}")
     network.load_state_dict({key: weights[key].to(like.dtype) for key, like in wanted.items()}, False, assign=True)
     digest = hashlib.sha256(b"".join(digests))
     info = ModelInfo(name=manifest.name, version=manifest.version, sha256=digest.hexdigest())
@@ -131,11 +134,13 @@ def _check_format(folder: Path, manifest: object) -> None:
         )
 
 
-def _check_weights(folder: Path, found: dict[str, Tensor], wanted: dict[str, Tensor]) -> None:
+def misfit(found: Mapping[str, Any], wanted: Mapping[str, Tensor]) -> str | None:
+    """The first weight that is missing, unexpected or of another shape."""
     for key in sorted(found.keys() | wanted.keys()):
-        shapes = [tuple(state[key].shape) if key in state else "absent" for state in (found, wanted)]
-        if shapes[0] != shapes[1]:
-            raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {key} is {shapes[0]}, not {shapes[1]}")
+        shapes = [tuple(each[key].shape) if isinstance(each.get(key), Tensor) else "absent" for each in (found, wanted)]
+        if shapes[0] != shapes[1] or key not in wanted:
+            return f"{key} is {shapes[0]}, not {shapes[1]}"
+    return None
 
 
 def _metadata(manifest: Manifest) -> dict[str, object]:

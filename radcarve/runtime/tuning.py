@@ -52,7 +52,9 @@ def tune_transformer(part: nn.Module, arithmetic: Arithmetic, rehearse: Callable
         for name, layer in part.named_modules()
         if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= _SMALL
     }
-    typical = typical_inputs(large.values(), partial(rehearse, part)) if rehearse and arithmetic == "int8" else {}
+    typical = {}
+    if large and rehearse and arithmetic == "int8":
+        typical = typical_inputs(large.values(), partial(rehearse, part))
     for name, layer in large.items():
         weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
         if layer in typical:

@@ -5,23 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import torch
 
 import radcarve
 from radcarve import stages
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import InputRejected
 from radcarve.files import write_atomically
 from radcarve.record import Record
 from radcarve_training import dataset, parallel
 from radcarve_training.ablation.based import BasedRun
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.corpus import Corpus
-from radcarve_training.evaluation.bootstrap import Bootstrap, f1
-from radcarve_training.evaluation.headline import METRICS, count
+from radcarve_training.evaluation.bootstrap import Bootstrap
+from radcarve_training.evaluation.headline import METRICS, count, reported, tally
 from radcarve_training.evaluation.results import Estimate
 from radcarve_training.initial import Initial
-from radcarve_training.lazy import spooled
 from radcarve_training.progress import console
 from radcarve_training.recipe import Recipe, override
 from radcarve_training.run import Examples, Run
@@ -62,25 +60,17 @@ class Study:
         self.base = Initial(base) if base else None
         self.data = dataset.gather(corpora, need_reports=True, need_boxes=base is None)
 
-    def say(self, text: str) -> None:
-        parallel.accelerator().print(text)
-
     def plan(self, name: str) -> tuple[Planning, Examples]:
         run = self._run(name)
         return run.planner_stage(run.detector_stage())
 
     def compare(self, names: Sequence[str], split: Split) -> Comparison:
-        samples = spooled(sample for corpus in self.corpora for sample in corpus.samples(split) if sample.statements)
-        if not samples:
-            raise RadCarveError(f"no corpus has reports in its {split} split")
+        samples = reported(self.corpora, split)
         folders = {name: self._train(name) for name in (FULL, *names)}
         models = {name: radcarve.load(folder, str(self.device)) for name, folder in folders.items()}
         console.print(f"Comparing {len(models)} models on {len(samples):,} images")
-        counts = np.array(parallel.gathered(lambda sample: _counts(models, sample), samples))
+        tallies = tally(parallel.gathered(lambda sample: _counts(models, sample), samples))
         bootstrap, results = Bootstrap(len(samples), self.recipe.seed), {}
-        tallies = [
-            dict(zip(METRICS, (f1(*metric) for metric in model), strict=True)) for model in counts.transpose(1, 2, 3, 0)
-        ]
         for name, own in zip(models, tallies, strict=True):
             results[name] = Result(
                 scores={metric: bootstrap.estimate(own[metric]) for metric in METRICS},

@@ -36,6 +36,7 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from radcarve_training import parallel
     from radcarve_training.ablation.difficult import describe, diagnose
     from radcarve_training.ablation.study import Study, show
     from radcarve_training.corpus import Corpus
@@ -47,5 +48,5 @@ def run(args: argparse.Namespace) -> int:
         text = describe(diagnose(*study.plan("no-banks")))
     else:
         text = show(study.compare(list(dict.fromkeys(args.ablations)), args.split))
-    study.say(text)
+    parallel.accelerator().print(text)
     return 0

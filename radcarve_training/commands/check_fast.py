@@ -31,14 +31,12 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.runtime.check import FILE, record
     from radcarve.runtime.precision import arithmetic_for
     from radcarve_training.corpus import Corpus
+    from radcarve_training.evaluation.headline import reported
     from radcarve_training.evaluation.precision import compare
-    from radcarve_training.lazy import spooled
 
     if not (folder := model_of(args.model)):
         raise RadCarveError("--model is empty")
-    samples = spooled(sample for path in args.corpora for sample in Corpus(path).samples("val") if sample.statements)
-    if not samples:
-        raise RadCarveError("no corpus has reports in its val split")
+    samples = reported(map(Corpus, args.corpora), "val")
     exact = radcarve.load(folder, args.device)
     if not os.access((folder / FILE).parent, os.W_OK):
         raise RadCarveError(f"cannot write {folder / FILE}; check a copy of the model")

@@ -1,14 +1,30 @@
 """The few figures on which variants of one model are compared."""
 
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
 import radcarve
+from radcarve.errors import RadCarveError
 from radcarve.reporting.report import Report
+from radcarve_training.corpus import Corpus
+from radcarve_training.evaluation.bootstrap import Tally, f1
 from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
+from radcarve_training.lazy import spooled
 from radcarve_training.mesh import groups_of
-from radcarve_training.sample import Sample
+from radcarve_training.sample import Sample, Split
 from radcarve_training.set_scores import HIT, match_sets
 from radcarve_training.supervision import units_of
 
 METRICS = ("all findings", "three findings", "region sets")
+
+
+def reported(corpora: Iterable[Corpus], split: Split) -> Sequence[Sample]:
+    samples = spooled(sample for corpus in corpora for sample in corpus.samples(split) if sample.statements)
+    if not samples:
+        raise RadCarveError(f"no corpus has reports in its {split} split")
+    return samples
 
 
 def count(report: Report | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
@@ -25,3 +41,11 @@ def count(report: Report | None, sample: Sample, model: radcarve.Model) -> list[
     targets = [target.regions for target in units_of(sample, model.network.config.rules)]
     hits = sum(overlap >= HIT for _, _, overlap in match_sets(sets, targets))
     return [*((len(ours & theirs), len(ours), len(theirs)) for ours, theirs in pairs), (hits, len(sets), len(targets))]
+
+
+def tally(counts: ArrayLike) -> list[dict[str, Tally]]:
+    """Each model's F1 for each metric, from `count` for each image and model."""
+    return [
+        {name: f1(*metric) for name, metric in zip(METRICS, model, strict=True)}
+        for model in np.asarray(counts).transpose(1, 2, 3, 0)
+    ]

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 import radcarve
 from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.reporting.report import Report
 from radcarve.runtime.check import Check
-from radcarve_training.evaluation.bootstrap import f1
-from radcarve_training.evaluation.headline import METRICS, count
+from radcarve_training.evaluation.headline import count, tally
 from radcarve_training.progress import track
 from radcarve_training.sample import Sample, load_radiograph
 
@@ -21,10 +18,7 @@ def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sampl
         reports = [_report(model, sample) for model in (exact, fast)]
         counts.append([count(report, sample, exact) for report in reports])
         same += len({report and report.text for report in reports}) == 1
-    scores = [
-        {name: f1(*each).value for name, each in zip(METRICS, side, strict=True)}
-        for side in np.array(counts).transpose(1, 2, 3, 0)
-    ]
+    scores = [{name: each.value for name, each in side.items()} for side in tally(counts)]
     if nothing := [name for name, value in scores[0].items() if not value > 0]:
         raise RadCarveError(f"the exact model scores nothing on {', '.join(nothing)}, so these images can show no loss")
     before, after = ({name: round(value, 4) for name, value in side.items()} for side in scores)
@@ -39,6 +33,6 @@ def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sampl
 
 def _report(model: radcarve.Model, sample: Sample) -> Report | None:
     try:
-        return stages.generate(model, stages.plan(model, stages.detect(model, load_radiograph(sample))))
+        return stages.report(model, load_radiograph(sample))
     except InputRejected:
         return None
