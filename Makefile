@@ -2,12 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+KERNELS := setup.py $(wildcard radcarve/runtime/kernels/*.[ch])
+
 .PHONY: install lint test starter
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: pyproject.toml $(KERNELS) | $(BIN)/python
 	$(BIN)/pip install --editable '.[demo]'
 	touch $@
 
@@ -17,11 +19,11 @@ $(VENV)/.installed-sam2: | $(VENV)/.installed
 	SAM2_BUILD_CUDA=0 $(BIN)/pip install --no-build-isolation sam2
 	touch $@
 
-$(VENV)/.installed-label: pyproject.toml $(VENV)/.installed-sam2
+$(VENV)/.installed-label: pyproject.toml $(KERNELS) $(VENV)/.installed-sam2
 	$(BIN)/pip install --editable '.[demo,label]'
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml $(VENV)/.installed-sam2
+$(VENV)/.installed-dev: pyproject.toml $(KERNELS) $(VENV)/.installed-sam2
 	$(BIN)/pip install --editable '.[demo,dev,evaluate,label,ray]'
 	touch $(VENV)/.installed-label $@
 
@@ -32,6 +34,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror radcarve/runtime/kernels/*.[ch]
 	npm exec --yes --package typescript@5.9.3 -- tsc
 	npm exec --yes --package prettier@3.6.2 -- prettier --print-width 120 --check 'label_app/ohif/*.{js,ts}' 'tests/**/*.mjs'
 

@@ -14,6 +14,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.bundle import STARTER, load_bundle
 from radcarve.models.network import Network, choose_device
 from radcarve.reporting.report import ModelInfo, Report
+from radcarve.runtime import native
 from radcarve.runtime.check import notices
 from radcarve.runtime.precision import arithmetic_for
 from radcarve.runtime.tuning import tune
@@ -82,6 +83,8 @@ def load(path: StrPath | None = None, device: str | None = None, precision: str 
     warnings = notices(folder, info.sha256, arithmetic)
     for warning in warnings:
         _log.warning("%s See `radcarve check-fast --help`.", warning.message)
+    if arithmetic in ("int8", "bf16") and native.kernels is None:
+        _log.warning("%s", native.MISSING)
     if arithmetic != "fp32":  # So that a result names what made it, and is never taken for an exact one.
         info = info.model_copy(update={"version": f"{info.version}+{arithmetic}"})
     return Model(tune(network, arithmetic, target), info, warnings)

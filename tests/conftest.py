@@ -30,6 +30,13 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def kernels():
+    from radcarve.runtime import native
+
+    return native.kernels or missing(native.MISSING)
+
+
+@pytest.fixture(scope="session")
 def sample():
     """A real PA chest radiograph."""
     from pydicom.data import get_testdata_file

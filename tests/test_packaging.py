@@ -1,6 +1,7 @@
 """The package works away from the checkout. Its dependencies come from the test environment."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -39,13 +40,15 @@ def repository(tmp_path_factory, program):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_reports_on_a_radiograph(source, repository, sample, tmp_path):
+@pytest.mark.parametrize(("source", "compiler"), [("wheel", "gcc"), ("git", "no-such-compiler")])
+def test_an_installed_copy_reports_on_a_radiograph(source, compiler, repository, sample, tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", compiler)
     requirement, site = f"git+{repository.as_uri()}", tmp_path / "site"
     if source == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)
         (requirement,) = (tmp_path / "dist").glob("*.whl")
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, requirement)
+    assert bool(list(site.rglob("_kernels.*"))) == (compiler == "gcc" and platform.machine() == "x86_64")
 
     run(sys.executable, "-c", CHECK, site, sample, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)})
     assert {path.name for path in (tmp_path / "out").rglob("*")} >= {"summary.json", "report.json", "regions.dcm"}

@@ -1,6 +1,6 @@
 """`make bench`: RadCarve against a plain implementation, taking turns on the same weights, images and threads.
 
-    python -m benchmarks.speed CORPUS [--images 8] [--threads N] [-o build/speed.json]
+    python -m benchmarks.speed CORPUS [--images 8] [--threads N] [--without-kernels] [-o build/speed.json]
 
 CORPUS is Open-i, prepared. It needs about 14 GB of memory. docs/performance.md gives the method.
 """
@@ -26,6 +26,7 @@ from benchmarks.speed.agreement import next_token_agreement
 from benchmarks.speed.limits import limits
 from benchmarks.speed.workload import Case, choose_cases, write_model
 from radcarve.models.bundle import STARTER
+from radcarve.runtime import native
 from radcarve.runtime.precision import arithmetic_for
 from radcarve_training.corpus import Corpus
 from radcarve_training.sample import load_radiograph
@@ -35,19 +36,18 @@ _TIE = 0.15
 
 
 @contextmanager
-def workers(threads: int) -> Iterator[Callable[..., Any]]:
+def workers(setup: side.Setup) -> Iterator[Callable[..., Any]]:
     """Calls a function in a side's own process, and waits for it."""
     with ExitStack() as stack:
         pools = {
-            name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"), torch.set_num_threads, (threads,)))
-            for name in side.SIDES
+            name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"), setup.apply)) for name in side.SIDES
         }
         yield lambda name, function, *args: pools[name].submit(function, *args).result()
 
 
-def take_turns(threads: int, function: Callable[..., Any], folder: Path, turns: Sequence[Any]) -> dict[str, Any]:
+def take_turns(setup: side.Setup, function: Callable[..., Any], folder: Path, turns: Sequence[Any]) -> dict[str, Any]:
     """Each side's results for each turn, after one that warms it up."""
-    with workers(threads) as call:
+    with workers(setup) as call:
         runs = [{name: call(name, function, folder, name, turn) for name in side.SIDES} for turn in (turns[0], *turns)]
         peaks = {name: call(name, side.peak_gb) for name in side.SIDES}
     seconds = {
@@ -57,10 +57,10 @@ def take_turns(threads: int, function: Callable[..., Any], folder: Path, turns: 
     return {"seconds": seconds, "peak_gb": peaks, "runs": runs[1:]}
 
 
-def paper(cases: Sequence[Case], scratch: Path, threads: int) -> dict[str, Any]:
+def paper(cases: Sequence[Case], scratch: Path, setup: side.Setup) -> dict[str, Any]:
     write_model(scratch / "model", cases[0].sample)
     turns = [(load_radiograph(case.sample), case.members, case.lengths) for case in cases]
-    result = take_turns(threads, side.paper, scratch / "model", turns)
+    result = take_turns(setup, side.paper, scratch / "model", turns)
     pairs = [(run["baseline"], run["exact"]) for run in result.pop("runs")]
     same = {name: sum(theirs[name] == ours[name] for theirs, ours in pairs) for name in ("sets", "tokens")}
     same["boxes"] = sum(_same_boxes(theirs["boxes"], ours["boxes"]) for theirs, ours in pairs)
@@ -68,14 +68,14 @@ def paper(cases: Sequence[Case], scratch: Path, threads: int) -> dict[str, Any]:
     return {**result, "lengths": lengths, "exact_equals_baseline": same, "limit": limits(scratch / "model", cases)}
 
 
-def starter(count: int, scratch: Path, threads: int) -> dict[str, Any]:
+def starter(count: int, scratch: Path, setup: side.Setup) -> dict[str, Any]:
     """On pydicom-data's radiograph, as lossless JPEG 2000 and uncompressed by turns."""
     (films := scratch / "films").mkdir()
     for index in range(count):
         film = pydicom.dcmread(get_testdata_file(("RG1_J2KR.dcm", "RG1_UNCR.dcm")[index % 2], download=False))
         film.SOPInstanceUID = film.file_meta.MediaStorageSOPInstanceUID = pydicom.uid.generate_uid()
         film.save_as(films / f"{index}.dcm")
-    result = take_turns(threads, side.starter, STARTER, [films] * 3)
+    result = take_turns(setup, side.starter, STARTER, [films] * 3)
     del result["runs"]
     return result
 
@@ -91,13 +91,15 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--images", type=int, default=8)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--without-kernels", action="store_true", help="as if installed with no C compiler")
     parser.add_argument("-o", "--output", type=Path, default=Path("build/speed.json"))
     args = parser.parse_args()
-    torch.set_num_threads(args.threads)
+    setup = side.Setup(args.threads, kernels=native.kernels is not None and not args.without_kernels)
+    setup.apply()
     corpus = Corpus(args.corpus)
     with tempfile.TemporaryDirectory() as scratch:
-        large = paper(choose_cases(corpus, args.images), Path(scratch), args.threads)
-        small = starter(args.images, Path(scratch), args.threads)
+        large = paper(choose_cases(corpus, args.images), Path(scratch), setup)
+        small = starter(args.images, Path(scratch), setup)
     reports = (" ".join(each.text for each in sample.statements) for sample in corpus.samples("val"))
 
     def ratio(result: dict[str, Any], name: str) -> float:
@@ -108,7 +110,8 @@ def main() -> None:
         "paper_fast": ratio(large, "fast"),
         "starter": ratio(small, "exact"),
         "cpu": torch.backends.cpu.get_cpu_capability(),
-        "threads": args.threads,
+        "threads": setup.threads,
+        "kernels": setup.kernels,
         "fast": arithmetic_for("fast", torch.device("cpu")),
         "next_token_agreement": next_token_agreement(list(islice(filter(None, reports), 50))),
         "cases": {"paper": large, "starter": small},

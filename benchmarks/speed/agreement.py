@@ -7,9 +7,10 @@ import torch
 from benchmarks.speed.workload import LANGUAGE_MODEL
 from radcarve.models.backbones import Backbone, locate
 from radcarve.models.text import load_language_model
+from radcarve.runtime.engine import engine_for
 from radcarve.runtime.outliers import rehearse_language_model
 from radcarve.runtime.precision import arithmetic_for
-from radcarve.runtime.tuning import tune_transformer
+from radcarve.runtime.tuning import tune_decoder
 
 
 @torch.no_grad()
@@ -17,6 +18,7 @@ def next_token_agreement(texts: Sequence[str]) -> dict[str, float]:
     model, tokenizer = load_language_model(locate(Backbone(source=LANGUAGE_MODEL)))
     rows = [tokenizer.encode([text])[0][:, :-1] for text in texts]
     exact = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
-    tune_transformer(model, arithmetic_for("fast", torch.device("cpu")), rehearse_language_model)
+    cpu = torch.device("cpu")
+    tune_decoder(model, engine_for(arithmetic_for("fast", cpu), cpu), rehearse_language_model)
     fast = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
     return {"tokens": len(exact), "share": (exact == fast).float().mean().item()}

@@ -4,13 +4,14 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
+import torch
 from torch import nn
 
 import radcarve
@@ -27,10 +28,22 @@ from radcarve.models.condition import Condition
 from radcarve.models.decoding import DecodingConfig, Hypothesis, beam_search
 from radcarve.models.generator import Generator
 from radcarve.models.units import PlannedUnit
+from radcarve.runtime import native
 
 SIDES = ("baseline", "exact", "fast")
 _SEARCH = "radcarve.models.writing.beam_search"
 _seconds: Counter[str] = Counter()
+
+
+@dataclass(frozen=True)
+class Setup:
+    threads: int
+    kernels: bool
+
+    def apply(self) -> None:
+        torch.set_num_threads(self.threads)
+        if not self.kernels:
+            native.kernels = None
 
 
 @cache

@@ -1,6 +1,7 @@
 """The folder that the image is built from. Its `app` and `models` suit the official packager too."""
 
 import json
+import logging
 import re
 import shutil
 import tomllib
@@ -17,7 +18,9 @@ from radcarve.api import load
 from radcarve.errors import RadCarveError
 from radcarve.models.backbones import Backbone, locate
 from radcarve.models.bundle import STARTER
+from radcarve.runtime import native
 
+_log = logging.getLogger(__name__)
 CHECKOUT = Path(__file__).resolve().parents[2]
 _PACKAGES = ("radcarve", "radcarve_ops", "monai_app")
 _PINNED = ("torch", "torchvision", "transformers")
@@ -43,6 +46,8 @@ def stage(folder: Path, bundle: Path | None = None) -> Context:
     bundle = bundle or STARTER
     model = load(bundle, "cpu")
     notice = _notice(bundle)
+    if native.kernels is None:  # The image gets the checkout's compiled copy.
+        _log.warning("%s", native.MISSING)
 
     _empty(folder)
     _stage_application(folder / "app", requirements)

@@ -1,19 +1,17 @@
 """Linear layers for inference, each in one arithmetic, on the kernels that PyTorch ships."""
 
-import math
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
-from scipy.linalg import hadamard
 from torch import Tensor, nn
+
+from radcarve.runtime.rounding import INPUTS, in_parts, round_layer, round_rows
 
 Builder = Callable[[Tensor, Tensor | None], nn.Module]
 """Makes a layer from an (out, in) weight and a bias, and keeps no reference to either."""
-_TURNED = 32
-_OUTPUTS = 1024
-"""Rounded at a time, so that no second float copy of a weight is needed."""
 
 
 class Plain(nn.Module):
@@ -44,37 +42,25 @@ class Packed(nn.Module):
 
 
 class Int8(nn.Module):
-    """Weights with a scale for each output, and inputs with one for each row, so that no row affects another.
+    """A `RoundedLayer` on FBGEMM."""
 
-    Both are first turned by a Hadamard matrix, which keeps their product and spreads a large value over its neighbours.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, typical: Tensor | None = None) -> None:
         super().__init__()
-        side = math.gcd(weight.shape[1], _TURNED)
-        signs = torch.randint(2, (side, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
-        self._turn = signs * torch.from_numpy(hadamard(side)).float() / side**0.5
-        whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
-        for start in range(0, len(weight), _OUTPUTS):
-            rows = slice(start, start + _OUTPUTS)
-            scaled, scales[rows] = self._scaled(weight[rows], 127)
-            whole[rows] = scaled.round_()
-        zeros = torch.zeros(len(weight), dtype=torch.long)
+        layer, zeros = round_layer(weight, bias, typical), torch.zeros(len(weight), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):  # That quantized tensors are deprecated.
-            quantized = torch._make_per_channel_quantized_tensor(whole, scales[:, 0].double(), zeros, 0)
+            quantized = torch._make_per_channel_quantized_tensor(layer.whole, layer.scales.double(), zeros, 0)
             self._weight = torch.ops.quantized.linear_prepack(quantized, None)
-        self._bias = torch.zeros(len(weight)) if bias is None else bias.clone()
+        self._layer = replace(layer, whole=torch.empty(0))
 
     def forward(self, x: Tensor) -> Tensor:
-        scaled, scales = self._scaled(x, 63)  # Seven bits, since AVX2 sums two products in sixteen.
-        y = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(scaled, 1.0, 64, self._weight)
-        return torch.addcmul(self._bias, y, scales, out=y)
+        parts = [self._product(rows) for rows in in_parts(x.reshape(-1, x.shape[-1]))]
+        return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(*x.shape[:-1], len(self._layer.bias))
 
-    def _scaled(self, x: Tensor, largest: int) -> tuple[Tensor, Tensor]:
-        turned = (x.reshape(-1, len(self._turn)) @ self._turn).view(x.shape)
-        reach = torch.maximum(turned.amax(dim=-1, keepdim=True), -turned.amin(dim=-1, keepdim=True))
-        scales = reach.clamp_(min=1e-12) / largest
-        return turned.div_(scales), scales
+    def _product(self, rows: Tensor) -> Tensor:
+        layer = self._layer
+        whole, scales = round_rows((rows - layer.mean).mul_(layer.signs), INPUTS)
+        y = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(whole, 1.0, 128, self._weight)
+        return torch.addcmul(layer.bias, y, scales, out=y).addmm_(rows[:, layer.wide], layer.wide_weight.T)
 
 
 class Unfolded(nn.Module):
@@ -83,8 +69,9 @@ class Unfolded(nn.Module):
     def __init__(self, convolution: nn.Conv2d, build: Builder) -> None:
         super().__init__()
         self.side = convolution.kernel_size[0]
-        self.layer = build(convolution.weight.flatten(1), convolution.bias)
+        self.layer = build(convolution.weight.permute(0, 2, 3, 1).flatten(1), convolution.bias)
 
     def forward(self, maps: Tensor) -> Tensor:
-        cells = F.unfold(maps, self.side, padding=self.side // 2).transpose(1, 2).contiguous()
-        return self.layer(cells).transpose(1, 2).unflatten(2, maps.shape[2:])
+        cells = F.pad(maps.permute(0, 2, 3, 1), (0, 0, *[self.side // 2] * 4))
+        windows = cells.unfold(1, self.side, 1).unfold(2, self.side, 1)
+        return self.layer(windows.movedim(3, -1).flatten(3)).permute(0, 3, 1, 2)

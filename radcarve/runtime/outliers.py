@@ -1,4 +1,4 @@
-"""Keeping GPT-2's few very large channels out of int8.
+"""Finding GPT-2's few very large channels, which int8 must leave alone.
 
 They are the same channels whatever the input, and would use up all the levels. One pass over a made-up input finds
 them, so no data is needed.
@@ -13,26 +13,8 @@ from torch import Tensor, nn
 
 from radcarve.models.condition import Condition
 from radcarve.models.generator import Generator
-from radcarve.runtime.linear import Builder
 
-_KEPT = 16
 _TOKENS = 48
-
-
-class Centred(nn.Module):
-    """A linear layer that rounds only an input's departure from the mean, and not at all in the widest channels."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, typical: Tensor, build: Builder) -> None:
-        super().__init__()
-        self._mean, self._wide = typical.mean(dim=0), typical.std(dim=0).topk(_KEPT).indices
-        self._weight = weight[:, self._wide].T.contiguous()
-        self.rounded = build(weight, weight @ self._mean + (0 if bias is None else bias))
-
-    def forward(self, x: Tensor) -> Tensor:
-        rows = x.reshape(-1, x.shape[-1]) - self._mean
-        wide = rows.index_select(1, self._wide)
-        y = self.rounded(rows.index_fill_(1, self._wide, 0))
-        return y.addmm_(wide, self._weight).view(*x.shape[:-1], -1)
 
 
 def typical_inputs(layers: Iterable[nn.Module], rehearse: Callable[[], object]) -> dict[nn.Module, Tensor]:

@@ -6,18 +6,22 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from transformers.activations import NewGELUActivation
+from transformers import AttentionInterface
+from transformers.activations import GELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from radcarve.models.detector import Detector
+from radcarve.models.encoder import Encoder
 from radcarve.models.network import Network
 from radcarve.runtime.box_head import BinnedHeads
-from radcarve.runtime.linear import Packed, Unfolded
+from radcarve.runtime.engine import Engine, engine_for
+from radcarve.runtime.linear import Plain, Unfolded
 from radcarve.runtime.memory import discard, settle
-from radcarve.runtime.outliers import Centred, rehearse_generator, rehearse_language_model, typical_inputs
-from radcarve.runtime.precision import BUILDERS, Arithmetic
+from radcarve.runtime.native import WIDEST_HEAD, NativeGelu, attend
+from radcarve.runtime.outliers import rehearse_generator, rehearse_language_model, typical_inputs
+from radcarve.runtime.precision import Arithmetic
 
 _SMALL = 2**19
 """A layer with fewer weights takes less time than the calls around it, and is left as it is."""
@@ -29,53 +33,46 @@ def tune(network: Network, arithmetic: Arithmetic, device: torch.device) -> Netw
 
     The largest parts go first, and each is settled before the next is read, which keeps the peak memory low.
     """
-    has_kernels = arithmetic != "fp32" or (device.type == "cpu" and torch.backends.mkldnn.is_available())
-    if has_kernels:
-        tune_transformer(network.generator.language_model, arithmetic, rehearse_language_model)
+    engine = engine_for(arithmetic, device)
+    tune_decoder(network.generator.language_model, engine, rehearse_language_model)
     settle(network.generator.language_model, device)
-    _tune_detector(network.detector, arithmetic)
+    _tune_detector(network.detector, engine)
     settle(network.detector, device)
-    if has_kernels:
-        tune_transformer(network.generator, arithmetic, rehearse_generator)
+    tune_decoder(network.generator, engine, rehearse_generator)
     settle(network.generator, device)
-    if arithmetic != "fp32":  # In float32 the encoder has rows enough for a plain product.
-        tune_transformer(network.encoder, arithmetic)
+    _tune_encoder(network.encoder, engine)
+    _replace_linear(network.planner, engine.many_rows, _SMALL)
     settle(network, device)
     return network.requires_grad_(False).eval()
 
 
-def tune_transformer(part: nn.Module, arithmetic: Arithmetic, rehearse: Callable[[Any], None] | None = None) -> None:
+def tune_decoder(part: nn.Module, engine: Engine, rehearse: Callable[[Any], None]) -> None:
     """`rehearse` runs the part, to show which channels int8 must leave alone."""
-    build = Packed if arithmetic == "fp32" else BUILDERS[arithmetic]
-    large = {
-        name: layer
-        for name, layer in part.named_modules()
-        if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= _SMALL
-    }
     typical = {}
-    if large and rehearse and arithmetic == "int8":
+    if engine.arithmetic == "int8" and (large := _linear_layers(part, _SMALL)):
         typical = typical_inputs(large.values(), partial(rehearse, part))
-    for name, layer in large.items():
-        weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
-        if layer in typical:
-            part.set_submodule(name, Centred(weight, layer.bias, typical[layer], build))
-        else:
-            part.set_submodule(name, build(weight, layer.bias))
-        # GPT-2's head shares its weight with the embedding.
-        if all(weight.data_ptr() != kept.data_ptr() for kept in part.parameters()):
-            discard(layer.weight)
-    for name in [name for name, layer in part.named_modules() if isinstance(layer, NewGELUActivation)]:
-        part.set_submodule(name, nn.GELU("tanh"))
+    _replace_linear(part, engine.few_rows, _SMALL, typical)
+    _replace_gelu(part, engine)
 
 
-def _tune_detector(detector: Detector, arithmetic: Arithmetic) -> None:
+def _tune_encoder(encoder: Encoder, engine: Engine) -> None:
+    _replace_linear(encoder, engine.many_rows, _SMALL // 4)  # Its layers have a row for every patch.
+    _replace_gelu(encoder, engine)
+    config = encoder.vit.config
+    if engine.native and config.hidden_size <= WIDEST_HEAD * config.num_attention_heads:
+        name = f"radcarve_{engine.arithmetic}"
+        AttentionInterface.register(name, partial(attend, rounded=engine.arithmetic == "int8"))
+        encoder.vit.set_attn_implementation(name)
+
+
+def _tune_detector(detector: Detector, engine: Engine) -> None:
     if detector.config.backbone != "resnet50":
         return
     heads: Any = detector.roi_heads
-    detector.roi_heads = BinnedHeads(heads, BUILDERS[arithmetic])  # type: ignore[assignment]
+    detector.roi_heads = BinnedHeads(heads, engine.many_rows or Plain)  # type: ignore[assignment]
     discard(heads.box_head.fc6.weight)
     block: Any = detector.rpn.head.conv[0]
-    convolution, block[0] = block[0], Unfolded(block[0], BUILDERS[arithmetic])
+    convolution, block[0] = block[0], Unfolded(block[0], engine.many_rows or Plain)
     discard(convolution.weight)
     module: Any
     for module in detector.backbone.modules():
@@ -85,3 +82,30 @@ def _tune_detector(detector: Detector, arithmetic: Arithmetic) -> None:
                 setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                 setattr(module, second, nn.Identity())
     detector.to(memory_format=torch.channels_last)
+
+
+def _linear_layers(part: nn.Module, smallest: int) -> dict[str, nn.Linear | Conv1D]:
+    return {
+        name: layer
+        for name, layer in part.named_modules()
+        if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= smallest
+    }
+
+
+def _replace_linear(part: nn.Module, build: Any, smallest: int, typical: dict[nn.Module, Tensor] | None = None) -> None:
+    for name, layer in _linear_layers(part, smallest).items() if build else ():
+        weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+        seen = [typical[layer]] if typical and layer in typical else []
+        part.set_submodule(name, build(weight, layer.bias, *seen))
+        # GPT-2's head shares its weight with the embedding.
+        if all(weight.data_ptr() != kept.data_ptr() for kept in part.parameters()):
+            discard(layer.weight)
+
+
+def _replace_gelu(part: nn.Module, engine: Engine) -> None:
+    """The tanh form is within 0.0005 of the other, which is far less than int8 rounds away."""
+    for name, layer in list(part.named_modules()):
+        if isinstance(layer, NewGELUActivation):
+            part.set_submodule(name, NativeGelu() if engine.native else nn.GELU("tanh"))
+        elif isinstance(layer, nn.GELU | GELUActivation) and engine.native and engine.arithmetic == "int8":
+            part.set_submodule(name, NativeGelu())

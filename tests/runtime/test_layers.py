@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -6,23 +8,15 @@ from torch import nn
 from radcarve.models.detector import DetectorConfig, RoIHeads
 from radcarve.runtime.box_head import BinnedHeads
 from radcarve.runtime.linear import Int8, Packed, Plain, Unfolded
-from radcarve.runtime.outliers import Centred
-from radcarve.runtime.precision import BUILDERS
+from radcarve.runtime.native import NativeFloat, NativeInt8
+from tests.runtime.measures import error
 
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
-
-
-def error(ours, theirs):
-    return ((ours - theirs).norm() / theirs.norm()).item()
+pytestmark = pytest.mark.usefixtures("seeded", "kernels")
+HALVES = [(partial(Plain, dtype=torch.bfloat16), 0.01), (partial(Plain, dtype=torch.float16), 0.002)]
 
 
 @pytest.mark.parametrize(
-    ("build", "limit"), [(Packed, 1e-5), *zip(BUILDERS.values(), (1e-5, 0.02, 0.01, 0.002), strict=True)]
+    ("build", "limit"), [(Plain, 1e-5), (Packed, 1e-5), (NativeFloat, 1e-5), (Int8, 0.02), (NativeInt8, 0.02), *HALVES]
 )
 @pytest.mark.parametrize(("inputs", "outputs"), [(96, 1030), (50, 7)])
 def test_each_layer_gives_the_product_and_owns_its_weights(build, limit, inputs, outputs):
@@ -32,20 +26,22 @@ def test_each_layer_gives_the_product_and_owns_its_weights(build, limit, inputs,
     assert layer(x).dtype == torch.float32 and error(layer(x), wanted) < limit
 
 
-def test_in_int8_no_row_affects_another_and_the_largest_values_do_not_overflow():
+@pytest.mark.parametrize("build", [Int8, NativeInt8])
+def test_in_int8_no_row_affects_another_and_the_largest_values_do_not_overflow(build):
     x, weight = torch.randn(3, 64), torch.randn(16, 64)
     x[1], x[2], weight[0] = 1e4 * x[1], 0, x[1]
-    layer = Int8(weight, None)
+    layer = build(weight, None)
     torch.testing.assert_close(layer(x)[:1], layer(x[:1]))
     assert error(layer(x)[1, 0], x[1] @ weight[0]) < 0.01 and not layer(x)[2].any()
 
 
-def test_a_few_huge_channels_cost_a_centred_layer_nothing():
+@pytest.mark.parametrize("build", [Int8, NativeInt8])
+def test_a_few_huge_channels_cost_nothing_once_they_are_known(build):
     x, weight = torch.randn(60, 128), torch.randn(32, 128)
     x[:, :3], weight[:, :3] = 300 * x[:, :3] + 500, weight[:, :3] / 300
     wanted = F.linear(x[40:], weight)
-    assert error(Centred(weight, None, x[:40], Int8)(x[40:]), wanted) < 0.02
-    assert error(Int8(weight, None)(x[40:]), wanted) > 0.1
+    assert error(build(weight, None, x[:40])(x[40:]), wanted) < 0.02
+    assert error(build(weight, None)(x[40:]), wanted) > 0.1
 
 
 def test_an_unfolded_convolution_equals_it():

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -10,7 +11,7 @@ from radcarve.cli import main
 from radcarve.imaging.loader import load
 from radcarve.models.bundle import STARTER, load_bundle, save_bundle
 from radcarve.models.decoding import DecodingConfig, beam_search
-from radcarve.runtime import tuning
+from radcarve.runtime import native, tuning
 from radcarve.runtime.check import FILE, Check, read_checks, record
 from radcarve.runtime.precision import arithmetic_for
 from tests.models.test_generator import small_generator
@@ -38,6 +39,15 @@ def stages_of(model, sample):
     return detected, stages.generate(model, stages.plan(model, detected))
 
 
+@pytest.fixture(params=["own kernels", "PyTorch's"])
+def either_kernels(request, monkeypatch):
+    if request.param == "own kernels":
+        request.getfixturevalue("kernels")
+    else:
+        monkeypatch.setattr(native, "kernels", None)
+
+
+@pytest.mark.usefixtures("either_kernels")
 def test_exact_gives_the_plain_networks_report(resnet_bundle, sample, monkeypatch):
     monkeypatch.setattr(tuning, "_SMALL", 0)
     plain, tuned = radcarve.Model(*load_bundle(resnet_bundle)), radcarve.load(resnet_bundle, "cpu")
@@ -49,6 +59,7 @@ def test_exact_gives_the_plain_networks_report(resnet_bundle, sample, monkeypatc
     torch.testing.assert_close(after.evidence.tensors(), before.evidence.tensors(), atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.usefixtures("either_kernels")
 @pytest.mark.parametrize("arithmetic", ["int8", "bf16", "fp16"])
 def test_each_fast_arithmetic_stays_close(resnet_bundle, sample, arithmetic, monkeypatch):
     monkeypatch.setattr(tuning, "_SMALL", 0)
@@ -112,6 +123,25 @@ def test_a_fast_run_does_not_resume_from_an_exact_one(tmp_path, sample):
     assert main([*command, "--formats", "json"]) == main([*command, "--formats", "json", "--precision", "fast"]) == 0
     versions = {json.loads(path.read_text())["model"]["version"] for path in tmp_path.glob("out/*/report.json")}
     assert versions == {"0", f"0+{FAST}"}
+
+
+def test_fast_says_when_the_kernels_were_not_compiled(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(native, "kernels", None)
+    radcarve.load(tiny_bundle(tmp_path), "cpu")
+    assert "gcc" not in caplog.text
+    radcarve.load(tmp_path, "cpu", "fast")
+    assert "install gcc" in caplog.text
+
+
+@pytest.mark.usefixtures("kernels")
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_the_starters_encoder_runs_on_the_kernels(precision, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    encoder = radcarve.load(device="cpu", precision=precision).network.encoder
+    monkeypatch.setattr(native, "kernels", spy := Mock(wraps=native.kernels))
+    encoder(torch.rand(1, 56, 56))
+    assert [call.args[-1] for call in spy.attention.call_args_list] == [precision == "fast"] * 12
+    assert not any(isinstance(layer, torch.nn.Linear) for layer in encoder.modules())
 
 
 def test_an_unknown_precision_is_named():

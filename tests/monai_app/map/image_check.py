@@ -126,6 +126,16 @@ print(json.dumps([os.getuid(), [name for _, name in socket.if_nameindex()], writ
     assert cuda
 
 
+def test_it_has_the_kernels_on_torchs_own_threads(start):
+    script = """
+import sys
+sys.path.insert(0, "/opt/holoscan/app")
+from radcarve.runtime.native import kernels
+print(kernels is not None, len({line.split()[-1] for line in open("/proc/self/maps") if "libgomp.so.1" in line}))
+"""
+    assert start("-c", script, entry_point=["python3"]).communicate()[0].split() == ["True", "1"]
+
+
 def test_it_describes_itself(image, start, tmp_path):
     labels = image[0]["Labels"]
     assert "non-commercial research" in labels["org.opencontainers.image.description"]

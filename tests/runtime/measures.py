@@ -1,0 +1,2 @@
+def error(ours, theirs):
+    return ((ours - theirs).norm() / theirs.norm()).item()
