@@ -41,7 +41,7 @@ def tune(network: Network, arithmetic: Arithmetic, device: torch.device) -> Netw
     tune_decoder(network.generator, engine, rehearse_generator)
     settle(network.generator, device)
     _tune_encoder(network.encoder, engine)
-    _replace_linear(network.planner, engine.many_rows, _SMALL)
+    _replace_linear(network.planner, engine.many_rows)
     settle(network, device)
     return network.requires_grad_(False).eval()
 
@@ -49,14 +49,14 @@ def tune(network: Network, arithmetic: Arithmetic, device: torch.device) -> Netw
 def tune_decoder(part: nn.Module, engine: Engine, rehearse: Callable[[Any], None]) -> None:
     """`rehearse` runs the part, to show which channels int8 must leave alone."""
     typical = {}
-    if engine.arithmetic == "int8" and (large := _linear_layers(part, _SMALL)):
+    if engine.arithmetic == "int8" and (large := _linear_layers(part)):
         typical = typical_inputs(large.values(), partial(rehearse, part))
-    _replace_linear(part, engine.few_rows, _SMALL, typical)
+    _replace_linear(part, engine.few_rows, typical)
     _replace_gelu(part, engine)
 
 
 def _tune_encoder(encoder: Encoder, engine: Engine) -> None:
-    _replace_linear(encoder, engine.many_rows, _SMALL // 4)  # Its layers have a row for every patch.
+    _replace_linear(encoder, engine.many_rows)
     _replace_gelu(encoder, engine)
     config = encoder.vit.config
     if engine.native and config.hidden_size <= WIDEST_HEAD * config.num_attention_heads:
@@ -84,16 +84,20 @@ def _tune_detector(detector: Detector, engine: Engine) -> None:
     detector.to(memory_format=torch.channels_last)
 
 
-def _linear_layers(part: nn.Module, smallest: int) -> dict[str, nn.Linear | Conv1D]:
+def _linear_layers(part: nn.Module) -> dict[str, nn.Linear | Conv1D]:
     return {
         name: layer
         for name, layer in part.named_modules()
-        if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= smallest
+        if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= _SMALL
     }
 
 
-def _replace_linear(part: nn.Module, build: Any, smallest: int, typical: dict[nn.Module, Tensor] | None = None) -> None:
-    for name, layer in _linear_layers(part, smallest).items() if build else ():
+def _replace_linear(
+    part: nn.Module, build: Callable[..., nn.Module] | None, typical: dict[nn.Module, Tensor] | None = None
+) -> None:
+    if build is None:
+        return
+    for name, layer in _linear_layers(part).items():
         weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
         seen = [typical[layer]] if typical and layer in typical else []
         part.set_submodule(name, build(weight, layer.bias, *seen))

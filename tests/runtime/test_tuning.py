@@ -141,7 +141,7 @@ def test_the_starters_encoder_runs_on_the_kernels(precision, monkeypatch):
     monkeypatch.setattr(native, "kernels", spy := Mock(wraps=native.kernels))
     encoder(torch.rand(1, 56, 56))
     assert [call.args[-1] for call in spy.attention.call_args_list] == [precision == "fast"] * 12
-    assert not any(isinstance(layer, torch.nn.Linear) for layer in encoder.modules())
+    assert (spy.gelu.call_count == 12) == (precision == "fast")
 
 
 def test_an_unknown_precision_is_named():
