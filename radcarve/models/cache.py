@@ -1,6 +1,7 @@
 """What the generator keeps between steps, for U units with K texts each."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 _ROOM = 16
@@ -29,16 +30,15 @@ class Cache:
         own = torch.eye(texts // units, dtype=torch.bool, device=self.visible.device).expand(units, -1, -1)
         self.ancestry = torch.cat([self.ancestry, own], dim=2) if self.length else own
 
-    def append(self, block: int, new: Tensor) -> Tensor:
-        """Add a step's keys and values, (2, U, heads, K, D). Returns all so far, (2, U, heads, T * K, D)."""
-        texts, end = new.shape[3], self.ancestry.shape[2]
+    def past(self, block: int, heads: int, projected: Tensor) -> Tensor:
+        """A block's keys and values, (U, at least T * K, 2, heads, D), with room for this step's."""
         if self.length % _ROOM == 0:
-            larger = new.new_empty(*new.shape[:3], end + (_ROOM - 1) * texts, new.shape[4])
+            units, texts, end = self.ancestry.shape
+            larger = projected.new_empty(units, end + (_ROOM - 1) * texts, 2, heads, projected.shape[-1] // (3 * heads))
             if self.length:
-                larger[..., : end - texts, :] = self._past[block]
+                larger[:, : end - texts] = self._past[block]
             self._past[block] = larger
-        self._past[block][..., end - texts : end, :] = new
-        return self._past[block][..., :end, :]
+        return self._past[block]
 
     def keep(self, units: Tensor, texts: Tensor) -> None:
         """Go on with these units, each of whose texts continues the one that `texts` names among all U * K."""
@@ -46,4 +46,17 @@ class Cache:
         if len(units) < len(self.visible):
             self.condition = {name: remembered[units] for name, remembered in self.condition.items()}
             self.visible = self.visible[units]
-            self._past = {block: past.index_select(1, units) for block, past in self._past.items()}
+            self._past = {block: past.index_select(0, units) for block, past in self._past.items()}
+
+
+def attend_in_step(projected: Tensor, past: Tensor, ancestry: Tensor) -> Tensor:
+    """A step's queries, keys and values, (U * K, 1, 3W), to (U * K, 1, W). The keys and values are added to `past`.
+
+    A unit's K texts stand where a whole text's T tokens would.
+    """
+    units, texts, end = ancestry.shape
+    projected = projected.view(units, texts, 3, *past.shape[3:])
+    past[:, end - texts : end] = projected[:, :, 1:]
+    queries, (keys, values) = projected[:, :, 0].transpose(1, 2), past[:, :end].permute(2, 0, 3, 1, 4)
+    mixed = F.scaled_dot_product_attention(queries, keys, values, attn_mask=ancestry[:, None])
+    return mixed.transpose(1, 2).reshape(units * texts, 1, -1)

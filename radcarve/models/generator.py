@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import GPT2LMHeadModel
 
 from radcarve.models.backbones import Backbone
-from radcarve.models.cache import Cache
+from radcarve.models.cache import Cache, attend_in_step
 from radcarve.models.condition import Condition, Conditioner
 from radcarve.models.layers import Attention, feed_forward
 from radcarve.record import Record
@@ -72,6 +72,8 @@ class Generator(nn.Module):
         )
         blocks = range(0, language_model.config.n_layer, config.every)
         self.cross = nn.ModuleDict({str(block): GatedCrossAttention(width, self.heads, config) for block in blocks})
+        self.attend_in_step = attend_in_step
+        """The runtime may put its own here."""
 
     def train(self, mode: bool = True) -> "Generator":
         super().train(mode)
@@ -111,12 +113,9 @@ class Generator(nn.Module):
 
     def _self_attention(self, block: Any, index: int, x: Tensor, cache: Cache) -> Tensor:
         projected = block.attn.c_attn(block.ln_1(x))
-        # In a step, a unit's K texts stand where a whole text's T tokens would.
-        rows = len(cache.visible) if x.shape[1] == 1 else len(x)
-        projected = projected.view(rows, -1, 3, self.heads, x.shape[2] // self.heads).permute(2, 0, 3, 1, 4)
         if x.shape[1] == 1:
-            keys, values = cache.append(index, projected[1:])
-            mixed = F.scaled_dot_product_attention(projected[0], keys, values, attn_mask=cache.ancestry[:, None])
-        else:
-            mixed = F.scaled_dot_product_attention(projected[0], projected[1], projected[2], is_causal=True)
+            past = cache.past(index, self.heads, projected)
+            return block.attn.c_proj(self.attend_in_step(projected, past, cache.ancestry))
+        queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
         return block.attn.c_proj(mixed.transpose(1, 2).reshape(x.shape))

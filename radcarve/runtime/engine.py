@@ -19,7 +19,7 @@ class Engine:
     """For decoding, where the time goes on reading weights."""
     many_rows: Builder | None
     native: bool = False
-    """RadCarve's kernels do GELU and the encoder's attention too."""
+    """RadCarve's kernels do GELU and self-attention too."""
 
 
 def engine_for(arithmetic: Arithmetic, device: torch.device) -> Engine:

@@ -71,6 +71,15 @@ def attend(
     return torch.from_numpy(mixed), None
 
 
+def attend_in_step(projected: Tensor, past: Tensor, ancestry: Tensor) -> Tensor:
+    """Stands in for the function of that name in radcarve/models/cache.py."""
+    (units, texts, entries), (_, room, _, heads, width) = ancestry.shape, past.shape
+    mixed = np.empty((units * texts, 1, heads * width), np.float32)
+    arrays = _array(projected), past.numpy(), ancestry.contiguous().numpy(), mixed
+    kernels.step_attention(*arrays, torch.get_num_threads(), (units, texts, heads, width, entries, room))
+    return torch.from_numpy(mixed)
+
+
 def _array(x: Tensor) -> np.ndarray:
     return np.ascontiguousarray(x.numpy(force=True), np.float32)
 

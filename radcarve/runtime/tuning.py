@@ -19,7 +19,7 @@ from radcarve.runtime.box_head import BinnedHeads
 from radcarve.runtime.engine import Engine, engine_for
 from radcarve.runtime.linear import Plain, Unfolded
 from radcarve.runtime.memory import discard, settle
-from radcarve.runtime.native import WIDEST_HEAD, NativeGelu, attend
+from radcarve.runtime.native import WIDEST_HEAD, NativeGelu, attend, attend_in_step
 from radcarve.runtime.outliers import rehearse_generator, rehearse_language_model, typical_inputs
 from radcarve.runtime.precision import Arithmetic
 
@@ -39,6 +39,8 @@ def tune(network: Network, arithmetic: Arithmetic, device: torch.device) -> Netw
     _tune_detector(network.detector, engine)
     settle(network.detector, device)
     tune_decoder(network.generator, engine, rehearse_generator)
+    if engine.native:
+        network.generator.attend_in_step = attend_in_step
     settle(network.generator, device)
     _tune_encoder(network.encoder, engine)
     _replace_linear(network.planner, engine.many_rows)

@@ -9,8 +9,9 @@ import torch
 import torch.nn.functional as F
 from scipy.linalg import hadamard
 
+from radcarve.models import cache
 from radcarve.runtime.linear import Int8
-from radcarve.runtime.native import WIDEST_HEAD, NativeFloat, NativeGelu, NativeInt8, attend
+from radcarve.runtime.native import WIDEST_HEAD, NativeFloat, NativeGelu, NativeInt8, attend, attend_in_step
 from radcarve.runtime.rounding import BLOCK, INPUTS, WEIGHTS, round_layer, round_rows
 from tests.runtime.measures import error
 
@@ -90,6 +91,22 @@ def test_rounded_attention_holds_its_largest_sums():
     keys[:, :, 700:] = -1
     for sign in (1, -1):
         torch.testing.assert_close(attention(sign * level, keys, keys, True), sign * level, rtol=2e-3, atol=0)
+
+
+@pytest.mark.parametrize(("units", "texts", "heads", "width"), [(1, 1, 1, 1), (3, 2, 3, 7), (2, 4, 16, 64)])
+@pytest.mark.parametrize("steps", [1, 19])
+def test_a_steps_attention(units, texts, heads, width, steps):
+    projected, past = (
+        2 * torch.randn(units * texts, 1, 3 * heads * width),
+        torch.randn(units, 20 * texts, 2, heads, width),
+    )
+    ancestry = F.one_hot(torch.randint(texts, (units, texts, steps)), texts).flatten(2).bool()
+    theirs = past.clone()
+    wanted = cache.attend_in_step(projected, theirs, ancestry)
+    torch.testing.assert_close(attend_in_step(projected, past, ancestry), wanted)
+    assert torch.equal(past, theirs)
+    with pytest.raises(ValueError, match="do not fit"):
+        attend_in_step(projected, past[:, : steps * texts - 1].contiguous(), ancestry)
 
 
 @pytest.mark.parametrize("count", [0, 1, 9, 40001])

@@ -44,17 +44,25 @@ typedef struct {
     const uint8_t *weights;
 } Int8Layer;
 
+/* A step of decoding, in which each unit has `entries` keys and values, and room for more. */
+typedef struct {
+    ptrdiff_t units, texts, heads, width, entries, room;
+} Step;
+
 void multiply(const Product *product);
 
 /* Every thread of an OpenMP team calls it, and they share the work. */
 void multiply_together(const Product *product);
 
-/* These two return false if they have no memory. */
+/* These three return false if they have no memory. */
 bool apply_int8(const Int8Layer *layer, ptrdiff_t rows, const float *x, float *y, int threads);
 
 /* Each array is (tokens, heads, width). `kind` is FLOATS or SHORTS. */
 bool attend(Kind kind, ptrdiff_t tokens, ptrdiff_t heads, ptrdiff_t width, float scale, const float *queries,
             const float *keys, const float *values, float *mixed, int threads);
+
+bool attend_in_step(const Step *step, const float *projected, float *past, const uint8_t *ancestry, float *mixed,
+                    int threads);
 
 /* The tanh form, in place. */
 void gelu(float *x, ptrdiff_t count, int threads);

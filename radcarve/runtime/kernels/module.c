@@ -78,6 +78,25 @@ static PyObject *attention(PyObject *self, PyObject *args) {
     return finish(done ? DONE : NO_MEMORY, b, COUNT);
 }
 
+static PyObject *step_attention(PyObject *self, PyObject *args) {
+    enum { PROJECTED, PAST, ANCESTRY, MIXED, COUNT };
+    Py_buffer b[COUNT];
+    Step s;
+    int threads;
+    if (!PyArg_ParseTuple(args, "y*w*y*w*i(nnnnnn)", b + PROJECTED, b + PAST, b + ANCESTRY, b + MIXED, &threads,
+                          &s.units, &s.texts, &s.heads, &s.width, &s.entries, &s.room))
+        return NULL;
+    const ptrdiff_t texts = s.units * s.texts, all = s.heads * s.width;
+    if (!(s.units > 0 && s.texts > 0 && s.heads > 0 && s.width > 0 && s.texts <= s.entries && s.entries <= s.room &&
+          threads > 0 && holds(b[PROJECTED], 3 * texts * all) && holds(b[PAST], 2 * s.units * s.room * all) &&
+          b[ANCESTRY].len == texts * s.entries && holds(b[MIXED], texts * all)))
+        return finish(MISFIT, b, COUNT);
+    PyThreadState *python = PyEval_SaveThread();
+    const bool done = attend_in_step(&s, b[PROJECTED].buf, b[PAST].buf, b[ANCESTRY].buf, b[MIXED].buf, threads);
+    PyEval_RestoreThread(python);
+    return finish(done ? DONE : NO_MEMORY, b, COUNT);
+}
+
 static PyObject *gelu_in_place(PyObject *self, PyObject *args) {
     Py_buffer x;
     int threads;
@@ -94,6 +113,7 @@ static PyMethodDef methods[] = {
     {"int8_layer", int8_layer, METH_VARARGS,
      "(x, y, threads, inputs, outputs, weights, bias, scales, mean, signs, wide, wide_weights, largest, longest)"},
     {"attention", attention, METH_VARARGS, "(queries, keys, values, mixed, threads, shape, scale, rounded)"},
+    {"step_attention", step_attention, METH_VARARGS, "(projected, past, ancestry, mixed, threads, shape)"},
     {"gelu", gelu_in_place, METH_VARARGS, "(x, threads)"},
     {NULL},
 };
