@@ -55,10 +55,10 @@ def round_layer(weight: Tensor, bias: Tensor | None, typical: Tensor | None) -> 
     signs = (torch.randint(2, (inputs,), generator=torch.Generator().manual_seed(0)) * 2 - 1) / BLOCK**0.5
     signs.index_fill_(0, wide, 0)
     whole, scales = torch.empty(outputs, inputs + -inputs % BLOCK, dtype=torch.int8), torch.empty(outputs, 1)
-    start = 0
-    for part in in_parts(weight):
-        rows = slice(start, start := start + len(part))
-        whole[rows], scales[rows] = round_rows(part * signs, WEIGHTS)
+    parts = in_parts(weight)
+    sizes = [len(part) for part in parts]
+    for part, its_whole, its_scales in zip(parts, whole.split(sizes), scales.split(sizes), strict=True):
+        its_whole[:], its_scales[:] = round_rows(part * signs, WEIGHTS)
     offset = weight @ mean + (0 if bias is None else bias)
     return RoundedLayer(whole, scales[:, 0], offset, mean, signs, wide, weight[:, wide])
 
@@ -68,7 +68,7 @@ def round_rows(x: Tensor, bounds: Bounds) -> tuple[Tensor, Tensor]:
     blocks = F.pad(x, (0, -x.shape[1] % BLOCK)) if x.shape[1] % BLOCK else x
     turned = (blocks.reshape(-1, BLOCK) @ _turn()).view(blocks.shape)
     peaks = torch.maximum(turned.amax(dim=1), -turned.amin(dim=1))
-    lengths = (turned.square().view(-1, BLOCK) @ _lanes()).view(len(x), blocks.shape[1] // 32).amax(dim=1).sqrt()
+    lengths = (turned.square().view(-1, BLOCK) @ _lanes()).view(len(x), 2 * blocks.shape[1] // BLOCK).amax(dim=1).sqrt()
     scales = torch.maximum(peaks / bounds.largest, lengths / bounds.longest).clamp_(min=1e-12)[:, None]
     return turned.div_(scales).round_(), scales
 

@@ -11,12 +11,22 @@ from radcarve.runtime.linear import Int8, Packed, Plain, Unfolded
 from radcarve.runtime.native import NativeFloat, NativeInt8
 from tests.runtime.measures import error
 
-pytestmark = pytest.mark.usefixtures("seeded", "kernels")
+pytestmark = pytest.mark.usefixtures("seeded")
 HALVES = [(partial(Plain, dtype=torch.bfloat16), 0.01), (partial(Plain, dtype=torch.float16), 0.002)]
 
 
+@pytest.fixture
+def build(request):
+    """Only the native layers need the kernels, so the others are tested where nothing was compiled."""
+    if request.param in (NativeFloat, NativeInt8):
+        request.getfixturevalue("kernels")
+    return request.param
+
+
 @pytest.mark.parametrize(
-    ("build", "limit"), [(Plain, 1e-5), (Packed, 1e-5), (NativeFloat, 1e-5), (Int8, 0.02), (NativeInt8, 0.02), *HALVES]
+    ("build", "limit"),
+    [(Plain, 1e-5), (Packed, 1e-5), (NativeFloat, 1e-5), (Int8, 0.02), (NativeInt8, 0.02), *HALVES],
+    indirect=["build"],
 )
 @pytest.mark.parametrize(("inputs", "outputs"), [(96, 1030), (50, 7)])
 def test_each_layer_gives_the_product_and_owns_its_weights(build, limit, inputs, outputs):
@@ -26,7 +36,7 @@ def test_each_layer_gives_the_product_and_owns_its_weights(build, limit, inputs,
     assert layer(x).dtype == torch.float32 and error(layer(x), wanted) < limit
 
 
-@pytest.mark.parametrize("build", [Int8, NativeInt8])
+@pytest.mark.parametrize("build", [Int8, NativeInt8], indirect=True)
 def test_in_int8_no_row_affects_another_and_the_largest_values_do_not_overflow(build):
     x, weight = torch.randn(3, 64), torch.randn(16, 64)
     x[1], x[2], weight[0] = 1e4 * x[1], 0, x[1]
@@ -35,7 +45,7 @@ def test_in_int8_no_row_affects_another_and_the_largest_values_do_not_overflow(b
     assert error(layer(x)[1, 0], x[1] @ weight[0]) < 0.01 and not layer(x)[2].any()
 
 
-@pytest.mark.parametrize("build", [Int8, NativeInt8])
+@pytest.mark.parametrize("build", [Int8, NativeInt8], indirect=True)
 def test_a_few_huge_channels_cost_nothing_once_they_are_known(build):
     x, weight = torch.randn(60, 128), torch.randn(32, 128)
     x[:, :3], weight[:, :3] = 300 * x[:, :3] + 500, weight[:, :3] / 300
