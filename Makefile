@@ -95,4 +95,4 @@ bench: $(VENV)/.installed
 
 .PHONY: test-paper
 test-paper: $(VENV)/.installed-dev
-	$(BIN)/pytest --capture=no tests/training/paper_check.py
+	$(BIN)/pytest --capture=no tests/training/runs/paper_check.py

@@ -17,19 +17,19 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from label_app.uncertainty import uncertainty
 from label_app.worklist import AHEAD
-from radcarve.models.network import build_planner
-from radcarve.models.uncertainty import uncertainty
-from radcarve_training import dataset
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.corpus import Corpus
-from radcarve_training.examples import Example
-from radcarve_training.lazy import chunks
-from radcarve_training.recipe import load_recipe
-from radcarve_training.run import Run
-from radcarve_training.set_scores import set_f1
-from radcarve_training.trainers.calibrate import score
-from radcarve_training.trainers.finding_head import HeadData
+from radcarve.bundle.network import build_planner
+from radcarve_training.data import dataset
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.lazy import chunks
+from radcarve_training.data.set_scores import set_f1
+from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.findings.calibration import score
+from radcarve_training.findings.trainer import HeadData
+from radcarve_training.runs.recipe import load_recipe
+from radcarve_training.runs.run import Run
+from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.planner import Planning, train_planner
 
 SIZES = (20, 40, 80, 160, 320)

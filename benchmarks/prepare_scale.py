@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.training.imagenome_files import EXAMPLE, Layout, scene_graph
+from tests.training.data.imagenome_files import EXAMPLE, Layout, scene_graph
 
 _LINKS = 50_000
 """A file system allows only so many names for one file."""

@@ -7,12 +7,12 @@ from functools import lru_cache
 import radcarve
 from label_app.store.drafts import Draft
 from label_app.store.workspace import Workspace
+from label_app.uncertainty import uncertainty
 from radcarve import stages
 from radcarve.anatomy.regions import Box, RegionSet
 from radcarve.errors import InputRejected
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.models.uncertainty import uncertainty
 from radcarve.reporting.report import Report, Sentence
 
 

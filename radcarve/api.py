@@ -7,17 +7,17 @@ from pathlib import Path
 
 from radcarve import stages
 from radcarve.anatomy.regions import check_region
+from radcarve.bundle.folder import STARTER, load_bundle
+from radcarve.bundle.network import Network, choose_device
 from radcarve.errors import RadCarveError
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Notice
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.models.bundle import STARTER, load_bundle
-from radcarve.models.network import Network, choose_device
 from radcarve.reporting.report import ModelInfo, Report
 from radcarve.runtime import native
 from radcarve.runtime.check import notices
+from radcarve.runtime.optimise import optimise
 from radcarve.runtime.precision import arithmetic_for
-from radcarve.runtime.tuning import tune
 
 _log = logging.getLogger(__name__)
 StrPath = str | os.PathLike[str]
@@ -87,4 +87,4 @@ def load(path: StrPath | None = None, device: str | None = None, precision: str 
         _log.warning("%s", native.MISSING)
     if arithmetic != "fp32":  # So that a result names what made it, and is never taken for an exact one.
         info = info.model_copy(update={"version": f"{info.version}+{arithmetic}"})
-    return Model(tune(network, arithmetic, target), info, warnings)
+    return Model(optimise(network, arithmetic, target), info, warnings)

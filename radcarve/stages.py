@@ -11,21 +11,21 @@ from torch import Tensor
 
 from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
+from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.findings.calibration import LUNG_ABNORMALITY
+from radcarve.findings.head import HeadInput
+from radcarve.findings.scores import Scores
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.input_check import Verdict
 from radcarve.language.reading import overlap
-from radcarve.models.calibration import LUNG_ABNORMALITY
-from radcarve.models.condition import Request, called_regions, request_for
+from radcarve.models.condition import Prompt, called_regions, prompt_for
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
 from radcarve.models.evidence import Evidence, gather
-from radcarve.models.findings import HeadInput
-from radcarve.models.input_check import Verdict
-from radcarve.models.network import Network
 from radcarve.models.planner import Plans
-from radcarve.models.scores import Scores
 from radcarve.models.units import PlannedUnit, select_units, to_set, unbind
 from radcarve.models.writing import Writer
 from radcarve.reporting.assembly import Assembly, assemble
@@ -135,8 +135,8 @@ def plan(model: "Model", detected: Detected) -> Planned:
 @torch.inference_mode()
 def generate(model: "Model", planned: Planned) -> Report:
     detected, network = planned.detected, model.network
-    requests = [request_for(0, unit.regions, unit.state, detected.calls) for unit in planned.units]
-    texts = _writer(network).write(detected.evidence, detected.detector_features, requests)
+    prompts = [prompt_for(0, unit.regions, unit.state, detected.calls) for unit in planned.units]
+    texts = _writer(network).write(detected.evidence, detected.detector_features, prompts)
     units = [
         Unit(id=number, regions=ordered(unit.regions), existence=round(existence, 4), text=text)
         for number, (unit, existence, text) in enumerate(zip(planned.units, planned.existence, texts, strict=True), 1)
@@ -186,27 +186,27 @@ def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessme
 @torch.inference_mode()
 def write_sets(model: "Model", detected: Detected, sets: Sequence[RegionSet]) -> list[str]:
     """The generator's text for sets that the planner did not choose; empty for a set with no detected member."""
-    requests = _requests(detected, sets)
-    texts = _writer(model.network).write(detected.evidence, detected.detector_features, list(requests.values()))
-    written = dict(zip(requests, texts, strict=True))
+    prompts = _prompts(detected, sets)
+    texts = _writer(model.network).write(detected.evidence, detected.detector_features, list(prompts.values()))
+    written = dict(zip(prompts, texts, strict=True))
     return [written.get(index, "") for index in range(len(sets))]
 
 
 @torch.inference_mode()
 def log_likelihoods(model: "Model", detected: Detected, pairs: Sequence[tuple[RegionSet, str]]) -> list[float]:
     """The mean over tokens, of each text given its set; NaN for a set with no detected member."""
-    requests, means = _requests(detected, [regions for regions, _ in pairs]), {}
-    if requests:
+    prompts, means = _prompts(detected, [regions for regions, _ in pairs]), {}
+    if prompts:
         totals, counts = _writer(model.network).log_likelihoods(
-            detected.evidence, detected.detector_features, list(requests.values()), [pairs[i][1] for i in requests]
+            detected.evidence, detected.detector_features, list(prompts.values()), [pairs[i][1] for i in prompts]
         )
-        means = dict(zip(requests, (totals / counts).tolist(), strict=True))
+        means = dict(zip(prompts, (totals / counts).tolist(), strict=True))
     return [means.get(index, math.nan) for index in range(len(pairs))]
 
 
-def _requests(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Request]:
+def _prompts(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Prompt]:
     found = (frozenset(regions & detected.regions.keys()) for regions in sets)
-    return {index: request_for(0, regions, None, detected.calls) for index, regions in enumerate(found) if regions}
+    return {index: prompt_for(0, regions, None, detected.calls) for index, regions in enumerate(found) if regions}
 
 
 def _writer(network: Network) -> Writer:

@@ -11,10 +11,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 CHECK = """
-import sys, radcarve, radcarve_ops, radcarve_training.recipe, monai_app
+import sys, radcarve, radcarve_ops, radcarve_training.runs.recipe, monai_app
 for package in (radcarve, radcarve_ops, radcarve_training, monai_app):
     assert package.__file__.startswith(sys.argv[1]), package.__file__
-radcarve_training.recipe.load_recipe("starter")
+radcarve_training.runs.recipe.load_recipe("starter")
 from radcarve.cli import main
 sys.exit(main(["report", sys.argv[2], "-o", "out"]))
 """

@@ -11,7 +11,7 @@ import radcarve
 from radcarve.anatomy.regions import LUNG_REGIONS
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
-from radcarve_training import mesh
+from radcarve_training.data import mesh
 from tests.imaging.variants import chest, save
 
 BASE = ["right lower lung zone", "right costophrenic angle"]

@@ -5,11 +5,11 @@ from pathlib import Path
 import torch
 from transformers import Dinov2Config, Dinov2Model
 
+from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
+from radcarve.bundle.network import Network
+from radcarve.findings.calibration import Calibration, Platt
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.models.bundle import LANGUAGE_MODEL, save_bundle
-from radcarve.models.calibration import Calibration, Platt
-from radcarve.models.config import ModelConfig
-from radcarve.models.network import Network
 from radcarve_training.trainers.language_model import LanguageModelTraining, new_language_model, save_language_model
 
 SENTENCES = ["The lungs are clear.", "Heart size is normal.", "No pleural effusion.", "The heart is enlarged."]

@@ -25,11 +25,11 @@ from benchmarks.speed import side
 from benchmarks.speed.agreement import next_token_agreement
 from benchmarks.speed.limits import limits
 from benchmarks.speed.workload import Case, choose_cases, write_model
-from radcarve.models.bundle import STARTER
+from radcarve.bundle.folder import STARTER
 from radcarve.runtime import native
 from radcarve.runtime.precision import arithmetic_for
-from radcarve_training.corpus import Corpus
-from radcarve_training.sample import load_radiograph
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.sample import load_radiograph
 
 _TIE = 0.15
 """In pixels. Boxes are rounded to a tenth of one."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 
 from benchmarks.speed.workload import LANGUAGE_MODEL
-from radcarve.models.backbones import Backbone, locate
+from radcarve.bundle.backbones import Backbone, locate
 from radcarve.models.text import load_language_model
 from radcarve.runtime.engine import engine_for
-from radcarve.runtime.outliers import rehearse_language_model
+from radcarve.runtime.optimise import optimise_decoder
+from radcarve.runtime.outliers import calibrate_language_model
 from radcarve.runtime.precision import arithmetic_for
-from radcarve.runtime.tuning import tune_decoder
 
 
 @torch.no_grad()
@@ -19,6 +19,6 @@ def next_token_agreement(texts: Sequence[str]) -> dict[str, float]:
     rows = [tokenizer.encode([text])[0][:, :-1] for text in texts]
     exact = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
     cpu = torch.device("cpu")
-    tune_decoder(model, engine_for(arithmetic_for("fast", cpu), cpu), rehearse_language_model)
+    optimise_decoder(model, engine_for(arithmetic_for("fast", cpu), cpu), calibrate_language_model)
     fast = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
     return {"tokens": len(exact), "share": (exact == fast).float().mean().item()}

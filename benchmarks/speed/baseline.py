@@ -26,8 +26,8 @@ def generate(
     end = model.config.eos_token_id
     tokens, visible = (each.repeat_interleave(beams, dim=0) for each in (condition.tokens, condition.visible))
 
-    def cross(layer: nn.Module, remembered: Tensor, _: nn.Module, args: tuple) -> tuple:
-        return (layer(args[0], remembered, visible), *args[1:])
+    def cross(layer: nn.Module, keys_values: Tensor, _: nn.Module, args: tuple) -> tuple:
+        return (layer(args[0], keys_values, visible), *args[1:])
 
     def constrain(texts: Tensor, scores: Tensor) -> Tensor:
         scores[:, [*banned, end] if texts.shape[1] == 1 else list(banned)] = -torch.inf
@@ -35,7 +35,7 @@ def generate(
 
     with ExitStack() as hooks:
         for name, layer in generator.cross.items():
-            hook = partial(cross, layer, layer.attention.remember(tokens))
+            hook = partial(cross, layer, layer.attention.project_keys_values(tokens))
             hooks.enter_context(model.transformer.h[int(name)].register_forward_pre_hook(hook))
         start = torch.full((len(condition.tokens), 1), model.config.bos_token_id)
         texts = model.generate(

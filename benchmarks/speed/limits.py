@@ -8,7 +8,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.speed.workload import Case
-from radcarve.models.bundle import load_bundle
+from radcarve.bundle.folder import load_bundle
 from radcarve.runtime.engine import engine_for
 from radcarve.runtime.linear import Plain
 from radcarve.runtime.precision import arithmetic_for

@@ -19,11 +19,11 @@ from benchmarks.speed import baseline
 from benchmarks.speed.steering import Steered
 from radcarve import stages
 from radcarve.batch.runner import Batch
+from radcarve.bundle.folder import load_bundle
 from radcarve.export import formats
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.models.bundle import load_bundle
 from radcarve.models.condition import Condition
 from radcarve.models.decoding import DecodingConfig, Hypothesis, beam_search
 from radcarve.models.generator import Generator

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import torch
 
+from radcarve.bundle.backbones import Backbone, locate
+from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.folder import save_bundle
+from radcarve.bundle.network import Network
+from radcarve.findings.calibration import Calibration, Platt
 from radcarve.imaging.preprocess import to_square
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.models.backbones import Backbone, locate
-from radcarve.models.bundle import save_bundle
-from radcarve.models.calibration import Calibration, Platt
-from radcarve.models.config import ModelConfig
-from radcarve.models.network import Network
 from radcarve.models.text import load_language_model
-from radcarve_training.corpus import Corpus
-from radcarve_training.sample import Sample, load_radiograph
-from radcarve_training.supervision import units_of
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.sample import Sample, load_radiograph
+from radcarve_training.data.supervision import units_of
 
 LANGUAGE_MODEL = "openai-community/gpt2-medium"
 _CONFIG = {

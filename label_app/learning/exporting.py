@@ -6,9 +6,11 @@ from typing import Any
 import radcarve
 from label_app.learning.samples import read_samples
 from label_app.store.workspace import Workspace
-from radcarve_training.corpus import Manifest, write_corpus
+from radcarve_training.data.corpus import CorpusManifest, write_corpus
 
 
 def export(workspace: Workspace, output: Path) -> dict[str, Any]:
     vocabulary = radcarve.load(workspace.versions.folder(workspace.versions.serving()), "cpu").vocabulary
-    return write_corpus(read_samples(workspace, vocabulary), Manifest(kind="labels", vocabulary=vocabulary), output)
+    return write_corpus(
+        read_samples(workspace, vocabulary), CorpusManifest(kind="labels", vocabulary=vocabulary), output
+    )

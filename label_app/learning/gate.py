@@ -8,9 +8,9 @@ from radcarve.errors import InputRejected
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
-from radcarve_training.sample import Sample
-from radcarve_training.set_scores import set_f1
-from radcarve_training.supervision import units_of
+from radcarve_training.data.sample import Sample
+from radcarve_training.data.set_scores import set_f1
+from radcarve_training.data.supervision import units_of
 
 Finding = tuple[str, str | None]
 """A finding's family, and its side."""

@@ -7,8 +7,8 @@ from label_app.store.workspace import Workspace
 from radcarve.language.editing import clean
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.label import Label, Statement
-from radcarve_training.readers.common import Skipped
-from radcarve_training.sample import Sample
+from radcarve_training.data.readers.common import Skipped
+from radcarve_training.data.sample import Sample
 
 
 def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sample | Skipped]:

@@ -26,8 +26,8 @@ from label_app.server.guard import Guard, is_loopback
 from label_app.settings import Settings
 from label_app.store.versions import Versions
 from monai_app.node.config import Tls
+from radcarve.bundle.folder import STARTER
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.models.bundle import STARTER
 from radcarve.record import explain
 
 _STATUSES = {NotFound: 404, Conflict: 409, InputRejected: 422, PacsError: 502}

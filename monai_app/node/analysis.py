@@ -7,7 +7,7 @@ from monai_app.node.analyst import Analyst
 from monai_app.node.config import NodeConfig
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
-from monai_app.node.spool import NOT_ANALYSED, Fingerprint, Job, Spool
+from monai_app.node.spool import NOT_ANALYSED, Fingerprint, QueuedImage, Spool
 from monai_app.node.worker import Stopping, Worker, WorkerLost
 from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.export import dicom
@@ -87,25 +87,25 @@ class Analysis:
         _log.info("loaded the model %s %s", model.name, model.version)
         return worker, model
 
-    def _analyse(self, job: Job, worker: Worker) -> None:
+    def _analyse(self, job: QueuedImage, worker: Worker) -> None:
         timeout = self._config.model.timeout_seconds
         try:
             fingerprint = worker.call("open", self._spool.image(job.id), timeout=timeout)
             if self._spool.has_results(fingerprint):
-                self._settle(job, "duplicate")
+                self._record_outcome(job, "duplicate")
             elif self._spool.clashes(fingerprint):
                 self._reject(job, _CLASH)
             else:
-                self._settle(job, "reported", results=(worker.call("report", timeout=timeout), fingerprint))
+                self._record_outcome(job, "reported", results=(worker.call("report", timeout=timeout), fingerprint))
         except InputRejected as rejection:
             self._reject(job, rejection)
         except RadCarveError as error:
             self._reject(job, InputRejected("model-error", str(error), failed=True))
 
-    def _reject(self, job: Job, rejection: InputRejected) -> None:
+    def _reject(self, job: QueuedImage, rejection: InputRejected) -> None:
         outcome = "failed" if rejection.failed else "skipped"
         if not rejection.failed and rejection.reason not in self._config.results.explain_skips:
-            self._settle(job, outcome, rejection)
+            self._record_outcome(job, outcome, rejection)
             return
         try:
             with self._spool.image(job.id).open("rb") as stream:
@@ -116,17 +116,17 @@ class Analysis:
             if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
                 raise
             _log.error('%s: cannot write the "not analysed" SR: %s', job.id, describe(error))
-            self._settle(job, "failed-without-sr", rejection)
+            self._record_outcome(job, "failed-without-sr", rejection)
             return
         fingerprint = Fingerprint(derive_uid(document.SOPInstanceUID, self._config.shadow))
         if self._spool.has_results(fingerprint):
-            self._settle(job, "duplicate")
+            self._record_outcome(job, "duplicate")
         else:
-            self._settle(job, outcome, rejection, (files, fingerprint))
+            self._record_outcome(job, outcome, rejection, (files, fingerprint))
 
-    def _settle(
+    def _record_outcome(
         self,
-        job: Job,
+        job: QueuedImage,
         outcome: str,
         rejection: InputRejected | None = None,
         results: tuple[dict[str, bytes], Fingerprint] | None = None,

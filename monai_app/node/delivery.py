@@ -10,7 +10,7 @@ from monai_app.node.config import CStore, NodeConfig, StowRs
 from monai_app.node.destinations import Refused, Unavailable, connect
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
-from monai_app.node.spool import NOT_ANALYSED, Job, Spool
+from monai_app.node.spool import NOT_ANALYSED, QueuedImage, Spool
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Delivery:
         self._outages = 0
         return True
 
-    def _send(self, job: Job) -> None:
+    def _send(self, job: QueuedImage) -> None:
         unsent = [role for role in job.unsent if role in (NOT_ANALYSED, *self._config.results.send)]
         try:
             objects = {role: dcmread(self._spool.result(job.id, role)) for role in unsent}
@@ -74,7 +74,7 @@ class Delivery:
         self._metrics.deliveries.labels("delivered").inc()
         _log.info("%s: delivered", job.id)
 
-    def _defer(self, job: Job, result: str, cause: str, delay: float | None = None) -> None:
+    def _defer(self, job: QueuedImage, result: str, cause: str, delay: float | None = None) -> None:
         delay = delay or self._config.retry.delay(job.attempts + 1)
         self._spool.set_attempts(job.id, job.attempts + 1, delay)
         self._metrics.deliveries.labels(result).inc()

@@ -17,7 +17,7 @@ from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 from requests.adapters import HTTPAdapter
 
 from monai_app.node.config import CStore, StowRs, Tls
-from monai_app.node.entity import application_entity, tune
+from monai_app.node.entity import application_entity, configure_socket
 
 Send = Callable[[Dataset], None]
 
@@ -45,7 +45,7 @@ def _associate(destination: CStore, title: str, objects: Sequence[Dataset]) -> I
 
     def on_open(event: Any) -> None:
         connected.append(True)
-        tune(event.assoc.dul.socket.socket, destination.timeout_seconds)
+        configure_socket(event.assoc.dul.socket.socket, destination.timeout_seconds)
 
     try:
         association = application_entity(title, destination.timeout_seconds).associate(

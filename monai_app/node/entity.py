@@ -19,7 +19,7 @@ def application_entity(title: str, timeout: float) -> AE:
     return entity
 
 
-def tune(connection: socket.socket, timeout: float) -> None:
+def configure_socket(connection: socket.socket, timeout: float) -> None:
     """pynetdicom's sockets block for ever on a peer that stalls in the middle of a PDU."""
     connection.settimeout(timeout)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

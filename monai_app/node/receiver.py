@@ -17,7 +17,7 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
 from monai_app.node.config import Listen
-from monai_app.node.entity import application_entity, tune
+from monai_app.node.entity import application_entity, configure_socket
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
 from monai_app.node.spool import Spool
@@ -93,7 +93,7 @@ class Receiver(ThreadedAssociationServer):
     def finish_request(self, request: Any, client_address: Any) -> None:
         # pynetdicom would shake hands in the accepting thread, where one silent client stops all others.
         connection: socket.socket = request
-        tune(connection, _TIMEOUT_SECONDS)
+        configure_socket(connection, _TIMEOUT_SECONDS)
         if self._tls:
             try:
                 connection = self._tls.wrap_socket(connection, server_side=True)

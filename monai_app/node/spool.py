@@ -46,7 +46,7 @@ Shortage = Literal["queue-full", "disk-full"]
 
 
 @dataclass(frozen=True)
-class Job:
+class QueuedImage:
     id: str
     attempts: int
     unsent: tuple[str, ...]
@@ -117,7 +117,7 @@ class Spool:
         oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
         return 0.0 if oldest is None else max(time.time() - oldest, 0.0)
 
-    def next(self, state: Waiting) -> Job | None:
+    def next(self, state: Waiting) -> QueuedImage | None:
         """The job that has been due longest. One that never failed is due even if the clock was set back."""
         rows = self._run(
             "SELECT id, attempts, unsent FROM jobs WHERE state = ? AND (state = 'received' OR attempts = 0 OR due <= ?)"
@@ -125,7 +125,7 @@ class Spool:
             state,
             time.time(),
         )
-        return Job(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
+        return QueuedImage(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
 
     def set_attempts(self, job: str, attempts: int, delay: float = 0) -> None:
         """Also sends the job to the back of its queue."""

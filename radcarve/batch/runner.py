@@ -85,7 +85,7 @@ class Batch:
     def write(self, job: Job) -> None:
         if job.rejection is INTERRUPTED:
             return
-        entry = self._settle(self._pipeline.render(job))
+        entry = self._resolve_duplicates(self._pipeline.render(job))
         self._entries[job.index] = entry
         if job.results:
             self._name_clash(job.index, job.results)
@@ -109,7 +109,7 @@ class Batch:
                 assert ready is not None
                 yield ready.result()
 
-    def _settle(self, job: Job) -> Entry:
+    def _resolve_duplicates(self, job: Job) -> Entry:
         """Only a file that is reported claims its id, so a bad copy cannot keep a good one out."""
         if job.rejection or job.results is None:
             return Entry.rejected(job.found, job.rejection or INTERRUPTED)

@@ -183,7 +183,7 @@ def _mention(name: str, status: Status, location: Location, vocabulary: Vocabula
     paired = finding.sided or any(side_of(region) for region in default)
     sides = location.sides if paired else frozenset()
     regions = on_sides(default, sides)
-    if finding.roams and named:
+    if finding.has_variable_site and named:
         regions = named
     elif finding.lung:
         regions |= named & LUNG_REGIONS

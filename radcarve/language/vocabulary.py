@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
@@ -86,6 +86,8 @@ class Description(Record):
 
 
 class Finding(Record):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     terms: Phrases = ()
     described: tuple[Description, ...] = ()
     regions: Regions
@@ -94,7 +96,7 @@ class Finding(Record):
     """A lung or pleural finding."""
     sided: bool = False
     """Commonly on one side."""
-    roams: bool = False
+    has_variable_site: bool = Field(default=False, alias="roams")
     """It can be in any region, so the anatomy named with it replaces `regions`."""
     family: str | None = None
     """The finding under which a finding head calls this one."""

@@ -1,1 +1,1 @@
-"""The networks, their decoding, and the bundle that stores them."""
+"""The paper's networks and their decoding, and nothing else."""

@@ -44,7 +44,7 @@ class Cache:
         """Go on with these units, each of whose texts continues the one that `texts` names among all U * K."""
         self.ancestry = self.ancestry.flatten(0, 1)[texts].unflatten(0, (len(units), -1))
         if len(units) < len(self.visible):
-            self.condition = {name: remembered[units] for name, remembered in self.condition.items()}
+            self.condition = {name: keys_values[units] for name, keys_values in self.condition.items()}
             self.visible = self.visible[units]
             self._past = {block: past.index_select(0, units) for block, past in self._past.items()}
 

@@ -19,7 +19,7 @@ _MARKS = 2 + len(_SIDES) + len(_ZONES)
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class Prompt:
     """A unit to write."""
 
     image: int
@@ -33,9 +33,9 @@ class Request:
     """Findings that other units state, and that this one must not deny."""
 
 
-def request_for(image: int, regions: RegionSet, state: Tensor | None, calls: Sequence[Call]) -> Request:
+def prompt_for(image: int, regions: RegionSet, state: Tensor | None, calls: Sequence[Call]) -> Prompt:
     stated = tuple(call for call in calls if _belongs(call, regions))
-    return Request(image, regions, state, stated, tuple(call.finding for call in calls if call not in stated))
+    return Prompt(image, regions, state, stated, tuple(call.finding for call in calls if call not in stated))
 
 
 def _belongs(call: Call, regions: RegionSet) -> bool:
@@ -89,12 +89,12 @@ class Conditioner(nn.Module):
         self.finding_marks = nn.Parameter(0.7 * torch.randn(_MARKS - 2, width))
 
     def forward(
-        self, evidence: Evidence, detector_features: Tensor, requests: Sequence[Request], findings: Sequence[str]
+        self, evidence: Evidence, detector_features: Tensor, prompts: Sequence[Prompt], findings: Sequence[str]
     ) -> Condition:
-        """`findings` names the finding tokens, in order. Each request needs a detected member."""
+        """`findings` names the finding tokens, in order. Each prompt needs a detected member."""
         device = detector_features.device
-        images = torch.tensor([request.image for request in requests], device=device)
-        members = to_members(request.regions for request in requests).to(device) & evidence.detected[images]
+        images = torch.tensor([prompt.image for prompt in prompts], device=device)
+        members = to_members(prompt.regions for prompt in prompts).to(device) & evidence.detected[images]
         if not members.any(dim=1).all():
             raise ValueError("a unit has no detected member")
         unit, region = members.nonzero().unbind(dim=1)
@@ -105,22 +105,22 @@ class Conditioner(nn.Module):
         z = z.new_zeros(*members.shape, z.shape[-1]).index_put((unit, region), z)
 
         blank = z.new_zeros(self.planner_width)
-        states = torch.stack([blank if request.state is None else request.state.to(z) for request in requests])
+        states = torch.stack([blank if prompt.state is None else prompt.state.to(z) for prompt in prompts])
         u = self.set_gate.sigmoid() * self.set_token(states)
-        planned = torch.tensor([request.state is not None for request in requests], device=device)
+        planned = torch.tensor([prompt.state is not None for prompt in prompts], device=device)
 
-        marks = torch.stack([_marks(request, findings) for request in requests]).to(z)
+        marks = torch.stack([_marks(prompt, findings) for prompt in prompts]).to(z)
         f = torch.einsum("ufs,fsw->ufw", marks[..., :2], self.finding_identity) + marks[..., 2:] @ self.finding_marks
         visible = torch.cat([planned[:, None], members, marks.any(dim=2)], dim=1)
         return _compact(torch.cat([u[:, None], z, f], dim=1), visible)
 
 
-def _marks(request: Request, findings: Sequence[str]) -> Tensor:
+def _marks(prompt: Prompt, findings: Sequence[str]) -> Tensor:
     """(F, marks): whether each finding is here or elsewhere and, if here, its side and zones."""
     marks = torch.zeros(len(findings), _MARKS)
-    for finding in request.elsewhere:
+    for finding in prompt.elsewhere:
         marks[findings.index(finding), 1] = 1
-    for call in request.stated:
+    for call in prompt.stated:
         sides = [side == call.side for side in _SIDES]
         zones = [any(region.endswith(zone) for region in call.regions) for zone in _ZONES]
         marks[findings.index(call.finding)] = torch.tensor([True, False, *sides, *zones])

@@ -8,8 +8,8 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from transformers import Dinov2Model
 
+from radcarve.bundle.backbones import Backbone, load_frozen, locate
 from radcarve.errors import ModelError
-from radcarve.models.backbones import Backbone, load_frozen, locate
 from radcarve.record import Record
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from transformers import GPT2LMHeadModel
 
-from radcarve.models.backbones import Backbone
+from radcarve.bundle.backbones import Backbone
 from radcarve.models.cache import Cache, attend_in_step
 from radcarve.models.condition import Condition, Conditioner
 from radcarve.models.layers import Attention, feed_forward
@@ -40,8 +40,8 @@ class GatedCrossAttention(nn.Module):
         self.feed_forward = feed_forward(width, config.expansion)
         self.gates = nn.Parameter(torch.full((2,), config.initial_gate))
 
-    def forward(self, x: Tensor, remembered: Tensor, visible: Tensor) -> Tensor:
-        x = x + self.gates[0].tanh() * self.attention(self.norm(x), remembered, visible[:, None])
+    def forward(self, x: Tensor, keys_values: Tensor, visible: Tensor) -> Tensor:
+        x = x + self.gates[0].tanh() * self.attention(self.norm(x), keys_values, visible[:, None])
         return x + self.gates[1].tanh() * self.feed_forward(x)
 
 
@@ -82,8 +82,8 @@ class Generator(nn.Module):
 
     def start(self, condition: Condition) -> Cache:
         layers = cast(Mapping[str, GatedCrossAttention], self.cross)
-        remembered = {name: layer.attention.remember(condition.tokens) for name, layer in layers.items()}
-        return Cache(remembered, condition.visible)
+        keys_values = {name: layer.attention.project_keys_values(condition.tokens) for name, layer in layers.items()}
+        return Cache(keys_values, condition.visible)
 
     def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
         """(U * K, T) tokens to final states (U * K, T, W). Give whole texts once, or one token at a time."""

@@ -27,14 +27,14 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.out = nn.Linear(width, width)
 
-    def remember(self, memory: Tensor) -> Tensor:
+    def project_keys_values(self, memory: Tensor) -> Tensor:
         """(B, M, W) to keys and values, (B, 2, heads, M, W / heads)."""
         return self.key_value(memory).unflatten(2, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
-    def forward(self, x: Tensor, remembered: Tensor, visible: Tensor) -> Tensor:
+    def forward(self, x: Tensor, keys_values: Tensor, visible: Tensor) -> Tensor:
         """x: (B, T, W). visible: bool, broadcastable to (B, T, M), with something visible in each row."""
         queries = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        keys, values = remembered.unbind(dim=1)
+        keys, values = keys_values.unbind(dim=1)
         mixed = F.scaled_dot_product_attention(queries, keys, values, attn_mask=visible[:, None])
         return self.out(mixed.transpose(1, 2).flatten(2))
 

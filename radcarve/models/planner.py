@@ -77,10 +77,10 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, peers: Tensor, memory: Tensor | None = None, visible: Tensor | None = None) -> Tensor:
         normed = self.self_norm(x)
-        x = x + self.dropout(self.self_attention(normed, self.self_attention.remember(normed), peers))
+        x = x + self.dropout(self.self_attention(normed, self.self_attention.project_keys_values(normed), peers))
         if memory is not None:
-            remembered = self.cross_attention.remember(memory)
-            x = x + self.dropout(self.cross_attention(self.cross_norm(x), remembered, visible))
+            keys_values = self.cross_attention.project_keys_values(memory)
+            x = x + self.dropout(self.cross_attention(self.cross_norm(x), keys_values, visible))
         return x + self.dropout(self.feed_forward(x))
 
 

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import GPT2LMHeadModel, GPT2Tokenizer
 
+from radcarve.bundle.backbones import load_frozen
 from radcarve.errors import ModelError
-from radcarve.models.backbones import load_frozen
 
 
 class Tokenizer:

@@ -7,7 +7,7 @@ from radcarve.anatomy.pruning import prune, with_parents
 from radcarve.anatomy.regions import SIDES, RegionSet, jaccard, side_of
 from radcarve.language.reading import Claim, conflict, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.draft import Draft, Ledger
+from radcarve.reporting.ledger import Ledger, Line
 
 UnitRegions = Mapping[int, RegionSet]
 
@@ -27,29 +27,29 @@ def sides_of(regions: RegionSet) -> set[str]:
     return {side for region in regions if (side := side_of(region))}
 
 
-def hold_to_sides(draft: Draft, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
+def hold_to_sides(line: Line, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Line:
     """Withhold a sentence about a side on which none of the units that wrote it has a region."""
-    held = sides_of(frozenset().union(*(regions[unit] for unit in draft.units)))
-    if sides_named(draft.text, vocabulary) <= held:
-        return draft
-    return ledger.edit(draft, "", "side-mismatch", review=bool(read(draft.text, vocabulary).positives))
+    held = sides_of(frozenset().union(*(regions[unit] for unit in line.units)))
+    if sides_named(line.text, vocabulary) <= held:
+        return line
+    return ledger.edit(line, "", "side-mismatch", review=bool(read(line.text, vocabulary).positives))
 
 
-def order_units(draft: Draft, regions: UnitRegions, vocabulary: Vocabulary) -> tuple[int, ...]:
+def order_units(line: Line, regions: UnitRegions, vocabulary: Vocabulary) -> tuple[int, ...]:
     """First the set that best fits the anatomy that the sentence names, then the smallest."""
-    named = read(draft.text, vocabulary).regions
-    sides = sides_named(draft.text, vocabulary)
+    named = read(line.text, vocabulary).regions
+    sides = sides_named(line.text, vocabulary)
 
     def misfit(unit: int) -> tuple[int, float, int]:
         fit = jaccard(prune(named), regions[unit]) + jaccard(named, with_parents(regions[unit]))
         return len(sides - sides_of(regions[unit])), -fit, len(regions[unit])
 
-    return tuple(sorted(draft.units, key=misfit))
+    return tuple(sorted(line.units, key=misfit))
 
 
-def flag_contradictions(drafts: Sequence[Draft], vocabulary: Vocabulary, ledger: Ledger) -> None:
+def flag_contradictions(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) -> None:
     """Both sentences stay: nothing here can tell which is right."""
-    for denying, stating in product(drafts, repeat=2):
+    for denying, stating in product(lines, repeat=2):
         if denying is stating:
             continue
         claims = product(read(denying.text, vocabulary).claims, read(stating.text, vocabulary).claims)

@@ -16,8 +16,8 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
 from radcarve.reporting.agreement import flag_contradictions, hold_to_sides, order_units
 from radcarve.reporting.assessment import Assessment
-from radcarve.reporting.draft import Draft, Ledger
 from radcarve.reporting.evidence import REASSURANCE, hold_to_evidence
+from radcarve.reporting.ledger import Ledger, Line
 from radcarve.reporting.merging import Similarity, merge_as_in_paper, merge_exact, merge_safely
 from radcarve.reporting.report import Sentence, Unit, Withheld
 from radcarve.reporting.review import NEEDS_REVIEW, review_sentence, unstated
@@ -53,23 +53,23 @@ def assemble(
     """Join the units' texts in order. Without an assessment, safety rule 5 is off."""
     regions = {unit.id: frozenset(unit.regions) for unit in units}
     ledger = Ledger()
-    drafts = [Draft(text, (unit.id,)) for unit in units for text in split_sentences(unit.text)]
+    lines = [Line(text, (unit.id,)) for unit in units for text in split_sentences(unit.text)]
     if config.single_image:
-        drafts = [hold_to_one_image(draft, vocabulary, ledger) for draft in drafts]
+        lines = [hold_to_one_image(line, vocabulary, ledger) for line in lines]
     if assessment:
-        drafts = [hold_to_evidence(draft, regions[draft.units[0]], assessment, vocabulary, ledger) for draft in drafts]
-        drafts = [ledger.edit(draft, mend_number(draft.text), "grammar") for draft in drafts]
-    drafts = merge_exact([draft for draft in drafts if draft.text])
+        lines = [hold_to_evidence(line, regions[line.units[0]], assessment, vocabulary, ledger) for line in lines]
+        lines = [ledger.edit(line, mend_number(line.text), "grammar") for line in lines]
+    lines = merge_exact([line for line in lines if line.text])
     if config.check_sides:
-        drafts = [hold_to_sides(draft, regions, vocabulary, ledger) for draft in drafts]
-    drafts = _merge([draft for draft in drafts if draft.text], vocabulary, config, ledger, similarity)
-    flag_contradictions(drafts, vocabulary, ledger)
+        lines = [hold_to_sides(line, regions, vocabulary, ledger) for line in lines]
+    lines = _merge([line for line in lines if line.text], vocabulary, config, ledger, similarity)
+    flag_contradictions(lines, vocabulary, ledger)
 
     all_units = list(units)
-    sentences = [Sentence(text=draft.text, units=order_units(draft, regions, vocabulary)) for draft in drafts]
+    sentences = [Sentence(text=line.text, units=order_units(line, regions, vocabulary)) for line in lines]
     if assessment:
         ledger.review.update(unit for unit in regions if overlap(regions[unit], assessment.review_regions))
-        for doubtful in unstated(drafts, assessment, _reassured(ledger, vocabulary), vocabulary):
+        for doubtful in unstated(lines, assessment, _reassured(ledger, vocabulary), vocabulary):
             sentences.append(review_sentence(doubtful, all_units))
             ledger.warn(NEEDS_REVIEW, sentences[-1].text, sentences[-1].units)
     if not sentences:
@@ -82,13 +82,13 @@ def assemble(
 
 
 def _merge(
-    drafts: list[Draft], vocabulary: Vocabulary, config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None
-) -> list[Draft]:
+    lines: list[Line], vocabulary: Vocabulary, config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None
+) -> list[Line]:
     if config.merge == "safe":
-        return merge_safely(drafts, vocabulary, ledger, similarity, config.threshold)
+        return merge_safely(lines, vocabulary, ledger, similarity, config.threshold)
     if similarity is None:
         raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
-    return merge_as_in_paper(drafts, vocabulary, ledger, similarity, config.threshold)
+    return merge_as_in_paper(lines, vocabulary, ledger, similarity, config.threshold)
 
 
 def _reassured(ledger: Ledger, vocabulary: Vocabulary) -> RegionSet:

@@ -7,19 +7,19 @@ from radcarve.language.editing import drop_denials, drop_findings, drop_sides
 from radcarve.language.reading import Claim, Mention, overlap, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.draft import Draft, Ledger
+from radcarve.reporting.ledger import Ledger, Line
 
 REASSURANCE = "reassurance"
 
 
 def hold_to_evidence(
-    draft: Draft, unit: RegionSet, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger
-) -> Draft:
-    """The draft as far as the assessment supports it. `unit` is the set of the unit that wrote it."""
-    draft = _drop_unsupported_findings(draft, assessment, vocabulary, ledger)
-    draft = _drop_reassurance(draft, unit, assessment, vocabulary, ledger)
-    draft = _drop_unassessed_denials(draft, assessment, vocabulary, ledger)
-    return _drop_unsupported_sides(draft, assessment, vocabulary, ledger)
+    line: Line, unit: RegionSet, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger
+) -> Line:
+    """The line as far as the assessment supports it. `unit` is the set of the unit that wrote it."""
+    line = _drop_unsupported_findings(line, assessment, vocabulary, ledger)
+    line = _drop_reassurance(line, unit, assessment, vocabulary, ledger)
+    line = _drop_unassessed_denials(line, assessment, vocabulary, ledger)
+    return _drop_unsupported_sides(line, assessment, vocabulary, ledger)
 
 
 def calls_for(mention: Mention, calls: Sequence[Call], vocabulary: Vocabulary) -> list[Call]:
@@ -31,27 +31,27 @@ def _called_sides(mention: Mention, assessment: Assessment, vocabulary: Vocabula
     return sides | {"right", "left", "both"} if "both" in sides or sides >= {"right", "left"} else sides
 
 
-def _drop_unsupported_findings(draft: Draft, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
-    reading = read(draft.text, vocabulary)
-    if draft.text and not reading.mentions and not any(claim.normal for claim in reading.claims):
+def _drop_unsupported_findings(line: Line, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Line:
+    reading = read(line.text, vocabulary)
+    if line.text and not reading.mentions and not any(claim.normal for claim in reading.claims):
         # Words outside the vocabulary may state anything, and no call can vouch for them.
-        return ledger.edit(draft, "", "unverified", review=True)
+        return ledger.edit(line, "", "unverified", review=True)
 
     uncalled = {each.finding for each in reading.positives if not calls_for(each, assessment.calls, vocabulary)}
-    draft = ledger.edit(draft, drop_findings(draft.text, uncalled, vocabulary), "uncalled-finding", review=True)
+    line = ledger.edit(line, drop_findings(line.text, uncalled, vocabulary), "uncalled-finding", review=True)
 
     def on_wrong_side(mention: Mention) -> bool:
         called = _called_sides(mention, assessment, vocabulary)
         return mention.side in ("right", "left") and called.isdisjoint((mention.side, None))
 
     # Stripping the word would leave the sentence tied to the wrong side's boxes.
-    wrong = {mention.finding for mention in read(draft.text, vocabulary).positives if on_wrong_side(mention)}
-    return ledger.edit(draft, drop_findings(draft.text, wrong, vocabulary), "wrong-side", review=True)
+    wrong = {mention.finding for mention in read(line.text, vocabulary).positives if on_wrong_side(mention)}
+    return ledger.edit(line, drop_findings(line.text, wrong, vocabulary), "wrong-side", review=True)
 
 
 def _drop_reassurance(
-    draft: Draft, unit: RegionSet, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger
-) -> Draft:
+    line: Line, unit: RegionSet, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger
+) -> Line:
     called: RegionSet = frozenset().union(*(call.regions for call in assessment.calls))
     suspect = called | assessment.review_regions
 
@@ -73,28 +73,28 @@ def _drop_reassurance(
         unnamed = any(not claim.mentions and overlap(claim.normal, suspect) for claim in claims)
         return names | {""} if unnamed else names
 
-    if not (names := offending(draft.text)):
-        return draft
-    text = drop_denials(draft.text, names, vocabulary)
+    if not (names := offending(line.text)):
+        return line
+    text = drop_denials(line.text, names, vocabulary)
     text = "" if offending(text) else text
-    lost = bool(read(draft.text, vocabulary).positives) and not text
-    return ledger.edit(draft, text, REASSURANCE, review=lost or overlap(unit, suspect))
+    lost = bool(read(line.text, vocabulary).positives) and not text
+    return ledger.edit(line, text, REASSURANCE, review=lost or overlap(unit, suspect))
 
 
-def _drop_unassessed_denials(draft: Draft, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
+def _drop_unassessed_denials(line: Line, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Line:
     def unassessed(text: str) -> set[str]:
         mentions = (mention for claim in read(text, vocabulary).claims for mention in claim.mentions)
         denied = {mention.finding for mention in mentions if mention.status == "absent"}
         return {name for name in denied if vocabulary.family_of(name) not in assessment.assessed}
 
-    text = drop_denials(draft.text, unassessed(draft.text), vocabulary)
+    text = drop_denials(line.text, unassessed(line.text), vocabulary)
     # With no mention left, it can only call normal a part that the model has no finding for, such as the soft tissues.
     if unassessed(text) or not read(text, vocabulary).mentions:
         text = ""
-    return ledger.edit(draft, text, "not-assessed", review=bool(read(draft.text, vocabulary).positives) and not text)
+    return ledger.edit(line, text, "not-assessed", review=bool(read(line.text, vocabulary).positives) and not text)
 
 
-def _drop_unsupported_sides(draft: Draft, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
+def _drop_unsupported_sides(line: Line, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Line:
     def unsupported(text: str) -> bool:
         for claim in read(text, vocabulary).claims:
             stated = [mention for mention in claim.mentions if mention.status != "absent"]
@@ -107,16 +107,16 @@ def _drop_unsupported_sides(draft: Draft, assessment: Assessment, vocabulary: Vo
                 return True
         return False
 
-    if not unsupported(draft.text):
-        return draft
-    reading = read(draft.text, vocabulary)
+    if not unsupported(line.text):
+        return line
+    reading = read(line.text, vocabulary)
     # Without its side, "the right lung is clear" would speak for both lungs.
     one_sided = {
         each.finding for claim in reading.claims for each in claim.mentions if each.status == "absent" and each.side
     }
-    text = drop_sides(drop_denials(draft.text, one_sided, vocabulary), vocabulary)
+    text = drop_sides(drop_denials(line.text, one_sided, vocabulary), vocabulary)
     after = read(text, vocabulary)
     same = {each.finding for each in after.positives} == {each.finding for each in reading.positives}
     if unsupported(text) or not same or one_sided & {each.finding for each in after.denials}:
-        return ledger.edit(draft, "", "unsupported-side", review=True)
-    return ledger.edit(draft, text, "unsupported-side")
+        return ledger.edit(line, "", "unsupported-side", review=True)
+    return ledger.edit(line, text, "unsupported-side")

@@ -6,34 +6,34 @@ from typing import Any
 
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.draft import Draft, Ledger, normalised
 from radcarve.reporting.facts import facts_of
+from radcarve.reporting.ledger import Ledger, Line, normalised
 
 Similarity = Callable[[list[str]], Any]
 """Gives the square matrix of scores between texts."""
 
 
-def merge_exact(drafts: Sequence[Draft]) -> list[Draft]:
+def merge_exact(lines: Sequence[Line]) -> list[Line]:
     """Keep the first of equal texts, with every unit that wrote it."""
-    first: dict[str, Draft] = {}
-    for draft in drafts:
-        key = normalised(draft.text)
-        first[key] = _shared(first.get(key, draft), draft)
+    first: dict[str, Line] = {}
+    for line in lines:
+        key = normalised(line.text)
+        first[key] = _shared(first.get(key, line), line)
     return list(first.values())
 
 
 def merge_safely(
-    drafts: Sequence[Draft], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity | None, threshold: float
-) -> list[Draft]:
+    lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity | None, threshold: float
+) -> list[Line]:
     """Drop a sentence only when the kept ones hold each of its facts. A similarity can only forbid a merge."""
-    facts = [facts_of(draft.text, vocabulary) for draft in drafts]
-    scores = similarity([draft.text for draft in drafts]) if similarity and len(drafts) > 1 else None
-    kept = dict(enumerate(drafts))
+    facts = [facts_of(line.text, vocabulary) for line in lines]
+    scores = similarity([line.text for line in lines]) if similarity and len(lines) > 1 else None
+    kept = dict(enumerate(lines))
     # The least informative go first, so that of two that say the same, the longer and then the earlier stays.
-    for at in sorted(kept, key=lambda at: (len(facts[at]), len(drafts[at].text), -at)):
+    for at in sorted(kept, key=lambda at: (len(facts[at]), len(lines[at].text), -at)):
         others = [other for other in kept if other != at and (scores is None or scores[at][other] > threshold)]
         if facts[at] and facts[at] <= frozenset().union(*(facts[other] for other in others)):
-            ledger.withhold(drafts[at], "duplicate")
+            ledger.withhold(lines[at], "duplicate")
             dropped = kept.pop(at)
             if (twin := next((other for other in others if facts[other] == facts[at]), None)) is not None:
                 kept[twin] = _shared(kept[twin], dropped)
@@ -41,22 +41,22 @@ def merge_safely(
 
 
 def merge_as_in_paper(
-    drafts: Sequence[Draft], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity, threshold: float
-) -> list[Draft]:
+    lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity, threshold: float
+) -> list[Line]:
     """Of two sentences that score above the threshold, keep the longer. This can lose a side or a negation."""
-    if len(drafts) < 2:
-        return list(drafts)
-    scores = similarity([draft.text for draft in drafts])
+    if len(lines) < 2:
+        return list(lines)
+    scores = similarity([line.text for line in lines])
     kept: list[int] = []
-    for at in sorted(range(len(drafts)), key=lambda at: -len(drafts[at].text)):
+    for at in sorted(range(len(lines)), key=lambda at: -len(lines[at].text)):
         twin = next((other for other in kept if scores[at][other] > threshold), None)
         if twin is None:
             kept.append(at)
         else:
-            stated, left = (set(read(drafts[each].text, vocabulary).positives) for each in (at, twin))
-            ledger.withhold(drafts[at], "similar", review=bool(stated - left))
-    return [drafts[at] for at in sorted(kept)]
+            stated, left = (set(read(lines[each].text, vocabulary).positives) for each in (at, twin))
+            ledger.withhold(lines[at], "similar", review=bool(stated - left))
+    return [lines[at] for at in sorted(kept)]
 
 
-def _shared(kept: Draft, dropped: Draft) -> Draft:
+def _shared(kept: Line, dropped: Line) -> Line:
     return replace(kept, units=tuple(dict.fromkeys(kept.units + dropped.units)))

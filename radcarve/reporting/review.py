@@ -7,8 +7,8 @@ from radcarve.anatomy.regions import RegionSet, opposite, ordered, side_of
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.draft import Draft
 from radcarve.reporting.evidence import calls_for
+from radcarve.reporting.ledger import Line
 from radcarve.reporting.report import Sentence, Unit
 
 NEEDS_REVIEW = "needs-review"
@@ -20,13 +20,13 @@ def covers(whole: RegionSet, regions: RegionSet) -> bool:
 
 
 def unstated(
-    drafts: Sequence[Draft], assessment: Assessment, reassured: RegionSet, vocabulary: Vocabulary
+    lines: Sequence[Line], assessment: Assessment, reassured: RegionSet, vocabulary: Vocabulary
 ) -> list[RegionSet]:
     """The region sets that need a sentence of their own.
 
     `reassured` holds the regions of which a reassurance was withheld.
     """
-    stated = [mention for draft in drafts for mention in read(draft.text, vocabulary).positives]
+    stated = [mention for line in lines for mention in read(line.text, vocabulary).positives]
     sets: list[RegionSet] = []
     explained: RegionSet = frozenset()
     for call in assessment.calls:

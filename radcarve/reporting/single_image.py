@@ -5,16 +5,16 @@ from dataclasses import replace
 from radcarve.language.editing import REDACTED, clean
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.draft import Draft, Ledger, normalised
+from radcarve.reporting.ledger import Ledger, Line, normalised
 
 
-def hold_to_one_image(draft: Draft, vocabulary: Vocabulary, ledger: Ledger) -> Draft:
+def hold_to_one_image(line: Line, vocabulary: Vocabulary, ledger: Ledger) -> Line:
     def stated(text: str) -> set[str]:
         return {mention.finding for mention in read(text, vocabulary).positives}
 
-    text = clean(draft.text, vocabulary)
+    text = clean(line.text, vocabulary)
     if REDACTED in text:
-        return ledger.edit(draft, "", "redaction", review=bool(stated(draft.text) | stated(text)))
-    if normalised(text) == normalised(draft.text):
-        return replace(draft, text=text)
-    return ledger.edit(draft, text, "single-image", review=bool(stated(draft.text) - stated(text)))
+        return ledger.edit(line, "", "redaction", review=bool(stated(line.text) | stated(text)))
+    if normalised(text) == normalised(line.text):
+        return replace(line, text=text)
+    return ledger.edit(line, text, "single-image", review=bool(stated(line.text) - stated(text)))

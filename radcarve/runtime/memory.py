@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 
-def settle(part: nn.Module, device: torch.device) -> None:
+def copy_to_device(part: nn.Module, device: torch.device) -> None:
     """Copy the weights that still lie in a mapped file, and move all to the device."""
     for tensor in (*part.parameters(), *part.buffers()):
         tensor.data = tensor.to(device, copy=not tensor.untyped_storage().resizable())

@@ -17,7 +17,7 @@ from radcarve.models.generator import Generator
 _TOKENS = 48
 
 
-def typical_inputs(layers: Iterable[nn.Module], rehearse: Callable[[], object]) -> dict[nn.Module, Tensor]:
+def typical_inputs(layers: Iterable[nn.Module], calibrate: Callable[[], object]) -> dict[nn.Module, Tensor]:
     """The rows that each layer is given, less the first, since the start token is unlike the others."""
     inputs: dict[nn.Module, Tensor] = {}
     with ExitStack() as hooks:
@@ -26,15 +26,15 @@ def typical_inputs(layers: Iterable[nn.Module], rehearse: Callable[[], object]) 
                 lambda layer, args: inputs.update({layer: args[0].flatten(0, -2)[1:]})
             )
             hooks.enter_context(hook)
-        rehearse()
+        calibrate()
     return {layer: rows for layer, rows in inputs.items() if len(rows) > 1}
 
 
-def rehearse_language_model(model: Any) -> None:
+def calibrate_language_model(model: Any) -> None:
     model(_text(model), use_cache=False)
 
 
-def rehearse_generator(generator: Generator) -> None:
+def calibrate_generator(generator: Generator) -> None:
     model = generator.language_model
     tokens = torch.randn(1, 4, model.config.n_embd, generator=_random())
     generator(_text(model), generator.start(Condition(tokens, torch.ones(1, 4, dtype=torch.bool))))

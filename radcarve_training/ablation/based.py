@@ -4,16 +4,16 @@ from pathlib import Path
 
 import torch
 
+from radcarve.bundle import network as parts
 from radcarve.errors import RadCarveError
-from radcarve.models import network as parts
 from radcarve.reporting.assessment import Call
-from radcarve_training.dataset import Dataset
-from radcarve_training.evidence_cache import EvidenceCache
-from radcarve_training.initial import Initial
-from radcarve_training.recipe import Recipe
-from radcarve_training.run import Run
-from radcarve_training.trainers.calibrate import score
-from radcarve_training.trainers.finding_head import HeadData
+from radcarve_training.data.dataset import Dataset
+from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.findings.calibration import score
+from radcarve_training.findings.trainer import HeadData
+from radcarve_training.runs.initial import Initial
+from radcarve_training.runs.recipe import Recipe
+from radcarve_training.runs.run import Run
 
 _SHARED = ("preprocess", "encoder", "detector", "input_check", "finding_head")
 

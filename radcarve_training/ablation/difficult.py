@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.regions import REGIONS, RegionSet
 from radcarve.models.units import to_set
-from radcarve_training.run import Examples
-from radcarve_training.set_scores import match_sets
+from radcarve_training.data.set_scores import match_sets
+from radcarve_training.runs.run import Examples
 from radcarve_training.trainers.planner import Planning
 
 

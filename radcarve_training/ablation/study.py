@@ -12,18 +12,19 @@ from radcarve import stages
 from radcarve.errors import InputRejected
 from radcarve.files import write_atomically
 from radcarve.record import Record
-from radcarve_training import dataset, parallel
 from radcarve_training.ablation.based import BasedRun
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
-from radcarve_training.corpus import Corpus
+from radcarve_training.data import dataset
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.sample import Sample, Split, load_radiograph
+from radcarve_training.engine import parallel
 from radcarve_training.evaluation.bootstrap import Bootstrap
 from radcarve_training.evaluation.headline import METRICS, count, reported, tally
 from radcarve_training.evaluation.results import Estimate
-from radcarve_training.initial import Initial
 from radcarve_training.progress import console
-from radcarve_training.recipe import Recipe, override
-from radcarve_training.run import Examples, Run
-from radcarve_training.sample import Sample, Split, load_radiograph
+from radcarve_training.runs.initial import Initial
+from radcarve_training.runs.recipe import Recipe, override
+from radcarve_training.runs.run import Examples, Run
 from radcarve_training.trainers.planner import Planning
 
 FULL = "full"

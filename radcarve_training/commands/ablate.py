@@ -36,11 +36,11 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve_training import parallel
     from radcarve_training.ablation.difficult import describe, diagnose
     from radcarve_training.ablation.study import Study, show
-    from radcarve_training.corpus import Corpus
-    from radcarve_training.recipe import load_recipe
+    from radcarve_training.data.corpus import Corpus
+    from radcarve_training.engine import parallel
+    from radcarve_training.runs.recipe import load_recipe
 
     corpora = [Corpus(folder) for folder in args.corpora]
     study = Study(corpora, load_recipe(args.recipe), args.output, cache_of(args), args.device, model_of(args.base))

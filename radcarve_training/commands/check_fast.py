@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     import radcarve
     from radcarve.runtime.check import FILE, record
     from radcarve.runtime.precision import arithmetic_for
-    from radcarve_training.corpus import Corpus
+    from radcarve_training.data.corpus import Corpus
     from radcarve_training.evaluation.headline import reported
     from radcarve_training.evaluation.precision import compare
 

@@ -63,14 +63,14 @@ def run(args: argparse.Namespace) -> int:
             f"evaluation needs {' and '.join(missing)}; in the checkout, run `pip install '.[evaluate]'`"
         )
 
-    from radcarve_training.corpus import Corpus
+    from radcarve_training.data.corpus import Corpus
     from radcarve_training.evaluation.predictions_file import Predictions
 
     corpora = [Corpus(folder) for folder in args.corpora]
     predictions = Predictions(args.predictions) if args.predictions else None
 
     from radcarve.api import load
-    from radcarve.models.network import choose_device
+    from radcarve.bundle.network import choose_device
     from radcarve_training.evaluation.run import PAGE, RESULTS, evaluate
     from radcarve_training.evaluation.scorers.panel import Panel
     from radcarve_training.evaluation.terminal import print_headline

@@ -42,14 +42,14 @@ def register(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from radcarve.language.vocabulary import load_vocabulary
-    from radcarve_training.corpus import Manifest, write_corpus
+    from radcarve_training.data.corpus import CorpusManifest, write_corpus
+    from radcarve_training.data.readers.anatomy import read_boxes, read_outlines
+    from radcarve_training.data.readers.imagenome import Imagenome
+    from radcarve_training.data.readers.openi import read_openi
+    from radcarve_training.data.readers.padchest import read_padchest
+    from radcarve_training.data.readers.published import Tally
+    from radcarve_training.data.readers.table import read_laterals, read_table
     from radcarve_training.progress import track
-    from radcarve_training.readers.anatomy import read_boxes, read_outlines
-    from radcarve_training.readers.imagenome import Imagenome
-    from radcarve_training.readers.openi import read_openi
-    from radcarve_training.readers.padchest import read_padchest
-    from radcarve_training.readers.published import Tally
-    from radcarve_training.readers.table import read_laterals, read_table
 
     if args.images and not args.images.is_dir():
         raise RadCarveError(f"--images {args.images} is not a folder")
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     linked = {"table": read_table, "padchest-gr": read_padchest, "openi": read_openi}
     if args.kind in (*linked, "imagenome"):
         vocabulary = load_vocabulary(*args.vocabulary)
-        manifest = Manifest(kind=args.kind, vocabulary=vocabulary)
+        manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
         imagenome = Imagenome(images, args.reports or images, None if args.as_published else vocabulary, tally)
         items = (
             linked[args.kind](args.source, images, vocabulary) if args.kind in linked else imagenome.read(args.source)
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         raise RadCarveError(f"--vocabulary applies to reports, and the kind {args.kind} has none")
     else:
         reader = {"outlines": read_outlines, "boxes": read_boxes, "laterals": read_laterals}[args.kind]
-        manifest, items = Manifest(kind=args.kind), reader(args.source, images)
+        manifest, items = CorpusManifest(kind=args.kind), reader(args.source, images)
     stats = write_corpus(track(items, "Reading"), manifest, args.output)
 
     splits = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())

@@ -33,16 +33,16 @@ def cache_of(args: argparse.Namespace) -> Path | None:
 
 
 def model_of(argument: str | None) -> Path | None:
-    from radcarve.models.bundle import STARTER
+    from radcarve.bundle.folder import STARTER
 
     return STARTER if argument == "starter" else Path(argument) if argument else None
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve_training import parallel
-    from radcarve_training.corpus import Corpus
-    from radcarve_training.recipe import load_recipe
-    from radcarve_training.run import train
+    from radcarve_training.data.corpus import Corpus
+    from radcarve_training.engine import parallel
+    from radcarve_training.runs.recipe import load_recipe
+    from radcarve_training.runs.run import train
 
     recipe, corpora = load_recipe(args.recipe), [Corpus(folder) for folder in args.corpora]
     model = train(corpora, recipe, args.output, cache_of(args), args.device, args.until, model_of(args.initial))

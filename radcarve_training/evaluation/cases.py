@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from radcarve.anatomy.regions import SIDES
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training import mesh
+from radcarve_training.data import mesh
 from radcarve_training.evaluation.labeller import Truth, family_sides, flags_lungs, stated
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.reference import Reference

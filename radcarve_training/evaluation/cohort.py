@@ -10,9 +10,9 @@ from functools import cached_property
 from radcarve.anatomy.pruning import Rule
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
-from radcarve_training.corpus import Corpus
-from radcarve_training.sample import Sample, Split
-from radcarve_training.supervision import Target, units_of
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.sample import Sample, Split
+from radcarve_training.data.supervision import Target, units_of
 
 TRAINING_IMAGES = 3000
 """The most training images on which a control is chosen."""

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 import radcarve
 from radcarve.errors import RadCarveError
 from radcarve.reporting.report import Report
-from radcarve_training.corpus import Corpus
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.lazy import spooled
+from radcarve_training.data.mesh import groups_of
+from radcarve_training.data.sample import Sample, Split
+from radcarve_training.data.set_scores import HIT, match_sets
+from radcarve_training.data.supervision import units_of
 from radcarve_training.evaluation.bootstrap import Tally, f1
 from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
-from radcarve_training.lazy import spooled
-from radcarve_training.mesh import groups_of
-from radcarve_training.sample import Sample, Split
-from radcarve_training.set_scores import HIT, match_sets
-from radcarve_training.supervision import units_of
 
 METRICS = ("all findings", "three findings", "region sets")
 

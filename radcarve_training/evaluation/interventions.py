@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.pruning import RULES
 from radcarve.anatomy.regions import RegionSet, ordered
+from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.cohort import Cohort, digest
-from radcarve_training.supervision import Target
 
 RANDOM_SETS = 5
 

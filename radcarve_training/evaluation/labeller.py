@@ -7,9 +7,9 @@ from radcarve.anatomy.regions import LUNG_REGIONS
 from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training import mesh
+from radcarve_training.data import mesh
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.sample import Sample
 
 Findings = Mapping[str, mesh.CodeSide | None]
 """Each finding that is present, with its side if one is given."""

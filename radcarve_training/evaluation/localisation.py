@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from radcarve.anatomy.regions import Box, RegionSet
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve_training.data.sample import Sample, load_radiograph
 from radcarve_training.evaluation.bootstrap import Array, divide
-from radcarve_training.sample import Sample, load_radiograph
 
 WELL_LOCALISED = 0.5 - 1e-9
 """An IoU of exactly a half passes, however its fractions round."""

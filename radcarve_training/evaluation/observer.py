@@ -13,13 +13,13 @@ from radcarve.api import Model
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.version import __version__
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort, digest
 from radcarve_training.evaluation.interventions import interventions
 from radcarve_training.evaluation.localisation import open_image, well_localised
 from radcarve_training.evaluation.observation import Likelihood, Observation, Question, Store
 from radcarve_training.evaluation.prediction import PredictedUnit, Prediction
 from radcarve_training.progress import track
-from radcarve_training.sample import Sample
 
 _QUESTIONS_AT_A_TIME = 32
 

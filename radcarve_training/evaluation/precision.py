@@ -7,9 +7,9 @@ from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.reporting.report import Report
 from radcarve.runtime.check import Check
+from radcarve_training.data.sample import Sample, load_radiograph
 from radcarve_training.evaluation.headline import count, tally
 from radcarve_training.progress import track
-from radcarve_training.sample import Sample, load_radiograph
 
 
 def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sample]) -> Check:

@@ -13,9 +13,9 @@ from radcarve.batch.summary import Summary
 from radcarve.errors import RadCarveError
 from radcarve.record import explain
 from radcarve.reporting.report import Report
+from radcarve_training.data.readers.rows import read_text
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.readers.rows import read_text
-from radcarve_training.sample import Sample
 
 _EXAMPLE = '{"image": "a/1.png", "text": "The lungs are clear."}'
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from radcarve_training import mesh
+from radcarve_training.data import mesh
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.labeller import Findings, Truth, coded_truth, written_truth
-from radcarve_training.sample import Sample
 
 Labels = frozenset[str]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
-from radcarve_training.sample import Split
+from radcarve_training.data.sample import Split
 
 Column = Literal["system", "fixed", "other"]
 COLUMNS: dict[Column, str] = {"system": "System", "fixed": "Ignoring the image", "other": "Other patient's image"}

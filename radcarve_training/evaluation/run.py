@@ -10,7 +10,7 @@ from radcarve.api import Model
 from radcarve.errors import RadCarveError
 from radcarve.files import write_atomically
 from radcarve.version import __version__
-from radcarve_training.corpus import Corpus
+from radcarve_training.data.corpus import Corpus
 from radcarve_training.evaluation.bootstrap import RESAMPLES
 from radcarve_training.evaluation.cases import FAULTS, worst_cases
 from radcarve_training.evaluation.cohort import Cohort

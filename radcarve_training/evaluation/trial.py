@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from radcarve.anatomy.banks import DIFFICULT, bank_of
 from radcarve.anatomy.regions import REGIONS, RegionSet
+from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.bootstrap import Bootstrap, Tally
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.controls.boxes import fixed_boxes
@@ -16,7 +17,6 @@ from radcarve_training.evaluation.controls.units import fixed_sets
 from radcarve_training.evaluation.localisation import Boxes, as_fractions, size_of, well_localised
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.results import Column, Row, Table
-from radcarve_training.supervision import Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,14 @@ from torchvision.ops import box_iou
 from radcarve.anatomy.regions import INDEX
 from radcarve.models.detector import Detections, Detector
 from radcarve.models.encoder import Features
-from radcarve_training import parallel
-from radcarve_training.cache import FeatureCache
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.lazy import chunks, joined, mapped
-from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
-from radcarve_training.sample import Sample
+from radcarve_training.data.lazy import chunks, joined, mapped
+from radcarve_training.data.sample import Sample
+from radcarve_training.data.variants import Variant
+from radcarve_training.engine import parallel
+from radcarve_training.engine.cache import FeatureCache
+from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.trainers.detector_loss import detector_loss
-from radcarve_training.variants import Variant
 
 
 class DetectorTraining(Schedule):

@@ -16,20 +16,20 @@ from radcarve.errors import RadCarveError
 from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
-from radcarve.models.condition import Request, request_for
+from radcarve.models.condition import Prompt, prompt_for
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set, unbind
 from radcarve.models.writing import Writer
 from radcarve.reporting.assessment import Call
-from radcarve_training import parallel
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.examples import Example, stated_calls
-from radcarve_training.lazy import Lazy, chunks, mapped, spooled
-from radcarve_training.loop import Schedule, Task, batches_by_length, fit
-from radcarve_training.sayable import sayable
-from radcarve_training.set_scores import match_sets
-from radcarve_training.supervision import Target, single_region_units
+from radcarve_training.data.lazy import Lazy, chunks, mapped, spooled
+from radcarve_training.data.set_scores import match_sets
+from radcarve_training.data.supervision import Target, single_region_units
+from radcarve_training.engine import parallel
+from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
+from radcarve_training.findings.text import sayable
+from radcarve_training.trainers.examples import Example, stated_calls
 from radcarve_training.trainers.planner import Planning
 
 _MOST_REPEATS = 8
@@ -165,21 +165,21 @@ class GeneratorTrainer:
 
     def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count. Its finding tokens come from the target text."""
-        requests = []
+        prompts = []
         for image, pair in enumerate(batch):
             stated = stated_calls(pair.statements, self.writer.findings, self.writer.vocabulary)
             elsewhere = {call.finding for call in pair.example.calls} - {call.finding for call in stated}
-            requests.append(Request(image, pair.regions, pair.state, stated, tuple(sorted(elsewhere))))
+            prompts.append(Prompt(image, pair.regions, pair.state, stated, tuple(sorted(elsewhere))))
         texts = [" ".join(pair.statements) for pair in batch]
-        totals, counts = self.writer.log_likelihoods(*self._evidence([pair.example for pair in batch]), requests, texts)
+        totals, counts = self.writer.log_likelihoods(*self._evidence([pair.example for pair in batch]), prompts, texts)
         return totals.sum(), counts.sum()
 
     def _example_f1(self, example: Example) -> float:
         """Over the vocabulary's findings, read by rule. Two reports with none agree."""
         (units,) = self.planning.units([example])
         units = units if self.planning.config.generator.set_binding else unbind(units)
-        requests = [request_for(0, unit.regions, unit.state, example.calls) for unit in units]
-        written = self._findings(self.writer.write(*self._evidence([example]), requests))
+        prompts = [prompt_for(0, unit.regions, unit.state, example.calls) for unit in units]
+        written = self._findings(self.writer.write(*self._evidence([example]), prompts))
         wanted = self._findings(statement.text for statement in example.sample.statements)
         return 2 * len(written & wanted) / (len(written) + len(wanted)) if written or wanted else 1.0
 

@@ -12,13 +12,13 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from radcarve.models.input_check import VERDICTS, InputCheck, Verdict
+from radcarve.input_check import VERDICTS, InputCheck, Verdict
 from radcarve.record import Record
-from radcarve_training.cache import FeatureCache
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.lazy import chunks
-from radcarve_training.sample import Sample
-from radcarve_training.variants import Kind, Variant
+from radcarve_training.data.lazy import chunks
+from radcarve_training.data.sample import Sample
+from radcarve_training.data.variants import Kind, Variant
+from radcarve_training.engine.cache import FeatureCache
+from radcarve_training.engine.checkpoint import Checkpoint
 
 _FAULTS: dict[Kind, Verdict] = {"negative": "negative", "rotated": "rotated", "fragment": "other", "noise": "other"}
 

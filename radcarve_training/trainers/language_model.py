@@ -16,10 +16,10 @@ from transformers.utils.logging import disable_progress_bar
 
 from radcarve.models.layers import check_heads
 from radcarve.models.text import Tokenizer
-from radcarve_training import parallel
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.lazy import chunks
-from radcarve_training.loop import Schedule, Task, batches_by_length, fit
+from radcarve_training.data.lazy import chunks
+from radcarve_training.engine import parallel
+from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
 
 _END = "<|endoftext|>"
 

@@ -9,18 +9,18 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
 from radcarve.anatomy.regions import RegionSet
-from radcarve.models.calibration import Platt
+from radcarve.bundle.config import ModelConfig
+from radcarve.findings.calibration import Platt
 from radcarve.models.condition import called_regions
-from radcarve.models.config import ModelConfig
 from radcarve.models.planner import Planner, Plans
 from radcarve.models.units import PlannedUnit, select_units
-from radcarve_training import parallel
-from radcarve_training.checkpoint import Checkpoint
-from radcarve_training.evidence_cache import EvidenceCache
-from radcarve_training.examples import Example
-from radcarve_training.lazy import chunks
-from radcarve_training.loop import Schedule, Task, fit, shuffled_batches
-from radcarve_training.set_scores import HIT, match_sets, set_f1
+from radcarve_training.data.lazy import chunks
+from radcarve_training.data.set_scores import HIT, match_sets, set_f1
+from radcarve_training.engine import parallel
+from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
+from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
 
 

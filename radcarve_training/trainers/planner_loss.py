@@ -12,7 +12,7 @@ from radcarve.anatomy.regions import RegionSet
 from radcarve.models.planner import PlannerConfig, Plans
 from radcarve.models.units import to_members
 from radcarve.record import Record
-from radcarve_training import parallel
+from radcarve_training.engine import parallel
 
 
 class LossWeights(Record):

@@ -18,8 +18,8 @@ from label_app.worklist import Worklist
 from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.reporting.label import Edit, LabelUnit, Reviewed, first_edit
-from radcarve_training.corpus import Corpus
-from radcarve_training.supervision import units_of
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.supervision import units_of
 from tests.label_app.server import write_phantoms
 from tests.monai_app.node.peers import chest, make_image, save
 

@@ -7,25 +7,25 @@ import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
 from radcarve.anatomy.regions import INDEX
-from radcarve.models.condition import Condition, Request, request_for
+from radcarve.models.condition import Condition, Prompt, prompt_for
 from radcarve.models.decoding import DecodingConfig, beam_search
 from radcarve.models.generator import Generator, GeneratorConfig
 from radcarve.reporting.assessment import Call
 
 LUNGS = frozenset({"right lung", "left lung"})
 REQUESTS = [
-    Request(0, LUNGS),
-    Request(1, frozenset({"spine"}), torch.linspace(-1, 1, 32)),
-    Request(0, LUNGS | {"trachea", "carina", "svc"}, torch.linspace(1, -1, 32)),
+    Prompt(0, LUNGS),
+    Prompt(1, frozenset({"spine"}), torch.linspace(-1, 1, 32)),
+    Prompt(0, LUNGS | {"trachea", "carina", "svc"}, torch.linspace(1, -1, 32)),
 ]
 
 
-def condition(generator, evidence, requests):
-    return generator.conditioner(evidence, evidence.pooled, requests, ())
+def condition(generator, evidence, prompts):
+    return generator.conditioner(evidence, evidence.pooled, prompts, ())
 
 
-def logits(generator, evidence, requests, tokens):
-    return generator.logits(generator(tokens, generator.start(condition(generator, evidence, requests))))
+def logits(generator, evidence, prompts, tokens):
+    return generator.logits(generator(tokens, generator.start(condition(generator, evidence, prompts))))
 
 
 @pytest.fixture
@@ -139,5 +139,5 @@ BASES = frozenset({"right lower lung zone", "left lower lung zone"})
     ],
 )
 def test_which_unit_states_a_call(side, where, regions, stated):
-    request = request_for(0, frozenset(regions), None, [Call("opacity", side, frozenset(where))])
-    assert (len(request.stated), request.elsewhere) == ((1, ()) if stated else (0, ("opacity",)))
+    prompt = prompt_for(0, frozenset(regions), None, [Call("opacity", side, frozenset(where))])
+    assert (len(prompt.stated), prompt.elsewhere) == ((1, ()) if stated else (0, ("opacity",)))

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 from scipy.optimize import minimize
 
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.bootstrap import Array
 from radcarve_training.evaluation.localisation import Boxes, as_fractions, box_iou, size_of
-from radcarve_training.sample import Sample
 
 _IMAGES = 200  # Each is opened for its size.
 

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.observation import Observation, Question
 from radcarve_training.evaluation.observer import Observer, Request, identity
-from radcarve_training.sample import Sample
 
 _CANDIDATES, _AVERAGED, _PAIRS, _SIDE = 7, 64, 128, 256
 

@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from radcarve.anatomy.regions import RegionSet, jaccard
+from radcarve_training.data.set_scores import HIT
+from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.bootstrap import Array
 from radcarve_training.evaluation.controls.search import climb
-from radcarve_training.set_scores import HIT
-from radcarve_training.supervision import Target
 
 _SETS, _BLENDED, _TEXTS_A_SET, _BINDING_IMAGES = 30, 8, 3, 400
 

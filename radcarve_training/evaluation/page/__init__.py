@@ -9,11 +9,11 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from radcarve.export.overlay import preview
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation import wording
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.page.plots import plot
 from radcarve_training.evaluation.results import COLUMNS, Case, Evaluation, Table
-from radcarve_training.sample import Sample
 
 _THUMBNAIL = 320
 

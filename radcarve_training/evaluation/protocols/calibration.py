@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radcarve.anatomy.regions import RegionSet
+from radcarve_training.data.set_scores import HIT
+from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.bootstrap import Array, Tally, divide, ratio, share
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.protocols.matching import Matching
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Bin, Column, Table
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.set_scores import HIT
-from radcarve_training.supervision import Target
 
 _BINS = 10
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training import mesh
+from radcarve_training.data import mesh
 from radcarve_training.evaluation.bootstrap import Tally, f1, share
 from radcarve_training.evaluation.controls.labels import Labels, best_for_reports
 from radcarve_training.evaluation.labeller import Findings, families, stated

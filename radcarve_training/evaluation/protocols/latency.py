@@ -9,11 +9,11 @@ import torch
 
 from radcarve import stages
 from radcarve.api import Model
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.bootstrap import Bootstrap, ratio
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.results import Estimate, Row, Table
 from radcarve_training.progress import track
-from radcarve_training.sample import Sample
 
 TITLE = "Latency"
 TIMED = 200

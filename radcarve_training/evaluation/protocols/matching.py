@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from radcarve.anatomy.regions import RegionSet
+from radcarve_training.data.set_scores import HIT, match_sets
 from radcarve_training.evaluation.bootstrap import f1, ratio, share
 from radcarve_training.evaluation.results import Column, Row
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.set_scores import HIT, match_sets
 
 NO_UNITS = "the predictions have no units"
 

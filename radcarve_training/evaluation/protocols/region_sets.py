@@ -6,6 +6,7 @@ from typing import get_args
 
 from radcarve.anatomy.banks import Bank
 from radcarve.anatomy.regions import REGIONS, RegionSet, jaccard
+from radcarve_training.data.set_scores import HIT
 from radcarve_training.evaluation.observation import Observation
 from radcarve_training.evaluation.protocols.matching import (
     NO_UNITS,
@@ -17,7 +18,6 @@ from radcarve_training.evaluation.protocols.matching import (
 )
 from radcarve_training.evaluation.results import Column, Row, Table
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.set_scores import HIT
 
 _ONE_LIST = "The fixed list is the best for the overall F1@0.5, not for each row."
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training import mesh
+from radcarve_training.data import mesh
 from radcarve_training.evaluation.bootstrap import share
 from radcarve_training.evaluation.labeller import flags_lungs, mentions
 from radcarve_training.evaluation.prediction import Prediction

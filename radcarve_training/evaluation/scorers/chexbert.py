@@ -8,9 +8,9 @@ from huggingface_hub import try_to_load_from_cache
 from torch import nn
 from transformers import AutoTokenizer, BertConfig, BertModel
 
+from radcarve.bundle.backbones import file_sha256
 from radcarve.errors import RadCarveError
 from radcarve.language.sentences import split_sentences
-from radcarve.models.backbones import file_sha256
 from radcarve_training.evaluation.scorers import Unavailable
 
 LABELS = (

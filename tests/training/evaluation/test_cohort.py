@@ -2,9 +2,9 @@ import pytest
 
 from radcarve.anatomy.pruning import RULES
 from radcarve.errors import RadCarveError
-from radcarve_training.corpus import Corpus, Manifest, write_corpus
+from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
-from radcarve_training.sample import Sample
 from tests.training.evaluation.trials import make_trial, vocabulary, written
 
 
@@ -12,7 +12,7 @@ def select(folder, patients, limit=None, seed=0):
     samples = [
         Sample(id=str(at), image=folder / str(at), split="val", patient=each) for at, each in enumerate(patients)
     ]
-    write_corpus(samples, Manifest(kind="table", vocabulary=vocabulary()), folder)
+    write_corpus(samples, CorpusManifest(kind="table", vocabulary=vocabulary()), folder)
     return Cohort.select(Corpus(folder), "val", RULES, limit, seed)
 
 

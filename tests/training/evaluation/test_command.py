@@ -10,11 +10,11 @@ from radcarve.cli import main
 from radcarve.errors import InputRejected
 from radcarve.reporting.report import DetectedRegion
 from radcarve_training.commands import evaluate
-from radcarve_training.corpus import Corpus
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.sample import load_radiograph
+from radcarve_training.data.supervision import build_units
 from radcarve_training.evaluation.results import Evaluation
 from radcarve_training.evaluation.scorers import overlap
-from radcarve_training.sample import load_radiograph
-from radcarve_training.supervision import build_units
 from tests.tiny import tiny_bundle
 from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values
 

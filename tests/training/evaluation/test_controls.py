@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.bootstrap import Tally
 from radcarve_training.evaluation.controls.boxes import best_box
 from radcarve_training.evaluation.controls.labels import best_for_example_f1, best_for_reports
@@ -10,7 +11,6 @@ from radcarve_training.evaluation.controls.texts import TextSearch
 from radcarve_training.evaluation.controls.units import fixed_sets
 from radcarve_training.evaluation.localisation import box_iou
 from radcarve_training.evaluation.scorers.overlap import bleu_metric, rouge_metric, tokens
-from radcarve_training.supervision import Target
 
 REPORTS = [
     "The heart is normal. The lungs are clear.",

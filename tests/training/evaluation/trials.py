@@ -8,12 +8,12 @@ from PIL import Image
 
 from radcarve.anatomy.pruning import RULES
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve_training.corpus import Manifest, write_corpus
+from radcarve_training.data.corpus import CorpusManifest, write_corpus
+from radcarve_training.data.linking import link_report
+from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.linking import link_report
-from radcarve_training.sample import Sample
 
 vocabulary = cache(load_vocabulary)
 LUNGS = ("right lung", "left lung")
@@ -81,5 +81,5 @@ def make_corpus(folder):
         for at, (text, codes) in enumerate(REPORTS)
     ]
     side = Sample(id="side.png", image=picture(folder / "side.png"), split="val", patient="val0", view="lateral")
-    write_corpus([*samples, side], Manifest(kind="table", vocabulary=vocabulary()), folder)
+    write_corpus([*samples, side], CorpusManifest(kind="table", vocabulary=vocabulary()), folder)
     return folder

@@ -1,0 +1,162 @@
+"""A model as a folder, in MONAI Bundle layout. Loading one runs no code from it."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import ValidationError, model_validator
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from radcarve.bundle.backbones import file_sha256
+from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.network import Network
+from radcarve.errors import ModelError
+from radcarve.findings.calibration import Calibration
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.record import Record, explain
+from radcarve.reporting.report import ModelInfo
+from radcarve.version import __version__
+
+STARTER = Path(__file__).resolve().parent.parent / "starter"
+LANGUAGE_MODEL = "models/language_model"
+"""Where a bundle keeps a language model that was trained for it."""
+
+_FORMAT = 1
+_MANIFEST, _VOCABULARY, _WEIGHTS = "configs/model.json", "configs/vocabulary.json", "models/model.safetensors"
+
+
+class BundleManifest(Record):
+    schema_version: Literal[1] = 1
+    name: str
+    version: str
+    config: ModelConfig
+    calibration: Calibration
+
+    @model_validator(mode="after")
+    def _calibration_fits(self) -> Self:
+        if len(self.calibration.existence) != sum(self.config.planner.queries):
+            raise ValueError("the calibration needs one existence entry for each of the planner's queries")
+        if self.calibration.findings.keys() != self.calibration.sites.keys():
+            raise ValueError("the calibration's findings and sites must name the same findings")
+        return self
+
+
+def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
+    """The network as it was trained, on the CPU, with its weights mapped from their files."""
+    if not folder.is_dir():
+        raise ModelError(f"the model {folder} is not a folder")
+    digests = [_digest(folder, name) for name in (_MANIFEST, _VOCABULARY, _WEIGHTS)]
+    name = _MANIFEST
+    try:
+        _check_format(folder, stored := json.loads((folder / name).read_bytes()))
+        manifest = BundleManifest.model_validate(stored)
+        name = _VOCABULARY
+        vocabulary = Vocabulary.model_validate(json.loads((folder / name).read_bytes()))
+        name = _WEIGHTS
+        weights = _map_weights(folder / name)
+    except (ValueError, SafetensorError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise ModelError(f"{folder / name} is damaged: {cause}") from error
+
+    # Initialising layers must not disturb the caller's random numbers.
+    with torch.random.fork_rng(devices=[]), _Uninitialised():
+        network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
+    wanted = network.own_state()
+    if problem := misfit(weights, wanted):
+        raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {problem}")
+    network.load_state_dict({key: weights[key].to(like.dtype) for key, like in wanted.items()}, False, assign=True)
+    digest = hashlib.sha256(b"".join(digests))
+    info = ModelInfo(name=manifest.name, version=manifest.version, sha256=digest.hexdigest())
+    return network.requires_grad_(False).eval(), info
+
+
+def save_bundle(network: Network, folder: Path, name: str, model_version: str, half: bool = False) -> None:
+    """`half` stores the weight matrices in float16. The model's card and licence are the caller's to add."""
+    matrices = {key for key, parameter in network.named_parameters() if half and parameter.ndim > 1}
+    state = {key: value.half() if key in matrices else value for key, value in network.own_state().items()}
+    manifest = BundleManifest(name=name, version=model_version, config=network.config, calibration=network.calibration)
+    files = {
+        _MANIFEST: manifest.model_dump_json(indent=1).encode(),
+        _VOCABULARY: network.vocabulary.model_dump_json(exclude_defaults=True).encode(),
+        _WEIGHTS: save({key: value.cpu().contiguous() for key, value in state.items()}),
+        "configs/metadata.json": json.dumps(_metadata(manifest), indent=1).encode(),
+    }
+    for relative, content in files.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        (folder / relative).write_bytes(content)
+    own = folder / LANGUAGE_MODEL
+    if network.config.generator.language_model.source == LANGUAGE_MODEL and network.language_model_folder != own:
+        # Without their modes: safetensors makes its files unreadable to the user that a MAP runs as.
+        shutil.copytree(network.language_model_folder, own, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Skips the random filling of layers whose weights are about to be replaced, which would take time and memory."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in ("kaiming_uniform_", "normal_", "uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
+def _map_weights(path: Path) -> dict[str, Tensor]:
+    """Each part has a mapping of its own, so that its pages are freed as soon as it lets go of them."""
+    with safe_open(path, "pt") as file:
+        keys = sorted(file.keys())
+    weights: dict[str, Tensor] = {}
+    for _, part in groupby(keys, key=lambda key: key.partition(".")[0]):
+        with safe_open(path, "pt") as file:
+            weights |= {key: file.get_tensor(key) for key in part}
+    return weights
+
+
+def _digest(folder: Path, name: str) -> bytes:
+    try:
+        return bytes.fromhex(file_sha256(folder / name))
+    except OSError as error:
+        raise ModelError(f"{folder} is not a RadCarve model: cannot read {name} ({error.strerror})") from error
+
+
+def _check_format(folder: Path, manifest: object) -> None:
+    found = manifest.get("schema_version") if isinstance(manifest, dict) else None
+    if isinstance(found, int) and found > _FORMAT:
+        raise ModelError(
+            f"the model {folder} has format {found}, and this release reads up to {_FORMAT}: upgrade RadCarve"
+        )
+
+
+def misfit(found: Mapping[str, Any], wanted: Mapping[str, Tensor]) -> str | None:
+    """The first weight that is missing, unexpected or of another shape."""
+    for key in sorted(found.keys() | wanted.keys()):
+        shapes = [tuple(each[key].shape) if isinstance(each.get(key), Tensor) else "absent" for each in (found, wanted)]
+        if shapes[0] != shapes[1] or key not in wanted:
+            return f"{key} is {shapes[0]}, not {shapes[1]}"
+    return None
+
+
+def _metadata(manifest: BundleManifest) -> dict[str, object]:
+    size = manifest.config.preprocess.size
+    image = {"type": "image", "format": "magnitude", "modality": "CR", "num_channels": 1, "dtype": "float32"}
+    return {
+        "name": manifest.name,
+        "version": manifest.version,
+        "task": "Drafting a chest radiograph report in which each sentence is tied to anatomical regions",
+        "description": "A RadCarve model. Open it with radcarve.load().",
+        "intended_use": "Research only. See docs/README.md and LICENSE.",
+        "pytorch_version": version("torch"),
+        "numpy_version": version("numpy"),
+        "required_packages_version": {"radcarve": __version__},
+        "network_data_format": {
+            "inputs": {"image": {**image, "spatial_shape": [size, size], "value_range": [0, 1]}},
+            "outputs": {"report": "report.json, schema version 1"},
+        },
+    }

@@ -1,0 +1,1 @@
+"""Samples and corpora: reading sources, linking sentences to regions, and building supervision."""

@@ -1,0 +1,111 @@
+"""A prepared corpus: a folder of samples, with the vocabulary that linked them and an account of what was left out."""
+
+import csv
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from radcarve.errors import RadCarveError
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.record import Record, explain
+from radcarve_training.data.lazy import first_values
+from radcarve_training.data.readers.common import Item, Skipped, Unlinked
+from radcarve_training.data.sample import SPLITS, Sample, Split
+from radcarve_training.data.supervision import units_of
+
+
+class CorpusManifest(Record):
+    schema_version: Literal[1] = 1
+    kind: str
+    vocabulary: Vocabulary | None = None
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.resolve().name
+        try:
+            self.manifest = CorpusManifest.model_validate_json((folder / "corpus.json").read_bytes())
+        except OSError as error:
+            raise RadCarveError(f"{folder} is not a corpus; make one with `radcarve prepare`") from error
+        except ValidationError as error:
+            raise RadCarveError(
+                f"{folder / 'corpus.json'} is damaged or from a later release: {explain(error)}"
+            ) from error
+
+    def samples(self, split: Split | None = None) -> Iterator[Sample]:
+        path = self.folder / "samples.jsonl"
+        if not path.is_file():
+            raise RadCarveError(f"{path} is missing; prepare the corpus again")
+        with path.open("rb") as lines:
+            for number, line in enumerate(lines, start=1):
+                try:
+                    sample = Sample.model_validate_json(line)
+                except ValidationError as error:
+                    raise RadCarveError(f"{path}, line {number}: {explain(error)}") from error
+                if split in (None, sample.split):
+                    yield sample
+
+
+def write_corpus(items: Iterable[Item], manifest: CorpusManifest, folder: Path) -> dict[str, Any]:
+    """Write the corpus and return its statistics. An error leaves any earlier corpus in the folder as it was."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".preparing-") as name:
+            scratch = Path(name)
+            stats = _write_items(items, scratch)
+            (scratch / "stats.json").write_text(json.dumps(stats, indent=2) + "\n")
+            (scratch / "corpus.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+            for path in sorted(scratch.iterdir(), reverse=True):
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise RadCarveError(f"cannot write the corpus to {folder}: {error.strerror}") from error
+    return stats
+
+
+def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
+    counts: Counter[str] = Counter()
+    first_skip = "the source has no rows"
+    with ExitStack() as stack:
+        first = stack.enter_context(first_values())
+        samples = stack.enter_context((folder / "samples.jsonl").open("w", encoding="utf-8"))
+        skipped = stack.enter_context(_sheet(folder / "skipped.csv", ("line", "image", "reason")))
+        unlinked = stack.enter_context(_sheet(folder / "unlinked.csv", ("image", "sentence", "reason")))
+        for item in items:
+            if isinstance(item, Unlinked):
+                unlinked(astuple(item))
+                counts["unlinked"] += 1
+            elif isinstance(item, Skipped):
+                skipped(astuple(item))
+                first_skip = first_skip if counts["skipped"] else f"line {item.line}: {item.reason}"
+                counts["skipped"] += 1
+            else:
+                if first(f"image {item.image}", str(counts["images"])) != str(counts["images"]):
+                    raise RadCarveError(f"the image {item.id} is listed twice; keep one row")
+                if (earlier := first(f"patient {item.patient}", item.split)) != item.split:
+                    raise RadCarveError(f"the patient of {item.id} is in both {earlier} and {item.split}")
+                samples.write(item.model_dump_json(exclude_defaults=True) + "\n")
+                counts.update({"images": 1, item.split: 1, "boxes": len(item.boxes)})
+                counts.update(statements=len(item.statements), units=len(units_of(item)))
+    if not counts["images"]:
+        raise RadCarveError(f"no image could be used; {first_skip}")
+    totals = {name: counts[name] for name in ("images", "boxes", "statements", "units", "unlinked", "skipped")}
+    return {"schema_version": 1, **totals, "splits": {split: counts[split] for split in SPLITS}}
+
+
+@contextmanager
+def _sheet(path: Path, header: tuple[str, ...]) -> Iterator[Callable[[tuple[object, ...]], object]]:
+    """A CSV file for a spreadsheet, in which no cell can be taken for a formula."""
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        yield lambda row: writer.writerow(
+            f"'{cell}" if str(cell).startswith(("=", "+", "-", "@", "\t", "\r")) else cell for cell in row
+        )

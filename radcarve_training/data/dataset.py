@@ -1,0 +1,92 @@
+"""The samples of a training run, checked before it starts. Test splits are read only to check for leaks."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from radcarve.errors import RadCarveError
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.lazy import first_values, joined, selected, spooled
+from radcarve_training.data.sample import Sample
+from radcarve_training.engine.cache import image_sha256
+from radcarve_training.progress import track
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Sequence[Sample]
+    val: Sequence[Sample]
+
+    @property
+    def both(self) -> Sequence[Sample]:
+        return joined(self.train, self.val)
+
+    def where(self, keep: Callable[[Sample], object]) -> "Splits":
+        return Splits(selected(keep, self.train), selected(keep, self.val))
+
+    def key(self, *fields: str) -> str:
+        """Stands for the images, and for the named fields of their samples."""
+        digest = hashlib.sha256()
+        for at, s in enumerate(self.both):
+            part = (s.id, s.split, image_sha256(s.image), s.pixel_aspect, [getattr(s, field) for field in fields])
+            digest.update(f"{', ' if at else '('}{part!r}".encode())
+        digest.update(b")")
+        return digest.hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    corpora: dict[str, Splits]
+    vocabulary: Vocabulary | None
+
+    @cached_property
+    def everything(self) -> Splits:
+        parts = self.corpora.values()
+        return Splits(joined(*(each.train for each in parts)), joined(*(each.val for each in parts)))
+
+    @cached_property
+    def boxed(self) -> Splits:
+        return self.everything.where(lambda sample: sample.boxes and sample.view == "frontal")
+
+    @cached_property
+    def reported(self) -> Splits:
+        return self.everything.where(lambda sample: sample.statements)
+
+
+def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = True) -> Dataset:
+    names = [corpus.name for corpus in corpora]
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise RadCarveError(f"more than one corpus is named {', '.join(repeated)}")
+    vocabularies = [corpus.manifest.vocabulary for corpus in corpora if corpus.manifest.vocabulary]
+    if len({vocabulary.model_dump_json() for vocabulary in vocabularies}) > 1:
+        raise RadCarveError("the corpora were linked with different vocabularies; prepare them again with the same one")
+    ordered = sorted(corpora, key=lambda corpus: corpus.name)
+    splits = {each.name: Splits(spooled(each.samples("train")), spooled(each.samples("val"))) for each in ordered}
+    dataset = Dataset(splits, vocabularies[0] if vocabularies else None)
+    _check_images(ordered)
+    if need_boxes or dataset.boxed.train:
+        _require(dataset.boxed, "boxes", "outlines` or `boxes")
+    if need_reports:
+        _require(dataset.reported, "linked reports", "table")
+    return dataset
+
+
+def _check_images(corpora: Sequence[Corpus]) -> None:
+    with first_values() as first:
+        for corpus in corpora:
+            for sample in track(corpus.samples(), f"Checking {corpus.name}"):
+                if not sample.image.is_file():
+                    raise RadCarveError(
+                        f"{corpus.folder} names {sample.image}, which is gone; prepare the corpus again"
+                    )
+                name = f"{sample.id} of {corpus.name} ({sample.split})"
+                if not (earlier := first(image_sha256(sample.image), name)).endswith(f"({sample.split})"):
+                    raise RadCarveError(f"{earlier} and {name} are the same image in two splits")
+
+
+def _require(splits: Splits, what: str, kind: str) -> None:
+    for name, samples in (("train", splits.train), ("val", splits.val)):
+        if not samples:
+            raise RadCarveError(f"no corpus has {what} in its {name} split; add one from `radcarve prepare {kind}`")

@@ -1,0 +1,74 @@
+"""What the readers share: finding an image, and giving it a patient and a split."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from radcarve.errors import InputRejected
+from radcarve.imaging.loader import load
+from radcarve.imaging.radiograph import Radiograph
+from radcarve_training.data.readers.rows import Row
+from radcarve_training.data.sample import Sample, Split
+
+IDENTITY_COLUMNS = {
+    "image": ("file", "file name", "image file", "path", "image path"),
+    "patient": ("patient id", "subject", "subject id"),
+    "study": ("study id",),
+    "split": (),
+}
+_SPLITS: dict[str, Split] = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validate": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    line: int
+    item: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unlinked:
+    item: str
+    sentence: str
+    reason: str
+
+
+Item = Sample | Skipped | Unlinked
+
+
+def resolve(folder: Path, name: str) -> Path:
+    return (folder / name.replace("\\", "/")).resolve()
+
+
+def identify(row: Row, images: Path) -> tuple[Sample, Radiograph]:
+    """The row's bare sample, and its image. Raises ValueError with the reason to skip the row."""
+    if not row["image"]:
+        raise ValueError("the row names no image")
+    path = resolve(images, row["image"])
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    try:
+        radiograph = load(path)
+    except InputRejected as rejection:
+        raise ValueError(str(rejection)) from rejection
+    name = row["image"].replace("\\", "/")
+    patient = row["patient"] or str(getattr(radiograph.header, "PatientID", None) or "") or row["study"] or name
+    return Sample(id=name, image=path, patient=patient, split=_split(row, patient)), radiograph
+
+
+def _split(row: Row, patient: str) -> Split:
+    if "split" not in row.cells:
+        tenth = zlib.crc32(patient.encode()) % 10
+        return "train" if tenth < 8 else "val" if tenth == 8 else "test"
+    if row["split"].lower() not in _SPLITS:
+        raise ValueError(f"the split is {row['split']!r}, not train, val or test")
+    return _SPLITS[row["split"].lower()]

@@ -1,0 +1,141 @@
+"""Chest ImaGenome's silver data set with MIMIC-CXR. It is read as a stream, one scene graph at a time."""
+
+import csv
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from PIL import JpegImagePlugin
+from pydantic import ValidationError
+
+from radcarve.anatomy.regions import REGIONS
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging import dicom, tags
+from radcarve.language.editing import clean
+from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.record import explain
+from radcarve_training.data.readers.common import Item, Skipped
+from radcarve_training.data.readers.published import Tally
+from radcarve_training.data.readers.reports import headed
+from radcarve_training.data.readers.scene_graph import SceneGraph
+from radcarve_training.data.sample import Sample, Split, Statement
+
+_SPLITS: dict[str, Split] = {"train": "train", "valid": "val", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Imagenome:
+    images: Path
+    """The folder that holds MIMIC-CXR's or MIMIC-CXR-JPG's `files`."""
+    reports: Path
+    """The same for the reports."""
+    vocabulary: Vocabulary | None
+    """For safety rule 3. Without one the text stays as the paper has it, comparisons and all."""
+    tally: Tally
+
+    def read(self, source: Path) -> Iterator[Item]:
+        silver = source / "silver_dataset" if (source / "silver_dataset").is_dir() else source
+        for option, folder in (("--images", self.images), ("--reports", self.reports)):
+            if not (folder / "files").is_dir():
+                raise RadCarveError(f"{folder} has no `files` folder, as MIMIC-CXR has; set {option}")
+        avoided = {cells[2] for _, cells in _rows(silver / "splits/images_to_avoid.csv", 3)}
+        with _scene_graphs(silver) as graph_of:
+            for name, split in _SPLITS.items():
+                for line, (_, subject, study, image, path, *_) in _rows(silver / f"splits/{name}.csv", 5):
+                    try:
+                        if image in avoided:
+                            raise ValueError("it is in images_to_avoid.csv")
+                        bare = Sample(id=image, image=self._image(path), split=split, patient=subject)
+                        yield self._complete(bare, SceneGraph.model_validate_json(graph_of(image)), study)
+                    except ValidationError as error:
+                        yield Skipped(line, image, f"its scene graph is not as published: {explain(error)[:200]}")
+                    except (ValueError, OSError, InputRejected, zipfile.BadZipFile) as error:
+                        yield Skipped(line, image, str(error))
+
+    def _image(self, path: str) -> Path:
+        for suffix in (".jpg", ".dcm"):
+            if (image := (self.images / path).with_suffix(suffix)).is_file():
+                return image.absolute()
+        raise ValueError(f"there is no file {self.images / path}, nor one with .jpg")
+
+    def _complete(self, sample: Sample, graph: SceneGraph, study: str) -> Sample:
+        boxes, statements = graph.boxes(*_size(sample.image)), graph.statements()
+        findings = self._findings(sample.patient, study, needed=sample.split != "train")
+        if sample.split == "val" and len(boxes) < len(REGIONS):
+            raise ValueError(f"validation needs all {len(REGIONS)} boxes, and it has {len(boxes)}")
+        self.tally.add(sample.split, statements, len(boxes))
+        if vocabulary := self.vocabulary:
+            texts = (
+                " ".join(filter(None, (clean(s, vocabulary) for s in split_sentences(x.text)))) for x in statements
+            )
+            statements = [Statement(text=t, regions=x.regions) for t, x in zip(texts, statements, strict=True) if t]
+        return sample.model_copy(update={"boxes": boxes, "statements": tuple(statements), "report": findings})
+
+    def _findings(self, subject: str, study: str, needed: bool) -> str:
+        path = self.reports / f"files/p{subject[:2]}/p{subject}/s{study}.txt"
+        report = path.read_text("utf-8", "replace") if path.is_file() else None
+        findings = " ".join(headed(report or "").get("finding", "").split())
+        if needed and not findings:
+            raise ValueError(f"there is no report {path}" if report is None else "its report has no Findings section")
+        return findings
+
+
+def _rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            for line, cells in enumerate(csv.reader(file), 1):
+                if 0 < len(cells) < width:
+                    raise RadCarveError(f"{path}, line {line}: it has {len(cells)} columns, not the published {width}")
+                if cells and line > 1:
+                    yield line, [cell.strip() for cell in cells]
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise RadCarveError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+@contextmanager
+def _scene_graphs(silver: Path) -> Iterator[Callable[[str], bytes]]:
+    folder, packed = silver / "scene_graph", silver / "scene_graph.zip"
+
+    def reading(read: Callable[[str], bytes]) -> Callable[[str], bytes]:
+        def graph_of(image: str) -> bytes:
+            try:
+                return read(f"{image}_SceneGraph.json")
+            except (KeyError, FileNotFoundError):
+                raise ValueError("it has no scene graph") from None
+
+        return graph_of
+
+    if folder.is_dir():
+        yield reading(lambda name: (folder / name).read_bytes())
+    elif zipfile.is_zipfile(packed):
+        with zipfile.ZipFile(packed) as archive:
+            members = {PurePosixPath(member).name: member for member in archive.namelist()}
+            yield reading(lambda name: archive.read(members[name]))
+    else:
+        raise RadCarveError(f"{silver} has neither a scene_graph folder nor a whole scene_graph.zip")
+
+
+def _size(image: Path) -> tuple[int, int]:
+    """Rows and columns. Decoding all of MIMIC-CXR would take a day, so this checks the header and the file's end."""
+    with image.open("rb") as stream:
+        if image.suffix == ".jpg":
+            try:
+                columns, rows = JpegImagePlugin.JpegImageFile(stream).size
+            except SyntaxError:
+                raise ValueError("the image is not a JPEG file") from None
+            stream.seek(-2, os.SEEK_END)
+            whole = stream.read() == b"\xff\xd9"
+        else:
+            header = dicom.read_header(stream)
+            tags.screen(header)
+            rows, columns, bits = (int(header.get(name) or 0) for name in ("Rows", "Columns", "BitsAllocated"))
+            syntax = header.file_meta.get("TransferSyntaxUID")
+            native = not syntax or not (syntax.is_compressed or syntax.is_deflated)
+            whole = rows > 0 and (not native or image.stat().st_size - stream.tell() >= rows * columns * bits // 8)
+    if not whole:
+        raise ValueError("the image is cut short")
+    return rows, columns

@@ -1,0 +1,40 @@
+"""Open-i's chest collection as its makers publish it: an XML file for each report, and PNG images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from radcarve.errors import RadCarveError
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.data.readers.archive import Archive
+from radcarve_training.data.readers.common import Item, Skipped, identify
+from radcarve_training.data.readers.reports import with_report
+from radcarve_training.data.readers.rows import Row
+from radcarve_training.data.readers.views import require_frontal
+
+
+def read_openi(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
+    """It names no views, so the input check finds the frontal images. Each report is of a different patient."""
+    files, archive = sorted(source.rglob("[!.]*.xml")), Archive(images)
+    if not files:
+        raise RadCarveError(f"{source} holds no XML report; give the folder that NLMCXR_reports.tgz unpacks to")
+    for number, path in enumerate(files, 1):
+        try:
+            root = ElementTree.parse(path).getroot()
+        except (ElementTree.ParseError, OSError) as error:
+            yield Skipped(number, path.name, f"the XML cannot be read: {error}")
+            continue
+        texts = {part.get("Label"): "".join(part.itertext()) for part in root.iter("AbstractText")}
+        codes = [code.text or "" for code in root.findall(".//MeSH/major")]
+        names = [f"{image.get('id')}.png" for image in root.iter("parentImage")]
+        if not names:
+            yield Skipped(number, path.name, "the report has no image")
+        for name in names:
+            try:
+                sample, radiograph = identify(Row(number, {"image": archive.named(name), "study": path.stem}), images)
+                require_frontal(radiograph)
+            except ValueError as error:
+                yield Skipped(number, name, str(error))
+            else:
+                report = (texts.get("FINDINGS", ""), texts.get("IMPRESSION", ""))
+                yield from with_report(sample, number, report, codes, vocabulary)

@@ -1,0 +1,91 @@
+"""Images with a table of free-text reports, or a list of lateral images."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from radcarve.errors import RadCarveError
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.data.readers.archive import KEYS, Archive
+from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
+from radcarve_training.data.readers.reports import sections, with_report
+from radcarve_training.data.readers.rows import Row, read_rows
+from radcarve_training.data.readers.views import require_frontal
+from radcarve_training.data.sample import Sample
+
+_IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
+_COLUMNS = {
+    **_IMAGE_COLUMNS,
+    "accession": ("accession number", "accession no"),
+    "study uid": ("study instance uid",),
+    "findings": (),
+    "impression": ("impressions", "conclusion"),
+    "report": ("report text", "text"),
+    "mesh": (),
+}
+
+
+def read_table(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
+    archive = Archive(images)
+    for row in read_rows(source, _COLUMNS, required=[("image", *KEYS)]):
+        if not {"findings", "impression", "report"} & row.cells.keys():
+            raise RadCarveError(f"{source} has no findings, impression or report column")
+        findings, impression = sections(row["report"])
+        texts = (row["findings"] or findings, row["impression"] or impression)
+        for item in _images_of(row, archive):
+            if isinstance(item, Skipped):
+                yield item
+            else:
+                yield from with_report(item, row.line, texts, row["mesh"].split(";"), vocabulary)
+
+
+def read_laterals(source: Path, images: Path) -> Iterator[Item]:
+    for row in read_rows(source, _IMAGE_COLUMNS, required=["image"]):
+        try:
+            yield _identify(row, images).model_copy(update={"view": "lateral"})
+        except ValueError as error:
+            yield Skipped(row.line, row["image"], str(error))
+
+
+def _images_of(row: Row, archive: Archive) -> Iterator[Sample | Skipped]:
+    """The image that the row names, or else each frontal image of its study."""
+    column = next((column for column in ("image", *KEYS) if row[column]), "image")
+    try:
+        names = [archive.named(row["image"])] if column == "image" else archive.of_study(column, row[column])
+    except ValueError as error:
+        yield Skipped(row.line, row[column], str(error))
+        return
+    for name in names:
+        try:
+            cells = {**row.cells, "image": name, "study": row["study"] or (row[column] if column != "image" else "")}
+            yield _identify(Row(row.line, cells), archive.root, check_view=column != "image")
+        except ValueError as error:
+            yield Skipped(row.line, name, str(error))
+
+
+def _identify(row: Row, images: Path, check_view: bool = False) -> Sample:
+    sample, radiograph = identify(row, images)
+    if check_view:
+        require_frontal(radiograph)
+    return sample.model_copy(update={"pixel_aspect": _pixel_aspect(row, radiograph)})
+
+
+def _pixel_aspect(row: Row, radiograph: Radiograph) -> float | None:
+    """`rows` and `columns` give the original's size, where the file is a resized copy."""
+    if not row["rows"] and not row["columns"]:
+        return None
+    rows, columns = _count(row, "rows"), _count(row, "columns")
+    return (rows / radiograph.info.rows) / (columns / radiograph.info.columns)
+
+
+def _count(row: Row, column: str) -> int:
+    """A whole number, perhaps with a thousands mark, an exponent or a spreadsheet's `.0`."""
+    text = unicodedata.normalize("NFKC", row[column])
+    if re.fullmatch(r"[1-9]([.,]\d+)?[eE]\+?0*\d", text):
+        return round(float(text.replace(",", ".")))
+    match = re.fullmatch(r"([1-9]\d*|[1-9]\d{0,2}(?:[.,'\s]\d{3})+)(?:[.,]0{1,2})?", text)
+    if not match:
+        raise ValueError(f"{column} is {row[column]!r}, not a number of pixels")
+    return int(re.sub(r"\D", "", match[1]))

@@ -1,0 +1,93 @@
+"""Altered copies of a training image: augmentations, and the bad inputs that the input check learns from."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from radcarve.anatomy.regions import INDEX, REGIONS
+from radcarve.imaging.preprocess import PreprocessConfig, to_square
+from radcarve_training.data.sample import Sample, load_radiograph
+
+Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise"]
+Pixels = NDArray[np.float32]
+Boxes = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The same sample, kind and draw always give the same pixels, so their features can be cached."""
+
+    sample: Sample
+    kind: Kind = "plain"
+    draw: int = 0
+
+    def __hash__(self) -> int:
+        return hash((self.sample.image, self.kind, self.draw))
+
+    def render(self, config: PreprocessConfig) -> tuple[Pixels, Boxes]:
+        """The model's square, and the (29, 4) boxes in it, NaN where unknown. Only plain and jittered keep boxes."""
+        radiograph = load_radiograph(self.sample)
+        pixels, aspect = radiograph.pixels, radiograph.pixel_aspect
+        boxes = np.full((len(REGIONS), 4), np.nan)
+        if self.kind in ("plain", "jittered"):
+            for region, box in self.sample.boxes.items():
+                boxes[INDEX[region]] = box
+        rng = np.random.default_rng([zlib.crc32(f"{self.sample.id} {self.kind}".encode()), self.draw])
+        match self.kind:
+            case "jittered":
+                pixels, boxes = _jitter(pixels, boxes, rng)
+                aspect *= rng.uniform(0.88, 1.14)
+            case "mirrored":
+                pixels = pixels[:, ::-1]
+            case "negative":
+                pixels = 1 - pixels
+            case "rotated":
+                turns = int(rng.integers(1, 4))
+                pixels, aspect = np.rot90(pixels, turns), 1 / aspect if turns % 2 else aspect
+            case "fragment":
+                pixels = _fragment(pixels, rng)
+            case "noise":
+                pixels = _noise(rng)
+        square, frame = to_square(np.ascontiguousarray(pixels, dtype=np.float32), aspect, config)
+        return square, frame.to_model(boxes)
+
+
+def _jitter(pixels: Pixels, boxes: Boxes, rng: np.random.Generator) -> tuple[Pixels, Boxes]:
+    """Tilt by up to 3 degrees, shade unevenly, then crop or pad each edge, never into a known lung."""
+    extent = np.array(pixels.shape[::-1], dtype=np.float64)
+    degrees = rng.uniform(-3, 3)
+    pixels = ndimage.rotate(pixels, degrees, reshape=False, order=1, mode="nearest")
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    centres = (boxes[:, :2] + boxes[:, 2:] - extent) / 2
+    boxes = boxes + np.tile(centres @ np.array([[cos, -sin], [sin, cos]]) - centres, 2)
+    shading = ndimage.zoom(rng.uniform(0.8, 1.0, (4, 4)), np.array(pixels.shape) / 4, order=1)
+    pixels = (pixels * shading).astype(np.float32)
+
+    lungs = boxes[[INDEX["right lung"], INDEX["left lung"]]]
+    room = np.concatenate([lungs[:, :2].min(axis=0), extent - lungs[:, 2:].max(axis=0)])
+    room = np.nan_to_num(room, nan=0.06 * extent.min()).clip(min=0)
+    cuts = np.round(rng.uniform(-0.07 * np.tile(extent, 2), room)).astype(int)
+    pads = (-cuts).clip(min=0)
+    pixels = np.pad(pixels, [pads[1::2], pads[0::2]])
+    left, top, right, bottom = cuts.clip(min=0)
+    pixels = pixels[top : len(pixels) - bottom, left : pixels.shape[1] - right]
+    boxes = (boxes - np.tile(cuts[:2], 2)).clip(0, np.tile(pixels.shape[::-1], 2))
+    boxes[(boxes[:, 2:] - boxes[:, :2] < 2).any(axis=1)] = np.nan
+    return pixels, boxes
+
+
+def _fragment(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """A small piece, such as a shoulder or a flank: a radiograph, but of no chest."""
+    size = (np.array(pixels.shape) * rng.uniform(0.2, 0.45, 2)).astype(int).clip(min=1)
+    top, left = (rng.beta(0.4, 0.4, 2) * (pixels.shape - size)).astype(int)
+    return np.rot90(pixels[top : top + size[0], left : left + size[1]], int(rng.integers(4)))
+
+
+def _noise(rng: np.random.Generator) -> Pixels:
+    """Anything from white noise to a smooth gradient."""
+    field = ndimage.gaussian_filter(rng.normal(size=rng.integers(160, 256, 2)), 2 ** rng.uniform(-2, 6))
+    return ((field - field.min()) / np.ptp(field)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""What every trainer runs on: the loop, Accelerate, checkpoints and caches."""

@@ -1,0 +1,134 @@
+"""Frozen features on disk, keyed by what produced them."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from radcarve.bundle.backbones import file_sha256
+from radcarve.files import write_atomically
+from radcarve.imaging.preprocess import PreprocessConfig
+from radcarve.models.encoder import Encoder, Features
+from radcarve_training.data.lazy import selected
+from radcarve_training.data.variants import Variant
+from radcarve_training.engine import parallel
+from radcarve_training.progress import console, track
+
+_FORMAT = 1
+"""Raise it when a change to the code changes what is cached."""
+_SAMPLED = 2**16
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def weights_fingerprint(module: nn.Module) -> str:
+    """Of all but RGRG's `dim_reduction`, which trains with the planner and on which nothing cached depends."""
+    state = {
+        name: value.cpu().contiguous() for name, value in module.state_dict().items() if "dim_reduction" not in name
+    }
+    return hashlib.sha256(save(state)).hexdigest()
+
+
+@lru_cache(maxsize=8192)
+def image_sha256(path: Path) -> str:
+    """Of a large file's size, start, middle and end, so that a run need not first read a whole archive."""
+    size = path.stat().st_size
+    if size <= 16 * _SAMPLED:
+        return file_sha256(path)
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as stream:
+        for offset in (0, size // 2, size - _SAMPLED):
+            stream.seek(offset)
+            digest.update(stream.read(_SAMPLED))
+    return digest.hexdigest()
+
+
+class TensorStore:
+    """Each variant's named tensors, in 256 shards. Writes are atomic, so a killed run leaves nothing half done.
+
+    Without a root nothing is kept, and they are computed whenever they are read.
+    """
+
+    def __init__(self, root: Path | None, name: str, compute: Callable[[Variant], dict[str, Tensor]]) -> None:
+        self.folder, self._compute = root and root / name, compute
+        self._recent = lru_cache(maxsize=8)(self._computed)
+
+    def __getitem__(self, variant: Variant) -> dict[str, Tensor]:
+        if self.folder is None:
+            return self._recent(variant)
+        path = self._path(self.folder, variant)
+        if not path.exists():
+            write_atomically(path, save(self._computed(variant)))
+        return load_file(path)
+
+    def stack(self, variants: Sequence[Variant], names: Iterable[str], device: torch.device) -> list[Tensor]:
+        """Each name's batch, with floats in full precision."""
+        items = [self[variant] for variant in variants]
+        with torch.autocast("cpu", enabled=False):  # In bfloat16 it cannot stack float16.
+            batches = [torch.stack([item[name] for item in items]).to(device) for name in names]
+        return [batch.float() if batch.is_floating_point() else batch for batch in batches]
+
+    def fill(self, variants: Sequence[Variant], description: str) -> None:
+        """The processes share the work."""
+        if not (folder := self.folder):
+            return
+        missing = selected(lambda variant: not self._path(folder, variant).exists(), parallel.own(variants))
+        if missing:
+            console.print(f"{description} {len(missing):,} images")
+        for variant in track(missing, description):
+            self[variant]
+        parallel.accelerator().wait_for_everyone()
+
+    @torch.no_grad()
+    def _computed(self, variant: Variant) -> dict[str, Tensor]:
+        # The same inside a mixed-precision step as outside one.
+        with torch.autocast(parallel.accelerator().device.type, enabled=False):
+            return {name: tensor.cpu().contiguous() for name, tensor in self._compute(variant).items()}
+
+    @staticmethod
+    def _path(folder: Path, variant: Variant) -> Path:
+        sample = variant.sample
+        boxes = sorted(sample.boxes.items())
+        key = fingerprint(sample.id, image_sha256(sample.image), sample.pixel_aspect, boxes, variant.kind, variant.draw)
+        return folder / key[:2] / f"{key}.safetensors"
+
+
+class FeatureCache:
+    """The encoder's output for each variant, and its known boxes in the model's pixels."""
+
+    def __init__(self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, bfloat16: bool) -> None:
+        self.encoder, self.preprocess = encoder, preprocess
+        self.device = next(encoder.parameters()).device
+        self.bfloat16 = bfloat16 and _has_bfloat16(self.device)
+        self.key = fingerprint(_FORMAT, encoder.config.model_dump(), preprocess.model_dump(), self.bfloat16)
+        self.store = TensorStore(root, f"features-{self.key}", self._encode)
+
+    def fill(self, variants: Sequence[Variant]) -> None:
+        self.store.fill(variants, "Encoding")
+
+    def read(self, variants: Sequence[Variant]) -> tuple[Features, Tensor]:
+        """A batch of features, and its (B, 29, 4) boxes, NaN where unknown."""
+        cls, layers, boxes = self.store.stack(variants, ("cls", "layers", "boxes"), self.device)
+        return Features(cls, layers), boxes
+
+    def _encode(self, variant: Variant) -> dict[str, Tensor]:
+        square, boxes = variant.render(self.preprocess)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            features = self.encoder(torch.from_numpy(square)[None].to(self.device))
+        return {
+            "cls": features.cls[0].half(),
+            "layers": features.layers[0].half(),
+            "boxes": torch.tensor(boxes).float(),
+        }
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,64 @@
+"""A recipe: a model's config, and how to train each of its parts."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from radcarve.bundle.config import ModelConfig
+from radcarve.errors import RadCarveError
+from radcarve.language.files import read_mapping
+from radcarve.record import Record, explain
+from radcarve_training.findings.calibration import CalibrationSettings
+from radcarve_training.findings.trainer import FindingHeadTraining
+from radcarve_training.trainers.detector import DetectorTraining
+from radcarve_training.trainers.generator import GeneratorTraining
+from radcarve_training.trainers.input_check import InputCheckTraining
+from radcarve_training.trainers.language_model import LanguageModelTraining
+from radcarve_training.trainers.planner import PlannerTraining
+
+_BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glob("*.yaml")}
+
+
+class Recipe(Record):
+    schema_version: Literal[1] = 1
+    name: str
+    version: str = "1"
+    seed: int = 0
+    bfloat16_features: bool = False
+    """Run the frozen encoder in bfloat16 while caching, on hardware that has it."""
+    half_weights: bool = False
+    model: ModelConfig = ModelConfig()
+    detector: DetectorTraining
+    input_check: InputCheckTraining = InputCheckTraining()
+    finding_head: FindingHeadTraining = FindingHeadTraining(epochs=6, batch_size=32, learning_rate=2e-3)
+    """Used, as is `calibration`, when the model has a finding head."""
+    calibration: CalibrationSettings = CalibrationSettings()
+    planner: PlannerTraining
+    language_model: LanguageModelTraining | None = None
+    """Train a language model on the reports, in place of the pretrained one that the generator's config names."""
+    generator: GeneratorTraining
+    generator_from: Path | None = None
+    """Take the generator of this model folder, and train none."""
+
+
+def load_recipe(source: str) -> Recipe:
+    """A built-in recipe by name, or a YAML file. A file with `extends: NAME` gives only its changes."""
+    path = _BUILT_IN.get(source, Path(source))
+    if not path.is_file():
+        raise RadCarveError(f"the recipe {source!r} is neither a file nor one of {', '.join(sorted(_BUILT_IN))}")
+    settings = read_mapping(path, "recipe")
+    if (base := settings.pop("extends", None)) is not None:
+        if str(base) not in _BUILT_IN:
+            raise RadCarveError(f"recipe {path}: it can extend {' or '.join(sorted(_BUILT_IN))}, not {base!r}")
+        settings = override(read_mapping(_BUILT_IN[base], "recipe"), settings)
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        raise RadCarveError(f"recipe {path}: {explain(error)}") from None
+
+
+def override(base: Any, changes: Any) -> Any:
+    if isinstance(base, dict) and isinstance(changes, dict):
+        return base | {key: override(base.get(key), value) for key, value in changes.items()}
+    return changes

@@ -1,0 +1,60 @@
+"""`make test-paper`: all three stages at the paper's size for a few steps, then a report on a real radiograph.
+
+Its name keeps it out of the ordinary run: it downloads 2 GB of backbones and needs about 12 GB of memory. The
+backbones are open ones of the published shapes, and the corpus is crops of the sample with made-up scene graphs.
+"""
+
+import json
+
+import numpy as np
+import yaml
+from PIL import Image
+
+import radcarve
+from radcarve import stages
+from radcarve.anatomy.regions import REGIONS
+from radcarve.bundle.folder import load_bundle
+from radcarve.cli import main
+from radcarve.imaging.loader import load
+from tests.monai_app.node.peers import chest
+from tests.training.data.imagenome_files import Layout, scene_graph
+
+
+def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
+    layout = Layout(tmp_path)
+    boxes = {
+        name: (at % 6 * 70, at // 6 * 80, at % 6 * 70 + 120, at // 6 * 80 + 160) for at, name in enumerate(REGIONS)
+    }
+    # After two steps the detector finds a region or two, by chance. So each region has a sentence, and any set will do.
+    phrases = {f"The {name} is unremarkable.": [name] for name in REGIONS}
+    for index, split in enumerate(("train", "train", "valid")):
+        image = Image.fromarray((chest(560)[index * 8 :] // 16).astype(np.uint8))
+        layout.add(str(index), split, scene_graph(phrases, boxes), image=image)
+    corpus, run = str(tmp_path / "corpus"), tmp_path / "run"
+    assert main(["prepare", "imagenome", str(layout.source), "--images", str(layout.images), "-o", corpus]) == 0
+    recipe = {
+        "extends": "paper",
+        "model": {
+            "encoder": {"backbone": {"source": "facebook/dinov2-base"}},
+            "generator": {"language_model": {"source": "openai-community/gpt2-medium"}},
+            "planner": {"existence_threshold": 0.01, "membership_threshold": 0.01},
+            "decoding": {"max_tokens": 8},
+        },
+        "detector": {"epochs": 1, "batch_size": 1, "learning_rate": 1e-5},
+        "input_check": {"faults": 1, "margin": 100},
+        "planner": {"epochs": 2, "batch_size": 1},
+        "generator": {"epochs": 2, "batch_size": 4, "curriculum": 1},
+    }
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    assert main(["train", corpus, "--recipe", str(tmp_path / "recipe.yaml"), "-o", str(run)]) == 0
+    entries = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    assert [each["part"] for each in entries if "epoch" in each] == ["detector", *["planner"] * 2, *["generator"] * 2]
+
+    parts = load_bundle(run / "model")[0].named_children()
+    counts = {name: sum(p.numel() for p in part.parameters()) for name, part in parts}
+    model = radcarve.load(run / "model")
+    print(counts, sum(counts.values()))
+    assert abs(sum(counts.values()) / 0.761e9 - 1) < 0.03
+    # An input check fitted to eight images means nothing.
+    report = stages.generate(model, stages.plan(model, stages.detect(model, load(sample), check=False)))
+    assert report.regions and any(unit.text for unit in report.units)

@@ -1,0 +1,177 @@
+"""`radcarve prepare` and `radcarve train` on a handful of drawn chests, which every trainer must be able to fit."""
+
+import json
+import shutil
+
+import pytest
+import torch
+import yaml
+from torchvision.ops import box_iou
+
+import radcarve
+from radcarve.cli import main
+from radcarve.runtime.check import read_checks
+from radcarve_training.data.corpus import Corpus
+from tests.phantoms import write_sources
+from tests.tiny import LANGUAGE, tiny_config
+from tests.training.engine.test_parallel import torchrun
+
+HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0}
+
+
+def schedule(epochs, batch_size, learning_rate, **more):
+    return {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, **more}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = write_sources(tmp_path_factory.mktemp("run"), train=24)
+    assert main(["prepare", "outlines", str(folder / "outlines.csv"), "-o", str(folder / "outlines")]) == 0
+    assert main(["prepare", "table", str(folder / "reports.csv"), "-o", str(folder / "reports")]) == 0
+    return folder
+
+
+def train(folder, head, *options, **generator):
+    recipe = {
+        "name": "phantom",
+        "model": tiny_config("facebook/dinov2-small", finding_head=head, decoding={"max_tokens": 40}),
+        "detector": schedule(15, 4, 0.01, roi_samples=24, jittered_proposals=30, clip_norm=5),
+        "input_check": {"faults": 12, "regularisation": 1, "margin": 3},
+        "finding_head": schedule(40, 8, 0.01, min_examples=4, mirror=False),
+        "calibration": {"min_val_examples": 2, "min_val_auc": 0.5, "side_agreement": 0.6},
+        "planner": schedule(40, 8, 0.01),
+        "language_model": schedule(25, 16, 0.01, **LANGUAGE),
+        "generator": schedule(30, 12, 0.01, select="loss") | generator,
+    }
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    corpora = [str(folder / name) for name in ("outlines", "reports")]
+    assert main(["train", *corpora, "--recipe", str(folder / "recipe.yaml"), "-o", str(folder / "out"), *options]) == 0
+
+
+def log(folder):
+    return [json.loads(line) for line in (folder / "out/metrics.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def reports(folder):
+    train(folder, HEAD, "--until", "detector")
+    assert not (folder / "out/model").exists()
+    train(folder, HEAD)
+    model = radcarve.load(folder / "out/model")
+    return [model.report(folder / f"{index}.png") for index in range(4)]
+
+
+def test_the_detector_fits(folder, reports):
+    for report, sample in zip(reports, Corpus(folder / "outlines").samples(), strict=False):
+        for region in sample.outlined[:2]:
+            assert box_iou(torch.tensor([report.regions[region].box]), torch.tensor([sample.boxes[region]])) > 0.7
+
+
+def test_the_planner_fits(reports):
+    heart, lungs = ("cardiac silhouette",), ("right lung", "left lung")
+    wanted = [{heart, lungs}, {heart, lungs}, {heart, ("right lower lung zone",)}, {heart, ("left lower lung zone",)}]
+    assert [{unit.regions for unit in report.units if unit.text} for report in reports] == wanted
+
+
+def test_the_head_and_the_generator_fit(folder, reports):
+    for report, sample in zip(reports, Corpus(folder / "reports").samples(), strict=False):
+        assert {unit.text for unit in report.units if unit.text} == {statement.text for statement in sample.statements}
+
+
+def test_the_input_check_fits(folder, reports):
+    from PIL import Image, ImageOps
+
+    ImageOps.invert(Image.open(folder / "0.png")).save(folder / "negative.png")
+    with pytest.raises(radcarve.InputRejected, match="negative"):
+        radcarve.load(folder / "out/model").report(folder / "negative.png")
+
+
+def test_check_fast_records_both_precisions_in_the_model(folder, reports, tmp_path, capsys):
+    model = shutil.copytree(folder / "out/model", tmp_path / "model")
+    assert main(["check-fast", str(folder / "outlines"), "--model", str(model)]) == 2
+    assert "no corpus has reports" in capsys.readouterr().err
+    code = main(["check-fast", str(folder / "reports"), "--model", str(model)])
+    (check,) = read_checks(model).checks.values()
+    assert check.exact["region sets"] > 0.9 and check.fast["region sets"] > 0.8
+    warnings = radcarve.load(model, precision="fast").report(folder / "0.png").warnings
+    assert code == int(not check.passed) == int(any(warning.code == "precision" for warning in warnings))
+
+
+def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
+    epochs = sum("epoch" in entry for entry in log(folder))
+    train(folder, HEAD)
+    assert sum("epoch" in entry for entry in log(folder)) == epochs
+    assert radcarve.load(folder / "out/model").info == reports[0].model
+
+
+def brief(folder, name):
+    """The recipe, with one epoch for each part."""
+    recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
+    for part in ("detector", "finding_head", "planner", "language_model", "generator"):
+        recipe[part] |= {"epochs": 1, "learning_rate": 1e-4}
+    (folder / name).write_text(yaml.safe_dump(recipe))
+    return ["--recipe", str(folder / name)]
+
+
+def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_without_a_cache(folder, reports):
+    command = ["train", str(folder / "reports"), *brief(folder, "brief.yaml"), "--from", str(folder / "out/model")]
+    assert main([*command, "-o", str(folder / "cached"), "--cache", str(folder / "out/cache")]) == 0
+    assert main([*command, "-o", str(folder / "uncached"), "--no-cache"]) == 0
+    cached, uncached = (radcarve.load(folder / name / "model") for name in ("cached", "uncached"))
+    assert cached.info == uncached.info != reports[0].model and not (folder / "uncached/cache").exists()
+    assert [cached.report(folder / f"{index}.png").text for index in range(4)] == [report.text for report in reports]
+
+
+def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
+    corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
+    command = ["train", *corpora, *brief(folder, "two.yaml"), *options, "--cache", folder / "out/cache"]
+    torchrun("radcarve", *command, ACCELERATE_MIXED_PRECISION="bf16")
+    entries = [json.loads(line) for line in (folder / "two/metrics.jsonl").read_text().splitlines()]
+    parts = ["detector", "finding_head", "planner", "language_model", "generator"]
+    assert [entry["part"] for entry in entries if "epoch" in entry] == parts
+    assert radcarve.load(folder / "two/model").report(folder / "0.png").regions
+
+
+def test_ablations_retrain_only_what_they_change(folder, reports, capsys):
+    before, corpora = len(log(folder)), [str(folder / name) for name in ("outlines", "reports")]
+    command = ["ablate", *corpora, "--recipe", str(folder / "recipe.yaml"), "-o", str(folder / "out")]
+    assert main([*command, "--ablations", "no-set-binding", "hybrid"]) == 0
+    trained = [(entry["part"], entry["key"]) for entry in log(folder)[before:] if "epoch" in entry]
+    assert [part for part, _ in dict.fromkeys(trained)] == ["generator", "planner"]
+    assert "| no-set-binding | " in capsys.readouterr().out
+
+    models = json.loads((folder / "out/ablations.json").read_text())["models"]
+    assert models["full"]["scores"]["region sets"]["value"] > 0.9
+    assert models["no-set-binding"]["differences"]["region sets"]["high"] < 0
+    unbound, hybrid = (radcarve.load(folder / f"out/ablations/{name}/model") for name in ("no-set-binding", "hybrid"))
+    assert {len(unit.regions) for unit in unbound.report(folder / "0.png").units if unit.text} == {1}
+    assert ("right lung", "right lower lung zone") in [unit.regions for unit in hybrid.report(folder / "2.png").units]
+
+
+def test_ablations_on_a_base_model_need_no_boxes_and_keep_its_detector(folder, reports, tmp_path, capsys):
+    base = folder / "out/ablations/full/model"
+    command = ["ablate", str(folder / "reports"), "--base", str(base), "-o", str(tmp_path)]
+    assert main(command) != 0
+    assert "differ in model.preprocess, model.encoder" in capsys.readouterr().err
+
+    assert main([*command, "--recipe", str(folder / "recipe.yaml"), "--ablations", "no-set-token"]) == 0
+    entries = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert {entry["part"] for entry in entries} == {"planner", "language_model", "generator"}
+    ours, theirs = (radcarve.load(path).report(folder / "2.png") for path in (tmp_path / "ablations/full/model", base))
+    assert ours.regions == theirs.regions and ours.text
+
+
+def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, reports):
+    before = len(log(folder))
+    train(folder, None, select="example_f1", epochs=3)
+    entries = log(folder)[before:]
+    assert {entry["part"] for entry in entries} == {"planner", "generator"}
+    assert 0 <= entries[-1]["val_example_f1"] <= 1
+    report = radcarve.load(folder / "out/model").report(folder / "0.png")
+    assert report.units and not report.not_assessed
+    assert radcarve.load(folder / "out/model.previous").info == reports[0].model
+
+
+def test_corpora_without_boxes_are_refused_before_training(folder, capsys):
+    assert main(["train", str(folder / "reports"), "-o", str(folder / "none")]) == 2
+    assert "no corpus has boxes in its train split" in capsys.readouterr().err

@@ -1,0 +1,63 @@
+import pytest
+import torch
+
+from radcarve.language.vocabulary import load_vocabulary
+from radcarve.models.planner import PlannerConfig
+from radcarve.models.units import PlannedUnit
+from radcarve_training.data.supervision import Target
+from radcarve_training.findings.text import sayable
+from radcarve_training.trainers.examples import Example, stated_calls
+from radcarve_training.trainers.generator import GeneratorTraining, predicted_pairs, predicted_share, true_pairs
+
+VOCABULARY = load_vocabulary()
+ASSESSED = ("opacity", "pleural effusion")
+LUNGS, HEART, TRACHEA = (
+    frozenset({"right lung", "left lung"}),
+    frozenset({"cardiac silhouette"}),
+    frozenset({"trachea"}),
+)
+EXAMPLE = Example(None, (Target(LUNGS, ("lungs",)), Target(HEART, ("heart",)), Target(TRACHEA, ("trachea",))), ())
+
+
+def test_ground_truth_pairs_have_no_set_token_and_need_evidence():
+    pairs = true_pairs(EXAMPLE, frozenset({"left lung", "trachea"}))
+    assert [(pair.regions, pair.state, pair.statements) for pair in pairs] == [
+        ({"left lung"}, None, ("lungs",)),
+        (TRACHEA, None, ("trachea",)),
+    ]
+
+
+def test_a_predicted_pair_has_the_predictions_set_and_the_targets_text():
+    sets = {0: LUNGS | {"spine"}, 1: frozenset({"left lung"}), 2: TRACHEA}  # The trachea's target is in another bank.
+    units = [PlannedUnit(query, regions, 0.0, torch.ones(1)) for query, regions in sets.items()]
+    (pair,) = predicted_pairs(EXAMPLE, units, PlannerConfig())
+    assert (pair.regions, pair.statements) == (sets[0], ("lungs",))
+    assert pair.state is units[0].state
+
+
+def test_the_curriculum():
+    settings = GeneratorTraining(epochs=12, batch_size=1, learning_rate=1)
+    assert [predicted_share(epoch, settings) for epoch in (0, 3, 9, 11)] == [0, 1 / 3, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("statements", "learnt"),
+    [
+        (["No pleural effusion or pneumothorax.", "Calcified granuloma."], ["No pleural effusion."]),
+        (["Specifically, no consolidation."], ["No consolidation."]),
+        (["There is a small left pleural effusion."], ["There is a left pleural effusion."]),
+        (["There is a subtle opacity at the right base."], ["There is an opacity at the right base."]),
+        (["Left basilar opacity, likely pneumonia.", "Opacity at the right apex."], ["Left basilar opacity."]),
+        (["Bilateral effusions.", "No large effusion.", "A 3 cm opacity.", "This opacity is dense."], []),
+        (["No pneumothorax.", "Calcified granuloma."], ["No pneumothorax."]),
+    ],
+)
+def test_training_text_claims_only_what_the_head_can_know(statements, learnt):
+    assert list(sayable(statements, ASSESSED, VOCABULARY)) == learnt
+
+
+def test_finding_tokens_take_their_side_from_the_text():
+    (call,) = stated_calls(
+        ["Opacity at the left base.", "This may be atelectasis.", "No effusion."], ASSESSED, VOCABULARY
+    )
+    assert (call.finding, call.side, call.regions) == ("opacity", "left", {"left lower lung zone"})
