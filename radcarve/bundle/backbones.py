@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import transformers
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, HFValidationError
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
 
 from radcarve.errors import ModelError
 from radcarve.record import Record
@@ -71,33 +70,24 @@ def _weights_in(folder: Path) -> Path | None:
 
 
 def _from_hub(backbone: Backbone) -> Path:
-    fetch = partial(hf_hub_download, backbone.source, revision=backbone.revision)
-    try:
-        with suppress(EntryNotFoundError):
-            if _is_whole(folder := Path(fetch("config.json", local_files_only=True)).parent):
-                return folder
-        # File by file, since some mirrors cannot list a repository.
-        folder = Path(fetch("config.json")).parent
-        for name in (*_TEXT_FILES, *_WEIGHT_FILES):
-            if name in _TEXT_FILES or not _weights_in(folder):
-                with suppress(EntryNotFoundError):
-                    fetch(name, revision=folder.name)
-        if _is_whole(folder):
-            return folder
-        cause = "its weights or tokenizer were not found"
-    except HFValidationError as error:
-        raise ModelError(f"the backbone {backbone.source} is neither a folder nor a Hugging Face id") from error
-    except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-        cause = type(error).__name__
+    """The cache is asked first. Files are fetched one by one, since some mirrors cannot list a repository."""
+    cause = "no connection, or its files were not found"
+    for offline in (True, False):
+        fetch = partial(transformers.utils.cached_file, backbone.source, revision=backbone.revision)
+        fetch = partial(fetch, local_files_only=offline, _raise_exceptions_for_missing_entries=False)
+        try:
+            validate_repo_id(backbone.source)
+            if (config := fetch("config.json")) and any(map(fetch, _WEIGHT_FILES)):
+                is_text = "vocab_size" in json.loads(Path(config).read_bytes())
+                if not is_text or list(filter(fetch, _TEXT_FILES)):
+                    return Path(config).parent
+        except HFValidationError as error:
+            raise ModelError(f"the backbone {backbone.source} is neither a folder nor a Hugging Face id") from error
+        except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+            cause = type(error.__cause__ or error).__name__
     revision = f" --revision {backbone.revision}" if backbone.revision else ""
     raise ModelError(
         f"the frozen backbone {backbone.source} is not cached and could not be downloaded from huggingface.co "
         f"({cause}). On a connected machine run `hf download {backbone.source}{revision}`, then copy its "
         "Hugging Face cache to this one and point HF_HOME at it."
     )
-
-
-def _is_whole(folder: Path) -> bool:
-    """Another program may have cached a language model without its tokenizer."""
-    is_text = "vocab_size" in json.loads((folder / "config.json").read_bytes())
-    return bool(_weights_in(folder)) and (not is_text or any((folder / name).exists() for name in _TEXT_FILES))
