@@ -1,13 +1,29 @@
-"""Writing files so that a reader, or a restart, never finds half of one."""
+"""Reading text as people save it, and writing files so that a reader, or a restart, never finds half of one."""
 
 import os
 import secrets
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from bs4 import UnicodeDammit
+
+from radcarve.errors import RadCarveError
+
 PARTIAL_SUFFIX = ".partial"
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
+    try:
+        text = UnicodeDammit(path.read_bytes() or "", user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    except OSError as error:
+        raise RadCarveError(f"cannot read {path}: {error.strerror}") from error
+    if text is None or "\0" in text:
+        raise RadCarveError(f"{path} is not text; save it as UTF-8. If it is a workbook, save the table as CSV")
+    return unicodedata.normalize("NFC", text).rstrip("\x1a")
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """Reading a YAML file as an editor may have saved it."""
 
-import codecs
 import re
-import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 import yaml
 
 from radcarve.errors import RadCarveError
+from radcarve.files import read_text
 
 
 class _Loader(yaml.SafeLoader):
@@ -31,27 +30,14 @@ class _Loader(yaml.SafeLoader):
 
 def read_mapping(path: Path, what: str = "vocabulary") -> dict[str, Any]:
     """Every scalar comes as text, for the record that validates it to convert. `what` names the file in errors."""
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        content = yaml.load(_decode(path.read_bytes()), _Loader)
-    except OSError as error:
-        raise RadCarveError(f"{what} {path}: {error.strerror}") from None
-    except (yaml.YAMLError, UnicodeError) as error:
+        # Beside spaces, a tab's depth is a guess, so it is left for the parser to refuse with its line number.
+        content = yaml.load(text if re.search(r"^ +\S", text, re.MULTILINE) else text.expandtabs(2), _Loader)
+    except yaml.YAMLError as error:
         raise RadCarveError(f"{what} {path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise RadCarveError(f"{what} {path} must be a mapping, with lines of the form 'name: value'")
     if content.get("schema_version") == "1":
         content["schema_version"] = 1
     return content
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252")
-    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-    # Beside spaces, a tab's depth is a guess, so it is left for the parser to refuse with its line number.
-    return text if re.search(r"^ +\S", text, re.MULTILINE) else text.expandtabs(2)

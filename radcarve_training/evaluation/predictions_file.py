@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from radcarve.batch.summary import Summary
 from radcarve.errors import RadCarveError
+from radcarve.files import read_text
 from radcarve.record import explain
 from radcarve.reporting.report import Report
-from radcarve_training.data.readers.rows import read_text
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.prediction import Prediction
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from radcarve.errors import RadCarveError
+from radcarve.files import read_text
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import explain
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report
-from radcarve_training.data.readers.rows import Row, read_rows, read_text
+from radcarve_training.data.readers.rows import Row, read_rows
 
 
 class _Finding(BaseModel):

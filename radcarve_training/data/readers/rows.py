@@ -1,16 +1,15 @@
 """Tables as people and spreadsheets save them."""
 
-import codecs
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.files import read_text
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
@@ -28,25 +27,6 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
-
-
-def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 with a byte order mark, or else Windows-1252."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise RadCarveError(f"cannot read {path}: {error.strerror}") from error
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise RadCarveError(f"{path} is a workbook or an archive; save the table as CSV")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return unicodedata.normalize("NFC", text).rstrip("\x1a")
-    raise RadCarveError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
 
 
 def read_rows(path: Path, columns: Columns, required: Required) -> Iterator[Row]:

@@ -69,7 +69,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_as_the_clean_one(prepare, saved
         ("image,findings\nz.png,Clear.\n", "there is no file"),
         ("image,findings\na.png,Clear.\n./a.png,Clear.\n", "listed twice"),
         ("image,patient,split,findings\na.png,1,train,Clear.\nb.png,1,test,Clear.\n", "in both train and test"),
-        (b"PK\x03\x04", "save the table as CSV"),
+        (b"PK\x03\x04\x14\x00", "save the table as CSV"),
     ],
 )
 def test_a_bad_table_is_explained_and_leaves_the_earlier_corpus(prepare, tmp_path, capsys, content, cause):
