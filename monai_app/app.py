@@ -68,7 +68,7 @@ def _batch_from(argv: list[str], stop: Stop) -> Batch:
     environment = RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})
     source = Path(args.input or environment.input or "input")
     check_inputs([source])
-    outputs = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.FORMATS)
+    outputs = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.DEFAULT_FORMATS)
     models = args.model or environment.model
     device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
     model = radcarve.load(_bundle_in(Path(models)) if models else None, device, precision)

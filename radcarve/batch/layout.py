@@ -1,22 +1,33 @@
-"""The names of the formats, and where things lie in the output folder."""
+"""The table of output formats, and where things lie in the output folder."""
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from radcarve.errors import RadCarveError
 
 SUMMARY = "summary.json"
 RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
 """A hash, so that no text from a file can steer a path, and no path holds patient data."""
-FILE_NAMES = {
-    "json": "report.json",
-    "sr": "regions.dcm",
-    "narrative": "narrative.dcm",
-    "sc": "overlay.dcm",
-    "html": "report.html",
-    "png": "overlay.png",
+
+
+class Format(NamedTuple):
+    """One kind of output. A new one is not a default, so that existing runs go on writing the same files."""
+
+    file_name: str
+    is_default: bool = False
+
+
+FORMATS = {
+    "json": Format("report.json", is_default=True),
+    "sr": Format("regions.dcm", is_default=True),
+    "narrative": Format("narrative.dcm", is_default=True),
+    "sc": Format("overlay.dcm", is_default=True),
+    "html": Format("report.html", is_default=True),
+    "png": Format("overlay.png", is_default=True),
 }
-FORMATS = tuple(FILE_NAMES)
+DEFAULT_FORMATS = tuple(name for name, each in FORMATS.items() if each.is_default)
+FILE_NAMES = {name: each.file_name for name, each in FORMATS.items()}
 
 
 def outputs_for(formats: Iterable[str] | str) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ class Batch:
         inputs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
         output: str | os.PathLike[str],
         model: "Model",
-        formats: Iterable[str] | str = layout.FORMATS,
+        formats: Iterable[str] | str = layout.DEFAULT_FORMATS,
         settings: ExportSettings | None = None,
         stop: Stop | None = None,
     ) -> None:

@@ -21,9 +21,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     add_precision(parser)
-    parser.add_argument(
-        "--formats", default=",".join(layout.FORMATS), metavar="LIST", help="which to write (default: %(default)s)"
-    )
+    formats = f"which to write, of {', '.join(layout.FORMATS)} (default: %(default)s)"
+    parser.add_argument("--formats", default=",".join(layout.DEFAULT_FORMATS), metavar="LIST", help=formats)
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
     parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
     parser.set_defaults(run=run)
