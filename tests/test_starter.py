@@ -62,7 +62,7 @@ def flags_the_lungs(report, model):
 def test_cardiomegaly_is_stated_where_it_is_coded(val, starter):
     said = {True: [], False: []}
     for codes, report in val:
-        said["cardiomegaly" in mesh.coded_groups(codes)].append("cardiomegaly" in groups(report, starter))
+        said["cardiomegaly" in mesh.groups_of(mesh.sides(codes))].append("cardiomegaly" in groups(report, starter))
     assert np.mean(said[True]) >= 1 / 3
     assert np.mean(said[False]) < 0.1
 
@@ -71,12 +71,17 @@ def test_the_text_follows_the_image(val, starter):
     def micro_f1(stated, coded):
         return 2 * sum(len(a & b) for a, b in zip(stated, coded, strict=True)) / sum(map(len, stated + coded))
 
-    stated, coded = [groups(report, starter) for _, report in val], [mesh.coded_groups(codes) for codes, _ in val]
+    stated, coded = (
+        [groups(report, starter) for _, report in val],
+        [mesh.groups_of(mesh.sides(codes)) for codes, _ in val],
+    )
     assert micro_f1(stated, coded) >= max(0.45, micro_f1(stated[1:] + stated[:1], coded) + 0.2)
 
 
 def test_it_does_not_reassure_against_the_evidence(val, starter):
-    with_opacity = [flags_the_lungs(report, starter) for codes, report in val if "opacity" in mesh.coded_groups(codes)]
+    with_opacity = [
+        flags_the_lungs(report, starter) for codes, report in val if "opacity" in mesh.groups_of(mesh.sides(codes))
+    ]
     assert np.mean(with_opacity) >= 0.7
     assert np.mean([flags_the_lungs(report, starter) for codes, report in val if codes == ["normal"]]) <= 0.25
 

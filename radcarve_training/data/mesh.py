@@ -116,7 +116,3 @@ def groups_of(findings: Iterable[str]) -> frozenset[str]:
     """The scored groups that these findings fall in."""
     names = set(findings)
     return frozenset(group for group, members in GROUPS.items() if members & names)
-
-
-def coded_groups(codes: Iterable[str]) -> frozenset[str]:
-    return groups_of(each.finding for each in parse(codes))

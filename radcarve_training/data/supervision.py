@@ -52,16 +52,6 @@ def single_region_units(statements: Iterable[Statement]) -> list[Target]:
     return [_target(frozenset([region]), merged) for region in regions]
 
 
-def merged_overlap_units(statements: Iterable[Statement]) -> list[Target]:
-    """Dalla Serra's construction, for comparison: sets that share a region become one."""
-    merged = merge_statements(statements)
-    groups: list[RegionSet] = []
-    for regions in (frozenset(statement.regions) for statement in merged if statement.regions):
-        touching = [group for group in groups if group & regions]
-        groups = [group for group in groups if group not in touching] + [regions.union(*touching)]
-    return [_target(group, merged) for group in groups]
-
-
 def _target(regions: RegionSet, statements: Sequence[Statement]) -> Target:
     """Every statement whose unpruned set meets the regions."""
     return Target(regions, tuple(statement.text for statement in statements if regions & set(statement.regions)))

@@ -20,8 +20,11 @@ def test_two_one_sided_codes_make_both():
 
 
 def test_scored_groups():
-    assert mesh.coded_groups(["Cardiac Shadow/enlarged/mild", "Pulmonary Edema"]) == {"cardiomegaly", "opacity"}
-    assert mesh.coded_groups(["Cardiac Shadow/obscured", "Pericardial Effusion", "Density/lung"]) == set()
+    assert mesh.groups_of(mesh.sides(["Cardiac Shadow/enlarged/mild", "Pulmonary Edema"])) == {
+        "cardiomegaly",
+        "opacity",
+    }
+    assert mesh.groups_of(mesh.sides(["Cardiac Shadow/obscured", "Pericardial Effusion", "Density/lung"])) == set()
     assert mesh.groups_of(["pleural effusion", "consolidation", "nodule"]) == {"effusion", "opacity"}
 
 

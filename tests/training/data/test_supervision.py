@@ -1,5 +1,5 @@
 from radcarve_training.data.sample import Statement
-from radcarve_training.data.supervision import build_units, merge_statements, merged_overlap_units, single_region_units
+from radcarve_training.data.supervision import build_units, merge_statements, single_region_units
 
 RIGHT, LEFT, HEART = "right lung", "left lung", "cardiac silhouette"
 MEDIASTINUM, UPPER, ARCH = "mediastinum", "upper mediastinum", "aortic arch"
@@ -38,10 +38,6 @@ def test_worked_example_without_pruning():
 def test_worked_example_as_single_regions():
     units = {region: list(unit.statements) for unit in single_region_units(EXAMPLE) for region in unit.regions}
     assert units == {RIGHT: [S1, S2], LEFT: [S1, S2], HEART: [S2, S3], MEDIASTINUM: [S3, S4], UPPER: [S3], ARCH: [S4]}
-
-
-def test_worked_example_with_merged_overlaps():
-    assert table(merged_overlap_units(EXAMPLE)) == [({RIGHT, LEFT, HEART, MEDIASTINUM, UPPER, ARCH}, [S1, S2, S3, S4])]
 
 
 def test_a_target_takes_statements_by_their_unpruned_sets():
