@@ -43,7 +43,7 @@ class Simulation:
         self.planning, examples = run.planner_stage(evidence)
         self.pool, self.val = map(list, examples)
         # An unlabelled study has no stated findings, so it gets the calls of the head's member that never saw it.
-        head = HeadData(run.cache, run.trained["finding_head"], evidence)
+        head = HeadData(run.cache, run.modules["finding_head"], evidence)
         scored = score(head, [example.sample for example in self.pool], run.calibration)
         self.unlabelled = {e: replace(e, calls=s.assess().calls) for e, s in zip(self.pool, scored, strict=True)}
 
@@ -67,7 +67,7 @@ class Simulation:
         """The same number of steps for any number of labels, as one epoch, so that nothing is chosen on val."""
         torch.manual_seed(seed)
         run = self.run
-        planning = replace(self.planning, planner=build_planner(run.config, run.encoder, run.calibration))
+        planning = replace(self.planning, planner=build_planner(run.config, run.encoder))
         planning.reduction.reset_parameters()
         settings = run.recipe.planner.model_copy(update={"epochs": 1, "batch_size": BATCH})
         shown = [labelled[index % len(labelled)] for index in range(STEPS * BATCH)]
@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("build/strategies.png"))
     args = parser.parse_args()
     data = dataset.gather([Corpus(folder) for folder in args.corpora], need_reports=True)
-    run = Run(data, load_recipe("starter"), args.run, args.cache or args.run / "cache", torch.device("cpu"))
+    run = Run(data, load_recipe("starter"), args.run, args.cache or args.run / "cache", torch.device("cpu"), {})
     simulation = Simulation(run)
     by_seed = [simulation.curves(seed) for seed in SEEDS]
     results = {strategy: np.array([curves[strategy] for curves in by_seed]) for strategy in by_seed[0]}

@@ -62,16 +62,18 @@ class Drafter:
         moved = tuple(sorted((region, box) for region, box in boxes.items() if drafted.get(region) != box))
         model = self.model
         with self._working:
-            return stages.describe(model, self._detected(model, study, moved), regions)
+            return stages.describe(model.network, self._detected(model, study, moved), regions)
 
     def _load(self, study: str) -> Radiograph:
         return loader.load(self.workspace.catalogue.path(study))
 
     def _detect(self, model: radcarve.Model, study: str, boxes: tuple[tuple[str, Box], ...]) -> stages.Detected:
-        return stages.detect(model, self.radiograph(study), boxes=dict(boxes))
+        return stages.detect(model.network, self.radiograph(study), boxes=dict(boxes))
 
 
 def _draft(model: radcarve.Model, radiograph: Radiograph) -> Draft:
-    planned = stages.plan(model, stages.detect(model, radiograph))
+    planned = stages.plan(model.network, stages.detect(model.network, radiograph))
     entropy = uncertainty(planned.plans, planned.detected.evidence.detected).item()
-    return Draft(report=stages.generate(model, planned), uncertainty=round(entropy, 4))
+    return Draft(
+        report=stages.generate(model.network, planned, model.info, model.warnings), uncertainty=round(entropy, 4)
+    )

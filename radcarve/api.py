@@ -11,7 +11,7 @@ from radcarve.bundle.folder import STARTER, load_bundle
 from radcarve.bundle.network import Network, choose_device
 from radcarve.errors import RadCarveError
 from radcarve.imaging import loader
-from radcarve.imaging.radiograph import Notice
+from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.report import ModelInfo, Report
 from radcarve.runtime import native
@@ -44,7 +44,12 @@ class Model:
         Raises:
             InputRejected: The file cannot be read, or is not an upright frontal chest radiograph.
         """
-        return stages.report(self, loader.load(Path(image)))
+        return self.report_radiograph(loader.load(Path(image)))
+
+    def report_radiograph(self, radiograph: Radiograph) -> Report:
+        """The three stages in turn, for RadCarve's own callers, which have loaded the image."""
+        planned = stages.plan(self.network, stages.detect(self.network, radiograph))
+        return stages.generate(self.network, planned, self.info, self.warnings)
 
     def describe(self, image: StrPath, regions: Iterable[str]) -> str:
         """Write the text of one region set, under the safety rules of a report. It is empty if they leave nothing.
@@ -59,8 +64,8 @@ class Model:
             raise RadCarveError(str(error)) from None
         if not members:
             raise RadCarveError("name at least one region")
-        detected = stages.detect(self, loader.load(Path(image)))
-        sentences = [sentence.text for sentence in stages.describe(self, detected, members)]
+        detected = stages.detect(self.network, loader.load(Path(image)))
+        sentences = [sentence.text for sentence in stages.describe(self.network, detected, members)]
         return " ".join([*sentences, *([stages.MIRRORED.message] if stages.MIRRORED in detected.warnings else [])])
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -16,25 +15,22 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import HeadInput
 from radcarve.findings.scores import Scores
+from radcarve.findings.tokens import Brief, brief_for
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.input_check import Verdict
 from radcarve.language.reading import overlap
-from radcarve.models.condition import Prompt, called_regions, prompt_for
+from radcarve.models.condition import Prompt
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
 from radcarve.models.evidence import Evidence, gather
 from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_set, unbind
-from radcarve.models.writing import Writer
 from radcarve.reporting.assembly import Assembly, assemble
 from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.report import DetectedRegion, Report, Sentence, Unit
+from radcarve.reporting.report import DetectedRegion, ModelInfo, Report, Sentence, Unit
 from radcarve.reporting.similarity import BertScore
-
-if TYPE_CHECKING:
-    from radcarve.api import Model
 
 _REFUSALS: dict[Verdict, tuple[str, str]] = {
     "lateral": ("lateral-view", "The pixels show a lateral view; only frontal chest radiographs are reported."),
@@ -90,13 +86,13 @@ class Planned:
 
 @torch.inference_mode()
 def detect(
-    model: "Model", radiograph: Radiograph, check: bool = True, boxes: Mapping[str, Box] | None = None
+    network: Network, radiograph: Radiograph, check: bool = True, boxes: Mapping[str, Box] | None = None
 ) -> Detected:
     """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
 
     `boxes`, in the source's pixels, take the place of the detector's for their regions.
     """
-    network, config = model.network, model.network.config
+    config = network.config
     square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
     squares = torch.from_numpy(square)[None].to(network.device)
     features = network.encoder(squares)
@@ -122,21 +118,20 @@ def detect(
 
 
 @torch.inference_mode()
-def plan(model: "Model", detected: Detected) -> Planned:
-    network, calibration = model.network, model.network.calibration
-    called = called_regions(detected.calls, calibration.assessed)[None].to(network.device)
-    plans = network.planner(detected.evidence, detected.detector_features, called)
+def plan(network: Network, detected: Detected) -> Planned:
+    """Choose the report's units."""
+    plans = network.planner(detected.evidence, detected.detector_features, network.planner_tokens([detected.calls]))
     units = select_units(plans, detected.evidence.detected, network.config.planner, network.config.rules)[0]
     units = units if network.config.generator.set_binding else unbind(units)
-    existence = tuple(calibration.existence[unit.query](unit.logit) for unit in units)
+    existence = tuple(network.calibration.existence[unit.query](unit.logit) for unit in units)
     return Planned(detected, tuple(units), existence, plans, network)
 
 
 @torch.inference_mode()
-def generate(model: "Model", planned: Planned) -> Report:
-    detected, network = planned.detected, model.network
-    prompts = [prompt_for(0, unit.regions, unit.state, detected.calls) for unit in planned.units]
-    texts = _writer(network).write(detected.evidence, detected.detector_features, prompts)
+def generate(network: Network, planned: Planned, info: ModelInfo, warnings: Sequence[Notice] = ()) -> Report:
+    """Write each unit and assemble the report, which names the model by `info` and carries its `warnings`."""
+    detected = planned.detected
+    texts = network.writer.write(*_inputs(detected, [Prompt(0, unit.regions, unit.state) for unit in planned.units]))
     units = [
         Unit(id=number, regions=ordered(unit.regions), existence=round(existence, 4), text=text)
         for number, (unit, existence, text) in enumerate(zip(planned.units, planned.existence, texts, strict=True), 1)
@@ -144,7 +139,7 @@ def generate(model: "Model", planned: Planned) -> Report:
     assembly = assemble_units(network, units, detected.assessment)
     return Report(
         image=detected.radiograph.info,
-        model=model.info,
+        model=info,
         regions=detected.regions,
         units=tuple(_with_findings(unit, detected.scores) for unit in assembly.units),
         sentences=assembly.sentences,
@@ -152,18 +147,13 @@ def generate(model: "Model", planned: Planned) -> Report:
         review_regions=ordered(detected.assessment.review_regions) if detected.assessment else (),
         not_assessed=_not_assessed(network),
         withheld=assembly.withheld,
-        warnings=(*detected.warnings, *assembly.warnings, *model.warnings),
+        warnings=(*detected.warnings, *assembly.warnings, *warnings),
     )
 
 
-def report(model: "Model", radiograph: Radiograph) -> Report:
-    """The three stages in turn. Raises InputRejected."""
-    return generate(model, plan(model, detect(model, radiograph)))
-
-
-def describe(model: "Model", detected: Detected, regions: RegionSet) -> tuple[Sentence, ...]:
+def describe(network: Network, detected: Detected, regions: RegionSet) -> tuple[Sentence, ...]:
     """One set's sentences, under the safety rules of a report. Raises RadCarveError if no member is detected."""
-    found = prune(frozenset(regions & detected.regions.keys()), model.network.config.rules)
+    found = prune(frozenset(regions & detected.regions.keys()), network.config.rules)
     if not found:
         raise RadCarveError(f"not detected in this image: {', '.join(ordered(regions))}")
     assessment = detected.assessment
@@ -174,8 +164,8 @@ def describe(model: "Model", detected: Detected, regions: RegionSet) -> tuple[Se
             calls=tuple(call for call in assessment.calls if overlap(call.regions, found)),
             review_regions=review if overlap(review, found) else frozenset(),
         )
-    unit = Unit(id=1, regions=ordered(found), existence=1.0, text=write_sets(model, detected, [found])[0])
-    return assemble_units(model.network, [unit], assessment).sentences
+    unit = Unit(id=1, regions=ordered(found), existence=1.0, text=write_sets(network, detected, [found])[0])
+    return assemble_units(network, [unit], assessment).sentences
 
 
 def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessment | None) -> Assembly:
@@ -184,35 +174,33 @@ def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessme
 
 
 @torch.inference_mode()
-def write_sets(model: "Model", detected: Detected, sets: Sequence[RegionSet]) -> list[str]:
+def write_sets(network: Network, detected: Detected, sets: Sequence[RegionSet]) -> list[str]:
     """The generator's text for sets that the planner did not choose; empty for a set with no detected member."""
     prompts = _prompts(detected, sets)
-    texts = _writer(model.network).write(detected.evidence, detected.detector_features, list(prompts.values()))
+    texts = network.writer.write(*_inputs(detected, list(prompts.values())))
     written = dict(zip(prompts, texts, strict=True))
     return [written.get(index, "") for index in range(len(sets))]
 
 
 @torch.inference_mode()
-def log_likelihoods(model: "Model", detected: Detected, pairs: Sequence[tuple[RegionSet, str]]) -> list[float]:
+def log_likelihoods(network: Network, detected: Detected, pairs: Sequence[tuple[RegionSet, str]]) -> list[float]:
     """The mean over tokens, of each text given its set; NaN for a set with no detected member."""
     prompts, means = _prompts(detected, [regions for regions, _ in pairs]), {}
     if prompts:
-        totals, counts = _writer(model.network).log_likelihoods(
-            detected.evidence, detected.detector_features, list(prompts.values()), [pairs[i][1] for i in prompts]
-        )
+        texts = [pairs[index][1] for index in prompts]
+        totals, counts = network.writer.log_likelihoods(*_inputs(detected, list(prompts.values())), texts)
         means = dict(zip(prompts, (totals / counts).tolist(), strict=True))
     return [means.get(index, math.nan) for index in range(len(pairs))]
 
 
 def _prompts(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Prompt]:
     found = (frozenset(regions & detected.regions.keys()) for regions in sets)
-    return {index: prompt_for(0, regions, None, detected.calls) for index, regions in enumerate(found) if regions}
+    return {index: Prompt(0, regions) for index, regions in enumerate(found) if regions}
 
 
-def _writer(network: Network) -> Writer:
-    return Writer(
-        network.generator, network.tokenizer, network.config, network.vocabulary, network.calibration.assessed
-    )
+def _inputs(detected: Detected, prompts: list[Prompt]) -> tuple[Evidence, Tensor, list[Prompt], list[Brief]]:
+    briefs = [brief_for(prompt.regions, detected.calls) for prompt in prompts]
+    return detected.evidence, detected.detector_features, prompts, briefs
 
 
 @cache

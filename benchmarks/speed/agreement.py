@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from benchmarks.speed.workload import LANGUAGE_MODEL
-from radcarve.bundle.backbones import Backbone, locate
-from radcarve.models.text import load_language_model
+from radcarve.bundle.backbones import load_language_model, locate
+from radcarve.models.pretrained import Backbone
 from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_decoder
 from radcarve.runtime.outliers import calibrate_language_model

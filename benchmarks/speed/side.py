@@ -31,7 +31,7 @@ from radcarve.models.units import PlannedUnit
 from radcarve.runtime import native
 
 SIDES = ("baseline", "exact", "fast")
-_SEARCH = "radcarve.models.writing.beam_search"
+_SEARCH = "radcarve.bundle.writer.beam_search"
 _seconds: Counter[str] = Counter()
 
 
@@ -84,7 +84,7 @@ def paper(folder: Path, side: str, turn: tuple[Radiograph, list[int], list[int]]
 
     _seconds.clear()
     began = perf_counter()
-    planned = stages.plan(model, stages.detect(model, radiograph, check=False))
+    planned = stages.plan(model.network, stages.detect(model.network, radiograph, check=False))
     found, states = list(planned.detected.regions), planned.plans.states[0]
     units = tuple(
         PlannedUnit(
@@ -93,7 +93,9 @@ def paper(folder: Path, side: str, turn: tuple[Radiograph, list[int], list[int]]
         for at, members in enumerate(sizes)
     )
     with patch(_SEARCH, search):
-        report = stages.generate(model, replace(planned, units=units, existence=(1.0,) * len(units)))
+        report = stages.generate(
+            model.network, replace(planned, units=units, existence=(1.0,) * len(units)), model.info, model.warnings
+        )
     total = perf_counter() - began
     if [len(text) for text in tokens] != lengths:
         raise RuntimeError(f"the {side} side did not decode the lengths that it was given")
@@ -115,7 +117,7 @@ def starter(folder: Path, side: str, films: Path) -> dict[str, Any]:
         with patch(_SEARCH, baseline.generate):
             for path in paths:
                 radiograph = load(path)
-                report = stages.report(model, radiograph)
+                report = model.report_radiograph(radiograph)
                 (output / path.name).write_bytes(formats.render(report, radiograph, ["sr"], ExportSettings())["sr"])
     elif Batch(films, output, model, ["sr"]).run().exit_code:
         raise RuntimeError("the starter did not report on every film")

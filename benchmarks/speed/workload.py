@@ -5,14 +5,14 @@ from pathlib import Path
 
 import torch
 
-from radcarve.bundle.backbones import Backbone, locate
+from radcarve.bundle.backbones import load_language_model, locate
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import save_bundle
 from radcarve.bundle.network import Network
 from radcarve.findings.calibration import Calibration, Platt
 from radcarve.imaging.preprocess import to_square
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.models.text import load_language_model
+from radcarve.models.pretrained import Backbone
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import Sample, load_radiograph
 from radcarve_training.data.supervision import units_of

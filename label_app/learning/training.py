@@ -19,7 +19,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
 from radcarve_training.data.sample import Sample
-from radcarve_training.runs.fine_tuning import Tuning, fine_tune
+from radcarve_training.runs.fine_tuning import fine_tune
 
 State = Literal["running", "replaced", "kept", "failed", "stopped"]
 
@@ -98,7 +98,7 @@ def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, 
     for stale in (path for path in scratch.glob("*") if not path.name.startswith("features-")):
         shutil.rmtree(stale, ignore_errors=True)
     name = f"{base.model.version}+labels.{len(versions.all()) + 1}"
-    folder = fine_tune(versions.folder(base), train, Tuning(), scratch / "run", name, scratch, device, report)
+    folder = fine_tune(versions.folder(base), train, scratch / "run", name, scratch, device, report)
 
     report(f"Judging both models on {len(val)} validation studies")
     candidate = radcarve.load(folder, device)

@@ -15,9 +15,10 @@ from pydantic import BaseModel
 
 from monai_app.map import manifests
 from radcarve.api import load
-from radcarve.bundle.backbones import Backbone, locate
+from radcarve.bundle.backbones import locate
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import RadCarveError
+from radcarve.models.pretrained import Backbone
 from radcarve.runtime import native
 
 _log = logging.getLogger(__name__)

@@ -46,6 +46,5 @@ class Analyst:
         return self._model.info
 
     def _draft(self, radiograph: Radiograph) -> Report:
-        from radcarve import stages
 
-        return stages.report(self._model, radiograph)
+        return self._model.report_radiograph(radiograph)

@@ -55,13 +55,15 @@ class Pipeline:
         return self._advance(job, load)
 
     def detect(self, job: Job) -> Job:
-        return self._advance(job, lambda radiograph: stages.detect(self._model, radiograph))
+        return self._advance(job, lambda radiograph: stages.detect(self._model.network, radiograph))
 
     def plan(self, job: Job) -> Job:
-        return self._advance(job, lambda detected: stages.plan(self._model, detected))
+        return self._advance(job, lambda detected: stages.plan(self._model.network, detected))
 
     def generate(self, job: Job) -> Job:
-        return self._advance(job, lambda planned: stages.generate(self._model, planned))
+        return self._advance(
+            job, lambda planned: stages.generate(self._model.network, planned, self._model.info, self._model.warnings)
+        )
 
     def render(self, job: Job) -> Job:
         """Leaves only what writing needs. A report that is in hand is rendered even after a signal."""

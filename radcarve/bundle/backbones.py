@@ -1,4 +1,4 @@
-"""Finding and checking the frozen backbones that a model names."""
+"""Finding, checking and loading the frozen backbones that a model names."""
 
 import hashlib
 import json
@@ -9,21 +9,15 @@ from typing import Any
 import transformers
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
+from transformers import GPT2LMHeadModel, GPT2Tokenizer
 
 from radcarve.errors import ModelError
-from radcarve.record import Record
+from radcarve.models.pretrained import Backbone
+from radcarve.models.text import Tokenizer
 
 _TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "merges.txt")
 # Some published backbones have only the older format, which transformers reads without running code.
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-
-
-class Backbone(Record):
-    source: str
-    """A Hugging Face id, or a folder. A relative folder is first looked for inside the model's own."""
-    revision: str | None = None
-    sha256: str | None = None
-    """Of the weights file. Training fills it in, and loading checks it."""
 
 
 def locate(backbone: Backbone, home: Path | None = None) -> Path:
@@ -41,11 +35,13 @@ def locate(backbone: Backbone, home: Path | None = None) -> Path:
     return folder
 
 
-def pinned(backbone: Backbone) -> Backbone:
+def pinned(backbone: Backbone, home: Path | None = None) -> Backbone:
     """The same backbone, with the hash and the hub revision of the copy in use."""
-    folder = locate(backbone)
+    folder = locate(backbone, home)
     weights = _weights_in(folder)
     assert weights is not None
+    if home and folder == home / backbone.source:
+        return Backbone(source=backbone.source, sha256=file_sha256(weights))
     if Path(backbone.source).is_dir():
         return Backbone(source=str(folder.resolve()), sha256=file_sha256(weights))
     return Backbone(source=backbone.source, revision=folder.name, sha256=file_sha256(weights))
@@ -58,6 +54,17 @@ def load_frozen(loader: Any, folder: Path) -> Any:
         return loader.from_pretrained(folder, dtype="float32").requires_grad_(False).eval()
     except Exception as error:
         raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
+
+
+def load_language_model(folder: Path) -> tuple[GPT2LMHeadModel, Tokenizer]:
+    model = load_frozen(GPT2LMHeadModel, folder)
+    try:
+        tokenizer = GPT2Tokenizer.from_pretrained(folder)
+    except Exception as error:
+        raise ModelError(f"cannot load the tokenizer in {folder}: {error}") from error
+    if len(tokenizer) < 256:  # With no files, transformers makes an empty tokenizer and says nothing.
+        raise ModelError(f"the language model in {folder} has no tokenizer.json")
+    return model, Tokenizer(tokenizer, model.config.n_positions)
 
 
 def file_sha256(path: Path) -> str:

@@ -30,12 +30,19 @@ STARTER = Path(__file__).resolve().parent.parent / "starter"
 LANGUAGE_MODEL = "models/language_model"
 """Where a bundle keeps a language model that was trained for it."""
 
-_FORMAT = 1
+_FORMAT = 2
+_RENAMED = {
+    "planner.regions.findings": "planner_tokens.regions",
+    "planner.calls": "planner_tokens.queries",
+    "generator.conditioner.finding_identity": "generator_tokens.identity",
+    "generator.conditioner.finding_marks": "generator_tokens.marks",
+}
+"""The weights that format 1 has under other names."""
 _MANIFEST, _VOCABULARY, _WEIGHTS = "configs/model.json", "configs/vocabulary.json", "models/model.safetensors"
 
 
 class BundleManifest(Record):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
     name: str
     version: str
     config: ModelConfig
@@ -115,7 +122,7 @@ def _map_weights(path: Path) -> dict[str, Tensor]:
     weights: dict[str, Tensor] = {}
     for _, part in groupby(keys, key=lambda key: key.partition(".")[0]):
         with safe_open(path, "pt") as file:
-            weights |= {key: file.get_tensor(key) for key in part}
+            weights |= {_RENAMED.get(key, key): file.get_tensor(key) for key in part}
     return weights
 
 

@@ -1,25 +1,41 @@
 """The parts of a model, sized by its config and put together."""
 
 from pathlib import Path
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from transformers import GPT2LMHeadModel
+from transformers import Dinov2Model, GPT2LMHeadModel
 
-from radcarve.bundle.backbones import locate
+from radcarve.bundle.backbones import load_frozen, load_language_model, locate
 from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.writer import Writer
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
 from radcarve.findings.head import FindingHead
+from radcarve.findings.tokens import GeneratorTokens, PlannerTokens
 from radcarve.input_check import InputCheck
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder
 from radcarve.models.generator import Generator
 from radcarve.models.planner import Planner
-from radcarve.models.text import load_language_model
 
-_FROZEN = ("encoder.", "generator.language_model.")
+Part = Literal["encoder", "detector", "input_check", "finding_head", "planner", "language_model", "generator"]
+"""What is trained, fine-tuned or kept as a whole."""
+
+_OWNERS: dict[str, Part] = {
+    # The detector's own losses never reach this layer, so it learns with the planner, which reads it.
+    "detector.roi_heads.dim_reduction.": "planner",
+    "generator.language_model.": "language_model",
+    "planner_tokens.": "planner",
+    "generator_tokens.": "generator",
+}
+
+
+def owner(key: str) -> str:
+    """The part with which a weight of the network is trained."""
+    return next((part for prefix, part in _OWNERS.items() if key.startswith(prefix)), key.partition(".")[0])
 
 
 class Network(nn.Module):
@@ -31,20 +47,30 @@ class Network(nn.Module):
         self.config, self.calibration, self.vocabulary = config, calibration, vocabulary
         self.language_model_folder = locate(config.generator.language_model, home)
         language_model, self.tokenizer = load_language_model(self.language_model_folder)
-        self.encoder = Encoder(config.encoder, home)
+        self.encoder = build_encoder(config, home)
         self.input_check = InputCheck(config.input_check, self.encoder.width)
         self.detector = build_detector(config, self.encoder)
         self.finding_head = build_finding_head(config, self.encoder, calibration)
-        self.planner = build_planner(config, self.encoder, calibration)
-        self.generator = build_generator(config, self.encoder, calibration, language_model)
+        self.planner = build_planner(config, self.encoder)
+        self.planner_tokens = PlannerTokens(calibration.assessed, config.planner.width)
+        self.generator = build_generator(config, self.encoder, language_model)
+        self.generator_tokens = GeneratorTokens(calibration.assessed, language_model.config.n_embd)
 
     @property
     def device(self) -> torch.device:
         return self.input_check.prototypes.device
 
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.generator, self.tokenizer, self.config, self.vocabulary, self.generator_tokens)
+
     def own_state(self) -> dict[str, Tensor]:
         """Everything but the frozen backbones."""
-        return {name: value for name, value in self.state_dict().items() if not name.startswith(_FROZEN)}
+        return {key: each for key, each in self.state_dict().items() if owner(key) not in ("encoder", "language_model")}
+
+
+def build_encoder(config: ModelConfig, home: Path | None) -> Encoder:
+    return Encoder(config.encoder, load_frozen(Dinov2Model, locate(config.encoder.backbone, home)))
 
 
 def build_detector(config: ModelConfig, encoder: Encoder) -> Detector:
@@ -60,14 +86,12 @@ def build_finding_head(config: ModelConfig, encoder: Encoder, calibration: Calib
     return FindingHead(config.finding_head, channels, calibration.sites)
 
 
-def build_planner(config: ModelConfig, encoder: Encoder, calibration: Calibration) -> Planner:
+def build_planner(config: ModelConfig, encoder: Encoder) -> Planner:
     grid = config.evidence.memory_grid or config.preprocess.size // encoder.vit.config.patch_size
-    return Planner(config.planner, encoder.width, config.detector.feature_width, grid**2, len(calibration.assessed))
+    return Planner(config.planner, encoder.width, config.detector.feature_width, grid**2)
 
 
-def build_generator(
-    config: ModelConfig, encoder: Encoder, calibration: Calibration, language_model: GPT2LMHeadModel
-) -> Generator:
+def build_generator(config: ModelConfig, encoder: Encoder, language_model: GPT2LMHeadModel) -> Generator:
     return Generator(
         config.generator,
         language_model,
@@ -75,7 +99,6 @@ def build_generator(
         cells=config.evidence.roi_size**2,
         detector_width=config.detector.feature_width,
         planner_width=config.planner.width,
-        findings=len(calibration.assessed),
     )
 
 

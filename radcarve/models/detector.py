@@ -1,4 +1,4 @@
-"""Faster R-CNN with top-1 selection: section 2 of the method. Parameter names follow RGRG's."""
+"""Faster R-CNN with top-1 selection, which finds the 29 regions. Parameter names follow RGRG's."""
 
 from dataclasses import dataclass
 from typing import Literal

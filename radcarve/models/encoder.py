@@ -1,15 +1,15 @@
 """The frozen image encoder: a DINOv2, such as Rad-DINO."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from transformers import Dinov2Model
 
-from radcarve.bundle.backbones import Backbone, load_frozen, locate
 from radcarve.errors import ModelError
+from radcarve.models.pretrained import Backbone
 from radcarve.record import Record
 
 
@@ -35,10 +35,10 @@ class Features:
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: EncoderConfig, home: Path | None = None) -> None:
+    def __init__(self, config: EncoderConfig, vit: Dinov2Model) -> None:
         super().__init__()
         self.config = config
-        self.vit = load_frozen(Dinov2Model, locate(config.backbone, home))
+        self.vit: Any = vit
         self.width: int = self.vit.config.hidden_size
         self.depth = len(config.extra_layers) + 1
         blocks = self.vit.config.num_hidden_layers

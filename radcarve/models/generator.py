@@ -1,4 +1,4 @@
-"""The generator, which writes one unit's text from its members' tokens: section 4 of the method."""
+"""The generator, which writes one unit's text from its members' tokens, through gated cross-attention."""
 
 from collections.abc import Mapping
 from typing import Any, cast
@@ -9,10 +9,10 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from transformers import GPT2LMHeadModel
 
-from radcarve.bundle.backbones import Backbone
 from radcarve.models.cache import Cache, attend_in_step
 from radcarve.models.condition import Condition, Conditioner
 from radcarve.models.layers import Attention, feed_forward
+from radcarve.models.pretrained import Backbone
 from radcarve.record import Record
 
 
@@ -54,7 +54,6 @@ class Generator(nn.Module):
         cells: int,
         detector_width: int,
         planner_width: int,
-        findings: int = 0,
     ) -> None:
         super().__init__()
         self.config = config
@@ -67,7 +66,6 @@ class Generator(nn.Module):
             cell_width=config.cell_width if config.local_fusion else 0,
             detector_width=detector_width,
             planner_width=planner_width,
-            findings=findings,
             dropout=config.feature_dropout,
         )
         blocks = range(0, language_model.config.n_layer, config.every)

@@ -1,4 +1,4 @@
-"""The planner, which decides a report's units: section 3 of the method."""
+"""The planner, which decides a report's units: a DETR-style decoder with three banks of queries."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -64,6 +64,16 @@ class Plans:
     """(B, Q, W): each query's final h_t."""
 
 
+@dataclass(frozen=True)
+class Hints:
+    """Optional extra tokens, one for each region, which the paper's planner does without."""
+
+    regions: Tensor
+    """(B, 29, W): added to each region's input."""
+    queries: Tensor
+    """(B, 29, W): added to each query that reads the region."""
+
+
 class Layer(nn.Module):
     """A pre-norm Transformer layer; with `reads_memory`, a decoder's."""
 
@@ -87,22 +97,21 @@ class Layer(nn.Module):
 class RegionEncoder(nn.Module):
     """Detector features, with gated local encoder features, to the region tokens v_r."""
 
-    def __init__(self, config: PlannerConfig, encoder_width: int, detector_width: int, findings: int) -> None:
+    def __init__(self, config: PlannerConfig, encoder_width: int, detector_width: int) -> None:
         super().__init__()
         self.detector = projection(detector_width, config.width, config.feature_dropout)
         self.inside = projection(encoder_width, config.width, config.feature_dropout)
         self.context = projection(encoder_width, config.width, config.feature_dropout)
         self.local, self.fusion = GatedFusion(config.width), GatedFusion(config.width)
         self.identity = nn.Parameter(torch.randn(len(REGIONS), config.width))
-        self.findings = nn.Parameter(2 * torch.randn(findings, config.width))
         self.layers = nn.ModuleList(Layer(config, reads_memory=False) for _ in range(config.region_layers))
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(self, evidence: Evidence, detector_features: Tensor, called: Tensor | None) -> Tensor:
+    def forward(self, evidence: Evidence, detector_features: Tensor, hints: Hints | None) -> Tensor:
         local = self.local(self.inside(evidence.inside.mean(dim=2)), self.context(evidence.context))
         x = self.fusion(self.detector(detector_features), local) + self.identity
-        if called is not None:
-            x = x + called @ self.findings
+        if hints:
+            x = x + hints.regions
         # An undetected region attends to itself as well, so that no row is empty. Nothing reads its token.
         peers = evidence.detected[:, None] | torch.eye(len(REGIONS), dtype=torch.bool, device=x.device)
         for layer in self.layers:
@@ -116,18 +125,15 @@ class Planner(nn.Module):
     readable: Tensor
     """(Q, 29): the region tokens that each query reads."""
 
-    def __init__(
-        self, config: PlannerConfig, encoder_width: int, detector_width: int, patches: int, findings: int = 0
-    ) -> None:
+    def __init__(self, config: PlannerConfig, encoder_width: int, detector_width: int, patches: int) -> None:
         super().__init__()
         self.config = config
         width, count = config.width, sum(config.queries)
-        self.regions = RegionEncoder(config, encoder_width, detector_width, findings)
+        self.regions = RegionEncoder(config, encoder_width, detector_width)
         self.patches = projection(encoder_width, width, config.feature_dropout)
         self.patch_positions = nn.Parameter(0.02 * torch.randn(patches, width))
         # Large, so that the queries stay distinct. Where they blur, the matching flits between them and none learns.
         self.queries = nn.Parameter(3 * torch.randn(count, width))
-        self.calls = nn.Parameter(2 * torch.randn(len(REGIONS), findings, width))
         self.cls = projection(encoder_width, width, config.feature_dropout)
         self.cls_gate = nn.Parameter(torch.tensor(-2.0))
         self.layers = nn.ModuleList(Layer(config, reads_memory=True) for _ in range(config.layers))
@@ -150,26 +156,27 @@ class Planner(nn.Module):
         self.register_buffer("peers", peers, persistent=False)
         self.register_buffer("readable", readable, persistent=False)
 
-    def forward(self, evidence: Evidence, detector_features: Tensor, called: Tensor | None = None) -> Plans:
-        """detector_features: (B, 29, D). called: (B, 29, F), 1 where a finding head calls a finding in a region."""
-        return self.decode(self.regions(evidence, detector_features, called), evidence, called)
+    def forward(self, evidence: Evidence, detector_features: Tensor, hints: Hints | None = None) -> Plans:
+        """detector_features: (B, 29, D)."""
+        return self.decode(self.regions(evidence, detector_features, hints), evidence, hints)
 
-    def decode(self, v: Tensor, evidence: Evidence, called: Tensor | None = None) -> Plans:
+    def decode(self, v: Tensor, evidence: Evidence, hints: Hints | None = None) -> Plans:
         patches = self.patches(evidence.patches) + self.patch_positions
         memory = torch.cat([v, patches], dim=1)
         m = self.readable & evidence.detected[:, None]
         visible = torch.cat([m, m.new_ones(*m.shape[:2], patches.shape[1])], dim=2)
         h = self.queries + self.cls_gate.sigmoid() * self.cls(evidence.cls)[:, None]
-        if called is not None:  # Attention alone is slow to find the one or two regions that have a call.
-            h = h + m.to(v) @ torch.einsum("brf,rfw->brw", called, self.calls)
+        if hints:
+            h = h + m.to(v) @ hints.queries
         outputs = []
         for depth, layer in enumerate(self.layers, start=1):
             h = layer(h, self.peers[None], memory, visible)
             normed = self.norm(h)
+            # Equation 1: each query's existence and its membership a_tr, as logits.
             logits = torch.cat([self.heads[bank](normed[:, span]) for bank, span in self.config.spans.items()], dim=1)
             outputs.append(logits)
             if self.config.refinement and depth < len(self.layers):
-                c = (logits[..., 1:].sigmoid() * m) @ v
-                h = h + self.alpha.sigmoid() * self.feedback(c)
+                c = (logits[..., 1:].sigmoid() * m) @ v  # Equation 2: c_t = Σ_r a_tr · m_tr · v_r
+                h = h + self.alpha.sigmoid() * self.feedback(c)  # Equation 3: h_t + sigmoid(α) · LayerNorm(W c_t)
         stacked = torch.stack(outputs)
         return Plans(stacked[..., 0], stacked[..., 1:], h)

@@ -1,16 +1,12 @@
-"""The frozen language model, and text to and from its tokens."""
+"""Text to and from the language model's tokens."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import GPT2LMHeadModel, GPT2Tokenizer
-
-from radcarve.bundle.backbones import load_frozen
-from radcarve.errors import ModelError
+from transformers import GPT2Tokenizer
 
 
 class Tokenizer:
@@ -32,14 +28,3 @@ class Tokenizer:
     def redactions(self) -> list[int]:
         """The tokens that spell a de-identification mark."""
         return [index for token, index in self._tokenizer.get_vocab().items() if "XX" in token or "__" in token]
-
-
-def load_language_model(folder: Path) -> tuple[GPT2LMHeadModel, Tokenizer]:
-    model = load_frozen(GPT2LMHeadModel, folder)
-    try:
-        tokenizer = GPT2Tokenizer.from_pretrained(folder)
-    except Exception as error:
-        raise ModelError(f"cannot load the tokenizer in {folder}: {error}") from error
-    if len(tokenizer) < 256:  # With no files, transformers makes an empty tokenizer and says nothing.
-        raise ModelError(f"the language model in {folder} has no tokenizer.json")
-    return model, Tokenizer(tokenizer, model.config.n_positions)

@@ -27,7 +27,7 @@ from radcarve.reporting.single_image import hold_to_one_image
 class AssemblyConfig(Record):
     merge: Literal["safe", "paper"] = "safe"
     threshold: float = Field(default=0.9, ge=0, le=1)
-    """The similarity above which two sentences may merge."""
+    """The similarity above which the `paper` rule merges two sentences."""
     single_image: bool = True
     """Safety rule 3. Off in the paper."""
     check_sides: bool = True
@@ -85,7 +85,7 @@ def _merge(
     lines: list[Line], vocabulary: Vocabulary, config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None
 ) -> list[Line]:
     if config.merge == "safe":
-        return merge_safely(lines, vocabulary, ledger, similarity, config.threshold)
+        return merge_safely(lines, vocabulary, ledger)
     if similarity is None:
         raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
     return merge_as_in_paper(lines, vocabulary, ledger, similarity, config.threshold)

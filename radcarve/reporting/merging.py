@@ -22,16 +22,13 @@ def merge_exact(lines: Sequence[Line]) -> list[Line]:
     return list(first.values())
 
 
-def merge_safely(
-    lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity | None, threshold: float
-) -> list[Line]:
-    """Drop a sentence only when the kept ones hold each of its facts. A similarity can only forbid a merge."""
+def merge_safely(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) -> list[Line]:
+    """Drop a sentence only when the kept ones hold each of its facts."""
     facts = [facts_of(line.text, vocabulary) for line in lines]
-    scores = similarity([line.text for line in lines]) if similarity and len(lines) > 1 else None
     kept = dict(enumerate(lines))
     # The least informative go first, so that of two that say the same, the longer and then the earlier stays.
     for at in sorted(kept, key=lambda at: (len(facts[at]), len(lines[at].text), -at)):
-        others = [other for other in kept if other != at and (scores is None or scores[at][other] > threshold)]
+        others = [other for other in kept if other != at]
         if facts[at] and facts[at] <= frozenset().union(*(facts[other] for other in others)):
             ledger.withhold(lines[at], "duplicate")
             dropped = kept.pop(at)

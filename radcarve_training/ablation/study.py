@@ -9,10 +9,9 @@ import torch
 
 import radcarve
 from radcarve import stages
-from radcarve.errors import InputRejected
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.files import write_atomically
 from radcarve.record import Record
-from radcarve_training.ablation.based import BasedRun
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
@@ -22,12 +21,13 @@ from radcarve_training.evaluation.bootstrap import Bootstrap
 from radcarve_training.evaluation.headline import METRICS, count, reported, tally
 from radcarve_training.evaluation.results import Estimate
 from radcarve_training.progress import console
-from radcarve_training.runs.initial import Initial
+from radcarve_training.runs.origins import Base, kept
 from radcarve_training.runs.recipe import Recipe, override
 from radcarve_training.runs.run import Examples, Run
 from radcarve_training.trainers.planner import Planning
 
 FULL = "full"
+_UNSWITCHED = ("detector", "input_check", "finding_head")
 
 
 class Result(Record):
@@ -58,7 +58,7 @@ class Study:
     ) -> None:
         self.corpora, self.recipe, self.output, self.cache = corpora, recipe, output, cache
         self.device = parallel.start(device)
-        self.base = Initial(base) if base else None
+        self.base = Base(base) if base else None
         self.data = dataset.gather(corpora, need_reports=True, need_boxes=base is None)
 
     def plan(self, name: str) -> tuple[Planning, Examples]:
@@ -89,28 +89,36 @@ class Study:
         if name == "hybrid":
             changes["generator_from"] = self.output / "ablations" / FULL / "model"
         recipe = Recipe.model_validate(override(self.recipe.model_dump(), changes))
-        if self.base:
-            return BasedRun(self.data, recipe, self.output, self.cache, self.device, self.base)
-        return Run(self.data, recipe, self.output, self.cache, self.device)
+        origins = kept(self.base, *_UNSWITCHED) if self.base else {}
+        run = Run(self.data, recipe, self.output, self.cache, self.device, origins)
+        config = self.base.network.config if self.base else run.config
+        if other := [
+            n for n in ("preprocess", "encoder", *_UNSWITCHED) if getattr(run.config, n) != getattr(config, n)
+        ]:
+            raise RadCarveError(f"the recipe and the base model differ in model.{', model.'.join(other)}")
+        return run
 
     def _train(self, name: str) -> Path:
         console.print(f"Training: {name}")
-        run = self._run(name)
-        run.generator_stage(*run.planner_stage(run.detector_stage()))
-        return run.save(self.output / "ablations" / name)
+        return self._run(name).complete(self.output / "ablations" / name)
 
 
 @torch.inference_mode()
 def _counts(models: Mapping[str, radcarve.Model], sample: Sample) -> list[list[tuple[int, int, int]]]:
     """Each model's counts. The models share all up to the planner."""
     try:
-        detected = stages.detect(models[FULL], load_radiograph(sample))
+        detected = stages.detect(models[FULL].network, load_radiograph(sample))
     except InputRejected:
         return [count(None, sample, model) for model in models.values()]
     scores = []
     for model in models.values():
         features = model.network.detector.roi_heads.dim_reduction(detected.evidence.pooled)
-        report = stages.generate(model, stages.plan(model, replace(detected, detector_features=features)))
+        report = stages.generate(
+            model.network,
+            stages.plan(model.network, replace(detected, detector_features=features)),
+            model.info,
+            model.warnings,
+        )
         scores.append(count(report, sample, model))
     return scores
 

@@ -10,7 +10,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.lazy import first_values, joined, selected, spooled
 from radcarve_training.data.sample import Sample
-from radcarve_training.engine.cache import image_sha256
+from radcarve_training.data.variants import image_sha256
 from radcarve_training.progress import track
 
 
@@ -53,6 +53,10 @@ class Dataset:
     @cached_property
     def reported(self) -> Splits:
         return self.everything.where(lambda sample: sample.statements)
+
+    @cached_property
+    def planned(self) -> Splits:
+        return self.everything.where(lambda sample: sample.statements or sample.sets)
 
 
 def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = True) -> Dataset:

@@ -1,4 +1,4 @@
-"""Statements to units and their target texts: section 1 of the method."""
+"""Statements to units and their target texts, as the paper builds its supervision."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,10 @@
 """Altered copies of a training image: augmentations, and the bad inputs that the input check learns from."""
 
+import hashlib
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,12 +12,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from radcarve.anatomy.regions import INDEX, REGIONS
+from radcarve.bundle.backbones import file_sha256
 from radcarve.imaging.preprocess import PreprocessConfig, to_square
 from radcarve_training.data.sample import Sample, load_radiograph
 
 Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise"]
 Pixels = NDArray[np.float32]
 Boxes = NDArray[np.float64]
+_SAMPLED = 2**16
 
 
 @dataclass(frozen=True)
@@ -91,3 +96,17 @@ def _noise(rng: np.random.Generator) -> Pixels:
     """Anything from white noise to a smooth gradient."""
     field = ndimage.gaussian_filter(rng.normal(size=rng.integers(160, 256, 2)), 2 ** rng.uniform(-2, 6))
     return ((field - field.min()) / np.ptp(field)).astype(np.float32)
+
+
+@lru_cache(maxsize=8192)
+def image_sha256(path: Path) -> str:
+    """Of a large file's size, start, middle and end, so that a run need not first read a whole archive."""
+    size = path.stat().st_size
+    if size <= 16 * _SAMPLED:
+        return file_sha256(path)
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as stream:
+        for offset in (0, size // 2, size - _SAMPLED):
+            stream.seek(offset)
+            digest.update(stream.read(_SAMPLED))
+    return digest.hexdigest()

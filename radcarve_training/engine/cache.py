@@ -5,48 +5,26 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save
-from torch import Tensor, nn
+from torch import Tensor
 
-from radcarve.bundle.backbones import file_sha256
 from radcarve.files import write_atomically
 from radcarve.imaging.preprocess import PreprocessConfig
+from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder, Features
 from radcarve_training.data.lazy import selected
-from radcarve_training.data.variants import Variant
+from radcarve_training.data.variants import Variant, image_sha256
 from radcarve_training.engine import parallel
 from radcarve_training.progress import console, track
 
 _FORMAT = 1
 """Raise it when a change to the code changes what is cached."""
-_SAMPLED = 2**16
 
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
-
-
-def weights_fingerprint(module: nn.Module) -> str:
-    """Of all but RGRG's `dim_reduction`, which trains with the planner and on which nothing cached depends."""
-    state = {
-        name: value.cpu().contiguous() for name, value in module.state_dict().items() if "dim_reduction" not in name
-    }
-    return hashlib.sha256(save(state)).hexdigest()
-
-
-@lru_cache(maxsize=8192)
-def image_sha256(path: Path) -> str:
-    """Of a large file's size, start, middle and end, so that a run need not first read a whole archive."""
-    size = path.stat().st_size
-    if size <= 16 * _SAMPLED:
-        return file_sha256(path)
-    digest = hashlib.sha256(str(size).encode())
-    with path.open("rb") as stream:
-        for offset in (0, size // 2, size - _SAMPLED):
-            stream.seek(offset)
-            digest.update(stream.read(_SAMPLED))
-    return digest.hexdigest()
 
 
 class TensorStore:
@@ -116,6 +94,14 @@ class FeatureCache:
         """A batch of features, and its (B, 29, 4) boxes, NaN where unknown."""
         cls, layers, boxes = self.store.stack(variants, ("cls", "layers", "boxes"), self.device)
         return Features(cls, layers), boxes
+
+    def inputs_for(self, detector: Detector, batch: Sequence[Variant]) -> tuple[Tensor | None, Features | None, Tensor]:
+        """The squares or the features, whichever the detector reads, and the known boxes."""
+        if detector.config.backbone == "encoder":
+            return None, *self.read(batch)
+        rendered = zip(*(variant.render(self.preprocess) for variant in batch), strict=True)
+        squares, boxes = (torch.tensor(np.stack(each)).float().to(self.device) for each in rendered)
+        return squares, None, boxes
 
     def _encode(self, variant: Variant) -> dict[str, Tensor]:
         square, boxes = variant.render(self.preprocess)

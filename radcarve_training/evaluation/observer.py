@@ -87,12 +87,12 @@ class Observer:
 
     def _observe(self, radiograph: Radiograph, request: Request, name: str) -> Observation:
         try:
-            detected = stages.detect(self.model, radiograph, check=request.check)
+            detected = stages.detect(self.model.network, radiograph, check=request.check)
         except InputRejected as rejection:
             return Observation(prediction=Prediction(image=name, refused=rejection.reason))
         observation = self._report(detected, name) if request.report else _detection(detected, name)
         sets = list(dict.fromkeys(request.sets or ()))
-        texts = stages.write_sets(self.model, detected, sets) if sets else []
+        texts = stages.write_sets(self.model.network, detected, sets) if sets else []
         given = tuple(PredictedUnit(regions=ordered(each), text=text) for each, text in zip(sets, texts, strict=True))
         prediction = observation.prediction.model_copy(update={"given": given, "findings": dict(detected.findings)})
         questions = [] if request.questions is None else [*request.questions, *request.vary(detected)]
@@ -100,9 +100,11 @@ class Observer:
 
     def _report(self, detected: stages.Detected, name: str) -> Observation:
         planner = self.model.network.config.planner
-        planned = stages.plan(self.model, detected)
+        planned = stages.plan(self.model.network, detected)
         return Observation(
-            prediction=Prediction.of(stages.generate(self.model, planned), name),
+            prediction=Prediction.of(
+                stages.generate(self.model.network, planned, self.model.info, self.model.warnings), name
+            ),
             banks=tuple(planner.bank_for_query(unit.query) for unit in planned.units),
             layers=tuple(tuple(map(ordered, planned.sets_at(layer))) for layer in range(planner.layers)),
         )
@@ -110,7 +112,7 @@ class Observer:
     def _ask(self, detected: stages.Detected, questions: Sequence[Question]) -> tuple[Likelihood, ...]:
         distinct = sorted(dict.fromkeys(questions), key=lambda question: len(question[1]))
         batches = (distinct[at : at + _QUESTIONS_AT_A_TIME] for at in range(0, len(distinct), _QUESTIONS_AT_A_TIME))
-        values = chain.from_iterable(stages.log_likelihoods(self.model, detected, batch) for batch in batches)
+        values = chain.from_iterable(stages.log_likelihoods(self.model.network, detected, batch) for batch in batches)
         return tuple(
             Likelihood(regions=ordered(regions), text=text, value=value)
             for (regions, text), value in zip(distinct, values, strict=True)

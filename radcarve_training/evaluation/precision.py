@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import radcarve
-from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.reporting.report import Report
 from radcarve.runtime.check import Check
@@ -33,6 +32,6 @@ def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sampl
 
 def _report(model: radcarve.Model, sample: Sample) -> Report | None:
     try:
-        return stages.report(model, load_radiograph(sample))
+        return model.report_radiograph(load_radiograph(sample))
     except InputRejected:
         return None

@@ -6,15 +6,15 @@ from radcarve_training.data.dataset import Dataset
 from radcarve_training.runs.recipe import Recipe
 
 
-def model_card(recipe: Recipe, data: Dataset, calibration: Calibration, initial: ModelInfo | None) -> str:
+def model_card(recipe: Recipe, data: Dataset, calibration: Calibration, base: ModelInfo | None) -> str:
     corpora = "\n".join(f"| {name} | {len(each.train):,} | {len(each.val):,} |" for name, each in data.corpora.items())
     findings = (
         f"It assesses only these findings: {', '.join(calibration.assessed) or 'none'}."
         if recipe.model.finding_head
         else "It has no finding head, so nothing checks its text against the image."
     )
-    if initial:
-        findings += f" It was fine-tuned from {initial.name} {initial.version}, whose licence still holds."
+    if base:
+        findings += f" It was fine-tuned from {base.name} {base.version}, whose licence still holds."
     return f"""# {recipe.name} {recipe.version}
 
 A RadCarve model, trained by the recipe in `configs/recipe.json`. Each of its reports says: "{DISCLAIMER}"

@@ -50,7 +50,7 @@ def load_recipe(source: str) -> Recipe:
     settings = read_mapping(path, "recipe")
     if (base := settings.pop("extends", None)) is not None:
         if str(base) not in _BUILT_IN:
-            raise RadCarveError(f"recipe {path}: it can extend {' or '.join(sorted(_BUILT_IN))}, not {base!r}")
+            raise RadCarveError(f"recipe {path}: it can extend {', '.join(sorted(_BUILT_IN))}, not {base!r}")
         settings = override(read_mapping(_BUILT_IN[base], "recipe"), settings)
     try:
         return Recipe.model_validate(settings)

@@ -1,8 +1,8 @@
 """A training run: the three stages in order, then the bundle."""
 
 import shutil
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,14 +10,16 @@ import torch
 from torch import nn
 
 from radcarve.bundle import network as parts
-from radcarve.bundle.backbones import Backbone, locate, pinned
+from radcarve.bundle.backbones import load_language_model, locate, pinned
+from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
+from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import Calibration
+from radcarve.findings.tokens import GeneratorTokens, PlannerTokens
 from radcarve.input_check import InputCheck
-from radcarve.models.encoder import Encoder
-from radcarve.models.text import load_language_model
-from radcarve.models.writing import Writer
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.pretrained import Backbone
 from radcarve.reporting.assessment import Call
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
@@ -30,8 +32,9 @@ from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.findings.calibration import HeldOut, calibrate, score
 from radcarve_training.findings.labels import choose_sites, label
 from radcarve_training.findings.trainer import HeadData, train_finding_head
+from radcarve_training.progress import console
 from radcarve_training.runs.card import model_card
-from radcarve_training.runs.initial import Initial
+from radcarve_training.runs.origins import Base, Origins, fine_tuned, kept
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
 from radcarve_training.trainers.examples import Example, make_example
@@ -41,6 +44,8 @@ from radcarve_training.trainers.language_model import train_language_model
 from radcarve_training.trainers.planner import Planning, calibrate_existence, train_planner
 from radcarve_training.trainers.rgrg import import_detector
 
+_FORMAT = 2
+"""Raise it when a change to the code makes earlier checkpoints unfit to resume."""
 _CALIBRATION_IMAGES = 20_000
 """The most training images whose held-out scores are kept for calibration."""
 M = TypeVar("M", bound=nn.Module)
@@ -54,14 +59,15 @@ def train(
     cache: Path | None,
     device: str | None = None,
     until: str | None = None,
-    initial: Path | None = None,
+    base: Path | None = None,
 ) -> Path | None:
     """Returns the model's folder, or None when stopped after an earlier stage. No `cache` means none is kept."""
     target = parallel.start(device)
-    data = dataset.gather(corpora, need_reports=until != "detector", need_boxes=initial is None)
+    data = dataset.gather(corpora, need_reports=until != "detector", need_boxes=base is None)
+    origins = fine_tuned(Base(base), detector=bool(data.boxed.train)) if base else {}
     try:
         output.mkdir(parents=True, exist_ok=True)
-        run = Run(data, recipe, output, cache, target, Initial(initial) if initial else None)
+        run = Run(data, recipe, output, cache, target, origins)
         evidence = run.detector_stage()
         if until == "detector":
             return None
@@ -75,7 +81,10 @@ def train(
 
 
 class Run:
-    """Each part's checkpoint is keyed by all that shapes it, so a change retrains that part and those after it."""
+    """Each part's checkpoint is keyed by all that shapes it, so a change retrains that part and those after it.
+
+    `announce` hears the name of each part as its training begins.
+    """
 
     def __init__(
         self,
@@ -84,80 +93,87 @@ class Run:
         output: Path,
         cache: Path | None,
         device: torch.device,
-        initial: Initial | None = None,
+        origins: Origins,
+        announce: Callable[[str], object] = lambda part: None,
     ) -> None:
-        self.data, self.output, self.cache, self.device, self.initial = data, output, cache, device, initial
-        self.home = initial.folder if initial else None
-        if initial:
-            self.recipe = recipe.model_copy(update={"model": initial.network.config, "language_model": None})
-            self.config = initial.network.config
-        else:
-            encoder = recipe.model.encoder.model_copy(update={"backbone": pinned(recipe.model.encoder.backbone)})
-            self.recipe, self.config = recipe, recipe.model.model_copy(update={"encoder": encoder})
-            if recipe.language_model is None and not recipe.generator_from:  # Fail now, not after two stages.
-                self._use_language_model(pinned(self.config.generator.language_model))
-        self.encoder = Encoder(self.config.encoder, self.home).to(device)
+        if recipe.generator_from:
+            origins = {**origins, **kept(Base(recipe.generator_from), "language_model", "generator")}
+        self.data, self.output, self.cache, self.device = data, output, cache, device
+        self.origins, self.announce = origins, announce
+        self.base = origins["encoder"].base if "encoder" in origins else None
+        self.config = _config_of(recipe, origins)
+        self.recipe = recipe.model_copy(update={"model": self.config, "language_model": None}) if self.base else recipe
+        self.encoder = parts.build_encoder(self.config, self.base.folder if self.base else None).to(device)
         self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.bfloat16_features)
         self.calibration = Calibration()
-        self.trained: dict[str, nn.Module] = {}
+        self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        assert self.data.vocabulary is not None
+        return self.data.vocabulary
 
     def detector_stage(self) -> EvidenceCache:
         recipe, config, boxed, seed = self.recipe, self.config, self.data.boxed, self.recipe.seed
         trained_as = config.detector.model_dump(exclude={"proposals"})  # That setting is for inference alone.
         checkpoint = self._begin("detector", self.features.key, trained_as, recipe.detector, boxed.key("boxes"))
-        detector = self._adopt("detector", parts.build_detector(config, self.encoder))
+        detector = self._start("detector", parts.build_detector(config, self.encoder))
         if recipe.detector.rgrg_checkpoint:
             import_detector(detector, recipe.detector.rgrg_checkpoint.expanduser())
-        elif boxed.train:
+        elif checkpoint:
             train_detector(detector, boxed.train, boxed.val, self.features, recipe.detector, checkpoint, seed)
 
-        images = self.data.everything
-        checkpoint = self._begin(
-            "input_check", self.features.key, config.input_check, recipe.input_check, images.key("view")
-        )
-        check = self._adopt("input_check", InputCheck(config.input_check, self.encoder.width))
-        if not self.initial:
+        images, settings = self.data.everything, recipe.input_check
+        checkpoint = self._begin("input_check", self.features.key, config.input_check, settings, images.key("view"))
+        check = self._start("input_check", InputCheck(config.input_check, self.encoder.width))
+        if checkpoint:
             by_corpus = [splits.train for splits in self.data.corpora.values()]
-            train_input_check(check, by_corpus, images.val, self.features, recipe.input_check, checkpoint, seed)
+            train_input_check(check, by_corpus, images.val, self.features, settings, checkpoint, seed)
         return EvidenceCache(self.cache, self.features, detector.eval(), config.evidence)
 
     def planner_stage(self, evidence: EvidenceCache) -> tuple[Planning, Examples]:
-        recipe, config, reported, vocabulary = self.recipe, self.config, self.data.reported, self.data.vocabulary
-        assert vocabulary is not None
-        evidence.fill(reported.both)
+        recipe, config, planned = self.recipe, self.config, self.data.planned
+        evidence.fill(planned.both)
         self.keys["reports"] = fingerprint(
-            reported.key("statements", "sets", "impression"), vocabulary.model_dump_json()
+            planned.key("statements", "sets", "impression"), self.vocabulary.model_dump_json()
         )
-        calls = self._finding_head(evidence) if config.finding_head else [()] * len(reported.val)
+        calls = self._finding_head(evidence) if config.finding_head else [()] * len(planned.val)
         assessed = self.calibration.assessed
-        example = partial(make_example, rules=config.rules, assessed=assessed, vocabulary=vocabulary)
-        train = spooled(example(sample, calls=None) for sample in reported.train)
-        val = spooled(example(sample, calls=own) for sample, own in zip(reported.val, calls, strict=True))
+        example = partial(make_example, rules=config.rules, assessed=assessed, vocabulary=self.vocabulary)
+        train = spooled(example(sample, calls=None) for sample in planned.train)
+        val = spooled(example(sample, calls=own) for sample, own in zip(planned.val, calls, strict=True))
 
         inputs = (evidence.key, self.keys["reports"], assessed, config.rules)
         checkpoint = self._begin("planner", *inputs, config.planner, recipe.planner)
-        planner = self._adopt("planner", parts.build_planner(config, self.encoder, self.calibration), assessed)
-        planning = Planning(planner, evidence, config, assessed)
-        train_planner(planning, train, val, recipe.planner, checkpoint, recipe.seed)
-        self.calibration = self.calibration.model_copy(update={"existence": calibrate_existence(planning, val)})
+        planner = self._start("planner", parts.build_planner(config, self.encoder))
+        tokens = self._start("planner_tokens", PlannerTokens(assessed, config.planner.width))
+        planning = Planning(planner, evidence, config, tokens)
+        if checkpoint:
+            train_planner(planning, train, val, recipe.planner, checkpoint, recipe.seed)
+        existence = calibrate_existence(planning, val) if checkpoint else self._stored("planner").calibration.existence
+        self.calibration = self.calibration.model_copy(update={"existence": existence})
         return planning, (train, val)
 
     def generator_stage(self, planning: Planning, examples: Examples) -> None:
-        assert self.data.vocabulary is not None
-        if self.recipe.generator_from:
-            self._take_generator(Initial(self.recipe.generator_from))
-            return
-        if self.recipe.language_model:
-            self._language_model()
         config, assessed = self.config, self.calibration.assessed
-        language_model, tokenizer = load_language_model(locate(config.generator.language_model, self.home))
-        checkpoint = self._begin("generator", self.keys["planner"], config.generator, self.recipe.generator)
-        generator = parts.build_generator(config, self.encoder, self.calibration, language_model)
-        writer = Writer(
-            self._adopt("generator", generator, assessed), tokenizer, config, self.data.vocabulary, assessed
-        )
-        GeneratorTrainer(writer, planning, self.recipe.generator).train(*examples, checkpoint, self.recipe.seed)
+        language_model, tokenizer = load_language_model(locate(config.generator.language_model, self._language_home))
+        inputs = (self.keys["planner"], self.keys.get("language_model"), config.generator, self.recipe.generator)
+        checkpoint = self._begin("generator", *inputs)
+        if not checkpoint and self._stored("generator").calibration.assessed != assessed:
+            raise RadCarveError(f"{self.origins['generator'].base.folder} assesses other findings than this model does")
+        generator = self._start("generator", parts.build_generator(config, self.encoder, language_model))
+        tokens = self._start("generator_tokens", GeneratorTokens(assessed, language_model.config.n_embd))
+        writer = Writer(generator, tokenizer, config, self.vocabulary, tokens)
+        trainer = GeneratorTrainer(writer, planning, self.recipe.generator)
+        # A base's generator is worth keeping even where the new reports have nothing to teach it.
+        if checkpoint and ("generator" not in self.origins or trainer.can_learn_from(examples[0])):
+            trainer.train(*examples, checkpoint, self.recipe.seed)
+
+    def complete(self, folder: Path) -> Path:
+        """All three stages, and the model's folder."""
+        self.generator_stage(*self.planner_stage(self.detector_stage()))
+        return self.save(folder)
 
     def save(self, folder: Path) -> Path:
         """Write the bundle beside any earlier one, then swap them."""
@@ -173,82 +189,105 @@ class Run:
         return model
 
     def _write(self, folder: Path) -> None:
-        assert self.data.vocabulary is not None
-        network = parts.Network(self.config, self.calibration, self.data.vocabulary, self.home)
-        for name, module in self.trained.items():
+        config = _with_language_model(self.config, pinned(self.config.generator.language_model, self._language_home))
+        network = parts.Network(config, self.calibration, self.vocabulary, self._language_home)
+        for name, module in self.modules.items():
             network.get_submodule(name).load_state_dict(module.state_dict())
         (folder / "docs").mkdir(parents=True)
         (folder / "LICENSE").write_text("These weights are bound by the terms of the data that they were trained on.\n")
-        if self.initial:  # For its licence, and any backbone inside it.
-            shutil.copytree(self.initial.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        if self.base:  # For its licence, and any backbone inside it.
+            shutil.copytree(self.base.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         save_bundle(network, folder, self.recipe.name, self.recipe.version, self.recipe.half_weights)
         (folder / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
-        card = model_card(self.recipe, self.data, self.calibration, self.initial.info if self.initial else None)
+        card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None)
         (folder / "docs/README.md").write_text(card, encoding="utf-8")
 
     def _finding_head(self, evidence: EvidenceCache) -> list[tuple[Call, ...]]:
         """Train and calibrate the head. Returns its calls on the validation images."""
-        recipe, reported, vocabulary = self.recipe, self.data.reported, self.data.vocabulary
-        assert vocabulary is not None
-        settings, initial = recipe.finding_head, self.initial
-        sites = (
-            initial.network.calibration.sites
-            if initial
-            else choose_sites(reported.train, vocabulary, settings.min_examples)
-        )
-        if not sites:
+        recipe, reported, settings = self.recipe, self.data.reported, self.recipe.finding_head
+        fresh = "finding_head" not in self.origins
+        if not fresh:
+            self.calibration = self._stored("finding_head").calibration
+        elif sites := choose_sites(reported.train, self.vocabulary, settings.min_examples):
+            self.calibration = Calibration(sites=sites)
+        else:
             raise RadCarveError(
                 f"no finding is in {settings.min_examples} training reports; "
                 "lower finding_head.min_examples, or set model.finding_head to null"
             )
-        self.calibration = Calibration(sites=sites)
-        labels = partial(label, sites=sites, vocabulary=vocabulary, ignored=settings.harmless)
+        labels = partial(label, sites=self.calibration.sites, vocabulary=self.vocabulary, ignored=settings.harmless)
         checkpoint = self._begin("finding_head", evidence.key, self.keys["reports"], self.config.finding_head, settings)
         head = parts.build_finding_head(self.config, self.encoder, self.calibration)
         assert head is not None
-        inputs = HeadData(self.cache, self._adopt("finding_head", head), evidence)
-        train_finding_head(inputs, reported.train, reported.val, labels, settings, checkpoint, recipe.seed, not initial)
+        inputs = HeadData(self.cache, self._start("finding_head", head), evidence)
+        if checkpoint:
+            train_finding_head(inputs, reported.train, reported.val, labels, settings, checkpoint, recipe.seed, fresh)
+        if checkpoint and "calibration" not in self.origins:
+            samples = joined(reported.train[:: -(-len(reported.train) // _CALIBRATION_IMAGES)], reported.val)
+            scored = zip(score(inputs, samples, self.calibration), samples, strict=True)
+            held_out = [HeldOut(scores, labels(sample), sample.split == "val") for scores, sample in scored]
+            self.calibration, figures = calibrate(held_out, self.vocabulary, recipe.calibration)
+            for finding, values in figures.items():
+                checkpoint.log(finding=finding, **values)
+        return [scores.assess().calls for scores in score(inputs, self.data.planned.val, self.calibration)]
 
-        samples = joined(reported.train[:: -(-len(reported.train) // _CALIBRATION_IMAGES)], reported.val)
-        scored = zip(score(inputs, samples, self.calibration), samples, strict=True)
-        held_out = [HeldOut(scores, labels(sample), sample.split == "val") for scores, sample in scored]
-        self.calibration, figures = calibrate(held_out, vocabulary, recipe.calibration)
-        for finding, values in figures.items():
-            checkpoint.log(finding=finding, **values)
-        return [scores.assess().calls for scores in score(inputs, reported.val, self.calibration)]
-
-    def _language_model(self) -> None:
+    @cached_property
+    def _language_home(self) -> Path | None:
+        """The folder that holds the run's own language model, which is trained on first use."""
+        if "language_model" in self.origins:
+            return self.origins["language_model"].base.folder
         settings, reported = self.recipe.language_model, self.data.reported
-        assert settings is not None
-        checkpoint = self._begin("language_model", self.keys["reports"], self.config.rules, settings)
+        checkpoint = settings and self._begin("language_model", self.keys["reports"], self.config.rules, settings)
+        if not settings or not checkpoint:
+            return None
         train, val = (
             spooled(unit.text for sample in samples for unit in build_units(sample.statements, self.config.rules))
             for samples in (reported.train, reported.val)
         )
-        self.home = checkpoint.path.with_suffix("")
-        folder = self.home / LANGUAGE_MODEL
-        train_language_model(train, val, settings, folder, self.device, checkpoint, self.recipe.seed)
-        self._use_language_model(Backbone(source=LANGUAGE_MODEL, sha256=pinned(Backbone(source=str(folder))).sha256))
+        home = checkpoint.path.with_suffix("")
+        train_language_model(train, val, settings, home / LANGUAGE_MODEL, self.device, checkpoint, self.recipe.seed)
+        return home
 
-    def _take_generator(self, other: Initial) -> None:
-        if other.network.calibration.assessed != self.calibration.assessed:
-            raise RadCarveError(f"generator_from: {other.folder} assesses other findings than this model does")
-        self.home, self.trained["generator"] = other.folder, other.network.generator
-        self.config = self.config.model_copy(update={"generator": other.network.config.generator})
+    def _stored(self, part: str) -> parts.Network:
+        return self.origins[part].base.network
 
-    def _adopt(self, part: str, module: M, assessed: tuple[str, ...] | None = None) -> M:
-        """The part as it starts: new, or with the initial model's weights."""
-        if self.initial:
-            self.initial.load_into(module, part, assessed)
-        self.trained[part] = module.to(self.device)
+    def _start(self, name: str, module: M) -> M:
+        """One of the network's modules, with a base's weights for each part that has one."""
+        stored = {part: origin.base.network.state_dict() for part, origin in self.origins.items()}
+        for key, value in module.state_dict(prefix=f"{name}.").items():
+            if (part := parts.owner(key)) in stored and part != "language_model":
+                # Finding tokens start afresh unless the findings are the base's own, in its order.
+                findings = getattr(self._stored(part).get_submodule(name), "findings", None)
+                if findings == getattr(module, "findings", None):
+                    value.copy_(stored[part][key])
+        self.modules[name] = module.to(self.device).eval()
         return module
 
-    def _use_language_model(self, backbone: Backbone) -> None:
-        generator = self.config.generator.model_copy(update={"language_model": backbone})
-        self.config = self.config.model_copy(update={"generator": generator})
-
-    def _begin(self, part: str, *inputs: object) -> Checkpoint:
-        """Seed the part's initial weights, and name its checkpoint."""
+    def _begin(self, part: str, *inputs: object) -> Checkpoint | None:
+        """Seed the part's initial weights, and name its checkpoint. A part that is kept has none."""
         torch.manual_seed(self.recipe.seed)
-        self.keys[part] = fingerprint(self.recipe.seed, *inputs, *([self.initial.info.sha256] if self.initial else []))
-        return Checkpoint(self.output, part, self.keys[part])
+        origin = self.origins.get(part)
+        self.keys[part] = fingerprint(_FORMAT, self.recipe.seed, *inputs, origin and origin.base.info.sha256)
+        if origin and origin.kept:
+            return None
+        self.announce(part)
+        checkpoint = Checkpoint(self.output, part, self.keys[part])
+        if not checkpoint.path.exists() and any(checkpoint.path.parent.glob(f"{part}-*.pt")):
+            console.print(f"{part}: starting afresh, as its checkpoints are of other settings, data or releases")
+        return checkpoint
+
+
+def _config_of(recipe: Recipe, origins: Origins) -> ModelConfig:
+    """The model's config for the whole run. A model that keeps its base's encoder keeps all of its sizes."""
+    if "encoder" in origins:
+        return origins["encoder"].base.network.config
+    encoder = recipe.model.encoder.model_copy(update={"backbone": pinned(recipe.model.encoder.backbone)})
+    config = recipe.model.model_copy(update={"encoder": encoder})
+    if "generator" in origins:
+        return config.model_copy(update={"generator": origins["generator"].base.network.config.generator})
+    own = Backbone(source=LANGUAGE_MODEL)
+    return _with_language_model(config, own if recipe.language_model else pinned(config.generator.language_model))
+
+
+def _with_language_model(config: ModelConfig, backbone: Backbone) -> ModelConfig:
+    return config.model_copy(update={"generator": config.generator.model_copy(update={"language_model": backbone})})

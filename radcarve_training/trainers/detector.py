@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torchvision.ops import box_iou
 
 from radcarve.anatomy.regions import INDEX
-from radcarve.models.detector import Detections, Detector
-from radcarve.models.encoder import Features
+from radcarve.models.detector import Detector
 from radcarve_training.data.lazy import chunks, joined, mapped
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
@@ -48,7 +46,7 @@ def train_detector(
         cache.fill(joined(training, validation))
 
     def loss(batch: Sequence[Variant]) -> Tensor:
-        squares, features, boxes = _inputs(detector, cache, batch)
+        squares, features, boxes = cache.inputs_for(detector, batch)
         maps = detector.feature_maps(squares, features)
         loss = detector_loss(detector, maps, boxes, settings.roi_samples, settings.jittered_proposals)
         return parallel.mean(loss.expand(len(batch)))
@@ -67,26 +65,8 @@ def train_detector(
     fit(task, settings, checkpoint, seed)
 
 
-@torch.no_grad()
-def detect(detector: Detector, cache: FeatureCache, batch: Sequence[Variant]) -> Detections:
-    return detector(*_inputs(detector, cache, batch)[:2])
-
-
-def _inputs(
-    detector: Detector, cache: FeatureCache, batch: Sequence[Variant]
-) -> tuple[Tensor | None, Features | None, Tensor]:
-    if detector.config.backbone == "encoder":
-        return None, *cache.read(batch)
-    squares, boxes = zip(*(variant.render(cache.preprocess) for variant in batch), strict=True)
-    return (
-        torch.tensor(np.stack(squares)).to(cache.device),
-        None,
-        torch.tensor(np.stack(boxes)).float().to(cache.device),
-    )
-
-
 def _overlaps(detector: Detector, cache: FeatureCache, batch: Sequence[Variant]) -> Tensor:
     """(B, 29) IoU with the known boxes: 0 when undetected, NaN where unknown."""
-    squares, features, boxes = _inputs(detector, cache, batch)
+    squares, features, boxes = cache.inputs_for(detector, batch)
     found = detector(squares, features).boxes
     return torch.stack([box_iou(*pair).diagonal() for pair in zip(found, boxes, strict=True)])

@@ -9,18 +9,19 @@ from typing import Literal
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from radcarve.anatomy.regions import RegionSet, opposite
+from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
+from radcarve.findings.tokens import Brief, brief_for
 from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
-from radcarve.models.condition import Prompt, prompt_for
+from radcarve.models.condition import Prompt
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set, unbind
-from radcarve.models.writing import Writer
 from radcarve.reporting.assessment import Call
 from radcarve_training.data.lazy import Lazy, chunks, mapped, spooled
 from radcarve_training.data.set_scores import match_sets
@@ -118,7 +119,8 @@ class GeneratorTrainer:
                 metrics["example_f1"] = sum(parallel.gathered(self._example_f1, val)) / len(val)
             return metrics
 
-        fit(Task(self.writer.generator, batches, loss, validate, self.settings.select), self.settings, checkpoint, seed)
+        module = nn.ModuleDict({"generator": self.writer.generator, "tokens": self.writer.tokens})
+        fit(Task(module, batches, loss, validate, self.settings.select), self.settings, checkpoint, seed)
 
     def can_learn_from(self, examples: Sequence[Example]) -> bool:
         return bool(self._truth(examples))
@@ -139,13 +141,13 @@ class GeneratorTrainer:
 
     def _usable(self, pairs: Iterable[Pair]) -> Sequence[Pair]:
         if self.planning.config.finding_head:
-            findings, vocabulary = self.writer.findings, self.writer.vocabulary
+            findings, vocabulary = self.writer.tokens.findings, self.writer.vocabulary
             pairs = (replace(pair, statements=sayable(pair.statements, findings, vocabulary)) for pair in pairs)
         return spooled(pair for pair in pairs if pair.statements)
 
     def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> Sequence[Sequence[Pair]]:
         vocabulary, settings = self.writer.vocabulary, self.settings
-        stated = mapped(lambda pair: stated_calls(pair.statements, self.writer.findings, vocabulary), pairs)
+        stated = mapped(lambda pair: stated_calls(pair.statements, self.writer.tokens.findings, vocabulary), pairs)
         counts, places, unsided = Counter(_kind(call) for calls in stated for call in calls), array("q"), bytearray()
         for place, calls in enumerate(stated):
             for_rarity = (min(settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
@@ -165,21 +167,23 @@ class GeneratorTrainer:
 
     def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count. Its finding tokens come from the target text."""
-        prompts = []
-        for image, pair in enumerate(batch):
-            stated = stated_calls(pair.statements, self.writer.findings, self.writer.vocabulary)
+        prompts, briefs = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)], []
+        for pair in batch:
+            stated = stated_calls(pair.statements, self.writer.tokens.findings, self.writer.vocabulary)
             elsewhere = {call.finding for call in pair.example.calls} - {call.finding for call in stated}
-            prompts.append(Prompt(image, pair.regions, pair.state, stated, tuple(sorted(elsewhere))))
+            briefs.append(Brief(stated, tuple(sorted(elsewhere))))
         texts = [" ".join(pair.statements) for pair in batch]
-        totals, counts = self.writer.log_likelihoods(*self._evidence([pair.example for pair in batch]), prompts, texts)
+        evidence = self._evidence([pair.example for pair in batch])
+        totals, counts = self.writer.log_likelihoods(*evidence, prompts, briefs, texts)
         return totals.sum(), counts.sum()
 
     def _example_f1(self, example: Example) -> float:
         """Over the vocabulary's findings, read by rule. Two reports with none agree."""
         (units,) = self.planning.units([example])
         units = units if self.planning.config.generator.set_binding else unbind(units)
-        prompts = [prompt_for(0, unit.regions, unit.state, example.calls) for unit in units]
-        written = self._findings(self.writer.write(*self._evidence([example]), prompts))
+        prompts = [Prompt(0, unit.regions, unit.state) for unit in units]
+        briefs = [brief_for(unit.regions, example.calls) for unit in units]
+        written = self._findings(self.writer.write(*self._evidence([example]), prompts, briefs))
         wanted = self._findings(statement.text for statement in example.sample.statements)
         return 2 * len(written & wanted) / (len(written) + len(wanted)) if written or wanted else 1.0
 

@@ -1,4 +1,4 @@
-"""Training the planner, and with it the detector's `dim_reduction`, which the detector's own losses never reach."""
+"""Training the planner, with the layers that feed it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from radcarve.anatomy.regions import RegionSet
 from radcarve.bundle.config import ModelConfig
 from radcarve.findings.calibration import Platt
-from radcarve.models.condition import called_regions
+from radcarve.findings.tokens import PlannerTokens
 from radcarve.models.planner import Planner, Plans
 from radcarve.models.units import PlannedUnit, select_units
 from radcarve_training.data.lazy import chunks
@@ -35,7 +35,7 @@ class Planning:
     planner: Planner
     cache: EvidenceCache
     config: ModelConfig
-    findings: tuple[str, ...]
+    tokens: PlannerTokens
 
     @property
     def reduction(self) -> nn.Module:
@@ -44,8 +44,8 @@ class Planning:
     def run(self, batch: Sequence[Example]) -> tuple[Plans, Tensor]:
         """The plans, and which regions are detected."""
         evidence = self.cache.read([example.sample for example in batch])
-        called = torch.stack([called_regions(example.calls, self.findings) for example in batch]).to(evidence.cls)
-        return self.planner(evidence, self.reduction(evidence.pooled), called), evidence.detected
+        hints = self.tokens([example.calls for example in batch])
+        return self.planner(evidence, self.reduction(evidence.pooled), hints), evidence.detected
 
     @torch.no_grad()
     def units(self, examples: Sequence[Example]) -> Iterator[list[PlannedUnit]]:
@@ -79,7 +79,7 @@ def train_planner(
         pairs = planning.sets(val)
         return {"set_f1": set_f1(pairs), "units": sum(len(predicted) for predicted, _ in pairs) / len(pairs)}
 
-    module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction})
+    module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction, "tokens": planning.tokens})
     task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, "set_f1")
     fit(task, settings, checkpoint, seed)
 

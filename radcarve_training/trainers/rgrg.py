@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 
 from radcarve.bundle.folder import misfit
+from radcarve.bundle.network import owner
 from radcarve.errors import RadCarveError
 from radcarve.models.detector import Detector
 
 _PREFIX = "object_detector."
-_REDUCTION = "roi_heads.dim_reduction."
 
 
 def import_detector(detector: Detector, path: Path) -> None:
@@ -33,7 +33,8 @@ def import_detector(detector: Detector, path: Path) -> None:
     wanted = detector.state_dict()
     if problem := misfit(found, wanted):
         raise RadCarveError(f"{path} is not the recipe's detector: {problem}")
-    detector.load_state_dict({key: (found if whole or _REDUCTION not in key else wanted)[key] for key in wanted})
+    trained = {key: found[key] for key in wanted if whole or owner(f"detector.{key}") == "detector"}
+    detector.load_state_dict(trained, strict=False)
     detector.eval()
 
 

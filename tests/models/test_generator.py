@@ -7,10 +7,9 @@ import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
 from radcarve.anatomy.regions import INDEX
-from radcarve.models.condition import Condition, Prompt, prompt_for
+from radcarve.models.condition import Condition, Prompt
 from radcarve.models.decoding import DecodingConfig, beam_search
 from radcarve.models.generator import Generator, GeneratorConfig
-from radcarve.reporting.assessment import Call
 
 LUNGS = frozenset({"right lung", "left lung"})
 REQUESTS = [
@@ -21,7 +20,7 @@ REQUESTS = [
 
 
 def condition(generator, evidence, prompts):
-    return generator.conditioner(evidence, evidence.pooled, prompts, ())
+    return generator.conditioner(evidence, evidence.pooled, prompts)
 
 
 def logits(generator, evidence, prompts, tokens):
@@ -121,23 +120,3 @@ def test_any_word_can_be_spelt_and_a_users_text_stays_text(network):
     assert network.tokenizer.decode(tokens[0, 1:-1].tolist()) == text
     assert tokens[0, 0] not in tokens[0, 1:-1]
     assert lengths[1] < lengths[0] == tokens.shape[1]
-
-
-BASES = frozenset({"right lower lung zone", "left lower lung zone"})
-
-
-@pytest.mark.parametrize(
-    ("side", "where", "regions", "stated"),
-    [
-        ("left", {"left lower lung zone"}, LUNGS, True),
-        ("left", {"left lower lung zone"}, {"right lung"}, False),
-        ("left", {"left lower lung zone"}, {"left upper lung zone"}, False),
-        ("left", {"left lung"}, {"left upper lung zone"}, True),
-        (None, BASES, BASES, True),
-        (None, BASES, {"left lower lung zone"}, False),
-        (None, BASES, {"cardiac silhouette"}, False),
-    ],
-)
-def test_which_unit_states_a_call(side, where, regions, stated):
-    prompt = prompt_for(0, frozenset(regions), None, [Call("opacity", side, frozenset(where))])
-    assert (len(prompt.stated), prompt.elsewhere) == ((1, ()) if stated else (0, ("opacity",)))

@@ -58,10 +58,9 @@ SAME = [
 ]
 
 
-@pytest.mark.parametrize("similarity", [None, all_alike])
 @pytest.mark.parametrize(("first", "second"), DIFFERENT)
-def test_sentences_that_differ_are_both_kept(first, second, similarity):
-    kept = texts(assembled((LUNGS, first), (LUNGS, second), similarity=similarity))
+def test_sentences_that_differ_are_both_kept(first, second):
+    kept = texts(assembled((LUNGS, first), (LUNGS, second)))
     # A sentence may go only when the other repeats it word for word, and says more.
     assert kept == ([first] if first.startswith(second[:-1] + ",") and len(kept) == 1 else [first, second])
 
@@ -88,10 +87,6 @@ def test_exact_duplicates_list_every_unit():
     assert not assembly.withheld
 
 
-def test_a_similarity_can_forbid_a_merge():
-    assert len(assembled((HEART, " ".join(SAME[0])), similarity=lambda texts: np.eye(len(texts))).sentences) == 2
-
-
 def test_the_papers_rule_loses_a_side_and_says_so():
     assembly = assembled((LUNGS, "Left effusion."), (LUNGS, "Right effusion."), merge="paper", similarity=all_alike)
     assert (texts(assembly), rules(assembly), flagged(assembly)) == (["Right effusion."], ["similar"], {1})
@@ -113,12 +108,12 @@ FRAMES = {True: ["{}", "there is {}", "{} is seen"], False: ["no {}", "there is 
 
 
 @settings(deadline=None, max_examples=300)
-@given(st.lists(st.tuples(MEANINGS, st.integers(0, 2)), max_size=8), st.sampled_from([None, all_alike]))
-def test_no_meaning_is_ever_lost(choices, similarity):
+@given(st.lists(st.tuples(MEANINGS, st.integers(0, 2)), max_size=8))
+def test_no_meaning_is_ever_lost(choices):
     meaning_of = {}
     for meaning, frame in choices:
         present, *words = meaning
         meaning_of[FRAMES[present][frame].format(" ".join(filter(None, words))).capitalize() + "."] = meaning
-    assembly = assembled(*((LUNGS, text) for text in meaning_of), similarity=similarity)
+    assembly = assembled(*((LUNGS, text) for text in meaning_of))
     assert {meaning_of[text] for text in texts(assembly)} == set(meaning_of.values())
     assert sorted(texts(assembly) + [each.text for each in assembly.withheld]) == sorted(meaning_of)

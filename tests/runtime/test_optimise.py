@@ -35,8 +35,8 @@ def resnet_bundle(tmp_path_factory):
 
 
 def stages_of(model, sample):
-    detected = stages.detect(model, load(sample))
-    return detected, stages.generate(model, stages.plan(model, detected))
+    detected = stages.detect(model.network, load(sample))
+    return detected, stages.generate(model.network, stages.plan(model.network, detected), model.info, model.warnings)
 
 
 @pytest.fixture(params=["own kernels", "PyTorch's"])
@@ -68,7 +68,7 @@ def test_each_fast_arithmetic_stays_close(resnet_bundle, sample, arithmetic, mon
     (before, _), (after, report) = stages_of(plain, sample), stages_of(fast, sample)
     assert 0 < (after.evidence.patches - before.evidence.patches).norm() / before.evidence.patches.norm() < 0.05
     pairs = [(frozenset(before.regions), "The lungs are clear.")]
-    ours, theirs = (stages.log_likelihoods(model, before, pairs) for model in (fast, plain))
+    ours, theirs = (stages.log_likelihoods(model.network, before, pairs) for model in (fast, plain))
     assert report.regions and ours != theirs and ours == pytest.approx(theirs, abs=0.05)
 
 

@@ -33,11 +33,11 @@ def latency(model: Model, accepted: Sequence[Sample], timed: int, seed: int) -> 
     def time(sample: Sample) -> list[float]:
         radiograph = open_image(sample)
         start = now()
-        detected = stages.detect(model, radiograph)
+        detected = stages.detect(model.network, radiograph)
         after_detection = now()
-        planned = stages.plan(model, detected)
+        planned = stages.plan(model.network, detected)
         after_planning = now()
-        stages.generate(model, planned)
+        stages.generate(model.network, planned, model.info, model.warnings)
         return np.diff([start, after_detection, after_planning, now()]).tolist()
 
     seconds = np.array([time(accepted[at % len(accepted)]) for at in track(range(warm_ups + timed), "Timing")])[

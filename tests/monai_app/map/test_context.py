@@ -13,7 +13,7 @@ from monai_app.map import context, tools
 from monai_app.map.__main__ import main
 from monai_app.map.manifests import ENVIRONMENT
 from radcarve import RadCarveError, __version__
-from radcarve.bundle.backbones import Backbone
+from radcarve.models.pretrained import Backbone
 from tests.conftest import ROOT
 from tests.monai_app.node.peers import chest, make_image, save
 

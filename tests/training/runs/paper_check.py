@@ -56,5 +56,10 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
     print(counts, sum(counts.values()))
     assert abs(sum(counts.values()) / 0.761e9 - 1) < 0.03
     # An input check fitted to eight images means nothing.
-    report = stages.generate(model, stages.plan(model, stages.detect(model, load(sample), check=False)))
+    report = stages.generate(
+        model.network,
+        stages.plan(model.network, stages.detect(model.network, load(sample), check=False)),
+        model.info,
+        model.warnings,
+    )
     assert report.regions and any(unit.text for unit in report.units)

@@ -1,0 +1,85 @@
+"""Finding tokens, by which the head's calls reach the planner and the generator as extra tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from radcarve.anatomy.pruning import with_parents
+from radcarve.anatomy.regions import REGIONS, RegionSet, side_of
+from radcarve.models.condition import Condition
+from radcarve.models.planner import Hints
+from radcarve.models.units import to_members
+from radcarve.reporting.assessment import Call
+
+_SIDES = (None, "right", "left", "both")
+_ZONES = ("apical zone", "upper lung zone", "mid lung zone", "lower lung zone", "hilar structures")
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one unit is to say of the findings."""
+
+    stated: tuple[Call, ...] = ()
+    elsewhere: tuple[str, ...] = ()
+    """Findings that other units state, and that this one must not deny."""
+
+
+def brief_for(regions: RegionSet, calls: Sequence[Call]) -> Brief:
+    stated = tuple(call for call in calls if _belongs(call, regions))
+    return Brief(stated, tuple(call.finding for call in calls if call not in stated))
+
+
+def _belongs(call: Call, regions: RegionSet) -> bool:
+    """A unit states each call whose unpruned regions meet its own, as a target holds each such statement.
+
+    A finding whose side is unknown stays out of a one-sided unit, whose boxes would give it a side.
+    """
+    met = (with_parents(call.regions) & regions) | {r for r in regions if with_parents(frozenset([r])) & call.regions}
+    return bool(met) and (call.side is not None or {side_of(region) for region in met} not in ({"right"}, {"left"}))
+
+
+class PlannerTokens(nn.Module):
+    def __init__(self, findings: Sequence[str], width: int) -> None:
+        super().__init__()
+        self.findings = tuple(findings)
+        self.regions = nn.Parameter(2 * torch.randn(len(findings), width))
+        # Attention alone is slow to find the one or two regions that have a call, so the queries are told too.
+        self.queries = nn.Parameter(2 * torch.randn(len(REGIONS), len(findings), width))
+
+    def forward(self, images: Sequence[Sequence[Call]]) -> Hints | None:
+        """From each image's calls. A model with no findings has no hints."""
+        if not self.findings:
+            return None
+        places = ({call.finding: call.regions for call in calls} for calls in images)
+        called = torch.stack([to_members(each.get(name, frozenset()) for name in self.findings).T for each in places])
+        called = called.to(self.regions)
+        return Hints(called @ self.regions, torch.einsum("brf,rfw->brw", called, self.queries))
+
+
+class GeneratorTokens(nn.Module):
+    def __init__(self, findings: Sequence[str], width: int) -> None:
+        super().__init__()
+        self.findings = tuple(findings)
+        self.identity = nn.Parameter(torch.randn(len(findings), 2, width))
+        self.marks = nn.Parameter(0.7 * torch.randn(len(_SIDES) + len(_ZONES), width))
+
+    def forward(self, briefs: Sequence[Brief]) -> Condition | None:
+        """A token for each finding that a unit states, or must not deny."""
+        if not self.findings:
+            return None
+        marks = torch.stack([self._marks(brief) for brief in briefs]).to(self.marks)
+        tokens = torch.einsum("ufs,fsw->ufw", marks[..., :2], self.identity) + marks[..., 2:] @ self.marks
+        return Condition(tokens, marks.any(dim=2))
+
+    def _marks(self, brief: Brief) -> Tensor:
+        """(F, 2 + marks): whether each finding is here or elsewhere and, if here, its side and zones."""
+        marks = torch.zeros(len(self.findings), 2 + len(self.marks))
+        for finding in brief.elsewhere:
+            marks[self.findings.index(finding), 1] = 1
+        for call in brief.stated:
+            sides = [side == call.side for side in _SIDES]
+            zones = [any(region.endswith(zone) for region in call.regions) for zone in _ZONES]
+            marks[self.findings.index(call.finding)] = torch.tensor([True, False, *sides, *zones])
+        return marks
