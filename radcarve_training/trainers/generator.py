@@ -40,7 +40,7 @@ class GeneratorTraining(Schedule):
     """`batch_size` counts units."""
 
     curriculum: PositiveInt = 9
-    """In epoch e, counted from 0, the share of predicted-set batches is e over this."""
+    """In epoch e, counted from 1, the share of predicted-set batches is e over this."""
     select: Literal["example_f1", "loss"] = "example_f1"
     finding_repeats: PositiveInt = 1
     """How often an epoch shows each unit that states an assessed finding."""
@@ -79,7 +79,8 @@ def true_pairs(example: Example, detected: RegionSet) -> list[Pair]:
 
 
 def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
-    return min(epoch / settings.curriculum, 1.0)
+    """`epoch` is counted from 0, as the loop counts it."""
+    return min((epoch + 1) / settings.curriculum, 1.0)
 
 
 def _kind(call: Call) -> tuple[str, RegionSet]:

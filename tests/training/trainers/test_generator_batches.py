@@ -37,7 +37,7 @@ def test_a_predicted_pair_has_the_predictions_set_and_the_targets_text():
 
 def test_the_curriculum():
     settings = GeneratorTraining(epochs=12, batch_size=1, learning_rate=1)
-    assert [predicted_share(epoch, settings) for epoch in (0, 3, 9, 11)] == [0, 1 / 3, 1, 1]
+    assert [predicted_share(epoch, settings) for epoch in (0, 3, 7, 8, 11)] == [1 / 9, 4 / 9, 8 / 9, 1, 1]
 
 
 @pytest.mark.parametrize(
