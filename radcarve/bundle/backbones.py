@@ -51,7 +51,8 @@ def load_frozen(loader: Any, folder: Path) -> Any:
     """Load with a transformers class, in float32 and with no gradients."""
     transformers.utils.logging.disable_progress_bar()
     try:
-        return loader.from_pretrained(folder, dtype="float32").requires_grad_(False).eval()
+        # With its kernels on, transformers downloads and runs native code when training starts on CUDA.
+        return loader.from_pretrained(folder, dtype="float32", use_kernels=False).requires_grad_(False).eval()
     except Exception as error:
         raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
 

@@ -50,7 +50,8 @@ class BertScore:
         from transformers import AutoModel, AutoTokenizer
 
         try:
-            tokenizer, model = AutoTokenizer.from_pretrained(self.model_id), AutoModel.from_pretrained(self.model_id)
+            tokenizer = AutoTokenizer.from_pretrained(self.model_id)
+            model = AutoModel.from_pretrained(self.model_id, use_kernels=False)
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot load {self.model_id} for BERTScore: {error}") from error
         return tokenizer, model.to(self.device).eval()

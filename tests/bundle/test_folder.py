@@ -96,3 +96,10 @@ def test_the_starter_is_small_and_says_what_it_is_for():
     assert sum(path.stat().st_size for path in STARTER.rglob("*") if path.is_file()) <= 24 * 2**20
     for name in ("LICENSE", "docs/README.md"):
         assert "non-commercial research" in (STARTER / name).read_text(encoding="utf-8")
+
+
+def test_no_backbone_would_fetch_kernels_from_the_hub(bundle, monkeypatch):
+    asked = []
+    monkeypatch.setattr("transformers.PreTrainedModel.set_use_kernels", lambda _, use, *__, **___: asked.append(use))
+    load_bundle(bundle)[0].train()
+    assert asked == [False, False]
