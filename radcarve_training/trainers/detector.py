@@ -10,6 +10,7 @@ from torch import Tensor
 from torchvision.ops import box_iou
 
 from radcarve.anatomy.regions import INDEX
+from radcarve.errors import RadCarveError
 from radcarve.models.detector import Detector
 from radcarve_training.data.lazy import chunks, joined, mapped
 from radcarve_training.data.sample import Sample
@@ -31,6 +32,14 @@ class DetectorTraining(Schedule):
     """Extra RoIs an image, drawn near its known boxes."""
 
 
+def largest_pass(detector: Detector, settings: DetectorTraining) -> int:
+    """The most images in one pass. CUDA's RoIAlign counts its output in 32 bits, and silently gives zeros beyond."""
+    values = (settings.roi_samples + settings.jittered_proposals) * detector.roi_heads.box_head.fc6.in_features
+    if values >= 2**31:
+        raise RadCarveError("one image's RoIs would overflow RoIAlign; lower detector.roi_samples")
+    return min(settings.micro_batch or settings.batch_size, (2**31 - 1) // values)
+
+
 def train_detector(
     detector: Detector,
     train: Sequence[Sample],
@@ -40,6 +49,7 @@ def train_detector(
     checkpoint: Checkpoint,
     seed: int,
 ) -> None:
+    settings = settings.model_copy(update={"micro_batch": largest_pass(detector, settings)})
     jittered = (mapped(partial(Variant, kind="jittered", draw=draw), train) for draw in range(settings.jittered_copies))
     training, validation = joined(mapped(Variant, train), *jittered), mapped(Variant, val)
     if detector.config.backbone == "encoder":
