@@ -103,7 +103,9 @@ class FindingHead(nn.Module):
         )
         hidden = F.gelu(self.patch(patches)).clamp(max=20)
         # The mean finds what is diffuse, and the soft maximum what is small.
-        pooled = torch.stack([weights @ hidden, (weights @ (2 * hidden).exp() + ~detected).log() / 2], dim=2)
+        with torch.autocast(hidden.device.type, enabled=False):  # The exponential overflows float16.
+            hidden = hidden.float()
+            pooled = torch.stack([weights @ hidden, (weights @ (2 * hidden).exp() + ~detected).log() / 2], dim=2)
         pooled = self._drop(pooled.unflatten(3, (members, -1)).permute(3, 0, 1, 2, 4).flatten(3))
         chest = torch.cat([pooled[:, :, _LUNGS].mean(dim=2), pooled[:, :, _HEART, : self.config.width]], dim=2)
         measures = ((measure(inputs.boxes) - self.measure_mean) / self.measure_spread).clamp(-5, 5) * detected

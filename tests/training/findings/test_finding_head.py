@@ -92,3 +92,11 @@ def test_a_hidden_angle_is_scored_where_it_usually_lies():
     inputs.boxes[0, INDEX["right lung"]] = torch.tensor([0.1, 0.2, 0.5, 0.6])
     assert head.complete(inputs).boxes[0, angles[0]].tolist() == pytest.approx([0.1, 0.5, 0.3, 0.6])
     assert (head(inputs)[0, 0, angles, 0] > UNSCORED).tolist() == [True, False]
+
+
+def test_the_head_stays_finite_in_float16():
+    torch.manual_seed(0)
+    head = FindingHead(FindingHeadConfig(components=4), 4, {"opacity": (RIGHT, LEFT)}).eval()
+    inputs = HeadInput(20 * torch.randn(1, 16, 4), torch.tensor([0.1, 0.2, 0.5, 0.6]).repeat(1, 29, 1))
+    with torch.autocast("cpu", torch.float16):
+        assert head(inputs).isfinite().all()
