@@ -1,5 +1,6 @@
 """The parts of a model, sized by its config and put together."""
 
+import logging
 from pathlib import Path
 from typing import Literal
 
@@ -103,10 +104,14 @@ def build_generator(config: ModelConfig, encoder: Encoder, language_model: GPT2L
 
 
 def choose_device(name: str | None) -> torch.device:
-    """CUDA when there is one, unless a device is named."""
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The named device, or else CUDA where it works. A GPU too old for this PyTorch is found only by using it."""
     try:
-        return torch.ones(1, device=name).cpu().to(name).device
+        probe = torch.ones(1, device=name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        (probe + probe).cpu()
+        return probe.device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ModelError(f"cannot use the device {name!r}: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0]
+        if name:
+            raise ModelError(f"cannot use the device {name!r}: {cause}") from error
+        logging.getLogger(__name__).warning("Running on the CPU, as the GPU cannot be used: %s", cause)
+        return torch.device("cpu")

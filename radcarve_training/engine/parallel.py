@@ -38,7 +38,7 @@ def accelerator(cpu: bool = False) -> Accelerator:
 
 def start(device: str | None) -> torch.device:
     """This process's device."""
-    if accelerator(cpu=device == "cpu").num_processes == 1:
+    if accelerator(cpu=choose_device(device).type == "cpu").num_processes == 1:
         return choose_device(device)
     if device not in (None, "cpu", "cuda"):
         raise RadCarveError("with several processes each has its own GPU; leave --device out, or give cpu")

@@ -7,6 +7,7 @@ import torch
 import radcarve
 from radcarve.bundle import backbones
 from radcarve.bundle.folder import STARTER, load_bundle, save_bundle
+from radcarve.bundle.network import choose_device
 from tests.tiny import tiny_network
 
 
@@ -103,3 +104,17 @@ def test_no_backbone_would_fetch_kernels_from_the_hub(bundle, monkeypatch):
     monkeypatch.setattr("transformers.PreTrainedModel.set_use_kernels", lambda _, use, *__, **___: asked.append(use))
     load_bundle(bundle)[0].train()
     assert asked == [False, False]
+
+
+def test_a_gpu_that_cannot_run_a_kernel_is_passed_over(monkeypatch, caplog):
+    def ones(*size, device=None, original=torch.ones, **options):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        return original(*size, device=device, **options)
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", ones)
+    assert choose_device(None).type == "cpu"
+    assert "no kernel image" in caplog.text
+    with pytest.raises(radcarve.ModelError, match="no kernel image"):
+        choose_device("cuda")
