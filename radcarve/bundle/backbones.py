@@ -65,6 +65,8 @@ def load_language_model(folder: Path) -> tuple[GPT2LMHeadModel, Tokenizer]:
         raise ModelError(f"cannot load the tokenizer in {folder}: {error}") from error
     if len(tokenizer) < 256:  # With no files, transformers makes an empty tokenizer and says nothing.
         raise ModelError(f"the language model in {folder} has no tokenizer.json")
+    # Training puts the tokenizer's end token at both ends of a text, and decoding reads its tokens from here.
+    model.config.bos_token_id = model.config.eos_token_id = tokenizer.eos_token_id
     return model, Tokenizer(tokenizer, model.config.n_positions)
 
 

@@ -118,3 +118,11 @@ def test_a_gpu_that_cannot_run_a_kernel_is_passed_over(monkeypatch, caplog):
     assert "no kernel image" in caplog.text
     with pytest.raises(radcarve.ModelError, match="no kernel image"):
         choose_device("cuda")
+
+
+def test_decoding_starts_and_ends_with_the_token_that_training_used(bundle):
+    path = bundle / "models/language_model/config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"bos_token_id": 7, "eos_token_id": 8}))
+    network = load_bundle(bundle)[0]
+    tokens, config = network.tokenizer.encode(["No."])[0][0], network.generator.language_model.config
+    assert (config.bos_token_id, config.eos_token_id) == (tokens[0], tokens[-1])
