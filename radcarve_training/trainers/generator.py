@@ -18,6 +18,7 @@ from radcarve.findings.tokens import Brief, brief_for
 from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.condition import Prompt
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
@@ -81,6 +82,15 @@ def true_pairs(example: Example, detected: RegionSet) -> list[Pair]:
 def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
     """`epoch` is counted from 0, as the loop counts it."""
     return min((epoch + 1) / settings.curriculum, 1.0)
+
+
+def example_f1(written: Iterable[str], wanted: Iterable[str], vocabulary: Vocabulary) -> float:
+    """Of one report's stated findings, read by rule. Two reports with none agree."""
+    ours, theirs = (
+        {m.finding for text in texts for each in split_sentences(text) for m in read(each, vocabulary).positives}
+        for texts in (written, wanted)
+    )
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
 
 
 def _kind(call: Call) -> tuple[str, RegionSet]:
@@ -179,20 +189,12 @@ class GeneratorTrainer:
         return totals.sum(), counts.sum()
 
     def _example_f1(self, example: Example) -> float:
-        """Over the vocabulary's findings, read by rule. Two reports with none agree."""
         (units,) = self.planning.units([example])
         units = units if self.planning.config.generator.set_binding else unbind(units)
         prompts = [Prompt(0, unit.regions, unit.state) for unit in units]
         briefs = [brief_for(unit.regions, example.calls) for unit in units]
-        written = self._findings(self.writer.write(*self._evidence([example]), prompts, briefs))
-        wanted = self._findings(statement.text for statement in example.sample.statements)
-        return 2 * len(written & wanted) / (len(written) + len(wanted)) if written or wanted else 1.0
-
-    def _findings(self, texts: Iterable[str]) -> set[str]:
-        sentences = (sentence for text in texts for sentence in split_sentences(text))
-        return {
-            mention.finding for sentence in sentences for mention in read(sentence, self.writer.vocabulary).positives
-        }
+        written = self.writer.write(*self._evidence([example]), prompts, briefs)
+        return example_f1(written, (each.text for each in example.sample.statements), self.writer.vocabulary)
 
     @torch.no_grad()
     def _evidence(self, examples: Sequence[Example]) -> tuple[Evidence, Tensor]:

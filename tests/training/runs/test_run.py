@@ -12,6 +12,7 @@ import radcarve
 from radcarve.cli import main
 from radcarve.runtime.check import read_checks
 from radcarve_training.data.corpus import Corpus
+from radcarve_training.trainers.generator import example_f1
 from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
 from tests.training.engine.test_parallel import torchrun
@@ -166,8 +167,12 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     train(folder, None, select="example_f1", epochs=3)
     entries = log(folder)[before:]
     assert {entry["part"] for entry in entries} == {"planner", "generator"}
-    assert 0 <= entries[-1]["val_example_f1"] <= 1
-    report = radcarve.load(folder / "out/model").report(folder / "0.png")
+    model, val = radcarve.load(folder / "out/model"), list(Corpus(folder / "reports").samples("val"))
+    written = [[unit.text for unit in model.report(sample.image).units] for sample in val]
+    scores = [example_f1(texts, [each.report], model.vocabulary) for texts, each in zip(written, val, strict=True)]
+    best = max(entry["val_example_f1"] for entry in entries if entry["part"] == "generator")
+    assert sum(scores) / len(scores) == pytest.approx(best, abs=1e-3)
+    report = model.report(folder / "0.png")
     assert report.units and not report.not_assessed
     assert radcarve.load(folder / "out/model.previous").info == reports[0].model
 

@@ -7,7 +7,13 @@ from radcarve.models.units import PlannedUnit
 from radcarve_training.data.supervision import Target
 from radcarve_training.findings.text import sayable
 from radcarve_training.trainers.examples import Example, stated_calls
-from radcarve_training.trainers.generator import GeneratorTraining, predicted_pairs, predicted_share, true_pairs
+from radcarve_training.trainers.generator import (
+    GeneratorTraining,
+    example_f1,
+    predicted_pairs,
+    predicted_share,
+    true_pairs,
+)
 
 VOCABULARY = load_vocabulary()
 ASSESSED = ("opacity", "pleural effusion")
@@ -61,3 +67,17 @@ def test_finding_tokens_take_their_side_from_the_text():
         ["Opacity at the left base.", "This may be atelectasis.", "No effusion."], ASSESSED, VOCABULARY
     )
     assert (call.finding, call.side, call.regions) == ("opacity", "left", {"left lower lung zone"})
+
+
+@pytest.mark.parametrize(
+    ("written", "f1"),
+    [
+        (["Left effusion. Cardiomegaly.", "Cardiomegaly."], 1),
+        (["Cardiomegaly. No effusion."], 2 / 3),
+        (["Cardiomegaly.", "Pneumothorax. Scoliosis."], 2 / 5),
+        (["The lungs are clear."], 0),
+    ],
+)
+def test_the_selection_metric_is_the_f1_of_the_stated_findings(written, f1):
+    assert example_f1(written, ["The heart is enlarged.", "Left effusion."], VOCABULARY) == pytest.approx(f1)
+    assert example_f1(["No effusion."], ["The lungs are clear."], VOCABULARY) == 1
