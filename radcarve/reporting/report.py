@@ -6,6 +6,7 @@ from radcarve.anatomy.regions import Box, Region
 from radcarve.imaging.radiograph import ImageInfo, Notice
 from radcarve.record import Record
 
+Status = Literal["present", "possible", "absent", "undecided"]
 DISCLAIMER = "Unverified, preliminary draft written by a model. For research use only; a radiologist must review it."
 
 
@@ -37,8 +38,23 @@ class Sentence(Record):
     text: str
     units: tuple[int, ...]
     """Every unit that wrote it. Viewers show it with the first."""
+    regions: tuple[Region, ...] = ()
+    """The members of the first unit's set that it is shown with, which leaves out the other side's."""
     rule: str | None = None
     """The safety rule that wrote this sentence, when the generator did not."""
+
+
+class Finding(Record):
+    name: str
+    status: Status
+    """What the text says of it."""
+    probability: float
+    side: Literal["right", "left", "both"] | None = None
+    regions: tuple[Region, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    """The lesion's, in the source image's pixels."""
+    peak: tuple[float, float] | None = None
+    """x and y of the likeliest point on the finding's map, whatever its status."""
 
 
 class Withheld(Record):
@@ -56,9 +72,15 @@ class Report(Record):
     sentences: tuple[Sentence, ...]
     text: str
     """The sentences, joined."""
+    findings: tuple[Finding, ...] = ()
+    """Each finding that the model scores."""
     review_regions: tuple[Region, ...] = ()
     """Regions that look abnormal, or unlike anything in training."""
     not_assessed: tuple[str, ...] = ()
     """Findings that the model was not shown to detect. The report does not deny them."""
     withheld: tuple[Withheld, ...] = ()
     warnings: tuple[Notice, ...] = ()
+
+    def shown_with(self, sentence: Sentence) -> tuple[str, ...]:
+        """The regions to draw for a sentence. One from the first release has none of its own, but its unit's."""
+        return sentence.regions or next(unit.regions for unit in self.units if unit.id == sentence.units[0])
