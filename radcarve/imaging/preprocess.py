@@ -6,6 +6,7 @@ from PIL import Image
 from pydantic import PositiveInt
 
 from radcarve.imaging.frame import Frame
+from radcarve.imaging.margins import crop, inside_margins
 from radcarve.record import Record
 
 _LEVELS = 1024
@@ -22,9 +23,12 @@ class PreprocessConfig(Record):
 def to_square(
     pixels: NDArray[np.float32], pixel_aspect: float, config: PreprocessConfig
 ) -> tuple[NDArray[np.float32], Frame]:
-    """Resize, equalise and pad with black. Returns (size, size) in [0, 1], and the mapping to it."""
+    """Cut off the margins, resize, equalise and pad with black. Returns the square, in [0, 1], and its frame."""
+    window = inside_margins(pixels)
+    pixels = crop(pixels, window)
+    pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
     rows, columns = pixels.shape
-    frame = Frame.fit(rows, columns, config.size, pixel_aspect)
+    frame = Frame.fit(rows, columns, config.size, pixel_aspect, window[:2])
     if config.detail:
         pixels = _resize(pixels, min(rows, config.detail), min(columns, config.detail))
     pixels = _resize(pixels, frame.height, frame.width)

@@ -19,7 +19,7 @@ from radcarve_training.data.variants import Variant, image_sha256
 from radcarve_training.engine import parallel
 from radcarve_training.progress import console, track
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when a change to the code changes what is cached."""
 
 

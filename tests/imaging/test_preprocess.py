@@ -17,7 +17,7 @@ from tests.imaging.variants import chest
 def test_a_patch_lands_where_the_frame_says(rows, columns, aspect, corner, detail):
     x0, y0 = int(corner[0] * columns), int(corner[1] * rows)
     box = [x0, y0, x0 + columns // 3, y0 + rows // 4]
-    pixels = np.zeros((rows, columns), dtype=np.float32)
+    pixels = np.random.default_rng(0).uniform(0, 0.1, (rows, columns)).astype(np.float32)
     pixels[box[1] : box[3], box[0] : box[2]] = 1
     square, frame = to_square(pixels, aspect, PreprocessConfig(size=224, equalise=False, detail=detail))
     ys, xs = np.nonzero(square > 0.5)
