@@ -28,6 +28,18 @@ _END_OF_IMAGE = b"\xff\xd9"
 
 def decode(dataset: Dataset, keyword: str) -> NDArray:
     """(rows, columns) or (rows, columns, 3) from the pixel data element `keyword`. Colour comes as RGB."""
+    bits, high_bit = tags.numbers(dataset, "BitsStored"), tags.numbers(dataset, "HighBit")
+    in_whole_words = _transfer_syntax(dataset) not in _END_MARKED
+    if in_whole_words and bits and high_bit and [1] <= bits <= high_bit < tags.numbers(dataset, "BitsAllocated"):
+        # Old devices put the value at the top of its word, as High Bit says. Others write the tag and do not.
+        width, top = int(bits[0]), int(high_bit[0]) + 1
+        stored = _decode(dataset, keyword, bits_stored=top)
+        if not -(2**width) <= int(stored.min()) <= int(stored.max()) < 2**width:
+            return stored >> (top - width)
+    return _decode(dataset, keyword)
+
+
+def _decode(dataset: Dataset, keyword: str, **overrides: int) -> NDArray:
     syntax = _transfer_syntax(dataset)
     try:
         decoder = get_decoder(syntax)
@@ -37,6 +49,7 @@ def decode(dataset: Dataset, keyword: str) -> NDArray:
     try:
         data = dataset[keyword].value
         options = as_pixel_options(dataset, number_of_frames=1, pixel_keyword=keyword, pixel_vr=dataset[keyword].VR)
+        options |= overrides
         if decoder.is_native:
             _check_length(data, options)
             return decoder.as_array(data, index=0, **options)[0]

@@ -12,7 +12,7 @@ from pydicom.dataelem import RawDataElement
 from pydicom.pixels import apply_color_lut
 
 from radcarve.errors import InputRejected
-from radcarve.imaging import decoder, display, limits, tags
+from radcarve.imaging import decoder, display, limits, shutter, tags
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
 
 PREFIX_LENGTH = 132
@@ -26,7 +26,7 @@ _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 def recognises(start: bytes) -> bool:
     """The DICM prefix, or else a first element of the file meta or identification group."""
-    if start[128:] == b"DICM":
+    if start[128:PREFIX_LENGTH] == b"DICM":
         return True
     if len(start) < 8:
         return False
@@ -44,9 +44,13 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     frontal = tags.claims_frontal_chest(header)
     _check_image_pixel_module(header, frontal, reached_pixels)
 
-    stored = display.to_grey(_stored_values(_parse(stream, header_only=False)), failed_if_colour=frontal)
+    stored = _stored_values(_parse(stream, header_only=False))
+    hidden, notices = shutter.hidden_pixels(header, *stored.shape[:2])
+    if display.is_tinted(stored):
+        notices.append(display.PHOTOGRAPH)
+    stored = display.to_grey(stored, failed_if_colour=frontal)
     try:
-        pixels, warnings = display.render(stored, header)
+        pixels, warnings = display.render(stored, header, hidden)
     except (AttributeError, IndexError, TypeError, ValueError):
         raise InputRejected("corrupt", "the modality LUT is malformed", failed=True) from None
     info = ImageInfo(
@@ -56,7 +60,8 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
         study_uid=tags.identifier(header, "StudyInstanceUID"),
         series_uid=tags.identifier(header, "SeriesInstanceUID"),
     )
-    return Radiograph(pixels, info, tags.pixel_aspect(header), header, frontal, (*warnings, *tags.warnings(header)))
+    notices += [*warnings, *tags.warnings(header)]
+    return Radiograph(pixels, info, tags.pixel_aspect(header), header, frontal, tuple(notices))
 
 
 def read_header(stream: BinaryIO) -> Dataset:

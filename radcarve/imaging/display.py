@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from radcarve.errors import InputRejected
+from radcarve.imaging.attributes import numbers, text
 from radcarve.imaging.radiograph import Notice
-from radcarve.imaging.tags import numbers, text
 
 Levels = NDArray[np.float64]
 
@@ -14,6 +14,10 @@ _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _MAX_TABLE = 2**16
 _MAX_CLIPPED = 0.9
 """A window that turns more of the image than this to pure black or white was meant for other data."""
+PHOTOGRAPH = Notice(
+    code="photograph",
+    message="This may be a photograph of a film or a screen, whose glare and shadows can mimic or hide findings.",
+)
 
 
 def to_grey(stored: NDArray, failed_if_colour: bool = False) -> NDArray:
@@ -22,8 +26,7 @@ def to_grey(stored: NDArray, failed_if_colour: bool = False) -> NDArray:
         return stored
     if (stored[..., 0] == stored[..., 1]).all() and (stored[..., 1] == stored[..., 2]).all():
         return stored[..., 0]
-    step = max(1, max(stored.shape) // 256)
-    colours = stored[::step, ::step].reshape(-1, 3).astype(np.float64)
+    colours = _some_colours(stored)
     # A tint is a smooth function of brightness, so what a cubic in the luma cannot explain is real colour.
     scale = max(colours.max(), 1)
     basis = np.vander(colours @ _LUMA / scale, 4)
@@ -31,6 +34,19 @@ def to_grey(stored: NDArray, failed_if_colour: bool = False) -> NDArray:
     if (residual > 0.06 * scale).mean() > 0.25:
         raise InputRejected("colour", "a colour picture, not a radiograph", failed=failed_if_colour)
     return np.rint(sum(stored[..., channel] * _LUMA[channel] for channel in range(3))).astype(stored.dtype)
+
+
+def is_tinted(stored: NDArray) -> bool:
+    """Whether over a quarter of the image is visibly not grey. A detector gives no colour, but a camera does."""
+    if stored.ndim == 2:
+        return False
+    colours = _some_colours(stored)
+    return bool((np.ptp(colours, axis=1) > 0.04 * colours.max()).mean() > 0.25)
+
+
+def _some_colours(stored: NDArray) -> NDArray[np.float64]:
+    step = max(1, max(stored.shape) // 256)
+    return stored[::step, ::step].reshape(-1, 3).astype(np.float64)
 
 
 def render(
@@ -115,19 +131,19 @@ def _strays(levels: NDArray, counts: NDArray[np.int64]) -> list[int]:
 
 def _modality(levels: NDArray, header: Dataset) -> NDArray:
     """PS3.3 C.11.1."""
-    if header.get("ModalityLUTSequence"):
-        return _look_up(levels, header.ModalityLUTSequence[0], header)
+    if table := _first_table(header, "ModalityLUTSequence"):
+        return _look_up(levels, table, header)
     slope, intercept = numbers(header, "RescaleSlope"), numbers(header, "RescaleIntercept")
     return levels * (slope[0] if slope and slope[0] else 1.0) + (intercept[0] if intercept else 0.0)
 
 
 def _voi(values: Levels, header: Dataset) -> Levels | None:
     """PS3.3 C.11.2: the first table, else the first window, else `values` itself. None when it is malformed."""
-    if header.get("VOILUTSequence"):
-        try:
-            return _look_up(values, header.VOILUTSequence[0], header)
-        except (AttributeError, IndexError, TypeError, ValueError):
-            return None
+    try:
+        if table := _first_table(header, "VOILUTSequence"):
+            return _look_up(values, table, header)
+    except (AttributeError, IndexError, TypeError, ValueError):
+        return None
     centres, widths = numbers(header, "WindowCenter"), numbers(header, "WindowWidth")
     if not (centres and widths):
         return values
@@ -138,6 +154,12 @@ def _voi(values: Levels, header: Dataset) -> Levels | None:
         return None
     position = (values - centre) / width
     return np.tanh(2 * position) if function == "SIGMOID" else np.clip(position, -0.5, 0.5)
+
+
+def _first_table(header: Dataset, keyword: str) -> Dataset | None:
+    """Some devices write an item with no data in it where they mean that there is no table."""
+    items = header.get(keyword) or ()
+    return next((item for item in items if "LUTData" in item and item.get_item("LUTData").value), None)
 
 
 def _look_up(values: NDArray, item: Dataset, header: Dataset) -> Levels:

@@ -1,6 +1,7 @@
 """A file to a radiograph. The content decides the format, never the name."""
 
 import hashlib
+import re
 import stat
 from pathlib import Path
 from typing import BinaryIO
@@ -9,12 +10,32 @@ from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, picture
 from radcarve.imaging.radiograph import Radiograph
 
-_IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg")
-_OTHER_IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k")
+_IMAGE_SUFFIXES = (".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".jp2", ".j2k")
+_START_LENGTH = 512
+_UNREAD_IMAGES = {
+    "NIfTI or Analyze": rb"\x5c\x01\0\0|\0\0\x01\x5c|....n[+i]2\0",
+    "NRRD": rb"NRRD000",
+    "MetaImage": rb"ObjectType ?= ?Image",
+    "HEIF or AVIF": rb"....ftyp(hei[cx]|mif1|avif)",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "Netpbm": rb"P[2356]\s+[\d#]",
+}
+_ARCHIVES = {
+    "zip": rb"PK\x03\x04",
+    "gzip": rb"\x1f\x8b\x08",
+    "tar": rb".{257}ustar",
+    "bzip2": rb"BZh\d1AY",
+    "xz": rb"\xfd7zXZ\0",
+    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "7z": rb"7z\xbc\xaf",
+    "RAR": rb"Rar!\x1a",
+}
+_DOCUMENTS = {".docx", ".xlsx", ".pptx", ".odt", ".ods", ".jar", ".csv", ".tsv", ".json", ".jsonl", ".txt", ".log"}
+"""Named so, an archive holds no radiograph: an office document is a zip file, and tables are often compressed."""
 
 
 def load(path: Path) -> Radiograph:
-    """Read a DICOM, PNG or JPEG file.
+    """Read a DICOM file, or a picture such as a PNG or JPEG file.
 
     Raises:
         InputRejected: The file is not an image to report, or cannot be read.
@@ -35,7 +56,7 @@ def load(path: Path) -> Radiograph:
 
 
 def _read(stream: BinaryIO, path: Path) -> Radiograph:
-    start = stream.read(dicom.PREFIX_LENGTH)
+    start = stream.read(_START_LENGTH)
 
     def file_hash() -> str:
         stream.seek(0)
@@ -52,14 +73,20 @@ def _read(stream: BinaryIO, path: Path) -> Radiograph:
 
 
 def _unrecognised(start: bytes, path: Path) -> InputRejected:
-    """Junk is skipped. The name matters only here, to tell it from an image that was damaged on its way."""
+    """Junk is skipped, and what may hold an image fails. The name matters only here, to tell the two apart."""
+    if kind := _matching(_UNREAD_IMAGES, start):
+        return InputRejected("unsupported-format", f"{kind} is not read; convert it to DICOM or PNG", failed=True)
+    if (kind := _matching(_ARCHIVES, start)) and not _DOCUMENTS & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        return InputRejected("unsupported-format", f"a {kind} archive is not read; unpack it first", failed=True)
     suffix = path.suffix.lower()
     # Hidden files include the "._name.dcm" that macOS leaves beside each file on a foreign disk.
     if not path.name.startswith("."):
-        if not start.strip(b"\0") and (suffix in ("", *_IMAGE_SUFFIXES) or suffix[1:].isdigit()):
+        if not start[: dicom.PREFIX_LENGTH].strip(b"\0") and (suffix in ("", *_IMAGE_SUFFIXES) or suffix[1:].isdigit()):
             return InputRejected("truncated", "the file is empty, or starts with nothing but zeros", failed=True)
         if suffix in _IMAGE_SUFFIXES:
-            return InputRejected("corrupt", "named as an image, but not a DICOM, PNG or JPEG file", failed=True)
-        if suffix in _OTHER_IMAGE_SUFFIXES:
-            return InputRejected("unsupported-format", "convert the image to DICOM, PNG or JPEG", failed=True)
-    return InputRejected("not-an-image", "not a DICOM, PNG or JPEG file")
+            return InputRejected("corrupt", "named as an image, but not a DICOM or picture file", failed=True)
+    return InputRejected("not-an-image", "not a DICOM or picture file")
+
+
+def _matching(signatures: dict[str, bytes], start: bytes) -> str | None:
+    return next((name for name, signature in signatures.items() if re.match(signature, start, re.DOTALL)), None)

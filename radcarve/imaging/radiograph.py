@@ -33,7 +33,7 @@ class Radiograph:
     pixel_aspect: float = 1.0
     """A pixel's height over its width."""
     header: Dataset | None = None
-    """The DICOM attributes without the pixel data; None for PNG and JPEG."""
+    """The DICOM attributes without the pixel data; None for a picture file."""
     tagged_frontal_chest: bool = False
     """The tags claim a frontal chest, so a refusal on the pixels is a failure and not a skip."""
     warnings: tuple[Notice, ...] = ()

@@ -4,22 +4,19 @@ Only what the pixels cannot show is refused here. View and body part are often w
 warnings, and the pixel check decides. No message repeats free text from a file, which could hold patient data.
 """
 
-import math
 import re
-from contextlib import suppress
-from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
-from pydicom import Dataset, Sequence, uid
-from pydicom.multival import MultiValue
+from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 
 from radcarve.errors import InputRejected
+from radcarve.imaging import age, companions
+from radcarve.imaging.attributes import identifier, numbers, text, values, words
 from radcarve.imaging.radiograph import Notice
 
 MAKER = "RadCarve"
 """The Manufacturer of the DICOM objects that we write, and the Software of our PNG files."""
-ADULT_YEARS = 18
 
 View = Literal["PA", "AP", "frontal", "other"]
 
@@ -31,37 +28,6 @@ _PA = re.compile(r"\b(PA|POSTERO.?ANTERIOR)\b")
 _AP = re.compile(r"\b(AP|ANTERO.?POSTERIOR)\b")
 _BEDSIDE = re.compile(r"\b(PORTABLE|BEDSIDE|MOBILE|SUPINE)\b")
 _VIEW_CODES = {code.value: code.meaning.upper() for code in codes.cid4010.concepts.values()}
-_TAKEN = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
-_FIRST_DIGITAL_YEAR = 1980
-_DAYS = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25, "": 365.25}
-
-
-def values(header: Dataset, keyword: str) -> list[Any]:
-    """An attribute's values; none when it is missing, empty or malformed."""
-    try:
-        value = header.get(keyword)
-    except Exception:  # pydicom parses on access, and raises whatever the conversion does.
-        return []
-    if value is None or value == "":
-        return []
-    return list(value) if isinstance(value, MultiValue | Sequence | list) else [value]
-
-
-def text(header: Dataset, keyword: str) -> str:
-    """An attribute in upper case, for matching."""
-    return " ".join(map(str, values(header, keyword))).strip(" \0").upper()
-
-
-def numbers(header: Dataset, keyword: str) -> list[float]:
-    try:
-        found = [float(value) for value in values(header, keyword)]
-    except (TypeError, ValueError):
-        return []
-    return found if all(map(math.isfinite, found)) else []
-
-
-def identifier(header: Dataset, keyword: str) -> str | None:
-    return "\\".join(map(str, values(header, keyword))).strip(" \0") or None
 
 
 def own_output() -> InputRejected:
@@ -83,8 +49,9 @@ def screen(header: Dataset) -> None:
         raise InputRejected("not-a-radiograph", f"the object is of another kind ({sop_class.name})")
     if sop_class in _RAW_CLASSES or text(header, "PresentationIntentType") == "FOR PROCESSING":
         raise InputRejected("for-processing", "a raw (FOR PROCESSING) image; the model knows only processed ones")
-    if _is_child(header):
-        raise InputRejected("child", f"the patient is under {ADULT_YEARS}; the model knows only adults")
+    companions.screen(header)
+    if age.is_child(header):
+        raise InputRejected("child", f"the patient is under {age.ADULT_YEARS}; the model knows only adults")
 
 
 def claims_frontal_chest(header: Dataset) -> bool:
@@ -102,6 +69,10 @@ def warnings(header: Dataset) -> list[Notice]:
         found["view-tag"] = "The tags give a view that is not frontal, but the pixels look frontal. Check the view."
     if _other_body_part(header):
         found["body-part-tag"] = "The tags give another body part, but the pixels look like a chest. Check the image."
+    if age.suggests_child(header):
+        found["possible-child"] = (
+            "The tags give no age, but a child's height, weight or protocol. The model knows only adults."
+        )
     if text(header, "PatientOrientation").startswith("R"):
         found["orientation-tag"] = (
             "The tags put the patient's right on the right of the image, and this report takes it to be on the left. "
@@ -120,14 +91,14 @@ def pixel_aspect(header: Dataset) -> float:
 
 
 def _view(header: Dataset) -> View | None:
-    for words in (text(header, "ViewPosition").replace("_", " "), _meanings(header, "ViewCodeSequence")):
-        if _NOT_FRONTAL.search(words):
+    for name in (words(header, "ViewPosition"), _meanings(header, "ViewCodeSequence")):
+        if _NOT_FRONTAL.search(name):
             return "other"
-        if _PA.search(words):
+        if _PA.search(name):
             return "PA"
-        if _AP.search(words):
+        if _AP.search(name):
             return "AP"
-        if "FRONTAL" in words:
+        if "FRONTAL" in name:
             return "frontal"
     return None
 
@@ -138,34 +109,11 @@ def _other_body_part(header: Dataset) -> bool:
 
 
 def _is_bedside(header: Dataset) -> bool:
-    keywords = ("ViewPosition", "SeriesDescription", "StudyDescription", "ProtocolName")
-    words = " ".join(text(header, keyword) for keyword in keywords).replace("_", " ")
-    return bool(_BEDSIDE.search(words) or _AP.search(text(header, "SeriesDescription")))
+    described = words(header, "ViewPosition", "SeriesDescription", "StudyDescription", "ProtocolName")
+    return bool(_BEDSIDE.search(described) or _AP.search(text(header, "SeriesDescription")))
 
 
 def _meanings(header: Dataset, keyword: str) -> str:
     """A code sequence in words: the standard's for a view that it knows, since a device's may be in any language."""
     items = [item for item in values(header, keyword) if isinstance(item, Dataset)]
     return " ".join(_VIEW_CODES.get(text(item, "CodeValue")) or text(item, "CodeMeaning") for item in items)
-
-
-def _is_child(header: Dataset) -> bool:
-    age = re.fullmatch(r"(\d{1,4}) ?([DWMY]?)", text(header, "PatientAge"))
-    if age and int(age[1]) * _DAYS[age[2]] < ADULT_YEARS * _DAYS["Y"]:
-        return True
-    born = _date(header, "PatientBirthDate", unknown_day=(1, 1))
-    dates = (_date(header, keyword, unknown_day=(12, 31)) for keyword in _TAKEN)
-    taken = next(filter(None, dates), date.today())
-    # Anonymisers write one dummy date everywhere, which a stated adult age or its year exposes.
-    if born is None or born > taken or (born == taken and (age or taken.year < _FIRST_DIGITAL_YEAR)):
-        return False
-    return (taken.year - ADULT_YEARS, taken.month, taken.day) < (born.year, born.month, born.day)
-
-
-def _date(header: Dataset, keyword: str, unknown_day: tuple[int, int]) -> date | None:
-    """Anonymisers often keep only the year, as 2015 or 20150000. That gets the month and day `unknown_day`."""
-    value = text(header, keyword).replace(".", "")
-    with suppress(ValueError):
-        return date.fromisoformat(value)
-    year = re.match(r"(19|20)\d\d", value)
-    return date(int(year[0]), *unknown_day) if year else None

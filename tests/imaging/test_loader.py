@@ -1,3 +1,4 @@
+import gzip
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import zlib
 import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from pydicom import uid
 from pydicom.fileset import FileSet
 
@@ -93,6 +94,23 @@ def test_tinted_and_annotated_film_is_read_but_a_colour_picture_is_not(tmp_path)
     assert refusal(tmp_path / "colour.png") == ("colour", False)
 
 
+def test_a_photograph_is_warned_of_by_its_tint_or_its_lens(tmp_path):
+    def codes(path):
+        return [warning.code for warning in load(path).warnings]
+
+    tinted = (np.dstack([PLAIN * 0.8, PLAIN * 0.9, PLAIN]) * 255).astype(np.uint8)
+    marked = np.dstack([chest()] * 3)
+    marked[10:40, 10:100] = (255, 0, 0)
+    lens = Image.Exif()
+    lens.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FNumber] = 1.8
+    Image.fromarray(tinted).save(tmp_path / "tinted.jpg")
+    Image.fromarray(chest()).save(tmp_path / "lens.jpg", exif=lens)
+    Image.fromarray(marked).save(tmp_path / "marked.jpg")
+    for path in (tmp_path / "tinted.jpg", tmp_path / "lens.jpg", save(tmp_path / "wrapped.dcm", pixels=tinted)):
+        assert codes(path) == ["photograph"]
+    assert codes(tmp_path / "marked.jpg") == []
+
+
 def test_ids_are_whole_and_distinct(tmp_path):
     ids = ["1.2.840.1.10", "1.2.840.1.11"]
     assert [load(save(tmp_path / name, SOPInstanceUID=name)).info.id for name in ids] == ids
@@ -152,9 +170,17 @@ def test_undecodable_pixels(tmp_path):
         ("._chest.dcm", b"\0\5\x16\7\0\2\0\0Mac OS X" * 9, ("not-an-image", False)),
         ("empty.dcm", b"", ("truncated", True)),
         ("error.dcm", b"<html>Not found</html>", ("corrupt", True)),
-        ("chest.tif", b"II*\0" + bytes(200), ("unsupported-format", True)),
+        ("chest.tif", b"II*\0" + bytes(200), ("corrupt", True)),
+        ("BMI.txt", b"BMI is weight over height squared.", ("not-an-image", False)),
+        ("chest.nii", (348).to_bytes(4, "little") + bytes(340) + b"n+1\0", ("unsupported-format", True)),
+        ("IMG_0001.HEIC", b"\0\0\0\x18ftypheic" + bytes(200), ("unsupported-format", True)),
+        ("chest.dcm.gz", gzip.compress(bytes(128) + b"DICM", mtime=0), ("unsupported-format", True)),
+        ("download", b"PK\3\4" + bytes(200), ("unsupported-format", True)),
+        ("reports.csv.gz", gzip.compress(b"id,report", mtime=0), ("not-an-image", False)),
+        ("reports.xlsx", b"PK\3\4" + bytes(200), ("not-an-image", False)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_junk(tmp_path, name, content, expected):
     (tmp_path / name).write_bytes(content)
     assert refusal(tmp_path / name) == expected
@@ -251,3 +277,20 @@ def test_files_from_real_devices(data):
             assert not radiograph.tagged_frontal_chest
     for name in ("ct.dcm", "mr.dcm"):
         assert refusal(data / "dicom/nonxray" / name) == ("not-a-radiograph", False)
+
+
+def test_files_as_they_come_from_the_field(data):
+    field = data / "field"
+    normal = load(field / "control-normal.dcm").pixels
+    for name in ("empty-modality-lut.dcm", "high-bit-15.dcm", "adult-with-age-000Y.dcm"):
+        assert np.array_equal(load(field / name).pixels, normal), name
+    for name in ("format.bmp", "format.webp"):
+        assert np.abs(load(field / name).pixels - normal).mean() < 0.02, name  # The WebP file is lossy.
+    shuttered = load(field / "border-with-shutter.dcm").pixels
+    assert np.array_equal(shuttered, np.pad(load(field / "control-abnormal.dcm").pixels, 40))
+    for name, code in (("photo-with-glare.jpg", "photograph"), ("child-without-age.dcm", "possible-child")):
+        assert [warning.code for warning in load(field / name).warnings] == [code]
+    assert refusal(field / "format.zip") == ("unsupported-format", True)
+    assert refusal(field / "companion-other-ai-capture.dcm") == ("other-result", False)
+    for name in ("companion-bone-only.dcm", "companion-edge-enhanced.dcm"):
+        assert refusal(field / name) == ("companion", False)

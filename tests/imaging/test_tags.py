@@ -8,6 +8,13 @@ from tests.imaging.variants import item, save
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 
 
+NO_AGE = {"PatientBirthDate": None}
+
+
+def derived(description, level="PRIMARY"):
+    return {"ImageType": ["DERIVED", level], "SeriesDescription": description}
+
+
 def view_code(value, meaning):
     code = item(CodeValue=value, CodingSchemeDesignator="SCT", CodeMeaning=meaning)
     return {"ViewPosition": None, "ViewCodeSequence": [code]}
@@ -22,6 +29,16 @@ def view_code(value, meaning):
         ({"SOPClassUID": uid.ComprehensiveSRStorage, "PixelData": None}, "not-an-image"),
         ({"SOPClassUID": uid.DigitalXRayImageStorageForProcessing}, "for-processing"),
         ({"PresentationIntentType": "FOR PROCESSING"}, "for-processing"),
+        ({"ImageType": ["DERIVED", "PRIMARY", "", "SOFT_TISSUE"]}, "companion"),
+        *[
+            (derived(description), "companion")
+            for description in ("Chest PA Bone Suppression", "DE_PA_BONE", "edge-enhanced", "PICC line visualization")
+        ],
+        (derived("CAD heatmap", "SECONDARY"), "other-result"),
+        ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "SeriesDescription": "AI result"}, "other-result"),
+        ({"PatientAge": "000Y", "PatientBirthDate": None}, "child"),
+        ({"PatientAge": "000Y", "PatientBirthDate": "20200101"}, "child"),
+        ({"PatientAge": "000D", "PatientBirthDate": "20200601"}, "child"),
         ({"PatientAge": "017Y", "PatientBirthDate": None}, "child"),
         ({"PatientAge": "030M", "PatientBirthDate": None}, "child"),
         ({"PatientAge": "9", "PatientBirthDate": None}, "child"),
@@ -46,6 +63,25 @@ def test_skipped_from_the_header(tmp_path, attributes, reason):
     [
         ({}, True, []),
         ({"PatientBirthDate": "20020601"}, True, []),
+        *[({"PatientAge": age}, True, []) for age in ("000Y", "000D")],
+        *[
+            (NO_AGE | hint, True, ["possible-child"])
+            for hint in (
+                {"PatientSize": 0.95},
+                {"PatientSize": 95},
+                {"PatientWeight": 14},
+                {"ProtocolName": "CXR_PEDS"},
+            )
+        ],
+        (NO_AGE | {"PatientSize": 0, "PatientWeight": 0, "ProtocolName": "Chest, pedicle screws"}, True, []),
+        (NO_AGE | {"PatientSize": 172, "PatientWeight": 48}, True, []),
+        ({"PatientWeight": 28, "ProtocolName": "Pediatric chest"}, True, []),
+        *[
+            (derived(description), True, [])
+            for description in ("Chest PA", "Dual energy standard", "Tube and line check", "PA w/o bone suppression")
+        ],
+        (derived("Chest PA", "SECONDARY"), True, []),
+        ({"ImageType": ["ORIGINAL", "PRIMARY"], "SeriesDescription": "Chest with bone suppression"}, True, []),
         ({"PatientBirthDate": "20200601", "PatientAge": "060Y"}, True, []),
         ({"PatientBirthDate": "19000101", "StudyDate": "19000101"}, True, []),
         ({"PatientBirthDate": "20020000"}, True, []),

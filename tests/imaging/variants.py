@@ -165,6 +165,13 @@ TWINS = {
     ),
     **{f"{bits} bits": _saver(lambda bits=bits: dataset(wide(2 ** (bits - 8)), bits)) for bits in (8, 10, 12, 14, 16)},
     "overlay in the unused bits": _saver(lambda: dataset(wide(16) | (wide() % 2 << 15), 12)),
+    "high bit 15": _saver(lambda: dataset(wide(256), 12, HighBit=15)),
+    "high bit 15, signed, windowed": _saver(
+        lambda: dataset(wide(256, -32768, np.int16), 12, HighBit=15, WindowCenter=0, WindowWidth=4096)
+    ),
+    "high bit 15 declared and not meant": _saver(lambda: dataset(wide(1, 3000), 12, HighBit=15)),
+    "empty modality lut": _saver(lambda: dataset(ModalityLUTSequence=[item(LUTDescriptor=None)])),
+    "empty voi lut": _saver(lambda: dataset(VOILUTSequence=lut([]))),
     "signed": _saver(lambda: dataset(wide(16, -2048, np.int16), 12)),
     "signed 16 bits": _saver(lambda: dataset(wide(257, -32768, np.int16))),
     "rescaled": _saver(lambda: dataset(wide(4), 10, RescaleSlope=0.5, RescaleIntercept=-1024)),
@@ -197,6 +204,11 @@ TWINS = {
     "png rgba": _picture(lambda: Image.fromarray(_rgb()).convert("RGBA")),
     "png grey and alpha": _picture(lambda: Image.fromarray(chest()).convert("LA")),
     "png palette": _picture(_palette_png),
+    **{kind: _picture(lambda: Image.fromarray(chest()), kind) for kind in ("bmp", "gif", "tiff", "jpeg2000")},
+    "webp": _picture(lambda: Image.fromarray(chest()), "WEBP", lossless=True),
+    "tiff 16 bits": _picture(lambda: Image.fromarray(wide(257)), "TIFF", compression="tiff_lzw"),
+    "tiff 16 bits, white is zero": _picture(lambda: Image.fromarray(wide(-257, 65535)), "TIFF", tiffinfo={262: 0}),
+    "tiff exif rotation": _picture(lambda: Image.fromarray(np.rot90(chest())), "TIFF", exif=exif(6)),
     "png exif rotation": _picture(lambda: Image.fromarray(np.rot90(chest())), exif=exif(6)),
 }
 """Each writes a file that must load to exactly the plain file's pixels."""
