@@ -168,7 +168,6 @@ findings:
     terms: [(pulmonary|) (interstitial|alveolar|) (pulmonary|) (edema|oedema)]
     regions: [lung]
     lung: true
-    family: opacity
   vascular congestion:
     terms: [(pulmonary|) (vascular|venous|) (congestion|engorgement|redistribution), cephalization, (volume|fluid) overload]
     described:
@@ -192,17 +191,24 @@ findings:
     regions: [lung]
     lung: true
     sided: true
+  nodule or mass:
+    terms: [nodule (or|/) mass (lesion|), mass (or|/) nodule]
+    regions: [lung]
+    lung: true
+    sided: true
   nodule:
     terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity)]
     regions: [lung]
     lung: true
     sided: true
+    family: nodule or mass
   mass:
     terms: [mass (lesion|), tumor, neoplasm, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
     regions: [lung]
     lung: true
     sided: true
     roams: true
+    family: nodule or mass
   granuloma:
     terms:
       - (calcified|calcific|) (granuloma|granulomata)

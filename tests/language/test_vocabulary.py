@@ -57,7 +57,7 @@ def test_a_users_file_adds_to_the_built_in_words(tmp_path, data):
         ("findings: {x: {terms: [x], regions: [left lug]}}", "did you mean 'left lung'"),
         ("findings: {x: {terms: [x]}}", "findings.x.regions"),
         ("findings: {x: {terms: [x], regions: [lung], family: y}}", "unknown finding 'y'"),
-        ("findings: {x: {terms: [x], regions: [lung], family: edema}}", "itself in another family"),
+        ("findings: {x: {terms: [x], regions: [lung], family: atelectasis}}", "itself in another family"),
         ("findings: {mass: {terms: ['tumou?r']}}", "stray '\\?'"),
         ("findings:\n  mass: {terms: [a]}\n  mass: {terms: [b]}", "given twice.*line 3"),
         ("comparisons: [{match: '('}]", "cannot rewrite"),
@@ -87,7 +87,10 @@ def test_it_is_stored_whole_even_after_use():
 
 def test_families():
     family = {name for name in VOCABULARY.findings if VOCABULARY.family_of(name) == "opacity"}
-    assert family == {"opacity", "atelectasis", "consolidation", "edema"}
+    assert family == {"opacity", "atelectasis", "consolidation"}
+    assert VOCABULARY.family_of("nodule") == VOCABULARY.family_of("mass") == "nodule or mass"
+    assert said("Possible nodules or masses in both lungs.") == said("Possible bilateral nodule or mass.")
+    assert said("Left nodule or mass.") == {"+left nodule or mass"}
     assert VOCABULARY.family_of("pleural effusion") == "pleural effusion"
 
 
