@@ -1,38 +1,145 @@
 """`radcarve prepare`"""
 
 import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from radcarve.errors import RadCarveError
 
-_KINDS = {
-    "table": "a CSV of reports, by file name, accession number or study UID",
-    "imagenome": "Chest ImaGenome's folder, with MIMIC-CXR as --images",
-    "padchest-gr": "PadChest-GR's folder, for its test split",
-    "openi": "Open-i's folder of XML reports",
-    "outlines": "a CSV of images and masks of the lungs and heart",
-    "boxes": "JSON Lines of images and the boxes of some regions",
-    "laterals": "a CSV of lateral images, for the input check",
+if TYPE_CHECKING:
+    from radcarve.language.vocabulary import Vocabulary
+    from radcarve_training.data.readers.common import Item
+    from radcarve_training.data.splits import SplitList
+
+_READERS = "radcarve_training.data.readers"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One kind of source."""
+
+    source: str
+    """What SOURCE is, for the help."""
+    reader: str
+    """The function that reads it, by name so that the help imports nothing. It takes the source and the images."""
+    takes: tuple[str, ...] = ()
+    """What else the reader takes: options, the split list, and `notes`, a list of lines to print at the end."""
+    has_findings: bool = False
+    """It states findings, in reports or as labels, so its corpus carries the vocabulary."""
+    starter_splits: str | None = None
+    """The list that `--splits starter` means."""
+    finds_splits: bool = False
+    """A splits.csv beside the source is used by default."""
+
+
+KINDS = {
+    "table": Kind(
+        "a CSV of reports, by file name, accession number or study UID",
+        f"{_READERS}.table:read_table",
+        ("vocabulary",),
+        has_findings=True,
+    ),
+    "labels": Kind(
+        "a CSV of finding labels and lesion boxes",
+        f"{_READERS}.labels:read_labels",
+        ("vocabulary", "splits", "notes", "mined", "exhaustive"),
+        has_findings=True,
+        finds_splits=True,
+    ),
+    "outlines": Kind("a CSV of images and masks of the lungs and heart", f"{_READERS}.anatomy:read_outlines"),
+    "boxes": Kind("JSON Lines of images and the boxes of some regions", f"{_READERS}.anatomy:read_boxes"),
+    "laterals": Kind(
+        "a CSV of lateral images, or their folder with --splits, for the input check",
+        f"{__name__}:_read_laterals",
+        ("splits",),
+        starter_splits="openi-laterals.csv",
+    ),
+    "imagenome": Kind(
+        "Chest ImaGenome's folder, with MIMIC-CXR as --images",
+        f"{__name__}:_read_imagenome",
+        ("vocabulary", "notes", "reports", "as_published"),
+        has_findings=True,
+    ),
+    "padchest-gr": Kind(
+        "PadChest-GR's folder, for its test split",
+        f"{_READERS}.padchest:read_padchest",
+        ("vocabulary",),
+        has_findings=True,
+    ),
+    "openi": Kind(
+        "Open-i's folder of XML reports",
+        f"{_READERS}.openi:read_openi",
+        ("vocabulary",),
+        has_findings=True,
+        starter_splits="openi.csv",
+    ),
+    "nih": Kind(
+        "NIH ChestX-ray14's folder",
+        f"{_READERS}.nih:read_nih",
+        ("splits", "notes"),
+        has_findings=True,
+        starter_splits="nih.csv",
+        finds_splits=True,
+    ),
+    "rsna": Kind(
+        "the RSNA Pneumonia Detection Challenge's folder",
+        f"{_READERS}.rsna:read_rsna",
+        ("splits",),
+        has_findings=True,
+        starter_splits="rsna.csv",
+        finds_splits=True,
+    ),
+    "wingspan": Kind(
+        "the Extended Wingspan repository's folder",
+        f"{_READERS}.wingspan:read_wingspan",
+        ("splits",),
+        starter_splits="wingspan.csv",
+    ),
+    "covid-lungs": Kind(
+        "the folder of the lung boxes on the COVID-19 image data collection",
+        f"{_READERS}.covid_lungs:read_covid_lungs",
+        ("splits",),
+        starter_splits="lung-boxes.csv",
+    ),
 }
+_OWN_OPTIONS = ("mined", "exhaustive", "reports", "as_published")
+"""Each applies only to the kinds that take it."""
 
 
 def register(subparsers: Any) -> None:
+    """Add the command to `radcarve`."""
     parser = subparsers.add_parser(
         "prepare",
         help="check source data and turn it into a corpus",
         description="Check source data and turn it into a corpus for `radcarve train` and `radcarve evaluate`.",
+        epilog="kinds, and what SOURCE is for each:\n"
+        + "\n".join(f"  {name:13}{kind.source}" for name, kind in KINDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument(
-        "kind", choices=_KINDS, metavar="KIND", help="; ".join(f"{kind}: {what}" for kind, what in _KINDS.items())
-    )
+    parser.add_argument("kind", choices=KINDS, metavar="KIND", help="one of the kinds below")
     parser.add_argument("source", type=Path, metavar="SOURCE", help="the table, list or folder")
     parser.add_argument(
         "--images", type=Path, metavar="DIR", help="where its paths start (default: SOURCE, or its folder)"
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the corpus folder")
     parser.add_argument(
-        "--vocabulary", type=Path, action="append", default=[], metavar="FILE", help="extend the linker's vocabulary"
+        "--vocabulary", type=Path, action="append", default=[], metavar="FILE", help="extend the vocabulary"
+    )
+    parser.add_argument(
+        "--splits",
+        metavar="FILE",
+        help="keep only the images in this CSV of image and split, or in the starter's list with `starter` "
+        "(default for labels, nih and rsna: a splits.csv beside the source)",
+    )
+    labels = parser.add_argument_group("labels")
+    labels.add_argument("--mined", action="store_true", help="a program made the labels from reports")
+    labels.add_argument(
+        "--exhaustive",
+        action="store_true",
+        help="a finding that an image's rows do not name is absent, and a boxed finding has a box for every lesion",
     )
     imagenome = parser.add_argument_group("imagenome")
     imagenome.add_argument("--reports", type=Path, metavar="DIR", help="MIMIC-CXR's reports (default: --images)")
@@ -41,45 +148,81 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the corpus, and print what it holds."""
     from radcarve.language.vocabulary import load_vocabulary
     from radcarve_training.data.corpus import CorpusManifest, write_corpus
-    from radcarve_training.data.readers.anatomy import read_boxes, read_outlines
-    from radcarve_training.data.readers.imagenome import Imagenome
-    from radcarve_training.data.readers.openi import read_openi
-    from radcarve_training.data.readers.padchest import read_padchest
-    from radcarve_training.data.readers.published import Tally
-    from radcarve_training.data.readers.table import read_laterals, read_table
     from radcarve_training.progress import track
 
+    kind = KINDS[args.kind]
     if args.images and not args.images.is_dir():
         raise RadCarveError(f"--images {args.images} is not a folder")
-    if args.kind != "imagenome" and (args.reports or args.as_published):
-        raise RadCarveError("--reports and --as-published apply to the kind imagenome alone")
-    images, tally = args.images or (args.source if args.source.is_dir() else args.source.parent), Tally()
-    linked = {"table": read_table, "padchest-gr": read_padchest, "openi": read_openi}
-    if args.kind in (*linked, "imagenome"):
-        vocabulary = load_vocabulary(*args.vocabulary)
-        manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
-        imagenome = Imagenome(images, args.reports or images, None if args.as_published else vocabulary, tally)
-        items = (
-            linked[args.kind](args.source, images, vocabulary) if args.kind in linked else imagenome.read(args.source)
-        )
-    elif args.vocabulary:
-        raise RadCarveError(f"--vocabulary applies to reports, and the kind {args.kind} has none")
-    else:
-        reader = {"outlines": read_outlines, "boxes": read_boxes, "laterals": read_laterals}[args.kind]
-        manifest, items = CorpusManifest(kind=args.kind), reader(args.source, images)
-    stats = write_corpus(track(items, "Reading"), manifest, args.output)
-
-    splits = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())
-    print(f"{args.output}: {stats['images']:,} images ({splits})")
-    print(f"  {stats['boxes']:,} boxes, {stats['statements']:,} statements, {stats['units']:,} units")
-    if stats["unlinked"]:
-        print(f"  {stats['unlinked']:,} sentences were not linked: see {args.output / 'unlinked.csv'}")
-    if stats["skipped"]:
-        print(f"  {stats['skipped']:,} rows were skipped: see {args.output / 'skipped.csv'}")
-    if args.kind == "imagenome":
-        print(f"\n  {'':40}{'here':>10}{'published':>11}")
-        for name, value, published in tally.rows():
-            print(f"  {name:40}{value:>10,}{published:>11,}{'' if value == published else '  differs'}")
+    for option in _OWN_OPTIONS:
+        if getattr(args, option) and option not in kind.takes:
+            owner = next(name for name, each in KINDS.items() if option in each.takes)
+            raise RadCarveError(f"--{option.replace('_', '-')} applies to the kind {owner} alone")
+    if args.vocabulary and not kind.has_findings:
+        raise RadCarveError(f"--vocabulary applies to reports and labels, and the kind {args.kind} has none")
+    folder = args.source if args.source.is_dir() else args.source.parent
+    vocabulary = load_vocabulary(*args.vocabulary) if kind.has_findings else None
+    splits = _split_list(args, folder)
+    notes = [f"The images and their splits are those of {splits.path}."] if splits else []
+    given = vars(args) | {"vocabulary": vocabulary, "splits": splits, "notes": notes}
+    items = resolve_name(kind.reader)(args.source, args.images or folder, **{name: given[name] for name in kind.takes})
+    manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
+    stats = write_corpus(track(splits.apply(items) if splits else items, "Reading"), manifest, args.output)
+    for line in _summary(stats, args.output):
+        print(line)
+    for note in notes:
+        print(f"  {note}".rstrip())
     return 0
+
+
+def _split_list(args: argparse.Namespace, folder: Path) -> "SplitList | None":
+    from radcarve_training.data.splits import STARTER_SPLITS, SplitList
+
+    kind, beside = KINDS[args.kind], folder / "splits.csv"
+    if args.splits is None:
+        return SplitList(beside) if kind.finds_splits and beside.is_file() and beside != args.source else None
+    if args.splits != "starter":
+        return SplitList(Path(args.splits))
+    if not kind.starter_splits:
+        listed = ", ".join(name for name, each in KINDS.items() if each.starter_splits)
+        raise RadCarveError(f"the starter has no split list for the kind {args.kind}, only for {listed}")
+    return SplitList(STARTER_SPLITS / kind.starter_splits)
+
+
+def _summary(stats: dict[str, Any], output: Path) -> Iterator[str]:
+    splits = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())
+    yield f"{output}: {stats['images']:,} images ({splits})"
+    if stats["findings"]:
+        yield f"  {'images with':24}{'present':>9}{'absent':>9}{'by people':>11}{'boxed':>9}"
+        for name, counts in stats["findings"].items():
+            yield "  {:24}{present:>9,}{absent:>9,}{people:>11,}{boxed:>9,}".format(name, **counts)
+        if never := [name for name, counts in stats["findings"].items() if not counts["absent"]]:
+            yield f"  No image is known to be free of {', '.join(never)}; training and evaluation need some that are."
+    else:
+        yield f"  {stats['boxes']:,} boxes, {stats['statements']:,} statements, {stats['units']:,} units"
+    if stats["unlinked"]:
+        yield f"  {stats['unlinked']:,} sentences were not linked: see {output / 'unlinked.csv'}"
+    if stats["skipped"]:
+        yield f"  {stats['skipped']:,} rows were skipped: see {output / 'skipped.csv'}"
+
+
+def _read_laterals(source: Path, images: Path, splits: "SplitList | None") -> "Iterator[Item]":
+    """A split list is itself a table of the lateral images in a folder."""
+    from radcarve_training.data.readers.table import read_laterals
+
+    return read_laterals(splits.path if splits and source.is_dir() else source, images)
+
+
+def _read_imagenome(
+    source: Path, images: Path, vocabulary: "Vocabulary", notes: list[str], reports: Path | None, as_published: bool
+) -> "Iterator[Item]":
+    from radcarve_training.data.readers.imagenome import Imagenome
+    from radcarve_training.data.readers.published import Tally
+
+    tally = Tally()
+    yield from Imagenome(images, reports or images, None if as_published else vocabulary, tally).read(source)
+    notes += ["", f"{'':40}{'here':>10}{'published':>11}"]
+    for name, value, published in tally.rows():
+        notes.append(f"{name:40}{value:>10,}{published:>11,}{'' if value == published else '  differs'}")

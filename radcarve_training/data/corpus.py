@@ -3,7 +3,7 @@
 import csv
 import json
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple
@@ -19,6 +19,9 @@ from radcarve_training.data.lazy import first_values
 from radcarve_training.data.readers.common import Item, Skipped, Unlinked
 from radcarve_training.data.sample import SPLITS, Sample, Split
 from radcarve_training.data.supervision import units_of
+
+LABEL_COUNTS = ("present", "absent", "people", "boxed")
+"""What the statistics count for each finding: images that have it or not, that people labelled, and with a box."""
 
 
 class CorpusManifest(Record):
@@ -72,6 +75,7 @@ def write_corpus(items: Iterable[Item], manifest: CorpusManifest, folder: Path) 
 
 def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
     counts: Counter[str] = Counter()
+    findings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     first_skip = "the source has no rows"
     with ExitStack() as stack:
         first = stack.enter_context(first_values())
@@ -94,10 +98,18 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
                 samples.write(item.model_dump_json(exclude_defaults=True) + "\n")
                 counts.update({"images": 1, item.split: 1, "boxes": len(item.boxes)})
                 counts.update(statements=len(item.statements), units=len(units_of(item)))
+                for name, label in item.findings.items():
+                    findings[name].update(["present" if label.present else "absent"])
+                    findings[name].update(people=int(label.source == "people"), boxed=int(bool(label.boxes)))
     if not counts["images"]:
         raise RadCarveError(f"no image could be used; {first_skip}")
     totals = {name: counts[name] for name in ("images", "boxes", "statements", "units", "unlinked", "skipped")}
-    return {"schema_version": 1, **totals, "splits": {split: counts[split] for split in SPLITS}}
+    return {
+        "schema_version": 1,
+        **totals,
+        "splits": {split: counts[split] for split in SPLITS},
+        "findings": {name: {key: findings[name][key] for key in LABEL_COUNTS} for name in sorted(findings)},
+    }
 
 
 @contextmanager

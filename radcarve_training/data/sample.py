@@ -14,6 +14,22 @@ from radcarve.reporting.label import Statement
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+EXPERT_SET = "expert labels"
+"""The attribute of images that a panel of radiologists labelled whatever they showed, unlike those with only a box."""
+
+
+class FindingLabel(Record):
+    """What a source says of one finding in one image."""
+
+    present: bool
+    source: Literal["people", "mined"] = "people"
+    """People looked at the image, or a program mined the label from a report."""
+    side: Literal["right", "left", "both"] | None = None
+    """Only where the source states it."""
+    boxes: tuple[Box, ...] = ()
+    """The lesions, in the pixels of the sample's image file."""
+    complete: bool = False
+    """Every lesion of this finding is boxed, so the rest of the image is clear of it."""
 
 
 class Sample(Record):
@@ -37,6 +53,10 @@ class Sample(Record):
     """The Impression's statements, where it stands beside Findings. They label findings, and are no target text."""
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
+    findings: dict[str, FindingLabel] = {}
+    """By the vocabulary's families. A finding that is not here is unknown, not absent."""
+    attributes: dict[str, str] = {}
+    """The source's other columns, under lower-case names, such as "view" (PA or AP), "age" and "sex"."""
 
 
 def load_radiograph(sample: Sample) -> Radiograph:

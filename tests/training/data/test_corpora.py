@@ -1,6 +1,5 @@
 """The published corpora and a hospital's export, on small files of our own in their layouts."""
 
-import csv
 import json
 import shutil
 
@@ -9,24 +8,10 @@ import pytest
 from PIL import Image
 
 from radcarve.cli import main
-from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.readers.scene_graph import clean_phrase
 from radcarve_training.data.supervision import units_of
 from tests.monai_app.node.peers import chest, make_image, save
 from tests.training.data.imagenome_files import BOXES, Layout, scene_graph
-
-
-@pytest.fixture
-def prepare(tmp_path):
-    """Gives the samples by id, and each skipped item's reason."""
-
-    def run(kind, source, *options):
-        assert main(["prepare", kind, *map(str, (source, *options)), "-o", str(tmp_path / "out")]) == 0
-        with (tmp_path / "out/skipped.csv").open(encoding="utf-8-sig", newline="") as file:
-            skipped = {row["image"]: row["reason"] for row in csv.DictReader(file)}
-        return {sample.id: sample for sample in Corpus(tmp_path / "out").samples()}, skipped
-
-    return run
 
 
 def test_imagenome_gives_the_papers_worked_example(prepare, tmp_path, capsys):

@@ -1,0 +1,203 @@
+"""A user's own table of finding labels and lesion boxes. docs/corpora.md gives the layouts."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from radcarve.anatomy.regions import Box
+from radcarve.errors import RadCarveError
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.data.mesh import CodeSide
+from radcarve_training.data.readers import answers as words
+from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain
+from radcarve_training.data.readers.archive import Archive
+from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of, number, with_other_columns
+from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
+from radcarve_training.data.readers.lesions import corners, scaled
+from radcarve_training.data.readers.rows import Row, read_rows
+from radcarve_training.data.sample import FindingLabel, Sample
+from radcarve_training.data.splits import SplitList
+
+_COLUMNS = {
+    **IDENTITY_COLUMNS,
+    "image": (*IDENTITY_COLUMNS["image"], "image index", "image id", "image name"),
+    "finding": ("findings", "label", "labels", "finding label", "finding labels", "class name"),
+    "present": ("value", "status", "target"),
+    "side": ("laterality",),
+    "labelled by": ("labeled by", "label source"),
+    "x": ("x0", "x min", "bbox x"),
+    "y": ("y0", "y min", "bbox y"),
+    "x1": ("x max",),
+    "y1": ("y max",),
+    "x2": (),
+    "y2": (),
+    "width": ("w",),
+    "height": ("h",),
+}
+_OF_ONE_FINDING = ("present", "side", "x", "y", "x1", "y1")
+_SOURCES: dict[str, Source] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
+_LATERAL = frozenset({"lateral", "lat", "ll", "rl"})
+
+
+def read_labels(
+    source: Path,
+    images: Path,
+    vocabulary: Vocabulary,
+    splits: SplitList | None,
+    notes: list[str],
+    mined: bool = False,
+    exhaustive: bool = False,
+) -> Iterator[Item]:
+    """A column for each finding, a row for each finding or box, or both. An image may have several rows.
+
+    `exhaustive` says that every finding that an image has is named, and that a boxed finding has all its boxes.
+    """
+    columns = with_other_columns(source, _COLUMNS | ATTRIBUTE_COLUMNS, ["image"])
+    rows = list(read_rows(source, columns, ["image"]))
+    if not rows:
+        return
+    table = _Table(source, rows, vocabulary, "mined" if mined else "people", exhaustive)
+    notes += table.notes()
+    archive, by_image = Archive(images), defaultdict(list)
+    for row in rows:
+        by_image[row["image"]].append(row)
+    for name, own in by_image.items():
+        if splits and name not in splits:
+            continue
+        try:
+            yield table.sample(own, archive)
+        except ValueError as error:
+            yield Skipped(own[0].line, name, str(error))
+
+
+class _Table:
+    """What the table's headers and names mean."""
+
+    def __init__(
+        self, path: Path, rows: Sequence[Row], vocabulary: Vocabulary, source: Source, exhaustive: bool
+    ) -> None:
+        self.rows, self.vocabulary, self.source, self.exhaustive = rows, vocabulary, source, exhaustive
+        others = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in _COLUMNS]
+        self.normal = [name for name in others if plain(name) in NO_FINDING]
+        self.columns = {name: named for name in others if (named := words.resolve_name(name, vocabulary))}
+        self.attributes = [name for name in others if name not in (*self.columns, *self.normal)]
+        names = sorted({name for row in rows for name in self._names(row)} - NO_FINDING)
+        self.listed = {name: named for name in names if (named := words.resolve_name(name, vocabulary))}
+        if unknown := [words.advice(name, vocabulary) for name in names if name not in self.listed]:
+            raise RadCarveError(
+                f"{path} names findings that the vocabulary does not have: {', '.join(unknown[:10])}. "
+                "Rename them, or add them with --vocabulary FILE"
+            )
+        if not self.columns and not self.listed:
+            headers = ", ".join(words.advice(name, vocabulary) for name in self.attributes) or "none"
+            raise RadCarveError(
+                f"{path} names no finding. Give it a `finding` column, or a column for each finding, and add any that "
+                f"the vocabulary lacks with --vocabulary FILE. Its other columns are: {headers}"
+            )
+        if not names and (stray := [name for name in _OF_ONE_FINDING if any(row[name] for row in rows)]):
+            raise RadCarveError(f"{path} has a column for {stray[0]}, but no `finding` column to say of which finding")
+
+    def notes(self) -> Iterator[str]:
+        """How the names were understood, and the columns that look like labels but were not."""
+        for name, named in (self.columns | self.listed).items():
+            if (family := self.vocabulary.family_of(named.finding)) != plain(name):
+                yield f"{name!r} counts as {family}."
+        for name in self.attributes:
+            if "box" in name:
+                yield f"The column {name!r} is not read as a box. Give x, y, width and height a column each."
+            values = {_word(row[name]) for row in self.rows}
+            if name not in ATTRIBUTE_COLUMNS and values <= VALUES.keys() and any(VALUES[each] for each in values):
+                yield (
+                    f"The column {words.advice(name, self.vocabulary)} is no finding in the vocabulary, and is kept "
+                    "as an attribute. If it is a finding, rename it or add it with --vocabulary FILE."
+                )
+
+    def sample(self, rows: Sequence[Row], archive: Archive) -> Sample:
+        """The sample of one image's rows. Raises ValueError with the reason to skip it."""
+        cells = {name: next((row[name] for row in rows if row[name]), "") for row in rows for name in row.cells}
+        for column in ("patient", "split"):
+            if len({row[column].lower() for row in rows} - {""}) > 1:
+                raise ValueError(f"its rows give more than one {column}")
+        if any(cells.get(column, "").lower() in _LATERAL for column in ("view", "frontal/lateral")):
+            raise ValueError("it is a lateral view")
+        sample, radiograph = identify(Row(rows[0].line, cells | {"image": archive.named(cells["image"])}), archive.root)
+        answers = [answer for row in rows for answer in self._answers(row, radiograph)]
+        findings = self._unnamed(rows, answers) | words.labels_of(answers, self.vocabulary, self.exhaustive)
+        if not findings:
+            raise ValueError("none of its findings is known to be present or absent")
+        return sample.model_copy(update={"findings": findings, "attributes": attributes_of(cells, self.attributes)})
+
+    def _names(self, row: Row) -> list[str]:
+        return [name for part in re.split(r"[|;,]", row["finding"]) if (name := plain(part))]
+
+    def _answers(self, row: Row, radiograph: Radiograph) -> Iterator[Answer]:
+        source = self._source(row)
+        for name, named in self.columns.items():
+            present, side = _value(row, name)
+            yield Answer(name, named.finding, present, source, side or named.side)
+        names, box = [name for name in self._names(row) if name in self.listed], _box(row, radiograph)
+        if box and len(self._names(row)) != 1:
+            raise ValueError(f"the box on line {row.line} needs exactly one finding")
+        for name in names:
+            present, side = _value(row, "present") if "present" in row.cells else (True, None)
+            if box and present is False:
+                raise ValueError(f"line {row.line} has a box for {name}, and says that it is absent")
+            present = True if box and not row["present"] else present
+            named = self.listed[name]
+            yield Answer(name, named.finding, present, source, _side(row) or side or named.side, box)
+
+    def _unnamed(self, rows: Sequence[Row], answers: Sequence[Answer]) -> dict[str, FindingLabel]:
+        """The table's families that are absent because the image is normal, or because the table is exhaustive."""
+        normal = any(
+            any(_value(row, name)[0] for name in self.normal)
+            or (NO_FINDING & set(self._names(row)) and (not row["present"] or _value(row, "present")[0]))
+            for row in rows
+        )
+        if normal:
+            absent = self._families([*self.columns.values(), *self.listed.values()])
+        elif self.exhaustive:
+            named = [Named(answer.finding) for answer in answers if answer.present is None]
+            absent = self._families(list(self.listed.values())) - self._families(named)
+        else:
+            absent = set()
+        return dict.fromkeys(sorted(absent), FindingLabel(present=False, source=self._source(rows[0])))
+
+    def _families(self, names: Sequence[Named]) -> set[str]:
+        return {self.vocabulary.family_of(named.finding) for named in names}
+
+    def _source(self, row: Row) -> Source:
+        if (word := row["labelled by"].lower()) and word not in _SOURCES:
+            raise ValueError(f"line {row.line} is labelled by {row['labelled by']!r}, not people or mined")
+        return _SOURCES.get(word, self.source)
+
+
+def _word(cell: str) -> str:
+    """Spreadsheets and data frames write 1 as 1.0 or 1,00."""
+    return re.sub(r"(?<=\d)[.,]0+$", "", unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
+
+
+def _value(row: Row, column: str) -> tuple[bool | None, CodeSide | None]:
+    """A side in place of a yes says both."""
+    if (word := _word(row[column])) in SIDE_WORDS:
+        return True, SIDE_WORDS[word]
+    if word not in VALUES:
+        raise ValueError(f"{column} is {row[column]!r} on line {row.line}; write 1 or yes, 0 or no, a side, or nothing")
+    return VALUES[word], None
+
+
+def _side(row: Row) -> CodeSide | None:
+    if (word := _word(row["side"])) not in SIDE_WORDS and VALUES.get(word, True) is not None:
+        raise ValueError(f"the side is {row['side']!r} on line {row.line}, not right, left or both")
+    return SIDE_WORDS.get(word)
+
+
+def _box(row: Row, radiograph: Radiograph) -> Box | None:
+    """In pixels, or as fractions where it would otherwise lie within the first pixel."""
+    if all(VALUES.get(_word(row[column]), True) is None for column in ("x", "y", "x1", "y1")):
+        return None
+    columns = ("x1", "y1", "x2", "y2") if "x2" in row.cells else ("x", "y", "x1", "y1")
+    box = [number(row, column) for column in columns] if "x1" in row.cells else corners(row)
+    return scaled(box, (1, 1) if max(box) <= 1.05 else (radiograph.info.rows, radiograph.info.columns), radiograph)
