@@ -16,9 +16,11 @@ VERDICTS: tuple[Verdict, ...] = ("frontal", "mirrored", "lateral", "negative", "
 
 class InputCheckConfig(Record):
     grid: PositiveInt = 6
-    """The patch grid is averaged down to this. It keeps the layout, which the CLS token ignores."""
+    """The patch grid is averaged down to this side. It keeps the layout, which the CLS token ignores."""
     prototypes: PositiveInt = 256
+    """How many typical training chests are remembered. An image that is far from all of them is refused."""
     mirror_threshold: float = Field(default=0.5, gt=0, lt=1)
+    """A frontal image gets a warning when its probability of being mirrored reaches this."""
 
 
 class InputCheck(nn.Module):

@@ -9,8 +9,11 @@ from radcarve.record import Record
 
 class Rule(Record):
     child: Region
+    """The region whose presence in a set removes the parent."""
     parent: Region
+    """The region that is removed."""
     kind: Literal["direct", "ancestor", "overlap"]
+    """How the two are related: the parent holds the child directly, holds it through another region, or overlaps it."""
 
 
 RULES: tuple[Rule, ...] = (

@@ -16,14 +16,24 @@ from radcarve.reporting.assembly import AssemblyConfig
 
 class ModelConfig(Record):
     preprocess: PreprocessConfig = PreprocessConfig()
+    """How a radiograph becomes the square image that the networks read."""
     encoder: EncoderConfig = EncoderConfig()
+    """The frozen image encoder."""
     input_check: InputCheckConfig = InputCheckConfig()
+    """The check that an image is an upright frontal chest radiograph."""
     detector: DetectorConfig = DetectorConfig()
+    """The detector, which finds a box for each region."""
     evidence: EvidenceConfig = EvidenceConfig()
+    """What the planner and the generator read of the encoder's features."""
     finding_head: FindingHeadConfig | None = None
+    """The finding head, which scores each finding in each region. The paper has none."""
     rules: tuple[Rule, ...] = RULES
-    """The pruning rules. None at all turns pruning off."""
+    """The pruning rules: a parent leaves a region set that holds its child. An empty list turns pruning off."""
     planner: PlannerConfig = PlannerConfig()
+    """The planner, which chooses the region sets."""
     generator: GeneratorConfig = GeneratorConfig()
+    """The generator, which writes the text of each unit."""
     decoding: DecodingConfig = DecodingConfig()
+    """The beam search for each unit's text."""
     assembly: AssemblyConfig = AssemblyConfig()
+    """How the units' texts become one report."""

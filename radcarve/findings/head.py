@@ -27,11 +27,13 @@ class FindingHeadConfig(Record):
     components: PositiveInt = 384
     """Patch tokens are whitened to this many principal components."""
     members: int = Field(default=4, ge=2)
-    """Each member of the ensemble leaves out one fold of the training set, which then serves for calibration."""
+    """The size of the ensemble. Each member leaves out one fold of the training set, to calibrate on."""
     width: PositiveInt = 32
+    """The width of each member's hidden features."""
     dropout: float = Field(default=0.2, ge=0, lt=1)
+    """The dropout rate of the hidden features."""
     input_dropout: float = Field(default=0.2, ge=0, lt=1)
-    """Of whole components, for all of an image's patches at once."""
+    """The dropout rate of the principal components. A component is dropped from all of an image's patches."""
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ _LEVELS = 1024
 
 class PreprocessConfig(Record):
     size: PositiveInt = 518
-    """The side of the square. The detector and the encoder share it, so boxes map between them by a plain scale."""
+    """The side of the square in pixels. The detector and the encoder both read this square."""
     equalise: bool = True
+    """Equalise the image's histogram."""
     detail: PositiveInt | None = None
     """Reduce each axis to this many pixels first, so that a model trained on small copies sees nothing sharper."""
 

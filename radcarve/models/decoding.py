@@ -14,7 +14,9 @@ from radcarve.record import Record
 
 class DecodingConfig(Record):
     beams: PositiveInt = 4
+    """The number of beams."""
     max_tokens: PositiveInt = 300
+    """The most tokens in one unit's text."""
     length_penalty: NonNegativeFloat = 1.0
     """A text's score is its log-likelihood over its length to this power."""
 

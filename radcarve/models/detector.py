@@ -24,23 +24,34 @@ SAMPLES = 2
 
 class DetectorConfig(Record):
     backbone: Literal["resnet50", "encoder"] = "resnet50"
-    """`encoder` puts a small neck on the frozen encoder's patch grid."""
+    """`resnet50` is the paper's own backbone. `encoder` puts a small neck on the frozen encoder's patch grid."""
     resnet_size: PositiveInt = 512
+    """The side of the ResNet's input, in pixels."""
     resnet_mean: float = 0.471
+    """The mean that is subtracted from the ResNet's input."""
     resnet_std: PositiveFloat = 0.302
+    """The standard deviation by which the ResNet's input is divided."""
     neck_width: PositiveInt = 64
+    """The number of channels in the neck, with the `encoder` backbone."""
     anchor_sizes: tuple[PositiveInt, ...] = (20, 40, 60, 80, 100, 120, 140, 160, 180, 300)
+    """The sizes of the anchor boxes, in pixels of the detector's input."""
     anchor_ratios: tuple[PositiveFloat, ...] = (
         *(0.2, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
         *(1.0, 1.3, 1.5, 2.1, 2.6, 3.0, 5.0, 8.0),
     )
+    """The shapes of the anchor boxes, as height over width."""
     training_proposals: PositiveInt = 2000
+    """The most box proposals that are kept for an image in training."""
     proposals: PositiveInt = 1000
+    """The most box proposals that are kept for an image in inference."""
     roi_size: PositiveInt = 8
+    """The side of the grid that RoIAlign pools from each proposal."""
     head_width: PositiveInt = 1024
+    """The width of the two layers that classify and refine each proposal."""
     feature_width: PositiveInt = 1024
+    """The width of the feature that each region gives to the planner and the generator."""
     refinements: NonNegativeInt = 0
-    """How often each region's box goes through the box head again, where it may yet win its vote."""
+    """How many more times each region's box goes through the box head. A missed region may be detected then."""
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,11 @@ from radcarve.record import Record
 
 class EncoderConfig(Record):
     backbone: Backbone = Backbone(source="microsoft/rad-dino")
+    """A pretrained model of the DINOv2 architecture."""
     mean: tuple[float, float, float] = (0.5307, 0.5307, 0.5307)
+    """The mean of each colour channel in the backbone's training, for pixels from 0 to 1."""
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.2583, 0.2583, 0.2583)
+    """The standard deviation of each colour channel in the backbone's training."""
     extra_layers: tuple[PositiveInt, ...] = ()
     """Earlier blocks whose patch tokens the detector's neck and the finding head read beside the last block's."""
 

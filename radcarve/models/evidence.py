@@ -15,7 +15,9 @@ from radcarve.record import Record
 
 class EvidenceConfig(Record):
     roi_size: PositiveInt = 4
+    """The side of the grid of encoder features that is pooled from each region's box."""
     context_scale: PositiveFloat = 1.5
+    """A region's context is read from its box, enlarged by this factor."""
     memory_grid: PositiveInt | None = None
     """Average the patch tokens that the planner reads down to this grid."""
 

@@ -18,16 +18,23 @@ from radcarve.record import Record
 
 class GeneratorConfig(Record):
     language_model: Backbone = Backbone(source="healx/gpt-2-pubmed-medium")
+    """A pretrained model of the GPT-2 architecture, which stays frozen."""
     every: PositiveInt = 4
     """A gated cross-attention layer stands before every so many of the language model's blocks."""
     expansion: PositiveInt = 4
+    """How many times wider than the language model the added feed-forward layers are."""
     initial_gate: float = 0.0
+    """The value, before tanh, at which the added layers' gates start. At 0 the layers start shut."""
     cell_width: PositiveInt = 256
+    """The width to which each cell of a region's encoder features is projected."""
     feature_dropout: float = Field(default=0.1, ge=0, lt=1)
+    """The dropout rate of the features that the generator reads."""
     set_binding: bool = True
     """False splits the planner's sets into single regions, as RGRG has them, which get no set token."""
     set_token: bool = True
+    """Give the generator a token made from the planner's query for the unit."""
     local_fusion: bool = True
+    """Fuse each region's encoder features with its detector feature. False uses the detector's alone."""
 
 
 class GatedCrossAttention(nn.Module):

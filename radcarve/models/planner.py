@@ -18,20 +18,31 @@ BankName = Bank | Literal["pool"]
 
 class PlannerConfig(Record):
     width: PositiveInt = 512
+    """The width of the region tokens and the queries."""
     heads: PositiveInt = 8
+    """The number of attention heads. It must divide `width`."""
     expansion: PositiveInt = 4
+    """How many times wider than `width` the feed-forward layers are."""
     region_layers: PositiveInt = 3
+    """The number of layers in which the regions attend to each other, before the queries read them."""
     layers: PositiveInt = 6
+    """The number of decoder layers."""
     queries: tuple[PositiveInt, PositiveInt, PositiveInt] = (8, 2, 2)
-    """In the Broad, Cross and Specific banks."""
+    """The number of queries in the Broad, Cross and Specific banks. Each query can give one unit."""
     banks: bool = True
     """False pools all the queries under one head and one matching."""
     refinement: bool = True
+    """Update each query between layers from the members that it has predicted so far (Equation 3)."""
     difficult: tuple[Region, ...] = DIFFICULT
+    """The regions that decide a set's bank: Broad has none of them, Specific only them, and Cross a mixture."""
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    """The dropout rate inside the layers."""
     feature_dropout: float = Field(default=0.0, ge=0, lt=1)
+    """The dropout rate of the detector's and the encoder's features."""
     existence_threshold: float = Field(default=0.5, gt=0, lt=1)
+    """The probability above which a query gives a unit."""
     membership_threshold: float = Field(default=0.5, gt=0, lt=1)
+    """The probability above which a region is a member of a unit's set."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

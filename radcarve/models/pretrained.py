@@ -9,4 +9,4 @@ class Backbone(Record):
     revision: str | None = None
     """The hub's commit or branch. Training fills it in."""
     sha256: str | None = None
-    """Of the weights file. Training fills it in, and loading checks it."""
+    """The hash of the weights file. Training fills it in, and loading checks it."""

@@ -26,10 +26,11 @@ from radcarve.reporting.single_image import hold_to_one_image
 
 class AssemblyConfig(Record):
     merge: Literal["safe", "paper"] = "safe"
+    """`safe` merges only sentences that state the same facts. `paper` merges similar ones, and can lose a finding."""
     threshold: float = Field(default=0.9, ge=0, le=1)
     """The similarity above which the `paper` rule merges two sentences."""
     single_image: bool = True
-    """Safety rule 3. Off in the paper."""
+    """Remove what one image cannot show, such as comparisons (safety rule 3). Off in the paper."""
     check_sides: bool = True
     """Withhold a sentence whose unit has no region on its side (safety rule 4). Off in the paper."""
 

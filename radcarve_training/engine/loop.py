@@ -28,17 +28,22 @@ class Schedule(Record):
     """AdamW, with a linear warm-up and a cosine decay."""
 
     epochs: PositiveInt
+    """The number of passes over the training data."""
     batch_size: PositiveInt
-    """For one step, over all processes."""
+    """The size of one step's batch, over all processes."""
     learning_rate: PositiveFloat
+    """The highest learning rate, which is reached at the end of the warm-up."""
     weight_decay: NonNegativeFloat = 0.01
+    """AdamW's weight decay. Biases and other vectors have none."""
     warmup: NonNegativeFloat = 0.05
-    """As a share of all steps."""
+    """The share of all steps over which the learning rate rises."""
     clip_norm: PositiveFloat = 1.0
+    """The gradient is clipped to this norm."""
     # These two are left out of the repr, and so of a checkpoint's key: a run resumes when they change.
     micro_batch: PositiveInt | None = Field(default=None, repr=False)
     """The most that a process takes in one pass. A step accumulates the gradients of as many passes as it needs."""
     checkpoint_steps: PositiveInt = Field(default=500, repr=False)
+    """A checkpoint is written every so many steps, as well as after each epoch."""
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,15 @@ from radcarve_training.findings.trainer import HeadData, fold_of
 
 class CalibrationSettings(Record):
     min_val_examples: PositiveInt = 5
+    """A finding is assessed only if at least this many validation images have it."""
     min_val_auc: float = Field(default=0.75, ge=0, le=1)
+    """A finding is assessed only if its AUC on the validation images reaches this."""
     min_f1: float = Field(default=0.35, ge=0, le=1)
-    """A finding is assessed only if it meets all three."""
+    """A finding is assessed only if its cross-validated F1 reaches this."""
     min_threshold: float = Field(default=0.25, gt=0, lt=1)
     """No finding is stated on a lower probability."""
     side_agreement: float = Field(default=0.85, gt=0.5, le=1)
-    """Sides are stated from the smallest lead at which the 90% interval of their agreement lies above this."""
+    """A side is stated only at scores where, on held-out images, it was right this often, by a 90% interval."""
     flagged_normals: float = Field(default=0.2, gt=0, lt=1)
     """The share of normal images that may get a lung finding or a lung marked for review."""
     novel: float = Field(default=0.01, gt=0, lt=1)

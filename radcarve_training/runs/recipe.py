@@ -22,22 +22,33 @@ _BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glo
 
 class Recipe(Record):
     schema_version: Literal[1] = 1
+    """The version of the recipe format."""
     name: str
+    """The model's name, which every report gives."""
     version: str = "1"
+    """The model's version, which every report gives."""
     seed: int = 0
+    """Seeds the initial weights and the order of the batches."""
     bfloat16_features: bool = False
     """Run the frozen encoder in bfloat16 while caching, on hardware that has it."""
     half_weights: bool = False
+    """Store the weight matrices in float16, which halves the file. They are loaded as float32."""
     model: ModelConfig = ModelConfig()
+    """The model's sizes and settings, which are stored in its folder."""
     detector: DetectorTraining
+    """How to train the region detector."""
     input_check: InputCheckTraining = InputCheckTraining()
+    """How to fit the check that an image is an upright frontal chest radiograph."""
     finding_head: FindingHeadTraining = FindingHeadTraining(epochs=6, batch_size=32, learning_rate=2e-3)
-    """Used, as is `calibration`, when the model has a finding head."""
+    """How to train the finding head, if the model has one."""
     calibration: CalibrationSettings = CalibrationSettings()
+    """How to choose the finding head's thresholds, and which findings it assesses."""
     planner: PlannerTraining
+    """How to train the planner."""
     language_model: LanguageModelTraining | None = None
     """Train a language model on the reports, in place of the pretrained one that the generator's config names."""
     generator: GeneratorTraining
+    """How to train the generator."""
     generator_from: Path | None = None
     """Take the generator of this model folder, and train none."""
 

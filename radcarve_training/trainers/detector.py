@@ -26,10 +26,11 @@ class DetectorTraining(Schedule):
     rgrg_checkpoint: Path | None = Field(default=None, repr=False)
     """Import RGRG's published detector from this file, and train none."""
     jittered_copies: NonNegativeInt = 0
-    """Cropped, stretched and tilted copies of each image."""
+    """How many cropped, stretched and tilted copies of each image are added."""
     roi_samples: PositiveInt = 512
+    """How many of an image's proposals are sampled for the box head's loss."""
     jittered_proposals: NonNegativeInt = 0
-    """Extra RoIs an image, drawn near its known boxes."""
+    """How many more proposals are drawn for each image, near its known boxes."""
 
 
 def largest_pass(detector: Detector, settings: DetectorTraining) -> int:

@@ -41,14 +41,15 @@ class GeneratorTraining(Schedule):
     """`batch_size` counts units."""
 
     curriculum: PositiveInt = 9
-    """In epoch e, counted from 1, the share of predicted-set batches is e over this."""
+    """In epoch e, counted from 1, e over this is the share of batches that use the planner's own sets."""
     select: Literal["example_f1", "loss"] = "example_f1"
+    """Keep the epoch with the best example-based F1 of findings, or the one with the lowest validation loss."""
     finding_repeats: PositiveInt = 1
     """How often an epoch shows each unit that states an assessed finding."""
     rare_showings: NonNegativeInt = 0
     """Repeat a rarer finding, or a finding in a rarer place, until an epoch shows it about this often."""
     unsided: float = Field(default=0.0, ge=0, le=1)
-    """The share of those showings from which the side is taken out, for when the head supports none."""
+    """The share of a finding's showings that lose their side, so that the model can write it without one."""
 
 
 @dataclass(frozen=True, eq=False)

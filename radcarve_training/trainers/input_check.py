@@ -27,10 +27,12 @@ class InputCheckTraining(Record):
     frontals: PositiveInt = 1000
     """The most images to take from each corpus, and for validation. Each frontal is also seen mirrored."""
     faults: PositiveInt = 120
-    """Images made for each kind of fault."""
+    """How many images are made for each kind of fault, such as a negative or a rotated image."""
     regularisation: PositiveFloat = 100.0
+    """The strength of the classifier's L2 penalty."""
     margin: float = Field(default=1.5, ge=1)
-    """The greatest distance allowed, over the 99.5th percentile of validation frontals'."""
+    """An image is refused when it lies this many times as far from the prototypes as 99.5% of validation frontals
+    do."""
 
 
 def train_input_check(

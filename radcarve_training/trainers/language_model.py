@@ -26,11 +26,15 @@ _END = "<|endoftext|>"
 
 class LanguageModelTraining(Schedule):
     width: PositiveInt = 192
+    """The width of the language model."""
     layers: PositiveInt = 2
+    """The number of transformer blocks."""
     heads: PositiveInt = 4
+    """The number of attention heads. It must divide `width`."""
     positions: int = Field(default=160, ge=8)
+    """The most tokens in a text."""
     vocabulary_size: int = Field(default=2000, gt=256)
-    """Byte-level, so that any later word can be spelt."""
+    """The most tokens in the vocabulary. It is byte-level, so that any later word can be spelt."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -26,6 +26,7 @@ from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
 
 class PlannerTraining(Schedule):
     loss: LossWeights = LossWeights()
+    """The weights of the terms in the planner's loss."""
 
 
 @dataclass(frozen=True)

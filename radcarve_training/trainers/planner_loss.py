@@ -17,10 +17,13 @@ from radcarve_training.engine import parallel
 
 class LossWeights(Record):
     existence: NonNegativeFloat = 1.0
+    """The weight of the loss on whether each query gives a unit."""
     membership: NonNegativeFloat = 5.0
+    """The weight of the binary cross-entropy on each set's members."""
     member_weight: PositiveFloat = 3.0
     """How much more a member counts than a non-member in the Broad bank's BCE."""
     soft_f1: NonNegativeFloat = 1.0
+    """The weight of the soft F1 loss on each set's members."""
     unmatched: NonNegativeFloat = 0.1
     """How much an unmatched query's all-zero membership counts."""
 
