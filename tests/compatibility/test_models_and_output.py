@@ -1,0 +1,59 @@
+"""Model folders and output folders of release 0.1.0."""
+
+from pathlib import Path
+
+import pytest
+
+import radcarve
+from tests.compatibility.stored import lost, read_json, run
+
+
+def test_a_loss_is_noticed():
+    old = {"kept": [1, {"changed": 2}], "dropped": None}
+    assert lost(old, {**old, "added": 3}) == []
+    assert len(lost(old, {"kept": [1, {"changed": 3}]})) == 2
+
+
+@pytest.mark.parametrize("name", ["with-head", "without-head"])
+def test_a_model_gives_the_boxes_sets_and_unit_texts_that_it_gave(name, stored):
+    """The assembled text is not compared, since the safety rules may become stricter."""
+    model = radcarve.load(f"models/{name}", device="cpu")
+    for image, old in stored["reports"][name].items():
+        new = model.report(image)
+        assert lost(old["model"], new.model.model_dump()) == []
+        assert new.regions.keys() == old["regions"].keys()
+        for region, found in old["regions"].items():
+            assert new.regions[region].box == pytest.approx(found["box"], abs=0.3)
+        assert [(list(unit.regions), unit.text) for unit in new.units] == [
+            (unit["regions"], unit["text"]) for unit in old["units"]
+        ]
+        for unit, was in zip(new.units, old["units"], strict=True):
+            assert unit.existence == pytest.approx(was["existence"], abs=0.01)
+            assert unit.findings == pytest.approx(was["findings"], abs=0.01)
+
+
+def test_a_model_keeps_its_vocabulary(stored):
+    vocabulary = radcarve.load("models/with-head", device="cpu").vocabulary.model_dump(mode="json")
+    assert lost(read_json("models/with-head/configs/vocabulary.json"), vocabulary) == []
+
+
+def test_an_output_folder_is_shown(stored, capsys):
+    entries = read_json("output/summary.json")["inputs"]
+    assert {entry["status"] for entry in entries} == {"reported", "skipped", "failed"}
+    assert run("show", "output") == 0
+    shown = capsys.readouterr().out
+    for entry in entries:
+        outputs = entry.get("outputs", {})
+        assert all(part in shown for part in (entry["source"], entry.get("reason", ""), *outputs.values()))
+        if outputs:
+            old = read_json(Path("output", outputs["json"]))
+            assert all(sentence["text"] in shown for sentence in old["sentences"])
+            assert lost(old, radcarve.Report.model_validate(old).model_dump(mode="json")) == []
+
+
+def test_reporting_into_an_output_folder_again_loses_none_of_its_results(stored):
+    results = {path: path.read_bytes() for path in Path("output").glob("*/*")}
+    statuses = {entry["source"]: entry["status"] for entry in read_json("output/summary.json")["inputs"]}
+    assert run("report", "scans", "-o", "output", "--model", "models/with-head", "--device", "cpu") == 1
+    assert {entry["source"]: entry["status"] for entry in read_json("output/summary.json")["inputs"]} == statuses
+    assert len(results) == 6 and all(path.read_bytes() == content for path, content in results.items())
