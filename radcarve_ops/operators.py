@@ -27,21 +27,26 @@ class LoadOperator(_BatchOperator):
         super().__init__(fragment, CountCondition(fragment, len(batch)), *args, batch=batch, **kwargs)
 
     def setup(self, spec: OperatorSpec) -> None:
+        """Declare the output port."""
         spec.output(_PORT)
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
+        """Load the next file."""
         op_output.emit(self.batch.load(next(self._indices)), _PORT)
 
 
 class _ModelOperator(_BatchOperator):
     def setup(self, spec: OperatorSpec) -> None:
+        """Declare the input and output ports."""
         spec.input(_PORT)
         spec.output(_PORT)
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
+        """Take one job through this operator's stage, and pass it on."""
         op_output.emit(self.stage(op_input.receive(_PORT)), _PORT)
 
     def stage(self, job: Job) -> Job:
+        """Do this operator's work on a job."""
         raise NotImplementedError
 
 
@@ -49,6 +54,7 @@ class DetectOperator(_ModelOperator):
     """Checks that the pixels are a frontal chest, and finds the regions."""
 
     def stage(self, job: Job) -> Job:
+        """Find the regions in the job's radiograph."""
         return self.batch.detect(job)
 
 
@@ -56,6 +62,7 @@ class PlanOperator(_ModelOperator):
     """Groups the regions into units."""
 
     def stage(self, job: Job) -> Job:
+        """Choose the job's units."""
         return self.batch.plan(job)
 
 
@@ -63,6 +70,7 @@ class GenerateOperator(_ModelOperator):
     """Writes each unit's text and assembles it. The job's value becomes the `radcarve.Report`."""
 
     def stage(self, job: Job) -> Job:
+        """Write the job's report."""
         return self.batch.generate(job)
 
 
@@ -70,7 +78,9 @@ class WriteOperator(_BatchOperator):
     """Writes each job's outputs. When the application has run, `batch.close()` writes the summary."""
 
     def setup(self, spec: OperatorSpec) -> None:
+        """Declare the input port."""
         spec.input(_PORT)
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
+        """Write one job's outputs."""
         self.batch.write(op_input.receive(_PORT))
