@@ -47,13 +47,14 @@ def test_results_are_valid_and_read_back(run, program, name):
     assert report.sentences and report.regions["right lung"].box[0] < report.regions["left lung"].box[0]
     written = [text.split(" ", 1)[1] for text in texts(dcmread(paths["sr"]), "Finding")]
     assert sorted(written) == sorted(sentence.text for sentence in report.sentences)
-    assert len(groups) == sum(len(passage.boxes) for passage in Outline.of(report).marked)
-    for identifier, group in groups.items():
-        np.testing.assert_allclose(group.roi.value, corners(report.regions[identifier.split(" ", 1)[1]].box), atol=1e-3)
-    units = {unit.id: unit for unit in report.units}
+    outline = Outline.of(report)
+    boxes = [box for lesion in outline.lesions for box in lesion.boxes]
+    boxes += [report.regions[region].box for passage in outline.marked for region in passage.boxes]
+    for group, box in zip(groups.values(), boxes, strict=True):
+        np.testing.assert_allclose(group.roi.value, corners(box), atol=1e-3)
     for sentence in report.sentences:
         shown_with = {key.split(" ", 1)[1] for key, group in groups.items() if sentence.text in texts(group[0])[-1]}
-        assert shown_with >= set(units[sentence.units[0]].regions) & set(report.regions)
+        assert shown_with >= set(report.shown_with(sentence)) & set(report.regions)
 
 
 # The loader's tests show that every twin has the same pixels. These cover what else reaches the model.

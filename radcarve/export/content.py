@@ -12,7 +12,7 @@ from pydicom.sr.coding import Code
 from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
-from radcarve.export.outline import NO_SENTENCES, Outline, name_model
+from radcarve.export.outline import LESIONS, NO_SENTENCES, Outline, name_model
 from radcarve.export.source import STAND_IN_CLASS, Source, derive_uid
 from radcarve.imaging.tags import MAKER
 from radcarve.reporting.label import Label
@@ -24,6 +24,7 @@ _REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 _IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _NOTICE = Code("NOTICE", PRIVATE_SCHEME, "Notice")
+_LESIONS = Code("LESIONS", PRIVATE_SCHEME, LESIONS)
 _REVIEW = Code("REVIEW", PRIVATE_SCHEME, "Regions to review")
 _WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
 _NOT_ASSESSED = Code("NOTASSESSED", PRIVATE_SCHEME, "Not assessed")
@@ -42,6 +43,11 @@ def regions(
 ) -> sr.ContainerContentItem:
     """TID 1500. OHIF draws one box a group, and shows a black viewport for a group without one."""
     groups = [
+        _group(f"{lesion.label}. lesion {number}", site, box, outline.lesion_line(lesion), source, tracking_uid)
+        for lesion in outline.lesions
+        for number, (box, site) in enumerate(zip(lesion.boxes, lesion.sites, strict=True), 1)
+    ]
+    groups += [
         _group(passage.numbered(region), region, box, outline.line(passage), source, tracking_uid)
         for passage in outline.marked
         for region, box in passage.boxes.items()
@@ -120,7 +126,7 @@ def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> 
 
 
 def _group(
-    name: str, region: str, box: Box, comment: str, source: Source, tracking_uid: Callable[[str], str]
+    name: str, region: str | None, box: Box, comment: str, source: Source, tracking_uid: Callable[[str], str]
 ) -> sr.ContentItem:
     x0, y0, x1, y1 = box
     group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
@@ -130,7 +136,7 @@ def _group(
             graphic_data=np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]], dtype=np.float32),
             source_image=sr.SourceImageForRegion(STAND_IN_CLASS, source.sop_instance_uid),
         ),
-        finding_sites=[sr.FindingSite(*site_of(region))],
+        finding_sites=[sr.FindingSite(*site_of(region))] if region else None,
     )[0]
     group.ContentSequence.append(_text(codes.DCM.Comment, comment))
     return cast(sr.ContentItem, group)
@@ -142,9 +148,11 @@ def _opening(outline: Outline) -> list[sr.ContentItem]:
 
 
 def _closing(outline: Outline) -> list[sr.ContentItem]:
-    items = [_text(_REVIEW, outline.review.text)] if outline.review else []
+    items = [_text(_LESIONS, f"{outline.lesion_line(lesion)} [{lesion.extent}]") for lesion in outline.lesions]
+    if outline.review:
+        items.append(_text(_REVIEW, outline.review.text))
     if outline.not_assessed:
-        items.append(_text(_NOT_ASSESSED, outline.not_assessed))
+        items.append(_text(_NOT_ASSESSED, outline.not_assessed.text))
     return [*items, _text(_MODEL, outline.model)]
 
 

@@ -4,22 +4,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box, ordered
-from radcarve.reporting.report import ModelInfo, Report, Sentence
+from radcarve.export.lesions import Lesion, lesions_of
+from radcarve.export.not_assessed import NotAssessed
+from radcarve.reporting.report import ModelInfo, Report
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NEEDS_REVIEW = "Needs review"
+BY_RULE = "written by rule"
+LESIONS = "Boxed on the image"
 REVIEW_LABEL = "!"
 SIDES_IN_DOUBT = "Left and right may be swapped"
 _SIDE_WARNINGS = frozenset({"orientation", "orientation-tag"})
 
-# Light enough to read on a radiograph and to carry black digits. Amber is kept for review.
-_COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#c7e05a", "#4fdde0", "#ff8f80", "#9db4ff")
+# Light enough to read on a radiograph and to carry black digits. Amber is kept for review, and red for lesions.
+_COLOURS = ("#56b4e9", "#5fd6a4", "#b79cff", "#c7e05a", "#4fdde0", "#9db4ff")
 REVIEW_COLOUR = "#ffb833"
 
 
 @dataclass(frozen=True)
 class Passage:
-    """The sentences that are shown with one unit."""
+    """The sentences of one unit that are shown with the same regions."""
 
     label: str
     sentences: tuple[str, ...]
@@ -28,6 +32,8 @@ class Passage:
     """Those of its regions that were detected."""
     needs_review: bool
     colour: str
+    by_rule: bool = False
+    """A rule stated the finding, in the generator's place."""
 
     @property
     def text(self) -> str:
@@ -43,49 +49,46 @@ class Passage:
 
 @dataclass(frozen=True)
 class Outline:
+    lesions: tuple[Lesion, ...]
     passages: tuple[Passage, ...]
     review: Passage | None
     """The regions to look at whatever the text says, including those of units whose text was withheld."""
     warnings: tuple[str, ...]
-    not_assessed: str | None
+    not_assessed: NotAssessed | None
     model: str
     sides_in_doubt: bool
     """The image may be mirrored, so no format may vouch for a side."""
 
     @classmethod
     def of(cls, report: Report) -> "Outline":
-        units = {unit.id: unit for unit in report.units}
-        by_unit: dict[int | None, list[Sentence]] = {}
+        doubted = {unit.id for unit in report.units if unit.needs_review}
+        grouped: dict[tuple[int | None, tuple[str, ...], bool], list[str]] = {}
         for sentence in report.sentences:
-            by_unit.setdefault(sentence.units[0] if sentence.units else None, []).append(sentence)
+            first = sentence.units[0] if sentence.units else None
+            regions = ordered(sentence.regions if first is None else report.shown_with(sentence))
+            grouped.setdefault((first, regions, sentence.rule == "finding"), []).append(sentence.text)
         passages = tuple(
-            _passage(
-                report,
-                str(index + 1),
-                [sentence.text for sentence in sentences],
-                () if first is None else units[first].regions,
-                first is not None and units[first].needs_review,
-                _COLOURS[index % len(_COLOURS)],
-            )
-            for index, (first, sentences) in enumerate(by_unit.items())
+            _passage(report, str(index + 1), texts, regions, first in doubted, _COLOURS[index % len(_COLOURS)], by_rule)
+            for index, ((first, regions, by_rule), texts) in enumerate(grouped.items())
         )
         flagged = ordered([*report.review_regions, *(r for u in report.units if u.needs_review for r in u.regions)])
         review = _passage(
             report, REVIEW_LABEL, [f"{NEEDS_REVIEW}: {', '.join(flagged)}."], flagged, True, REVIEW_COLOUR
         )
-        not_assessed = ", ".join(name.replace("_", " ") for name in report.not_assessed)
+        sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
         return cls(
+            lesions_of(report, sides_in_doubt),
             passages,
             review if flagged else None,
             tuple(warning.message for warning in report.warnings),
-            f"This report does not rule out: {not_assessed}." if not_assessed else None,
+            NotAssessed.of(report.not_assessed) if report.not_assessed else None,
             name_model(report.model),
-            any(warning.code in _SIDE_WARNINGS for warning in report.warnings),
+            sides_in_doubt,
         )
 
     @property
     def marked(self) -> tuple[Passage, ...]:
-        """Everything that has boxes drawn for it."""
+        """Everything that has the boxes of its regions drawn."""
         return (*self.passages, self.review) if self.review else self.passages
 
     @property
@@ -97,9 +100,14 @@ class Outline:
 
     def line(self, passage: Passage) -> str:
         """A passage with its cautions in words, for formats in which it may be read alone."""
-        cautions = [NEEDS_REVIEW] if passage.needs_review and "review" not in passage.text else []
+        cautions = [BY_RULE] if passage.by_rule else []
+        cautions += [NEEDS_REVIEW] if passage.needs_review and "review" not in passage.text else []
         cautions += [SIDES_IN_DOUBT] if self.sides_in_doubt else []
         return passage.numbered(passage.text) + "".join(f" ({caution})" for caution in cautions)
+
+    def lesion_line(self, lesion: Lesion) -> str:
+        """A lesion, for formats in which it may be read alone."""
+        return lesion.title + (f" ({SIDES_IN_DOUBT})" if self.sides_in_doubt else "")
 
 
 def name_model(model: ModelInfo) -> str:
@@ -107,8 +115,14 @@ def name_model(model: ModelInfo) -> str:
 
 
 def _passage(
-    report: Report, label: str, sentences: list[str], regions: Iterable[str], needs_review: bool, colour: str
+    report: Report,
+    label: str,
+    sentences: list[str],
+    regions: Iterable[str],
+    needs_review: bool,
+    colour: str,
+    by_rule: bool = False,
 ) -> Passage:
     names = ordered(regions)
     boxes = {region: report.regions[region].box for region in names if region in report.regions}
-    return Passage(label, tuple(sentences), names, boxes, needs_review, colour)
+    return Passage(label, tuple(sentences), names, boxes, needs_review, colour, by_rule)

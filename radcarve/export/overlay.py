@@ -2,15 +2,16 @@
 
 import io
 from collections import Counter
-from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from radcarve.anatomy.regions import Box
-from radcarve.export.outline import NEEDS_REVIEW, NO_SENTENCES, REVIEW_COLOUR, Outline, Passage
+from radcarve.export.lesions import LESION_COLOUR, Lesion
+from radcarve.export.marks import TAG_FONT, Mark, clearest, font, mark_lesions, scaled
+from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES, REVIEW_COLOUR, Outline, Passage
 from radcarve.imaging.frame import Frame
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.imaging.radiograph import ImageInfo, Radiograph
 from radcarve.imaging.tags import MAKER
 from radcarve.reporting.report import DISCLAIMER, Report
 
@@ -19,7 +20,9 @@ TOP_BAR = 44
 _PANEL = 520
 _MARGIN = 24
 _CHIP = 24
-_LINE = 3
+_SMALL_CHIP = 18
+_LESION_LINE = 4
+_DASH = 14
 _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
 
 
@@ -35,7 +38,9 @@ def preview(radiograph: Radiograph, side: int) -> Image.Image:
 def draw_overlay(report: Report, radiograph: Radiograph) -> Image.Image:
     outline = Outline.of(report)
     film = preview(radiograph, IMAGE_SIDE).convert("RGB")
-    _draw_boxes(film, outline, film.width / report.image.columns, film.height / report.image.rows)
+    marks = mark_lesions(outline.lesions, report.image, film.size)
+    _draw_regions(film, outline, report.image, marks)
+    _draw_lesions(film, marks)
     panel = _panel(outline)
     # The canvas grows with the text, so that no sentence is ever cut off.
     canvas = Image.new("RGB", (film.width + _PANEL, max(TOP_BAR + film.height, panel.height)), _BACKGROUND)
@@ -43,8 +48,8 @@ def draw_overlay(report: Report, radiograph: Radiograph) -> Image.Image:
     canvas.paste(panel, (film.width, 0))
     draw = ImageDraw.Draw(canvas)
     (first, second), colour = outline.side_labels, REVIEW_COLOUR if outline.sides_in_doubt else _TEXT
-    draw.text((12, TOP_BAR / 2), first, colour, _font(20), anchor="lm")
-    draw.text((film.width - 12, TOP_BAR / 2), second, colour, _font(20), anchor="rm")
+    draw.text((12, TOP_BAR / 2), first, colour, font(20), anchor="lm")
+    draw.text((film.width - 12, TOP_BAR / 2), second, colour, font(20), anchor="rm")
     return canvas
 
 
@@ -57,41 +62,66 @@ def encode_png(overlay: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _draw_boxes(film: Image.Image, outline: Outline, x_scale: float, y_scale: float) -> None:
-    draw = ImageDraw.Draw(film)
+def _draw_regions(film: Image.Image, outline: Outline, image: ImageInfo, marks: list[Mark]) -> None:
+    """Thin and cool in colour, and thinner still beside lesions, which the eye should find first."""
+    draw, line = ImageDraw.Draw(film), 1 if marks else 2
     uses: Counter[str] = Counter()
-    corners = []
+    drawn = []
     for passage in outline.marked:
         for region, box in passage.boxes.items():
             # A region in several passages gets nested outlines, so that each colour shows.
-            inset = uses[region] * (_LINE + 1)
+            inset = uses[region] * (line + 2)
             uses[region] += 1
-            x0, y0 = box[0] * x_scale + inset, box[1] * y_scale + inset
-            x1, y1 = max(box[2] * x_scale - inset, x0), max(box[3] * y_scale - inset, y0)
-            draw.rectangle((x0 - 1, y0 - 1, x1 + 1, y1 + 1), outline="black", width=_LINE + 2)
-            draw.rectangle((x0, y0, x1, y1), outline=passage.colour, width=_LINE)
-            corners.append((passage, (x0, y0, x1, y1)))
-    taken: list[tuple[float, float]] = []
-    for passage, box in corners:
-        taken.append(_free_spot(box, taken, film.size))
-        _chip(draw, *taken[-1], passage)
+            x0, y0, x1, y1 = scaled(box, image, film.size)
+            x0, y0 = x0 + inset, y0 + inset
+            x1, y1 = max(x1 - inset, x0), max(y1 - inset, y0)
+            # The shadow keeps the line visible over the heart and the abdomen.
+            draw.rectangle((x0 + 1, y0 + 1, x1 + 1, y1 + 1), outline=_BACKGROUND, width=line)
+            draw.rectangle((x0, y0, x1, y1), outline=passage.colour, width=line)
+            drawn.append((passage, (x0, y0, x1, y1)))
+    labels = [mark.tag for mark in marks]
+    lesions = [(x0 - 3, y0 - 3, x1 + 3, y1 + 3) for x0, y0, x1, y1 in (mark.box for mark in marks)]
+    for passage, (x0, y0, x1, y1) in drawn:
+        steps = range(0, max(int(x1 - x0) - _SMALL_CHIP, 0) + 1, 10)
+        corners = [(x0 + step, y) for y in (y0, max(y1 - _SMALL_CHIP, y0)) for step in steps]
+        labels.append(clearest(corners, (_SMALL_CHIP, _SMALL_CHIP), film.size, labels, lesions))
+        draw.rectangle(labels[-1], _BACKGROUND, passage.colour)
+        _centre(draw, labels[-1], passage.label, passage.colour, 14)
 
 
-def _free_spot(box: Box, taken: list[tuple[float, float]], size: tuple[int, int]) -> tuple[float, float]:
-    """The first place along the box's top edge, then its bottom edge, where a chip hides no other."""
+def _draw_lesions(film: Image.Image, marks: list[Mark]) -> None:
+    """A possible lesion has a dashed box and a hollow tag."""
+    draw = ImageDraw.Draw(film)
+    for mark in marks:
+        edges = _edges(mark.box, dashed=mark.lesion.possible)
+        for colour, half in (("black", _LESION_LINE / 2 + 1), (LESION_COLOUR, _LESION_LINE / 2)):
+            for x0, y0, x1, y1 in edges:
+                draw.rectangle((x0 - half, y0 - half, x1 + half - 1, y1 + half - 1), colour)
+    for mark in marks:
+        _tag(draw, mark.tag, mark.words, mark.lesion)
+
+
+def _edges(box: Box, dashed: bool) -> list[Box]:
+    """The four sides, or dashes along them that keep the corners whole."""
     x0, y0, x1, y1 = box
-    spots = [
-        (min(x0 + step, size[0] - _CHIP), min(y, size[1] - _CHIP))
-        for y in (y0, max(y1 - _CHIP, y0))
-        for step in range(0, max(int(x1 - x0) - _CHIP, 0) + 1, 2)
-    ]
-    free = (spot for spot in spots if all(max(abs(spot[0] - x), abs(spot[1] - y)) > _CHIP for x, y in taken))
-    return next(free, spots[0])
+
+    def strokes(start: float, end: float) -> list[tuple[float, float]]:
+        gaps = max(round((end - start) / _DASH / 2), 1) if dashed else 0
+        points = np.linspace(*sorted((start, end)), 2 * gaps + 2).tolist()
+        return list(zip(points[::2], points[1::2], strict=True))
+
+    across = [(start, y, end, y) for y in (y0, y1) for start, end in strokes(x0, x1)]
+    return across + [(x, start, x, end) for x in (x0, x1) for start, end in strokes(y0, y1)]
 
 
-def _chip(draw: ImageDraw.ImageDraw, x: float, y: float, passage: Passage) -> None:
-    draw.rounded_rectangle((x, y, x + _CHIP, y + _CHIP), 4, passage.colour)
-    draw.text((x + _CHIP / 2 + 0.5, y + _CHIP / 2 + 0.5), passage.label, "black", _font(17), anchor="mm")
+def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, lesion: Lesion) -> None:
+    draw.rectangle(place, _BACKGROUND if lesion.possible else LESION_COLOUR, LESION_COLOUR, width=2)
+    _centre(draw, place, words, _TEXT if lesion.possible else "black", TAG_FONT)
+
+
+def _centre(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: int) -> None:
+    middle = (place[0] + place[2] + 1) / 2, (place[1] + place[3] + 1) / 2
+    draw.text(middle, " ".join(words.split()), colour, font(size), anchor="mm")
 
 
 def _panel(outline: Outline) -> Image.Image:
@@ -100,16 +130,24 @@ def _panel(outline: Outline) -> Image.Image:
     column.write(DISCLAIMER, 15, REVIEW_COLOUR, gap=18)
     for warning in outline.warnings:
         column.write(f"Warning: {warning}", 16, REVIEW_COLOUR, gap=12)
+    if outline.lesions:
+        column.write(LESIONS.upper(), 13, _MUTED, gap=6)
+        for lesion in outline.lesions:
+            column.write(f"{lesion.text} ({lesion.extent})", 19, _TEXT, gap=6, chip=lesion)
+        column.write("", 13, _MUTED, gap=10)
+        column.write("FINDINGS", 13, _MUTED, gap=6)
     if not outline.passages:
         column.write(NO_SENTENCES, 19, _TEXT, gap=14)
     for passage in outline.passages:
         column.write(passage.text, 19, _TEXT, gap=1, chip=passage)
-        column.write(passage.place, 14, _MUTED, gap=0, indent=True)
+        column.write(passage.place + (f" ({BY_RULE})" if passage.by_rule else ""), 14, _MUTED, gap=0, indent=True)
         column.write(NEEDS_REVIEW if passage.needs_review else "", 14, REVIEW_COLOUR, gap=14, indent=True)
     if outline.review:
         column.write(outline.review.text, 19, REVIEW_COLOUR, gap=14, chip=outline.review)
     if outline.not_assessed:
-        column.write(f"Not assessed. {outline.not_assessed}", 15, _MUTED, gap=12)
+        column.write(f"Not assessed. {outline.not_assessed.lead}", 15, _TEXT, gap=2)
+        folded = f"{outline.not_assessed.fold}, which the full report lists." if outline.not_assessed.others else ""
+        column.write(folded, 14, _MUTED, gap=12)
     column.write(f"Model: {outline.model}", 12, _MUTED, gap=_MARGIN)
     return column.render()
 
@@ -120,10 +158,10 @@ class _Column:
     def __init__(self) -> None:
         self._y = 10
         self._lines: list[tuple[int, int, str, int, str]] = []
-        self._chips: list[tuple[int, Passage]] = []
+        self._chips: list[tuple[int, Passage | Lesion]] = []
 
     def write(
-        self, text: str, size: int, colour: str, gap: int, chip: Passage | None = None, indent: bool = False
+        self, text: str, size: int, colour: str, gap: int, chip: Passage | Lesion | None = None, indent: bool = False
     ) -> None:
         x = _MARGIN + (_CHIP + 12 if chip or indent else 0)
         if chip:
@@ -137,28 +175,27 @@ class _Column:
         panel = Image.new("RGB", (_PANEL, self._y), _BACKGROUND)
         draw = ImageDraw.Draw(panel)
         for x, y, line, size, colour in self._lines:
-            draw.text((x, y), line, colour, _font(size))
-        for y, passage in self._chips:
-            _chip(draw, _MARGIN, y, passage)
+            draw.text((x, y), line, colour, font(size))
+        for y, chip in self._chips:
+            place = (_MARGIN, y, _MARGIN + _CHIP, y + _CHIP)
+            if isinstance(chip, Lesion):
+                _tag(draw, place, chip.label, chip)
+            else:
+                draw.rounded_rectangle(place, 4, chip.colour)
+                _centre(draw, place, chip.label, "black", 17)
         return panel
 
 
 def _wrap(text: str, size: int, width: int) -> list[str]:
     lines: list[str] = []
     for word in text.split():
-        if lines and _font(size).getlength(f"{lines[-1]} {word}") <= width:
+        if lines and font(size).getlength(f"{lines[-1]} {word}") <= width:
             lines[-1] += f" {word}"
             continue
         while word:
             end = min(len(word), width)
-            while end > 1 and _font(size).getlength(word[:end]) > width:
+            while end > 1 and font(size).getlength(word[:end]) > width:
                 end -= 1
             lines.append(word[:end])
             word = word[end:]
     return lines
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    # Pillow's own font, so that the picture is the same on every system.
-    return ImageFont.load_default(size)

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from radcarve.export.outline import NO_SENTENCES, Outline
+from radcarve.export.outline import LESIONS, NO_SENTENCES, Outline
 from radcarve.reporting.report import DISCLAIMER, Report
 
 
@@ -16,10 +16,12 @@ def plain_text(report: Report, width: int = 110) -> str:
         if passage.regions:
             lines.append(f"   [{passage.place}]")
     lines.append("")
+    if outline.lesions:
+        lines += [f"{LESIONS}:", *(f"{outline.lesion_line(each)} [{each.extent}]" for each in outline.lesions), ""]
     if outline.review:
         lines.append(outline.review.text)
     if outline.not_assessed:
-        lines.append(f"Not assessed. {outline.not_assessed}")
+        lines.append(f"Not assessed. {outline.not_assessed.text}")
     lines += [f"Model: {outline.model}", DISCLAIMER]
     printable = ("".join(char if char.isprintable() else " " for char in line) for line in lines)
     return "\n".join(textwrap.fill(line, width, subsequent_indent="   ") for line in printable)

@@ -1,7 +1,7 @@
 """A report built by hand, with boxes near the anatomy of pydicom-data's RG1."""
 
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import DetectedRegion, ModelInfo, Report, Sentence, Unit, Withheld
+from radcarve.reporting.report import DetectedRegion, Finding, ModelInfo, Report, Sentence, Unit, Withheld
 
 MODEL = ModelInfo(name="synthetic", version="1.2", sha256="ab12" * 16)
 FRACTIONS = {
@@ -12,6 +12,13 @@ FRACTIONS = {
     "left apical zone": (0.56, 0.10, 0.80, 0.23),
     "cardiac silhouette": (0.39, 0.45, 0.74, 0.72),
     "upper mediastinum": (0.42, 0.15, 0.62, 0.44),
+}
+LESIONS = {
+    "nodule or mass": [(0.18, 0.30, 0.34, 0.44), (0.70, 0.40, 0.80, 0.49)],
+    "pneumothorax": [(0.62, 0.12, 0.82, 0.26)],
+    "edema": [(0.20, 0.55, 0.35, 0.65)],
+    "opacity": [(0.70, 0.58, 0.85, 0.68)],
+    "cardiomegaly": [],
 }
 SENTENCES = (
     Sentence(text="Heart size is within normal limits.", units=(4,)),
@@ -43,3 +50,27 @@ def make_report(radiograph, **changes):
         "warnings": (Notice(code="ap-view", message="The heart size is magnified."), *radiograph.warnings),
     } | changes
     return Report(text=" ".join(sentence.text for sentence in fields["sentences"]), **fields)
+
+
+def with_lesions(radiograph):
+    """The changes for a report with a finding of each status, and two sentences that share a two-sided unit."""
+    size = (radiograph.info.columns, radiograph.info.rows) * 2
+
+    def finding(name, status, side, regions):
+        boxes = [tuple(round(f * s, 1) for f, s in zip(box, size, strict=True)) for box in LESIONS[name]]
+        return Finding(name=name, status=status, probability=0.5, side=side, regions=regions, boxes=boxes)
+
+    return {
+        "findings": (
+            finding("pneumothorax", "possible", "left", ("left apical zone",)),
+            finding("edema", "undecided", "right", ("right lung",)),
+            finding("nodule or mass", "present", "both", ("right lung", "left lung")),
+            finding("opacity", "absent", None, ()),
+            finding("cardiomegaly", "present", None, ("cardiac silhouette",)),
+        ),
+        "sentences": (
+            Sentence(text="Nodules in both lungs.", units=(1,), regions=("right lung", "left lung")),
+            Sentence(text="Possible left pneumothorax.", units=(1,), regions=("left lung",), rule="finding"),
+            Sentence(text="The heart is enlarged.", units=(4,), regions=("cardiac silhouette",)),
+        ),
+    }

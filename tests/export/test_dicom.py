@@ -11,10 +11,10 @@ from radcarve.export.overlay import draw_overlay
 from radcarve.export.settings import ExportSettings
 from radcarve.export.text import plain_text
 from radcarve.imaging.loader import load
-from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Sentence, Unit
+from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Finding, Sentence, Unit
 from radcarve.stages import MIRRORED
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
-from tests.export.reports import MODEL, SENTENCES, UNITS, make_report
+from tests.export.reports import MODEL, SENTENCES, UNITS, make_report, with_lesions
 from tests.imaging.variants import INSTANCE, TWINS, chest, save
 
 TRUNCATED = InputRejected("truncated", "the file ends early", failed=True)
@@ -57,6 +57,35 @@ def test_highdicom_reads_back_the_boxes_and_sentences(tmp_path, radiograph):
     assert len({group.tracking_uid for group in groups.values()}) == len(groups)
     assert [text[3:] for text in texts(dcmread(paths["sr"]), "Finding")] == [sentence.text for sentence in SENTENCES]
     assert texts(dcmread(paths["narrative"]), "Finding")[1] == f"{lungs} [right lung, left lung]"
+
+
+def test_each_lesion_box_is_a_group_of_its_own(tmp_path, radiograph, program):
+    changes = with_lesions(radiograph)
+    paths, (pneumothorax, _, nodules, *_) = write(tmp_path, radiograph, **changes), changes["findings"]
+    groups = read_groups(paths["sr"])
+    expected = {
+        "A. lesion 1": (nodules.boxes[0], "A. Nodule or mass, both sides", "Right"),
+        "A. lesion 2": (nodules.boxes[1], "A. Nodule or mass, both sides", "Left"),
+        "B. lesion 1": (pneumothorax.boxes[0], "B. Possible pneumothorax, left", "Left"),
+    }
+    regions = ["1. right lung", "1. left lung", "2. left lung", "3. cardiac silhouette", "! left apical zone"]
+    assert list(groups) == [*expected, *regions]
+    assert len({group.tracking_uid for group in groups.values()}) == len(groups)
+    for name, (box, comment, side) in expected.items():
+        np.testing.assert_allclose(groups[name].roi.value, corners(box), atol=1e-3)
+        assert texts(groups[name][0], "Comment") == [comment]
+        assert groups[name].finding_sites[0].laterality.meaning == side
+    narrative = dcmread(paths["narrative"])
+    assert texts(narrative, "Finding")[1] == "2. Possible left pneumothorax. (written by rule) [left lung]"
+    assert texts(narrative, "Boxed on the image")[1] == "B. Possible pneumothorax, left [1 box]"
+    for role, path in paths.items():
+        assert validator_errors(path, program) == [], role
+
+
+def test_a_lesion_outside_its_regions_is_drawn_with_no_site(tmp_path, radiograph, program):
+    path = write(tmp_path, radiograph, **with_lesions(radiograph), regions={})["sr"]
+    assert [group.finding_sites for group in read_groups(path).values()] == [[], [], []]
+    assert validator_errors(path, program) == []
 
 
 def test_sites_and_sides(tmp_path, radiograph):
@@ -130,7 +159,7 @@ def test_validators_find_no_errors(tmp_path, radiograph, program, changes):
 
 @pytest.mark.parametrize("role", ["sr", "narrative", "not analysed"])
 def test_pixelmed_finds_no_errors(tmp_path, radiograph, program, role):
-    assert pixelmed_errors(write(tmp_path, radiograph)[role], program) == []
+    assert pixelmed_errors(write(tmp_path, radiograph, **with_lesions(radiograph))[role], program) == []
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value for VR")
@@ -189,6 +218,9 @@ def test_uids_follow_the_content(tmp_path):
         uids(report={"sentences": SENTENCES[:-1]}),
     ):
         assert not other & plain
+    boxed = [Finding(name="edema", status="present", probability=1, boxes=[(0, 0, 9, edge)]) for edge in (9, 9, 10)]
+    first, same, moved = (uids(report={"findings": [finding]}) for finding in boxed)
+    assert first == same and not first & moved
 
 
 def test_settings(radiograph):

@@ -3,12 +3,13 @@ import pytest
 from PIL import ImageColor
 
 from radcarve.errors import InputRejected
+from radcarve.export.lesions import LESION_COLOUR
 from radcarve.export.outline import REVIEW_COLOUR, Outline
 from radcarve.export.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Notice
 from radcarve.reporting.report import Sentence
-from tests.export.reports import SENTENCES, make_report
+from tests.export.reports import LESIONS, SENTENCES, make_report, with_lesions
 from tests.imaging.variants import chest, save
 
 
@@ -22,6 +23,26 @@ def test_a_box_is_drawn_on_its_anatomy(tmp_path, stretch):
     # The right lower zone and costophrenic angle together, on the left of the picture.
     expected = np.array([0.06, 0.52, 0.44, 0.76]) * [width, IMAGE_SIDE, width, IMAGE_SIDE]
     np.testing.assert_allclose([xs.min(), ys.min(), xs.max(), ys.max()], expected, atol=2)
+
+
+def test_stated_lesions_are_drawn_and_a_possible_one_is_dashed(radiograph):
+    overlay = np.asarray(draw_overlay(make_report(radiograph, **with_lesions(radiograph)), radiograph))[TOP_BAR:]
+    red, width = (overlay == ImageColor.getrgb(LESION_COLOUR)).all(axis=2), IMAGE_SIDE * 460 / 488
+
+    def drawn(name):
+        """The red share of the left, right and bottom edges of each box."""
+        boxes = np.rint(np.array(LESIONS[name]) * [width, IMAGE_SIDE, width, IMAGE_SIDE]).astype(int)
+        return [edge.mean() for x0, y0, x1, y1 in boxes for edge in (red[y0:y1, x0], red[y0:y1, x1], red[y1, x0:x1])]
+
+    assert min(drawn("nodule or mass")) == 1
+    assert all(0.4 < share < 0.8 for share in drawn("pneumothorax"))
+    assert max(drawn("edema") + drawn("opacity")) == 0
+
+
+def test_findings_that_are_folded_away_take_no_room(radiograph):
+    names = [f"rare finding {number}" for number in range(900)]
+    overlay = draw_overlay(make_report(radiograph, not_assessed=[*names, "pneumothorax"]), radiograph)
+    assert overlay.height == TOP_BAR + IMAGE_SIDE
 
 
 def test_long_text_is_not_cut_off(radiograph):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 from radcarve.export.outline import NO_SENTENCES
 from radcarve.export.page import render_page
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import DISCLAIMER, Sentence, Withheld
-from tests.export.reports import FRACTIONS, MODEL, make_report
+from radcarve.reporting.report import DISCLAIMER, Finding, Sentence, Withheld
+from tests.export.reports import FRACTIONS, LESIONS, MODEL, make_report, with_lesions
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,33 @@ def test_pointing_lights_up_the_regions(show, width):
     assert lit(page) == []
 
 
+def test_lesions_are_drawn_and_can_be_pointed_at(show, radiograph):
+    page = show(**with_lesions(radiograph))
+    assert page.locator(".tag text").all_text_contents() == [
+        "B. Possible pneumothorax, left",
+        "A. Nodule or mass, both sides",
+        "A",
+    ]
+    page.get_by_role("button", name="Possible pneumothorax").hover()
+    expect(page.locator(".lesion:not(.possible)").first).to_have_css("opacity", "0")
+    expect(page.locator(".lesion.possible")).to_have_css("opacity", "1")
+    film, box = page.locator("img").bounding_box(), page.locator(".lesion.lit .line").bounding_box()
+    x, y = (box["x"] - film["x"]) / film["width"], (box["y"] - film["y"]) / film["height"]
+    drawn = [x, y, x + box["width"] / film["width"], y + box["height"] / film["height"]]
+    np.testing.assert_allclose(drawn, LESIONS["pneumothorax"][0], atol=0.01)
+    page.get_by_role("button", name="written by rule").hover()
+    assert lit(page) == ["left lung"]
+    assert page.locator(".tag.lit text").all_text_contents() == ["B. Possible pneumothorax, left", "A"]
+
+
+def test_the_findings_that_are_not_urgent_are_folded_away(show):
+    page = show(not_assessed=("scoliosis", "kyphosis", "scarring", "granuloma", "pneumothorax"))
+    expect(page.get_by_text("This report does not rule out: pneumothorax.")).to_be_visible()
+    expect(page.get_by_text("kyphosis")).to_be_hidden()
+    page.get_by_text("4 other findings").click()
+    expect(page.get_by_text("kyphosis")).to_be_visible()
+
+
 def test_the_keyboard_does_the_same(show):
     page = show()
     for key in ("Tab", "Tab"):
@@ -85,9 +112,11 @@ def test_text_stays_text(show, radiograph):
         warnings=(Notice(code=markup, message=markup),),
         withheld=(Withheld(text=markup, unit=1, rule=markup),),
         not_assessed=(markup,),
+        findings=(Finding(name=markup, status="present", probability=1, boxes=[(0, 0, 9, 9)]),),
     )
     assert page.locator("i").count() == 0
-    assert page.locator("article").text_content().count(markup) == 7
+    assert page.locator("article").text_content().count(markup) == 8
+    assert page.locator("svg text").text_content() == f"A. {markup}"
 
 
 def test_a_mirrored_image_gets_no_confident_side_marker(show):

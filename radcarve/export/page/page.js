@@ -8,7 +8,7 @@ function show() {
   const current = (hovered ?? focused ?? kept)?.dataset.passage;
   film.classList.toggle("pointed", current !== undefined);
   for (const element of document.querySelectorAll("[data-passage]")) {
-    element.classList.toggle("lit", element.dataset.passage === current);
+    element.classList.toggle("lit", element.dataset.passage.split(" ").includes(current));
   }
   for (const passage of passages) passage.setAttribute("aria-pressed", passage === kept);
 }

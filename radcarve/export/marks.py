@@ -1,0 +1,83 @@
+"""Where the boxes and their labels go on the picture. The overlay and the page share the lesions' layout."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from PIL import ImageFont
+
+from radcarve.anatomy.regions import Box
+from radcarve.export.lesions import Lesion, overlap
+from radcarve.imaging.radiograph import ImageInfo
+
+TAG_FONT = 18
+_TAG_HEIGHT = 26
+_TAG_PADDING = 7
+_HALF_LINE = 2
+"""A tag starts at the outer edge of its box's line."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One lesion box and its tag, in the picture's pixels."""
+
+    lesion: Lesion
+    box: Box
+    tag: Box
+    words: str
+
+    def lies_in(self, boxes: Iterable[Box]) -> bool:
+        """Whether the centre of its box is inside any of these."""
+        x, y = (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
+        return any(x0 <= x <= x1 and y0 <= y <= y1 for x0, y0, x1, y1 in boxes)
+
+    @property
+    def words_width(self) -> float:
+        return self.tag[2] - self.tag[0] - 2 * _TAG_PADDING
+
+
+def mark_lesions(lesions: Sequence[Lesion], image: ImageInfo, size: tuple[int, int]) -> list[Mark]:
+    """A finding's largest box is tagged with its words and the others with its letter, so that little is hidden."""
+    wanted = [
+        (lesion, scaled(box, image, size), lesion.label if index else lesion.title)
+        for lesion in lesions
+        for index, box in enumerate(lesion.boxes)
+    ]
+    marks: list[Mark] = []
+    # The long tags are the hardest to place, and choose first.
+    for lesion, box, words in sorted(wanted, key=lambda each: -len(each[2])):
+        width = min(font(TAG_FONT).getlength(words) + 2 * _TAG_PADDING, size[0])
+        x0, y0, x1, y1 = box[0] - _HALF_LINE, box[1] - _HALF_LINE, box[2] + _HALF_LINE, box[3] + _HALF_LINE
+        xs = (x0, x1 - width)
+        corners = [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in xs]
+        corners += [(x, y) for y in (y0, y1 - _TAG_HEIGHT) for x in (x0 - width, x1, *xs)]
+        tags, boxes = [mark.tag for mark in marks], [each[1] for each in wanted]
+        # A tag that names one side should not lie over the other.
+        far_half = (0, 0, size[0] / 2, size[1]) if x0 + x1 > size[0] else (size[0] / 2, 0, *size)
+        tag = clearest(corners, (width, _TAG_HEIGHT), size, tags, [far_half], boxes)
+        marks.append(Mark(lesion, box, tag, words))
+    return marks
+
+
+def clearest(
+    corners: Iterable[tuple[float, float]], extent: tuple[float, float], size: tuple[int, int], *hidden: Sequence[Box]
+) -> Box:
+    """The first place for a label, moved into the picture, that covers the least of each of `hidden` in turn."""
+    width, height = extent
+    inside = [(max(min(x, size[0] - width), 0), max(min(y, size[1] - height), 0)) for x, y in corners]
+    return min(
+        ((x, y, x + width, y + height) for x, y in inside),
+        key=lambda place: [round(sum(overlap(place, box) for box in boxes)) for boxes in hidden],
+    )
+
+
+def scaled(box: Box, image: ImageInfo, size: tuple[int, int]) -> Box:
+    """A box of the source image, on a picture of it that has this width and height."""
+    x_scale, y_scale = size[0] / image.columns, size[1] / image.rows
+    return box[0] * x_scale, box[1] * y_scale, box[2] * x_scale, box[3] * y_scale
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font, so that the picture is the same on every system."""
+    return ImageFont.load_default(size)
