@@ -48,9 +48,12 @@ def mark_lesions(lesions: Sequence[Lesion], image: ImageInfo, size: tuple[int, i
     for lesion, box, words in sorted(wanted, key=lambda each: -len(each[2])):
         width = min(font(TAG_FONT).getlength(words) + 2 * _TAG_PADDING, size[0])
         x0, y0, x1, y1 = box[0] - _HALF_LINE, box[1] - _HALF_LINE, box[2] + _HALF_LINE, box[3] + _HALF_LINE
+        # The corners are best. After them comes any place that touches the box.
         xs = (x0, x1 - width)
         corners = [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in xs]
-        corners += [(x, y) for y in (y0, y1 - _TAG_HEIGHT) for x in (x0 - width, x1, *xs)]
+        corners += [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in range(int(x0), int(x1), _TAG_HEIGHT)]
+        rows = (y0 + row * _TAG_HEIGHT for row in range(int((y1 - y0) / _TAG_HEIGHT) + 1))
+        corners += [(x, y) for y in rows for x in (x0 - width, x1, *xs)]
         tags, boxes = [mark.tag for mark in marks], [each[1] for each in wanted]
         # A tag that names one side should not lie over the other.
         far_half = (0, 0, size[0] / 2, size[1]) if x0 + x1 > size[0] else (size[0] / 2, 0, *size)
@@ -67,7 +70,7 @@ def clearest(
     inside = [(max(min(x, size[0] - width), 0), max(min(y, size[1] - height), 0)) for x, y in corners]
     return min(
         ((x, y, x + width, y + height) for x, y in inside),
-        key=lambda place: [round(sum(overlap(place, box) for box in boxes)) for boxes in hidden],
+        key=lambda place: [round(sum(overlap(place, box) for box in boxes), 3) for boxes in hidden],
     )
 
 
