@@ -18,9 +18,10 @@ PARTIAL_SUFFIX = ".partial"
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
     try:
-        text = UnicodeDammit(path.read_bytes() or "", user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        data = path.read_bytes()
     except OSError as error:
         raise RadCarveError(f"cannot read {path}: {error.strerror}") from error
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
     if text is None or "\0" in text:
         raise RadCarveError(f"{path} is not text; save it as UTF-8. If it is a workbook, save the table as CSV")
     return unicodedata.normalize("NFC", text).rstrip("\x1a")
