@@ -5,7 +5,11 @@ import re
 from typing import Any
 
 from pydicom import Dataset, Sequence
+from pydicom.dataelem import RawDataElement
 from pydicom.multival import MultiValue
+from pydicom.tag import Tag
+
+_PATIENT_AND_STUDY = (0x0008, 0x0010, 0x0012, 0x0020)
 
 
 def values(header: Dataset, keyword: str) -> list[Any]:
@@ -41,3 +45,23 @@ def numbers(header: Dataset, keyword: str) -> list[float]:
 def identifier(header: Dataset, keyword: str) -> str | None:
     """An attribute as it is written, without its padding."""
     return "\\".join(map(str, values(header, keyword))).strip(" \0") or None
+
+
+def keep_stored_text(header: Dataset) -> None:
+    """Call on a newly parsed header. pydicom discards a value's bytes once it has decoded them, rightly or wrongly."""
+    raw = {tag: element.value or b"" for tag, element in header.items() if isinstance(element, RawDataElement)}
+    header.stored_text = {
+        tag: value.rstrip(b" \0")
+        for tag, value in raw.items()
+        if tag.group in _PATIENT_AND_STUDY and not _is_plain(value)
+    }
+
+
+def stored_text(header: Dataset, keyword: str) -> bytes | None:
+    """A patient or study attribute's bytes as the file had them. None for plain ASCII, or if no file was read."""
+    return getattr(header, "stored_text", {}).get(Tag(keyword))
+
+
+def _is_plain(value: bytes) -> bool:
+    # ISO 2022 writes other scripts in ASCII bytes, after an escape.
+    return value.isascii() and b"\x1b" not in value

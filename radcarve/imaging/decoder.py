@@ -30,7 +30,7 @@ def decode(dataset: Dataset, keyword: str) -> NDArray:
     """(rows, columns) or (rows, columns, 3) from the pixel data element `keyword`. Colour comes as RGB."""
     bits, high_bit = tags.numbers(dataset, "BitsStored"), tags.numbers(dataset, "HighBit")
     in_whole_words = _transfer_syntax(dataset) not in _END_MARKED
-    if in_whole_words and bits and high_bit and [1] <= bits <= high_bit < tags.numbers(dataset, "BitsAllocated"):
+    if in_whole_words and bits and high_bit and [1.0] <= bits <= high_bit < tags.numbers(dataset, "BitsAllocated"):
         # Old devices put the value at the top of its word, as High Bit says. Others write the tag and do not.
         width, top = int(bits[0]), int(high_bit[0]) + 1
         stored = _decode(dataset, keyword, bits_stored=top)

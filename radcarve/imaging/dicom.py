@@ -12,7 +12,7 @@ from pydicom.dataelem import RawDataElement
 from pydicom.pixels import apply_color_lut
 
 from radcarve.errors import InputRejected
-from radcarve.imaging import decoder, display, limits, shutter, tags
+from radcarve.imaging import attributes, decoder, display, limits, shutter, tags
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
 
 PREFIX_LENGTH = 132
@@ -72,6 +72,7 @@ def read_header(stream: BinaryIO) -> Dataset:
     header.file_meta = parsed.file_meta
     implicit, little_endian = parsed.original_encoding
     header.set_original_encoding(implicit, little_endian, parsed.original_character_set)
+    attributes.keep_stored_text(header)
     for keyword in ("SOPClassUID", "SOPInstanceUID"):
         stand_in = tags.identifier(parsed.file_meta, f"MediaStorage{keyword}")
         if stand_in and not tags.identifier(header, keyword):
