@@ -6,7 +6,17 @@ KERNELS := setup.py $(wildcard radcarve/runtime/kernels/*.[ch])
 
 .PHONY: install lint test starter
 
-$(BIN)/python:
+# Before anything is installed: is this a system and a Python that the packages install on?
+CHECK = @$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) scripts/check_platform.py
+.PHONY: check-platform check-sdk check-label
+check-platform:
+	$(CHECK)
+check-sdk:
+	$(CHECK) sdk
+check-label:
+	$(CHECK) label
+
+$(BIN)/python: | check-platform
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml $(KERNELS) | $(BIN)/python
@@ -14,7 +24,7 @@ $(VENV)/.installed: pyproject.toml $(KERNELS) | $(BIN)/python
 	touch $@
 
 # monailabel needs sam2, which RadCarve never runs. Left to itself, its build would download torch again.
-$(VENV)/.installed-sam2: | $(VENV)/.installed
+$(VENV)/.installed-sam2: | check-label $(VENV)/.installed
 	$(BIN)/pip install 'setuptools>=77'
 	SAM2_BUILD_CUDA=0 $(BIN)/pip install --no-build-isolation sam2
 	touch $@
@@ -59,7 +69,7 @@ $(DEMO)/input/RG1_J2KR.dcm: | $(VENV)/.installed
 	mkdir -p $(@D)
 	$(BIN)/python -c "import shutil, pydicom.data as data; shutil.copy(data.get_testdata_file('$(@F)', download=False), '$@')"
 
-demo: $(VENV)/.installed $(DEMO)/input/RG1_J2KR.dcm
+demo: check-sdk $(VENV)/.installed $(DEMO)/input/RG1_J2KR.dcm
 	ulimit -s 32768 2>/dev/null; HOLOSCAN_LOG_LEVEL=ERROR $(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
 	@$(BIN)/radcarve show $(DEMO)/output
 

@@ -24,7 +24,7 @@ def imports(folders):
                 found |= {alias.name.partition(".")[0]: path for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 found[node.module.partition(".")[0]] = path
-    ours = {*PACKAGES, "benchmarks", "docs", "radcarve_slicer", "tests"}
+    ours = {*PACKAGES, "benchmarks", "docs", "radcarve_slicer", "scripts", "tests"}
     return {name: path for name, path in found.items() if name not in sys.stdlib_module_names | ours}
 
 

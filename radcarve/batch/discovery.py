@@ -10,6 +10,8 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.files import PARTIAL_SUFFIX
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 
+_OUR_FILES = (layout.SUMMARY, layout.LOCK)
+
 
 @dataclass(frozen=True, slots=True)
 class Found:
@@ -61,7 +63,7 @@ def _search(root: Path, folder: Path, output: str, searched: set[str]) -> Iterat
         return
     for name in names:
         is_folder = os.path.isdir(root / folder / name)  # noqa: PTH112
-        if real == output and (_holds_results(root / folder / name) if is_folder else name == layout.SUMMARY):
+        if real == output and (_holds_results(root / folder / name) if is_folder else name in _OUR_FILES):
             continue
         if is_folder:
             yield from _search(root, folder / name, output, searched)

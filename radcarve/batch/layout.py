@@ -7,8 +7,12 @@ from typing import NamedTuple
 from radcarve.errors import RadCarveError
 
 SUMMARY = "summary.json"
+LOCK = ".radcarve.lock"
 RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
 """A hash, so that no text from a file can steer a path, and no path holds patient data."""
+NOT_ANALYSED = "not_analysed"
+"""The one format that is written in place of a report: for an image that fails, or is one of EXPLAINED_SKIPS."""
+EXPLAINED_SKIPS = ("child",)
 
 
 class Format(NamedTuple):
@@ -25,6 +29,7 @@ FORMATS = {
     "sc": Format("overlay.dcm", is_default=True),
     "html": Format("report.html", is_default=True),
     "png": Format("overlay.png", is_default=True),
+    NOT_ANALYSED: Format("not-analysed.dcm"),
 }
 DEFAULT_FORMATS = tuple(name for name, each in FORMATS.items() if each.is_default)
 FILE_NAMES = {name: each.file_name for name, each in FORMATS.items()}
@@ -33,7 +38,7 @@ FILE_NAMES = {name: each.file_name for name, each in FORMATS.items()}
 def outputs_for(formats: Iterable[str] | str) -> tuple[str, ...]:
     """The outputs that a list of formats asks for. "sr" means both SR documents."""
     names = formats.split(",") if isinstance(formats, str) else formats
-    wanted = {name.strip().lower() for name in names} - {""}
+    wanted = {name.strip().lower().replace("-", "_") for name in names} - {""}
     if not wanted or not wanted <= set(FORMATS):
         problem = f"unknown format {min(wanted - set(FORMATS))!r}" if wanted else "no format is given"
         raise RadCarveError(f"{problem}; the formats are {', '.join(FORMATS)}")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from radcarve.batch.layout import FILE_NAMES
+from radcarve.batch.layout import FILE_NAMES, NOT_ANALYSED
 from radcarve.export import dicom
 from radcarve.export.settings import ExportSettings
 from radcarve.export.source import Source, can_refer_to
@@ -38,9 +38,10 @@ class Results:
         cls, radiograph: Radiograph, model: ModelInfo, output: Path, wanted: Collection[str], settings: ExportSettings
     ) -> "Results":
         source = asdict(Source.of(radiograph.header)) if can_refer_to(radiograph.header) else None
-        content = _hash(radiograph.info.id, pixel_digest(radiograph), source)
+        content = short_hash(radiograph.info.id, pixel_digest(radiograph), source)
         warnings = [warning.code for warning in radiograph.warnings]
-        name = _hash(content, warnings, model.model_dump(), __version__, settings.model_dump())
+        name = short_hash(content, warnings, model.model_dump(), __version__, settings.model_dump())
+        wanted = [name for name in wanted if name != NOT_ANALYSED]
         outputs = tuple(name for name in wanted if source or name not in dicom.ROLES)
         note = "no SR or Secondary Capture: there is no DICOM instance to refer to"
         return cls(
@@ -70,5 +71,6 @@ class Results:
             write_atomically(self.folder / FILE_NAMES[name], data)
 
 
-def _hash(*parts: object) -> str:
+def short_hash(*parts: object) -> str:
+    """A hash of `parts`, in the form of layout.RESULT_FOLDER."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]

@@ -13,7 +13,8 @@ from radcarve.batch.discovery import check_inputs, discover
 from radcarve.batch.pipeline import INTERRUPTED, Job, Pipeline
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
-from radcarve.batch.summary import Entry, Summary, check_output
+from radcarve.batch.summary import Entry, Summary, claim_output
+from radcarve.batch.unreported import write_not_analysed
 from radcarve.errors import InputRejected
 from radcarve.export.settings import ExportSettings
 
@@ -25,6 +26,8 @@ _log = logging.getLogger(__name__)
 
 class Batch:
     """Call `run`, or else take each job through the stages, write them in order, and then call `close`.
+
+    Until then the output folder is this batch's alone, and another that is given it raises RadCarveError.
 
     Args:
         inputs: Files, and folders to search.
@@ -46,10 +49,15 @@ class Batch:
     ) -> None:
         paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
         check_inputs(paths)
-        check_output(Path(output))
         self._output, self._stop = Path(output), stop or Stop()
         outputs = layout.outputs_for(formats)
-        self._pipeline = Pipeline(model, self._output, outputs, settings or ExportSettings(), self._stop)
+        self._claim = claim_output(self._output)
+        self._model, self._settings, self._explains = (
+            model,
+            settings or ExportSettings(),
+            layout.NOT_ANALYSED in outputs,
+        )
+        self._pipeline = Pipeline(model, self._output, outputs, self._settings, self._stop)
         self._found = discover(paths, self._output)
         self._entries = [Entry.rejected(found, INTERRUPTED) for found in self._found]
         # For each image id, the index and content of the first file that had it, and of the one that was reported.
@@ -62,11 +70,16 @@ class Batch:
         return len(self._found)
 
     def run(self) -> Summary:
-        for job in self._read_ahead():
-            self.write(self.generate(self.plan(self.detect(job))))
-        return self.close()
+        """Report every file, and close the batch."""
+        try:
+            for job in self._read_ahead():
+                self.write(self.generate(self.plan(self.detect(job))))
+            return self.close()
+        finally:
+            self._claim.close()
 
     def load(self, index: int) -> Job:
+        """Read the file with this index, which is below `len(batch)`. The job's value is the radiograph."""
         return self._pipeline.read(self.job(index))
 
     def job(self, index: int) -> Job:
@@ -74,18 +87,26 @@ class Batch:
         return Job(index, self._found[index], rejection=self._found[index].rejection)
 
     def detect(self, job: Job) -> Job:
+        """Check that the pixels are a frontal chest, and find the regions."""
         return self._pipeline.detect(job)
 
     def plan(self, job: Job) -> Job:
+        """Group the regions into units."""
         return self._pipeline.plan(job)
 
     def generate(self, job: Job) -> Job:
+        """Write each unit's text and assemble it. The job's value becomes the `radcarve.Report`."""
         return self._pipeline.generate(job)
 
     def write(self, job: Job) -> None:
+        """Write the job's outputs, or note why it has none. Call it in the order of the indices."""
         if job.rejection is INTERRUPTED:
             return
         entry = self._resolve_duplicates(self._pipeline.render(job))
+        if self._explains and entry.reason:
+            rejection = InputRejected(entry.reason, entry.message or "", entry.status == "failed")
+            outputs = write_not_analysed(job.found.path, rejection, self._model.info, self._output, self._settings)
+            entry = entry.model_copy(update={"outputs": outputs})
         self._entries[job.index] = entry
         if job.results:
             self._name_clash(job.index, job.results)
@@ -95,10 +116,13 @@ class Batch:
         _log.log(level, "file %d of %d: %s%s", job.index + 1, len(self), outcome, " earlier" if entry.resumed else "")
 
     def close(self) -> Summary:
-        """Write `summary.json`."""
+        """Write `summary.json`, and let go of the output folder."""
         complete = all(entry.reason != INTERRUPTED.reason for entry in self._entries)
         summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
-        summary.write(self._output)
+        try:
+            summary.write(self._output)
+        finally:
+            self._claim.close()
         return summary
 
     def _read_ahead(self) -> Iterator[Job]:

@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
+
+from filelock import FileLock, Timeout
 
 from radcarve.batch import layout
 from radcarve.batch.discovery import Found
@@ -81,7 +84,28 @@ class Summary(Record):
             raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None
 
 
-def check_output(output: Path) -> None:
+def claim_output(output: Path) -> ExitStack:
+    """Hold the folder for this run, since two at once would each write a summary that is false of the other's files.
+
+    Close what this returns to let go. The system does so when the process ends, so a killed run blocks no other.
+    """
+    _check_summary(output)
+    lock = FileLock(output / layout.LOCK, blocking=False, mode=0o666, thread_local=False)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise RadCarveError(f"another run is writing to {output}; wait for it, or choose another folder") from None
+    except OSError as error:
+        raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
+    claim = ExitStack()
+    claim.callback(lock.release)
+    claim.enter_context(suppress(OSError))  # Windows cannot delete an open file.
+    claim.callback((output / layout.LOCK).unlink)
+    return claim
+
+
+def _check_summary(output: Path) -> None:
     """Refuse a folder that holds another program's `summary.json`, which a run would replace."""
     path = output / layout.SUMMARY
     try:

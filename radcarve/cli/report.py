@@ -16,7 +16,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
         epilog="Exit codes: 0 reported and nothing failed, 1 something failed, 2 wrong usage, 3 nothing to report, "
         "128 plus the signal when interrupted.",
     )
-    parser.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="a DICOM, PNG or JPEG file, or a folder")
+    parser.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="a DICOM or picture file, or a folder")
     parser.add_argument("-o", "--output", required=True, type=_path, metavar="OUT", help="the folder for the results")
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
             order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.precision, args.output, outputs)
             cluster.report(batch, order, args.workers, stop)
         summary = batch.close() if args.ray else batch.run()
-    if len(summary.inputs) == 1 and summary.inputs[0].outputs:
+    if len(summary.inputs) == 1 and summary.inputs[0].status == "reported":
         print_entry(summary.inputs[0], args.output)
     print(f"{summary}. See {args.output / layout.SUMMARY}")
     return summary.exit_code

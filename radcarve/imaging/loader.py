@@ -3,8 +3,11 @@
 import hashlib
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from pydicom import Dataset
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, picture
@@ -53,6 +56,16 @@ def load(path: Path) -> Radiograph:
         raise InputRejected(reason, message, failed=True) from None
     except OSError as error:
         raise InputRejected("unreadable", f"the file cannot be read: {error.strerror}", failed=True) from None
+
+
+def load_header(path: Path) -> Dataset | None:
+    """The header of a DICOM file, whatever is wrong with its pixels. None when there is none that can be read."""
+    with suppress(OSError, InputRejected):
+        if path.is_file():
+            with path.open("rb") as stream:
+                if dicom.recognises(stream.read(_START_LENGTH)):
+                    return dicom.read_header(stream)
+    return None
 
 
 def _read(stream: BinaryIO, path: Path) -> Radiograph:

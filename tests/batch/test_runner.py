@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pydicom import uid
+from pydicom import dcmread, uid
 
 from radcarve import cli, stages
 from radcarve.batch import results
@@ -24,6 +24,7 @@ from radcarve.batch.signals import Stop
 from radcarve.batch.summary import Summary
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
+from tests.export.checks import texts
 from tests.export.reports import MODEL, make_report
 from tests.imaging.variants import TWINS, chest, save
 
@@ -43,13 +44,17 @@ class Bench:
         self.on_detect(radiograph)
         return radiograph
 
-    def generate(self, model, radiograph):
+    def generate(self, network, radiograph, info, warnings):
         self.generated.append(radiograph.info.id)
-        return make_report(radiograph, model=model.info)
+        return make_report(radiograph, model=info)
 
-    def run(self, formats="json", info=MODEL, inputs=None, stop=None):
+    def batch(self, formats="json", info=MODEL, inputs=None, stop=None):
+        model = SimpleNamespace(info=info, network=None, warnings=())
+        return Batch(inputs or [self.input], self.output, model, formats, stop=stop)
+
+    def run(self, *arguments, **options):
         self.generated.clear()
-        summary = Batch(inputs or [self.input], self.output, SimpleNamespace(info=info), formats, stop=stop).run()
+        summary = self.batch(*arguments, **options).run()
         assert Summary.read(self.output) == summary
         return summary
 
@@ -92,7 +97,7 @@ def test_every_file_is_accounted_for(bench):
     assert stored["schema_version"] == 1
     assert (entries["ct"]["status"], entries["cut"]["status"]) == ("skipped", "failed")
     assert entries["z.dcm"]["root"] == str(bench.input)
-    assert list(entries["z.dcm"]["outputs"]) == list(FORMATS)
+    assert list(entries["z.dcm"]["outputs"]) == [name for name in FORMATS if name != "not_analysed"]
     assert list(entries["picture"]["outputs"]) == ["json", "html", "png"] and "no SR" in entries["picture"]["message"]
     listed = {bench.output / path for entry in entries.values() for path in entry.get("outputs", {}).values()}
     assert {path for path in bench.output.rglob("*") if path.is_file()} == listed | {bench.output / "summary.json"}
@@ -201,6 +206,37 @@ def test_another_programs_summary_is_not_replaced(bench, content):
     with pytest.raises(RadCarveError, match="not a RadCarve summary"):
         bench.run()
     assert (bench.output / "summary.json").read_text() == content
+
+
+def test_a_second_run_into_one_folder_is_refused_and_changes_nothing(bench):
+    bench.add("a")
+    first = bench.batch()
+    before = (bench.output / "summary.json").read_bytes()
+    bench.add("b")
+    with pytest.raises(RadCarveError, match="another run is writing to"):
+        bench.run()
+    assert (bench.output / "summary.json").read_bytes() == before
+    assert outcomes(first.run()) == {"a": "reported"}
+    assert outcomes(bench.run()) == {"a": "reported", "b": "reported"}
+
+
+def test_images_without_a_report_can_get_an_sr_that_says_so(bench):
+    bench.output = bench.input
+    bench.add("good")
+    save(bench.input / "blank", pixels=chest() * 0)
+    save(bench.input / "child", PatientAge="007Y", SOPInstanceUID="2.25.7")
+    save(bench.input / "ct", Modality="CT")
+    (bench.input / "cut").write_bytes(save(bench.input / "cut", SOPInstanceUID="2.25.8").read_bytes()[:5000])
+    (bench.input / "empty").touch()
+    assert not any(entry.outputs for entry in bench.run("sr").inputs if entry.reason)
+    bench.run("sr,not-analysed")
+    entries = {entry.source: entry.outputs for entry in bench.run("sr,not-analysed").inputs}
+    assert list(entries.pop("good")) == ["sr", "narrative"]
+    assert (entries.pop("ct"), entries.pop("empty")) == (None, None)
+    documents = {name: dcmread(bench.output / outputs["not_analysed"]) for name, outputs in entries.items()}
+    reasons = {name: texts(document, "Reason")[0].partition(":")[0] for name, document in documents.items()}
+    assert reasons == {"blank": "blank", "child": "child", "cut": "truncated"}
+    assert {(each.StudyInstanceUID, each.SeriesNumber) for each in documents.values()} == {("2.25.1002", 9004)}
 
 
 def test_one_input_needs_no_list(bench):
