@@ -14,6 +14,7 @@ from monai.deploy.core import Application, RuntimeEnv, parse_args
 from monai.deploy.core.arg_parser import set_up_logging
 
 import radcarve
+from monai_app.models import bundle_in
 from radcarve.batch import layout
 from radcarve.batch.discovery import check_inputs
 from radcarve.batch.signals import Stop
@@ -71,13 +72,5 @@ def _batch_from(argv: list[str], stop: Stop) -> Batch:
     outputs = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.DEFAULT_FORMATS)
     models = args.model or environment.model
     device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
-    model = radcarve.load(_bundle_in(Path(models)) if models else None, device, precision)
+    model = radcarve.load(bundle_in(Path(models)) if models else None, device, precision)
     return Batch([source], args.output or environment.output or "output", model, outputs, stop=stop)
-
-
-def _bundle_in(models: Path) -> Path:
-    """The packager puts each model in a folder of its own under the models folder."""
-    bundles = list(models.glob("*/configs/metadata.json"))
-    if len(bundles) == 1 and not (models / "configs").is_dir():
-        return bundles[0].parent.parent
-    return models

@@ -1,5 +1,6 @@
 """Takes each received image to its results, or to the reason that it has none."""
 
+import itertools
 import logging
 import threading
 
@@ -7,8 +8,9 @@ from monai_app.node.analyst import Analyst
 from monai_app.node.config import NodeConfig
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
-from monai_app.node.spool import NOT_ANALYSED, Fingerprint, QueuedImage, Spool
-from monai_app.node.worker import Stopping, Worker, WorkerLost
+from monai_app.node.spool import Fingerprint, QueuedImage, Spool
+from monai_app.node.worker import Stopping, Worker, WorkerDied, WorkerLost
+from radcarve.batch.layout import NOT_ANALYSED
 from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.export import dicom
 from radcarve.export.source import derive_uid
@@ -46,7 +48,7 @@ class Analysis:
         if self._worker is None or not self._worker.alive:
             self.close()
             self._worker, self._model = self._start_worker()
-        job = self._spool.next("received")
+        job = self._spool.next_analysis()
         if job is None:
             return False
         # Counted beforehand, for an image that takes down the whole node, as by exhausting the machine's memory.
@@ -72,17 +74,24 @@ class Analysis:
         self._worker = None
 
     def _start_worker(self) -> tuple[Worker, ModelInfo]:
-        if self._stopping.is_set():
-            raise Stopping
-        worker = Worker(self._analyst, self._config, self._stopping)
-        try:
-            model: ModelInfo = worker.call("start")
-        except (RadCarveError, WorkerLost) as error:
-            worker.end()
-            if self._stopping.wait(0.5):
-                # A signal to the whole group can reach a worker too young to ignore it.
-                raise Stopping from None
-            raise ModelError(f"the model cannot be loaded: {error}") from None
+        for deaths in itertools.count(1):
+            if self._stopping.is_set():
+                raise Stopping
+            worker = Worker(self._analyst, self._config, self._stopping)
+            try:
+                model: ModelInfo = worker.call("start")
+                break
+            except (RadCarveError, WorkerLost) as error:
+                worker.end()
+                if self._stopping.wait(0.5):
+                    # A signal to the whole group can reach a worker too young to ignore it.
+                    raise Stopping from None
+                if not isinstance(error, WorkerDied):
+                    raise ModelError(f"the model cannot be loaded: {error}") from None
+                delay = self._config.retry.delay(deaths)
+                self._metrics.crashes.inc()
+                _log.error("%s while it loaded the model; next try in %g s", error, delay)
+                self._stopping.wait(delay)
         self._metrics.model.info(model.model_dump())
         _log.info("loaded the model %s %s", model.name, model.version)
         return worker, model
@@ -91,12 +100,17 @@ class Analysis:
         timeout = self._config.model.timeout_seconds
         try:
             fingerprint = worker.call("open", self._spool.image(job.id), timeout=timeout)
-            if self._spool.has_results(fingerprint):
+            withheld = self._spool.withheld(fingerprint)
+            # A resend is no duplicate when results.send has gained a kind of result since.
+            if withheld is not None and (self._config.shadow or withheld.isdisjoint(self._config.results.send)):
                 self._record_outcome(job, "duplicate")
             elif self._spool.clashes(fingerprint):
                 self._reject(job, _CLASH)
             else:
-                self._record_outcome(job, "reported", results=(worker.call("report", timeout=timeout), fingerprint))
+                files = worker.call("report", timeout=timeout)
+                if withheld:
+                    files = {role: files[role] for role in files if role in withheld}
+                self._record_outcome(job, "reported", results=(files, fingerprint))
         except InputRejected as rejection:
             self._reject(job, rejection)
         except RadCarveError as error:
@@ -119,7 +133,7 @@ class Analysis:
             self._record_outcome(job, "failed-without-sr", rejection)
             return
         fingerprint = Fingerprint(derive_uid(document.SOPInstanceUID, self._config.shadow))
-        if self._spool.has_results(fingerprint):
+        if self._spool.withheld(fingerprint) is not None:
             self._record_outcome(job, "duplicate")
         else:
             self._record_outcome(job, outcome, rejection, (files, fingerprint))

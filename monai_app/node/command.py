@@ -6,7 +6,8 @@ import threading
 from pathlib import Path
 
 
-def register(subparsers: argparse._SubParsersAction) -> None:
+def register(subparsers: argparse._SubParsersAction, model: Path | None = None) -> None:
+    """Add the command. `model` is the bundle for a config that names none, in place of the starter."""
     parser = subparsers.add_parser(
         "serve",
         help="run a DICOM node that returns reports to a PACS",
@@ -15,10 +16,11 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("config", type=Path, metavar="CONFIG", help="the node's YAML file")
     parser.add_argument("--check", action="store_true", help="check the file, print every setting, and exit")
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, model=model)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Serve until a signal comes, and return the exit code."""
     from radcarve.batch.signals import stop_on_signals
 
     with stop_on_signals() as stop:
@@ -27,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
         from monai_app.node.config import read_config
 
         config = read_config(args.config)
+        if args.model and not config.model.path:
+            config = config.model_copy(update={"model": config.model.model_copy(update={"path": args.model})})
         if args.check:
             print(
                 yaml.safe_dump(config.model_dump(mode="json", exclude_none=True), sort_keys=False),

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from radcarve.batch.layout import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
 from radcarve.export.settings import ExportSettings
 from radcarve.language.files import read_mapping
@@ -75,7 +76,7 @@ Seconds = Annotated[float, Field(gt=0, le=86400)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
 File = Annotated[Location, AfterValidator(_readable)]
 
-_SECTIONS = ("queue", "listen", "retry", "model", "results", "monitoring", "tls")
+_SECTIONS = ("queue", "listen", "delivery", "retry", "model", "results", "monitoring", "tls")
 
 
 class _Section(Record):
@@ -187,6 +188,11 @@ class StowRs(_Section):
         return self
 
 
+class DeliverySettings(_Section):
+    max_connections: int = Field(default=8, ge=1)
+    """More than one is opened only to overtake a delivery that is taking long."""
+
+
 class Retry(_Section):
     first_seconds: Seconds = 5
     max_seconds: Seconds = 300
@@ -219,7 +225,7 @@ class Results(ExportSettings, _Section):
         "narrative",
         "sc",
     )
-    explain_skips: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("child",)
+    explain_skips: Annotated[tuple[str, ...], BeforeValidator(_listed)] = EXPLAINED_SKIPS
     """Reasons for a skip that get a "not analysed" SR, as every failure does."""
 
     def export_settings(self) -> ExportSettings:
@@ -238,6 +244,7 @@ class NodeConfig(_Section):
     listen: Listen = Listen()
     destination: Annotated[CStore | StowRs, Field(discriminator="protocol")] | None = None
     shadow: bool = False
+    delivery: DeliverySettings = DeliverySettings()
     retry: Retry = Retry()
     model: ModelSettings = ModelSettings()
     results: Results = Results()

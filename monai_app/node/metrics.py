@@ -1,17 +1,28 @@
 """What Prometheus sees. Every label is one of our own codes."""
 
 from functools import partial
+from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 
 from monai_app.node.spool import Spool
 
+Refusal = Literal[
+    "address", "calling-title", "called-title", "busy", "tls", "not-dicom", "protocol", "service", "transfer-syntax"
+]
+"""Why a caller is turned away."""
+
 
 class Metrics:
+    """The node's metrics, in a registry of their own."""
+
     def __init__(self, spool: Spool) -> None:
         self.registry = registry = CollectorRegistry()
         self.stores = Counter("radcarve_stores", "C-STORE requests, by answer", ["result"], registry=registry)
-        self.callers_refused = Counter("radcarve_callers_refused", "Connections turned away", registry=registry)
+        self.callers_refused = Counter("radcarve_callers_refused", "Callers turned away", ["cause"], registry=registry)
+        for cause in get_args(Refusal):
+            self.callers_refused.labels(cause)
+        self.probes = Counter("radcarve_probes", "Connections that ended without a word", registry=registry)
         self.images = Counter("radcarve_images", "Images settled, by outcome", ["outcome", "reason"], registry=registry)
         self.crashes = Counter("radcarve_analysis_crashes", "Analyses that died or hung", registry=registry)
         self.deliveries = Counter("radcarve_deliveries", "Tries to deliver an image", ["result"], registry=registry)

@@ -36,6 +36,7 @@ class Node:
         self._stopping = threading.Event()
         self._faults: dict[str, bool] = {}
         self._fatal: ModelError | None = None
+        self._delivery: Delivery | None = None
 
     def __enter__(self) -> Self:
         config, listen = self._config, self._config.listen
@@ -48,8 +49,9 @@ class Node:
             self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS)
             self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS)
             if config.destination and not config.shadow:
-                delivery = Delivery(config, config.destination, spool, metrics, self._stopping)
-                self._repeat(stack, "delivery", delivery.step, _IDLE_SECONDS)
+                self._delivery = Delivery(config, config.destination, spool, metrics)
+                stack.callback(self._delivery.close, _GRACE_SECONDS)
+                self._repeat(stack, "delivery", self._delivery.step, _IDLE_SECONDS)
             self._receiver = _serve(stack, listen, lambda: Receiver(listen, spool, metrics))
             _serve(
                 stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics.registry, self.problems)
@@ -74,10 +76,12 @@ class Node:
             raise self._fatal
 
     def problems(self) -> list[str]:
+        """The codes that /health gives."""
         found = {
             "model-loading": not self._analysis.model_loaded,
             "write-failed": self._receiver.cannot_write,
-            "delivery-failing": self._spool.count_undeliverable() > 0,
+            "senders-refused": self._receiver.refused_lately,
+            "delivery-failing": self._delivery is not None and self._delivery.failing,
             **{f"{name}-error": failed for name, failed in self._faults.items()},
         }
         shortage = self._spool.shortage()

@@ -5,24 +5,24 @@ the row that names them, so a process that dies at any point leaves a job in its
 """
 
 import errno
+import math
 import secrets
 import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from monai_app.node.config import Queue
-from radcarve.batch.layout import FILE_NAMES
+from radcarve.batch.layout import FILE_NAMES, NOT_ANALYSED
 from radcarve.errors import RadCarveError
 from radcarve.files import PARTIAL_SUFFIX, write_atomically
 
 FORMAT_VERSION = 1
-NOT_ANALYSED = "not_analysed"
-_FILE_NAMES = {**FILE_NAMES, NOT_ANALYSED: "not-analysed.dcm"}
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE jobs (
@@ -31,7 +31,7 @@ CREATE TABLE jobs (
     received REAL NOT NULL,
     due REAL NOT NULL,                       -- when to take it next; for a finished job, when it finished
     attempts INTEGER NOT NULL DEFAULT 0,     -- at the step that it waits for
-    unsent TEXT NOT NULL DEFAULT '',
+    unsent TEXT NOT NULL DEFAULT '',         -- for a finished job, what results.send left out
     results TEXT, instance TEXT, pixels TEXT
 );
 CREATE INDEX by_state ON jobs (state, due);
@@ -68,6 +68,7 @@ class Spool:
     def __init__(self, settings: Queue) -> None:
         self._settings, self._lock, self._admission = settings, threading.Lock(), threading.Lock()
         self._folder, self._reserve = settings.folder, settings.min_free_mb * 2**20
+        self._clock_offset = time.time() - time.monotonic()
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = _connect(self._folder / "queue.sqlite3")
@@ -80,10 +81,11 @@ class Spool:
             self._database.close()
 
     def image(self, job: str) -> Path:
+        """Where the job's image is, until it is purged."""
         return self._folder / "images" / f"{job}.dcm"
 
     def result(self, job: str, role: str, shadow: bool = False) -> Path:
-        return self._folder / ("shadow" if shadow else "results") / f"{job}.{_FILE_NAMES[role]}"
+        return self._folder / ("shadow" if shadow else "results") / f"{job}.{FILE_NAMES[role]}"
 
     def add(self, image: bytes) -> tuple[str, None] | tuple[None, Shortage]:
         """The new job, which is on disk when this returns, or else why there is no room."""
@@ -111,28 +113,33 @@ class Spool:
         return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
 
     def count_undeliverable(self) -> int:
+        """How many jobs wait for another try at delivery."""
         return int(self._run("SELECT count(*) FROM jobs WHERE state = 'ready' AND attempts > 0")[0][0])
 
     def longest_wait(self) -> float:
         oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
-        return 0.0 if oldest is None else max(time.time() - oldest, 0.0)
+        return 0.0 if oldest is None else max(self._steady_time() - oldest, 0.0)
 
-    def next(self, state: Waiting) -> QueuedImage | None:
-        """The job that has been due longest. One that never failed is due even if the clock was set back."""
-        rows = self._run(
-            "SELECT id, attempts, unsent FROM jobs WHERE state = ? AND (state = 'received' OR attempts = 0 OR due <= ?)"
-            " ORDER BY due LIMIT 1",
-            state,
-            time.time(),
-        )
-        return QueuedImage(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
+    def next_analysis(self) -> QueuedImage | None:
+        """The image that has waited longest."""
+        return self._first("state = 'received' ORDER BY due")
+
+    def next_delivery(self, in_hand: Collection[str], attempts_below: float = math.inf) -> QueuedImage | None:
+        """Of the jobs that are due, the one that has failed least, and of those the one that has been due longest."""
+        others = f"id NOT IN ({', '.join('?' * len(in_hand))})"
+        is_due = "(attempts = 0 OR (attempts < ? AND due <= ?))"
+        condition = f"state = 'ready' AND {others} AND {is_due} ORDER BY attempts, due"
+        return self._first(condition, *in_hand, attempts_below, self._steady_time())
 
     def set_attempts(self, job: str, attempts: int, delay: float = 0) -> None:
         """Also sends the job to the back of its queue."""
-        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, time.time() + delay, job)
+        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, self._steady_time() + delay, job)
 
-    def has_results(self, fingerprint: Fingerprint) -> bool:
-        return bool(self._run("SELECT 1 FROM jobs WHERE results = ? LIMIT 1", fingerprint.results))
+    def withheld(self, fingerprint: Fingerprint) -> set[str] | None:
+        """The roles that every job with these results finished without sending. None when no job has had them."""
+        rows = self._run("SELECT state, unsent FROM jobs WHERE results = ?", fingerprint.results)
+        left_out = [set() if state == "ready" else set(unsent.split()) for state, unsent in rows]
+        return set.intersection(*left_out) if rows else None
 
     def clashes(self, fingerprint: Fingerprint) -> bool:
         """Whether other pixels were reported under this SOPInstanceUID."""
@@ -144,7 +151,7 @@ class Spool:
         # Results pile up in an outage. On a full disk the database could not record their delivery either.
         if self.free_bytes() - sum(map(len, files.values())) < self._reserve / 2:
             raise OSError(errno.ENOSPC, "less than half of min_free_mb would be left")
-        for role in _FILE_NAMES:
+        for role in FILE_NAMES:
             if role in files:
                 write_atomically(self.result(job, role, shadow), files[role])
             else:
@@ -153,13 +160,15 @@ class Spool:
             "UPDATE jobs SET state = ?, due = ?, attempts = 0, unsent = ?, results = ?, instance = ?, pixels = ?"
             " WHERE id = ?",
             "finished" if shadow else "ready",
-            time.time(),
-            " ".join(role for role in files if _FILE_NAMES[role].endswith(".dcm")),
+            time.time() if shadow else self._steady_time(),
+            " ".join(role for role in files if FILE_NAMES[role].endswith(".dcm")),
             fingerprint.results,
             fingerprint.instance,
             fingerprint.pixels,
             job,
         )
+        if shadow:
+            self._mark_finished(job)
 
     def set_unsent(self, job: str, roles: Sequence[str]) -> None:
         self._run("UPDATE jobs SET unsent = ? WHERE id = ?", " ".join(roles), job)
@@ -168,7 +177,9 @@ class Spool:
         self._run("UPDATE jobs SET state = 'received', attempts = 0, results = NULL WHERE id = ?", job)
 
     def finish(self, job: str) -> None:
-        self._run("UPDATE jobs SET state = 'finished', due = ?, unsent = '' WHERE id = ?", time.time(), job)
+        """Nothing more is to be done for the job."""
+        self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", time.time(), job)
+        self._mark_finished(job)
 
     def purge(self) -> None:
         """Delete finished jobs' files, but for shadow results, once they are old or their room is needed."""
@@ -177,7 +188,7 @@ class Spool:
             [(job, finished)] = oldest
             if finished > expiry and self.free_bytes() >= 2 * self._reserve:
                 break
-            for path in (self.image(job), *(self.result(job, role) for role in _FILE_NAMES)):
+            for path in (self.image(job), *(self.result(job, role) for role in FILE_NAMES), self._marker(job)):
                 path.unlink(missing_ok=True)
             self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)
         forgotten = time.time() - self._settings.remember_days * 86400
@@ -189,13 +200,36 @@ class Spool:
             for partial in (self._folder / name).glob(f".*{PARTIAL_SUFFIX}"):
                 partial.unlink()
         # An image without a row may be one that was never acknowledged, or the database may have been removed.
-        for image in sorted((self._folder / "images").glob("*.dcm")):
-            self._insert(image.stem)
-        # Whoever restarts the node may just have mended the destination.
-        self._run("UPDATE jobs SET due = received WHERE state = 'ready'")
+        # One that was finished must stay so, or what shadow mode kept from the PACS would now be sent to it.
+        for job in sorted(image.stem for image in (self._folder / "images").glob("*.dcm")):
+            traces = (self._marker(job), *(self.result(job, role, shadow=True) for role in ("sr", NOT_ANALYSED)))
+            self._insert(job, "finished" if any(path.exists() for path in traces) else "received")
+        for (job,) in self._run("SELECT id FROM jobs WHERE state = 'finished'"):
+            self._mark_finished(job)
+        # Whoever restarts the node may just have mended the destination, or set the clock back.
+        now = self._steady_time()
+        waiting = "state IN ('received', 'ready')"
+        self._run(f"UPDATE jobs SET received = min(received, ?), due = min(due, ?) WHERE {waiting}", now, now)
 
-    def _insert(self, job: str) -> None:
-        self._run("INSERT OR IGNORE INTO jobs (id, received, due) VALUES (?, ?, ?)", job, time.time(), time.time())
+    def _insert(self, job: str, state: str = "received") -> None:
+        now = self._steady_time()
+        self._run("INSERT OR IGNORE INTO jobs (id, state, received, due) VALUES (?, ?, ?, ?)", job, state, now, now)
+
+    def _marker(self, job: str) -> Path:
+        return self._folder / "results" / f"{job}.finished"
+
+    def _mark_finished(self, job: str) -> None:
+        """Only a rebuilt database needs the mark, so a disk too full for it must not hold up the job."""
+        with suppress(OSError):
+            self._marker(job).touch()
+
+    def _steady_time(self) -> float:
+        """For waiting jobs: the time as it was at the start, plus what has passed, however the clock is set since."""
+        return self._clock_offset + time.monotonic()
+
+    def _first(self, condition: str, *values: object) -> QueuedImage | None:
+        rows = self._run(f"SELECT id, attempts, unsent FROM jobs WHERE {condition} LIMIT 1", *values)
+        return QueuedImage(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:

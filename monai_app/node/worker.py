@@ -18,6 +18,10 @@ class WorkerLost(Exception):
     """The worker died, hung or met an unexpected error, and has been ended. The message has no patient data."""
 
 
+class WorkerDied(WorkerLost):
+    """The worker's process ended without a word, as when it is killed for want of memory."""
+
+
 class Stopping(Exception):
     """The node is stopping, so the worker has been ended."""
 
@@ -55,7 +59,7 @@ class Worker:
             raise
         except (EOFError, OSError):
             self.end()
-            raise WorkerLost(f"the analysis process died (exit code {self._process.exitcode})") from None
+            raise WorkerDied(f"the analysis process died (exit code {self._process.exitcode})") from None
         return answer
 
     def end(self) -> None:

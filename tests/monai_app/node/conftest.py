@@ -1,9 +1,13 @@
+import threading
 from contextlib import ExitStack
 
 import pytest
 
 from monai_app.node.config import read_config
+from monai_app.node.metrics import Metrics
+from monai_app.node.receiver import Receiver
 from monai_app.node.service import Node
+from monai_app.node.spool import Spool
 from tests.monai_app.node.peers import Pacs, Site
 from tests.monai_app.node.scripted import ScriptedAnalyst
 
@@ -18,6 +22,24 @@ def pacs():
 @pytest.fixture
 def site(tmp_path, pacs):
     return Site(tmp_path, destination=pacs.settings)
+
+
+@pytest.fixture
+def listen(site):
+    """Starts a receiver alone, with no analysis behind it."""
+    with ExitStack() as stack:
+
+        def listen(**sections):
+            site.configure(**sections)
+            config = read_config(site.path)
+            spool = Spool(config.queue)
+            stack.callback(spool.close)
+            receiver = stack.enter_context(Receiver(config.listen, spool, Metrics(spool)))
+            threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
+            stack.callback(receiver.shutdown)
+            return receiver
+
+        yield listen
 
 
 @pytest.fixture

@@ -12,6 +12,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import requests
+
+from radcarve.export.dicom import encode
 from tests.monai_app.node.peers import LOOPBACK, free_port, get, wait_for
 
 PROGRAM = shutil.which("Orthanc") or "/usr/sbin/Orthanc"
@@ -83,11 +86,18 @@ class Orthanc:
         self._process.terminate()
         self._process.wait()
 
+    def upload(self, dataset):
+        with requests.Session() as session:
+            session.trust_env = False
+            url = f"http://{LOOPBACK}:{self.http_port}/instances"
+            session.post(url, encode(dataset), timeout=120).raise_for_status()
+
     def instances(self):
         """(study UID, series number, Orthanc's id) of everything that it holds."""
+        every_series = get(self.http_port, "/series?expand").json()
         studies = {item["ID"]: item["MainDicomTags"] for item in get(self.http_port, "/studies?expand").json()}
         return sorted(
             (studies[series["ParentStudy"]]["StudyInstanceUID"], int(series["MainDicomTags"]["SeriesNumber"]), instance)
-            for series in get(self.http_port, "/series?expand").json()
+            for series in every_series
             for instance in series["Instances"]
         )

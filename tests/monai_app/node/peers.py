@@ -18,6 +18,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.data import get_testdata_file
 from pydicom.dataset import FileMetaDataset
 from pynetdicom import AE, evt
+from pynetdicom.sop_class import Verification
 
 PATIENT_NAME = "Synthetic^Testpatient"
 PATIENT_ID = "SYNTHETIC-4711"
@@ -95,8 +96,22 @@ def storescu(port, *files, options=(), called="RADCARVE"):
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment)
 
 
+def echo(site, **options):
+    """The status of a C-ECHO, or else why there was none."""
+    association = site.associate([(Verification,)], **options)
+    if not association.is_established:
+        return association.acceptor.primitive.reason_str if association.is_rejected else "no association"
+    try:
+        return association.send_c_echo().Status
+    finally:
+        association.release()
+
+
 class Pacs:
-    """A storage SCP that records every object it accepts, repeats included. `answer` gives each one's status."""
+    """A storage SCP that records every object it accepts, repeats included.
+
+    `answer` gives each one's status, or "abort".
+    """
 
     CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
 
@@ -104,8 +119,9 @@ class Pacs:
         self.port, self.received, self.answer, self._server = free_port(), [], lambda dataset: 0, None
         self.settings = {"protocol": "c-store", "ae_title": "PACS", "host": LOOPBACK, "port": self.port}
 
-    def start(self, classes=CLASSES, syntax=uid.ExplicitVRLittleEndian, tls=None):
+    def start(self, classes=CLASSES, syntax=uid.ExplicitVRLittleEndian, tls=None, version="PACS_1"):
         entity = AE("PACS")
+        entity.implementation_version_name = version
         entity.require_called_aet = True
         for sop_class in classes:
             entity.add_supported_context(sop_class, syntax)
@@ -125,6 +141,9 @@ class Pacs:
         dataset = event.dataset
         dataset.file_meta = event.file_meta
         status = self.answer(dataset)
+        if status == "abort":
+            event.assoc.abort()
+            return 0xC000
         if status == 0 or status >> 12 == 0xB:
             self.received.append(dataset)
         return status
@@ -141,6 +160,8 @@ class Site:
             "queue": {"folder": "queue", "min_free_mb": 0},
             "listen": {"port": self.port},
             "monitoring": {"port": self.http_port},
+            # So that results arrive in order, however slow the machine is.
+            "delivery": {"max_connections": 1},
             "retry": {"first_seconds": 0.1, "max_seconds": 0.4},
         }
         self.configure(**sections)
@@ -150,11 +171,11 @@ class Site:
             self.settings[name] = self.settings.get(name, {}) | value if isinstance(value, dict) else value
         self.path.write_text(yaml.safe_dump(json.loads(json.dumps(self.settings, default=str))))
 
-    def launch(self, program=("-m", "radcarve")):
+    def launch(self, program=("-m", "radcarve"), **options):
         """`radcarve serve` in a process group of its own, once it listens. It logs to node.log."""
         with (self.folder / "node.log").open("a") as log:
             command = [sys.executable, *program, "serve", str(self.path)]
-            process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+            process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
         try:
             wait_for(lambda: process.poll() is not None or self.problems() is not None)
             assert process.poll() is None, self.log()

@@ -20,6 +20,9 @@ class ScriptedAnalyst(Analyst):
     """An image's ImageComments say what the model does with it."""
 
     def _load_model(self):
+        if (order := self._config.queue.folder.parent / "die while loading").exists():
+            order.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
         return MODEL
 
     def _draft(self, radiograph):

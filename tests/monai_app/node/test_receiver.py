@@ -5,51 +5,16 @@ import os
 import socket
 import ssl
 import stat
-import threading
-from contextlib import ExitStack
 
-import pytest
 import trustme
 from pydicom import dcmread, uid
 from pynetdicom import _config
-from pynetdicom.sop_class import Verification
 
-from monai_app.node.config import read_config
-from monai_app.node.metrics import Metrics
-from monai_app.node.receiver import Receiver
-from monai_app.node.spool import Spool
-from tests.monai_app.node.peers import LOOPBACK, make_image, save, storescu
-
-
-@pytest.fixture
-def listen(site):
-    with ExitStack() as stack:
-
-        def listen(**sections):
-            site.configure(**sections)
-            config = read_config(site.path)
-            spool = Spool(config.queue)
-            stack.callback(spool.close)
-            receiver = stack.enter_context(Receiver(config.listen, spool, Metrics(spool)))
-            threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
-            stack.callback(receiver.shutdown)
-            return receiver
-
-        yield listen
+from tests.monai_app.node.peers import LOOPBACK, echo, make_image, save, storescu
 
 
 def stored(site):
     return list((site.queue / "images").iterdir())
-
-
-def echo(site, **options):
-    association = site.associate([(Verification,)], **options)
-    if not association.is_established:
-        return association.acceptor.primitive.reason_str if association.is_rejected else "no association"
-    try:
-        return association.send_c_echo().Status
-    finally:
-        association.release()
 
 
 def test_it_listens_on_loopback_and_answers_to_its_title(site, listen):

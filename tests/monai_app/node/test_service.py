@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import shutil
 from itertools import pairwise
 
 import pytest
@@ -119,6 +120,43 @@ def test_shadow_mode_keeps_results_and_never_sends_them(site, pacs, start):
     assert sorted(dcmread(path).SeriesNumber for path in shadow.glob("*.dcm")) == sorted(REPORTED * 2 + NOT_ANALYSED)
     reports = [json.loads(path.read_text()) for path in shadow.glob("*.json")]
     assert {report["image"]["id"] for report in reports} == {kept.SOPInstanceUID, resent.SOPInstanceUID}
+
+
+def test_a_rebuilt_database_sends_nothing_that_shadow_mode_finished(site, pacs, start):
+    pacs.start()
+    start(shadow=True)
+    kept, new = make_image(), make_image()
+    site.send(kept, kept, make_image(chest() * 0))
+    site.drain()
+    start(queue={"folder": "elsewhere"})
+    (site.queue / "queue.sqlite3").unlink()
+    shutil.rmtree(site.queue / "shadow")
+
+    start(shadow=False, queue={"folder": "queue"})
+    site.send(new)
+    site.drain()
+    assert (len(pacs.received), pacs.series(new)) == (3, REPORTED)
+
+
+def test_a_resend_delivers_what_results_send_has_gained_and_no_more(site, pacs, start):
+    pacs.start()
+    image = make_image()
+    for send, expected in (("sr", [9001]), ("sr, sc", [9001, 9003]), ("narrative, sc", REPORTED)):
+        start(results={"send": send}, queue={"keep_hours": 0})
+        site.send(image, image)
+        site.drain()
+        assert pacs.series(image) == expected
+
+
+def test_a_worker_that_is_killed_while_it_loads_is_replaced(site, pacs, start, caplog):
+    (site.folder / "die while loading").touch()
+    pacs.start()
+    start()
+    image = make_image()
+    site.send(image)
+    site.drain()
+    assert "died (exit code -9) while it loaded the model" in caplog.text
+    assert (pacs.series(image), site.problems()) == (REPORTED, [])
 
 
 def test_an_outage_backs_off_fills_the_queue_and_loses_nothing(site, pacs, start, caplog):

@@ -30,9 +30,9 @@ def test_only_finished_images_are_deleted_and_they_are_remembered_for_longer(set
 
         assert after(0.9) == [1, 2, 2]
         assert after(47) == [1, 2, 0]
-        assert spool.has_results(Fingerprint(delivered))
+        assert spool.withheld(Fingerprint(delivered)) is not None
         assert after(49) == [1, 2, 0]
-        assert not spool.has_results(Fingerprint(delivered))
+        assert spool.withheld(Fingerprint(delivered)) is None
 
 
 def test_a_short_disk_drops_the_oldest_finished_image_and_keeps_room_for_the_database(tmp_path, monkeypatch):
@@ -61,8 +61,29 @@ def test_images_outlive_a_damaged_database(settings):
         Spool(settings)
     database.unlink()
     with closing(Spool(settings)) as spool:
-        assert spool.next("received").id == job
+        assert spool.next_analysis().id == job
         assert list((settings.folder / "images").iterdir()) == [spool.image(job)]
+
+
+def test_shadow_results_stay_unsent_when_a_queue_without_marks_is_rebuilt(settings):
+    with closing(Spool(settings)) as spool:
+        job, _ = spool.add(b"image")
+        spool.store_results(job, {"sr": b"result"}, Fingerprint(job), shadow=True)
+    for path in (settings.folder / "queue.sqlite3", *settings.folder.glob("results/*.finished")):
+        path.unlink()
+    with closing(Spool(settings)) as spool:
+        assert spool.next_analysis() is None
+
+
+def test_a_restart_retries_at_once_even_with_the_clock_set_back(settings, monkeypatch):
+    with closing(Spool(settings)) as spool:
+        job, _ = spool.add(b"image")
+        spool.store_results(job, {"sr": b"result"}, Fingerprint(job), shadow=False)
+        spool.set_attempts(job, 1, delay=300)
+        assert spool.next_delivery([]) is None
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() - 86400)
+    with closing(Spool(settings)) as spool:
+        assert spool.next_delivery([]).id == job
 
 
 def test_a_newer_queue_is_left_alone(settings):
