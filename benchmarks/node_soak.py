@@ -1,14 +1,19 @@
-"""Sends images to the node over four associations, while killing it five times and stopping Orthanc for a while.
+"""Sends images to the node over four associations, while its network, its peers and its own process fail.
 
     python -m benchmarks.node_soak [--images 1000] [--model DIR]
 
-Like a modality, a sender repeats an image until it is acknowledged and never after. At the end a twentieth of the
-images are sent again. Exits 1 if any study lacks a result or has one twice.
+The node is killed five times, and delivers by turns to a slow STOW-RS server and by C-STORE, both in front of Orthanc.
+These choke on five objects until the end, and are all stopped for a while. A load balancer probes the node's port
+throughout. Like a modality, a sender repeats an image until it is acknowledged and never after. At the end a twentieth
+of the images are sent again.
+
+Exits 1 if a study lacks a result or has one twice, a sender is turned away, or a good result waits behind a bad one.
 """
 
 import argparse
 import json
 import random
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,18 +22,24 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle, pairwise
 from pathlib import Path
+from typing import Any
 
-from pydicom import uid
+from pydicom import dcmread, uid
 
 from benchmarks.films import write_films
+from benchmarks.gateway import POISONED_SERIES, Arrival, Gateway
 from tests.monai_app.node.orthanc import Orthanc, private_network
-from tests.monai_app.node.peers import Site, wait_for
+from tests.monai_app.node.peers import LOOPBACK, Site, wait_for
 
 ASSOCIATIONS = 4
 SERIES = (9001, 9002, 9003)
 RETRY_SECONDS = 15
 STALL_SECONDS = 900
+TIMEOUT_SECONDS = 30
+"""For one delivery, so also how long an object that hangs would hold up one that waited behind it."""
+POISON = ("abort", "hang", "abort", "hang", "abort")
 # As fractions of the images settled. The queue is short, so that images are still arriving at each of them.
 EVENTS = ((0.1, "kill"), (0.25, "kill"), (0.35, "stop"), (0.38, "kill"), (0.47, "start"), (0.6, "kill"), (0.75, "kill"))
 
@@ -53,26 +64,70 @@ def send_all(site: Site, files: list[Path], stored: threading.Event, abandoned: 
     return answers
 
 
-def soak(folder: Path, count: int, model: Path | None) -> dict[str, object]:
+def probe(site: Site, abandoned: threading.Event) -> int:
+    """Connects twice a second. Every fifth connection stays open and silent, and the others are closed at once."""
+    silent, count = [], 0
+    while not abandoned.wait(0.5):
+        with suppress(OSError):  # The node is restarting.
+            connection, count = socket.create_connection((LOOPBACK, site.port)), count + 1
+            if count % 5:
+                connection.close()
+            else:
+                silent.append(connection)
+    for connection in silent:
+        connection.close()
+    return count
+
+
+def longest_hold_up(queue: Path, arrivals: list[Arrival], downtimes: list[tuple[float, float]]) -> float:
+    """The longest time for which a good image's results were ready, all was running, and no object reached Orthanc.
+
+    That leaves out the wait behind other good images, and includes the pause that follows an outage.
+    """
+    # An object may arrive again after a kill, and its first arrival counts.
+    first = {(arrival.study, arrival.series): arrival.time for arrival in reversed(arrivals)}
+    longest = 0.0
+    for path in queue.glob("results/*.overlay.dcm"):
+        study, ready = dcmread(path, stop_before_pixels=True).StudyInstanceUID, path.stat().st_mtime
+        complete = max(first.get((study, series), ready) for series in SERIES)
+        moments = sorted([ready, *(arrival.time for arrival in arrivals if ready < arrival.time <= complete)])
+        for start, end in pairwise(moments):
+            back_up = max((up for down, up in downtimes if down < end and up > start), default=start)
+            longest = max(longest, end - back_up)
+    return longest
+
+
+def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
     studies = write_films(folder / "films", count)
     files, seeded = list(studies), random.Random(0)
+    # Early and close together, so that they are retried throughout, and by both protocols.
+    poison = {studies[file]: fault for file, fault in zip(files[count // 40 :], POISON, strict=False)}
     stored, abandoned = threading.Event(), threading.Event()
-    with private_network(), Orthanc(folder / "orthanc") as orthanc, ThreadPoolExecutor(ASSOCIATIONS) as pool:
+    with private_network(), Orthanc(folder / "orthanc") as orthanc, ThreadPoolExecutor(ASSOCIATIONS + 1) as pool:
+        gateway = Gateway(orthanc, poison)
+        destinations = cycle(gateway.destinations)
         site = Site(
             folder,
-            destination=orthanc.c_store,
-            queue={"max_images": max(count // 5, 4)},
+            queue={"max_images": max(count // 5, 4) + len(poison)},
             retry={"first_seconds": 1, "max_seconds": 8},
             model={"path": model} if model else {},
         )
+        del site.settings["delivery"]
+
+        def launch() -> subprocess.Popen:
+            site.settings["destination"] = next(destinations) | {"timeout_seconds": TIMEOUT_SECONDS}
+            site.configure()
+            return site.launch()
 
         def settled() -> int:
             if node.poll() is not None:
                 raise SystemExit(f"the node ended by itself:\n{site.log()[-2000:]}")
             return len(list(site.queue.glob("results/*.overlay.dcm")) + list(site.queue.glob("results/*.not-*.dcm")))
 
-        began, node, outage, sending_at_kill = time.monotonic(), site.launch(), 0.0, []
+        gateway.start()
+        began, node, downtimes, sending_at_kill = time.monotonic(), launch(), [], []
         try:
+            probes = pool.submit(probe, site, abandoned)
             senders = [
                 pool.submit(send_all, site, files[i::ASSOCIATIONS], stored, abandoned) for i in range(ASSOCIATIONS)
             ]
@@ -85,36 +140,54 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, object]:
                     stored.wait(2 * RETRY_SECONDS)
                     time.sleep(seeded.random() / 20)
                     node.kill()
+                    killed = time.time()
                     sending_at_kill.append(sum(not sender.done() for sender in senders))
                     node.wait()
-                    node = site.launch()
+                    node = launch()
+                    downtimes.append((killed, time.time()))
                 elif event == "stop":
+                    stopped = time.time()
+                    gateway.stop()
                     orthanc.stop()
-                    outage -= time.monotonic()
                 else:
                     orthanc.start()
-                    outage += time.monotonic()
+                    gateway.start()
+                    downtimes.append((stopped, time.time()))
+                    outage = time.time() - stopped
             answers = sum((sender.result(STALL_SECONDS) for sender in senders), Counter())
-            site.drain(STALL_SECONDS)
-            seconds = time.monotonic() - began
+            wait_for(lambda: site.metric("queue_images") == len(poison), STALL_SECONDS, pause=0.5)
+            seconds, problems = time.monotonic() - began, site.problems()
+            good = [arrival for arrival in gateway.arrivals if arrival.study not in poison]
+            siblings = {(arrival.study, arrival.series) for arrival in gateway.arrivals if arrival.study in poison}
             resent = seeded.sample(files, max(count // 20, 1))
             pool.submit(send_all, site, resent, stored, abandoned).result(STALL_SECONDS)
+            gateway.mend()
             site.drain(STALL_SECONDS)
             analysis = site.metric("analysis_seconds_sum") / site.metric("images_total", outcome="reported")
         finally:
             abandoned.set()
             node.terminate()
             node.wait()
+            gateway.mend()
+            gateway.stop()
         held = Counter((study, series) for study, series, _ in orthanc.instances())
     expected = Counter((study, series) for study in studies.values() for series in SERIES)
+    wanted_siblings = {(study, series) for study in poison for series in SERIES if series != POISONED_SERIES}
     return {
         "images": count,
         "answers": answers,
         "senders_active_at_each_kill": sending_at_kill,
         "outage_seconds": round(outage),
+        "probes": probes.result(),
+        "senders_turned_away": site.log().count("turned away"),
+        "tries_of_poisoned_objects": gateway.poison_tries,
+        "health_while_poisoned": problems,
+        "siblings_held_back": len(wanted_siblings - siblings),
+        "longest_hold_up_over_timeout": round(longest_hold_up(site.queue, good, downtimes) / TIMEOUT_SECONDS, 2),
         "resent": len(resent),
         "resends_recognised": site.log().count(": duplicate"),
         "objects_in_pacs": held.total(),
+        "sent_again_under_the_same_uid": len(gateway.arrivals) - held.total(),
         "lost": (expected - held).total(),
         "duplicated_or_unexpected": (held - expected).total(),
         "seconds": round(seconds),
@@ -135,7 +208,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         result = soak(Path(folder), args.images, args.model)
     print(json.dumps(result, indent=2))
-    return int(bool(result["lost"] or result["duplicated_or_unexpected"]))
+    faults = ("lost", "duplicated_or_unexpected", "senders_turned_away", "siblings_held_back")
+    return int(any(result[name] for name in faults) or result["longest_hold_up_over_timeout"] > 0.5)
 
 
 if __name__ == "__main__":

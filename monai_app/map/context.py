@@ -79,7 +79,7 @@ def _empty(folder: Path) -> None:
 
 
 def _stage_application(app: Path, requirements: list[str]) -> None:
-    left_out = (STARTER, CHECKOUT / "monai_app" / "map", CHECKOUT / "monai_app" / "node")
+    left_out = (STARTER, CHECKOUT / "monai_app" / "map")
 
     def ignore(parent: str, names: list[str]) -> list[str]:
         return [name for name in names if name == "__pycache__" or Path(parent, name) in left_out]

@@ -2,6 +2,7 @@
 """The image's entry point.
 
 With no command     run the application, passing on any options
+serve CONFIG        run the DICOM node with the image's model; --check prints its settings instead
 show [app|pkg]      print both manifests, or one
 extract             copy the application, manifests, models and docs to /var/run/holoscan/export;
                     when that holds folders named app, config, models or docs, copy only those
@@ -28,7 +29,11 @@ _EXPORTS = {
 
 def main(arguments: list[str], root: Path) -> int:
     manifests = {name: json.loads((root / path).read_text()) for name, path in _MANIFESTS.items()}
+    python, application = json.loads(manifests["app"]["command"])
     match arguments:
+        case ["serve", *_]:
+            os.environ["PYTHONPATH"] = application
+            _hand_over([python, "-m", "monai_app.node", *arguments], root)
         case ["show"]:
             print(json.dumps(manifests, indent=2))
         case ["show", name] if name in manifests:
@@ -43,12 +48,15 @@ def main(arguments: list[str], root: Path) -> int:
             print(f"cannot understand {' '.join(arguments)!r}\n\n{__doc__}", file=sys.stderr)
             return 2
         case _:
-            print((root / "opt/holoscan/docs/NOTICE").read_text(), end="", file=sys.stderr, flush=True)
             _raise_stack_limit()
-            # The application replaces this process, so it gets the signals and its exit code is the container's.
-            command = json.loads(manifests["app"]["command"])
-            os.execvp(command[0], [*command, *arguments])
+            _hand_over([python, application, *arguments], root)
     return 0
+
+
+def _hand_over(command: list[str], root: Path) -> None:
+    """The command replaces this process, so it gets the signals and its exit code is the container's."""
+    print((root / "opt/holoscan/docs/NOTICE").read_text(), end="", file=sys.stderr, flush=True)
+    os.execvp(command[0], command)
 
 
 def _raise_stack_limit() -> None:

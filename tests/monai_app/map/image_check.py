@@ -19,6 +19,7 @@ from pydicom.data import get_testdata_file
 
 from radcarve import __version__
 from tests.conftest import ROOT
+from tests.monai_app.node.orthanc import private_network
 from tests.monai_app.node.peers import chest, make_image, save, wait_for
 
 WORK = ROOT / "build" / "map-check"
@@ -37,7 +38,7 @@ def buildah(*arguments):
 def image():
     """The image's OCI config, and a container of it."""
     assert os.geteuid() == 0, "debootstrap needs root"
-    for program in ("buildah", "debootstrap", "unshare"):
+    for program in ("buildah", "debootstrap"):
         assert shutil.which(program), f"{program} is not installed"
     shutil.rmtree(WORK, ignore_errors=True)
     WORK.mkdir(parents=True)
@@ -57,7 +58,7 @@ def image():
 
 @pytest.fixture
 def start(image, tmp_path):
-    """Starts the container as its own user, with no network, `in` mounted read-only and `out` to write to."""
+    """Starts the container as its own user, with only loopback, `in` mounted read-only and `out` to write to."""
     config, container = image
     for name in ("in", "out"):
         (tmp_path / name).mkdir()
@@ -65,8 +66,10 @@ def start(image, tmp_path):
 
     def start(*arguments, entry_point=config["Entrypoint"], out="/var/holoscan/output"):
         mounts = [f"--volume={tmp_path}/in:/var/holoscan/input:ro", f"--volume={tmp_path}/out:{out}"]
-        command = ["unshare", "--net", "buildah", "run", *mounts, container, "--", *entry_point, *arguments]
-        return subprocess.Popen(command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+        command = ["buildah", "run", *mounts, container, "--", *entry_point, *arguments]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        with private_network():
+            return subprocess.Popen(command, env=ENVIRONMENT, **streams)
 
     return start
 
@@ -95,6 +98,8 @@ def test_a_failure_is_the_containers_exit_code(start, tmp_path, sample):
     assert start().wait() == 1
     assert [item["reason"] for item in summary(tmp_path)["inputs"]] == ["truncated"]
     assert start("-i", "/nowhere").wait() == 2
+    assert start(entry_point=["env", "RADCARVE_FORMATS=sr,not_analysed", "/var/holoscan/tools"]).wait() == 1
+    assert [dcmread(path).SeriesNumber for path in tmp_path.glob("out/*/*.dcm")] == [9004]
 
 
 def test_sigterm_leaves_a_true_summary(start, tmp_path):
@@ -106,6 +111,24 @@ def test_sigterm_leaves_a_true_summary(start, tmp_path):
     next(child for child in children if child.cmdline() == ["python3", "/opt/holoscan/app"]).terminate()
     assert container.wait() == 128 + signal.SIGTERM
     assert summary(tmp_path)["complete"] is False
+
+
+def test_it_runs_the_node_as_its_own_user(start, tmp_path, sample):
+    """The container has only loopback, so a script inside it plays the modality."""
+    shutil.copy(sample, tmp_path / "in" / "chest.dcm")
+    config = "schema_version: 1\nshadow: true\nqueue: {folder: /var/lib/radcarve/queue, min_free_mb: 0}\n"
+    (tmp_path / "in" / "node.yaml").write_text(config)
+    script = """
+/var/holoscan/tools serve input/node.yaml & node=$!
+for attempt in $(seq 60); do
+    ls /var/lib/radcarve/queue/shadow/*.report.json 2>/dev/null && break
+    python3 -m pynetdicom storescu -cx -aec RADCARVE 127.0.0.1 11112 input/chest.dcm; sleep 10
+done
+kill $node; wait $node
+"""
+    container = start("-c", script, entry_point=["sh"])
+    assert ".report.json" in container.communicate()[0]
+    assert container.returncode == 0
 
 
 def test_the_runs_above_were_confined_and_torch_can_use_cuda(start):

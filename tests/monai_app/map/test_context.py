@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
+import yaml
+from pydicom import dcmread
 
 from monai_app.map import context, tools
 from monai_app.map.__main__ import main
@@ -15,8 +18,10 @@ from monai_app.map.manifests import ENVIRONMENT
 from radcarve import RadCarveError, __version__
 from radcarve.models.pretrained import Backbone
 from tests.conftest import ROOT
-from tests.monai_app.node.peers import chest, make_image, save
+from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
+from tests.monai_app.node.peers import LOOPBACK, Site, chest, make_image, save, wait_for
 
+EXAMPLES = ROOT / "examples"
 PLACES = {
     "app": "opt/holoscan/app",
     "models": "opt/holoscan/models",
@@ -64,17 +69,16 @@ def fake_program(folder, name, script):
 def test_the_manifests_the_labels_and_the_containerfile_agree(staged):
     app, package = (json.loads((staged.folder / name).read_text()) for name in ("app.json", "pkg.json"))
     assert app["version"] == package["version"] == staged.labels["org.opencontainers.image.version"] == __version__
-    assert f'"radcarve:{__version__}"' in (ROOT / "examples" / "workflow.json").read_text()
+    assert f'"radcarve:{__version__}"' in (EXAMPLES / "workflow.json").read_text()
     assert dict(re.findall(r"(HOLOSCAN_\w+)=(\S+)", (staged.folder / "Containerfile").read_text())) == ENVIRONMENT
     for text in (staged.labels["org.opencontainers.image.description"], (staged.folder / "docs/NOTICE").read_text()):
         assert "non-commercial research" in text
     assert [path for path in staged.folder.rglob("*") if not path.stat().st_mode & 0o004] == []
 
 
-def test_the_staged_application_reports_offline_and_its_exit_code_is_the_entry_points(staged, root):
-    (root / "in").mkdir()
-    save(make_image(chest(512)), root / "in" / "good.dcm")
-    save(make_image(chest() * 0), root / "in" / "blank.dcm")
+@pytest.fixture
+def entry_point(staged, root):
+    """The entry point's command and the image's environment, with this Python and an empty Hugging Face cache."""
     (root / PLACES["app.json"]).unlink()
     command = json.dumps([sys.executable, str(staged.folder / "app")])
     (root / PLACES["app.json"]).write_text(json.dumps({"command": command}))
@@ -84,8 +88,19 @@ def test_the_staged_application_reports_offline_and_its_exit_code_is_the_entry_p
         "HF_HUB_OFFLINE": "1",
         "HOLOSCAN_MODEL_PATH": str(root / PLACES["models"]),
     }
-    arguments = [sys.executable, root / "var/holoscan/tools", "-i", "in", "-o", "out"]
-    ran = subprocess.run(arguments, cwd=root, env=os.environ | settings, capture_output=True, text=True)
+    return [sys.executable, root / "var/holoscan/tools"], os.environ | settings
+
+
+def test_the_staged_application_reports_offline_and_its_exit_code_is_the_entry_points(entry_point, root):
+    (root / "in").mkdir()
+    save(make_image(chest(512)), root / "in" / "good.dcm")
+    save(make_image(chest() * 0), root / "in" / "blank.dcm")
+    [task] = [task for task in json.loads((EXAMPLES / "workflow.json").read_text())["tasks"] if "args" in task]
+    assert f"USER {task['args']['user']}\n" in (ROOT / "monai_app/map/Containerfile").read_text()
+    command, environment = entry_point
+    environment["RADCARVE_FORMATS"] = task["args"]["env_RADCARVE_FORMATS"]
+    arguments = [*command, "-i", "in", "-o", "out"]
+    ran = subprocess.run(arguments, cwd=root, env=environment, capture_output=True, text=True)
     assert ran.returncode == 1, ran.stderr
     summary = json.loads((root / "out" / "summary.json").read_text())
     assert {item["source"]: item["status"] for item in summary["inputs"]} == {
@@ -93,6 +108,39 @@ def test_the_staged_application_reports_offline_and_its_exit_code_is_the_entry_p
         "good.dcm": "reported",
     }
     assert "non-commercial research" in ran.stderr
+    assert sorted(dcmread(path).SeriesNumber for path in root.glob("out/*/*.dcm")) == [9001, 9002, 9003, 9004]
+
+
+def test_the_staged_node_serves_orthanc_as_the_compose_example_sets_them_up(entry_point, root, staged, program):
+    """The example's own files, with loopback in place of the containers' network and volumes."""
+    program(PROGRAM)
+    example = EXAMPLES / "compose"
+    service = yaml.safe_load((example / "compose.yaml").read_text())["services"]["radcarve"]
+    assert (service["image"], service["command"][0]) == (f"radcarve:{__version__}", "serve")
+    settings, site = json.loads((example / "orthanc.json").read_text()), Site(root)
+    settings["DicomModalities"]["radcarve"][1:] = LOOPBACK, site.port
+    settings |= {"LuaScripts": [str(example / "route.lua")], "AuthenticationEnabled": False}
+    command, environment = entry_point
+    with private_network(), Orthanc(root / "orthanc", **settings) as orthanc:
+        site.settings = yaml.safe_load((example / "node.yaml").read_text())
+        site.configure(
+            queue={"folder": "queue", "min_free_mb": 0},
+            listen={"host": LOOPBACK, "port": site.port},
+            monitoring={"host": LOOPBACK, "port": site.http_port},
+            destination={"host": LOOPBACK, "port": orthanc.port},
+        )
+        node = site.launch(command[1:], cwd=root, env=environment)
+        try:
+            assert psutil.Process(node.pid).environ()["PYTHONPATH"] == str(staged.folder / "app")
+            subprocess.run([sys.executable, "-c", service["healthcheck"]["test"][-1].replace("11112", str(site.port))])
+            orthanc.upload(make_image(chest(512), SeriesNumber=1))
+            wait_for(lambda: node.poll() is not None or len(orthanc.instances()) == 4, pause=0.5)
+            assert [series for _, series, _ in orthanc.instances()] == [1, 9001, 9002, 9003], site.log()
+            assert (site.problems(), site.metric("probes_total")) == ([], 1)
+        finally:
+            node.terminate()
+        assert node.wait(120) == 0
+    assert "non-commercial research" in site.log()
 
 
 def test_show_and_extract(root, capsys):
