@@ -1,6 +1,6 @@
 """Clauses: the stretches of a sentence within which a side, a zone or a negation holds."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from radcarve.language.lexicon import Token
@@ -8,8 +8,12 @@ from radcarve.language.vocabulary import Vocabulary
 
 Status = Literal["present", "uncertain", "absent"]
 LIST_JOINTS = ("comma", "and", "or")
-_JOINTS = ("stop", "explanation", "with", "or", "and", "comma")
+JOINTS = ("stop", "explanation", "with", "or", "and", "comma")
 """Strongest first: ", but" is a stop."""
+ASIDES = ("history", "request")
+REACH = 24
+"""The most clauses or tokens that a rule looks across, so that time grows in proportion to a sentence's length."""
+_LONGEST_CLAUSE = 80
 
 
 @dataclass
@@ -22,6 +26,10 @@ class Clause:
     status: Status = "present"
     continues: bool = False
     """It is a later item of a denial: "effusion" in "no pneumothorax or effusion"."""
+    aside: bool = False
+    """It gives the history or makes a request, so it says nothing of the image."""
+    elided: list[Token] = field(default_factory=list)
+    """The finding that it leaves unsaid: "effusion" in "no effusion on the left, small on the right"."""
 
     def cues(self, *cues: str) -> bool:
         return any(token.cues(*cues) for token in self.tokens)
@@ -34,6 +42,8 @@ class Clause:
     @property
     def states(self) -> bool:
         """It says something of a part, rather than only naming one."""
+        if self.elided or self.cues(*ASIDES):
+            return True
         if self.tokens and self.tokens[-1].has("side") and not any(t.has("finding", "anatomy") for t in self.tokens):
             # "Large right" waits for its noun in "large right and small left effusions".
             return self.cues("normality")
@@ -46,43 +56,71 @@ class Clause:
         return any(token.has("anatomy", "side") for token in self.tokens[first + 1 :])
 
 
-def split_clauses(sentence: str, vocabulary: Vocabulary) -> list[Clause]:
-    clauses = _gather(_cut(_settle_zones(vocabulary.lexicon.tokens(sentence), vocabulary)))
-    _scope_negation(clauses, vocabulary)
-    _scope_uncertainty(clauses)
-    return clauses
-
-
-def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
-    """Keep "lower" as a zone in "mid and lower lungs", and not in "lower thoracic spine"."""
-    following: list[str] = []
-    for at, token in reversed(list(enumerate(tokens))):
-        parts = token.names("anatomy")
-        needs = [name for part in parts for name in vocabulary.anatomy[part].before]
-        if needs and not set(needs) & set(following):
-            tokens[at] = replace(token, senses=tuple(sense for sense in token.senses if sense.kind != "anatomy"))
-        elif not needs and not (token.has("side") and not parts) and not token.cues(*LIST_JOINTS, "filler"):
-            following = parts
-    return tokens
+def split_clauses(tokens: list[Token], vocabulary: Vocabulary) -> list[Clause]:
+    """The clauses of a sentence, each still with the status "present"."""
+    pieces = _cut(tokens)
+    _find_elisions(pieces, vocabulary)
+    return _gather(pieces)
 
 
 def _cut(tokens: list[Token]) -> list[Clause]:
     pieces = [Clause("stop")]
     for token in tokens:
         last = pieces[-1]
-        if joint := next((joint for joint in _JOINTS if token.cues(joint)), None):
+        if joint := next((joint for joint in JOINTS if token.cues(joint)), None):
             if last.tokens:
                 pieces.append(Clause(joint, [token]))
             else:
-                last.joint = min(last.joint, joint, key=_JOINTS.index)
+                last.joint = min(last.joint, joint, key=JOINTS.index)
                 last.lead.append(token)
-        elif last.tokens and token.cues("negation"):
+        elif last.tokens and token.cues("negation") and not (token.cues("ending") and last.cues("request")):
             pieces.append(Clause("negation", [], [token]))
-        elif last.states and token.cues("subject"):
+        elif token.cues("opening") or (token.cues("subject", *ASIDES) and _is_whole(last)):
             pieces.append(Clause("stop", [], [token]))
         else:
             last.tokens.append(token)
     return [piece for piece in pieces if piece.tokens]
+
+
+def _is_whole(piece: Clause) -> bool:
+    """It states something, and is not the bare "if" of "if there is concern for a fracture"."""
+    return len(piece.tokens) > _LONGEST_CLAUSE or (piece.states and not piece.tokens[-1].cues(*ASIDES))
+
+
+def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
+    """Give the finding to a piece that says the opposite of it for the other side: ", none on the right"."""
+    named: list[Token] = []
+    sides: set[str] = set()
+    denied = False
+    for at, piece in enumerate(pieces):
+        own = {side for token in piece.tokens for side in token.names("side")}
+        denies = piece.cues("negation", "negation_after", "not")
+        if findings := [token for token in piece.tokens if vocabulary.names_finding(token)]:
+            named, sides, denied = findings[:REACH], own, denies
+            continue
+        after = pieces[at + 1] if at + 1 < len(pieces) else None
+        affirms = not denies and piece.joint != "or" and piece.cues("severity", "answer_yes", "uncertainty")
+        waits = after and after.joint in ("and", "or") and not piece.cues("preposition", "verb")
+        opposite = (affirms and not waits) if denied else denies
+        if named and opposite and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):
+            piece.elided, denied = named, denies
+        sides |= own
+
+
+def _only_places(piece: Clause) -> bool:
+    """It has no subject of its own, known or unknown."""
+    return not any(
+        token.has("finding", "description")
+        or token.cues("normality", "anything", *ASIDES)
+        or (_may_be_subject(token) and not token.has("anatomy"))
+        for token in piece.tokens
+    )
+
+
+def _may_be_subject(token: Token) -> bool:
+    word = token.words[0]
+    unknown = not token.senses and word.isalpha() and not word.endswith("ly") and word not in ("now", "since", "one")
+    return unknown or token.has("anatomy") or token.cues("neutral")
 
 
 def _gather(pieces: list[Clause]) -> list[Clause]:
@@ -90,9 +128,9 @@ def _gather(pieces: list[Clause]) -> list[Clause]:
     clauses: list[Clause] = []
     for at, piece in enumerate(pieces):
         after = pieces[at + 1] if at + 1 < len(pieces) else None
-        if piece.states:
+        if piece.states or len(piece.tokens) > _LONGEST_CLAUSE:
             clauses.append(piece)
-        elif clauses and _belongs_before(piece, clauses[-1], after):
+        elif clauses and len(clauses[-1].tokens) <= _LONGEST_CLAUSE and _belongs_before(piece, clauses[-1], after):
             clauses[-1].tokens += piece.lead + piece.tokens
         elif after and _belongs_after(piece, after):
             pieces[at + 1] = Clause(piece.joint, piece.lead, piece.tokens + after.lead + after.tokens)
@@ -104,6 +142,9 @@ def _gather(pieces: list[Clause]) -> list[Clause]:
 def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool:
     if piece.joint in ("stop", "negation") or piece.cues("negation", "subject"):
         return False
+    if piece.cues("negation_after"):
+        # "Left effusion, now resolved" denies the effusion, and "left effusion, breast shadow absent" does not.
+        return not any(map(_may_be_subject, piece.tokens))
     if piece.joint == "explanation":
         return not (after and after.joint in ("and", "or"))
     if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not _has_side(piece):
@@ -131,85 +172,23 @@ def _has_side(clause: Clause) -> bool:
 
 def _belongs_after(piece: Clause, after: Clause) -> bool:
     compared = _compared(piece)
+    if after.elided or after.cues(*ASIDES):
+        return False
     if after.joint == "negation":
         return not compared
+    if piece.cues("negation_after") or (piece.cues("negation") and _names_unknown(piece) and _opens(after)):
+        # In "no tension, small left pneumothorax" the denial has its own noun, though not one that we know.
+        return False
     if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
         return False
     return piece.cues("subject") or not (piece.cues("verb") or (compared and after.joint == "comma"))
 
 
-def _scope_negation(clauses: list[Clause], vocabulary: Vocabulary) -> None:
-    for at, clause in enumerate(clauses):
-        if clause.cues("negation"):
-            clause.status = "absent"
-        elif clause.cues("negation_after") or _says_not(clause):
-            clause.status = "absent"
-            _deny_backwards(clauses, at)
-        elif at and clauses[at - 1].status == "absent" and _continues_denial(clauses, at, vocabulary):
-            clause.status, clause.continues = "absent", True
+def _names_unknown(piece: Clause) -> bool:
+    return not piece.tokens[-1].senses or piece.tokens[-1].has("anatomy")
 
 
-def _says_not(clause: Clause) -> bool:
-    """True for "is not enlarged", and false for "the effusion is not large"."""
-    first = next((at for at, token in enumerate(clause.tokens) if token.cues("not")), None)
-    if first is None or any(token.has("finding") for token in clause.tokens[:first]):
-        return False
-    return any(token.has("finding", "description") or token.cues("normality") for token in clause.tokens[first:])
-
-
-def _deny_backwards(clauses: list[Clause], at: int) -> None:
-    """In "effusion or pneumothorax is not seen", the verb serves both."""
-    plural = any(token.words[0] in ("are", "have", "were") for token in clauses[at].tokens)
-    joints: tuple[str, ...] = ("or", "and") if plural else ("or",)
-    while at and clauses[at].joint in joints:
-        before = clauses[at - 1]
-        if before.cues("verb", "subject", "normality") or (clauses[at].joint != "or" and _affirms(before)):
-            return
-        before.status, clauses[at].continues = "absent", True
-        at, joints = at - 1, LIST_JOINTS
-
-
-def _affirms(clause: Clause) -> bool:
-    return clause.cues("affirmation") or _has_side(clause)
-
-
-def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> bool:
-    """Whether a clause is the next item of a denial. In doubt it is not, since a false denial does more harm."""
-    clause, before = clauses[at], clauses[at - 1]
-    if clause.cues("subject", "normality") or not (before.continues or before.cues("negation")):
-        return False
-    if clause.joint == "or":
-        return True
-    if clause.joint == "explanation":
-        return not any(token.cues("comma") for token in clause.lead)
-    if (
-        clause.joint not in LIST_JOINTS
-        or _affirms(clause)
-        or (before.continues and before.joint == "or" and _closed(clauses, at))
-    ):
-        return False
-    rest = [clause]
-    for later in clauses[at + 1 :]:
-        if later.joint not in LIST_JOINTS or later.cues("negation", "subject", "normality"):
-            break
-        rest.append(later)
-    if any(item.joint == "or" for item in rest):
-        return True
-    if clause.cues("severity") or clause.cues("verb"):
-        return False
-    findings = [name for token in clause.tokens for name in token.names("finding")]
-    denied = {name for token in before.tokens for name in token.names("finding")}
-    return any(vocabulary.findings[name].lung or name in denied for name in findings) or len(rest) > 1
-
-
-def _closed(clauses: list[Clause], at: int) -> bool:
-    """A list that had its "or" is over, unless another "or" follows."""
-    return not any(later.joint == "or" for later in clauses[at + 1 :])
-
-
-def _scope_uncertainty(clauses: list[Clause]) -> None:
-    for at, clause in enumerate(clauses):
-        hedged = any(token.cues("uncertainty") for token in clause.lead + clause.tokens)
-        follows = at > 0 and clause.joint == "or" and clauses[at - 1].status == "uncertain"
-        if clause.status == "present" and (hedged or follows):
-            clause.status = "uncertain"
+def _opens(piece: Clause) -> bool:
+    """It begins as a new statement does, and not as the next item of a list."""
+    first = piece.tokens[0]
+    return piece.joint != "or" and (first.cues("affirmation") or first.has("side") or piece.cues("normality"))

@@ -89,6 +89,8 @@ def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
 def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabulary: Vocabulary) -> bool:
     """As in "scarring or atelectasis at the left base"."""
     clause, after = clauses[at], clauses[at + 1]
+    if after.aside or after.elided:
+        return False
     if clause.status == "absent" and not after.continues:
         return False
     if (clause.status == "absent") != (after.status == "absent") or after.cues("normality", "subject"):
@@ -104,7 +106,7 @@ def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabula
 def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabulary: Vocabulary) -> bool:
     """As in "left basilar opacity, likely atelectasis" and "right effusion with adjacent atelectasis"."""
     clause, before = clauses[at], clauses[at - 1]
-    if own[at].sides or clause.cues("subject"):
+    if own[at].sides or clause.cues("subject", "answer") or before.aside or before.elided:
         return False
     if clause.cues("normality"):
         return not own[at].places and clause.joint != "comma" and bool(own[at - 1].places)
@@ -132,4 +134,5 @@ def _borrow(own: Location, other: Location, clause: Clause, vocabulary: Vocabula
     places = tuple(replace(place, sides=place.sides or sides) for place in own.places)
     vague = all(place.part == "lung" for place in places)
     # A list of denials shares its side, but "no pleural effusion or pneumothorax" does not share its anatomy.
-    return Location(places + other.places if vague and clause.status != "absent" else places, sides)
+    shared = other.places if vague and clause.status != "absent" else ()
+    return Location(tuple(dict.fromkeys(places + shared)), sides)

@@ -6,9 +6,11 @@ from typing import Literal
 
 from radcarve.anatomy.pruning import RULES, prune, with_parents
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet, side_of
-from radcarve.language.clauses import Clause, Status, split_clauses
+from radcarve.language.clauses import REACH, Clause, Status, split_clauses
+from radcarve.language.context import tokens_in_context
 from radcarve.language.lexicon import Token
 from radcarve.language.places import Location, Place, Sides, locate, on_sides
+from radcarve.language.scope import set_statuses
 from radcarve.language.vocabulary import Vocabulary
 
 MentionSide = Literal["right", "left", "both"]
@@ -64,7 +66,9 @@ class Reading:
 
 @lru_cache(maxsize=16384)
 def read(sentence: str, vocabulary: Vocabulary) -> Reading:
-    clauses = split_clauses(sentence, vocabulary)
+    """Read one sentence. Time grows in proportion to its length."""
+    clauses = split_clauses(tokens_in_context(sentence, vocabulary), vocabulary)
+    set_statuses(clauses, vocabulary)
     locations = locate(clauses, vocabulary)
     claims = tuple(_claim(clauses, at, locations, vocabulary) for at in range(len(clauses)))
     mentions = list(dict.fromkeys(mention for claim in claims for mention in claim.mentions))
@@ -93,7 +97,7 @@ def conflict(denial: Mention, positive: Mention, vocabulary: Vocabulary) -> bool
 def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary: Vocabulary) -> Claim:
     clause, location = clauses[at], locations[at]
     named = _regions(location.places, vocabulary)
-    if location.places and not named:
+    if clause.aside or (location.places and not named):
         return Claim(clause, location, (), frozenset(), frozenset())
 
     found = _findings(clauses, at, vocabulary)
@@ -136,7 +140,7 @@ def _findings(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> list[st
     """The findings that a clause names, or says as a description of a part."""
     parts = _described_parts(clauses, at, vocabulary)
     names: list[str] = []
-    for token in clauses[at].tokens:
+    for token in clauses[at].elided + clauses[at].tokens:
         described = [sense.name for sense in token.senses if not parts.isdisjoint(sense.anatomy)]
         names += described or token.names("finding")
     return list(dict.fromkeys(names))
@@ -146,8 +150,7 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
     """What a clause's adjectives are about: its subject, or in "tortuous and calcified aorta" its neighbour's."""
 
     def is_noun(token: Token) -> bool:
-        exact = any(not vocabulary.findings[name].fallback for name in token.names("finding"))
-        return token.has("anatomy") or (exact and not token.has("description"))
+        return token.has("anatomy") or (vocabulary.names_finding(token) and not token.has("description"))
 
     def subject(clause: Clause) -> list[Token]:
         nouns: list[Token] = []
@@ -162,14 +165,16 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
             nouns.append(token)
         return nouns
 
+    if not any(token.has("description") for token in clauses[at].tokens):
+        return set()
     nouns = subject(clauses[at])
     after = at + 1
-    while not nouns and after < len(clauses) and clauses[after].joint in ("and", "or", "comma"):
+    while not nouns and after < min(len(clauses), at + REACH) and clauses[after].joint in ("and", "or", "comma"):
         if clauses[after].cues("verb", "normality", "negation"):
             break
         nouns = subject(clauses[after])
         after += 1
-    earlier = next((found for clause in reversed(clauses[:at]) if (found := subject(clause))), [])
+    earlier = next((found for clause in reversed(clauses[max(at - REACH, 0) : at]) if (found := subject(clause))), [])
     if not subject(clauses[at]) and earlier and (not nouns or clauses[at - 1].cues("verb")):
         nouns = earlier
     return {part for token in nouns for part in token.names("anatomy")}

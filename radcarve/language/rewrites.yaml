@@ -49,7 +49,10 @@ redactions:
 
 comparisons:
   # A checklist's answer
-  - {match: '^([\w ]+): (?:no|none|absent)\W*$', write: 'no \1'}
+  - {match: '^[\w /]{1,60}:$'}
+  - {match: '^(?!no\b)([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:no|none|absent|nil)(?: (?:seen|identified))?\W*$', write: 'no \1'}
+  - {match: '^([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:yes|present)\W*$', write: '\1'}
+  - {match: '^([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:yes|present)\b[ ,(-]*((?:small |moderate |large |mild )?(?:right|left|bilateral))\W*$', write: '\2 \1'}
   # Other views and studies
   - match: >-
       ^(?:the )?(?:(?:pa|ap|frontal|XXXX|two|2)\b[^.]{0,30}?(?:views?|radiographs?|examination)|frontal and lateral)\b.{0,70}?\b(?:shows?|demonstrates?|reveals?)\b(?: an?\b| the\b)?
@@ -76,14 +79,18 @@ comparisons:
   - {match: '\b(no|without) ((?:(?:evidence|of|definite|significant|focal|acute|suspicious) )*)(?:new|newly|interval|increasing|increased|worsening|enlarging|progressive|developing)\b(?! change| improvement| progression| of\b| in\b)', write: '\1 \2compared'}
   # Findings that are gone
   - {match: '\b(?:following|after|status post|post) (?:the |interval )?(?:[\w-]+ ){0,3}removal\b[^,;]*', write: §}
-  - {match: '\b(?:near[- ]complete|nearly complete|partial|incomplete) (?:interval )?(?:resolution|clearing) of', write: §}
-  - {match: '\b(?:has|have) (?:partially|nearly|almost|largely|mostly|not)(?: completely)? (?:resolved|cleared)', write: is stable}
+  - match: >-
+      \b(?:there (?:is|has been) )?(?:(?:near|nearly|almost)[- ](?:complete|total)|partial|incomplete|some|slight|no(?: significant)?) (?:interval )?(?:resolution|clearing|clearance) of(?: the\b)?
+    write: §
+  - match: >-
+      \b(?:has|have|is|are) (?:only )?(?:partially|partly|nearly|almost|largely|mostly|incompletely|not)(?: yet)?(?: (?:completely|fully|entirely))? (?:resolved|cleared)(?: (?:completely|fully|yet))?|\b(?:has|have) (?:failed|yet) to (?:resolve|clear)
+    write: is stable
   # Change, and the lack of it
   - match: >-
-      \b(?:there(?: is| has been|.s been) )?no (?:significant |appreciable |acute |XXXX )?(?:interval )?(?:change|improvement|progression|worsening|increase|decrease) (?:in|of|to) (?:(?:the )?(?:appearance|size|position) of )?(?:the )?
+      \b(?:there(?: is| has been|.s been) )?no (?:significant |appreciable |acute |XXXX )?(?:interval )?(?:(?:change|improvement|progression|worsening|increase|decrease|reduction|deterioration) (?:in|of|to(?! suggest| indicate))|(?:enlargement|growth) of(?=[\w ]{0,30}(?:pneumothorax|effusion|nodule|mass)\b)) (?:(?:the )?(?:appearance|size|position) of )?(?:the )?
     write: '§ '
   - {match: ',? (?:or|and) (?:significant |acute )?interval change\b', write: ' §'}
-  - {match: '\b(?:no|without) (?:significant |appreciable |acute |XXXX )?(?:interval )?(?:change|progression)\b(?!s)', write: stable}
+  - {match: '\b(?:no|without) (?:significant |appreciable |acute |XXXX )?(?:interval )?(?:change|progression)\b(?!s| to suggest| to indicate)', write: stable}
   - {match: '\bnot (?:significantly |appreciably )?(?:changed|XXXX(?= ¤))', write: stable}
   - match: >-
       (?:\b(?:slightly|mildly|minimally|somewhat|significantly|markedly|XXXX|also) )*\b(?:increased|decreased|larger|smaller|enlarged(?= in the interval)|(?:more|less) \w+|similar|new|XXXX)(?: in (?:size|number|prominence|appearance)(?: and number)?)?(?: XXXX)? ?¤
@@ -97,7 +104,7 @@ comparisons:
   - {match: '\b(?:increased|decreased|reduction in) size of(?! the (?:heart|cardiac))(?: the\b)?|^decreased? (?!lung|bone|volume|aeration|vascul|height)', write: '§ '}
   - {match: '\bdecreasing (?=lung volume)', write: 'low '}
   - match: >-
-      \b(?:there (?:has been|is) )?(?:an? )?(?:(?:slight|mild|significant|marked|XXXX) )*(?:interval )?(?:(?:slight|mild|XXXX) )?(?:development|placement|insertion|improvement|worsening|progression|increase|decrease|redemonstration|persistence|stability) (?:in size |in the size )?(?:of|in)\b(?: the(?: patient.s)?\b)?
+      \b(?:there (?:has been|is) )?(?:an? )?(?:(?:slight|mild|significant|marked|XXXX) )*(?:interval )?(?:(?:slight|mild|XXXX) )?(?:development|placement|insertion|improvement|worsening|progression|increase|decrease|reduction|deterioration|redemonstration|persistence|stability) (?:in size |in the size )?(?:of|in)\b(?: the(?: patient.s)?\b)?
     write: §
   - {match: '\b(?:re-?demonstration and )?(?:grossly )?(?:stable|unchanged|similar) (?:appearance|position|size) of(?: the\b)?', write: §}
   - {match: '^(?:once )?again,? (?:seen|noted|observed|demonstrated|identified|visualized) (is|are)\b(?: the\b)?', write: 'There \1 §'}

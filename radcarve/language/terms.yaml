@@ -1,11 +1,11 @@
-# The words of chest radiograph reports. docs/vocabulary.md gives the format.
+# The sides, anatomy and findings of chest radiograph reports. docs/vocabulary.md gives the format.
 # Case, hyphens and regular plurals do not matter; (one|other|) is a choice; the longest phrase wins.
 schema_version: 1
 
 sides:
   right: [right (sided|side|), rt]
   left: [left (sided|side|), lt]
-  both: [bilateral, bilaterally, both, either, bibasilar, bibasal, biapical, bihilar]
+  both: [bilateral, bilaterally, (both|either) (side|), each side, bibasilar, bibasal, bibasally, biapical, biapically, bihilar]
 
 anatomy:
   chest:
@@ -15,7 +15,7 @@ anatomy:
   lung:
     terms:
       - (lung|lobe|zone|pulmonary|parenchyma|parenchymal|hemithorax|hemithoraces|intrapulmonary|subpleural)
-      - (lung field|aeration|airway|bronchial|bronchi|bronchus|peribronchial|azygos lobe|fissure|fissural)
+      - (lung field|aeration|airway|bronchial|bronchi|bronchus|peribronchial|azygos lobe|fissure|fissural|lobar)
     regions: [lung]
     denies: [opacity]
   lung volume:
@@ -29,18 +29,18 @@ anatomy:
   upper: {terms: [upper], regions: [upper lung zone], before: [lung, mid zone, base], denies: [opacity]}
   mid: {terms: [mid, middle], regions: [mid lung zone], before: [lung, base], denies: [opacity]}
   lower: {terms: [lower], regions: [lower lung zone], before: [lung, mid zone], denies: [opacity]}
-  mid zone: {terms: [midlung, midzone], regions: [mid lung zone], denies: [opacity]}
+  mid zone: {terms: [midlung, midzone, midfield], regions: [mid lung zone], denies: [opacity]}
   middle lobe: {terms: [middle lobe, rml, (minor|horizontal) fissure], regions: [mid lung zone], side: right, denies: [opacity]}
   lingula: {terms: [lingula, lingular], regions: [mid lung zone], side: left, denies: [opacity]}
   right upper lobe: {terms: [rul], regions: [upper lung zone], side: right, denies: [opacity]}
   left upper lobe: {terms: [lul], regions: [upper lung zone], side: left, denies: [opacity]}
   right lower lobe: {terms: [rll], regions: [lower lung zone], side: right, denies: [opacity]}
-  left lower lobe: {terms: [lll, retrocardiac], regions: [lower lung zone], side: left, denies: [opacity]}
+  left lower lobe: {terms: [lll, retrocardiac, retro cardiac], regions: [lower lung zone], side: left, denies: [opacity]}
   base:
-    terms: [base, basilar, basal, bibasilar, bibasal, infrahilar, cardiophrenic (angle|), lower (chest|thorax)]
+    terms: [base, basilar, basal, basally, bibasilar, bibasal, bibasally, paracardiac, infrahilar, cardiophrenic (angle|), lower (chest|thorax)]
     regions: [lower lung zone]
     denies: [opacity]
-  apex: {terms: [apex, apices, apical, biapical], regions: [apical zone], denies: [opacity]}
+  apex: {terms: [apex, apices, apical, apically, biapical, biapically], regions: [apical zone], denies: [opacity]}
   hilum:
     terms: [(hilum|hila|hilus|hilar|perihilar|parahilar|suprahilar|retrohilar|juxtahilar|bihilar)]
     regions: [hilar structures]
@@ -53,19 +53,19 @@ anatomy:
     regions: [hilar structures]
     denies: [vascular congestion]
   pulmonary artery: {terms: [pulmonary (artery|arterial|trunk|outflow tract)], regions: [hilar structures]}
-  pleura: {terms: [pleura, pleural (space|surface|)], regions: [lung], denies: [pleural effusion]}
+  pleura: {terms: [pleura, pleurae, pleural (space|surface|cavity|)], regions: [lung], denies: [pleural effusion]}
   costophrenic angle:
-    terms: [costophrenic (angle|sulcus|sulci|recess|), (posterior|lateral) (sulcus|sulci|recess), sulcus, sulci, cp angle]
+    terms: [(costophrenic|costo phrenic|costodiaphragmatic) (angle|sulcus|sulci|recess|sinus|sinuses|), (posterior|lateral) (sulcus|sulci|recess), sulcus, sulci, cp angle]
     regions: [costophrenic angle]
     denies: [costophrenic blunting]
   diaphragm:
-    terms: [diaphragm, hemidiaphragm, diaphragmatic, hemi diaphragm]
+    terms: [diaphragm, hemidiaphragm, diaphragmatic, hemidiaphragmatic, hemi diaphragm, (hemi|)dome, cupola]
     regions: [hemidiaphragm]
     denies: [elevated hemidiaphragm]
   heart:
     terms:
-      - (heart|cardiac) (silhouette|shadow|size|contour|)
-      - (cardiothoracic ratio|cardiothymic silhouette|cardiac apex)
+      - (heart|cardiac) (silhouette|shadow|size|contour|outline|diameter|)
+      - ((cardiothoracic|cardio thoracic) (ratio|index)|(cardiothymic|cardiopericardial|cardiovascular) silhouette|cardiac apex)
       - (left|right) (ventricle|ventricular|heart)
       - left (atrium|atrial)
     regions: [cardiac silhouette]
@@ -110,7 +110,7 @@ anatomy:
     terms: [(clavicle|clavicular|shoulder|acromioclavicular|ac joint|glenohumeral|humerus|humeral|scapula|scapular|glenoid|supraclavicular|rotator cuff)]
     regions: [clavicle]
     denies: [fracture]
-  rib: {terms: [(cervical|) rib, costochondral], regions: [lung], denies: [fracture]}
+  rib: {terms: [(cervical|) rib, rib cage, ribcage, thoracic cage, costochondral], regions: [lung], denies: [fracture]}
   chest wall: {terms: [chest wall, axilla, axillary, breast, nipple], regions: [lung]}
   abdomen:
     terms:
@@ -129,27 +129,39 @@ findings:
     terms: [cardiomegaly]
     described:
       - anatomy: [heart, cardiomediastinum]
-        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, big, globular, above normal]
+        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, big, globular, above normal, raised, bulky, enlarging]
     regions: [cardiac silhouette]
     synonyms: true
   pleural effusion:
-    terms: [(pleural|subpulmonic|) effusion, pleural fluid (collection|), hydrothorax, hemothorax, empyema, hydropneumothorax, hemopneumothorax]
+    terms:
+      - (pleural|subpulmonic|subpulmonary|parapneumonic|) effusion
+      - (pleural fluid (collection|)|pleural collection|meniscus (sign|))
+      - (hydrothorax|hemothorax|haemothorax|chylothorax|empyema|(hydro|hemo|haemo|pyo)( |)pneumothorax)
+    described: [{anatomy: [pleura, costophrenic angle], words: [fluid (collection|)]}]
     regions: [costophrenic angle]
     lung: true
     sided: true
   pneumothorax:
-    terms: [pneumothorax, pneumothoraces, ptx, pleural air (collection|), pleural line, hydropneumothorax, hemopneumothorax]
+    terms: [pneumothorax, pneumothoraces, ptx, pleural (air|gas) (collection|), pleural (line|edge), (hydro|hemo|haemo|pyo)( |)pneumothorax]
+    described: [{anatomy: [pleura], words: [air, gas]}]
     regions: [lung]
     lung: true
     sided: true
   opacity:
-    terms: [(airspace|air space|alveolar|) (opacity|opacification), haziness, streakiness, opaque, opacified, nodular opacity, ground glass, groundglass]
+    terms:
+      - (airspace|air space|alveolar|) (opacity|opacification|shadowing)
+      - (haziness|haze|streakiness|opaque|opacified|radiopacity|nodular opacity|ground glass|groundglass|veiling|white( |)out)
+      - (patchy|hazy|fluffy|streaky|confluent|ill defined|homogeneous|inhomogeneous|airspace|air space|alveolar) shadow
+      - (airspace|air space|alveolar) (change|filling|abnormality)
+    described: [{anatomy: [lung, upper, mid, lower, mid zone, base, apex], words: [shadow, hazy]}]
     regions: [lung]
     lung: true
     sided: true
   atelectasis:
-    terms: [atelectasis, atelectatic (change|), volume loss]
-    described: [{anatomy: [lung, middle lobe, lingula], words: [collapse, collapsed]}]
+    terms: [atelectasis, atelectases, atelectatic (change|), volume loss, loss of (lung|) volume, collapse]
+    described:
+      - anatomy: [lung, middle lobe, lingula, right upper lobe, left upper lobe, right lower lobe, left lower lobe]
+        words: [collapse, collapsed]
     regions: [lung]
     lung: true
     sided: true
@@ -159,35 +171,39 @@ findings:
       - (airspace|air space|alveolar|) (consolidation|infiltrate)
       - (airspace|air space|alveolar) (disease|process)
       - (pneumonia|bronchopneumonia|pneumonitis|consolidative (opacity|process|)|consolidated|infiltration|aspiration)
-      - (infection|infectious (process|etiology|))
+      - (infection|(infectious|infective) (process|etiology|aetiology|change|focus|))
+      - (pneumonic (change|process|patch|)|consolidative change|air bronchogram)
     regions: [lung]
     lung: true
     sided: true
     family: opacity
   edema:
-    terms: [(pulmonary|) (interstitial|alveolar|) (pulmonary|) (edema|oedema)]
+    terms: [(pulmonary|) (interstitial|alveolar|) (pulmonary|) (edema|oedema|edematous|oedematous)]
     regions: [lung]
     lung: true
   vascular congestion:
-    terms: [(pulmonary|) (vascular|venous|) (congestion|engorgement|redistribution), cephalization, (volume|fluid) overload]
+    terms:
+      - (pulmonary|) (vascular|venous|) (congestion|engorgement|redistribution)
+      - (upper (lobe|zone)|) (blood|venous|vascular|) diversion
+      - (cephalization|cephalisation|(volume|fluid) overload|plethora|plethoric|congested|congestive change)
     described:
       - anatomy: [vasculature]
         words: [prominent, prominence, increased, engorged, congested, indistinct, indistinctness, accentuated, enlarged, hypertension]
     regions: [hilar structures]
     lung: true
   heart failure:
-    terms: [chf, (congestive|) (heart|cardiac|) failure]
+    terms: [chf, (congestive|) (heart|cardiac|left ventricular|) failure, cardiac decompensation]
     regions: [lung, cardiac silhouette]
     synonyms: true
   interstitial markings:
-    terms: [interstitial (lung|) (disease|change|abnormality), reticular, reticulonodular, reticulation, (kerley|) b line, peribronchial cuffing]
+    terms: [interstitial (lung|) (disease|change|abnormality), reticular, reticulonodular, reticulation, (kerley|) b line, (kerley|septal) line, septal thickening, peribronchial cuffing]
     described:
       - anatomy: [interstitium]
         words: [prominent, prominence, increased, coarse, coarsened, coarsening, accentuated, thickening, chronic, diffuse]
     regions: [lung]
     lung: true
   scarring:
-    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, cicatrix]
+    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, fibrocalcific, cicatrix, honeycombing]
     regions: [lung]
     lung: true
     sided: true
@@ -197,13 +213,13 @@ findings:
     lung: true
     sided: true
   nodule:
-    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity)]
+    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion), micronodule, coin lesion]
     regions: [lung]
     lung: true
     sided: true
     family: nodule or mass
   mass:
-    terms: [mass (lesion|), tumor, neoplasm, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
+    terms: [mass (lesion|), tumor, tumour, neoplasm, neoplasia, mesothelioma, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
     regions: [lung]
     lung: true
     sided: true
@@ -240,12 +256,13 @@ findings:
     lung: true
   costophrenic blunting:
     terms: [blunting, blunted]
+    described: [{anatomy: [costophrenic angle], words: [blunt, obliterated, obliteration, effaced, effacement]}]
     regions: [costophrenic angle]
     lung: true
     sided: true
     synonyms: true
   pleural thickening:
-    terms: [(pleural|) capping, pleural (plaque|reaction)]
+    terms: [(pleural|) capping, (pleural|apical) cap, pleural (plaque|reaction)]
     described: [{anatomy: [pleura, apex, lung, middle lobe], words: [thickening, thickened]}]
     regions: [lung]
     lung: true
@@ -254,21 +271,21 @@ findings:
     terms: [bronchiectasis, bronchiectatic, bronchitis, bronchitic, bronchiolitis, (bronchial|peribronchial) (wall|) thickening, cystic fibrosis, reactive airway disease]
     regions: [lung]
     lung: true
-  cavity: {terms: [cavity, cavitary (lesion|), cavitation, pneumatocele], regions: [lung], lung: true, sided: true}
+  cavity: {terms: [cavity, (cavitary|cavitating|cavitatory) (lesion|), cavitation, pneumatocele, abscess], regions: [lung], lung: true, sided: true}
   tuberculosis:
-    terms: [tuberculosis, tuberculous (infection|disease|process|), tb]
+    terms: [tuberculosis, tuberculous (infection|disease|process|), tb, koch (s|)]
     regions: [lung]
     lung: true
   elevated hemidiaphragm:
     terms: [eventration, diaphragmatic hump]
-    described: [{anatomy: [diaphragm], words: [elevated, elevation, raised, high, tenting]}]
+    described: [{anatomy: [diaphragm], words: [elevated, elevation, raised, high, tenting, tented, high riding]}]
     regions: [hemidiaphragm]
     sided: true
   aortic tortuosity:
     terms: [tortuous, tortuosity, torturous, unfolded, unfolding, ectatic, ectasia]
     regions: [aortic arch]
   aortic calcification:
-    terms: [atherosclerosis, atherosclerotic (calcification|change|disease|), vascular calcification]
+    terms: [atherosclerosis, atheroma, (atherosclerotic|atheromatous) (calcification|change|disease|), vascular calcification]
     described: [{anatomy: [aorta], words: [calcified, calcification, calcific]}]
     regions: [aortic arch]
   aortic enlargement:
@@ -281,12 +298,12 @@ findings:
       - {anatomy: [cardiomediastinum], words: [widened, widening]}
     regions: [upper mediastinum]
   mediastinal shift:
-    described: [{anatomy: [mediastinum, trachea, cardiomediastinum], words: [shift, shifted, deviation, deviated]}]
+    described: [{anatomy: [mediastinum, trachea, cardiomediastinum], words: [shift, shifted, deviation, deviated, displaced (to|towards), displacement, pushed, pulled]}]
     regions: [upper mediastinum]
     roams: true
   hilar enlargement:
     terms: [pulmonary (arterial|artery|) hypertension]
-    described: [{anatomy: [hilum, pulmonary artery], words: [enlarged, enlargement, prominent, prominence, fullness, large, dilated]}]
+    described: [{anatomy: [hilum, pulmonary artery], words: [enlarged, enlargement, prominent, prominence, fullness, large, dilated, bulky, plump]}]
     regions: [hilar structures]
     sided: true
   adenopathy:
@@ -306,10 +323,13 @@ findings:
   diaphragmatic hernia: {terms: [(diaphragmatic|bochdalek|morgagni) hernia], regions: [hemidiaphragm], sided: true}
   pneumomediastinum: {terms: [pneumomediastinum], regions: [mediastinum]}
   pneumoperitoneum:
-    terms: [pneumoperitoneum, free (intraperitoneal|subdiaphragmatic|) (air|gas), (intraperitoneal|subdiaphragmatic) (free|) air]
+    terms:
+      - (pneumoperitoneum|free (intraperitoneal|subdiaphragmatic|subphrenic|) (air|gas))
+      - (intraperitoneal|subdiaphragmatic|subphrenic) (free|) (air|gas)
+      - (air|gas) (under|beneath|below) (the|both|) (right|) (diaphragm|hemidiaphragm|dome)
     regions: [abdomen]
     synonyms: true
-  subcutaneous emphysema: {terms: [(subcutaneous|soft tissue) (emphysema|air|gas)], regions: [lung], sided: true}
+  subcutaneous emphysema: {terms: [(subcutaneous|soft tissue|surgical|chest wall) (emphysema|air|gas)], regions: [lung], sided: true}
   scoliosis:
     terms: [(dextro|levo|kypho|roto|)( |)(scoliosis|scoliotic|curvature)]
     regions: [spine]
@@ -322,8 +342,8 @@ findings:
     regions: [spine]
     roams: true
   fracture:
-    terms: [fracture (deformity|), fractured, (compression|wedge) (deformity|fracture), wedging, callus, height loss]
-    described: [{anatomy: [spine, rib, shoulder, bones], words: [deformity, deformed, injury, collapse, compression]}]
+    terms: [fracture (deformity|), fractured, (compression|wedge) (deformity|fracture|collapse), flail (segment|chest), wedging, callus, height loss]
+    described: [{anatomy: [spine, rib, shoulder, bones], words: [deformity, deformed, injury, collapse, collapsed, compression, broken]}]
     regions: [spine, clavicle]
     sided: true
     roams: true
@@ -334,7 +354,7 @@ findings:
     regions: [spine, clavicle]
     sided: true
     roams: true
-  osteopenia: {terms: [osteopenia, osteopenic, osteoporosis, demineralization, demineralized], regions: [spine, clavicle]}
+  osteopenia: {terms: [osteopenia, osteopenic, osteopaenia, osteoporosis, osteoporotic, deminerali(z|s)(ation|ed)], regions: [spine, clavicle]}
   chest wall deformity: {terms: [pectus (excavatum|carinatum|) (deformity|)], regions: [mediastinum]}
   support device:
     terms:
@@ -343,6 +363,7 @@ findings:
       - (chest|endotracheal|et|enteric|feeding|nasogastric|ng|tracheostomy|gastrostomy|thoracostomy|) (tube|tubing)
       - (cardiac|) (pacemaker|pacer|defibrillator|icd|aicd|generator|device|lead|monitor)
       - (tracheostomy|gastrostomy|occluder|stimulator|neurostimulator|shunt|drain|stent|electrode|tip)
+      - (cannula|cannulae|pigtail|hickman|permcath|vascath|dobhoff|sheath|loop recorder|balloon pump|pacing (wire|system)|intubated)
     regions: [mediastinum]
     sided: true
     roams: true
@@ -355,7 +376,7 @@ findings:
     regions: [mediastinum]
     sided: true
     roams: true
-  foreign body: {terms: [foreign body, bullet, shrapnel, gunshot], regions: [lung], sided: true, roams: true}
+  foreign body: {terms: [foreign (body|object), bullet, shrapnel, gunshot, buckshot, pellet, (ballistic|metallic|metal) fragment], regions: [lung], sided: true, roams: true}
   calcification:
     terms: [calcified, calcification, calcific]
     regions: [lung]
@@ -365,71 +386,10 @@ findings:
   other abnormality:
     terms:
       - (abnormal|abnormality|disease|lesion|pathology|deformity|injury|lucency|irregularity|thickening|nodular|masslike|cyst)
-      - (enlarged|enlargement|prominent|prominence|fullness|widened|widening|dilated|distended|obscured|obscuration|collapse)
+      - (enlarged|enlargement|prominent|prominence|fullness|widened|widening|dilated|distended|obscured|obscuration|bulky)
       - (sarcoid|sarcoidosis|inflammation|hernia|chronic (lung|parenchymal|) change|not (clear|normal|intact)|than normal)
-      - (retraction|paralysis|air fluid level)
+      - (retraction|paralysis|air fluid level|contusion|ards)
     regions: [lung]
     sided: true
     roams: true
     fallback: true
-
-cues:
-  negation:
-    - (no|without|neither|negative for|free of|free from|clear of|absence of|lack of)
-    - (resolution|removal|clearing) of
-    - (do|does|did) not (show|demonstrate|reveal|contain|have)
-  negation_after:
-    - (not|no longer) (definitely|clearly|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected)
-    - (absent|resolved|removed|cleared|ruled out|none)
-  not: [not]
-  uncertainty:
-    - (may|might|could|possible|possibly|possibility|probable|probably|likely|perhaps|maybe|presumed|presumably|favored|favors|unlikely|equivocal)
-    - (question|questionable|questioned|suspect|suspected|versus|vs|differential|rule out)
-    - (suggest|suggesting|suggestive|suggestion|suggested|concerning|concern|worrisome|suspicious for|suspicion)
-    - (cannot|can not|not|difficult to) (be|) (entirely|completely|) (be|) (exclude|excluded|rule out|ruled out)
-  normality:
-    - (normal|normally|unremarkable|clear|intact|negative|sharp|is midline|wnl|preserved|maintained)
-    - within (the|) (normal|) (limit|range) (of normal|)
-    - (at|within|in|) (the|) (upper|top|high) (limit|range|) (of|) normal
-    - (borderline|low|high) normal
-    - vascular engorgement (appear|is|are) within (normal limit|limit of normal)
-    - not remarkable
-    - (well|normally|adequately) (expanded|aerated|inflated)
-  anything: [abnormality, disease, process, finding, pathology, injury, acute change]
-  exception: [otherwise, remainder, remaining, elsewhere, other, else, additional]
-  severity:
-    - (mild|mildly|minimal|minimally|slight|slightly|small|tiny|trace|subtle|moderate|moderately|borderline)
-    - (large|severe|severely|marked|markedly|extensive|massive|significant|significantly|sizable)
-    - (at|within|in|) (the|) (upper|top|high) (limit|range|) (of|) normal
-    - (borderline|low|high) normal
-    - (well|normally|adequately) (expanded|aerated|inflated)
-  affirmation:
-    - (mild|mildly|minimal|minimally|slight|slightly|small|tiny|trace|moderate|moderately|severe|marked|extensive)
-    - (the|a|an|some|stable|unchanged|persistent|chronic|old|healed|scattered|probable|possible|likely|low|§)
-  subject: [there (is|are|has been|have been|was|were|appear to be|may be)]
-  verb: [is, are, was, were, has, have, appear, remain, demonstrate, show, reveal, seem, measure]
-  preposition: [in, at, on, within, over, overlying, projecting, near, behind, along, adjacent to, under, beneath, below, above, throughout, involving]
-  nearby: [adjacent, associated, underlying, surrounding, compressive, ipsilateral]
-  comma: [","]
-  and: [and, as well as]
-  or: [or, nor, /, and/or, versus, vs]
-  with: [with, causing, superimposed on, resulting in, in addition to]
-  explanation:
-    - (which|that|to suggest|to indicate|suggest|suggesting|suggestive of|concerning for|worrisome for|suspicious for)
-    - (consistent|compatible|in keeping) with
-    - (may|might|could|likely|probably|possibly|most likely|) (represent|representing|reflect|reflecting|indicate|indicating)
-    - (may be|could be|likely|probably|possibly|) (due|secondary|related) to
-  stop: [;, but, however, although, though, otherwise, except (for|), aside from, apart from, other than, whereas, while, allowing for, accounting for, given, despite]
-  filler:
-    - (the|a|an|of|to|for|be|been|it|this|these|any|also|specifically|overall|grossly|essentially|both)
-    - (seen|noted|identified|present|demonstrated|visualized|visible|evident|appreciated|observed|apparent|appearing)
-    - (do|does|evidence|sign|radiographic|radiographically|definite|obvious|typical)
-    - (size|sized|contour|silhouette|appearance|configuration|structure|region|area|thoracic)
-  neutral:
-    - (no|without) (significant|appreciable|substantial|definite|) (interval|) (change|increase|decrease|improvement|progression|worsening) (in|of|)
-    - (not|no longer) (significantly|) (changed|increased|improved)
-    - (partial|incomplete|near complete|nearly complete|near|some) (interval|) (resolution|clearing) of
-    - (partially|nearly|almost|largely|mostly|incompletely|not) (completely|) (resolved|cleared)
-    - not (seen|present|visualized|identified|evident) (on|in) (the|) (prior|previous|lateral|comparison)
-    - not (seen|present|visualized|identified|evident) (previously|before)
-    - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,12 +11,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
+from radcarve.language.abbreviations import Abbreviations
 from radcarve.language.files import read_mapping
-from radcarve.language.lexicon import Lexicon, Sense
+from radcarve.language.lexicon import Lexicon, Sense, Token
 from radcarve.language.phrases import spellings
 from radcarve.record import Record, explain
 
-_BUILT_IN = (Path(__file__).with_name("terms.yaml"), Path(__file__).with_name("rewrites.yaml"))
+_BUILT_IN = ("terms.yaml", "cues.yaml", "abbreviations.yaml", "headings.yaml", "rewrites.yaml")
 
 
 def _check_phrase(phrase: str) -> str:
@@ -37,6 +38,13 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _check_words(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return " ".join(text.split())
+
+
+Words = Annotated[str, AfterValidator(_check_words)]
 Phrases = Annotated[tuple[Annotated[str, AfterValidator(_check_phrase)], ...], BeforeValidator(_as_list)]
 Regions = Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(_both_sides)]
 Cue = Literal[
@@ -61,7 +69,29 @@ Cue = Literal[
     "stop",
     "filler",
     "neutral",
+    "answer_no",
+    "answer_yes",
+    "unanswered",
+    "separator",
+    "ending",
+    "exclusion",
+    "unfulfilled",
+    "change",
+    "definite",
+    "former",
+    "alternative",
+    "question",
+    "history",
+    "request",
+    "clinical",
+    "technique",
+    "modifier",
+    "pointer",
+    "signature",
+    "correction",
+    "replacement",
 ]
+Section = Literal["findings", "impression", "addendum", "history", "technique", "advice", "administration"]
 
 
 class Anatomy(Record):
@@ -139,6 +169,10 @@ class Vocabulary(Record):
     """What one frontal image cannot show. A clause that still matches after the rewrites goes."""
     unsided: tuple[Rewrite, ...]
     """Take the side out of a sentence."""
+    abbreviations: dict[Words, Words] = Field(default_factory=dict)
+    """Each short form, and the words that it stands for."""
+    headings: dict[Section, Phrases] = Field(default_factory=dict)
+    """The headings that open each kind of section."""
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
@@ -169,7 +203,16 @@ class Vocabulary(Record):
         for name, finding in self.findings.items():
             entries.append((Sense("finding", name), finding.terms))
             entries += [(Sense("description", name, each.anatomy), each.words) for each in finding.described]
-        return Lexicon(entries)
+        return Lexicon(entries, Abbreviations(self.abbreviations))
+
+    @cached_property
+    def heading_lexicon(self) -> Lexicon:
+        """Its tokens have the kind of section that they open as their cue."""
+        return Lexicon(((Sense("cue", kind), phrases) for kind, phrases in self.headings.items()), Abbreviations({}))
+
+    def names_finding(self, token: Token) -> bool:
+        """Whether a token names a finding by itself, as "effusion" does, and "lesion" and "enlarged" do not."""
+        return token.has("finding") and any(not self.findings[name].fallback for name in token.names("finding"))
 
     @cached_property
     def _digest(self) -> bytes:
@@ -191,14 +234,22 @@ def _require(where: str, kind: str, names: tuple[str, ...], known: dict[str, Any
 
 def load_vocabulary(*extra: Path) -> Vocabulary:
     """The built-in vocabulary, extended by each file in turn."""
-    merged = read_mapping(_BUILT_IN[0])
-    for path in (_BUILT_IN[1], *extra):
+    merged, vocabulary = _built_in()
+    for path in extra:
         merged = _extend(merged, read_mapping(Path(path)))
         try:
             vocabulary = Vocabulary.model_validate(merged)
         except ValidationError as error:
             raise RadCarveError(f"vocabulary {path}: {explain(error)}") from None
     return vocabulary
+
+
+@cache
+def _built_in() -> tuple[dict[str, Any], Vocabulary]:
+    merged: dict[str, Any] = {}
+    for name in _BUILT_IN:
+        merged = _extend(merged, read_mapping(Path(__file__).with_name(name)))
+    return merged, Vocabulary.model_validate(merged)
 
 
 def _extend(base: Any, extra: Any) -> Any:

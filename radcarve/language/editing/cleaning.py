@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from radcarve.language.clauses import REACH
 from radcarve.language.editing.prose import rewrite, span, tidy, without_clauses
 from radcarve.language.reading import Claim, read
 from radcarve.language.sentences import without_list_mark
@@ -22,7 +23,7 @@ _ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
 
 @lru_cache(maxsize=16384)
 def clean(sentence: str, vocabulary: Vocabulary) -> str:
-    """Strip comparisons, other views and list numbers, and keep the findings.
+    """Strip comparisons, other views, history and list numbers, write out short forms, and keep the findings.
 
     A redaction that the vocabulary cannot mend becomes one `REDACTED`.
     """
@@ -38,10 +39,11 @@ def _clean_once(sentence: str, vocabulary: Vocabulary) -> str:
     text = without_list_mark(" ".join(_MARKUP.sub(" ", sentence).split()))
     if text.isupper():
         text = _ACRONYM.sub(lambda match: match[0].upper(), text.lower())
+    text = vocabulary.lexicon.abbreviations.expand(text)
     text = _REDACTION_RUN.sub(REDACTED, _NEXT_LIST_NUMBER.sub(".", text))
     text = rewrite(text, vocabulary.redactions)
     text = rewrite(text, vocabulary.comparisons)
-    if _CUT in text or _is_unseen(text, vocabulary):
+    if _CUT in text or _is_unseen(text, vocabulary) or any(each.clause.aside for each in read(text, vocabulary).claims):
         text = _drop_emptied_clauses(_trim_unseen(text, vocabulary), vocabulary)
     return tidy(_REDACTION_LIST.sub(REDACTED, text.replace(_CUT, " ")))
 
@@ -53,7 +55,7 @@ def _is_unseen(text: str, vocabulary: Vocabulary) -> bool:
 def _trim_unseen(text: str, vocabulary: Vocabulary) -> str:
     """Cut "..., recommend CT" off a sentence that has stated its finding by then."""
     stated = {mention.finding for mention in read(text, vocabulary).positives}
-    for joint in reversed(list(_TAIL.finditer(text))):
+    for joint in reversed(list(_TAIL.finditer(text))[-REACH:]):
         head, tail = text[: joint.start()], text[joint.start() :]
         if _is_unseen(head, vocabulary) or not _is_unseen(tail, vocabulary) or read(tail, vocabulary).mentions:
             continue
@@ -71,7 +73,7 @@ def _drop_emptied_clauses(text: str, vocabulary: Vocabulary) -> str:
         piece = text[slice(*span(clauses, at, text))]
         # What hangs on a dropped clause goes with it: "removal of the line and tube", "CT to exclude a mass or nodule".
         hangs = advice and (claim.clause.continues or claim.clause.joint in ("or", "explanation"))
-        advice = hangs or _is_unseen(piece, vocabulary)
+        advice = hangs or claim.clause.aside or _is_unseen(piece, vocabulary)
         # In "stable left upper lobe with scarring", the emptied clause is where the finding is.
         joint = clauses[at + 1].joint if at + 1 < len(claims) else ""
         locates = (claim.location.sides and joint == "with") or (claim.location.places and joint == "explanation")

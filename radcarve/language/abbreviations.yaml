@@ -1,0 +1,161 @@
+# Short forms, and the words that they are read and stored as. Case does not matter. docs/vocabulary.md gives the format.
+schema_version: 1
+
+abbreviations:
+  # Sides and zones
+  r: right
+  l: left
+  rt: right
+  lt: left
+  b/l: bilateral
+  bilat: bilateral
+  l spine: lumbar spine
+  l-spine: lumbar spine
+  ruz: right upper zone
+  rmz: right mid zone
+  rlz: right lower zone
+  luz: left upper zone
+  lmz: left mid zone
+  llz: left lower zone
+  uz: upper zone
+  mz: mid zone
+  lz: lower zone
+  ul: upper lobe
+  ll: lower lobe
+  bll: bilateral lower lobe
+  ruq: right upper quadrant
+  luq: left upper quadrant
+  # Anatomy
+  cp angle: costophrenic angle
+  cp angles: costophrenic angles
+  c.p. angle: costophrenic angle
+  c.p. angles: costophrenic angles
+  cpa: costophrenic angle
+  cpas: costophrenic angles
+  ctr: cardiothoracic ratio
+  ct ratio: cardiothoracic ratio
+  cmc: cardiomediastinal contour
+  cms: cardiomediastinal silhouette
+  caj: cavoatrial junction
+  pulm: pulmonary
+  vasc: vascular
+  bv markings: bronchovascular markings
+  # Findings
+  pna: pneumonia
+  lrti: lower respiratory tract infection
+  atx: atelectasis
+  atel: atelectasis
+  consol: consolidation
+  infil: infiltrate
+  opac: opacity
+  ggo: ground glass opacity
+  ggos: ground glass opacities
+  asd: airspace disease
+  eff: effusion
+  effs: effusions
+  pl eff: pleural effusion
+  pl. eff: pleural effusion
+  pl. effusion: pleural effusion
+  pnx: pneumothorax
+  pntx: pneumothorax
+  ptxs: pneumothoraces
+  pneumo: pneumothorax
+  pneumo-thorax: pneumothorax
+  hydroptx: hydropneumothorax
+  hemoptx: hemopneumothorax
+  htx: hemothorax
+  cmg: cardiomegaly
+  ccf: congestive cardiac failure
+  lvf: left ventricular failure
+  apo: acute pulmonary oedema
+  pvc: pulmonary vascular congestion
+  ild: interstitial lung disease
+  spn: solitary pulmonary nodule
+  mets: metastases
+  lad: lymphadenopathy
+  ptb: pulmonary tuberculosis
+  fx: fracture
+  fxs: fractures
+  "rib #": rib fracture
+  "ribs #": rib fractures
+  "clavicle #": clavicle fracture
+  subq: subcutaneous
+  sq emphysema: subcutaneous emphysema
+  sc emphysema: subcutaneous emphysema
+  degen: degenerative
+  nad: no abnormality detected
+  # Devices
+  ett: endotracheal tube
+  ngt: nasogastric tube
+  ogt: orogastric tube
+  cvc: central venous catheter
+  cvl: central venous line
+  icc: intercostal catheter
+  ppm: permanent pacemaker
+  iabp: intra-aortic balloon pump
+  lvad: ventricular assist device
+  trach: tracheostomy
+  # Other words
+  w/o: without
+  w/out: without
+  w/: with
+  c/w: consistent with
+  s/o: suggestive of
+  e/o: evidence of
+  r/o: rule out
+  h/o: history of
+  hx: history
+  s/p: status post
+  f/u: follow-up
+  d/t: due to
+  "+/-": and/or
+  "±": and/or
+  neg: negative
+  "-ve": negative
+  "+ve": positive
+  "(-)": "(negative)"
+  "(+)": "(positive)"
+  nl: normal
+  nml: normal
+  poss: possible
+  prob: probable
+  mod: moderate
+  sm: small
+  lg: large
+  eval: evaluate
+  sob: shortness of breath
+  cxr: chest x-ray
+  # Contractions
+  isn't: is not
+  aren't: are not
+  wasn't: was not
+  weren't: were not
+  hasn't: has not
+  haven't: have not
+  don't: do not
+  doesn't: does not
+  didn't: did not
+  can't: cannot
+  couldn't: could not
+  there's: there is
+  isnt: is not
+  dont: do not
+  doesnt: does not
+  cant: cannot
+  # Spellings
+  visualised: visualized
+  non-enlarged: not enlarged
+  nonenlarged: not enlarged
+  unenlarged: not enlarged
+  pnuemothorax: pneumothorax
+  pneumothorx: pneumothorax
+  pnuemonia: pneumonia
+  efusion: effusion
+  effussion: effusion
+  atelectesis: atelectasis
+  atalectasis: atelectasis
+  cardiomegally: cardiomegaly
+  cardiomegly: cardiomegaly
+  plueral: pleural
+  plural: pleural
+  homogenous: homogeneous

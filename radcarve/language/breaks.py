@@ -1,0 +1,244 @@
+"""Whether a line break ends a statement, or the line was only wrapped.
+
+The words on either side decide, and their case does not. Where they leave it open, a line with room for the next
+word was ended on purpose.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+
+from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS
+from radcarve.language.lexicon import Token
+from radcarve.language.vocabulary import Vocabulary
+
+_NEEDS_MORE = {"a", "an", "any", "the", "of", "to", "for", "in", "be", "been", "(", "from", "by", "as", "than", "do"}
+_GOES_ON = {"of", "to", "for", "be", "been", ")", "(", "from", "by", "as", "than", "without", "since", "into", "if"}
+_ADJECTIVE = re.compile(r"(?:al|ic|ive|ous|ed|ing|ent|ant|ble|ar|y|ate|ile|like|some|ior|st|\d|^[cm]m|^th)$")
+_LONGEST_LABEL = 6
+
+
+@dataclass(frozen=True)
+class Break:
+    """The tokens of the statement so far, and those that follow the break."""
+
+    before: list[Token]
+    after: list[Token]
+    full: bool
+    """The line had no room for the next word, so it may have been wrapped."""
+    vocabulary: Vocabulary
+
+    def ends_statement(self, inside_phrase: bool) -> bool:
+        """`inside_phrase` says that a phrase of the vocabulary runs over the break."""
+        if not self.before or not self.after:
+            return False
+        if self._answered():
+            return not self._goes_on() and (is_label(self.after) or self._stands_alone()) and not self._repeats_label()
+        if self.before[-1].cues("separator"):
+            return is_label(self.after)
+        if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
+            return False
+        if self.is_open() or self._goes_on():
+            return False
+        if is_label(self.after) and (self._whole() or not self._only_names()):
+            return True
+        if not self._whole():
+            return not self._only_names() and (not self.full or (self._ends_in_noun() and self._opens_clearly()))
+        if not self._stands_alone():
+            return not self.full and not self._next_clause()[0].has("anatomy", "side")
+        return not (self.full and self._extends())
+
+    def is_open(self) -> bool:
+        """The last word needs another after it, as "no", "of" and "small" do."""
+        last = self.before[-1]
+        if last.words[-1] in _NEEDS_MORE or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
+            return True
+        if last.cues("verb"):
+            return not last.cues("answer_yes") or not self._whole()
+        if last.cues("negation"):
+            return not last.cues("anything") or (self.full and self.after[0].has("finding"))
+        if last.has("side") and not last.has("anatomy"):
+            return not self._closes_with_side()
+        if last.cues("severity", "affirmation", "modifier", "uncertainty", "nearby") and not last.cues("normality"):
+            return not self._is_predicate()
+        return False
+
+    def _clause(self) -> list[Token]:
+        """The tokens since the last joint. A label belongs with its answer."""
+        joints = [at for at, token in enumerate(self.before) if token.cues(*JOINTS) and not token.cues("separator")]
+        return self.before[joints[-1] + 1 :] if joints else self.before
+
+    def _next_clause(self) -> list[Token]:
+        return [self.after[0], *takewhile(lambda token: not token.cues(*JOINTS), self.after[1:])]
+
+    def _whole(self) -> bool:
+        """The statement so far says something, and is not waiting for its subject."""
+        clause, last = self._clause(), self.before[-1]
+        part = any(token.has("anatomy") or token.cues("separator", "technique") for token in self.before)
+        if any(token.cues("anything", "negation_after") or self.vocabulary.names_finding(token) for token in clause):
+            return True
+        if any(token.cues("normality") or token.has("description", "finding") for token in clause):
+            subject = any(token.has("anatomy") or token.cues("verb", "separator") for token in clause)
+            return subject or (part and not (self.after[0].has("anatomy", "side") and last.senses))
+        # What trails a finding is part of it: "effusion, unchanged".
+        trails = len(clause) < len(self.before) and self.before[-len(clause) - 1].cues("comma", "and")
+        says = any(token.has("finding") or token.cues("normality") for token in self.before)
+        return trails and says and self._opens_clearly() and not self.after[0].has("anatomy")
+
+    def _is_predicate(self) -> bool:
+        """Its last word is said of a subject before it: "the effusion is small", "trachea central"."""
+        rest = self.before[:-1]
+        while rest and (rest[-1].cues("severity", "filler", "answer_yes") or not rest[-1].senses):
+            if rest.pop().words[0] in _NEEDS_MORE:
+                return False
+        if not rest or self.before[-1].has("anatomy"):
+            return False
+        if rest[-1].cues("verb") and not rest[-1].cues("subject"):
+            return not self.after[0].has("finding") or self.before[-1].has("description") or not self.full
+        said = self.before[-1].has("description") and any(token.has("anatomy") for token in rest[-2:])
+        return said or self._opens_anew()
+
+    def _answered(self) -> bool:
+        """It is a finding and a short answer: "Pneumothorax: no", "Effusion: yes, left"."""
+        marks = [at for at, token in enumerate(self.before) if token.cues("separator", "question")]
+        last = self.before[-1]
+        if not marks:
+            bare = len(self.before) > 1 and self.before[-2].has("finding") and last.cues("answer_no")
+            return bare and (not self.full or self._next_clause()[-1].cues("answer_no", "answer_yes"))
+        label, answer = self.before[: marks[0]], self.before[marks[0] + 1 :]
+        short = all(
+            token.cues("answer_no", "answer_yes", "severity", "uncertainty", "comma") or token.has("side")
+            for token in answer
+        )
+        waits = last.cues("comma") or (last.has("side") and self.after[0].has("anatomy") and not is_label(self.after))
+        return bool(answer) and short and not waits and any(token.has("finding", "description") for token in label)
+
+    def _repeats_label(self) -> bool:
+        """The answer goes on to name the label's finding: "Effusion: no / pleural effusion"."""
+        asked = {name for token in self.before for name in token.names("finding")}
+        named = {name for token in self._next_clause() for name in token.names("finding")}
+        first = self.after[0]
+        return not is_label(self.after) and bool(asked & named) and (self.full or not first.has("side"))
+
+    def _closes_with_side(self) -> bool:
+        """It ends as "effusion on the left" and "clear bilaterally" do."""
+        last = self.before[-1]
+        if not last.has("side") or len(self.before) < 2:
+            return False
+        if last.words[-1].endswith("ly") or last.words[-1] == "side":
+            return any(token.has("finding") or token.cues("normality") for token in self.before)
+        if self.after[0].has("anatomy") and not any(t.cues("normality", "verb", "separator") for t in self.after[:4]):
+            return self.after[0].names("anatomy") == ["heart"] and self.after[0].words[0] == "heart"
+        lead = next((token for token in self.before[-2::-1] if token.words != ("the",)), last)
+        stated = any(token.has("finding", "description") for token in self.before[:-1])
+        after_finding = self.vocabulary.names_finding(lead) and (not self.full or not self.after[0].has("finding"))
+        return stated and (lead.words[0] in ("on", "to", "than", ">") or after_finding or self._opens_anew())
+
+    def _only_names(self) -> bool:
+        """It is an organ's heading, or a subject without its verb."""
+        return all(token.has("anatomy", "side") or token.cues("filler", *LIST_JOINTS) for token in self.before)
+
+    def _ends_in_noun(self) -> bool:
+        last = self.before[-1]
+        if last.cues("clinical", "technique", "neutral") or self._opens_anew():
+            return True
+        return not last.has("anatomy") and (self._is_predicate_word() or not _ADJECTIVE.search(last.words[-1]))
+
+    def _is_predicate_word(self) -> bool:
+        return self.before[-1].cues("affirmation", "modifier", "severity")
+
+    def _goes_on(self) -> bool:
+        """The next word cannot begin a statement."""
+        first = self.after[0]
+        if first.cues("preposition"):
+            return not any(token.cues("subject") for token in self._next_clause())
+        if first.cues("answer_no") and not first.cues("negation_after"):
+            rest = self.after[1:2]
+            return self.before[-1].has("finding") and (not rest or (self.full and rest[0].cues("comma")))
+        if first.cues("negation") and first.words[0] not in ("no", "nil", "nothing"):
+            return self.full
+        if first.cues("stop", "negation_after", "answer_yes", "not") and not self.full and self._whole():
+            return not any(token.has("finding", "anatomy") for token in self._next_clause())
+        return first.words[0] in _GOES_ON or first.cues(*JOINTS, "verb", "not", "negation_after", "answer_yes")
+
+    def _opens_anew(self) -> bool:
+        return self.after[0].cues("subject") or self.after[0].words[0] in ("no", "nil", "the") or is_label(self.after)
+
+    def _opens_clearly(self) -> bool:
+        first = self.after[0]
+        if self._opens_anew() or self.before[-1].cues("clinical"):
+            return True
+        unsided = any(not self.vocabulary.findings[name].lung for name in first.names("finding"))
+        return self._stands_alone() and (first.has("side", "anatomy") or first.cues("affirmation") or unsided)
+
+    def _stands_alone(self) -> bool:
+        """What follows is a statement by itself, and not only the place of the one before."""
+        parts: list[str] = []
+        for token in self.after:
+            if parts and (token.cues("negation", "subject", "affirmation") or token.has("side")):
+                listed = token.has("side") and self.after[self.after.index(token) - 1].cues(*LIST_JOINTS)
+                if not listed:
+                    return False
+            if self.vocabulary.names_finding(token):
+                findings = [self.vocabulary.findings[name] for name in token.names("finding")]
+                in_lung = any("opacity" in self.vocabulary.anatomy[part].denies for part in parts)
+                return not in_lung or any(each.lung or each.has_variable_site or each.sided for each in findings)
+            if token.cues("normality", "negation", "subject", "verb", "separator") or token.has(
+                "description", "finding"
+            ):
+                alone = token.cues("normality") or token.has("description")
+                return not alone or any(each.has("anatomy", "finding") for each in self.after[:6])
+            if token.cues(*JOINTS) and not (token.cues(*LIST_JOINTS) and self._lists_subjects(parts)):
+                return False
+            parts += token.names("anatomy")
+        return False
+
+    def _lists_subjects(self, parts: list[str]) -> bool:
+        """A joint here may be that of "heart and mediastinum are normal" or "mid and lower zone shadowing"."""
+        placed = self.before[-1].has("finding", "anatomy") and self.after[0].has("side")
+        return not placed or not parts or parts[-1] in ("upper", "mid")
+
+    def _extends(self) -> bool:
+        """Both sides could stand alone, yet the second is more likely the rest of the first."""
+        last, first, clause = self.before[-1], self.after[0], self._next_clause()
+        if set(last.names("finding")) & set(first.names("finding")):
+            return True
+        sideless = not any(token.has("side") for token in clause)
+        denied = any(token.cues("negation") for token in self.before)
+        following = self.after[len(clause) : len(clause) + 1]
+        if denied and last.has("finding") and first.has("finding") and following and following[0].cues("or", "comma"):
+            return sideless and not any(token.has("side") for token in self.after[: len(clause) + 6])
+        if last.has("finding") and not self.vocabulary.names_finding(last) and first.has("finding", "anatomy", "side"):
+            return not any(token.cues("verb", "separator") for token in self._clause())
+        in_lung = [self.vocabulary.findings[name].lung for token in clause for name in token.names("finding")]
+        if first.cues("uncertainty") and not denied and sideless and any(in_lung):
+            return not any(token.cues("normality") for token in self._clause())
+        # A place that has begun goes on: "opacity in the right lung / base is new".
+        return (
+            last.has("anatomy")
+            and first.has("anatomy")
+            and not any(t.has("finding") for t in clause[1:])
+            and (
+                "lung" in last.names("anatomy")
+                and "opacity" in self.vocabulary.anatomy[first.names("anatomy")[0]].denies
+            )
+            and not any(token.cues("normality") for token in clause)
+        )
+
+
+def is_label(tokens: list[Token]) -> bool:
+    """It begins as "Pleural effusion:" and "Bones and soft tissues:" do."""
+    heads = 0
+    for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
+        if token.words == (":",) or (token.cues("separator", "question") and _is_answer(tokens[at + 1 : at + 2])):
+            return at > 0 and heads <= 1
+        if token.cues("verb", "negation", "normality", "subject", "preposition", "stop", "separator", "severity"):
+            return False
+        heads = 0 if token.cues("and", "or", "comma") else heads + token.has("finding")
+        if heads and token.has("anatomy") and not token.has("finding"):
+            return False
+    return False
+
+
+def _is_answer(tokens: list[Token]) -> bool:
+    return any(token.cues("answer_no", "answer_yes") for token in tokens)

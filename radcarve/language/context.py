@@ -1,0 +1,165 @@
+"""Words whose meaning depends on their neighbours. Each rule here changes senses, and none moves a token.
+
+Two cues come only from here: "opening" starts a clause where punctuation is missing, and "answer" marks the answer
+of a checklist's line.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from radcarve.language.checklists import settle_answers
+from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH
+from radcarve.language.lexicon import Sense, Token
+from radcarve.language.vocabulary import Vocabulary
+
+_LINKS = (("of",), ("to",))
+_ADVERBS = 4
+"""The most words that may stand between "not" and what it undoes: "has not yet been fully excluded"."""
+_SPENT = (
+    *("answer_no", "unanswered", "unfulfilled", "change", "definite", "former"),
+    *("clinical", "technique", "modifier", "pointer", "signature", "correction", "replacement"),
+)
+"""Cues that mean nothing to a clause. A word with no other sense is unknown there, so two sentences that differ in
+it are never merged."""
+
+
+def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
+    """The sentence's tokens, each with only the senses that it has where it stands."""
+    tokens = vocabulary.lexicon.tokens(sentence)
+    _settle_zones(tokens, vocabulary)
+    _keep_prefixes(tokens)
+    _undo_endings(tokens)
+    settle_answers(tokens, vocabulary)
+    _settle_questions(tokens, sentence, vocabulary)
+    _limit_denials(tokens, vocabulary)
+    _part_run_ons(tokens, vocabulary)
+    return [_without_cues(token, _SPENT) if token.cues(*_SPENT) else token for token in tokens]
+
+
+def _ahead(tokens: list[Token], at: int) -> Iterator[Token]:
+    """The tokens from here to the end of the clause."""
+    for token in tokens[at : at + REACH]:
+        if token.cues(*JOINTS, "negation", "subject"):
+            return
+        yield token
+
+
+def _with_cue(token: Token, cue: str) -> Token:
+    return replace(token, senses=(*token.senses, Sense("cue", cue)))
+
+
+def _without_cues(token: Token, cues: tuple[str, ...]) -> Token:
+    return replace(token, senses=tuple(each for each in token.senses if each.kind != "cue" or each.name not in cues))
+
+
+def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """Keep "lower" as a zone in "mid and lower lungs", and not in "lower thoracic spine"."""
+    following: list[str] = []
+    for at, token in reversed(list(enumerate(tokens))):
+        parts = token.names("anatomy")
+        needs = [name for part in parts for name in vocabulary.anatomy[part].before]
+        if needs and not set(needs) & set(following):
+            tokens[at] = token.without("anatomy")
+        elif not needs and not (token.has("side") and not parts) and not token.cues(*LIST_JOINTS, "filler"):
+            following = parts
+
+
+def _keep_prefixes(tokens: list[Token]) -> None:
+    """ "Post" parts two clauses in "no pneumothorax post biopsy", and not in "left post thoracotomy change"."""
+    for at, token in enumerate(tokens[1:], 1):
+        if token.words == ("post",) and tokens[at - 1].has("side") and (at < 2 or tokens[at - 2].words != ("the",)):
+            tokens[at] = token.only()
+
+
+def _undo_endings(tokens: list[Token]) -> None:
+    """A finding that has "not yet resolved" is there, and one that "cannot be excluded" may be."""
+    for at, token in enumerate(tokens):
+        if not token.cues("ending", "exclusion"):
+            continue
+        for earlier in range(at - 1, max(at - 2 - _ADVERBS, -1), -1):
+            word = tokens[earlier]
+            if word.cues("not", "unfulfilled") or (word.cues("negation") and not word.cues("ending")):
+                tokens[earlier] = word.only("uncertainty" if word.cues("uncertainty") else "neutral")
+                tokens[at] = token.only("uncertainty" if token.cues("exclusion") else "neutral")
+                break
+            if word.has("finding", "anatomy", "side") or word.cues(*JOINTS, "separator"):
+                break
+
+
+def _settle_questions(tokens: list[Token], sentence: str, vocabulary: Vocabulary) -> None:
+    """A hedge between two findings is on the second alone: "left basal opacity ?infection"."""
+    stated = denied = False
+    for at, token in enumerate(tokens):
+        if token.cues(*JOINTS, "subject"):
+            stated = denied = False
+        elif token.cues("uncertainty") and (stated or denied):
+            closes = token.cues("question") and token.start and not sentence[token.start - 1].isspace()
+            closes = closes and not sentence[token.end : token.end + 1].isalnum()
+            if closes:
+                if at + 1 < len(tokens):
+                    tokens[at + 1] = _with_cue(tokens[at + 1], "opening")
+            elif stated and any(map(vocabulary.names_finding, _ahead(tokens, at + 1))):
+                tokens[at] = _with_cue(token, "opening" if denied else "explanation")
+                stated = denied = False
+        if token.cues("uncertainty") and token.cues("request") and at:
+            # "Rule out pneumonia" asks where it opens a sentence, and hedges after a finding.
+            tokens[at] = _without_cues(tokens[at], ("request",))
+        stated, denied = stated or vocabulary.names_finding(token), denied or token.cues("negation")
+
+
+def _limit_denials(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """A denial does not reach a finding that it takes for granted: "no reduction in the right effusion"."""
+    for at, token in enumerate(tokens):
+        if not token.cues("negation"):
+            continue
+        clause = list(_ahead(tokens, at + 1))
+        for link, word in enumerate(clause[:-1]):
+            head, rest = clause[:link], clause[link + 1 :]
+            if not (word.cues("preposition") or word.words in _LINKS) or not any(map(vocabulary.names_finding, rest)):
+                continue
+            granted = rest[0].cues("definite") and not any(each.cues("former") for each in rest)
+            if any(map(vocabulary.names_finding, head)):
+                if granted:
+                    tokens[at + 1 + link] = _with_cue(word, "opening")
+                    break
+            elif any(each.cues("change") for each in head) or (granted and _has_noun(head)):
+                tokens[at : at + 1 + link] = [each.only("neutral") for each in (token, *head)]
+                break
+
+
+def _has_noun(tokens: list[Token]) -> bool:
+    """It ends in a word that does more than "evidence" does."""
+    return bool(tokens) and not tokens[-1].cues("filler", "severity")
+
+
+def _part_run_ons(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """Start a clause where its punctuation was lost: "no pneumothorax left pleural effusion"."""
+    whole = closed = part = False
+    for at, token in enumerate(tokens):
+        if token.cues(*JOINTS, "subject", "opening"):
+            # A list of denials goes on over its joints.
+            whole, part, closed = False, False, closed and token.cues("or")
+        elif whole and closed and _starts_statement(tokens, at, vocabulary):
+            tokens[at] = _with_cue(token, "opening")
+            closed = part = False
+        normal = token.cues("normality") and part
+        closed = closed or normal or token.cues("negation", *ASIDES) or (token.has("side") and not whole)
+        part = part or token.has("anatomy")
+        whole = normal or vocabulary.names_finding(token) or (whole and token.cues("answer_yes"))
+
+
+def _starts_statement(tokens: list[Token], at: int, vocabulary: Vocabulary) -> bool:
+    first, clause = tokens[at], list(_ahead(tokens, at))
+    if first.cues("verb", "preposition", "normality") or vocabulary.names_finding(first):
+        return False
+    after = tokens[at + len(clause) : at + len(clause) + 1]
+    listed = bool(after) and after[0].cues("or", "comma")
+    for token in clause:
+        if token.cues("preposition") or token.words in _LINKS:
+            break
+        if vocabulary.names_finding(token):
+            return first.has("side") or first.cues("affirmation")
+        described = token.has("description") and token is clause[-1] and first.names("anatomy") != ["lung"]
+        if token.cues("normality") or (described and not listed):
+            return first.has("anatomy") or first.cues("definite")
+    return False

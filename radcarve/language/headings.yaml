@@ -1,0 +1,39 @@
+# The headings of a report, by the kind of section that each opens. docs/reports.md says how each kind is read.
+schema_version: 1
+
+headings:
+  findings:
+    - (radiological|radiologic|radiographic|imaging|x ray|chest|other|incidental|additional|ancillary|pertinent|key|main|positive|) findings
+    - (findings|report|comment) (and|/|&) (impression|conclusion|opinion|interpretation)
+    - (impression|conclusion) (and|/|&) findings
+    - (radiology|radiologist|radiologist s|x ray|) report (text|body|)
+    - (comment|observation|description|result|narrative|discussion|interpretation|body)
+  impression:
+    - (final|overall|radiological|radiologic|diagnostic|summary|) (impression|conclusion|opinion)
+    - (impression|conclusion|opinion|summary) (and|/|&) (recommendation|plan|advice|conclusion|impression)
+    - (summary (of findings|)|assessment|imp|(radiological|radiologic|final) diagnosis|(critical|urgent|significant|unexpected) (findings|result))
+  addendum:
+    - (final|report|) (addendum|addenda|amendment|correction|erratum) (report|)
+    - (supplementary|amended|corrected) report
+  history:
+    - (clinical|relevant|relevant clinical|patient|medical|past medical|brief|provided|additional|) (history|hx)
+    - (clinical|relevant clinical|referral|request) (information|info|details|data|notes|question|context|summary|statement|query|problem|findings|features|diagnosis|impression|concern)
+    - (clinical|exam|study|) indication (for (the|) (exam|examination|study)|)
+    - reason (for (the|this|) (exam|examination|study|request|referral|visit|imaging|x ray|procedure|order)|)
+    - (history|indication) (and|/|&) (history|indication)
+    - (admitting|provisional|working|referring|pre op|preoperative) diagnosis
+    - (chief|presenting|) complaint
+    - (signs (and|/|&) symptoms|symptoms|clinical|question|request|referral|background|underlying medical condition|pmh|dx)
+  technique:
+    - (technique|exam|examination|procedure|study|investigation|projection|view|protocol|modality|limitations|(image|technical|) quality)
+    - (exam|examination|study|procedure) (type|performed|description|name)
+    - type of (exam|examination|study)
+    - (comparison|prior|previous|reference|correlation) (study|exam|examination|film|imaging|)
+  advice:
+    - (recommendation|advice|advise|suggestion|plan|follow up|action|recommended follow up)
+  administration:
+    - (notification|communication|attestation|signature|disclaimer|wet read|preliminary (report|read)|final report|status|cc|copy to)
+    - (patient|patient name|name|patient id|mrn|dob|date of birth|age|sex|gender|ward|accession (number|no|)|nhs (number|no)|hospital (number|no))
+    - (exam|examination|study|report|) date
+    - (referring|ordering|requesting|reporting|attending|) (physician|doctor|clinician|provider|radiologist)
+    - (referred|requested|ordered) by

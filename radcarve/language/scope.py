@@ -1,0 +1,113 @@
+"""How far a denial, a hedge, a history or a request reaches among a sentence's clauses."""
+
+from radcarve.language.clauses import ASIDES, LIST_JOINTS, REACH, Clause
+from radcarve.language.vocabulary import Vocabulary
+
+
+def set_statuses(clauses: list[Clause], vocabulary: Vocabulary) -> None:
+    """Mark each clause as present, uncertain or absent, and as an aside where it is one."""
+    _scope_asides(clauses)
+    _scope_negation(clauses, vocabulary)
+    _scope_uncertainty(clauses)
+
+
+def _scope_asides(clauses: list[Clause]) -> None:
+    for at, clause in enumerate(clauses):
+        if clause.cues(*ASIDES):
+            clause.aside = True
+        elif at and clauses[at - 1].aside and clause.joint in LIST_JOINTS:
+            before = clauses[at - 1]
+            own = clause.cues("verb", "subject", "normality", "negation", "negation_after", "severity", "uncertainty")
+            # A comma closes "given the history of cancer, ...", and goes on in "history of COPD, pneumonia".
+            closed = clause.joint == "comma" and (_affirms(clause) or (before.joint == "stop" and bool(before.lead)))
+            clause.aside = not own and not closed
+
+
+def _scope_negation(clauses: list[Clause], vocabulary: Vocabulary) -> None:
+    for at, clause in enumerate(clauses):
+        if clause.cues("negation"):
+            clause.status = "absent"
+        elif clause.cues("negation_after") or _says_not(clause):
+            clause.status = "absent"
+            _deny_backwards(clauses, at)
+        elif at and clauses[at - 1].status == "absent" and _continues_denial(clauses, at, vocabulary):
+            clause.status, clause.continues = "absent", True
+
+
+def _says_not(clause: Clause) -> bool:
+    """True for "is not enlarged" and "not on the right", and false for "the effusion is not large"."""
+    first = next((at for at, token in enumerate(clause.tokens) if token.cues("not")), None)
+    if first is None or any(token.has("finding") for token in clause.tokens[:first]):
+        return False
+    return bool(clause.elided) or any(
+        token.has("finding", "description") or token.cues("normality") for token in clause.tokens[first:]
+    )
+
+
+def _deny_backwards(clauses: list[Clause], at: int) -> None:
+    """In "effusion or pneumothorax is not seen", the verb serves both."""
+    plural = any(token.words[0] in ("are", "have", "were") for token in clauses[at].tokens)
+    joints: tuple[str, ...] = ("or", "and") if plural else ("or",)
+    if clauses[at].cues("answer"):
+        joints = ("or", "and")
+    while at and clauses[at].joint in joints and not clauses[at].elided:
+        before = clauses[at - 1]
+        if before.status == "absent" or before.cues("verb", "subject", "normality", "answer"):
+            return
+        if clauses[at].joint != "or" and _affirms(before):
+            return
+        before.status, clauses[at].continues = "absent", True
+        at, joints = at - 1, LIST_JOINTS
+
+
+def _affirms(clause: Clause) -> bool:
+    return clause.cues("affirmation") or any(token.has("side") for token in clause.tokens)
+
+
+def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> bool:
+    """Whether a clause is the next item of a denial. In doubt it is not, since a false denial does more harm."""
+    clause, before = clauses[at], clauses[at - 1]
+    if clause.cues("subject", "normality", "answer") or not (before.continues or before.cues("negation")):
+        return False
+    if clause.elided or before.cues("negation_after") or any(token.cues("separator") for token in clause.lead):
+        return False
+    if clause.joint == "or":
+        return True
+    if clause.joint == "explanation":
+        return not any(token.cues("comma") for token in clause.lead)
+    if (
+        clause.joint not in LIST_JOINTS
+        or _affirms(clause)
+        or (before.continues and before.joint == "or" and _closed(clauses, at))
+    ):
+        return False
+    rest = [clause]
+    for later in clauses[at + 1 : at + REACH]:
+        if later.joint not in LIST_JOINTS or later.cues("negation", "subject", "normality"):
+            break
+        rest.append(later)
+    if any(item.joint == "or" for item in rest):
+        return True
+    if clause.cues("severity", "verb", "answer_yes", "uncertainty") or clause.located_after:
+        return False
+    findings = [name for token in clause.tokens for name in token.names("finding")]
+    denied = {name for token in before.tokens for name in token.names("finding")}
+    return any(vocabulary.findings[name].lung or name in denied for name in findings) or len(rest) > 1
+
+
+def _closed(clauses: list[Clause], at: int) -> bool:
+    """A list that had its "or" is over, unless another "or" follows."""
+    return not any(later.joint == "or" for later in clauses[at + 1 : at + REACH])
+
+
+def _scope_uncertainty(clauses: list[Clause]) -> None:
+    for at, clause in enumerate(clauses):
+        hedged = any(token.cues("uncertainty") for token in clause.lead + clause.tokens)
+        follows = at > 0 and clause.joint == "or" and clauses[at - 1].status == "uncertain"
+        if clause.status == "present" and (hedged or follows):
+            clause.status = "uncertain"
+        # The first of "scar versus atelectasis" is hedged too, as is that of "scar or atelectasis is possible".
+        weighs = any(token.cues("alternative") for token in clause.lead)
+        closes = clause.joint == "or" and clause.tokens[-1].cues("uncertainty")
+        if at and (weighs or closes) and clauses[at - 1].status == "present":
+            clauses[at - 1].status = "uncertain"
