@@ -107,7 +107,7 @@ def _edges(box: Box, dashed: bool) -> list[Box]:
 
     def strokes(start: float, end: float) -> list[tuple[float, float]]:
         gaps = max(round((end - start) / _DASH / 2), 1) if dashed else 0
-        points = np.linspace(*sorted((start, end)), 2 * gaps + 2).tolist()
+        points = np.linspace(min(start, end), max(start, end), 2 * gaps + 2).tolist()
         return list(zip(points[::2], points[1::2], strict=True))
 
     across = [(start, y, end, y) for y in (y0, y1) for start, end in strokes(x0, x1)]
