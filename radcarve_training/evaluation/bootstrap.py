@@ -1,12 +1,12 @@
 """The paired bootstrap over images.
 
-Every metric is a function of sums over images. So a resample is a row of weights, all resamples of a metric are one
-matrix product, and the metric is still recomputed from its parts each time.
+A resample is a row of weights, one for each image. Most metrics are functions of sums over images, so all their
+resamples are one matrix product, and the metric is still recomputed from its parts each time.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,12 +15,25 @@ from scipy.stats import binomtest
 from radcarve_training.evaluation.results import Column, Estimate, Row
 
 RESAMPLES = 10_000
-_CELLS = 4_000_000  # Weights that are held as floats at a time.
+_CELLS = 250_000  # Weights that are held as floats at a time.
 _ROUNDING = 1e-12
 
 Array = NDArray[np.float64]
 Formula = Callable[[Array], Array]
 """(..., K) sums to (...) values, NaN where the metric is undefined."""
+Weights = NDArray[np.uint8]
+"""(resamples, images): how often each image was drawn."""
+
+
+class Metric(Protocol):
+    """A figure that can be worked out again on any resample of the images."""
+
+    @property
+    def value(self) -> float:
+        """On the images as they are."""
+
+    def over(self, weights: Weights) -> Array:
+        """For each resample, NaN where it is undefined."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +48,10 @@ class Tally:
     @property
     def value(self) -> float:
         return float(self.formula(self.statistics.sum(axis=0)))
+
+    def over(self, weights: Weights) -> Array:
+        """The metric for each row of weights."""
+        return self.formula(weights.astype(np.float64) @ self.statistics)
 
 
 def divide(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
@@ -69,7 +86,7 @@ class Bootstrap:
         for row in self.weights:
             row[:] = np.bincount(rng.integers(max(images, 1), size=images), minlength=images)
 
-    def row(self, name: str, tallies: Mapping[Column, Tally], count: ArrayLike, **fields: Any) -> Row:
+    def row(self, name: str, tallies: Mapping[Column, Metric], count: ArrayLike, **fields: Any) -> Row:
         """`count` is summed, and says how much the row rests on."""
         draws = {column: self._resample(tally) for column, tally in tallies.items()}
         return Row(
@@ -90,15 +107,14 @@ class Bootstrap:
     def difference(self, first: Tally, second: Tally) -> Estimate:
         return _difference(first.value - second.value, self._resample(first) - self._resample(second))
 
-    def _resample(self, tally: Tally) -> Array:
+    def _resample(self, metric: Metric) -> Array:
         step = max(_CELLS // max(self.weights.shape[1], 1), 1)
-        parts = (self.weights[at : at + step].astype(np.float64) for at in range(0, len(self.weights), step))
-        return tally.formula(np.concatenate([part @ tally.statistics for part in parts]))
+        return np.concatenate([metric.over(self.weights[at : at + step]) for at in range(0, len(self.weights), step)])
 
 
-def _estimate(tally: Tally, draws: Array) -> Estimate:
+def _estimate(tally: Metric, draws: Array) -> Estimate:
     estimate = _interval(tally.value, draws)
-    if not tally.is_share:
+    if not (isinstance(tally, Tally) and tally.is_share):
         return estimate
     hits, total = (round(part) for part in tally.statistics.sum(axis=0).tolist())
     counts: dict[str, float] = {"hits": hits, "total": total}

@@ -60,16 +60,21 @@ class Cohort:
         return any(sample.report for sample in self.frontals)
 
     @cached_property
+    def has_labels(self) -> bool:
+        """Whether it has finding labels, as opposed to reports."""
+        return any(sample.findings for sample in self.frontals)
+
+    @cached_property
     def has_boxes(self) -> bool:
         return any(sample.boxes for sample in self.frontals)
 
     @cached_property
     def targets(self) -> list[list[Target]]:
-        return [self._targets(sample) for sample in self.frontals]
+        return [self.targets_of(sample) for sample in self.frontals]
 
     @cached_property
     def training_targets(self) -> list[list[Target]]:
-        return [targets for sample in self.train if (targets := self._targets(sample))]
+        return [targets for sample in self.train if (targets := self.targets_of(sample))]
 
     @cached_property
     def pairs(self) -> list[list[Target]]:
@@ -79,7 +84,8 @@ class Cohort:
             for sample, targets in zip(self.frontals, self.targets, strict=True)
         ]
 
-    def _targets(self, sample: Sample) -> list[Target]:
+    def targets_of(self, sample: Sample) -> list[Target]:
+        """A sample's distinct units, pruned by the model's rules."""
         distinct = {(target.regions, target.text): target for target in units_of(sample, self.rules)}
         return [target for target in distinct.values() if target.regions and target.text]
 

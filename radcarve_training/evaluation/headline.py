@@ -16,6 +16,7 @@ from radcarve_training.data.set_scores import HIT, match_sets
 from radcarve_training.data.supervision import units_of
 from radcarve_training.evaluation.bootstrap import Tally, f1
 from radcarve_training.evaluation.labeller import coded_truth, families, stated, written_truth
+from radcarve_training.evaluation.prediction import Prediction
 
 METRICS = ("all findings", "three findings", "region sets")
 
@@ -30,14 +31,15 @@ def reported(corpora: Iterable[Corpus], split: Split) -> Sequence[Sample]:
 def count(report: Report | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
     """For each metric: what is right, stated and expected. A refused image has no report."""
     vocabulary = model.vocabulary
-    said = stated(" ".join(each.text for each in report.sentences if not each.rule) if report else "", vocabulary)
+    prediction = Prediction.of(report, sample.id) if report else Prediction(image=sample.id)
+    said = stated(prediction.claims, vocabulary)
     written = written_truth(sample, vocabulary)
     truth = coded_truth(sample) or written
     pairs = (
         (families(said, vocabulary), families(written.findings, vocabulary)) if written else (set(), set()),
         (groups_of(said), groups_of(truth.findings)) if truth else (set(), set()),
     )
-    sets = [frozenset(unit.regions) for unit in report.units if unit.text or unit.existence] if report else []
+    sets = [unit.members for unit in prediction.units]
     targets = [target.regions for target in units_of(sample, model.network.config.rules)]
     hits = sum(overlap >= HIT for _, _, overlap in match_sets(sets, targets))
     return [*((len(ours & theirs), len(ours), len(theirs)) for ours, theirs in pairs), (hits, len(sets), len(targets))]

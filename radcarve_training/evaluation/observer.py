@@ -38,7 +38,8 @@ class Request:
 
     @property
     def asked(self) -> dict[str, str]:
-        asked = {"report": ""} if self.report else {}
+        # A report that an earlier release stored has fewer fields, and is made again.
+        asked = {"report": digest(*Prediction.model_fields)} if self.report else {}
         if self.sets is not None:
             asked["sets"] = digest(*map(ordered, self.sets))
         if self.questions is not None:
@@ -61,7 +62,7 @@ class Observer:
             sample, own = cohort.frontals[at], [(pair.regions, pair.text) for pair in cohort.pairs[at]]
             both = own + borrowed[at]
             request = Request(
-                report=cohort.has_reports,
+                report=cohort.has_reports or cohort.has_labels,
                 sets=[regions for regions, _ in both] if both and "given-sets" in protocols else None,
                 questions=[each for each in both if len(each[0]) > 1] if both and "intervention" in protocols else None,
                 vary=partial(self._variations, cohort, at),
@@ -94,7 +95,7 @@ class Observer:
         sets = list(dict.fromkeys(request.sets or ()))
         texts = stages.write_sets(self.model.network, detected, sets) if sets else []
         given = tuple(PredictedUnit(regions=ordered(each), text=text) for each, text in zip(sets, texts, strict=True))
-        prediction = observation.prediction.model_copy(update={"given": given, "findings": dict(detected.findings)})
+        prediction = observation.prediction.model_copy(update={"given": given})
         questions = [] if request.questions is None else [*request.questions, *request.vary(detected)]
         return observation.model_copy(update={"prediction": prediction, "likelihoods": self._ask(detected, questions)})
 

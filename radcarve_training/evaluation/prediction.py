@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, PositiveInt
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
 from radcarve.record import Record
-from radcarve.reporting.report import Report
+from radcarve.reporting.report import Report, Status
 from radcarve.reporting.review import NEEDS_REVIEW
 
 
@@ -29,6 +29,16 @@ class PredictedUnit(Record):
         return frozenset(self.regions)
 
 
+class PredictedSentence(Record):
+    """A sentence of the final text."""
+
+    text: str
+    regions: tuple[Region, ...] = ()
+    """What it is shown with."""
+    rule: str | None = None
+    """The rule that wrote it, when the generator did not."""
+
+
 class Prediction(Record):
     schema_version: Literal[1] = 1
     image: str
@@ -36,6 +46,7 @@ class Prediction(Record):
     refused: str | None = None
     """Why the system wrote no report."""
     text: str = ""
+    sentences: tuple[PredictedSentence, ...] = ()
     review_sentences: tuple[str, ...] = ()
     """Sentences of `text` that ask for review. They state no finding."""
     review_regions: tuple[Region, ...] = ()
@@ -45,10 +56,13 @@ class Prediction(Record):
     given: tuple[PredictedUnit, ...] = ()
     """What the system wrote for sets that it was given."""
     findings: dict[str, Probability] = {}
+    statuses: dict[str, Status] = {}
+    peaks: dict[str, tuple[float, float]] = {}
+    """Each finding's likeliest x and y, in source pixels."""
     boxes: dict[Region, Annotated[Box, AfterValidator(_check_box)]] = {}
     """In source pixels."""
     size: tuple[PositiveInt, PositiveInt] | None = None
-    """The rows and columns that the boxes refer to. Without it, the image is opened to find them."""
+    """The rows and columns that the boxes and peaks refer to. Without it, the image is opened to find them."""
 
     @property
     def claims(self) -> str:
@@ -63,6 +77,10 @@ class Prediction(Record):
         return cls(
             image=image,
             text=report.text,
+            sentences=tuple(
+                PredictedSentence(text=sentence.text, regions=report.shown_with(sentence), rule=sentence.rule)
+                for sentence in report.sentences
+            ),
             review_sentences=tuple(sentence.text for sentence in report.sentences if sentence.rule == NEEDS_REVIEW),
             review_regions=report.review_regions,
             not_assessed=report.not_assessed,
@@ -73,6 +91,9 @@ class Prediction(Record):
                 # Assembly adds a unit with neither, to carry a review sentence. The planner did not predict it.
                 if unit.text or unit.existence
             ),
+            findings={finding.name: finding.probability for finding in report.findings},
+            statuses={finding.name: finding.status for finding in report.findings},
+            peaks={finding.name: finding.peak for finding in report.findings if finding.peak},
             boxes={name: region.box for name, region in report.regions.items()},
             size=(report.image.rows, report.image.columns),
         )

@@ -55,7 +55,8 @@ class Predictions:
                 f"{missing[0]!r}; its first is for {next(iter(self._by_name))[1]!r}. Check --split, and give an image "
                 'that the system did not report a line with "refused"'
             )
-        reports = [each for sample, each in zip(samples, found, strict=True) if sample.report and not each.refused]
+        pairs = zip(samples, found, strict=True)
+        reports = [each for sample, each in pairs if (sample.report or sample.findings) and not each.refused]
         textless = [each.image for each in reports if "text" not in each.model_fields_set]
         if 0 < len(textless) < len(reports):
             raise RadCarveError(f'{self.path}: {textless[0]} has no "text", though others do; give "" or "refused"')
@@ -91,8 +92,9 @@ def _problem(prediction: Prediction) -> str | None:
         sentence for sentence in prediction.review_sentences if not sentence or sentence not in prediction.text
     ]:
         return f"the review sentence {stray[0]!r} is not in the text"
-    if prediction.boxes and not prediction.size and max(max(box) for box in prediction.boxes.values()) <= 1:
-        return 'the boxes look like fractions; give them in pixels, or add "size": [1, 1]'
+    for name, places in (("boxes", prediction.boxes), ("peaks", prediction.peaks)):
+        if places and not prediction.size and max(map(max, places.values())) <= 1:
+            return f'the {name} look like fractions; give them in pixels, or add "size": [1, 1]'
     return None
 
 

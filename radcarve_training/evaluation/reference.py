@@ -29,11 +29,11 @@ class Reference:
     @cached_property
     def truths(self) -> list[Truth | None]:
         """None for an image that has no reference."""
-        return [self._truth(sample) for sample in self.cohort.frontals]
+        return [self.truth(sample) for sample in self.cohort.frontals]
 
     @cached_property
     def training(self) -> list[Truth]:
-        return [truth for sample in self.cohort.train if (truth := self._truth(sample))]
+        return [truth for sample in self.cohort.train if (truth := self.truth(sample))]
 
     @cached_property
     def known(self) -> list[bool]:
@@ -41,7 +41,13 @@ class Reference:
 
     def covering(self, family: str) -> "Reference":
         """The codes have no term for some findings. Those are scored against the report."""
-        return self._written if self.coded and family not in mesh.CODED else self
+        is_coded = self.cohort.vocabulary.family_of(family) in self.coded_families
+        return self._written if self.coded and not is_coded else self
+
+    @cached_property
+    def coded_families(self) -> Labels:
+        """The families that the codes have a term for."""
+        return frozenset(map(self.cohort.vocabulary.family_of, mesh.CODED))
 
     def labels(self, select: Callable[[Findings], Labels]) -> Sequence[Labels | None]:
         return [select(truth.findings) if truth else None for truth in self.truths]
@@ -50,5 +56,6 @@ class Reference:
     def _written(self) -> "Reference":
         return Reference(self.cohort, coded=False)
 
-    def _truth(self, sample: Sample) -> Truth | None:
+    def truth(self, sample: Sample) -> Truth | None:
+        """None for an image that has no reference."""
         return coded_truth(sample) if self.coded else written_truth(sample, self.cohort.vocabulary)

@@ -8,6 +8,8 @@ from radcarve_training.data.sample import Split
 
 Column = Literal["system", "fixed", "other"]
 COLUMNS: dict[Column, str] = {"system": "System", "fixed": "Ignoring the image", "other": "Other patient's image"}
+FEWEST = 10
+"""A figure against labels or lesion boxes needs this many cases, and an AUC this many of each kind."""
 
 
 class Estimate(Record):
@@ -34,6 +36,8 @@ class Row(Record):
     """Why the row has no figure."""
     headline: str | None = None
     """Its name in the headline table, if it belongs there."""
+    cell: tuple[str, str] | None = None
+    """In a breakdown, the subset of the images and the measure. The page lays such rows out as a grid."""
 
 
 class Bin(Record):
@@ -50,6 +54,19 @@ class Table(Record):
     rows: tuple[Row, ...] = ()
     reliability: tuple[Bin, ...] = ()
     unavailable: str | None = None
+
+    def columns(self) -> dict[Column, str]:
+        """The titles of the system, and of each control that some row has."""
+        used = {"system", *(column for row in self.rows for column in row.scores)}
+        return {column: title for column, title in COLUMNS.items() if column in used}
+
+    def grid(self) -> dict[str, dict[str, Row]]:
+        """A breakdown's rows, by subset and measure. Empty for any other table."""
+        grid: dict[str, dict[str, Row]] = {}
+        for row in self.rows:
+            if row.cell:
+                grid.setdefault(row.cell[0], {})[row.cell[1]] = row
+        return grid
 
 
 class Case(Record):

@@ -26,9 +26,12 @@ from radcarve_training.evaluation.protocols.calibration import calibration
 from radcarve_training.evaluation.protocols.findings import findings
 from radcarve_training.evaluation.protocols.given_sets import given_sets
 from radcarve_training.evaluation.protocols.input_check import input_check
+from radcarve_training.evaluation.protocols.labels import labels
+from radcarve_training.evaluation.protocols.places import places
 from radcarve_training.evaluation.protocols.region_sets import region_sets
 from radcarve_training.evaluation.protocols.report import report
 from radcarve_training.evaluation.protocols.safety import safety
+from radcarve_training.evaluation.protocols.sentences import sentences
 from radcarve_training.evaluation.protocols.sides import sides
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Evaluation, Table
@@ -95,9 +98,8 @@ def _evaluate(
             tables += _latency(trials, observer, settings)
         else:
             tables += [table for subject in subjects for table in _score(protocol, subject, observer, panel)]
-    cases = [
-        case for each in subjects if each.trial.cohort.has_reports for case in worst_cases(each.trial, each.reference)
-    ]
+            tables += _pooled(protocol, trials)
+    cases = [case for each in subjects for case in worst_cases(each.trial, each.reference)]
     return Evaluation(
         software_version=__version__,
         model=observer.model.info if observer else None,
@@ -128,7 +130,6 @@ def _from_model(cohort: Cohort, observer: Observer, settings: Settings) -> _Subj
         cohort,
         [observation.prediction for observation in observations],
         [observer.sample(sample, Request()).prediction for sample in track(cohort.laterals, "Reading laterals")],
-        assessed=frozenset(network.calibration.assessed) if network.config.finding_head else None,
         difficult=network.config.planner.difficult,
         seed=settings.seed,
     )
@@ -139,6 +140,10 @@ def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: P
     trial, reference, cohort = subject.trial, subject.reference, subject.trial.cohort
     if protocol == "boxes":
         return boxes(trial) if cohort.has_boxes else []
+    if protocol == "labels":
+        return [*labels(trial), *places(trial)] if cohort.has_labels else []
+    if protocol == "sentences":
+        return sentences(trial) if cohort.has_reports or cohort.has_labels else []
     if not cohort.has_reports:
         return []
     match protocol:
@@ -147,7 +152,7 @@ def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: P
         case "report":
             return report(trial, panel)
         case "region-sets":
-            return region_sets(trial, subject.observations)
+            return region_sets(trial, reference, subject.observations)
         case "binding":
             return binding(trial, panel)
         case "given-sets":
@@ -161,6 +166,17 @@ def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: P
             fixed = fixed_image_likelihoods(observer, cohort, questions)
             return intervention.intervention(trial, [each.answers() for each in subject.observations], fixed)
     return [trial.table(protocol, protocol.replace("-", " ").capitalize(), unavailable=_NEEDS_MODEL)]
+
+
+def _pooled(protocol: str, trials: Sequence[Trial]) -> list[Table]:
+    """The figures that mean the same in every corpus, over all of them together."""
+    labelled = [trial for trial in trials if trial.cohort.has_labels]
+    reported = [trial for trial in trials if trial.cohort.has_labels or trial.cohort.has_reports]
+    if protocol == "labels" and len(labelled) > 1:
+        return places(Trial.pooled(labelled))
+    if protocol == "sentences" and len(reported) > 1:
+        return sentences(Trial.pooled(reported))
+    return []
 
 
 def _latency(trials: Sequence[Trial], observer: Observer | None, settings: Settings) -> list[Table]:

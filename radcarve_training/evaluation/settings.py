@@ -5,6 +5,8 @@ from typing import Literal
 
 PROTOCOLS = (
     "findings",
+    "labels",
+    "sentences",
     "boxes",
     "region-sets",
     "binding",

@@ -1,7 +1,7 @@
 """A cohort with a system's predictions for it: what every protocol scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from radcarve.anatomy.banks import DIFFICULT, bank_of
 from radcarve.anatomy.regions import REGIONS, RegionSet
 from radcarve_training.data.supervision import Target
-from radcarve_training.evaluation.bootstrap import Bootstrap, Tally
+from radcarve_training.evaluation.bootstrap import Bootstrap, Metric
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.controls.boxes import fixed_boxes
 from radcarve_training.evaluation.controls.units import fixed_sets
+from radcarve_training.evaluation.labeller import Findings, stated
 from radcarve_training.evaluation.localisation import Boxes, as_fractions, size_of, well_localised
 from radcarve_training.evaluation.prediction import Prediction
 from radcarve_training.evaluation.results import Column, Row, Table
@@ -25,8 +26,6 @@ class Trial:
     predictions: Sequence[Prediction]
     """For the frontal images, in order."""
     lateral_predictions: Sequence[Prediction] = ()
-    assessed: frozenset[str] | None = None
-    """The findings that the model was shown to detect, where it says."""
     difficult: tuple[str, ...] = DIFFICULT
     seed: int = 0
 
@@ -37,6 +36,19 @@ class Trial:
     @cached_property
     def outputs(self) -> dict[Column, Sequence[Prediction]]:
         return {"system": self.predictions, "other": [self.predictions[donor] for donor in self.cohort.donors]}
+
+    @cached_property
+    def statements(self) -> dict[Column, Sequence[Findings]]:
+        """The findings that each output's final text states, as the rule-based labeller reads it."""
+        own = [stated(prediction.claims, self.cohort.vocabulary) for prediction in self.predictions]
+        return {"system": own, "other": [own[donor] for donor in self.cohort.donors]}
+
+    @cached_property
+    def assessed(self) -> frozenset[str] | None:
+        """The findings that the system ever raises or denies, where it gives their statuses."""
+        statuses = [item for prediction in self.predictions for item in prediction.statuses.items()]
+        decided = (self.cohort.vocabulary.family_of(name) for name, status in statuses if status != "undecided")
+        return frozenset(decided) if statuses else None
 
     @cached_property
     def true_boxes(self) -> list[Boxes]:
@@ -79,10 +91,22 @@ class Trial:
     def fixed_sets(self) -> list[RegionSet]:
         return fixed_sets(self.cohort.training_targets)
 
+    @classmethod
+    def pooled(cls, trials: Sequence["Trial"]) -> "Trial":
+        """Several corpora's frontal images as one."""
+        cohort = replace(
+            trials[0].cohort,
+            name=" + ".join(trial.cohort.name for trial in trials),
+            frontals=[sample for trial in trials for sample in trial.cohort.frontals],
+            laterals=(),
+            train=[sample for trial in trials for sample in trial.cohort.train],
+        )
+        return cls(cohort, [each for trial in trials for each in trial.predictions], seed=trials[0].seed)
+
     def type_of(self, regions: RegionSet) -> str:
         return bank_of(regions, self.difficult)
 
-    def row(self, name: str, tallies: Mapping[Column, Tally], count: ArrayLike, **fields: Any) -> Row:
+    def row(self, name: str, tallies: Mapping[Column, Metric], count: ArrayLike, **fields: Any) -> Row:
         """With no training split, nothing was chosen for the fixed control, so it is not shown."""
         shown = {column: tally for column, tally in tallies.items() if column != "fixed" or self.cohort.train}
         return self.bootstrap.row(name, shown, count, **fields)

@@ -8,7 +8,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data import mesh
 from radcarve_training.evaluation.bootstrap import Tally, f1, share
 from radcarve_training.evaluation.controls.labels import Labels, best_for_reports
-from radcarve_training.evaluation.labeller import Findings, families, stated
+from radcarve_training.evaluation.labeller import Findings, families
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Column, Row, Table
 from radcarve_training.evaluation.trial import Trial
@@ -19,7 +19,7 @@ Statements = Mapping[Column, Sequence[Findings]]
 
 def findings(trial: Trial, reference: Reference) -> list[Table]:
     vocabulary = trial.cohort.vocabulary
-    said = statements(trial)
+    said = trial.statements
     names = trial.assessed
     if names is None:
         names = frozenset().union(*(families(each, vocabulary) for each in said["system"]))
@@ -43,13 +43,6 @@ def findings(trial: Trial, reference: Reference) -> list[Table]:
     return [*tables, _agreement(trial, reference, names)] if reference.coded else tables
 
 
-def statements(trial: Trial) -> Statements:
-    return {
-        column: [stated(prediction.claims, trial.cohort.vocabulary) for prediction in predictions]
-        for column, predictions in trial.outputs.items()
-    }
-
-
 def fixed_groups(reference: Reference) -> Labels:
     return best_for_reports(mesh.groups_of(truth.findings) for truth in reference.training)
 
@@ -57,7 +50,7 @@ def fixed_groups(reference: Reference) -> Labels:
 def _agreement(trial: Trial, reference: Reference, names: Labels) -> Table:
     written = [truth.findings if truth else {} for truth in Reference(trial.cohort, coded=False).truths]
     said: Statements = {"system": written, "other": [written[donor] for donor in trial.cohort.donors]}
-    others = sorted((names & mesh.CODED) - frozenset().union(*mesh.GROUPS.values()))
+    others = sorted((names & reference.coded_families) - frozenset().union(*mesh.GROUPS.values()))
     rows = [*_three_findings(trial, reference, said), *(_family_row(trial, reference, said, name) for name in others)]
     note = (
         "Here the system is the radiologist: the labeller reads their own Findings and Impression, and is scored "

@@ -7,6 +7,7 @@ from typing import get_args
 from radcarve.anatomy.banks import Bank
 from radcarve.anatomy.regions import REGIONS, RegionSet, jaccard
 from radcarve_training.data.set_scores import HIT
+from radcarve_training.evaluation.controls.units import fixed_sets
 from radcarve_training.evaluation.observation import Observation
 from radcarve_training.evaluation.protocols.matching import (
     NO_UNITS,
@@ -16,6 +17,7 @@ from radcarve_training.evaluation.protocols.matching import (
     match_images,
     overall_rows,
 )
+from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Column, Row, Table
 from radcarve_training.evaluation.trial import Trial
 
@@ -24,7 +26,7 @@ _ONE_LIST = "The fixed list is the best for the overall F1@0.5, not for each row
 Typing = Callable[[RegionSet], str]
 
 
-def region_sets(trial: Trial, observations: Sequence[Observation] | None) -> list[Table]:
+def region_sets(trial: Trial, reference: Reference, observations: Sequence[Observation] | None) -> list[Table]:
     if not any(prediction.units for prediction in trial.predictions) and observations is None:
         return [trial.table("region-sets", "Region sets", unavailable=NO_UNITS)]
     sets = [[unit.members for unit in prediction.units] for prediction in trial.predictions]
@@ -42,6 +44,7 @@ def region_sets(trial: Trial, observations: Sequence[Observation] | None) -> lis
     overall = list(overall_rows(trial, matchings, "Set IoU", headline="Region-set F1@0.5"))
     return [
         trial.table("region-sets", "Region sets", overall, note, _describe(trial.fixed_sets), _ONE_LIST),
+        _abnormal(trial, reference, matchings),
         trial.table("region-sets-by-type", "Region-set F1@0.5 by composition type", by_type, _ONE_LIST),
         trial.table(
             "region-sets-by-bank", "Region-set F1@0.5 by bank", list(_by_bank(trial, sets, observations)), _ONE_LIST
@@ -49,6 +52,28 @@ def region_sets(trial: Trial, observations: Sequence[Observation] | None) -> lis
         _by_layer(trial, observations),
         trial.table("region-sets-by-region", "Membership F1 by region", by_region, _ONE_LIST),
     ]
+
+
+def _abnormal(trial: Trial, reference: Reference, matchings: Matchings) -> Table:
+    """Normal reports are alike, so a fixed list does well on them. The abnormal ones show what the planner sees."""
+    training = (sample for sample in trial.cohort.train if (truth := reference.truth(sample)) and not truth.normal)
+    best = fixed_sets([targets for sample in training if (targets := trial.cohort.targets_of(sample))])
+    kept = [bool(truth and not truth.normal) for truth in reference.truths]
+
+    def row(name: str, fixed: Sequence[RegionSet], headline: str | None = None) -> Row:
+        own = {**matchings, "fixed": match_images(trial, [fixed] * len(kept))}
+        only = {
+            column: [one if keep else Matching((), (), ()) for one, keep in zip(each, kept, strict=True)]
+            for column, each in own.items()
+        }
+        return f1_row(trial, name, only, headline=headline)
+
+    rows = [
+        row("F1@0.5, against the best list for abnormal images", best, "Region-set F1@0.5, abnormal images"),
+        row("F1@0.5, against the best list for all images", trial.fixed_sets),
+    ]
+    note = f"Images that are not normal by {reference.name}."
+    return trial.table("region-sets-abnormal", "Region sets of abnormal images", rows, note, _describe(best))
 
 
 def _describe(sets: Sequence[RegionSet]) -> str:

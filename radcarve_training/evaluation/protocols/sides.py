@@ -6,7 +6,6 @@ from collections.abc import Callable
 from radcarve.anatomy.regions import SIDES
 from radcarve_training.evaluation.bootstrap import share
 from radcarve_training.evaluation.labeller import Findings, family_sides
-from radcarve_training.evaluation.protocols.findings import statements
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.results import Row, Table
 from radcarve_training.evaluation.trial import Trial
@@ -20,7 +19,7 @@ Test = Callable[[str, str | None, str | None], bool]
 def sides(trial: Trial, reference: Reference) -> list[Table]:
     vocabulary = trial.cohort.vocabulary
     expected = [family_sides(truth.findings, vocabulary) if truth else None for truth in reference.truths]
-    said = {column: [family_sides(one, vocabulary) for one in each] for column, each in statements(trial).items()}
+    said = {column: [family_sides(one, vocabulary) for one in each] for column, each in trial.statements.items()}
     seen = Counter(item for truth in reference.training for item in family_sides(truth.findings, vocabulary).items())
     shown = trial.assessed or {name for each in said["system"] for name in each}
     fixed: Findings = {

@@ -10,13 +10,13 @@ from radcarve.cli import main
 from radcarve.errors import InputRejected
 from radcarve.reporting.report import DetectedRegion
 from radcarve_training.commands import evaluate
-from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.sample import load_radiograph
+from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
+from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.supervision import build_units
 from radcarve_training.evaluation.results import Evaluation
 from radcarve_training.evaluation.scorers import overlap
 from tests.tiny import tiny_bundle
-from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values
+from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values, vocabulary
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -229,3 +229,30 @@ def test_a_missing_extra_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setattr(evaluate, "find_spec", lambda name: name != "pycocoevalcap")
     assert main(["evaluate", "corpus", "-o", "out"]) == 2
     assert "needs pycocoevalcap; in the checkout, run `pip install '.[evaluate]'`" in capsys.readouterr().err
+
+
+def test_labelled_corpora_take_one_pass_and_score_the_same_from_the_kept_predictions(model, tmp_path, encoded):
+    for name in ("first", "second"):
+        samples = [
+            Sample(
+                id=f"{at}.png",
+                image=picture(tmp_path / name / f"{at}.png", seed=at),
+                split="val",
+                patient=str(at),
+                findings={"opacity": FindingLabel(present=at > 0, boxes=[(5, 5, 30, 30)] * at)},
+            )
+            for at in range(2)
+        ]
+        write_corpus(samples, CorpusManifest(kind="labels", vocabulary=vocabulary()), tmp_path / name)
+
+    def run_both(output, *options):
+        arguments = [tmp_path / "first", tmp_path / "second", "-o", output, "--protocols", "labels", "sentences"]
+        assert main(["evaluate", *map(str, (*arguments, *options))]) == 0
+        return Evaluation.model_validate_json((output / "evaluation.json").read_bytes())
+
+    ours = run_both(tmp_path / "a", "--model", model, "--device", "cpu")
+    for id in ("lesion-sides", "sentences"):
+        assert [table.corpus for table in ours.tables if table.id == id] == ["first", "second", "first + second"]
+    assert rows(ours.tables, "sentences")["A finding stated twice"].count == 4
+    assert run_both(tmp_path / "b", "--predictions", tmp_path / "a/predictions.jsonl").tables == ours.tables
+    assert len(encoded) == 4

@@ -63,8 +63,9 @@ def test_a_review_sentence_states_no_finding():
 
 
 def test_every_assessed_finding_has_a_row_even_if_it_is_never_stated():
-    cases = [(["Scoliosis"], ""), (["normal"], "Tuberculosis.")]
-    found = score(findings, "each-finding", cases, assessed=frozenset({"scoliosis", "tuberculosis"}))
+    statuses = {"scoliosis": "absent", "tuberculosis": "present", "edema": "undecided"}
+    cases = [(["Scoliosis"], ""), (["normal"], {"text": "Tuberculosis.", "statuses": statuses})]
+    found = score(findings, "each-finding", cases)
     assert {name: (row.count, row.scores["system"].value) for name, row in found.items()} == {
         "Scoliosis": (1, 0),
         "Tuberculosis (no code: against the report)": (0, 0),

@@ -26,7 +26,7 @@ def trial():
 
 
 def test_region_sets(trial):
-    found = rows(region_sets(trial, None), "region-sets")
+    found = rows(region_sets(trial, Reference.best(trial.cohort), None), "region-sets")
     # The three targets are matched at 1/2, 1 and 1/3. The fixed list hits the first two, and makes four predictions.
     assert values(found["F1@0.5"]) == pytest.approx({"system": 4 / 7, "fixed": 4 / 7, "other": 0})
     assert (counts(found["Precision@0.5"]), counts(found["Recall@0.5"])) == ((2, 4), (2, 3))
@@ -41,7 +41,7 @@ def test_by_type_follows_the_target_and_by_bank_the_prediction():
     trial = make_trial(
         [sample] * 2, [units((["trachea", "carina"],), (HEART,), (["trachea", "spine", "abdomen"],))] * 2
     )
-    tables = region_sets(trial, None)
+    tables = region_sets(trial, Reference.best(trial.cohort), None)
     by_type, by_bank = (
         [row.scores["system"].value for row in rows(tables, f"region-sets-by-{name}").values()]
         for name in ("type", "bank")
@@ -55,9 +55,8 @@ def test_by_type_follows_the_target_and_by_bank_the_prediction():
 def test_a_models_sets_are_scored_by_layer_and_in_their_querys_bank():
     trial = make_trial([written((["trachea"], "One."))] * 2, [units((["trachea", "carina"],))] * 2)
     layers = [[["spine"]], [["trachea"]]]
-    tables = region_sets(
-        trial, [Observation(prediction=each, banks=["specific"], layers=layers) for each in trial.predictions]
-    )
+    seen = [Observation(prediction=each, banks=["specific"], layers=layers) for each in trial.predictions]
+    tables = region_sets(trial, Reference.best(trial.cohort), seen)
     assert [values(row)["system"] for row in rows(tables, "region-sets-by-layer").values()] == [0, 1]
     assert values(rows(tables, "region-sets-by-bank")["Specific bank"])["system"] == 1
 
@@ -88,7 +87,20 @@ def test_existence_reliability(trial):
 
 def test_finding_reliability_covers_the_assessed_findings_of_coded_images():
     samples = [{"report": "Text.", "codes": codes} for codes in (["Infiltrate"], ["normal"], None)]
-    predictions = [{"findings": {"opacity": p, "pneumothorax": 0.5}} for p in (1.0, 0.2, 0.6)]
-    trial = make_trial(samples, predictions, train=samples, assessed=frozenset({"opacity"}))
+    statuses = {"opacity": "absent", "pneumothorax": "undecided"}
+    predictions = [{"findings": {"opacity": p, "pneumothorax": 0.5}, "statuses": statuses} for p in (1.0, 0.2, 0.6)]
+    trial = make_trial(samples, predictions, train=samples)
     _, table = calibration(trial, Reference.best(trial.cohort))
     assert values(table.rows[0]) == pytest.approx({"system": 0.04 / 2, "fixed": 0.25, "other": (0.64 + 0.36) / 2})
+
+
+def test_abnormal_images_are_held_to_the_list_that_is_best_for_them():
+    normal = {**written((["spine", "trachea", "abdomen"], "Normal.")), "codes": ["normal"]}
+    left, right = ({**written(([f"{side} lung"], "Opacity.")), "codes": ["Opacity"]} for side in ("left", "right"))
+    predictions = [{"units": [{"regions": regions}]} for regions in (["spine"], ["left lung"], ["right lung"])]
+    trial = make_trial([normal, left, right], predictions, train=[*[normal] * 9, left])
+    found = rows(region_sets(trial, Reference.best(trial.cohort), None), "region-sets-abnormal")
+    assert [(row.count, values(row)["system"], values(row)["fixed"]) for row in found.values()] == [
+        (2, 1, 0.5),
+        (2, 1, 0),
+    ]

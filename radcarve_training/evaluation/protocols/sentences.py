@@ -1,0 +1,65 @@
+"""Whether a report agrees with itself: its sentences with their regions, with each other and with its findings."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from radcarve.anatomy.regions import side_of
+from radcarve.language.reading import read
+from radcarve.language.sentences import split_sentences
+from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.evaluation.bootstrap import share
+from radcarve_training.evaluation.labeller import calls_lungs_clear, families, stated, states_lungs
+from radcarve_training.evaluation.prediction import Prediction
+from radcarve_training.evaluation.results import Row, Table
+from radcarve_training.evaluation.trial import Trial
+
+Check = Callable[[Prediction, Vocabulary], Iterable[bool]]
+"""An answer for each thing in a report that is counted."""
+
+
+def sentences(trial: Trial) -> list[Table]:
+    """These need no reference, and so have no controls."""
+
+    def row(name: str, check: Check, counted: str, better: str = "lower") -> Row:
+        if counted == "sentences" and not any(prediction.sentences for prediction in trial.predictions):
+            return Row(name=name, unavailable="the predictions have no sentences")
+        answers = [[] if each.refused else list(check(each, trial.cohort.vocabulary)) for each in trial.predictions]
+        totals = list(map(len, answers))
+        shares = share(list(map(sum, answers)), totals)
+        return trial.row(name, {"system": shares}, totals, counted=counted, better=better, headline=name)
+
+    rows = [
+        row("One-sided sentences shown with the other side", _shown_with_other_side, "sentences"),
+        row("A finding stated twice", _stated_twice, "reports"),
+        row("Lungs called clear while a lung finding is not ruled out", _clear_too_soon, "reports"),
+        row("Finding sentences that the generator wrote", _generated, "sentences", better="higher"),
+    ]
+    note = (
+        "A finding is stated twice when two sentences state its family, on whatever sides. A lung finding is not ruled "
+        "out when the report states it, gives it any status but absent, or lists it as not assessed."
+    )
+    return [trial.table("sentences", "Sentences", rows, note)]
+
+
+def _shown_with_other_side(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
+    for sentence in prediction.sentences:
+        named = {side for claim in read(sentence.text, vocabulary).claims for side in claim.location.sides}
+        if len(named) == 1:
+            yield any(side_of(region) not in (None, *named) for region in sentence.regions)
+
+
+def _stated_twice(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
+    each = (families(stated(sentence, vocabulary), vocabulary) for sentence in split_sentences(prediction.claims))
+    yield any(count > 1 for count in Counter(name for names in each for name in names).values())
+
+
+def _clear_too_soon(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
+    undenied = [name for name, status in prediction.statuses.items() if status != "absent"]
+    possible = [*undenied, *prediction.not_assessed, *stated(prediction.claims, vocabulary)]
+    yield calls_lungs_clear(prediction.claims, vocabulary) and states_lungs(possible, vocabulary)
+
+
+def _generated(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
+    for sentence in prediction.sentences:
+        if sentence.text not in prediction.review_sentences and stated(sentence.text, vocabulary):
+            yield sentence.rule is None
