@@ -66,12 +66,13 @@ class Delivery:
         self._pool.shutdown(wait=False)
 
     def _deliver(self, job: QueuedImage) -> None:
+        earlier_outages = self._outages
         try:
             self._send(job)
         except Unconfirmed as error:
             self._defer(job, "unconfirmed", f"the destination did not confirm a result: {error}", error.retry_after)
         except Unavailable as error:
-            self._pause(job, f"the destination is unavailable: {error}")
+            self._pause(job, f"the destination is unavailable: {error}", earlier_outages + 1)
             return
         except Refused as error:
             self._defer(job, "refused", f"the destination refused a result: {error}")
@@ -136,10 +137,11 @@ class Delivery:
                 self._next_retry = time.monotonic() + self._config.retry.first_seconds
         self._spool.set_attempts(job.id, job.attempts + 1, delay)
 
-    def _pause(self, job: QueuedImage, cause: str) -> None:
+    def _pause(self, job: QueuedImage, cause: str, outages: int) -> None:
         """An outage is not the job's fault, so it counts as none of its attempts."""
         with self._lock:
-            self._outages += 1
+            # Tries that overlapped met the same outage, and double the pause once between them.
+            self._outages = max(self._outages, outages)
             delay = self._config.retry.delay(self._outages)
             self._note_failure(job, "unavailable", cause, delay)
             self._paused_until = max(self._paused_until, time.monotonic() + delay)

@@ -34,6 +34,8 @@ REFUSAL_SECONDS = 300
 _TIMEOUT_SECONDS = 60
 _ECHO_BYTES = 128
 _ASSOCIATION_REQUEST, _TLS_HANDSHAKE = b"\x01", b"\x16"
+# PS3.8 9.2.
+_OUR_ABORT, _INVALID_PDU = "Evt15", "Evt19"
 # PS3.8 9.3.4: the result, source and reason of an A-ASSOCIATE-RJ.
 _REJECTIONS = {"calling-title": (1, 1, 3), "called-title": (1, 1, 7), "busy": (2, 3, 2)}
 # In order of preference, so that a sender that can choose is never asked to compress with loss.
@@ -72,6 +74,7 @@ class Receiver(ThreadedAssociationServer):
         entity.maximum_associations = sys.maxsize
         entity.add_supported_context(Verification)
         handlers: list[Any] = [
+            (evt.EVT_PDU_RECV, _check_values),
             (evt.EVT_REQUESTED, self._negotiate),
             (evt.EVT_SOP_COMMON, _route_to_storage),
             (evt.EVT_ACCEPTED, self._note_declined_contexts),
@@ -175,12 +178,12 @@ class Receiver(ThreadedAssociationServer):
         request = self._requests.pop(event.assoc, None) if event.current_state == "Sta2" else None
         if event.action == "AE-6" and event.next_state == "Sta13":
             cause = "it asks for an unknown version of the DICOM protocol"
-        elif event.action not in ("AA-1", "AA-8") or event.fsm_event == "Evt15":  # No abort, or one of our own.
+        elif event.action not in ("AA-1", "AA-8") or event.fsm_event == _OUR_ABORT:
             return
         elif request:
             cause = f"its association request is malformed ({_fault_in(request)})"
         else:
-            cause = f"it sent a message that is {'malformed' if event.fsm_event == 'Evt19' else 'out of turn'}"
+            cause = f"it sent a message that is {'malformed' if event.fsm_event == _INVALID_PDU else 'out of turn'}"
         self._turn_away(event.assoc.requestor.address, "protocol", cause)
 
     def _note_other_service(self, event: evt.Event) -> None:
@@ -216,6 +219,15 @@ class Receiver(ThreadedAssociationServer):
             self._slots.use(event.assoc)
 
 
+def _check_values(event: evt.Event) -> None:
+    """A request that decodes but holds an illegal value would end pynetdicom's thread, and leave the caller waiting."""
+    if isinstance(event.pdu, A_ASSOCIATE_RQ):
+        try:
+            event.pdu.to_primitive()
+        except Exception:
+            event.assoc.dul.event_queue.put(_INVALID_PDU)
+
+
 def _storage_classes(association: Association) -> set[Any]:
     """Those proposed that are for storage, or that pynetdicom does not know: private, retired and new ones."""
     request: Any = association.requestor.primitive
@@ -239,7 +251,9 @@ def _names(sop_classes: set[Any]) -> str:
 def _fault_in(request: bytes) -> str:
     """What pynetdicom finds wrong with an association request, which holds no patient data."""
     try:
-        A_ASSOCIATE_RQ().decode(request)
+        pdu = A_ASSOCIATE_RQ()
+        pdu.decode(request)
+        pdu.to_primitive()
     except ValueError as error:
         return str(error)[:200].encode("unicode_escape").decode()
     except Exception:

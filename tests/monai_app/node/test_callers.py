@@ -15,13 +15,17 @@ ACCEPTED, REJECTED, ABORTED = b"\x02", b"\x03", b"\x07"
 CR = uid.ComputedRadiographyImageStorage
 
 
-def request(calling=b"ROOM1", called=b"RADCARVE", version=b"V1", implementation=b"1.2.3", protocol=1):
+def request(calling=b"ROOM1", called=b"RADCARVE", version=b"V1", implementation=b"1.2.3", protocol=1, context_id=1):
     """An A-ASSOCIATE-RQ for Verification (PS3.8 9.3.2)."""
 
     def item(kind, content):
         return struct.pack(">BxH", kind, len(content)) + content
 
-    context = b"\1\0\0\0" + item(0x30, Verification.encode()) + item(0x40, uid.ImplicitVRLittleEndian.encode())
+    context = (
+        struct.pack("B3x", context_id)
+        + item(0x30, Verification.encode())
+        + item(0x40, uid.ImplicitVRLittleEndian.encode())
+    )
     user = item(0x51, struct.pack(">I", 16384)) + item(0x52, implementation) + item(0x55, version)
     body = struct.pack(">H2x", protocol) + called.ljust(16) + calling.ljust(16) + bytes(32)
     body += item(0x10, b"1.2.840.10008.3.1.1.1") + item(0x20, context) + item(0x50, user)
@@ -95,16 +99,17 @@ def test_harmless_faults_in_a_request_are_accepted(site, listen):
         (request(calling=b"ROOM2\0"), REJECTED, "calling-title", "'ROOM2' is not in allowed_callers"),
         (request(called=b"RAD\nCARVE"), REJECTED, "called-title", r"it called 'RAD\nCARVE'"),
         (request(calling=b""), ABORTED, "protocol", "'Calling AE Title' value - must not consist entirely of spaces"),
+        (request(context_id=2), ABORTED, "protocol", "must be an odd integer"),
         (request(protocol=2), REJECTED, "protocol", "unknown version of the DICOM protocol"),
         (b"\x16\x03\x01\x02\x00\x01", b"", "tls", "it speaks TLS, and listen.tls is not set"),
         (b"GET / HTTP/1.0\r\n\r\n", b"", "not-dicom", "it does not speak DICOM"),
     ],
-    ids=["calling", "called", "blank", "version", "tls", "http"],
+    ids=["calling", "called", "blank", "context", "version", "tls", "http"],
 )
 def test_each_refusal_is_counted_and_logged_with_its_cause(site, listen, caplog, content, answer, cause, words):
     receiver = listen(listen={"allowed_callers": [{"ae_title": "ROOM1"}]})
     assert first_answer(site, content) == answer
-    wait_for(lambda: words in caplog.text)
+    wait_for(lambda: any(line.startswith("turned away") and words in line for line in caplog.messages))
     assert (refusals(receiver), receiver.refused_lately) == ({cause: 1}, cause != "not-dicom")
 
 
