@@ -72,7 +72,7 @@ KINDS = {
     "openi": Kind(
         "Open-i's folder of XML reports",
         f"{_READERS}.openi:read_openi",
-        ("vocabulary",),
+        ("vocabulary", "splits"),
         has_findings=True,
         starter_splits="openi.csv",
     ),

@@ -11,10 +11,14 @@ from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report
 from radcarve_training.data.readers.rows import Row
 from radcarve_training.data.readers.views import require_frontal
+from radcarve_training.data.splits import SplitList
 
 
-def read_openi(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
-    """It names no views, so the input check finds the frontal images. Each report is of a different patient."""
+def read_openi(source: Path, images: Path, vocabulary: Vocabulary, splits: SplitList | None = None) -> Iterator[Item]:
+    """Each report is of a different patient.
+
+    It names no views, so the frontal images are those in the list, or else those that the input check keeps.
+    """
     files, archive = sorted(source.rglob("[!.]*.xml")), Archive(images)
     if not files:
         raise RadCarveError(f"{source} holds no XML report; give the folder that NLMCXR_reports.tgz unpacks to")
@@ -30,9 +34,12 @@ def read_openi(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[I
         if not names:
             yield Skipped(number, path.name, "the report has no image")
         for name in names:
+            if splits and name not in splits:
+                continue
             try:
                 sample, radiograph = identify(Row(number, {"image": archive.named(name), "study": path.stem}), images)
-                require_frontal(radiograph)
+                if not splits:
+                    require_frontal(radiograph)
             except ValueError as error:
                 yield Skipped(number, name, str(error))
             else:

@@ -139,6 +139,10 @@ def test_openi_keeps_each_reports_frontal_images(prepare, tmp_path):
     ]
     assert "rotated" in skipped["CXR7_IM-2.png"] and "cannot be read" in skipped["8.xml"]
 
+    (tmp_path / "list.csv").write_text("image,split\nCXR7_IM-2.jpg,val\n")
+    samples, _ = prepare("openi", tmp_path, "--splits", tmp_path / "list.csv")
+    assert [(each.id, each.split) for each in samples.values()] == [("png/CXR7_IM-2.png", "val")]
+
 
 def test_a_hospitals_table_finds_images_by_accession_uid_or_name(prepare, tmp_path):
     (tmp_path / "export/deep").mkdir(parents=True)
