@@ -47,8 +47,7 @@ class Delivery:
             del self._running[finished]
             finished.result()
         running, now = self._running.values(), time.monotonic()
-        # In an outage one connection is enough to learn when it is over.
-        if now < self._paused_until or len(running) >= (1 if self._outages else self._config.delivery.max_connections):
+        if now < self._paused_until or len(running) >= self._config.delivery.max_connections:
             return False
         # A retry overtakes only one that has failed more often, so results that hang cannot take every connection.
         attempts_below = min((job.attempts for job in running if job.attempts), default=math.inf)

@@ -99,7 +99,7 @@ def test_the_same_over_stow_rs(deliver, fault):
     assert held(received) == ALL_BUT_THE_POISON
 
 
-def test_deliveries_that_hang_are_overtaken(deliver):
+def test_deliveries_that_hang_are_overtaken_even_as_an_outage_ends(deliver):
     received, hanging = [], threading.Event()
 
     def answer(dataset):
@@ -108,10 +108,16 @@ def test_deliveries_that_hang_are_overtaken(deliver):
         received.append(dataset)
         return stored(dataset)
 
-    courier = deliver(StowServer(answer), destination={"timeout_seconds": 3600}, delivery={"max_connections": 8})
-    for study in (*BAD, "good"):
+    server = StowServer(answer)
+    courier = deliver(server, destination={"timeout_seconds": 3600}, delivery={"max_connections": 8})
+    server.stop()
+    for study in BAD:
         courier.add(study)
-    wait_for(lambda: len(received) == 3)
+    wait_for(lambda: courier.delivery.failing)
+    server.start()
+    wait_for(lambda: server.seen)
+    courier.add("good")
+    wait_for(lambda: len(received) == 3, 120)
     assert held(received) == [("good", number) for number in SERIES.values()]
     hanging.set()
     courier.drain()
