@@ -28,6 +28,22 @@ def write(path, content):
         path.write_text("\n".join(content) + "\n")
 
 
+def openi(folder):
+    """Report 1 has a second image that is in no list, and report 3302 a listed lateral."""
+    reports = {
+        "1": ("CXR1_1_IM-0001-3001", "CXR1_1_IM-0001-4001"),
+        "3": ("CXR3_IM-1384-1001",),
+        "3302": ("CXR3302_IM-1579-2001",),
+    }
+    for number, names in reports.items():
+        images = "".join(f'<parentImage id="{name}"/>' for name in names)
+        text = '<AbstractText Label="FINDINGS">The lungs are clear.</AbstractText>'
+        write(folder / f"ecgen-radiology/{number}.xml", [f"<eCitation>{text}{images}</eCitation>"])
+        for at, name in enumerate(names):
+            write(folder / f"NLMCXR_png/{name}.png", phantom(500 + int(number) + at)[0])
+    return folder
+
+
 def nih(folder):
     labels = ("Pneumonia|Pleural_Thickening|Pneumothorax", "No Finding", "Nodule|Hernia")
     rows = [
