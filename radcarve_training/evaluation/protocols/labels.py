@@ -80,7 +80,8 @@ class _Finding:
 
     def summary(self) -> Iterator[Row]:
         """People's labels lead the headline table with every measure, and mined ones with the AUC alone."""
-        best = next((each for each in self._label_sets if each.is_enough), self._label_sets[-1])
+        largest = max(self._label_sets, key=lambda each: (each.positive | each.negative).sum())
+        best = next((each for each in self._label_sets if each.is_enough), largest)
         by_people = not (self._mined & (best.positive | best.negative)).any()
         for measure in (SENSITIVITY, FALSE_RATE, AUC, AT_TEN_PERCENT):
             name = f"{self.name.capitalize()}, {best.name.lower()}: {measure if measure == AUC else measure.lower()}"

@@ -67,6 +67,12 @@ def test_unknown_is_left_out_possible_is_stated_and_people_are_apart_from_mined_
     assert found["AUC: Mined labels"].unavailable == "too few (4 with it, 12 without)"
 
 
+def test_with_too_few_of_any_labels_the_summary_counts_them_all():
+    trial = scored((3, labelled(True), said(0.9)), (4, labelled(False, "mined"), said(0.1)))
+    row = rows(labels(trial), "labels")["Pneumothorax, all labels: AUC"]
+    assert row.unavailable == "too few (3 with it, 4 without)"
+
+
 def test_a_detector_of_the_view_or_of_illness_scores_a_half_within_it():
     ill = labelled(False, view="AP", copy="a")
     ill["findings"]["edema"] = {"present": True}
