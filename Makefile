@@ -52,15 +52,12 @@ lint: $(VENV)/.installed-dev
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Rebuilds the starter model. docs/training.md describes the folder that RADCARVE_DATA names.
+# Rebuilds the starter model. docs/starter.md describes the folder that RADCARVE_DATA names.
 CORPORA ?= build/corpora
 starter: $(VENV)/.installed
-	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data))
-	$(BIN)/radcarve prepare table "$(RADCARVE_DATA)/openi/reports.csv" -o $(CORPORA)/openi
-	$(BIN)/radcarve prepare laterals "$(RADCARVE_DATA)/openi/laterals.csv" -o $(CORPORA)/laterals
-	$(BIN)/radcarve prepare outlines "$(RADCARVE_DATA)/wingspan/index.csv" -o $(CORPORA)/wingspan
-	$(BIN)/radcarve prepare boxes "$(RADCARVE_DATA)/lung-boxes/index.jsonl" -o $(CORPORA)/lung-boxes
-	$(BIN)/radcarve train $(addprefix $(CORPORA)/,openi laterals wingspan lung-boxes) --recipe starter -o build/starter
+	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/starter.md))
+	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA)
+	$(BIN)/radcarve train $(addprefix $(CORPORA)/,openi laterals nih rsna wingspan lung-boxes) --recipe starter -o build/starter
 
 # The Deploy application on the chest radiograph in pydicom-data.
 .PHONY: demo
@@ -99,8 +96,8 @@ test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 # See docs/performance.md.
 .PHONY: bench
 bench: $(VENV)/.installed
-	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data))
-	$(BIN)/radcarve prepare table "$(RADCARVE_DATA)/openi/reports.csv" -o $(CORPORA)/openi
+	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/starter.md))
+	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA) --only openi
 	$(BIN)/python -m benchmarks.speed $(CORPORA)/openi $(BENCH_OPTIONS)
 
 .PHONY: test-paper
