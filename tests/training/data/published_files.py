@@ -29,7 +29,7 @@ def write(path, content):
 
 
 def openi(folder):
-    """Report 1 has a second image that is in no list, and report 3302 a listed lateral."""
+    """Of these, the starter lists the first and the last as laterals."""
     reports = {
         "1": ("CXR1_1_IM-0001-3001", "CXR1_1_IM-0001-4001"),
         "3": ("CXR3_IM-1384-1001",),

@@ -25,7 +25,7 @@ def test_the_published_sources_become_corpora_with_the_starters_splits(tmp_path)
     corpora = {name: Corpus(tmp_path / "corpora" / name) for name in SCRIPT["SOURCES"]}
     assert {name: [sample.split for sample in corpus.samples()] for name, corpus in corpora.items()} == {
         "openi": ["train", "val"],
-        "laterals": ["train"],
+        "laterals": ["train"] * 2,
         "nih": ["train"] * 3,
         "rsna": ["train"] * 3,
         "wingspan": [*["val"] * 25, "train"],
