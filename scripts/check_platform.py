@@ -6,7 +6,7 @@
 to work under an old Python, such as the 3.6 of RHEL 8.
 """
 
-import platform
+import os
 import sys
 
 OLDEST_PYTHON = (3, 11)
@@ -20,7 +20,7 @@ _USE_THE_IMAGE = (
 
 
 def problem(needs: list, python: tuple, system: str, libc: tuple) -> str:
-    """What stands in the way and what to do about it, or an empty string. `libc` is as platform.libc_ver gives it."""
+    """What stands in the way and what to do about it, or an empty string. `libc` is a name and a version."""
     if system != "linux" and "sdk" in needs:
         return f"The MONAI Deploy SDK runs only on Linux. `make install` gives the radcarve command. {_USE_THE_IMAGE}"
     name, version = libc
@@ -40,9 +40,17 @@ def problem(needs: list, python: tuple, system: str, libc: tuple) -> str:
     return ""
 
 
+def _libc() -> tuple:
+    # Not platform.libc_ver, which before Python 3.8 gives the version that Python was built for.
+    try:
+        return tuple(os.confstr("CS_GNU_LIBC_VERSION").split())
+    except (AttributeError, OSError, ValueError):
+        return "", ""
+
+
 def _dotted(version: tuple) -> str:
     return ".".join(map(str, version))
 
 
 if __name__ == "__main__":
-    sys.exit(problem(sys.argv[1:], sys.version_info[:2], sys.platform, platform.libc_ver()) or 0)
+    sys.exit(problem(sys.argv[1:], sys.version_info[:2], sys.platform, _libc()) or 0)
