@@ -37,6 +37,7 @@ class Analysis:
 
     @property
     def model_loaded(self) -> bool:
+        """False at the start, and while a worker that died is being replaced."""
         return self._worker is not None
 
     def step(self) -> bool:
@@ -69,6 +70,7 @@ class Analysis:
         return True
 
     def close(self) -> None:
+        """End the worker."""
         if self._worker:
             self._worker.end()
         self._worker = None

@@ -8,6 +8,7 @@ from monai_app.node.spool import Fingerprint
 from radcarve.export import dicom, formats
 from radcarve.export.source import Source, derive_uid
 from radcarve.imaging import loader
+from radcarve.imaging.attributes import text
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.reporting.report import ModelInfo, Report
@@ -21,6 +22,7 @@ class Analyst:
         self._config, self._settings = config, config.results.export_settings()
 
     def start(self) -> ModelInfo:
+        """Load the model."""
         self._info = self._load_model()
         return self._info
 
@@ -31,9 +33,12 @@ class Analyst:
         pixels, shadow = pixel_digest(radiograph), self._config.shadow
         source, warnings = asdict(Source.of(radiograph.header)), [notice.code for notice in radiograph.warnings]
         setup = (self._info.model_dump(), __version__, self._settings.model_dump(), shadow)
-        return Fingerprint(derive_uid(source, pixels, warnings, setup), derive_uid(radiograph.info.id, shadow), pixels)
+        # A queue may hold hashes from release 0.1.0, which applied no shutter. Those must not pass for other pixels.
+        instance = derive_uid(radiograph.info.id, shadow, *text(radiograph.header, "ShutterShape").split())
+        return Fingerprint(derive_uid(source, pixels, warnings, setup), instance, pixels)
 
     def report(self) -> dict[str, bytes]:
+        """The content of each result of the image that was opened last, by role."""
         outputs = ("json", *dicom.ROLES, *(("html",) if self._config.shadow else ()))
         return formats.render(self._draft(self._radiograph), self._radiograph, outputs, self._settings)
 

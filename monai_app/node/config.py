@@ -97,6 +97,7 @@ class Tls(_Section):
     """Who may have signed the peer's certificate. A listener that has this demands one from every caller."""
 
     def context(self, server: bool) -> ssl.SSLContext:
+        """For TLS 1.2 or later, as a listener or as a caller."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if server else ssl.PROTOCOL_TLS_CLIENT)
         context.minimum_version = ssl.TLSVersion.TLSv1_2
         if self.certificate:
@@ -128,6 +129,7 @@ class Caller(_Section):
     """An IP address or a network."""
 
     def is_at(self, address: str) -> bool:
+        """Whether the caller may connect from this IP address."""
         return self.address is None or ipaddress.ip_address(address) in ipaddress.ip_network(self.address)
 
     @field_validator("ae_title", "address", mode="before")
@@ -198,6 +200,7 @@ class Retry(_Section):
     max_seconds: Seconds = 300
 
     def delay(self, failures: int) -> float:
+        """The seconds to wait after this many failures in a row."""
         return min(self.first_seconds * 2 ** min(failures - 1, 32), self.max_seconds)
 
 

@@ -77,6 +77,7 @@ class Spool:
             raise RadCarveError(f"cannot use the queue folder {self._folder}: {error.strerror}") from None
 
     def close(self) -> None:
+        """Let another node open the queue."""
         with self._lock:
             self._database.close()
 
@@ -85,6 +86,7 @@ class Spool:
         return self._folder / "images" / f"{job}.dcm"
 
     def result(self, job: str, role: str, shadow: bool = False) -> Path:
+        """Where the job's result with this role is, or would be."""
         return self._folder / ("shadow" if shadow else "results") / f"{job}.{FILE_NAMES[role]}"
 
     def add(self, image: bytes) -> tuple[str, None] | tuple[None, Shortage]:
@@ -102,14 +104,17 @@ class Spool:
         return job, None
 
     def shortage(self, incoming: int = 0) -> Shortage | None:
+        """Why there is no room for an image of this many bytes, if there is none."""
         if self.count("received") + self.count("ready") >= self._settings.max_images:
             return "queue-full"
         return "disk-full" if self.free_bytes() - incoming < self._reserve else None
 
     def free_bytes(self) -> int:
+        """On the queue's disk."""
         return shutil.disk_usage(self._folder).free
 
     def count(self, state: Waiting) -> int:
+        """How many jobs are in this state."""
         return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
 
     def count_undeliverable(self) -> int:
@@ -117,6 +122,7 @@ class Spool:
         return int(self._run("SELECT count(*) FROM jobs WHERE state = 'ready' AND attempts > 0")[0][0])
 
     def longest_wait(self) -> float:
+        """The seconds since the oldest unfinished job was received, or 0 without one."""
         oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
         return 0.0 if oldest is None else max(self._steady_time() - oldest, 0.0)
 
@@ -171,9 +177,11 @@ class Spool:
             self._mark_finished(job)
 
     def set_unsent(self, job: str, roles: Sequence[str]) -> None:
+        """Record the roles that are still to be sent, in the order to send them."""
         self._run("UPDATE jobs SET unsent = ? WHERE id = ?", " ".join(roles), job)
 
     def analyse_again(self, job: str) -> None:
+        """Put a job whose results are lost back in the queue for analysis."""
         self._run("UPDATE jobs SET state = 'received', attempts = 0, results = NULL WHERE id = ?", job)
 
     def finish(self, job: str) -> None:

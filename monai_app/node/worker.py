@@ -38,6 +38,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
+        """False once the process has ended, for whatever reason."""
         return self._process.is_alive()
 
     def call(self, method: str, *args: object, timeout: float = float("inf")) -> Any:

@@ -56,6 +56,7 @@ class _Worker:
 
 
 def connect(address: str) -> None:
+    """Join the Ray cluster at `address`, or start one on loopback for "local"."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray

@@ -23,10 +23,12 @@ class Found:
 
     @property
     def path(self) -> Path:
+        """Where the file is."""
         return self.root / self.source
 
 
 def check_inputs(inputs: Iterable[Path]) -> None:
+    """Raise RadCarveError for an input that does not exist."""
     for path in inputs:
         if not os.path.lexists(path):
             raise RadCarveError(f"the input {path} does not exist")

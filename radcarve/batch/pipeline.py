@@ -46,6 +46,8 @@ class Pipeline:
         self._model, self._output, self._outputs, self._settings, self._stop = model, output, outputs, settings, stop
 
     def read(self, job: Job) -> Job:
+        """Load the file, and find out whether an earlier run finished it."""
+
         def load(_: None) -> object:
             job.radiograph = loader.load(job.found.path)
             job.results = Results.plan(job.radiograph, self._model.info, self._output, self._outputs, self._settings)
@@ -55,12 +57,15 @@ class Pipeline:
         return self._advance(job, load)
 
     def detect(self, job: Job) -> Job:
+        """Check the pixels, and find the regions."""
         return self._advance(job, lambda radiograph: stages.detect(self._model.network, radiograph))
 
     def plan(self, job: Job) -> Job:
+        """Group the regions into units."""
         return self._advance(job, lambda detected: stages.plan(self._model.network, detected))
 
     def generate(self, job: Job) -> Job:
+        """Write and assemble the report."""
         return self._advance(
             job, lambda planned: stages.generate(self._model.network, planned, self._model.info, self._model.warnings)
         )

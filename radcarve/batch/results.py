@@ -37,6 +37,7 @@ class Results:
     def plan(
         cls, radiograph: Radiograph, model: ModelInfo, output: Path, wanted: Collection[str], settings: ExportSettings
     ) -> "Results":
+        """Name the folder, and choose those of the `wanted` outputs that this image can have."""
         source = asdict(Source.of(radiograph.header)) if can_refer_to(radiograph.header) else None
         content = short_hash(radiograph.info.id, pixel_digest(radiograph), source)
         warnings = [warning.code for warning in radiograph.warnings]
@@ -58,6 +59,7 @@ class Results:
         return {name: f"{self.folder.name}/{FILE_NAMES[name]}" for name in self.outputs}
 
     def finished(self) -> bool:
+        """Whether every output is already there."""
         paths = [self.folder / FILE_NAMES[name] for name in self.outputs]
         try:
             return all(path.is_file() and path.stat().st_size > 0 for path in paths)
@@ -65,6 +67,7 @@ class Results:
             return False
 
     def write(self, files: Mapping[str, bytes]) -> None:
+        """Write each output atomically, and clear away what a killed run left."""
         for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink(missing_ok=True)
         for name, data in files.items():

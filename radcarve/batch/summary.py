@@ -34,6 +34,7 @@ class Entry(Record):
 
     @classmethod
     def rejected(cls, found: Found, rejection: InputRejected, duplicate_of: str | None = None) -> "Entry":
+        """The entry of a file that gets no report."""
         return cls(
             root=str(found.root),
             source=found.source,
@@ -53,6 +54,7 @@ class Summary(Record):
 
     @property
     def exit_code(self) -> int:
+        """128 plus the signal, or else 1 if something failed, 3 if nothing was reported, and 0 otherwise."""
         if self.signal:
             return 128 + self.signal
         statuses = {entry.status for entry in self.inputs}
@@ -66,6 +68,7 @@ class Summary(Record):
         return totals if self.complete else f"stopped early: {totals} or not reached"
 
     def write(self, output: Path) -> None:
+        """Replace `summary.json` in the output folder."""
         # The json module, since pydantic's writer refuses file names that are not valid UTF-8.
         content = json.dumps(self.model_dump(exclude_none=True), indent=2)
         try:
@@ -75,6 +78,7 @@ class Summary(Record):
 
     @classmethod
     def read(cls, output: Path) -> "Summary":
+        """The summary in an output folder."""
         path = output / layout.SUMMARY
         try:
             return cls.model_validate(json.loads(path.read_bytes()))

@@ -36,6 +36,7 @@ def recognises(start: bytes) -> bool:
 
 
 def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
+    """The image in a DICOM stream. `file_hash` gives its id when it has no SOPInstanceUID."""
     size = stream.seek(0, io.SEEK_END)
     header = read_header(stream)
     reached_pixels = stream.tell() < size
@@ -133,6 +134,7 @@ class _Metered:
         self.seek, self.tell = stream.seek, stream.tell
 
     def read(self, length: int = -1) -> bytes:
+        """The image in a DICOM stream. `file_hash` gives its id when it has no SOPInstanceUID."""
         start = self.tell()
         self._end = self._size if length < 0 else min(start + length, self._size)
         self._reads += 1

@@ -14,11 +14,13 @@ DECODER_SECONDS = 120
 
 
 def check_file_size(size: int) -> None:
+    """Raise InputRejected for more bytes than MAX_FILE_BYTES."""
     if size > MAX_FILE_BYTES:
         raise InputRejected("too-large", f"the file holds more than {MAX_FILE_BYTES // 2**20} MiB", failed=True)
 
 
 def check_shape(rows: int, columns: int, failed_if_small: bool = False) -> None:
+    """Raise InputRejected for an image that is too large or too small."""
     if rows * columns > MAX_PIXELS:
         message = f"the image has {columns} × {rows} pixels; the limit is {MAX_PIXELS:,}"
         raise InputRejected("too-large", message, failed=True)

@@ -31,6 +31,7 @@ _VIEW_CODES = {code.value: code.meaning.upper() for code in codes.cid4010.concep
 
 
 def own_output() -> InputRejected:
+    """The rejection of an object or a picture that RadCarve wrote."""
     return InputRejected("own-output", "a result that RadCarve wrote")
 
 

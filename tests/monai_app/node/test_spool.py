@@ -4,9 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from monai_app.node.config import Queue
+from monai_app.node.config import Queue, read_config
 from monai_app.node.spool import Fingerprint, Spool
 from radcarve.errors import RadCarveError
+from tests.monai_app.node.peers import make_image, save
+from tests.monai_app.node.scripted import ScriptedAnalyst
 
 
 @pytest.fixture
@@ -84,6 +86,21 @@ def test_a_restart_retries_at_once_even_with_the_clock_set_back(settings, monkey
     monkeypatch.setattr(time, "time", lambda now=time.time: now() - 86400)
     with closing(Spool(settings)) as spool:
         assert spool.next_delivery([]).id == job
+
+
+def test_a_resend_does_not_clash_with_its_hash_from_before_shutters_were_applied(site, tmp_path):
+    config = read_config(site.path)
+    analyst = ScriptedAnalyst(config)
+    analyst.start()
+    circle = {"ShutterShape": "CIRCULAR", "CenterOfCircularShutter": [128, 120], "RadiusOfCircularShutter": 110}
+    bare, shuttered = (
+        analyst.open(save(make_image(SOPInstanceUID="2.25.1", **attributes), tmp_path / "image.dcm"))
+        for attributes in ({}, circle)
+    )
+    assert bare.pixels != shuttered.pixels
+    with closing(Spool(config.queue)) as spool:
+        spool.store_results(spool.add(b"image")[0], {"sr": b"result"}, bare, shadow=False)
+        assert not spool.clashes(shuttered)
 
 
 def test_a_newer_queue_is_left_alone(settings):
