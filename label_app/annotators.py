@@ -3,15 +3,21 @@
 import getpass
 import hashlib
 import hmac
+import logging
+import re
 import secrets
 import unicodedata
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 import bcrypt
 
 from radcarve.errors import RadCarveError
-from radcarve.files import write_atomically
+from radcarve.files import read_text, write_atomically
+
+_USER = re.compile(r"([^#:][^:]*):\s*(\$2[abxy]\$\d\d\$[./A-Za-z0-9]{53})")
+log = logging.getLogger(__name__)
 
 asking: ContextVar[str | None] = ContextVar("annotator", default=None)
 """The user who logged in or, without a users file, the name in the X-Annotator header."""
@@ -36,30 +42,29 @@ class Users:
         self.path = path
         self._key = secrets.token_bytes(32)
         self._verified: set[bytes] = set()
+        self._reported: set[str] = set()
 
     def read(self) -> dict[str, str]:
-        try:
-            lines = [line.strip() for line in self.path.read_text("utf-8-sig").splitlines()]
-        except (OSError, UnicodeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-            raise RadCarveError(f"cannot read the users file {self.path}: {cause}") from None
+        """Each user's hash. A line that makes no sense is logged once, and shuts out nobody else."""
         users = {}
-        for number, line in enumerate(lines, 1):
-            if line and not line.startswith("#"):
-                name, _, hashed = line.partition(":")
-                if not hashed.startswith("$2") or len(hashed) != 60:
-                    raise RadCarveError(f"{self.path}, line {number}: give name:hash, with a bcrypt hash")
-                users[check_name(name)] = hashed
+        for number, line in enumerate(read_text(self.path).splitlines(), 1):
+            if user := _user_of(line):
+                users[user[0]] = user[1]
+            elif line.strip() and not line.lstrip().startswith("#") and line not in self._reported:
+                self._reported.add(line)
+                log.warning("%s, line %d is ignored: give name:hash, with a bcrypt hash", self.path, number)
         return users
 
     def add(self, name: str, password: str) -> None:
+        """Add the user, or change their password. Every other line stays as it is."""
         if ":" in name or name.lstrip().startswith("#"):
             raise RadCarveError("a user's name can neither hold a colon nor start with #")
         if not 8 <= len(password.encode()) <= 72:
             raise RadCarveError("a password is 8 to 72 bytes long")
-        users = self.read() if self.path.exists() else {}
-        users[check_name(name)] = bcrypt.hashpw(password.encode(), bcrypt.gensalt()).decode()
-        write_atomically(self.path, "".join(f"{user}:{hashed}\n" for user, hashed in users.items()).encode())
+        name, lines = check_name(name), read_text(self.path).splitlines() if self.path.exists() else []
+        lines = [line for line in lines if not (user := _user_of(line)) or user[0] != name]
+        lines.append(f"{name}:{bcrypt.hashpw(password.encode(), bcrypt.gensalt()).decode()}")
+        write_atomically(self.path, "".join(f"{line}\n" for line in lines).encode())
         self.path.chmod(0o600)
 
     def verify(self, name: str, password: str) -> bool:
@@ -68,6 +73,14 @@ class Users:
         if hashed is None or len(password.encode()) > 72:
             return False
         token = hmac.digest(self._key, f"{hashed}{password}".encode(), hashlib.sha256)
-        if token not in self._verified and bcrypt.checkpw(password.encode(), hashed.encode()):
-            self._verified.add(token)
+        with suppress(ValueError):  # The hash was mistyped.
+            if token not in self._verified and bcrypt.checkpw(password.encode(), hashed.encode()):
+                self._verified.add(token)
         return token in self._verified
+
+
+def _user_of(line: str) -> tuple[str, str] | None:
+    match = _USER.fullmatch(line.strip())
+    with suppress(RadCarveError):
+        return match and (check_name(match[1]), match[2])
+    return None

@@ -1,42 +1,147 @@
-"""A study as the OHIF panel and the Slicer module open it."""
+"""A study as the OHIF panel and the Slicer module open it, save it and get out of a conflict."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from label_app import checks, conflicts, saving
 from label_app.drafter import Drafter
+from label_app.errors import Conflict
 from label_app.rendition import study_uid
-from label_app.store.workspace import Workspace
+from label_app.store.labels import stamp_of
 from radcarve.export.outline import Outline
-from radcarve.reporting.label import Edit, first_edit
+from radcarve.reporting.label import Edit, LabelUnit, first_edit
 from radcarve.reporting.report import Report
 from radcarve.reporting.review import NEEDS_REVIEW
 
 _OF_THE_TEXT = (NEEDS_REVIEW, "contradiction", "empty-report")
 
 
-def open_case(workspace: Workspace, drafter: Drafter, study: str, annotator: str) -> dict[str, Any]:
-    """The annotator's autosave, or else the finished label, or else the serving model's draft."""
-    name, blind, label = workspace.catalogue[study].name, workspace.is_blind(study), workspace.labels.latest.get(study)
-    autosave = workspace.labels.autosave(study, annotator)
-    edit = autosave or (label.edit if label else _least_certain_first(study, drafter.report(study), blind))
-    draft = workspace.draft_of(edit)
-    notices = [each.message for each in draft.warnings if not (blind and each.code in _OF_THE_TEXT)]
-    return {
-        "study": study,
-        "name": name,
-        "viewer_uid": study_uid(study),
-        "rows": draft.image.rows,
-        "columns": draft.image.columns,
-        "blind": blind,
-        "edit": edit.model_dump(mode="json"),
-        "label": label and label.model_dump(mode="json", include={"revision", "annotator", "time", "skip_reason"}),
-        "stale": edit.revision != workspace.labels.revision(study),
-        "existence": {} if blind else {unit.id: unit.existence for unit in draft.units},
-        "needs_review": [] if blind else [unit.id for unit in draft.units if unit.needs_review],
-        "notices": notices,
-        "not_assessed": [] if blind else draft.not_assessed,
-        "side_labels": Outline.of(draft).side_labels,
-        "can_send": bool(workspace.settings.pacs and draft.image.study_uid),
-    }
+class Case:
+    """One study, for one annotator. Raises NotFound."""
+
+    def __init__(self, drafter: Drafter, study: str, annotator: str) -> None:
+        self.drafter, self.workspace, self.labels = drafter, drafter.workspace, drafter.workspace.labels
+        self.study, self.name, self.annotator = study, self.workspace.catalogue[study].name, annotator
+
+    def open(self) -> dict[str, Any]:
+        """`view`, and the study is held for the annotator unless it is finished or someone else's."""
+        self.view()  # An image that is refused is held for nobody.
+        if not self.labels.revision(self.study):
+            self.labels.hold(self.study, self.annotator)
+        return self.view()
+
+    def view(self) -> dict[str, Any]:
+        """The annotator's autosave, or else the finished label, or else the serving model's draft."""
+        with self.labels.lock:
+            autosave, label = self.labels.autosave(self.study, self.annotator), self.labels.latest.get(self.study)
+            summary = self._label()
+        edit, blind = autosave or (label.edit if label else self._first_edit()), self.workspace.is_blind(self.study)
+        draft = self.drafter.draft_of(edit)
+        return {
+            "study": self.study,
+            "name": self.name,
+            "annotator": self.annotator,
+            "viewer_uid": study_uid(self.study),
+            "rows": draft.image.rows,
+            "columns": draft.image.columns,
+            "blind": blind,
+            "edit": edit,
+            "place": "draft" if autosave else "submitted" if label else "untouched",
+            "stamp": stamp_of(autosave),
+            "label": summary,
+            "stale": edit.revision != (label.revision if label else 0),
+            "aside": [{"time": work.time, "edit": work.edit} for work in self.labels.aside(self.study, self.annotator)],
+            "company": self.company(),
+            "warnings": self.warnings(edit),
+            "last_blind_units": self._last_blind_units() if blind else (),
+            "existence": {} if blind else {unit.id: unit.existence for unit in draft.units if unit.existence},
+            "needs_review": [] if blind else [unit.id for unit in draft.units if unit.needs_review],
+            "notices": [each.message for each in draft.warnings if not (blind and each.code in _OF_THE_TEXT)],
+            "not_assessed": [] if blind else draft.not_assessed,
+            "side_labels": Outline.of(draft).side_labels,
+            "can_send": bool(self.workspace.settings.pacs and draft.image.study_uid),
+        }
+
+    def save(self, edit: Edit, final: bool, replaces: str) -> dict[str, Any]:
+        """Where the edit is now, and the revision and stamp that the viewer's next save builds on."""
+        warnings = self.warnings(edit)
+        with self.labels.lock:
+            place = saving.save(self.workspace, edit, self.annotator, final, replaces)
+            latest = self.labels.revision(self.study)
+            revision = latest if place == "submitted" else edit.revision
+            return {
+                "place": place,
+                "revision": revision,
+                "stamp": stamp_of(edit) if place == "draft" else replaces if place == "aside" else "",
+                "conflict": place == "aside" or revision != latest,
+                "label": self._label(),
+                "warnings": warnings,
+            }
+
+    def warnings(self, edit: Edit) -> dict[int, list[str]]:
+        """By unit id. Those under 0 are about the whole label."""
+        found = checks.warnings(edit, self.drafter.draft_of(edit).image.columns, self.drafter.model.vocabulary)
+        holder = self.labels.holders().get(self.study, self.annotator)
+        if holder != self.annotator:
+            found.setdefault(checks.WHOLE, []).append(f"This study is held for {holder}, who may be working on it.")
+        if (label := self.labels.latest.get(self.study)) and label.skip_reason:
+            found.setdefault(checks.WHOLE, []).append("This study was skipped. To accept it makes it a label.")
+        return found
+
+    def company(self) -> str:
+        """Who else has opened the study and does not hold it, as a sentence; or nothing."""
+        known = (self.annotator, self.labels.holders().get(self.study))
+        works = (work for work in self.labels.current_work() if work.study == self.study)
+        return " ".join(
+            f"{work.annotator} has {'unsubmitted changes to' if work.edit else 'also opened'} this study."
+            for work in works
+            if work.annotator not in known
+        )
+
+    def compare(self, mine: Edit) -> dict[str, Any]:
+        """How `mine` differs from the version that is in its way."""
+        start = self.labels.read(self.study, mine.revision)
+        blind = self.workspace.is_blind(self.study)
+        base = start.edit if start else first_edit(self.study, self.drafter.draft_of(mine), blind)
+        theirs, whose = self._theirs(mine)
+        found = conflicts.differences(base, mine, theirs)
+        return {"mine": mine, "whose": whose, "stamp": stamp_of(theirs), "differences": found}
+
+    def combine(self, mine: Edit, stamp: str, choices: Mapping[str, conflicts.Choice]) -> dict[str, Any]:
+        """Save the chosen parts of the two as the annotator's autosave. Both versions are kept whole as well."""
+        self.drafter.draft_of(mine)
+        with self.labels.lock:
+            theirs, autosave = self._theirs(mine)[0], self.labels.autosave(self.study, self.annotator)
+            if stamp_of(theirs) != stamp:
+                raise Conflict("the other version has changed again; look at the two once more")
+            combined = conflicts.combine(mine, theirs, choices)
+            for version in filter(None, (autosave, mine)):
+                if not version.says_the_same(combined):
+                    self.labels.set_aside(version, self.annotator)
+            saving.save(self.workspace, combined, self.annotator, False, stamp_of(autosave))
+        return self.view()
+
+    def _theirs(self, mine: Edit) -> tuple[Edit, str]:
+        autosave, label = self.labels.autosave(self.study, self.annotator), self.labels.latest.get(self.study)
+        if autosave and (autosave.revision == self.labels.revision(self.study) or not autosave.says_the_same(mine)):
+            return autosave, "Your other draft"
+        if label:
+            skipped = f", skipped: {label.skip_reason}" if label.skip_reason else ""
+            return label.edit, f"Revision {label.revision} by {label.annotator}{skipped}"
+        blind = self.workspace.is_blind(self.study)
+        return first_edit(self.study, self.workspace.draft_of(mine), blind), "The model's draft"
+
+    def _label(self) -> dict[str, Any] | None:
+        label = self.labels.latest.get(self.study)
+        fields = {"revision", "annotator", "time", "skip_reason"}
+        return label.model_dump(mode="json", include=fields) | {"edit": label.edit} if label else None
+
+    def _first_edit(self) -> Edit:
+        return _least_certain_first(self.study, self.drafter.report(self.study), self.workspace.is_blind(self.study))
+
+    def _last_blind_units(self) -> tuple[LabelUnit, ...]:
+        own = (label for label in reversed(self.labels.finished()) if label.annotator == self.annotator)
+        return next((label.units for label in own if label.blind and not label.skip_reason), ())
 
 
 def _least_certain_first(study: str, draft: Report, blind: bool) -> Edit:

@@ -2,17 +2,55 @@
 
 from collections.abc import Iterator, Mapping
 
-from radcarve.anatomy.regions import Box, opposite, side_of
+from radcarve.anatomy.pruning import with_parents
+from radcarve.anatomy.regions import Box, RegionSet, Side, opposite, side_of
+from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.agreement import sides_named, sides_of
-from radcarve.reporting.label import Edit, LabelUnit
+from radcarve.reporting.label import Edit, LabelUnit, Lesion
+
+WHOLE = 0
+"""In the place of a unit's id, for a warning about the whole label."""
 
 
 def warnings(edit: Edit, columns: int, vocabulary: Vocabulary) -> dict[int, list[str]]:
     """By unit id, for the units that have any."""
     found = {unit.id: [*_of_text(unit, vocabulary), *_of_boxes(unit, edit.boxes, columns)] for unit in edit.units}
+    found[WHOLE] = list(dict.fromkeys(_of_label(edit, columns, vocabulary))) if edit.reviewed.text else []
     return {unit: messages for unit, messages in found.items() if messages}
+
+
+def is_about(sentence: str, regions: RegionSet, vocabulary: Vocabulary) -> bool:
+    """Whether each clause that names anatomy names some of the set's, or of the same lung."""
+    claims = (claim for claim in read(sentence, vocabulary).claims if claim.regions)
+    return all(with_parents(claim.regions) & with_parents(regions) for claim in claims)
+
+
+def stated(edit: Edit, vocabulary: Vocabulary) -> list[Mention]:
+    """The findings that the text states, surely or not."""
+    sentences = (sentence for unit in edit.units for sentence in split_sentences(unit.text))
+    return [mention for sentence in sentences for mention in read(sentence, vocabulary).positives]
+
+
+def sides_of_lesion(lesion: Lesion, edit: Edit, columns: int) -> set[Side]:
+    """The patient's sides that its box reaches."""
+    midline = _centre(edit.boxes["spine"]) if "spine" in edit.boxes else columns / 2
+    reached: dict[Side, bool] = {"right": lesion.box[0] < midline, "left": lesion.box[2] > midline}
+    return {side for side, does in reached.items() if does}
+
+
+def _of_label(edit: Edit, columns: int, vocabulary: Vocabulary) -> Iterator[str]:
+    if edit.units and not any(unit.text for unit in edit.units):
+        yield "No unit has any text. Write the findings, or untick the text as not reviewed."
+    mentions = stated(edit, vocabulary)
+    for lesion in (each for each in edit.lesions if each.accepted):
+        family, reached = vocabulary.family_of(lesion.finding), sides_of_lesion(lesion, edit, columns)
+        sides = {mention.side for mention in mentions if vocabulary.family_of(mention.finding) == family}
+        if not sides:
+            yield f"There is a box for {lesion.finding}, but no sentence states it."
+        elif sides.isdisjoint({None, "both", *reached}):
+            yield f"A box for {lesion.finding} is on the patient's {min(reached)}, but the text names the other side."
 
 
 def _of_text(unit: LabelUnit, vocabulary: Vocabulary) -> Iterator[str]:

@@ -107,7 +107,7 @@ def _settings(args: argparse.Namespace) -> "Settings":
     from pydantic import ValidationError
 
     from label_app.settings import Settings, locate_studies, read_pacs
-    from radcarve.record import explain
+    from label_app.wording import predicate
 
     if not args.studies:
         raise RadCarveError("give --studies: a folder of images, or a DICOMweb URL")
@@ -122,7 +122,8 @@ def _settings(args: argparse.Namespace) -> "Settings":
     try:
         return Settings(studies=studies, pacs=pacs or (None if isinstance(studies, Path) else studies), **options)
     except ValidationError as error:
-        raise RadCarveError(f"--{explain(error).replace('_', '-')}") from None
+        problem = error.errors()[0]
+        raise RadCarveError(f"--{str(problem['loc'][0]).replace('_', '-')} {predicate(problem)}") from None
 
 
 def _versions(args: argparse.Namespace) -> None:

@@ -2,17 +2,20 @@
 
 import threading
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 
 import radcarve
 from label_app.store.drafts import Draft
+from label_app.store.versions import Version
 from label_app.store.workspace import Workspace
 from label_app.uncertainty import uncertainty
 from radcarve import stages
 from radcarve.anatomy.regions import Box, RegionSet
-from radcarve.errors import InputRejected
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.reporting.label import Edit
 from radcarve.reporting.report import Report, Sentence
 
 
@@ -27,27 +30,18 @@ class Drafter:
     @property
     def model(self) -> radcarve.Model:
         """It follows training and rollbacks, which other processes do."""
-        versions, settings = self.workspace.versions, self.workspace.settings
         with self._loading:
-            serving = versions.serving()
+            serving = self.workspace.versions.serving()
             if self._model is None or self._model.info.sha256 != serving.model.sha256:
-                self._model = radcarve.load(versions.folder(serving), settings.device, settings.precision)
+                self._model = self._open(serving)
                 self._detected.cache_clear()
             return self._model
 
     def draft(self, study: str) -> Draft:
-        model, drafts = self.model, self.workspace.drafts
-        if draft := drafts.read(model.info.sha256, self.workspace.catalogue[study].id):
-            return draft
-        try:
-            radiograph = self.radiograph(study)
-            with self._working:
-                draft = drafts.read(model.info.sha256, study) or _draft(model, radiograph)
-                drafts.write(model.info.sha256, study, draft)
-        except InputRejected as error:
-            draft = Draft(refusal=Notice(code=error.reason, message=error.message))
-            drafts.write(model.info.sha256, study, draft)
-        return draft
+        model = self.model
+        return self.workspace.drafts.read(model.info.sha256, self.workspace.catalogue[study].id) or self._make(
+            model, study
+        )
 
     def report(self, study: str) -> Report:
         """Raises InputRejected."""
@@ -57,12 +51,42 @@ class Drafter:
         assert draft.report is not None
         return draft.report
 
+    def draft_of(self, edit: Edit) -> Report:
+        """The draft that an edit started as, once the edit is known to fit it. A lost draft is made again."""
+        workspace = self.workspace
+        if not workspace.drafts.read(edit.draft, workspace.catalogue[edit.study].id):
+            version = next((each for each in workspace.versions.all() if each.model.sha256 == edit.draft), None)
+            if version:
+                self._make(self.model if self.model.info == version.model else self._open(version), edit.study)
+        draft = workspace.draft_of(edit)
+        known = {*self.model.vocabulary.findings, *(finding.name for finding in draft.findings)}
+        for name in {lesion.finding for lesion in edit.lesions} - known:
+            hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, known, n=1))
+            raise RadCarveError(f"the vocabulary has no finding {name!r}{hint}")
+        return draft
+
     def describe(self, study: str, regions: RegionSet, boxes: Mapping[str, Box]) -> tuple[Sentence, ...]:
         drafted = {region: found.box for region, found in self.report(study).regions.items()}
         moved = tuple(sorted((region, box) for region, box in boxes.items() if drafted.get(region) != box))
         model = self.model
         with self._working:
             return stages.describe(model.network, self._detected(model, study, moved), regions)
+
+    def _open(self, version: Version) -> radcarve.Model:
+        settings = self.workspace.settings
+        return radcarve.load(self.workspace.versions.folder(version), settings.device, settings.precision)
+
+    def _make(self, model: radcarve.Model, study: str) -> Draft:
+        drafts = self.workspace.drafts
+        try:
+            radiograph = self.radiograph(study)
+            with self._working:
+                draft = drafts.read(model.info.sha256, study) or _draft(model, radiograph)
+                drafts.write(model.info.sha256, study, draft)
+        except InputRejected as error:
+            draft = Draft(refusal=Notice(code=error.reason, message=error.message))
+            drafts.write(model.info.sha256, study, draft)
+        return draft
 
     def _load(self, study: str) -> Radiograph:
         return loader.load(self.workspace.catalogue.path(study))

@@ -18,7 +18,7 @@ def send_label(workspace: Workspace, drafter: Drafter, study: str) -> str:
     radiograph = drafter.radiograph(study)
     if not can_refer_to(radiograph.header):
         raise Conflict("the image is not DICOM, so an SR has nothing to refer to")
-    draft = None if label.blind else result_datasets(workspace.draft_of(label), radiograph, roles=["sr"])["sr"]
+    draft = None if label.blind else result_datasets(drafter.draft_of(label), radiograph, roles=["sr"])["sr"]
     objects = [*([draft] if draft else []), label_document(label, radiograph.header, draft)]
     try:
         with connect(pacs, "RADCARVE", objects) as send:

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from pathlib import Path
 
 from label_app.drafter import Drafter
 from label_app.errors import NotFound
@@ -20,14 +21,20 @@ class Worklist:
     def __init__(self, workspace: Workspace, drafter: Drafter) -> None:
         self.workspace, self.drafter = workspace, drafter
         self._ahead = AHEAD[workspace.settings.strategy]
-        self._failed: set[str] = set()
-        """Studies that could not be fetched or drafted. They wait for the next scan, so that the queue moves on."""
+        self.failed: dict[str, str] = {}
+        """Studies that could not be fetched or drafted, each with the cause. They wait for the next scan."""
         self._wake, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._work_ahead, name="drafts", daemon=True)
 
-    def next(self, annotator: str, strategy: str) -> str | None:
-        """The study that the annotator already holds, or else a free one, which they now hold."""
-        self._ahead = max(self._ahead, AHEAD[strategy])
+    def next(self, annotator: str, strategy: str, corrections: bool = False) -> str | None:
+        """The study that the annotator already holds, or else a free one, which they now hold.
+
+        With `corrections`, a finished study that they changed and did not submit comes before those.
+        """
+        self._ahead, labels = max(self._ahead, AHEAD[strategy]), self.workspace.labels
+        for work in labels.autosaves(annotator) if corrections else ():
+            if work.study in labels.latest and self._is_there(work.study):
+                return work.study
         for last_try in (False, True):
             while study := self._take(annotator, strategy):
                 self._wake.set()
@@ -36,8 +43,8 @@ class Worklist:
                     if opens := self._can_open(study):
                         return study
                 finally:
-                    if not opens and not self.workspace.labels.autosave(study, annotator):
-                        self.workspace.labels.release(study, annotator)
+                    if not opens and not labels.autosave(study, annotator):
+                        labels.release(study, annotator)
             if not last_try:
                 self._rescan()
         return None
@@ -55,6 +62,9 @@ class Worklist:
         labels = self.workspace.labels
         with labels.lock:
             holders, unfinished = labels.holders(), self._unfinished()
+            for seen in [s for s, who in labels.work if who == annotator and holders.get(s) != annotator]:
+                if not labels.autosave(seen, annotator):  # They only looked at it, and have moved on.
+                    labels.release(seen, annotator)
             # Work that was left so long that its hold lapsed goes back to its owner, unless someone has taken it.
             own = [s for s in unfinished if (s, annotator) in labels.work and holders.get(s, annotator) == annotator]
             free = [study for study in unfinished if study not in holders]
@@ -68,29 +78,38 @@ class Worklist:
         if blind and (not pool or turn % _BLIND_EVERY == _BLIND_EVERY - 1):
             return blind[0]
         scores = self.workspace.scores() if strategy == "uncertainty" else {}
-        return max(pool, key=lambda study: scores.get(study) or 0, default=None)
+        return max(pool, key=lambda study: scores.get(study, 0), default=None)
 
     def _part(self, studies: list[str]) -> tuple[list[str], list[str]]:
         blind = set(self.workspace.catalogue.validation.studies)
         return [study for study in studies if study in blind], [study for study in studies if study not in blind]
 
+    def _is_there(self, study: str) -> bool:
+        try:
+            self.workspace.catalogue.path(study)
+        except RadCarveError:
+            return False
+        return True
+
     def _can_open(self, study: str) -> bool:
         try:
             self.workspace.catalogue.path(study)
-            return self.drafter.draft(study).report is not None
-        except NotFound:
-            self._failed.add(study)
-            return False
-        except Exception:
-            self._failed.add(study)
+            report = self.drafter.draft(study).report
+        except Exception as error:
+            self.failed[study] = str(error) if isinstance(error, RadCarveError) else type(error).__name__
+            if isinstance(error, NotFound):
+                return False
             raise
+        if report is None:
+            self.workspace.fill_validation()
+        return report is not None
 
     def _unfinished(self) -> list[str]:
-        return [study for study in self.workspace.unfinished() if study not in self._failed]
+        return [study for study in self.workspace.unfinished() if study not in self.failed]
 
     def _rescan(self) -> None:
         self.workspace.refresh()
-        self._failed.clear()
+        self.failed.clear()
 
     def _work_ahead(self) -> None:
         scanned = time.monotonic()
@@ -103,12 +122,29 @@ class Worklist:
                 if study := self._undrafted():
                     self._can_open(study)
                     continue
+                self.workspace.fill_validation()  # The scoring process also finds refusals.
                 self._wake.wait(2)
             except Exception as error:
                 log.warning("drafting ahead failed: %s", error if isinstance(error, RadCarveError) else type(error))
                 self._wake.wait(30)
 
     def _undrafted(self) -> str | None:
-        holders, scores = self.workspace.labels.holders(), self.workspace.scores()
+        """First what will be asked for soon, and then each image that may yet be refused, so that counts come true."""
+        workspace = self.workspace
+        holders, drafted, checked = workspace.labels.holders(), workspace.drafted(), workspace.checked()
         blind, pool = self._part([study for study in self._unfinished() if study not in holders])
-        return next((s for s in [*pool[:2], *blind[:2], *pool[: self._ahead]] if s not in scores), None)
+        # To check all that a DICOMweb server has would be to download it all.
+        rest = pool if isinstance(workspace.settings.studies, Path) else []
+
+        def unchecked(studies: list[str]) -> list[str]:
+            return [study for study in studies if study not in checked]
+
+        wanted = [
+            *pool[:2],
+            *blind[:2],
+            *unchecked(blind),
+            *pool[: self._ahead],
+            *unchecked(rest),
+            *workspace.refusals(),
+        ]
+        return next((study for study in wanted if study not in drafted and study not in self.failed), None)

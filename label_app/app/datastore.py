@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 from monailabel.interfaces.datastore import Datastore
 
-from label_app import annotators
+from label_app import annotators, saving
+from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound
 from label_app.rendition import study_uid
-from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 from radcarve.reporting.label import Edit, Label
 
@@ -18,8 +18,9 @@ SUMMARY = {"study", "revision", "annotator", "time", "skip_reason", "blind"}
 
 
 class LabelDatastore(Datastore):
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.catalogue, self.labels = workspace, workspace.catalogue, workspace.labels
+    def __init__(self, drafter: Drafter) -> None:
+        self.drafter, self.workspace = drafter, drafter.workspace
+        self.catalogue, self.labels = self.workspace.catalogue, self.workspace.labels
 
     def name(self) -> str:
         return "RadCarve studies"
@@ -77,13 +78,10 @@ class LabelDatastore(Datastore):
         edit, annotator = _parse(content), annotators.current(label_info.get("client_id"))
         if edit.study != self.catalogue[image_id].id:
             raise RadCarveError("the label is of another study")
-        if label_tag == FINAL:
-            self.workspace.submit(edit, annotator)
-        elif label_tag == AUTOSAVE:
-            self.workspace.draft_of(edit)
-            self.labels.hold(image_id, annotator, edit)
-        else:
+        if label_tag not in (FINAL, AUTOSAVE):
             raise RadCarveError(f"the tag must be {FINAL} or {AUTOSAVE}")
+        self.drafter.draft_of(edit)
+        saving.save(self.workspace, edit, annotator, final=label_tag == FINAL)
         return image_id
 
     def remove_label(self, label_id: str, label_tag: str) -> None:
@@ -95,13 +93,20 @@ class LabelDatastore(Datastore):
         return [{"image": study, "label": study} for study in self.get_labeled_images()]
 
     def status(self) -> dict[str, int]:
-        labelled, scores = self.get_labeled_images(), self.workspace.scores()
+        """`completed`, `skipped`, `refused` and `remaining` add up to `total`, and that and `left_out` to `files`."""
+        studies, checked, remaining = self.catalogue.studies, self.workspace.checked(), self.workspace.unfinished()
+        labels = self.labels.finished()
+        skips = [bool(label.skip_reason) for label in labels if label.study in studies]
         return {
-            "total": len(self.catalogue.studies),
-            "completed": len(labelled),
-            "skipped": len(self.labels.latest) - len(labelled),
-            "refused": sum(scores.get(study, 0) is None for study in self.catalogue.studies),
-            "remaining": len(self.workspace.unfinished()),
+            "total": len(studies),
+            "completed": skips.count(False),
+            "skipped": skips.count(True),
+            "refused": len(self.workspace.refusals()),
+            "remaining": len(remaining),
+            "unchecked": sum(study not in checked for study in remaining),
+            "left_out": len(self.catalogue.left_out),
+            "files": len(studies) + len(self.catalogue.left_out),
+            "without_image": len(labels) - len(skips),
         }
 
     def json(self) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import label_app.app  # noqa: F401
 
 # isort: split
+import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -16,7 +16,8 @@ from label_app.app import tasks
 from label_app.app.datastore import LabelDatastore
 from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound
-from label_app.learning.training import Progress, obstacle, read_progress, write_progress
+from label_app.learning.readiness import obstacle
+from label_app.learning.training import Progress, read_progress, write_progress
 from label_app.settings import Settings
 from label_app.store.workspace import Workspace
 from label_app.worklist import Worklist
@@ -26,6 +27,7 @@ from radcarve.version import __version__
 
 TRAINER = "radcarve"
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class RadCarveApp(MONAILabelApp):
@@ -39,7 +41,7 @@ class RadCarveApp(MONAILabelApp):
         super().__init__(app_dir, studies, conf, "RadCarve", description, __version__, list(REGIONS))
 
     def init_datastore(self) -> LabelDatastore:
-        return LabelDatastore(self.workspace)
+        return LabelDatastore(self.drafter)
 
     def init_infers(self) -> dict[str, Any]:
         return {"report": tasks.DraftReport(self.drafter), "describe": tasks.DescribeSet(self.drafter)}
@@ -70,12 +72,21 @@ class RadCarveApp(MONAILabelApp):
         return _named(self._strategies, request.get("strategy"), "strategy")(request, self.datastore())
 
     def on_save_label(self, image_id: str, label_id: str) -> dict[str, Any]:
-        every, last = self.workspace.settings.train_every, read_progress(self.workspace)
-        new = [label for label in self.workspace.labels.finished() if not last or label.time > last.started]
-        if every and sum(not label.skip_reason for label in new) >= every:
-            with suppress(Conflict):
-                self.start_training(lambda: AsyncTask.run("train", {"model": TRAINER}))
+        self.train_if_due()
         return {"revision": self.workspace.labels.revision(image_id)}
+
+    def train_if_due(self) -> None:
+        """It never raises, since it follows a save that has succeeded."""
+        try:
+            if every := self.workspace.settings.train_every:
+                last = read_progress(self.workspace)
+                new = [label for label in self.workspace.labels.finished() if not last or label.time > last.started]
+                if sum(not label.skip_reason for label in new) >= every:
+                    self.start_training(lambda: AsyncTask.run("train", {"model": TRAINER}))
+        except Conflict:
+            pass
+        except Exception:
+            log.exception("training could not be started")
 
     def start_training(self, start: Callable[[], T]) -> T:
         """Calls `start`, unless training is under way or cannot succeed."""
@@ -93,6 +104,11 @@ class RadCarveApp(MONAILabelApp):
         status = progress.model_dump(mode="json", exclude={"schema_version"}) if progress else {"state": "idle"}
         if status["state"] == "running" and not running:
             status |= {"state": "stopped", "message": "Training was stopped, and the serving model stays."}
+        made = [version for version in self.workspace.versions.all() if not version.imported]
+        serving = self.workspace.versions.serving()
+        if status["state"] == "replaced" and made and made[-1] != serving:
+            message = f"The last training made version {made[-1].number}, but version {serving.number} serves now."
+            status |= {"state": "superseded", "message": message}
         return {"message": "", **status, "obstacle": obstacle(self.workspace, self.drafter.model.vocabulary)}
 
     def _is_training(self) -> bool:

@@ -9,14 +9,14 @@ from monailabel.interfaces.tasks.strategy import Strategy
 from monailabel.interfaces.tasks.train import TrainTask
 from pydantic import BaseModel, Field
 
-from label_app import annotators
+from label_app import annotators, checks
 from label_app.drafter import Drafter
 from label_app.errors import NotFound
 from label_app.learning.training import read_progress, train
 from label_app.store.workspace import Workspace
 from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS, Region
-from radcarve.reporting.label import Edit, first_edit
+from radcarve.reporting.label import Edit, first_edit, is_to_approve
 
 STRATEGIES = {"random": "Any study that nobody has", "uncertainty": "The study that the planner is least sure of"}
 
@@ -54,10 +54,15 @@ class DescribeSet(_Inference):
         edit = Edit(study=study, draft=self.drafter.report(study).model.sha256, boxes=request.get("boxes") or {})
         self.workspace.draft_of(edit)
         sentences = self.drafter.describe(study, regions, edit.boxes)
-        return None, {
-            "text": " ".join(sentence.text for sentence in sentences if not sentence.rule),
-            "notices": [sentence.text for sentence in sentences if sentence.rule],
-        }
+        text, notices = [], []
+        for sentence in sentences:
+            if not is_to_approve(sentence):
+                notices.append(sentence.text)
+            elif checks.is_about(sentence.text, regions, self.drafter.model.vocabulary):
+                text.append(sentence.text)
+            else:
+                notices.append(f'Left out, since it is about other regions: "{sentence.text}"')
+        return None, {"text": " ".join(text), "notices": notices}
 
 
 class Choose(Strategy):
@@ -67,7 +72,8 @@ class Choose(Strategy):
 
     def __call__(self, request: dict[str, Any], datastore: object) -> dict[str, str]:
         """Empty when nothing is left, as MONAI Label's clients expect."""
-        study = self.worklist.next(annotators.current(request.get("client_id")), self.name)
+        annotator = annotators.current(request.get("client_id"))
+        study = self.worklist.next(annotator, self.name, corrections=request.get("corrections") is True)
         return {"id": study} if study else {}
 
 
@@ -80,7 +86,7 @@ class Score(ScoringMethod):
         for study in self.drafter.workspace.unfinished():
             with suppress(NotFound):
                 self.drafter.draft(study)
-        return {"scored": len(self.drafter.workspace.scores())}
+        return {"scored": len(self.drafter.workspace.drafted())}
 
 
 class Train(TrainTask):

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 import radcarve
-from radcarve.anatomy.regions import RegionSet
+from radcarve.anatomy.regions import SIDES, RegionSet
 from radcarve.errors import InputRejected
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
+from radcarve.reporting.label import is_to_approve
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.set_scores import set_f1
 from radcarve_training.data.supervision import units_of
@@ -22,10 +23,12 @@ class Figures(Record):
     """In the labels."""
     recalled: int
     false_findings: int
-    """Stated by the model, and not in the labels. It is shown, and decides nothing."""
+    """Stated by the model, and not in the labels."""
 
     def no_worse_than(self, other: "Figures") -> bool:
-        return self.set_f1 >= other.set_f1 and self.recalled >= other.recalled
+        """Set F1 and recall must not fall, and each further false finding takes one more that is recalled."""
+        gained = self.recalled - other.recalled
+        return self.set_f1 >= other.set_f1 and gained >= max(0, self.false_findings - other.false_findings)
 
     def __str__(self) -> str:
         return f"set F1 {self.set_f1:.3f}, {self.recalled} of {self.findings} findings, {self.false_findings} false"
@@ -41,6 +44,12 @@ def agree(first: Finding, second: Finding) -> bool:
     return first[0] == second[0] and {first[1], second[1]} != {"right", "left"}
 
 
+def count_false(stated: set[Finding], wanted: set[Finding]) -> int:
+    """Each side counts by itself, so to put a one-sided finding on both sides is one false finding."""
+    sided = {(family, each) for family, side in stated for each in (SIDES if side == "both" else [side])}
+    return sum(not any(agree(finding, other) for other in wanted) for finding in sided)
+
+
 def measure(model: radcarve.Model, samples: Sequence[Sample], vocabulary: Vocabulary) -> Figures:
     """On the final reports, as users get them."""
     sets, total, recalled, false = [], 0, 0, 0
@@ -53,7 +62,7 @@ def measure(model: radcarve.Model, samples: Sequence[Sample], vocabulary: Vocabu
             wanted = findings_in((statement.text for statement in sample.statements), vocabulary)
             total += len(wanted)
             recalled += sum(any(agree(finding, other) for other in stated) for finding in wanted)
-            false += sum(not any(agree(finding, other) for other in wanted) for finding in stated)
+            false += count_false(stated, wanted)
     return Figures(set_f1=set_f1(sets), findings=total, recalled=recalled, false_findings=false)
 
 
@@ -63,4 +72,4 @@ def _outputs(model: radcarve.Model, sample: Sample) -> tuple[list[RegionSet], li
     except InputRejected:
         return [], []
     planned = [frozenset(unit.regions) for unit in report.units if unit.text or unit.existence]
-    return planned, [sentence.text for sentence in report.sentences if not sentence.rule]
+    return planned, [sentence.text for sentence in report.sentences if is_to_approve(sentence)]

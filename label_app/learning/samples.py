@@ -1,14 +1,18 @@
 """Labels as training samples."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
+from label_app import checks
 from label_app.errors import NotFound
 from label_app.store.workspace import Workspace
+from radcarve.anatomy.regions import SIDES
 from radcarve.language.editing import clean
+from radcarve.language.reading import Mention
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.label import Label, Statement
+from radcarve.reporting.label import Label, Lesion, Statement
 from radcarve_training.data.readers.common import Skipped
-from radcarve_training.data.sample import Sample
+from radcarve_training.data.sample import FindingLabel, Sample
 
 
 def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sample | Skipped]:
@@ -36,7 +40,37 @@ def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sampl
                 report=" ".join(statement.text for statement in label.statements) if label.reviewed.text else "",
                 statements=_cleaned(label, vocabulary) if label.reviewed.text else (),
                 sets=tuple(unit.regions for unit in label.units) if label.reviewed.sets else None,
+                findings=lesions_by_family(label, vocabulary),
             )
+
+
+def lesions_by_family(label: Label, vocabulary: Vocabulary) -> dict[str, FindingLabel]:
+    """The lesions that the annotator drew, moved or accepted."""
+    by_family = defaultdict(list)
+    for lesion in label.lesions:
+        if lesion.accepted:
+            by_family[vocabulary.family_of(lesion.finding)].append(lesion)
+    return {
+        family: FindingLabel(
+            present=True,
+            boxes=tuple(lesion.box for lesion in lesions),
+            complete=_are_all(lesions, family, label, vocabulary),
+        )
+        for family, lesions in by_family.items()
+    }
+
+
+def _are_all(lesions: list[Lesion], family: str, label: Label, vocabulary: Vocabulary) -> bool:
+    """Whether the reviewed text states nothing of the family that lacks a box, and no proposal was left undecided."""
+    mentions = [each for each in checks.stated(label, vocabulary) if vocabulary.family_of(each.finding) == family]
+    undecided = any(not each.accepted and vocabulary.family_of(each.finding) == family for each in label.lesions)
+
+    def is_boxed(mention: Mention) -> bool:
+        own = [each for each in lesions if mention.finding == family or each.finding in (mention.finding, family)]
+        reached = {side for each in own for side in checks.sides_of_lesion(each, label, label.image.columns)}
+        return bool(own) and reached >= set(SIDES if mention.side == "both" else filter(None, [mention.side]))
+
+    return label.reviewed.text and bool(mentions) and not undecided and all(map(is_boxed, mentions))
 
 
 def _cleaned(label: Label, vocabulary: Vocabulary) -> tuple[Statement, ...]:

@@ -10,12 +10,13 @@ from pydantic import AwareDatetime
 
 import radcarve
 from label_app.errors import Conflict
-from label_app.learning.gate import Figures, findings_in, measure
+from label_app.learning.gate import Figures, measure
+from label_app.learning.readiness import obstacle
 from label_app.learning.samples import read_samples
 from label_app.store.records import read_record, write_record
+from label_app.store.versions import TRAINED
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
-from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
 from radcarve_training.data.sample import Sample
@@ -46,22 +47,6 @@ def read_progress(workspace: Workspace) -> Progress | None:
 
 def write_progress(workspace: Workspace, progress: Progress) -> None:
     write_record(progress, workspace.folder / "training.json")
-
-
-def obstacle(workspace: Workspace, vocabulary: Vocabulary) -> str | None:
-    """Why training cannot start yet."""
-    validation, labels = workspace.catalogue.validation, workspace.labels.finished()
-    if not validation.studies:
-        return "No study is set aside to judge a new model. That takes three patients, and a --validation-size."
-    if left := len(set(validation.studies) & set(workspace.unfinished())):
-        return f"{left} of the {len(validation.studies)} validation studies still need a label."
-    if not any(not label.blind and not label.skip_reason for label in labels):
-        return "There is no label to train on yet."
-    blind = [label for label in labels if label.blind and not label.skip_reason]
-    sentences = (statement.text for label in blind if label.reviewed.text for statement in label.statements)
-    if not any(label.reviewed.sets for label in blind) or not findings_in(sentences, vocabulary):
-        return "The validation labels need reviewed sets and at least one finding; raise --validation-size."
-    return None
 
 
 def train(workspace: Workspace) -> Progress:
@@ -97,7 +82,7 @@ def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, 
     # Only the encoder's features outlast a round: all else is of a detector that may change.
     for stale in (path for path in scratch.glob("*") if not path.name.startswith("features-")):
         shutil.rmtree(stale, ignore_errors=True)
-    name = f"{base.model.version}+labels.{len(versions.all()) + 1}"
+    name = f"{base.model.version}{TRAINED}{len(versions.all()) + 1}"
     folder = fine_tune(versions.folder(base), train, scratch / "run", name, scratch, device, report)
 
     report(f"Judging both models on {len(val)} validation studies")

@@ -1,58 +1,89 @@
 // The server's routes.
 
+const NAME = "radcarve-annotator";
+/** How long an answer may take. The longer wait is for those that need the model or the PACS. */
+const [QUICK_MS, SLOW_MS] = [15_000, 120_000];
+
 /** @param {string} uid */
 export const viewerUrl = (uid) => `/ohif/label?StudyInstanceUIDs=${encodeURIComponent(uid)}`;
 
+/** @param {string} uid */
+export const studyOf = (uid) =>
+  /^2\.25\.\d+$/.test(uid) ? BigInt(uid.slice(5)).toString(16).padStart(24, "0") : "unknown";
+
+/** A tab keeps the name that it started with, whatever is entered in another. @param {string} [entered] */
+export function nameOfThisTab(entered) {
+  if (entered) localStorage.setItem(NAME, entered);
+  const name = entered ?? sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME) ?? "";
+  if (name) sessionStorage.setItem(NAME, name);
+  return name;
+}
+
 export class ApiError extends Error {
-  /** @param {string} message @param {number} status */
+  /** @param {string} message @param {number} status 0 when there was no answer. */
   constructor(message, status) {
-    super(message.charAt(0).toUpperCase() + message.slice(1));
+    super(message.charAt(0).toUpperCase() + message.slice(1) + (/[.?]$/.test(message) ? "" : "."));
     this.status = status;
   }
 }
 
 export class Api {
-  get annotator() {
-    return localStorage.getItem("radcarve-annotator") ?? "";
+  #waiting = new AbortController();
+
+  /** @param {string} annotator @param {string} origin */
+  constructor(annotator, origin) {
+    this.annotator = annotator;
+    this.origin = origin;
   }
 
-  set annotator(name) {
-    localStorage.setItem("radcarve-annotator", name);
-  }
-
-  /** @param {string} method @param {string} path @param {FormData | object} [content] @returns {Promise<any>} */
-  async call(method, path, content) {
+  /**
+   * @param {string} method @param {string} path @param {FormData | object} [content]
+   * @returns {Promise<any>}
+   */
+  async call(method, path, content, patience = QUICK_MS) {
     /** @type {Record<string, string>} */
     const headers = { "X-Annotator": encodeURIComponent(this.annotator) };
     const isJson = content && !(content instanceof FormData);
     if (isJson) headers["Content-Type"] = "application/json";
     const body = isJson ? JSON.stringify(content) : /** @type {FormData | undefined} */ (content);
-    // keepalive lets the last autosave outlive the page.
-    const request = fetch(location.origin + path, { method, headers, body, keepalive: path.endsWith("autosave") });
-    const response = await request.catch(() => {
-      throw new ApiError("the server does not answer. Your changes are still here; try again.", 0);
-    });
-    const answer = await response.json().catch(() => null);
-    if (!response.ok) throw new ApiError(String(answer?.detail ?? `HTTP status ${response.status}`), response.status);
-    return answer;
+    const signal = AbortSignal.any([AbortSignal.timeout(patience), this.#waiting.signal]);
+    let response, text;
+    try {
+      response = await fetch(this.origin + path, { method, headers, body, signal });
+      text = await response.text();
+    } catch {
+      throw new ApiError("the server does not answer", 0);
+    }
+    const answer = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : undefined;
+    if (response.ok && answer !== undefined) return answer;
+    throw new ApiError(String(answer?.detail ?? `the server answered with status ${response.status}`), response.status);
+  }
+
+  /** Every request that is under way fails as unanswered. */
+  stopWaiting() {
+    this.#waiting.abort();
+    this.#waiting = new AbortController();
   }
 
   /** @param {string} strategy @returns {Promise<{id?: string, viewer_uid?: string}>} */
   next(strategy) {
-    return this.call("POST", `/activelearning/${strategy}`, {});
+    return this.call("POST", `/activelearning/${strategy}`, { corrections: true }, SLOW_MS);
   }
 
-  /** @param {Edit} edit @param {"final" | "autosave"} tag @returns {Promise<{revision: number}>} */
-  save(edit, tag) {
-    const form = new FormData();
-    form.set("label", new Blob([JSON.stringify(edit)], { type: "application/json" }), "label.json");
-    return this.call("PUT", `/datastore/label?image=${edit.study}&tag=${tag}`, form);
+  /** @param {string} study @returns {Promise<Case>} */
+  open(study) {
+    return this.call("POST", `/radcarve/studies/${study}`, {}, SLOW_MS);
+  }
+
+  /** @param {string} study */
+  send(study) {
+    return this.call("POST", `/radcarve/studies/${study}/send`, {}, SLOW_MS);
   }
 
   /** @param {Edit} edit @param {string[]} regions @returns {Promise<{text: string, notices: string[]}>} */
   describe(edit, regions) {
     const form = new FormData();
     form.set("params", JSON.stringify({ regions, boxes: edit.boxes }));
-    return this.call("POST", `/infer/describe?image=${edit.study}`, form);
+    return this.call("POST", `/infer/describe?image=${edit.study}`, form, SLOW_MS);
   }
 }

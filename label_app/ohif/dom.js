@@ -1,7 +1,7 @@
 // Building elements. Strings always become text, never markup.
 
 /** Light enough to read on a radiograph and to carry black digits. Amber is kept for warnings. */
-const COLOURS = ["#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#c7e05a", "#4fdde0", "#ff8f80", "#9db4ff"];
+const COLOURS = ["#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#86d15a", "#4fdde0", "#ff8f80", "#9db4ff"];
 
 /** @param {number} id */
 export const colourOf = (id) => COLOURS[(id - 1) % COLOURS.length];

@@ -1,10 +1,12 @@
 // Changes to an edit. Each function returns a new one, and none knows of the page or the server.
 
-/** Above any id that a draft has, so that a new unit is never taken for a drafted one. */
+import { sideOf } from "./search.js";
+
+/** Above any id that a draft has, so that a new unit or lesion is never taken for a drafted one. */
 const FIRST_NEW_ID = 101;
 
-/** @param {Edit} edit */
-export const newId = (edit) => Math.max(FIRST_NEW_ID, ...edit.units.map((unit) => unit.id + 1));
+/** @param {{id: number}[]} items */
+export const newId = (items) => Math.max(FIRST_NEW_ID, ...items.map((item) => item.id + 1));
 
 /** @param {Iterable<string>} regions @param {Anatomy} anatomy */
 function pruned(regions, anatomy) {
@@ -47,7 +49,7 @@ export const mirror = (edit, anatomy, id) =>
 export const setText = (edit, id, text) => replace(edit, id, (unit) => [{ ...unit, text }]);
 
 /** @param {Edit} edit @returns {Edit} */
-export const add = (edit) => ({ ...edit, units: [...edit.units, { id: newId(edit), regions: [], text: "" }] });
+export const add = (edit) => ({ ...edit, units: [...edit.units, { id: newId(edit.units), regions: [], text: "" }] });
 
 /** @param {Edit} edit @param {number} id */
 export const remove = (edit, id) => replace(edit, id, () => []);
@@ -60,7 +62,7 @@ const sentences = (text) =>
     .filter(Boolean);
 
 /**
- * By sentence; a single sentence by side; a single side by region.
+ * By sentence; a single sentence by side; a single side by region. A sentence about one side goes to that side alone.
  * @param {Edit} edit @param {Anatomy} anatomy @param {number} id
  */
 export const split = (edit, anatomy, id) =>
@@ -72,7 +74,10 @@ export const split = (edit, anatomy, id) =>
       unit.regions.map((region) => ({ regions: [region] })),
     ];
     const parts = ways.find((way) => way.length > 1) ?? [{}];
-    return parts.map((part, index) => ({ ...unit, ...part, id: index ? newId(edit) + index - 1 : id }));
+    const units = parts.map((part, index) => ({ ...unit, ...part, id: index ? newId(edit.units) + index - 1 : id }));
+    const side = parts === ways[1] && sideOf(anatomy, unit.text);
+    const owner = side && (units.find((each) => anatomy[each.regions[0]].side === side) ?? units[0]);
+    return units.map((each) => (owner && each !== owner ? { ...each, text: "" } : each));
   });
 
 /** @param {Edit} edit @param {Anatomy} anatomy @param {number} id @param {number} otherId */
@@ -80,26 +85,51 @@ export function merge(edit, anatomy, id, otherId) {
   const other = edit.units.find((unit) => unit.id === otherId);
   if (!other || id === otherId || !edit.units.some((unit) => unit.id === id)) return edit;
   return replace(remove(edit, otherId), id, (unit) => {
-    const text = [...new Set([...sentences(unit.text), ...sentences(other.text)])].join(" ");
+    const all = [...sentences(unit.text), ...sentences(other.text)];
+    const ended = all.map((each) => (/[.!?]$/.test(each) ? each : `${each.replace(/[,;:]$/, "")}.`));
+    const text = [...new Set(ended.map((each) => each[0].toUpperCase() + each.slice(1)))].join(" ");
     return [{ id, regions: pruned([...unit.regions, ...other.regions], anatomy), text }];
   });
 }
 
 /**
- * The corners may come in any order. A box is cut to the image, and one with less than a pixel left is ignored.
- * @param {Edit} edit @param {string} region @param {Box} box @param {{columns: number, rows: number}} image
- * @returns {Edit}
+ * The corners may come in any order. A box is cut to the image, and one with less than a pixel left is no box.
+ * @param {Box} box @param {Size} image @returns {Box | null}
  */
-export function setBox(edit, region, box, { columns, rows }) {
+function fitted(box, { columns, rows }) {
   const [a, b, c, d] = box.map(
     (value, i) => Math.round(10 * Math.min(Math.max(value, 0), i % 2 ? rows : columns)) / 10,
   );
-  if (Math.abs(c - a) < 1 || Math.abs(d - b) < 1) return edit;
-  return {
-    ...edit,
-    boxes: { ...edit.boxes, [region]: [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)] },
-  };
+  if (Math.abs(c - a) < 1 || Math.abs(d - b) < 1) return null;
+  return [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
 }
+
+/** @param {Edit} edit @param {string} region @param {Box} given @param {Size} image @returns {Edit} */
+export function setBox(edit, region, given, image) {
+  const box = fitted(given, image);
+  return box ? { ...edit, boxes: { ...edit.boxes, [region]: box } } : edit;
+}
+
+/** @param {Edit} edit @param {string} finding @param {Box} given @param {Size} image @returns {Edit} */
+export function addLesion(edit, finding, given, image) {
+  const [id, box] = [newId(edit.lesions), fitted(given, image)];
+  return box ? { ...edit, lesions: [...edit.lesions, { id, finding, box, accepted: true }] } : edit;
+}
+
+/** @param {Edit} edit @param {number} id @param {Partial<Lesion>} [changes] @returns {Edit} */
+export const acceptLesion = (edit, id, changes = {}) => ({
+  ...edit,
+  lesions: edit.lesions.map((lesion) => (lesion.id === id ? { ...lesion, ...changes, accepted: true } : lesion)),
+});
+
+/** To move a proposal is to accept it. @param {Edit} edit @param {number} id @param {Box} given @param {Size} image */
+export function moveLesion(edit, id, given, image) {
+  const box = fitted(given, image);
+  return box ? acceptLesion(edit, id, { box }) : edit;
+}
+
+/** @param {Edit} edit @param {number} id @returns {Edit} */
+export const removeLesion = (edit, id) => ({ ...edit, lesions: edit.lesions.filter((lesion) => lesion.id !== id) });
 
 /** The regions whose boxes hold a point, smallest first. @param {Edit} edit @param {number} x @param {number} y */
 export function regionsAt(edit, x, y) {
@@ -109,41 +139,4 @@ export function regionsAt(edit, x, y) {
     .filter(([, [x0, y0, x1, y1]]) => x0 <= x && x <= x1 && y0 <= y && y <= y1)
     .sort(([, first], [, second]) => area(first) - area(second))
     .map(([region]) => region);
-}
-
-/** @type {Record<string, string>} */
-const ALIASES = {
-  heart: "cardiac",
-  cp: "costophrenic",
-  base: "lower",
-  apex: "apical",
-  hilum: "hilar",
-  diaphragm: "hemi",
-};
-
-/**
- * The regions that typed words may mean, best first: "r low", "llz" or "heart".
- * @param {Anatomy} anatomy @param {string} typed
- */
-export function findRegions(anatomy, typed) {
-  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  const starts = words.map((word) => (Object.hasOwn(ALIASES, word) ? ALIASES[word] : word));
-  // "l" and "left" mean the side, and never "lung" or "lower", lest they find a right region.
-  const side = starts.length > 1 && ["right", "left"].find((name) => name.startsWith(starts[0]));
-  /** @param {string} region */
-  const fits = (region) => {
-    let rest = region.split(" ");
-    if (side && rest[0] !== side) return false;
-    return starts.every((start) => {
-      const at = rest.findIndex((word) => word.startsWith(start));
-      rest = rest.slice(at + 1);
-      return at >= 0;
-    });
-  };
-  /** @param {string} region */
-  const initials = (region) => region.replace(" lung zone", " zone").replace(/\B\w| /g, "");
-  const regions = words.length ? Object.keys(anatomy) : [];
-  const byWords = regions.filter(fits).sort((first, second) => first.split(" ").length - second.split(" ").length);
-  const byInitials = regions.filter((region) => region.includes(" ") && initials(region) === words.join(" "));
-  return [...new Set([...byWords, ...byInitials])];
 }

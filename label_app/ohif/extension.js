@@ -1,25 +1,34 @@
 // The OHIF extension: it joins the session, the panel and the overlay to OHIF's router and viewport.
 
-import { Api, viewerUrl } from "./api.js";
+import { Api, nameOfThisTab, studyOf, viewerUrl } from "./api.js";
 import { bindKeys } from "./keys.js";
 import { Overlay } from "./overlay.js";
 import { Panel } from "./panel.js";
 import { Session } from "./session.js";
+import { Shelf } from "./shelf.js";
+import { watchForStalls } from "./stalled.js";
 import { watchStatus } from "./status.js";
 
 const uidInUrl = () => new URLSearchParams(location.search).get("StudyInstanceUIDs") ?? "";
-/** @param {string} uid */
-const studyOf = (uid) => (/^2\.25\.\d+$/.test(uid) ? BigInt(uid.slice(5)).toString(16).padStart(24, "0") : "unknown");
+const api = new Api(nameOfThisTab(), location.origin);
+const session = new Session(api, new Shelf(localStorage));
+const stall = watchForStalls(session, uidInUrl());
+
+/** Open the study that the address names. If that fails, the address and the image go back to the one that is open. */
+async function followUrl() {
+  await session.open(studyOf(uidInUrl()));
+  if (session.case) session.onOpen(session.case);
+  else stall(session.message?.text ?? "");
+}
 
 /** @param {any} ohif */
 function start({ servicesManager: { services }, commandsManager, extensionManager }) {
-  const api = new Api();
-  const session = new Session(api);
   const panel = new Panel(session);
   const overlay = new Overlay(session);
   const { cornerstone } = extensionManager
     .getModuleEntry("@ohif/extension-cornerstone.utilityModule.common")
     .exports.getCornerstoneLibraries();
+  const { IMAGE_RENDERED, IMAGE_LOAD_FAILED, IMAGE_LOAD_ERROR } = cornerstone.Enums.Events;
 
   session.onOpen = (opened) => {
     if (opened.viewer_uid !== uidInUrl()) {
@@ -29,15 +38,29 @@ function start({ servicesManager: { services }, commandsManager, extensionManage
   /** @param {any} event */
   const onRendered = (event) => overlay.attach(cornerstone.getEnabledElement(event.target)?.viewport);
   // The event does not bubble, but it can be captured.
-  document.addEventListener(cornerstone.Enums.Events.IMAGE_RENDERED, onRendered, true);
-  addEventListener("popstate", () => session.open(studyOf(uidInUrl())));
-  addEventListener("pagehide", () => session.flush());
-  bindKeys(session, panel);
-  watchStatus(api, panel.status, (status) => {
-    session.strategy = status.strategy;
-    if (!status.user && !api.annotator) location.assign(`/?then=${uidInUrl()}`);
+  document.addEventListener(IMAGE_RENDERED, onRendered, true);
+  for (const failure of [IMAGE_LOAD_FAILED, IMAGE_LOAD_ERROR]) {
+    cornerstone.eventTarget.addEventListener(failure, () => stall("The image did not load."));
+  }
+  addEventListener("popstate", followUrl);
+  addEventListener("beforeunload", (event) => {
+    session.saving?.flush().catch(() => {});
+    if (["kept", "unsaved", "conflict"].includes(session.state)) event.preventDefault();
   });
-  session.open(studyOf(uidInUrl()));
+  bindKeys(session, panel);
+
+  let started = false;
+  /** @param {Status} status */
+  function onStatus(status) {
+    session.strategy = status.strategy;
+    const company = status.company[session.case?.study ?? ""] ?? session.company;
+    if (company !== session.company) session.update({ company });
+    if (started) return;
+    started = true;
+    if (status.user || api.annotator) followUrl();
+    else location.assign(`/?then=${uidInUrl()}`);
+  }
+  watchStatus(api, panel.status, onStatus, () => session.case?.study);
   Object.assign(window, { radcarve: { session, services } });
   return panel.root;
 }

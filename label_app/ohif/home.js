@@ -1,64 +1,121 @@
-// The home page: who is labelling, the way to the next study, and the labels that can be reopened.
+// The home page: who is labelling, the way to the next study, and what has become of each file.
 
-import { Api, viewerUrl } from "./api.js";
-import { el } from "./dom.js";
+import { Api, nameOfThisTab, viewerUrl } from "./api.js";
+import { button, el } from "./dom.js";
+import { Saving } from "./saving.js";
+import { EMPTY_QUEUE } from "./session.js";
+import { Shelf } from "./shelf.js";
 import { watchStatus } from "./status.js";
 
-const api = new Api();
+const api = new Api(nameOfThisTab(), location.origin);
+const shelf = new Shelf(localStorage);
 /** @param {string} selector @returns {any} */
 const find = (selector) => document.querySelector(selector);
-const [name, then] = [find("input"), new URLSearchParams(location.search).get("then")];
-let strategy = "random";
+const [name, go] = [find("input"), find("form button")];
+/** The study of a link that could not be followed at once. */
+let then = new URLSearchParams(location.search).get("then");
+/** @type {Status | undefined} */
+let status;
 
 /** @param {string} text */
 const say = (text) => find("#message").replaceChildren(el("p", { className: "rc-message rc-warning" }, text));
+/** @param {{name: string, viewer_uid: string}} study */
+const link = (study) => el("a", { href: viewerUrl(study.viewer_uid) }, study.name);
+/** @param {string} time */
+const when = (time) => new Date(time).toLocaleString();
 
 /** @param {string} selector @param {string} title @param {(string | Node)[][]} rows */
 function showTable(selector, title, rows) {
   const body = rows.map((cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
-  if (rows.length) find(selector).replaceChildren(el("h2", {}, title), el("table", {}, ...body));
+  find(selector).replaceChildren(...(rows.length ? [el("h2", {}, title), el("table", {}, ...body)] : []));
+}
+
+/** Send the edits that this browser was left with. Returns a row for each that it still has. */
+async function deliver() {
+  const rows = [];
+  for (const kept of shelf.all()) {
+    if (status?.user && status.user !== kept.annotator) {
+      rows.push([kept.name, `kept in this browser until ${kept.annotator} logs in`]);
+      continue;
+    }
+    const saving = new Saving(new Api(kept.annotator, api.origin), shelf, kept);
+    await saving.flush().catch(() => {});
+    saving.close();
+    const forget = () => confirm("Delete this edit for good?") && (shelf.remove(saving.kept.key), showLists());
+    if (saving.problem) rows.push([link(kept), `only in this browser. ${saving.problem}`, button("Delete", forget)]);
+    else if (saving.state === "conflict") rows.push([link(kept), `in conflict; ${kept.annotator} has to open it`]);
+  }
+  return rows;
+}
+
+async function showLists() {
+  const kept = await deliver();
+  const asked = ["unsubmitted", "labels", "refused", "damaged"].map((list) => api.call("GET", `/radcarve/${list}`));
+  /** @type {[(Listed & {time: string})[], (Listed & LabelSummary)[], {name: string, message: string}[], string[]]} */
+  const [drafts, labels, refused, damaged] = /** @type {any} */ (await Promise.all(asked));
+  const own = status?.user || api.annotator ? drafts : [];
+  showTable("#drafts", "Not submitted", [...kept, ...own.map((each) => [link(each), `draft of ${when(each.time)}`])]);
+  showTable(
+    "#labels",
+    "Finished",
+    labels.map((label) => [
+      link(label),
+      label.annotator,
+      when(label.time),
+      label.skip_reason
+        ? `skipped: ${label.skip_reason}`
+        : `revision ${label.revision}${label.blind ? ", validation" : ""}`,
+    ]),
+  );
+  showTable(
+    "#refused",
+    "Not offered",
+    refused.map((study) => [study.name, study.message]),
+  );
+  showTable(
+    "#damaged",
+    "Damaged in the workspace, and set aside",
+    damaged.map((path) => [path]),
+  );
+}
+
+/** Says why, if the linked study cannot be opened. */
+async function checkLink() {
+  go.textContent = "Open the study";
+  try {
+    await api.call("GET", `/dicom-web/studies/${encodeURIComponent(`${then}`) || "none"}/series`);
+  } catch (error) {
+    say(`That study cannot be opened. ${/** @type {Error} */ (error).message}`);
+    [then, go.textContent] = [null, "Open the next study"];
+  }
 }
 
 find("form").onsubmit = async (/** @type {Event} */ event) => {
   event.preventDefault();
-  api.annotator = name.value.trim();
+  api.annotator = nameOfThisTab(name.value.trim());
+  go.disabled = true;
   try {
-    const uid = then ?? (await api.next(strategy)).viewer_uid;
+    const uid = then ?? (await api.next(`${status?.strategy}`)).viewer_uid;
     if (uid) location.assign(viewerUrl(uid));
-    else say("The queue is empty: every study is labelled, or another annotator has it.");
+    else say(EMPTY_QUEUE);
   } catch (error) {
     say(/** @type {Error} */ (error).message);
   }
+  go.disabled = false;
 };
 
 name.value = api.annotator;
 name.pattern = ".*\\S.*";
-await watchStatus(api, find("#status"), (status) => {
-  strategy = status.strategy;
-  name.required = !status.user;
-  find("#who").hidden = Boolean(status.user);
-  find("form button").disabled = false;
+if (then !== null) await checkLink();
+watchStatus(api, find("#status"), (now) => {
+  const before = status;
+  status = now;
+  if (JSON.stringify(now.studies) !== JSON.stringify(before?.studies) || shelf.all().length) {
+    showLists().catch((error) => say(error.message));
+  }
+  if (before) return;
+  name.required = !now.user;
+  find("#who").hidden = Boolean(now.user);
+  go.disabled = false;
+  (name.required && !name.value ? name : go).focus();
 });
-find(name.required && !name.value ? "input" : "form button").focus();
-
-/** @type {(LabelSummary & {name: string, viewer_uid: string, blind: boolean})[]} */
-const labels = await api.call("GET", "/radcarve/labels");
-showTable(
-  "#labels",
-  "Finished",
-  labels.map((label) => [
-    el("a", { href: viewerUrl(label.viewer_uid) }, label.name),
-    label.annotator,
-    new Date(label.time).toLocaleString(),
-    label.skip_reason
-      ? `skipped: ${label.skip_reason}`
-      : `revision ${label.revision}${label.blind ? ", validation" : ""}`,
-  ]),
-);
-/** @type {{name: string, message: string}[]} */
-const refused = await api.call("GET", "/radcarve/refused");
-showTable(
-  "#refused",
-  "Not offered",
-  refused.map((study) => [study.name, study.message]),
-);

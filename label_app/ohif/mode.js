@@ -11,15 +11,11 @@ function onModeEnter({ servicesManager, extensionManager }) {
   // Going from study to study, OHIF clears its panels after it has laid the new ones out.
   const { panelService } = servicesManager.services;
   if (!panelService.getPanels("right").length) panelService.addPanels("right", [PANEL]);
-  const { Primary, Secondary, Auxiliary, Wheel } = Enums.MouseBindings;
+  const { Primary, Secondary, Auxiliary } = Enums.MouseBindings;
   /** @param {string} toolName @param {number[]} buttons */
   const tool = (toolName, ...buttons) => ({ toolName, bindings: buttons.map((mouseButton) => ({ mouseButton })) });
   servicesManager.services.toolGroupService.createToolGroupAndAddTools(TOOLS, {
-    active: [
-      tool(toolNames.WindowLevel, Primary),
-      tool(toolNames.Pan, Auxiliary),
-      tool(toolNames.Zoom, Secondary, Wheel),
-    ],
+    active: [tool(toolNames.WindowLevel, Primary), tool(toolNames.Pan, Auxiliary), tool(toolNames.Zoom, Secondary)],
   });
 }
 

@@ -5,6 +5,9 @@ import * as editing from "./editing.js";
 
 /** In screen pixels: a press that moves less is a click. */
 const CLICK = 4;
+const LESION = "#ffe14d";
+/** The zoom for one notch of a wheel, and the least and the most zoom. */
+const [NOTCH, FARTHEST, NEAREST] = [1.15, 0.25, 30];
 const CORNERS = [
   [0, 1],
   [2, 1],
@@ -17,7 +20,7 @@ export class Overlay {
   #viewport = null;
   /** @type {string[]} */
   #hovered = [];
-  /** @type {{region: string, box: Box} | null} */
+  /** The box under the mouse's drag, with its region or its lesion's id. @type {{of: string | number, box: Box} | null} */
   #dragged = null;
 
   /** @param {import("./session.js").Session} session */
@@ -28,6 +31,8 @@ export class Overlay {
     // Captured, because Cornerstone takes the same events for windowing.
     addEventListener("pointerdown", (event) => this.#onPress(event), true);
     addEventListener("pointermove", (event) => this.#onHover(event), true);
+    // This release of Cornerstone's zoom tool does not take the wheel.
+    addEventListener("wheel", (event) => this.#onWheel(event), { capture: true, passive: false });
   }
 
   /** Called whenever the viewport has drawn. @param {any} viewport */
@@ -57,7 +62,7 @@ export class Overlay {
     return this.#viewport.worldToCanvas(imageData.indexToWorld([x * across - 0.5, y * down - 0.5, 0]));
   }
 
-  /** @param {PointerEvent} event */
+  /** @param {MouseEvent} event */
   #toSource(event) {
     const { imageData, across, down } = this.#mapping;
     const { left, top } = this.#viewport.element.getBoundingClientRect();
@@ -70,39 +75,89 @@ export class Overlay {
     const { edit, unit, case: opened } = session;
     if (session.shown !== this.#showsStudy) return session.update({ shown: this.#showsStudy });
     if (!session.shown || !edit || !opened) return this.root.replaceChildren();
-    const boxes = { ...edit.boxes, ...(this.#dragged && { [this.#dragged.region]: this.#dragged.box }) };
+    const dragged = this.#dragged;
+    /** @param {string | number} of @param {Box} box */
+    const moved = (of, box) => (dragged?.of === of ? dragged.box : box);
     /** @param {string[]} regions @param {"faint" | "hovered" | "active"} kind @param {string} colour */
     const shapes = (regions, kind, colour) =>
-      regions.filter((region) => boxes[region]).map((region) => this.#shape(region, boxes[region], kind, colour));
-    this.root.classList.toggle("rc-drawing", Boolean(session.drawing));
+      regions
+        .filter((region) => edit.boxes[region])
+        .map((region) =>
+          this.#shape(region, moved(region, edit.boxes[region]), kind, colour, { "data-region": region }),
+        );
+    const lesions = edit.lesions.map(({ id, finding, box, accepted }) => {
+      const kind = `${id === session.picked ? "active" : "idle"} rc-lesion${accepted ? "" : " rc-proposed"}`;
+      return this.#shape(accepted ? finding : `${finding}?`, moved(id, box), kind, LESION, { "data-lesion": id });
+    });
+    const { drawing } = session;
+    this.root.classList.toggle("rc-drawing", Boolean(drawing));
     this.root.replaceChildren(
       ...edit.units
         .filter((other) => other !== unit)
         .flatMap((other) => shapes(other.regions, "faint", colourOf(other.id))),
-      ...shapes(unit?.regions ?? [], "active", colourOf(session.active)),
-      ...shapes(this.#dragged ? [] : this.#hovered, "hovered", "#fff"),
+      ...shapes(unit?.regions ?? [], session.lesion ? "faint" : "active", colourOf(session.active)),
+      ...lesions,
+      ...(drawing && dragged ? [this.#shape(drawing.name, dragged.box, "hovered", "#fff", {})] : []),
+      ...shapes(dragged ? [] : this.#hovered, "hovered", "#fff"),
       svg("text", { x: 12, y: "50%", class: "rc-side" }, opened.side_labels[0]),
       svg("text", { x: "100%", dx: -12, y: "50%", class: "rc-side", "text-anchor": "end" }, opened.side_labels[1]),
     );
+    for (const name of this.root.querySelectorAll("g text")) this.#keepInView(/** @type {SVGTextElement} */ (name));
   }
 
-  /** @param {string} region @param {Box} box @param {string} kind @param {string} colour */
-  #shape(region, box, kind, colour) {
+  /**
+   * A lesion's name stands under its box, where a region's that starts at the same corner does not cover it.
+   * @param {string} name @param {Box} box @param {string} kind @param {string} colour
+   * @param {Record<string, string | number>} attributes
+   */
+  #shape(name, box, kind, colour, attributes) {
     const corners = CORNERS.map(([x, y]) => this.#toCanvas(box[x], box[y]));
-    const group = svg("g", { class: `rc-${kind}`, color: colour, "data-region": region });
-    const points = corners.join(" ");
+    const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
+    const { clientWidth, clientHeight } = this.#viewport.element;
+    const inView =
+      Math.max(...xs) > 0 && Math.min(...xs) < clientWidth && Math.max(...ys) > 0 && Math.min(...ys) < clientHeight;
+    const group = svg("g", { class: `rc-${kind}`, color: colour, ...attributes });
+    const [points, isLesion] = [corners.join(" "), "data-lesion" in attributes];
+    const place = { x: Math.min(...xs) + 8, y: (isLesion ? Math.max(...ys) : Math.min(...ys)) + 17 };
     group.append(svg("polygon", { points, class: "rc-outline" }));
-    if (kind !== "faint") group.append(svg("text", { x: corners[0][0] + 8, y: corners[0][1] + 17 }, region));
-    if (kind === "active") {
-      const handles = corners.map(([cx, cy], corner) => svg("circle", { cx, cy, r: 5, "data-corner": corner }));
-      group.append(svg("polygon", { points, class: "rc-edge" }), ...handles);
+    if (kind !== "faint" && inView) group.append(svg("text", place, name));
+    if (isLesion || kind === "active") group.append(svg("polygon", { points, class: "rc-edge" }));
+    if (kind.startsWith("active")) {
+      group.append(...corners.map(([cx, cy], corner) => svg("circle", { cx, cy, r: 5, "data-corner": corner })));
     }
     return group;
   }
 
-  /** @param {PointerEvent} event */
+  /** @param {SVGTextElement} name */
+  #keepInView(name) {
+    const { clientWidth, clientHeight } = this.#viewport.element;
+    const limits = { x: [4, clientWidth - name.getComputedTextLength() - 4], y: [16, clientHeight - 6] };
+    for (const [axis, [least, most]] of Object.entries(limits)) {
+      name.setAttribute(axis, String(Math.max(least, Math.min(most, Number(name.getAttribute(axis))))));
+    }
+  }
+
+  /** @param {MouseEvent} event */
   #isOverImage(event) {
     return this.session.shown && this.#viewport.element.contains(event.target);
+  }
+
+  /** The point under the mouse stays where it is. @param {WheelEvent} event */
+  #onWheel(event) {
+    if (!this.#isOverImage(event) && !(this.session.shown && this.root.contains(/** @type {Node} */ (event.target))))
+      return;
+    event.preventDefault();
+    event.stopPropagation();
+    const viewport = this.#viewport;
+    const notches = event.deltaMode ? Math.sign(event.deltaY) : event.deltaY / 100;
+    const [point, zoom] = [this.#toSource(event), viewport.getZoom() * NOTCH ** -notches];
+    const before = this.#toCanvas(point[0], point[1]);
+    viewport.setZoom(Math.max(FARTHEST, Math.min(NEAREST, zoom)));
+    const after = this.#toCanvas(point[0], point[1]);
+    viewport.setPan(
+      viewport.getPan().map((/** @type {number} */ at, /** @type {number} */ i) => at + before[i] - after[i]),
+    );
+    viewport.render();
   }
 
   /** @param {PointerEvent} event */
@@ -129,10 +184,11 @@ export class Overlay {
     const onOverlay = session.shown && this.root.contains(target);
     if (press.button || !session.edit || !(onOverlay || this.#isOverImage(press))) return;
     /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
-    const region = onOverlay && (session.drawing ?? target.closest("g")?.dataset.region);
+    const [drawing, shape] = [session.drawing, onOverlay ? target.closest("g")?.dataset : undefined];
+    const lesion = session.edit.lesions.find(({ id }) => String(id) === shape?.lesion);
+    const of = drawing ? "drawn" : (lesion?.id ?? shape?.region);
     const [startX, startY] = this.#toSource(press);
-    const drawing = Boolean(session.drawing);
-    const before = region && !drawing ? session.edit.boxes[region] : [startX, startY, startX, startY];
+    const before = of && !drawing ? (lesion?.box ?? session.edit.boxes[of]) : [startX, startY, startX, startY];
     const moving = drawing ? CORNERS[2] : target.dataset.corner ? CORNERS[Number(target.dataset.corner)] : [0, 1, 2, 3];
     const listening = new AbortController();
     const options = { capture: true, signal: listening.signal };
@@ -141,10 +197,10 @@ export class Overlay {
     /** @param {PointerEvent} event */
     const follow = (event) => {
       moved ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) >= CLICK;
-      if (!region || !moved) return;
+      if (!of || !moved) return;
       const [x, y] = this.#toSource(event);
       const box = before.map((value, i) => value + (moving.includes(i) ? (i % 2 ? y - startY : x - startX) : 0));
-      this.#dragged = { region, box: /** @type {Box} */ (box) };
+      this.#dragged = { of, box: /** @type {Box} */ (box) };
       this.#draw();
     };
     /** @param {PointerEvent} event */
@@ -152,12 +208,14 @@ export class Overlay {
       listening.abort();
       const [dragged, opened] = [this.#dragged, session.case];
       this.#dragged = null;
-      const clicked = !moved && !drawing && this.#regionAt(event);
-      if (event.type === "pointerup" && dragged && opened) {
-        session.change((edit) => editing.setBox(edit, dragged.region, dragged.box, opened));
-        if (drawing) session.askForMissingBox();
-      } else if (event.type === "pointerup" && clicked) {
-        session.toggle(clicked, event.shiftKey);
+      const released = event.type === "pointerup";
+      const clicked = released && !moved && !drawing && !lesion && this.#regionAt(event);
+      if (lesion && !drawing) session.update({ picked: lesion.id });
+      if (clicked) session.toggle(clicked, event.shiftKey);
+      else if (released && dragged && opened) {
+        if (drawing) session.draw(dragged.box);
+        else if (lesion) session.change((edit) => editing.moveLesion(edit, lesion.id, dragged.box, opened));
+        else session.change((edit) => editing.setBox(edit, String(of), dragged.box, opened));
       }
       this.#draw();
     };

@@ -1,28 +1,36 @@
-// One annotator's work on one study after another: undo, autosave and submission. It knows nothing of the page.
+// One annotator's work on one study after another: what is picked, undo, and submission. It knows nothing of the page.
 
 import * as editing from "./editing.js";
+import { Saving } from "./saving.js";
 
-const AUTOSAVE_MS = 400;
+export const EMPTY_QUEUE = "The queue is empty: every study is labelled, or another annotator has it.";
 
 export class Session {
   /** @type {Case | null} */
   case = null;
+  /** @type {Saving | null} */
+  saving = null;
   /** @type {Anatomy} */
   anatomy = {};
+  /** @type {Findings} */
+  findings = {};
   /** The active unit's id. */
   active = 0;
-  /** @type {Record<number, string[]>} */
+  /** The id of the lesion that is picked. While there is one, it has the handles and the Delete key. */
+  picked = 0;
+  /** By unit id. Those under 0 are about the whole label. @type {Record<number, string[]>} */
   warnings = {};
-  /** @type {{text: string, kind: "info" | "warning" | "error" | "conflict" | "empty"} | null} */
+  /** @type {{text: string, kind: "info" | "warning" | "error"} | null} */
   message = null;
-  /** The region whose box is to be drawn next. @type {string | null} */
+  /** Who else has this study open. */
+  company = "";
+  /** The box that is to be drawn next: a region's, or a lesion's of this finding. @type {Drawing | null} */
   drawing = null;
   /** The next unit that is picked merges into the active one. */
   merging = false;
   /** Whether the viewer shows this study's image. Until it does, nothing can be accepted. */
   shown = false;
   busy = false;
-  saved = true;
   strategy = "uncertainty";
   /** @type {(opened: Case) => void} */
   onOpen = () => {};
@@ -34,20 +42,14 @@ export class Session {
   #at = 0;
   /** Changes of the same kind that follow each other, such as keystrokes, are undone together. */
   #kind = "";
-  /** @type {Edit | null} */
-  #warnedOf = null;
-  /** @type {Unit[]} */
-  #lastBlind = [];
+  #warnedOf = "";
   /** @type {string[]} */
   #visited = [];
-  /** @type {Promise<unknown>} */
-  #saving = Promise.resolve();
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #timer;
 
-  /** @param {Pick<import("./api.js").Api, "call" | "next" | "save" | "describe">} api */
-  constructor(api) {
+  /** @param {import("./api.js").Api} api @param {import("./shelf.js").Shelf} shelf */
+  constructor(api, shelf) {
     this.api = api;
+    this.shelf = shelf;
   }
 
   /** @returns {Edit | undefined} */
@@ -59,9 +61,29 @@ export class Session {
     return this.edit?.units.find((unit) => unit.id === this.active);
   }
 
+  get lesion() {
+    return this.edit?.lesions.find((lesion) => lesion.id === this.picked);
+  }
+
+  get state() {
+    return this.saving?.state ?? "untouched";
+  }
+
+  /** Whether two versions are to be combined before anything else is done. */
+  get comparing() {
+    return this.state === "conflict" || Boolean(this.saving?.comparison);
+  }
+
+  /** Whether the screen shows the annotator's own accepted label, so that there is nothing to submit. */
+  get isDone() {
+    const label = this.case?.label;
+    return this.state === "submitted" && label?.annotator === this.case?.annotator && !label?.skip_reason;
+  }
+
   /** @param {Partial<Session>} [fields] */
   update(fields) {
     Object.assign(this, fields);
+    if (!this.unit) this.active = this.edit?.units[0]?.id ?? 0;
     for (const listener of this.listeners) listener();
   }
 
@@ -85,7 +107,7 @@ export class Session {
 
   /** @param {(edit: Edit) => Edit} change @param {{active?: number, kind?: string}} [options] */
   change(change, { active = this.active, kind = "" } = {}) {
-    if (!this.edit || this.busy) return;
+    if (!this.edit || this.busy || this.comparing) return;
     const edit = change(this.edit);
     if (JSON.stringify(edit) === JSON.stringify(this.edit)) return;
     this.#history[this.#at].active = this.active;
@@ -96,21 +118,22 @@ export class Session {
 
   /** @param {-1 | 1} step */
   travel(step) {
-    if (this.busy || !this.#history[this.#at + step]) return;
+    if (this.busy || this.comparing || !this.#history[this.#at + step]) return;
     this.#at += step;
     this.#changed("");
   }
 
   /** @param {number} id */
   pick(id) {
-    if (this.merging) this.change((edit) => editing.merge(edit, this.anatomy, this.active, id));
-    this.update({ active: this.merging ? this.active : id, merging: false, drawing: null });
+    const { merging, active } = this;
+    if (merging) this.change((edit) => editing.merge(edit, this.anatomy, active, id));
+    this.update({ active: merging ? active : id, picked: 0, merging: false, drawing: null });
   }
 
   /** With no unit to put the region in, it makes one. @param {string} region */
   toggle(region, bothSides = false) {
     if (!this.edit) return;
-    const [known, active] = [this.unit, this.unit?.id ?? editing.newId(this.edit)];
+    const [known, active] = [this.unit, this.unit?.id ?? editing.newId(this.edit.units)];
     this.change((edit) => editing.toggle(known ? edit : editing.add(edit), this.anatomy, active, region, bothSides), {
       active,
     });
@@ -118,14 +141,31 @@ export class Session {
   }
 
   askForMissingBox() {
-    this.update({ drawing: this.unit?.regions.find((region) => !this.edit?.boxes[region]) ?? null });
+    const region = this.unit?.regions.find((each) => !this.edit?.boxes[each]);
+    this.update({ picked: 0, drawing: region ? { name: region, isLesion: false } : null });
+  }
+
+  /** Give what is being drawn its box. @param {Box} box */
+  draw(box) {
+    const { drawing, edit, case: image } = this;
+    if (!drawing || !edit || !image) return;
+    if (drawing.isLesion) {
+      this.picked = editing.newId(edit.lesions);
+      this.change((now) => editing.addLesion(now, drawing.name, box, image));
+    } else {
+      this.change((now) => editing.setBox(now, drawing.name, box, image));
+      this.askForMissingBox();
+    }
   }
 
   add() {
-    if (this.edit) this.change(editing.add, { active: editing.newId(this.edit) });
+    this.picked = 0;
+    if (this.edit) this.change(editing.add, { active: editing.newId(this.edit.units) });
   }
 
+  /** Delete the lesion that is picked, or else the active unit. */
   remove() {
+    if (this.lesion) return this.change((edit) => editing.removeLesion(edit, this.picked));
     const ids = this.edit?.units.map((unit) => unit.id) ?? [];
     const at = ids.indexOf(this.active);
     this.change((edit) => editing.remove(edit, this.active), { active: ids[at + 1] ?? ids[at - 1] ?? 0 });
@@ -133,13 +173,23 @@ export class Session {
 
   /** Most validation studies are much alike, and these units were never a model's. */
   copyLastBlind() {
-    if (!this.case?.blind || this.edit?.units.length) return;
-    this.change((edit) => ({ ...edit, units: this.#lastBlind }), { active: this.#lastBlind[0]?.id });
+    const units = this.case?.last_blind_units ?? [];
+    const refusal = !units.length
+      ? "C copies units from your last validation study to a new one, and there are none to copy."
+      : this.edit?.units.length && "C copies only into a study that has no units.";
+    if (refusal) this.update({ message: { kind: "info", text: refusal } });
+    else this.change((edit) => ({ ...edit, units }));
+  }
+
+  /** Give up a correction. It can be undone. */
+  revert() {
+    const label = this.case?.label;
+    if (label) this.change(() => label.edit);
   }
 
   regenerate() {
     const { edit, unit } = this;
-    if (!edit || !unit) return;
+    if (!edit || !unit || this.comparing) return;
     return this.#run(async () => {
       const { text, notices } = await this.api.describe(edit, unit.regions);
       this.busy = false;
@@ -155,144 +205,139 @@ export class Session {
 
   /** A label with warnings takes a second submit. */
   submit() {
-    const edit = this.edit;
-    if (this.message?.kind === "empty") return this.next();
-    if (!edit || !this.shown) return;
-    return this.#run(async () => {
+    const { edit, saving } = this;
+    if (!edit || !saving || !this.shown || this.comparing) return;
+    return this.#finish(async () => {
+      await saving.flush();
+      if (this.isDone || this.comparing) return this.isDone;
       this.warnings = await this.api.call("POST", "/radcarve/check", edit);
-      const [doubtful] = Object.keys(this.warnings);
-      if (doubtful && this.#warnedOf !== edit) {
-        this.#warnedOf = edit;
-        this.active = Number(doubtful);
+      const [ids, doubts] = [Object.keys(this.warnings).map(Number), JSON.stringify([edit, this.warnings])];
+      if (ids.length && this.#warnedOf !== doubts) {
+        this.#warnedOf = doubts;
+        this.active = ids.find(Boolean) ?? this.active;
         this.message = { kind: "warning", text: "Check the warning. Accept again to submit the label as it is." };
-      } else {
-        await this.#finish({ ...edit, skip_reason: null });
+        return false;
       }
+      await saving.submit(null);
+      return !this.comparing;
     });
   }
 
   /** @param {string} reason */
   skip(reason) {
-    const edit = this.edit;
-    return edit && this.#run(() => this.#finish({ ...edit, skip_reason: reason }));
+    const { saving } = this;
+    if (!saving || this.comparing) return;
+    return this.#finish(async () => (await saving.submit(reason), !this.comparing));
   }
 
-  /** After a conflict: take the saved label, or make this edit the one that follows it. @param {boolean} keepMine */
-  resolve(keepMine) {
-    const mine = this.edit;
-    if (!mine) return;
+  /** Compare a version that was set aside with the one on the screen. @param {Edit} edit */
+  compare(edit) {
     return this.#run(async () => {
-      await this.flush();
-      await this.api.call("DELETE", `/datastore/label?id=${mine.study}&tag=autosave`);
-      this.saved = true;
-      await this.#open(mine.study);
-      this.busy = false;
-      if (keepMine) this.change((theirs) => ({ ...mine, revision: theirs.revision }));
+      await this.saving?.flush();
+      if (!this.comparing) await this.saving?.compare(edit);
     });
+  }
+
+  /** @param {Choices} choices */
+  combine(choices) {
+    const { saving } = this;
+    if (!saving?.comparison) return;
+    return this.#run(async () => {
+      await this.#show(await saving.combine(choices));
+      if (this.state === "draft") this.message = { kind: "info", text: "Combined. Check the result, and accept it." };
+    });
+  }
+
+  /** Leave whatever mode the panel is in, and stop waiting for the server. A conflict cannot be left. */
+  cancel() {
+    if (this.busy) this.api.stopWaiting();
+    else if (this.saving && this.state !== "conflict") this.saving.comparison = null;
+    this.update({ merging: false, drawing: null, picked: 0 });
   }
 
   send() {
+    const opened = this.case;
+    if (!opened) return;
     return this.#run(async () => {
-      await this.api.call("POST", `/radcarve/studies/${this.case?.study}/send`);
-      this.message = { kind: "info", text: `Revision ${this.case?.label?.revision} is in the PACS.` };
+      await this.api.send(opened.study);
+      this.message = { kind: "info", text: `Revision ${opened.label?.revision} is in the PACS.` };
     });
-  }
-
-  /** Autosave now. Saves go one at a time, so that an older one never lands last. */
-  flush() {
-    clearTimeout(this.#timer);
-    this.#saving = this.#saving.then(async () => {
-      const edit = this.edit;
-      if (!edit || this.saved) return;
-      try {
-        await this.api.save(edit, "autosave");
-        this.update({ saved: edit === this.edit });
-        await this.#check();
-      } catch (error) {
-        this.#fail(error);
-      }
-    });
-    return this.#saving;
   }
 
   /** @param {string} kind */
   #changed(kind) {
+    const { edit, active } = this.#history[this.#at];
     this.#kind = kind;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.flush(), AUTOSAVE_MS);
-    const message = this.message?.kind === "conflict" ? this.message : null;
-    this.update({ active: this.#history[this.#at].active, saved: false, message, merging: false, drawing: null });
+    this.saving?.set(edit);
+    this.update({ active, message: null, merging: false, drawing: null });
   }
 
-  async #check() {
-    const edit = this.edit;
-    const warnings = await this.api.call("POST", "/radcarve/check", edit);
-    if (edit === this.edit) this.update({ warnings });
-  }
-
-  /** @param {Edit} edit */
-  async #finish(edit) {
-    clearTimeout(this.#timer);
-    await this.#saving;
-    await this.api.save(edit, "final");
-    if (this.case?.blind && !edit.skip_reason) this.#lastBlind = edit.units;
-    this.saved = true;
-    try {
-      if (await this.#next()) return;
-    } finally {
-      // If the study stays on screen, it must be as saved, or its next edit would be stale.
-      const message = this.message;
-      if (this.case?.study === edit.study) await this.#open(edit.study).finally(() => (this.message = message));
-    }
+  /** The next study follows if `submit` answers that this one is finished. @param {() => Promise<boolean>} submit */
+  #finish(submit) {
+    /** @param {string} outcome @returns {(error: Error) => never} */
+    const failed = (outcome) => (error) => {
+      throw new Error(`${this.saving?.kept.unanswered?.final ? "Not confirmed yet" : outcome}. ${error.message}`);
+    };
+    return this.#run(async () => {
+      if (!(await submit().catch(failed("Not submitted")))) return;
+      await this.#next().catch(failed("Submitted, but the next study did not open"));
+    });
   }
 
   async #next() {
     const { id } = await this.api.next(this.strategy);
     if (id) await this.#open(id);
-    else
-      this.message = {
-        kind: "empty",
-        text: "The queue is empty: every study is labelled, or another annotator has it.",
-      };
-    return Boolean(id);
+    else this.message = { kind: "info", text: EMPTY_QUEUE };
   }
 
   /** @param {string} study */
   async #open(study) {
-    await this.flush();
-    if (!this.saved) return;
-    if (!Object.keys(this.anatomy).length) this.anatomy = await this.api.call("GET", "/radcarve/anatomy");
-    /** @type {Case} */
-    const opened = await this.api.call("GET", `/radcarve/studies/${study}`);
-    const [active, same] = [opened.edit.units[0]?.id ?? 0, study === this.case?.study];
-    [this.#history, this.#at, this.#kind] = [[{ edit: opened.edit, active }], 0, ""];
-    if (!same) this.#visited.push(study);
-    const text = `${opened.label?.annotator} saved this study while you were editing it.`;
-    const message = opened.stale ? /** @type {const} */ ({ kind: "conflict", text }) : null;
+    await this.saving?.flush().catch((error) => {
+      // An edit that the server refuses outright stays on the shelf, and must not trap the annotator here.
+      if (this.state !== "kept" || this.saving?.kept.unanswered) throw error;
+    });
+    const opened = await this.api.open(study);
+    if (!Object.keys(this.anatomy).length) {
+      const asked = ["anatomy", "findings"].map((name) => this.api.call("GET", `/radcarve/${name}`));
+      [this.anatomy, this.findings] = await Promise.all(asked);
+    }
+    await this.#show(opened);
+  }
+
+  /** @param {Case} opened */
+  async #show(opened) {
+    this.saving?.close();
+    const saving = Saving.of(this.api, this.shelf, opened);
+    const same = opened.study === this.case?.study;
+    let confirming = false;
+    saving.onChange = (receipt) => {
+      if (receipt) [opened.label, this.warnings] = [receipt.label, receipt.warnings];
+      if (receipt && confirming && !this.busy) this.message = null;
+      confirming = Boolean(saving.kept.unanswered);
+      this.update();
+    };
+    [this.#history, this.#at, this.#kind] = [[{ edit: saving.kept.edit, active: 0 }], 0, ""];
+    if (!same) this.#visited.push(opened.study);
     this.update({
       case: opened,
-      active,
-      message,
-      warnings: {},
+      saving,
+      active: 0,
+      picked: 0,
+      warnings: opened.warnings,
+      company: opened.company,
       drawing: null,
       merging: false,
       shown: same && this.shown,
     });
     this.onOpen(opened);
-    await this.#check();
+    await saving.flush().catch(() => {}); // It shows its own problem, and tries again.
   }
 
   /** One request at a time, with its failure shown. @param {() => Promise<unknown>} action */
   async #run(action) {
     if (this.busy) return;
     this.update({ busy: true, message: null });
-    await action().catch((error) => this.#fail(error));
+    await action().catch((error) => (this.message = { kind: "error", text: error.message }));
     this.update({ busy: false });
-  }
-
-  /** @param {any} error */
-  #fail(error) {
-    const stale = error.status === 409 && error.message.includes("revision");
-    this.update({ message: { kind: stale ? "conflict" : "error", text: error.message } });
   }
 }

@@ -4,46 +4,67 @@ import { button, el } from "./dom.js";
 
 const POLL_MS = 3000;
 
-/** @param {import("./api.js").Api} api @param {HTMLElement} root @param {(status: Status) => void} onStatus */
-export function watchStatus(api, root, onStatus) {
-  let [shown, refusal] = ["", ""];
+/** @param {Status["studies"]} studies */
+function counts({ files, completed, skipped, remaining, unchecked, refused, left_out, without_image }) {
+  return [
+    `${files} ${files === 1 ? "file" : "files"}: ${completed} labelled, ${skipped} skipped, ${remaining} to do`,
+    unchecked ? ` (${unchecked} not checked yet)` : "",
+    refused + left_out ? `, ${refused + left_out} not offered` : "",
+    without_image ? `. Labels whose image is gone: ${without_image}` : "",
+  ].join("");
+}
+
+/**
+ * @param {import("./api.js").Api} api @param {HTMLElement} root @param {(status: Status) => void} onStatus
+ * @param {() => string | undefined} openStudy
+ */
+export function watchStatus(api, root, onStatus, openStudy = () => "") {
+  let [shown, refusal, asked] = ["", "", 0];
+  // Two buttons, each in its own place, so that a double click on Train cannot land on Cancel.
+  const train = button("Train", () => command("POST"));
+  const cancel = button("Cancel training", () => confirm("Cancel the training?") && command("DELETE"));
 
   /** @param {string} method */
   async function command(method) {
+    train.disabled = true;
+    asked += 1;
+    // The status says better than a 409 does that training is running, or blocked.
     refusal = await api.call(method, "/train/").then(
       () => "",
-      (error) => error.message,
+      (error) => (error.status === 409 ? "" : error.message),
     );
+    shown = "";
     await poll();
   }
 
   async function poll() {
-    /** @type {Status | null} */
-    const status = await api.call("GET", "/radcarve/status").catch(() => null);
-    const now = JSON.stringify([status, refusal]);
-    if (now === shown) return;
+    const turn = (asked += 1);
+    /** @type {Status | Error} */
+    const status = await api.call("GET", `/radcarve/status?study=${openStudy() ?? ""}`).catch((error) => error);
+    const now = status instanceof Error ? status.message : JSON.stringify([status, api.annotator]);
+    if (turn !== asked || now === shown) return;
+    if (shown) refusal = "";
     shown = now;
-    if (!status) return root.replaceChildren(el("p", { className: "rc-error" }, "The server does not answer."));
+    if (status instanceof Error) return root.replaceChildren(el("p", { className: "rc-error" }, status.message));
     const { studies, model, training } = status;
-    const done = studies.completed + studies.skipped;
-    const counts = `${studies.completed} labelled, ${studies.skipped} skipped, ${studies.remaining} to do`;
-    const running = training.state === "running";
+    const [done, running] = [studies.completed + studies.skipped, training.state === "running"];
+    train.disabled = running || Boolean(training.obstacle);
     root.replaceChildren(
       el("progress", { value: done, max: done + studies.remaining || 1 }),
-      el("p", {}, `${counts} · ${status.user ?? api.annotator}`.replace(/ · $/, "")),
+      el("p", { className: "rc-counts" }, [counts(studies), status.user ?? api.annotator].filter(Boolean).join(" · ")),
+      el("p", { className: `rc-training rc-${training.state}` }, training.message, " ", running && cancel),
+      el("p", { className: refusal ? "rc-error" : "" }, refusal || (!running && training.obstacle)),
       el(
         "p",
         { className: "rc-model", title: `SHA-256 ${model.sha256}` },
         `Model ${model.number}: ${model.name} ${model.version} `,
-        running
-          ? button("Cancel training", () => command("DELETE"))
-          : button("Train", () => command("POST"), { disabled: Boolean(training.obstacle) }),
+        train,
       ),
-      el("p", { className: `rc-training rc-${training.state}` }, refusal || training.message || training.obstacle),
     );
     onStatus(status);
   }
 
-  setInterval(poll, POLL_MS);
-  return poll();
+  /** The next poll waits for this one, so that a hung server does not use up the browser's connections. */
+  const watch = () => void poll().finally(() => setTimeout(watch, POLL_MS));
+  watch();
 }

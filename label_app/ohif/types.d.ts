@@ -2,6 +2,7 @@
 
 type Box = [number, number, number, number];
 type Unit = { id: number; regions: string[]; text: string };
+type Lesion = { id: number; finding: string; box: Box; accepted: boolean };
 type Reviewed = { boxes: boolean; sets: boolean; text: boolean };
 type Edit = {
   study: string;
@@ -9,21 +10,31 @@ type Edit = {
   draft: string;
   boxes: Record<string, Box>;
   units: Unit[];
+  lesions: Lesion[];
   reviewed: Reviewed;
   skip_reason: string | null;
 };
-type Anatomy = Record<string, { side: "right" | "left" | null; opposite: string; parents: string[] }>;
+type Anatomy = Record<string, { side: "right" | "left" | null; opposite: string; parents: string[]; words: string[] }>;
+type Findings = Record<string, string[]>;
 type LabelSummary = { revision: number; annotator: string; time: string; skip_reason: string | null };
+type Listed = { name: string; viewer_uid: string; blind: boolean };
 type Case = {
   study: string;
   name: string;
+  annotator: string;
   viewer_uid: string;
   rows: number;
   columns: number;
   blind: boolean;
   edit: Edit;
-  label: LabelSummary | null;
+  place: "untouched" | "draft" | "submitted";
+  stamp: string;
+  label: (LabelSummary & { edit: Edit }) | null;
   stale: boolean;
+  aside: { time: string; edit: Edit }[];
+  company: string;
+  warnings: Record<number, string[]>;
+  last_blind_units: Unit[];
   existence: Record<number, number>;
   needs_review: number[];
   notices: string[];
@@ -31,12 +42,45 @@ type Case = {
   side_labels: [string, string];
   can_send: boolean;
 };
+type Receipt = Pick<Case, "stamp" | "label" | "warnings"> & {
+  place: "draft" | "submitted" | "aside";
+  revision: number;
+  conflict: boolean;
+};
+type Choices = Record<string, "mine" | "theirs" | "both">;
+type Difference = {
+  key: string;
+  title: string;
+  mine: string;
+  theirs: string;
+  contested: boolean;
+  can_keep_both: boolean;
+  choice: Choices[string];
+};
+type Comparison = { mine: Edit; whose: string; stamp: string; differences: Difference[] };
 type Status = {
   user: string | null;
   strategy: string;
-  studies: { total: number; completed: number; skipped: number; refused: number; remaining: number };
+  studies: Record<
+    "files" | "completed" | "skipped" | "remaining" | "unchecked" | "refused" | "left_out" | "without_image",
+    number
+  >;
   model: { number: number; name: string; version: string; sha256: string };
   training: { state: string; message: string; obstacle: string | null };
+  company: Record<string, string>;
+};
+
+// The panel's own.
+
+type Size = { columns: number; rows: number };
+type Drawing = { name: string; isLesion: boolean };
+type SaveState = "untouched" | "kept" | "unsaved" | "draft" | "submitted" | "conflict";
+/** An edit on the shelf, with the revision and the stamp of the autosave that it builds on. */
+type Kept = Pick<Case, "annotator" | "name" | "viewer_uid" | "edit" | "stamp"> & {
+  schema_version: 1;
+  key: string;
+  revision: number;
+  unanswered: { edit: Edit; final: { skip_reason: string | null } | null } | null;
 };
 
 interface Window {

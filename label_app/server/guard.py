@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from label_app import annotators
+from radcarve.errors import RadCarveError
 
 MAX_BODY = 2**20
 _OPEN = ("/auth/", "/auth/token")
@@ -41,8 +42,14 @@ class Guard:
         headers = Headers(scope=scope)
         app, name = self._refusal(scope, headers), unquote(headers.get("x-annotator", ""))
         if not app and self.users:
-            name = await run_in_threadpool(self._login, self.users, headers)
-            if not name and scope["path"] not in _OPEN:
+            try:
+                name = await run_in_threadpool(self._login, self.users, headers)
+            except RadCarveError:
+                name, app = (
+                    "",
+                    JSONResponse({"detail": "nobody can log in: the server cannot read its users file"}, 503),
+                )
+            if not app and not name and scope["path"] not in _OPEN:
                 challenge = {"WWW-Authenticate": 'Basic realm="RadCarve", charset="UTF-8"'}
                 app = JSONResponse({"detail": "log in with your name and password"}, 401, challenge)
         annotators.asking.set(name)

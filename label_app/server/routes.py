@@ -1,43 +1,38 @@
-"""The routes that MONAI Label lacks, under /radcarve."""
+"""The routes under /radcarve that describe the workspace as a whole."""
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 
-from label_app import annotators, checks, rendition
+from label_app import annotators, search_terms
 from label_app.app.datastore import SUMMARY
 from label_app.app.main import RadCarveApp
-from label_app.cases import open_case
-from label_app.sending import send_label
-from radcarve.anatomy.regions import REGIONS, opposite, side_of
-from radcarve.reporting.label import Edit
+from label_app.cases import Case
 
 
 def panel_routes(app: RadCarveApp, logins: bool) -> APIRouter:
     router, workspace, drafter = APIRouter(prefix="/radcarve"), app.workspace, app.drafter
 
     @router.get("/status")
-    def status() -> dict[str, Any]:
-        serving = workspace.versions.serving()
+    def status(study: str = "") -> dict[str, Any]:
+        """`study` is the one that the viewer has open."""
+        serving, known = workspace.versions.serving(), study in workspace.catalogue.studies
         return {
             "user": annotators.current() if logins else None,
             "strategy": workspace.settings.strategy,
             "studies": app.datastore().status(),
             "model": {"number": serving.number, **serving.model.model_dump()},
             "training": app.training_status(),
+            "company": {study: Case(drafter, study, annotators.current()).company()} if known else {},
         }
 
     @router.get("/anatomy")
     def anatomy() -> dict[str, Any]:
-        rules = drafter.model.network.config.rules
-        return {
-            region: {
-                "side": side_of(region),
-                "opposite": opposite(region),
-                "parents": [rule.parent for rule in rules if rule.child == region],
-            }
-            for region in REGIONS
-        }
+        return search_terms.regions(drafter.model.vocabulary, drafter.model.network.config.rules)
+
+    @router.get("/findings")
+    def findings() -> dict[str, list[str]]:
+        return search_terms.findings(drafter.model.vocabulary)
 
     @router.get("/labels")
     def labels() -> list[dict[str, Any]]:
@@ -48,31 +43,31 @@ def panel_routes(app: RadCarveApp, logins: bool) -> APIRouter:
             if label.study in workspace.catalogue.studies
         ]
 
-    @router.get("/refused")
-    def refused() -> list[dict[str, Any]]:
-        model, studies = workspace.versions.serving().model.sha256, workspace.catalogue.studies
-        names = (study for study, score in workspace.scores().items() if score is None and study in studies)
-        drafts = ((study, workspace.drafts.read(model, study)) for study in names)
+    @router.get("/unsubmitted")
+    def unsubmitted() -> list[dict[str, Any]]:
+        """The annotator's autosaves."""
         return [
-            {"name": studies[s].name, **draft.refusal.model_dump()} for s, draft in drafts if draft and draft.refusal
+            app.datastore().get_image_info(work.study) | {"study": work.study, "time": work.time}
+            for work in workspace.labels.autosaves(annotators.current())
+            if work.study in workspace.catalogue.studies
         ]
 
-    @router.get("/studies/{study}")
-    def case(study: str) -> dict[str, Any]:
-        return open_case(workspace, drafter, study, annotators.current())
+    @router.get("/refused")
+    def refused() -> list[dict[str, Any]]:
+        """Each file that is not offered, with the reason."""
+        studies = workspace.catalogue.studies
+        failed = {
+            s: {"code": "failed", "message": f"{why}; it will be tried again"}
+            for s, why in dict(app.worklist.failed).items()
+        }
+        reasons = failed | {study: why.model_dump() for study, why in workspace.refusals().items()}
+        rows = [{"name": studies[study].name, **why} for study, why in reasons.items() if study in studies]
+        return sorted(
+            [*rows, *(each.model_dump() for each in workspace.catalogue.left_out)], key=lambda row: row["name"]
+        )
 
-    @router.get("/studies/{study}/pixels")
-    def pixels(study: str) -> Response:
-        array = rendition.pixels(drafter.radiograph(workspace.catalogue[study].id))
-        shape = {"X-Rows": str(array.shape[0]), "X-Columns": str(array.shape[1])}
-        return Response(array.tobytes(), headers=shape, media_type="application/octet-stream")
-
-    @router.post("/studies/{study}/send")
-    def send(study: str) -> dict[str, str]:
-        return {"sop_instance_uid": send_label(workspace, drafter, study)}
-
-    @router.post("/check")
-    def check(edit: Edit) -> dict[int, list[str]]:
-        return checks.warnings(edit, workspace.draft_of(edit).image.columns, drafter.model.vocabulary)
+    @router.get("/damaged")
+    def damaged() -> list[str]:
+        return workspace.damaged()
 
     return router

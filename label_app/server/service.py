@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import socket
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -25,10 +26,10 @@ from label_app.errors import Conflict, NotFound, PacsError
 from label_app.server.guard import Guard, is_loopback
 from label_app.settings import Settings
 from label_app.store.versions import Versions
+from label_app.wording import in_plain_words
 from monai_app.node.config import Tls
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.record import explain
 
 _STATUSES = {NotFound: 404, Conflict: 409, InputRejected: 422, PacsError: 502}
 _ERRORS = (RadCarveError, ValidationError, RequestValidationError, OSError)
@@ -63,7 +64,7 @@ class Listening:
 def serve(settings: Settings, model: Path | None, listening: Listening) -> None:
     """Returns when SIGINT or SIGTERM has stopped it."""
     with listening.open() as listener, _claim(settings.workspace):
-        _import_model(Versions(settings.workspace), model, settings.device)
+        import_model(Versions(settings.workspace), model, settings.device)
         url = f"http{'s' if listening.tls else ''}://{listening.address}:{listener.getsockname()[1]}/"
         tls = listening.tls or Tls()
         config = uvicorn.Config(
@@ -89,12 +90,24 @@ def _claim(workspace: Path) -> Any:
         raise RadCarveError(f"cannot use the workspace {workspace}: {error.strerror}") from None
 
 
-def _import_model(versions: Versions, model: Path | None, device: str | None) -> None:
-    """A model that the workspace already has is not served again, so a restart keeps what training made."""
-    if model or not versions.all():
-        info = radcarve.load(model, device).info
-        if all(version.model != info for version in versions.all()):
-            versions.add(model or STARTER, info, "imported")
+def import_model(versions: Versions, model: Path | None, device: str | None) -> None:
+    """Serve `model`, unless one that was trained from it serves: a restart must keep what training made."""
+    if versions.all() and not model:
+        return
+    info = radcarve.load(model, device).info
+    known = next((version for version in versions.all() if version.model == info), None)
+    if known is None:
+        versions.add(model or STARTER, info, "imported")
+    elif known == versions.serving():
+        return
+    elif known == versions.base():
+        print(
+            f"--model is version {known.number} of this workspace. Version {versions.serving().number} was trained "
+            f"from it, and still serves; `radcarve label --rollback {known.number}` goes back to it."
+        )
+    else:
+        versions.roll_back(known.number)
+        print(f"--model is version {known.number} of this workspace, which now serves again.")
 
 
 def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
@@ -103,6 +116,7 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
         from monailabel.app import app as stock
     from monailabel.interfaces.utils.app import app_instance
 
+    from label_app.server.editing import editing_routes
     from label_app.server.login import login_routes
     from label_app.server.routes import panel_routes
     from label_app.server.stock import StockRoutes
@@ -111,7 +125,9 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
     app = app_instance()
     app.workspace.refresh()
     if not app.workspace.catalogue.studies:
-        raise RadCarveError("--studies holds no radiograph: no DICOM, PNG or JPEG file, or no CR or DX instance")
+        causes = Counter(each.code for each in app.workspace.catalogue.left_out)
+        found = ", ".join(f"{count:,} {code}" for code, count in causes.items()) or "no file, or no CR or DX instance"
+        raise RadCarveError(f"--studies holds no radiograph to label: {found}")
     model = app.drafter.model.info
 
     @asynccontextmanager
@@ -129,6 +145,7 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
         for error in _ERRORS:
             each.add_exception_handler(error, _explain)
     server.include_router(panel_routes(app, logins=users is not None))
+    server.include_router(editing_routes(app))
     server.include_router(login_routes(users))
     mount_viewer(server, app.drafter)
     server.mount("/", StockRoutes(stock, app))
@@ -153,5 +170,5 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, OSError):
         return JSONResponse({"detail": f"the server cannot use its disk: {error.strerror}"}, 507)
     invalid: Any = error
-    detail = str(error) if isinstance(error, RadCarveError) else explain(invalid)
+    detail = str(error) if isinstance(error, RadCarveError) else in_plain_words(invalid.errors())
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, _STATUSES.get(type(error), 400))

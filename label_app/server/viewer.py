@@ -5,13 +5,15 @@ import secrets
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from label_app import rendition
 from label_app.drafter import Drafter
+from radcarve.errors import RadCarveError
 
 _PANEL = Path(__file__).resolve().parent.parent / "ohif"
 _REMOTE = r'<link [^>]*href="https://[^>]*>|<script [^>]*init-service-worker[^>]*></script>'
@@ -31,7 +33,18 @@ def mount_viewer(server: FastAPI, drafter: Drafter) -> None:
     style = re.sub(r"@import url\([^)]*https://[^)]*\);", "", (ohif / "app.bundle.css").read_text("utf-8"))
     server.get("/ohif/app.bundle.css")(lambda: Response(style, media_type="text/css"))
     server.get("/")(lambda: FileResponse(_PANEL / "home.html"))
-    server.get("/ohif/label")(lambda: HTMLResponse(page))
+
+    @server.get("/ohif/label")
+    def viewer(request: Request) -> Response:
+        """OHIF has no page for a study that it cannot show, so the home page says why."""
+        uid = request.query_params.get("StudyInstanceUIDs", "")
+        try:
+            drafter.radiograph(drafter.workspace.catalogue[rendition.study_of(uid)].id)
+        except RadCarveError:
+            return RedirectResponse(f"/?{urlencode({'then': uid})}")
+        return HTMLResponse(page)
+
+    server.get("/ohif/notfoundstudy")(lambda: RedirectResponse("/"))
     server.get("/ohif/index.html")(lambda: HTMLResponse(page))
     # The stock one names public servers.
     server.get("/ohif/app-config.js")(lambda: FileResponse(_PANEL / "app-config.js"))

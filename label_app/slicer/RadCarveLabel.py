@@ -1,5 +1,6 @@
 """The 3D Slicer module. Add this folder to Slicer's additional module paths."""
 
+from pathlib import Path
 from typing import Any
 
 import qt
@@ -20,10 +21,16 @@ class RadCarveLabel(ScriptedLoadableModule):
 class RadCarveLabelWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
-        self.panel = Panel(qt, slicer.mrmlScene, self._show)
+        folder = Path(slicer.app.slicerUserSettingsFilePath).parent / "RadCarveLabel"
+        self.panel = Panel(qt, slicer.mrmlScene, self._show, folder)
         self.layout.addWidget(self.panel.root)
 
+    def exit(self) -> None:
+        if warning := self.panel.leave():
+            slicer.util.warningDisplay(warning)
+
     def cleanup(self) -> None:
+        self.exit()
         self.panel.close()
 
     def _show(self, volume: Any) -> None:

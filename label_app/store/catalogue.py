@@ -7,7 +7,7 @@ from typing import Literal
 
 from label_app.errors import NotFound
 from label_app.store.records import read_record, write_record
-from label_app.store.sources import Folder, Study, Web
+from label_app.store.sources import Folder, LeftOut, Study, Web
 from monai_app.node.config import StowRs
 from radcarve.record import Record
 
@@ -30,39 +30,51 @@ class Catalogue:
         listing = read_record(_Listing, self._listing) or _Listing()
         self.studies = {study.id: study for study in listing.studies}
         """In order of id, which is a hash, so at random."""
+        self.left_out: list[LeftOut] = []
+        """The other files that the last scan found."""
         self.validation = read_record(Validation, self._validation) or Validation()
 
     def __getitem__(self, study: str) -> Study:
         if not isinstance(study, str) or study not in self.studies:
-            raise NotFound("no study has that id; /datastore/?output=all lists them")
+            raise NotFound("this server has no such study; its image may have been changed or removed")
         return self.studies[study]
 
     def path(self, study: str) -> Path:
         return self.source.fetch(self[study])
 
     def refresh(self) -> None:
-        found = self.source.scan({study.location: study for study in self.studies.values()})
-        studies = {study.id: study for study in sorted(found, key=lambda study: (study.id, study.location))}
-        if studies != self.studies:
+        found = list(self.source.scan({study.location: study for study in self.studies.values()}))
+        copies = sorted((each for each in found if isinstance(each, Study)), key=lambda each: (each.id, each.location))
+        studies = {study.id: study for study in copies}
+        self.left_out = [each for each in found if isinstance(each, LeftOut)] + [
+            LeftOut(name=copy.name, code="duplicate", message=f"a copy of {studies[copy.id].name}")
+            for copy in copies
+            if copy != studies[copy.id]
+        ]
+        if studies != self.studies or not self._listing.exists():
             write_record(_Listing(studies=tuple(studies.values())), self._listing)
             self.studies = studies
 
-    def set_aside(self, size: int, seen: Collection[str]) -> None:
-        """Add whole patients, none with a study in `seen`, up to `size` studies and a third of all.
+    def choose(self, size: int, seen: Collection[str], refused: Collection[str]) -> dict[str, str]:
+        """The validation set with more whole patients, none with a study in `seen`, up to `size` and a third of all.
 
-        A study that is gone before anyone saw it gives up its place.
+        A study that is refused, or that is gone before anyone saw it, gives up its place.
         """
+        usable = {study.id: study for study in self.studies.values() if study.id not in refused}
         by_patient = defaultdict(list)
-        for study in self.studies.values():
+        for study in usable.values():
             by_patient[study.patient].append(study.id)
-        chosen = {
-            study: who for study, who in self.validation.studies.items() if study in self.studies or study in seen
-        }
+        kept = self.validation.studies.items()
+        chosen = {study: who for study, who in kept if study in usable or (study in seen and study not in refused)}
         for patient, own in sorted(by_patient.items()):
-            fits = len(chosen) < size and len(chosen) + len(own) <= len(self.studies) // 3
+            fits = len(chosen) < size and len(chosen.keys() | own) <= len(usable) // 3
             if fits and not any(study in seen for study in own):
                 chosen |= dict.fromkeys(own, patient)
-        if chosen != self.validation.studies:
-            validation = Validation(studies=chosen)
+        return chosen
+
+    def set_aside(self, studies: dict[str, str]) -> None:
+        """Make these studies, each given with its patient, the validation set."""
+        if studies != self.validation.studies:
+            validation = Validation(studies=studies)
             write_record(validation, self._validation)
             self.validation = validation

@@ -1,5 +1,6 @@
 """Each model's draft of each study. They are kept, since a label is recorded against the draft that it started as."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ class Draft(Record):
 class Drafts:
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / "drafts"
-        self._scores: dict[Path, float | None] = {}
+        self._outcomes: dict[tuple[str, str], float | Notice] = {}
 
     def path(self, model: str, study: str) -> Path:
         return self._folder / model / f"{study}.json"
@@ -32,10 +33,11 @@ class Drafts:
     def write(self, model: str, study: str, draft: Draft) -> None:
         write_record(draft, self.path(model, study))
 
-    def scores(self, model: str) -> dict[str, float | None]:
-        """The uncertainty of each study that the model has seen; None where it refused the image."""
-        paths = list((self._folder / model).glob("[!.]*.json"))
-        for path in paths:
-            if path not in self._scores:
-                self._scores[path] = (read_record(Draft, path) or Draft()).uncertainty
-        return {path.stem: self._scores[path] for path in paths}
+    def outcomes(self, model: str) -> dict[str, float | Notice]:
+        """For each study that the model has seen, its uncertainty, or why it refused the image."""
+        names = os.listdir(self._folder / model) if (self._folder / model).is_dir() else []  # noqa: PTH208 (speed)
+        studies = [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0] != "."]
+        for study in studies:
+            if (model, study) not in self._outcomes and (draft := self.read(model, study)):
+                self._outcomes[model, study] = draft.refusal or draft.uncertainty or 0.0
+        return {study: self._outcomes[model, study] for study in studies if (model, study) in self._outcomes}

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
@@ -24,22 +25,31 @@ class Work(Record):
     annotator: str
     time: AwareDatetime
     edit: Edit | None = None
+    guest: bool = False
+    """Someone else held the study at `time`, and keeps it."""
+
+
+def stamp_of(edit: Edit | None) -> str:
+    """Names one autosave, so that a viewer can say which it means to replace."""
+    return hashlib.sha256(edit.model_dump_json().encode()).hexdigest()[:24] if edit else ""
 
 
 class Labels:
     """Only the server writes here, so it keeps the latest of each in memory."""
 
     def __init__(self, workspace: Path) -> None:
-        self._labels, self._work = workspace / "labels", workspace / "work"
+        self._labels, self._work, self._aside = workspace / "labels", workspace / "work", workspace / "set-aside"
         self.lock = threading.RLock()
-        histories = (self._history(folder.name) for folder in sorted(self._labels.glob("*")))
-        latest = (read_record(Label, history[-1]) for history in histories if history)
+        latest = (self._last_readable(folder.name) for folder in sorted(self._labels.glob("*")))
         self.latest = {label.study: label for label in latest if label}
         work = (read_record(Work, path) for path in self._work.glob("[!.]*.json"))
         self.work = {(each.study, each.annotator): each for each in work if each}
 
     def path(self, study: str, revision: int) -> Path:
         return self._labels / study / f"{revision:06}.json"
+
+    def read(self, study: str, revision: int) -> Label | None:
+        return read_record(Label, self.path(study, revision))
 
     def history(self, study: str) -> list[Label]:
         return [label for path in self._history(study) if (label := read_record(Label, path))]
@@ -54,38 +64,57 @@ class Labels:
 
     def add(self, label: Label) -> None:
         with self.lock:
-            self._check_base(label.study, label.revision - 1)
+            self.check_base(label.study, label.revision - 1)
             write_record(label, self.path(label.study, label.revision))
             self.latest[label.study] = label
             self.release(label.study, label.annotator)
 
     def hold(self, study: str, annotator: str, edit: Edit | None = None) -> None:
-        """Without `edit`, any earlier autosave stays."""
+        """Without `edit`, any earlier autosave stays. It never takes the study from someone who holds it."""
         with self.lock:
-            if edit:
-                self._check_base(study, edit.revision)
-            edit = edit or self.autosave(study, annotator)
-            work = Work(study=study, annotator=annotator, time=datetime.now(UTC), edit=edit)
+            edit, guest = edit or self.autosave(study, annotator), self.holders().get(study, annotator) != annotator
+            work = Work(study=study, annotator=annotator, time=datetime.now(UTC), edit=edit, guest=guest)
             write_record(work, self._work_path(study, annotator))
             self.work[study, annotator] = work
 
     def release(self, study: str, annotator: str) -> None:
         with self.lock:
-            self._work_path(study, annotator).unlink(missing_ok=True)
             self.work.pop((study, annotator), None)
+            with suppress(OSError):  # The label before it is stored, and must not be answered with an error.
+                self._work_path(study, annotator).unlink()
 
     def autosave(self, study: str, annotator: str) -> Edit | None:
         work = self.work.get((study, annotator))
         return work.edit if work else None
 
-    def holders(self) -> dict[str, str]:
-        """Who has each unfinished study now."""
+    def autosaves(self, annotator: str) -> list[Work]:
+        """All that the annotator has changed and not submitted, oldest first."""
+        with self.lock:
+            own = (work for work in self.work.values() if work.annotator == annotator and work.edit)
+            return sorted(own, key=lambda work: work.time)
+
+    def current_work(self) -> list[Work]:
+        """The work that has not lapsed. A study's holder comes after its guests."""
         with self.lock:
             current = [work for work in self.work.values() if datetime.now(UTC) - work.time < HOLD]
-            current.sort(key=lambda work: work.time)
-            return {work.study: work.annotator for work in current if work.study not in self.latest}
+            return sorted(current, key=lambda work: (not work.guest, work.time))
 
-    def _check_base(self, study: str, revision: int) -> None:
+    def holders(self) -> dict[str, str]:
+        """Who has each unfinished study now."""
+        return {work.study: work.annotator for work in self.current_work() if work.study not in self.latest}
+
+    def set_aside(self, edit: Edit, annotator: str) -> None:
+        """Keep for good a version that gave way in a conflict."""
+        work = Work(study=edit.study, annotator=annotator, time=datetime.now(UTC), edit=edit)
+        write_record(work, self._aside / edit.study / f"{_digest(annotator)}-{stamp_of(edit)}.json")
+
+    def aside(self, study: str, annotator: str) -> list[Work]:
+        """The annotator's versions that were set aside, newest first."""
+        found = (read_record(Work, path) for path in (self._aside / study).glob(f"{_digest(annotator)}-*.json"))
+        return sorted(filter(None, found), key=lambda work: work.time, reverse=True)
+
+    def check_base(self, study: str, revision: int) -> None:
+        """Raises Conflict unless that is the study's latest revision."""
         if revision != self.revision(study):
             now = self.latest.get(study)
             since = f"{now.annotator} has saved revision {now.revision}" if now else "the study has no label"
@@ -94,5 +123,12 @@ class Labels:
     def _history(self, study: str) -> list[Path]:
         return sorted((self._labels / study).glob(f"{'[0-9]' * 6}.json"))
 
+    def _last_readable(self, study: str) -> Label | None:
+        return next(filter(None, (read_record(Label, path) for path in reversed(self._history(study)))), None)
+
     def _work_path(self, study: str, annotator: str) -> Path:
-        return self._work / f"{study}-{hashlib.sha256(annotator.encode()).hexdigest()[:16]}.json"
+        return self._work / f"{study}-{_digest(annotator)}.json"
+
+
+def _digest(annotator: str) -> str:
+    return hashlib.sha256(annotator.encode()).hexdigest()[:16]

@@ -1,27 +1,45 @@
 """Reading and writing the workspace's JSON files."""
 
 import json
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
 from radcarve.files import write_atomically
-from radcarve.record import Record, explain
+from radcarve.record import Record
 
 R = TypeVar("R", bound=Record)
+DAMAGED = ".damaged"
+log = logging.getLogger(__name__)
 
 
 def read_record(kind: type[R], path: Path) -> R | None:
-    """None when there is no such file."""
+    """None when there is no such file, or when it is damaged. A damaged file is renamed, so nothing overwrites it.
+
+    Raises:
+        RadCarveError: A later release wrote the file. It stays as it is.
+    """
     try:
         return kind.model_validate(json.loads(path.read_bytes()))
     except FileNotFoundError:
         return None
     except ValueError as error:
-        cause = explain(error) if isinstance(error, ValidationError) else error
-        raise RadCarveError(f"{path} is damaged, or from a later release: {cause}") from None
+        if isinstance(error, ValidationError) and any(map(_is_unknown, error.errors())):
+            raise RadCarveError(f"{path} is from a later release of RadCarve; open the workspace with that") from None
+    with suppress(FileNotFoundError):  # Another reader was first.
+        aside = path.rename(path.with_name(f"{path.name}.{time.time_ns():x}{DAMAGED}"))
+        log.warning("%s was damaged, and is set aside as %s", path, aside.name)
+    return None
+
+
+def _is_unknown(problem: Mapping[str, Any]) -> bool:
+    return problem["type"] == "extra_forbidden" or problem["loc"][-1:] == ("schema_version",)
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,15 +14,16 @@ from pydicom import Dataset
 from label_app.errors import NotFound, PacsError
 from monai_app.node.config import StowRs
 from monai_app.node.destinations import Unavailable, dicomweb
-from radcarve.batch.discovery import discover
+from radcarve.batch.discovery import Found, discover
 from radcarve.errors import InputRejected
 from radcarve.export.dicom import encode
 from radcarve.files import write_atomically
-from radcarve.imaging import dicom, picture, tags
+from radcarve.imaging import dicom, loader, picture, tags
 from radcarve.record import Record
 
 _SAMPLED = 2**16
-_PAGE = 1000
+_PAGE = 200
+"""The most that Azure's DICOM service lets a search ask for."""
 
 
 class Study(Record):
@@ -39,27 +40,31 @@ class Study(Record):
     """The file's size and time when it was read."""
 
 
+class LeftOut(Record):
+    """A file or instance that is not offered, and why."""
+
+    name: str
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, name: str, rejection: InputRejected) -> "LeftOut":
+        return cls(name=name, code=rejection.reason, message=rejection.message)
+
+
 class Folder:
     def __init__(self, root: Path, workspace: Path) -> None:
         self.root, self.workspace = root, workspace
 
-    def scan(self, known: Mapping[str, Study]) -> Iterator[Study]:
-        """`known` is the last scan by location, which saves reading unchanged files again."""
+    def scan(self, known: Mapping[str, Study]) -> Iterator[Study | LeftOut]:
+        """One item for each file. `known` is the last scan by location, which saves reading unchanged files again."""
         for found in discover([self.root], self.workspace):
-            if found.rejection or found.path.is_relative_to(self.workspace) or not found.path.is_file():
-                continue
-            try:
-                status, location = found.path.stat(), os.fsencode(found.source).hex()
-                stamp = f"{status.st_size} {status.st_mtime_ns}"
-                if location in known and known[location].stamp == stamp:
-                    yield known[location]
-                    continue
-                with found.path.open("rb") as stream:
-                    header, study = _header(stream), _fingerprint(stream)
-            except (OSError, InputRejected):
-                continue
-            name = os.fsencode(found.source).decode(errors="replace")
-            yield Study(id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp)
+            if not found.path.is_relative_to(self.workspace):
+                name = os.fsencode(found.source).decode(errors="replace")
+                try:
+                    yield _read(found, name, known)
+                except InputRejected as rejection:
+                    yield LeftOut.of(name, rejection)
 
     def fetch(self, study: Study) -> Path:
         path = self.root / os.fsdecode(bytes.fromhex(study.location))
@@ -76,18 +81,21 @@ class Web:
     def __init__(self, server: StowRs, workspace: Path) -> None:
         self.server, self.cache = server, workspace / "images"
 
-    def scan(self, known: Mapping[str, Study]) -> Iterator[Study]:
+    def scan(self, known: Mapping[str, Study]) -> Iterator[Study | LeftOut]:
+        """One item for each CR or DX instance."""
         for header in self._search():
             uids = [tags.identifier(header, f"{level}InstanceUID") for level in ("Study", "Series", "SOP")]
+            name = " ".join(filter(None, (tags.identifier(header, k) for k in ("AccessionNumber", "StudyDate"))))
+            name = name or uids[2] or "an instance"
             try:
                 tags.screen(header)
-            except InputRejected:
+                if not all(uids):
+                    raise InputRejected("corrupt", "the server lists it without its study, series or instance UID")
+            except InputRejected as rejection:
+                yield LeftOut.of(name, rejection)
                 continue
-            if all(uids):
-                study = _digest(f"instance {uids[2]}".encode())
-                name = " ".join(filter(None, (tags.identifier(header, k) for k in ("AccessionNumber", "StudyDate"))))
-                location = " ".join(map(str, uids))
-                yield Study(id=study, name=name or str(uids[2]), patient=_patient(header, study), location=location)
+            study = _digest(f"instance {uids[2]}".encode())
+            yield Study(id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids)))
 
     def fetch(self, study: Study) -> Path:
         path = self.cache / f"{study.id}.dcm"
@@ -128,21 +136,32 @@ class Web:
             raise PacsError(f"{self.server.url} gave no usable DICOMweb answer ({cause})") from None
 
 
-def _header(stream: BinaryIO) -> Dataset:
-    """Raises InputRejected for what is plainly no radiograph. Any other fault is left for drafting to list."""
+def _read(found: Found, name: str, known: Mapping[str, Study]) -> Study:
+    """Raises InputRejected for all that can be refused without decoding the pixels."""
+    if found.rejection:
+        raise found.rejection
+    with suppress(OSError):
+        status, location = found.path.stat(), os.fsencode(found.source).hex()
+        stamp = f"{status.st_size} {status.st_mtime_ns}"
+        if location in known and known[location].stamp == stamp:
+            return known[location]
+        if found.path.is_file():
+            with found.path.open("rb") as stream:
+                if (header := _header(stream)) is not None:
+                    study = _fingerprint(stream)
+                    return Study(id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp)
+    loader.load(found.path)  # It refuses the file in the words that `radcarve report` uses.
+    raise InputRejected("unreadable", "the file changed while it was read")
+
+
+def _header(stream: BinaryIO) -> Dataset | None:
+    """Empty for a PNG or JPEG file, and None for what is no image at all."""
     start = stream.read(dicom.PREFIX_LENGTH)
     if dicom.recognises(start):
-        header = Dataset()
-        try:
-            header = dicom.read_header(stream)
-            tags.screen(header)
-        except InputRejected as error:
-            if error.reason in ("not-an-image", "not-a-radiograph", "own-output"):
-                raise
+        header = dicom.read_header(stream)
+        tags.screen(header)
         return header
-    if picture.recognises(start):
-        return Dataset()
-    raise InputRejected("not-an-image", "not a DICOM, PNG or JPEG file")
+    return Dataset() if picture.recognises(start) else None
 
 
 def _fingerprint(stream: BinaryIO) -> str:

@@ -10,10 +10,13 @@ from filelock import FileLock
 from pydantic import AwareDatetime
 
 from label_app.errors import Conflict
-from label_app.store.records import read_record, write_record
+from label_app.store.records import DAMAGED, read_record, write_record
 from radcarve.errors import RadCarveError
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
+
+TRAINED = "+labels."
+"""In the version of each model that the app trains."""
 
 
 class Version(Record):
@@ -80,7 +83,23 @@ class Versions:
             return self.serving()
 
     def _read(self) -> _Index:
-        return read_record(_Index, self._path) or _Index()
+        return read_record(_Index, self._path) or self._rebuild()
+
+    def _rebuild(self) -> _Index:
+        """A damaged index, from the model folders. The last import serves: any other may have been rolled back."""
+        if not any(self._path.parent.glob(f"{self._path.name}.*{DAMAGED}")):
+            return _Index()
+        from radcarve.bundle.folder import load_bundle  # It imports torch, which `--versions` does not need.
+
+        with self._lock:
+            versions: list[Version] = []
+            while (folder := self._folder / str(len(versions) + 1)).is_dir():
+                model, time = load_bundle(folder)[1], datetime.fromtimestamp(folder.stat().st_mtime, UTC)
+                imported, note = not versions or TRAINED not in model.version, "found again; models.json was damaged"
+                versions.append(Version(number=len(versions) + 1, model=model, time=time, imported=imported, note=note))
+            served = tuple(version.number for version in versions if version.imported)
+            self._write(tuple(versions), served)
+            return _Index(versions=tuple(versions), served=served)
 
     def _write(self, versions: tuple[Version, ...], served: tuple[int, ...]) -> None:
         write_record(_Index(versions=versions, served=served), self._path)

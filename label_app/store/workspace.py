@@ -7,8 +7,10 @@ from label_app.settings import Settings
 from label_app.store.catalogue import Catalogue
 from label_app.store.drafts import Drafts
 from label_app.store.labels import Labels
+from label_app.store.records import DAMAGED
 from label_app.store.versions import Versions
 from radcarve.errors import RadCarveError
+from radcarve.imaging.radiograph import Notice
 from radcarve.reporting.label import Edit, Label, changes_between, first_edit, statements_of
 from radcarve.reporting.report import Report
 
@@ -22,24 +24,66 @@ class Workspace:
         self.versions = Versions(self.folder)
 
     def refresh(self) -> None:
-        """Look for new studies. The validation set grows with them until a model has been judged on it."""
+        """Look for new studies."""
         self.catalogue.refresh()
-        if not (self.folder / "verdicts").exists():
-            with self.labels.lock:
-                seen = {*self.labels.latest, *(study for study, _ in self.labels.work)}
-                self.catalogue.set_aside(self.settings.validation_size, seen)
+        self.fill_validation()
+
+    @property
+    def validation_is_fixed(self) -> bool:
+        """Whether a model has been judged on the validation set."""
+        return (self.folder / "verdicts").exists()
+
+    def fill_validation(self) -> None:
+        """Put other studies in the place of refused ones, and add new ones, unless the set is fixed."""
+        with self.labels.lock:
+            # The labels say which studies were set aside, in case the list of them was damaged.
+            studies = self.catalogue.studies
+            blind = (study for study, label in self.labels.latest.items() if label.blind and study in studies)
+            self.catalogue.set_aside({s: studies[s].patient for s in blind} | self.catalogue.validation.studies)
+            self.catalogue.set_aside(self.validation_of_size(self.settings.validation_size))
+
+    def validation_of_size(self, size: int) -> dict[str, str]:
+        """What the validation set would be with that `--validation-size`."""
+        with self.labels.lock:
+            seen = {*self.labels.latest, *(study for study, _ in self.labels.work)}
+            return self.catalogue.choose(0 if self.validation_is_fixed else size, seen, self.refusals())
 
     def is_blind(self, study: str) -> bool:
         return study in self.catalogue.validation.studies
 
-    def scores(self) -> dict[str, float | None]:
-        return self.drafts.scores(self.versions.serving().model.sha256)
+    def drafted(self) -> dict[str, float | Notice]:
+        """The serving model's uncertainty about each study that it has seen, or why it refused the image."""
+        return self.drafts.outcomes(self.versions.serving().model.sha256)
+
+    def scores(self) -> dict[str, float]:
+        """The uncertainty of each study that the serving model has drafted."""
+        return {study: outcome for study, outcome in self.drafted().items() if not isinstance(outcome, Notice)}
+
+    def checked(self) -> dict[str, float | Notice]:
+        """As `drafted`, with an earlier model's word on each study that the serving one has yet to see."""
+        outcomes: dict[str, float | Notice] = {}
+        serving = self.versions.serving()
+        for version in sorted(self.versions.all(), key=lambda version: version == serving):
+            outcomes |= self.drafts.outcomes(version.model.sha256)
+        return outcomes
+
+    def refusals(self) -> dict[str, Notice]:
+        """The unlabelled studies whose image is refused, each with the reason."""
+        refused = ((study, outcome) for study, outcome in self.checked().items() if isinstance(outcome, Notice))
+        return {
+            study: why for study, why in refused if study in self.catalogue.studies and not self.labels.revision(study)
+        }
 
     def unfinished(self) -> list[str]:
         """The studies that have no label and, as far as is known, can get a draft."""
-        scores = self.scores()
-        unlabelled = (study for study in self.catalogue.studies if study not in self.labels.latest)
-        return [study for study in unlabelled if scores.get(study, 0) is not None]
+        refused = self.refusals()
+        return [study for study in self.catalogue.studies if study not in self.labels.latest and study not in refused]
+
+    def damaged(self) -> list[str]:
+        """The files that were damaged and set aside, and that hold something which cannot be made again."""
+        patterns = ("labels/*/*", "work/*", "set-aside/*/*", "models.json*", "validation.json*")
+        paths = (path for pattern in patterns for path in self.folder.glob(pattern + DAMAGED))
+        return sorted(path.relative_to(self.folder).as_posix() for path in paths)
 
     def draft_of(self, edit: Edit) -> Report:
         """The draft that an edit started as, once the edit is known to fit it."""
@@ -47,9 +91,9 @@ class Workspace:
         if not draft or not draft.report:
             raise RadCarveError("draft: that model made no draft of this study; start from the `edit` of /infer/report")
         image = draft.report.image
-        for region, (x0, y0, x1, y1) in edit.boxes.items():
+        for name, (x0, y0, x1, y1) in edit.named_boxes():
             if min(x0, y0) < 0 or x1 > image.columns or y1 > image.rows:
-                raise RadCarveError(f"the box of the {region} leaves the image, which is {image.columns}×{image.rows}")
+                raise RadCarveError(f"the box of the {name} leaves the image, which is {image.columns}×{image.rows}")
         return draft.report
 
     def submit(self, edit: Edit, annotator: str) -> Label:

@@ -10,7 +10,7 @@ from radcarve.anatomy.regions import Box, Region, ordered
 from radcarve.imaging.radiograph import ImageInfo
 from radcarve.language.sentences import split_sentences
 from radcarve.record import Record
-from radcarve.reporting.report import ModelInfo, Report
+from radcarve.reporting.report import ModelInfo, Report, Sentence
 
 Change = Literal["accepted", "changed", "added", "rejected"]
 Key = TypeVar("Key")
@@ -28,6 +28,17 @@ class LabelUnit(Record):
     """The draft's id for it, or any other for a unit that the annotator added."""
     regions: Annotated[tuple[Region, ...], AfterValidator(ordered)]
     text: Text = ""
+
+
+class Lesion(Record):
+    """A box around one lesion."""
+
+    id: PositiveInt
+    finding: str
+    """Its name in the vocabulary."""
+    box: Box
+    accepted: bool = True
+    """False while it is only the model's proposal. Training leaves those out."""
 
 
 class Reviewed(Record):
@@ -50,6 +61,7 @@ class Edit(Record):
     boxes: dict[Region, Box] = {}
     """In the source image's pixels, shared by all units."""
     units: Annotated[tuple[LabelUnit, ...], Field(max_length=100)] = ()
+    lesions: Annotated[tuple[Lesion, ...], Field(max_length=100)] = ()
     reviewed: Reviewed = Reviewed()
     skip_reason: Text | None = None
 
@@ -57,20 +69,33 @@ class Edit(Record):
     def _is_sound(self) -> Self:
         if len({unit.id for unit in self.units}) < len(self.units):
             raise ValueError("two units have the same id")
-        for region, (x0, y0, x1, y1) in self.boxes.items():
-            if x1 <= x0 or y1 <= y0:
-                raise ValueError(f"the box of the {region} has no area; give x0, y0, x1, y1")
+        if len({lesion.id for lesion in self.lesions}) < len(self.lesions):
+            raise ValueError("two lesions have the same id")
+        for name, box in self.named_boxes():
+            if not _has_area(box):
+                raise ValueError(f"the box of the {name} has no area; give x0, y0, x1, y1")
         if self.skip_reason == "":
             raise ValueError("a skip needs a reason")
         return self
 
+    def named_boxes(self) -> list[tuple[str, Box]]:
+        """Each region's box with the region, and each lesion's with its finding."""
+        return [*self.boxes.items(), *((lesion.finding, lesion.box) for lesion in self.lesions)]
+
+    def says_the_same(self, other: "Edit") -> bool:
+        """Whether the two agree in all that an annotator can change, whatever they were made from."""
+        mine, theirs = ((e.boxes, set(e.units), set(e.lesions), e.reviewed, e.skip_reason) for e in (self, other))
+        return mine == theirs
+
 
 class Changes(Record):
-    """What became of each box and unit of the draft, and which are new."""
+    """What became of each box, unit and lesion of the draft, and which are new."""
 
     boxes: dict[Region, Change]
     sets: dict[int, Change]
     texts: dict[int, Change]
+    lesions: dict[int, Change] = {}
+    """A proposal that was neither accepted nor deleted is not listed."""
 
 
 class Label(Edit):
@@ -90,23 +115,25 @@ class Label(Edit):
         return Edit(**{name: getattr(self, name) for name in Edit.model_fields})
 
 
-def first_edit(study: str, draft: Report, blind: bool) -> Edit:
-    """The draft as an annotator gets it: each planned unit, with the sentences that viewers show with it.
+def is_to_approve(sentence: Sentence) -> bool:
+    """Whether it is text for a label. A rule's "The lungs need review" is a prompt to look, and is not."""
+    return sentence.rule in (None, "finding")
 
-    A sentence that a safety rule wrote ("The lungs need review") is a prompt to look, and no text to approve.
-    """
-    units = tuple(
-        LabelUnit(
-            id=unit.id,
-            regions=unit.regions,
-            text=" ".join(each.text for each in draft.sentences if each.units[0] == unit.id and not each.rule),
-        )
-        for unit in draft.units
-        if not blind and (unit.text or unit.existence)
-    )
-    boxes = {region: found.box for region, found in draft.regions.items()}
-    boxes = {region: box for region, box in boxes.items() if box[2] > box[0] and box[3] > box[1]}
-    return Edit(study=study, draft=draft.model.sha256, boxes=boxes, units=units)
+
+def first_edit(study: str, draft: Report, blind: bool) -> Edit:
+    """The draft as an annotator gets it: each unit with the sentences that viewers show with it, and the lesions."""
+    boxes = {region: found.box for region, found in draft.regions.items() if _has_area(found.box)}
+    if blind:
+        return Edit(study=study, draft=draft.model.sha256, boxes=boxes)
+    units = []
+    for unit in draft.units:
+        text = " ".join(each.text for each in draft.sentences if each.units[0] == unit.id and is_to_approve(each))
+        if text or unit.text or unit.existence:
+            units.append(LabelUnit(id=unit.id, regions=unit.regions, text=text))
+    raised = (finding for finding in draft.findings if finding.status in ("present", "possible"))
+    proposed = ((finding.name, box) for finding in raised for box in finding.boxes if _has_area(box))
+    lesions = (Lesion(id=n, finding=name, box=box, accepted=False) for n, (name, box) in enumerate(proposed, 1))
+    return Edit(study=study, draft=draft.model.sha256, boxes=boxes, units=tuple(units), lesions=tuple(lesions))
 
 
 def statements_of(edit: Edit) -> tuple[Statement, ...]:
@@ -118,11 +145,19 @@ def statements_of(edit: Edit) -> tuple[Statement, ...]:
 
 
 def changes_between(before: Edit, after: Edit) -> Changes:
+    proposed = {lesion.id for lesion in after.lesions if not lesion.accepted}
     return Changes(
         boxes=_compare(before.boxes, after.boxes),
         sets=_compare(*({unit.id: unit.regions for unit in edit.units} for edit in (before, after))),
         texts=_compare(*({unit.id: unit.text for unit in edit.units if unit.text} for edit in (before, after))),
+        lesions=_compare(
+            *({e.id: (e.finding, e.box) for e in edit.lesions if e.id not in proposed} for edit in (before, after))
+        ),
     )
+
+
+def _has_area(box: Box) -> bool:
+    return box[2] > box[0] and box[3] > box[1]
 
 
 def _compare(before: Mapping[Key, object], after: Mapping[Key, object]) -> dict[Key, Change]:

@@ -3,8 +3,12 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import * as editing from "../../label_app/ohif/editing.js";
+import { actionFor } from "../../label_app/ohif/keys.js";
+import { findFindings, findRegions } from "../../label_app/ohif/search.js";
 
-const { anatomy, cases, boxes } = JSON.parse(readFileSync(new URL("editing_cases.json", import.meta.url)));
+const { cases, boxes, ...table } = JSON.parse(readFileSync(new URL("editing_cases.json", import.meta.url)));
+// test_editing.py writes these from the vocabulary.
+const { anatomy, findings } = JSON.parse(readFileSync(process.env.RADCARVE_TERMS));
 const editOf = (units) => ({ boxes: {}, units: units.map(([id, regions, text]) => ({ id, regions, text })) });
 
 for (const { name, call, before, after } of cases) {
@@ -29,14 +33,40 @@ test("the smallest region at a point comes first", () => {
   assert.deepEqual(editing.regionsAt(edit, 3, 6), ["left lower lung zone", "left lung"]);
 });
 
-for (const [typed, found] of Object.entries({
-  "r low": ["right lower lung zone"],
-  "l lu": ["left lung", "left lower lung zone"],
-  " Left  Base ": ["left lower lung zone"],
-  llz: ["left lower lung zone"],
-  heart: ["cardiac silhouette"],
-  constructor: [],
-  "": [],
-})) {
-  test(`typing "${typed}"`, () => assert.deepEqual(editing.findRegions(anatomy, typed), found));
+for (const { name, call, before, after } of table.lesions) {
+  const withLesions = (all) => ({
+    lesions: all.map(([id, finding, box, accepted]) => ({ id, finding, box, accepted })),
+  });
+  const image = call.length > 2 ? [{ columns: 100, rows: 50 }] : [];
+  test(name, () => {
+    assert.deepEqual(editing[`${call[0]}Lesion`](withLesions(before), ...call.slice(1), ...image), withLesions(after));
+  });
+}
+
+for (const [typed, first] of Object.entries(table.first_region)) {
+  test(`typing "${typed}"`, () => assert.deepEqual(findRegions(anatomy, typed)[0] ?? null, first));
+}
+
+for (const [typed, first] of Object.entries(table.first_finding)) {
+  test(`typing "${typed}"`, () => assert.equal(findFindings(findings, typed)[0] ?? null, first));
+}
+
+for (const [keys, place, action] of [
+  ["Enter", "study", "Accept"],
+  ["Enter repeat", "study", undefined],
+  ["Enter", "button", undefined],
+  ["Enter", "text", undefined],
+  ["Enter ctrlKey", "text", "Accept"],
+  ["Enter ctrlKey", "field", undefined],
+  ["Enter ctrlKey", "elsewhere", undefined],
+  ["d", "elsewhere", undefined],
+  ["z ctrlKey", "study", "Undo"],
+  ["Z metaKey shiftKey", "study", "Redo"],
+  ["z ctrlKey", "text", undefined],
+  ["c ctrlKey", "study", undefined],
+  ["3", "study", 3],
+]) {
+  const [key, ...held] = keys.split(" ");
+  const event = { key, ...Object.fromEntries(held.map((name) => [name, true])) };
+  test(`${keys}, in ${place}`, () => assert.equal(actionFor(event, place), action));
 }

@@ -1,33 +1,39 @@
+// What the session does besides saving, which saving.test.mjs covers.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import * as editing from "../../label_app/ohif/editing.js";
-import { Session } from "../../label_app/ohif/session.js";
+import { ACTIONS } from "../../label_app/ohif/keys.js";
+import { EMPTY_QUEUE, Session } from "../../label_app/ohif/session.js";
+import { Shelf } from "../../label_app/ohif/shelf.js";
+import { MemoryStorage } from "./storage.mjs";
 
 /** A session on study "a", with a stand-in server that has "b" next. */
-async function start() {
-  const server = { saves: [], warnings: {}, failure: null, queue: ["b"] };
-  const session = new Session({
-    async call(_, path) {
-      if (path.endsWith("check")) return server.warnings;
-      if (path.endsWith("anatomy")) return { spine: { side: null, opposite: "spine", parents: [] } };
-      const study = path.split("/").at(-1);
-      return { study, edit: { study, revision: 0, boxes: {}, units: [{ id: 1, regions: ["spine"], text: "" }] } };
+async function start(context) {
+  const server = { submitted: [], warnings: {}, failure: null, queue: ["b"] };
+  const units = [1, 2].map((id) => ({ id, regions: ["spine"], text: "" }));
+  const lesions = [1, 2].map((id) => ({ id, finding: "mass", box: [0, 0, 5, 5], accepted: false }));
+  const api = {
+    async call(_, path, { edit, final } = {}) {
+      if (path.endsWith("anatomy")) return { spine: { side: null, opposite: "spine", parents: [], words: [] } };
+      if (server.failure) throw server.failure;
+      if (final) server.submitted.push([edit.study, edit.units[0].text]);
+      return edit ? { place: final ? "submitted" : "draft", warnings: {} } : server.warnings;
     },
     next: async () => ({ id: server.queue.shift() }),
-    async save(edit, tag) {
-      if (server.failure) throw server.failure;
-      server.saves.push([edit.study, tag, edit.units[0].text]);
-    },
-  });
+    open: async (study) => ({ study, place: "untouched", annotator: "ann", edit: { study, units, lesions } }),
+  };
+  const session = new Session(api, new Shelf(new MemoryStorage()));
+  context.after(() => session.saving.close());
   await session.open("a");
   session.shown = true;
   const type = (text) => session.change((edit) => editing.setText(edit, 1, text), { kind: "text" });
   return { server, session, type };
 }
 
-test("keystrokes are undone together, and a new change ends redo", async () => {
-  const { session, type } = await start();
+test("keystrokes are undone together, and a new change ends redo", async (context) => {
+  const { session, type } = await start(context);
   ["A", "Ab"].forEach(type);
   session.travel(-1);
   assert.equal(session.unit.text, "");
@@ -39,53 +45,72 @@ test("keystrokes are undone together, and a new change ends redo", async () => {
   assert.equal(session.unit.text, "C");
 });
 
-test("a held key accepts one study, and none whose image is not up", async () => {
-  const { server, session } = await start();
+test("a held key accepts one study, and none whose image is not up", async (context) => {
+  const { server, session } = await start(context);
   await Promise.all([session.submit(), session.submit()]);
   await session.submit();
-  assert.deepEqual(server.saves, [["a", "final", ""]]);
+  assert.deepEqual(server.submitted, [["a", ""]]);
   assert.equal(session.case.study, "b");
 });
 
-test("a warning takes a second accept, of the same edit", async () => {
-  const { server, session, type } = await start();
-  server.warnings = { 1: ["wrong side"] };
+test("a warning takes a second accept, of the same edit", async (context) => {
+  const { server, session, type } = await start(context);
+  server.warnings = { 2: ["wrong side"] };
   await session.submit();
+  assert.equal(session.active, 2);
   type("Changed.");
   await session.submit();
-  assert.deepEqual(server.saves, []);
+  assert.deepEqual(server.submitted, []);
   await session.submit();
-  assert.deepEqual(server.saves, [["a", "final", "Changed."]]);
+  assert.deepEqual(server.submitted, [["a", "Changed."]]);
 });
 
-test("work that cannot be saved stays on screen", async () => {
-  const { server, session, type } = await start();
-  server.failure = new Error("down");
+test("work stays on screen while the server is away, and on the shelf if it is refused", async (context) => {
+  const { server, session, type } = await start(context);
+  server.failure = new Error("Down.");
   type("Mine.");
   await session.submit();
+  assert.equal(session.message.text, "Not submitted. Down.");
   await session.open("b");
-  assert.deepEqual([session.case.study, session.unit.text, session.message.text], ["a", "Mine.", "down"]);
+  assert.deepEqual([session.case.study, session.unit.text], ["a", "Mine."]);
+  server.failure.status = 404;
+  await session.open("b");
+  assert.deepEqual([session.case.study, session.shelf.all()[0].edit.units[0].text], ["b", "Mine."]);
+});
+
+test("a save that failed is tried again by itself", async (context) => {
+  context.mock.timers.enable({ apis: ["setTimeout"] });
+  const { server, session, type } = await start(context);
+  server.failure = new Error("Down.");
+  type("Mine.");
+  await assert.rejects(session.saving.flush());
   server.failure = null;
-  await session.open("b");
-  assert.deepEqual(server.saves, [["a", "autosave", "Mine."]]);
+  context.mock.timers.tick(60_000);
+  await new Promise(setImmediate);
+  assert.equal(session.state, "draft");
 });
 
-test("only units written blind are copied to a validation study", async () => {
-  for (const blind of [true, false]) {
-    const { session, type } = await start();
-    session.case.blind = blind;
-    type("Mine.");
-    await session.submit();
-    session.case.blind = true;
-    session.remove();
-    session.copyLastBlind();
-    assert.equal(session.unit?.text, blind ? "Mine." : undefined);
-  }
+test("the unit that was merged into stays active", async (context) => {
+  const { session } = await start(context);
+  session.pick(2);
+  ACTIONS.Merge.run(session);
+  session.pick(1);
+  assert.deepEqual([session.active, session.edit.units.length], [2, 1]);
 });
 
-test("an empty queue says so", async () => {
-  const { server, session } = await start();
+test("a proposal is shown before it is accepted, and Delete takes the lesion that is picked", async (context) => {
+  const { session } = await start(context);
+  const accepted = () => session.edit.lesions.map((lesion) => lesion.accepted);
+  ACTIONS["Accept the lesion"].run(session);
+  assert.deepEqual([session.picked, accepted()], [1, [false, false]]);
+  ACTIONS["Accept the lesion"].run(session);
+  session.remove();
+  assert.deepEqual([accepted(), session.edit.units.length], [[true], 2]);
+});
+
+test("an empty queue says so", async (context) => {
+  const { server, session } = await start(context);
   server.queue = [];
   await session.submit();
-  assert.equal(session.message.kind, "empty");
+  assert.equal(session.message.text, EMPTY_QUEUE);
 });

@@ -5,7 +5,6 @@ import pytest
 from label_app.annotators import Users
 from label_app.settings import read_pacs
 from radcarve.cli import main
-from radcarve.errors import RadCarveError
 from tests.conftest import ROOT
 from tests.label_app.server import write_phantoms
 from tests.monai_app.node.peers import LOOPBACK
@@ -17,8 +16,8 @@ from tests.monai_app.node.peers import LOOPBACK
         ([], "give --studies"),
         (["--studies", "absent"], "neither a folder nor"),
         (["--studies", "studies", "--host", "192.0.2.1"], "needs --users and --certificate"),
-        (["--studies", "studies", "--users", "absent"], "cannot read the users file"),
-        (["--studies", "studies", "--train-every", "0"], "--train-every: Input should be greater than 0"),
+        (["--studies", "studies", "--users", "absent"], "cannot read absent"),
+        (["--studies", "studies", "--train-every", "0"], "--train-every must be more than 0"),
         (["--studies", "studies", "--workspace", "."], "inside the workspace"),
         (["--studies", "studies", "--certificate", "studies/0.png"], "must be PEM"),
         (["--rollback"], "is not a workspace"),
@@ -52,6 +51,14 @@ def test_a_user_who_is_removed_is_out_at_once(tmp_path):
     assert users.verify("first", "a test password") and not users.verify("first", "another")
     users.path.write_text("")
     assert not users.verify("first", "a test password")
-    users.path.write_text("first:plain text\n")
-    with pytest.raises(RadCarveError, match="line 1"):
-        users.read()
+
+
+def test_a_bad_line_shuts_out_nobody_else(tmp_path, caplog):
+    users = Users(tmp_path / "users")
+    bad = f"# a note\nsecond:plain text\n:nameless\nthird:$2b$12${'z' * 53}\n"
+    users.path.write_text(bad)
+    users.add("first", "a test password")
+    assert users.path.read_text().startswith(bad)
+    assert users.verify("first", "a test password")
+    assert not users.verify("second", "plain text") and not users.verify("third", "a test password")
+    assert [message.split(", ")[1].split(" is")[0] for message in caplog.messages] == ["line 2", "line 3"]

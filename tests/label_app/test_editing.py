@@ -1,15 +1,20 @@
 """The editing logic of the Slicer module, and under Node that of the OHIF panel."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from label_app.slicer.radcarve_slicer import editing
+from label_app import search_terms
+from label_app.slicer.radcarve_slicer import editing, search
+from radcarve.anatomy.pruning import RULES
+from radcarve.language.vocabulary import load_vocabulary
 
 HERE = Path(__file__).parent
 TABLE = json.loads((HERE / "editing_cases.json").read_text())
+ANATOMY, FINDINGS = search_terms.regions(load_vocabulary(), RULES), search_terms.findings(load_vocabulary())
 
 
 def edit_of(units):
@@ -19,7 +24,7 @@ def edit_of(units):
 @pytest.mark.parametrize("case", TABLE["cases"], ids=lambda case: case["name"])
 def test_units(case):
     edit, (name, *arguments) = edit_of(case["before"]), case["call"]
-    assert getattr(editing, name)(edit, TABLE["anatomy"], *arguments) == edit_of(case["after"])
+    assert getattr(editing, name)(edit, ANATOMY, *arguments) == edit_of(case["after"])
     assert edit == edit_of(case["before"])
 
 
@@ -29,7 +34,31 @@ def test_boxes(case):
     assert edit["boxes"].get("spine") == case["stored"]
 
 
+@pytest.mark.parametrize("case", TABLE["lesions"], ids=lambda case: case["name"])
+def test_lesions(case):
+    before, after = (
+        {"lesions": [dict(zip(("id", "finding", "box", "accepted"), each, strict=True)) for each in case[when]]}
+        for when in ("before", "after")
+    )
+    name, *arguments = case["call"]
+    image = [{"columns": 100, "rows": 50}] if len(arguments) > 1 else []
+    assert getattr(editing, f"{name}_lesion")(before, *arguments, *image) == after
+
+
+@pytest.mark.parametrize(("typed", "first"), TABLE["first_region"].items())
+def test_region_search(typed, first):
+    assert next(iter(search.find_regions(ANATOMY, typed)), None) == first
+
+
+@pytest.mark.parametrize(("typed", "first"), TABLE["first_finding"].items())
+def test_finding_search(typed, first):
+    assert next(iter(search.find_findings(FINDINGS, typed)), None) == first
+
+
 @pytest.mark.parametrize("name", ["editing", "session"])
-def test_the_panel_logic(name, program):
-    result = subprocess.run([program("node"), "--test", HERE / f"{name}.test.mjs"], capture_output=True, text=True)
+def test_the_panel_logic(name, program, tmp_path):
+    (tmp_path / "terms.json").write_text(json.dumps({"anatomy": ANATOMY, "findings": FINDINGS}))
+    command = [program("node"), "--test", HERE / f"{name}.test.mjs"]
+    environment = {**os.environ, "RADCARVE_TERMS": str(tmp_path / "terms.json")}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout

@@ -4,9 +4,11 @@ import json
 import subprocess
 
 import highdicom as hd
+import pytest
 import requests
 import trustme
 
+from label_app.slicer.radcarve_slicer.client import Client, ServerError
 from radcarve.export.dicom import encode
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
 from tests.label_app.server import COMMAND, Server
@@ -36,6 +38,12 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
             token = server.call("POST", "/auth/token", data={"username": NAME, "password": PASSWORD}, **trusting)
             header = {"Authorization": f"{token['token_type']} {token['access_token']}"}
             assert server.call("GET", "/datastore/", headers=header, **trusting)["total"] == 1
+
+            with pytest.raises(ServerError, match="give its certificate authority"):
+                Client(server.url, NAME, PASSWORD).call("GET", "/radcarve/status", patience=240)
+            slicer = Client(server.url, NAME, PASSWORD, str(tmp_path / "ca.pem"))
+            users.write_text(f"no hash on this line\n{users.read_text()}")
+            assert slicer.call("GET", "/radcarve/status", patience=240)["user"] == NAME
 
             study = server.call("POST", "/activelearning/random", **login)["id"]
             edit = server.call("GET", f"/radcarve/studies/{study}", **login)["edit"]

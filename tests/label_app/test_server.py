@@ -94,6 +94,20 @@ def test_a_stale_edit_conflicts_and_history_stays(server, edit):
     assert [(each["annotator"], each["skip_reason"]) for each in history] == [("first", None), ("second", "unsure")]
 
 
+def test_a_label_that_is_sent_twice_is_stored_once(server, edit):
+    assert [server.save(edit).json()["revision"] for _ in range(2)] == [1, 1]
+    assert server.save(edit, by="second").status_code == 409
+
+
+def test_a_truncated_file_stops_nobody(server, edit):
+    draft = server.workspace / "drafts" / edit["draft"] / f"{edit['study']}.json"
+    whole = draft.read_text()
+    draft.write_text(whole[:100])
+    (server.workspace / "training.json").write_text('{"schema_version": 1, "sta')
+    assert server.save(edit).ok and server.status()["training"]["state"] == "idle"
+    assert draft.read_text() == whole
+
+
 def test_a_bad_label_is_refused_with_its_cause(server, edit):
     for change, cause in [
         ({"units": [{"id": 1, "regions": ["left lng"]}]}, "did you mean 'left lung'"),
@@ -106,8 +120,13 @@ def test_a_bad_label_is_refused_with_its_cause(server, edit):
         ({"draft": "0" * 64}, "made no draft"),
         ({"draft": "../labels"}, "draft"),
         ({"skip_reason": " "}, "needs a reason"),
-        ({"schema_version": 2}, "schema_version"),
-        ({"unit": []}, "unit: Extra"),
+        ({"schema_version": 2}, "`schema_version` must be 1"),
+        ({"unit": []}, "`unit` is not a field that the server knows"),
+        ({"units": [{**UNITS[0], "text": "a" * 2001}]}, "the text of unit 1 is longer than 2000 characters"),
+        ({"boxes": {"spine": [0, "x", 5, 9]}}, "number 2 of the box of the spine must be a number"),
+        ({"lesions": [{"id": 1, "box": [0, 0, 5, 9]}]}, "`finding` of lesion 1 is missing"),
+        ({"lesions": [{"id": 1, "finding": "nodul", "box": [0, 0, 5, 9]}]}, "did you mean 'nodule'"),
+        ({"lesions": [{"id": 1, "finding": "mass", "box": [0, 0, 5, 900]}]}, "the mass leaves the image"),
     ]:
         response = server.save(edit | change)
         assert response.status_code == 400 and cause in response.text, change
@@ -142,7 +161,10 @@ def test_scoring_covers_the_pool_and_uncertainty_takes_the_highest(server):
     )
     studies = server.studies()
     assert [info["name"] for info in studies.values() if info["uncertainty"] is None] == ["cut.png"]
-    assert [study["name"] for study in server.call("GET", "/radcarve/refused")] == ["cut.png"]
+    assert [study["name"] for study in server.call("GET", "/radcarve/refused")] == ["cut.png", "notes.txt"]
+    counts = server.status()["studies"]
+    assert counts["files"] == sum(counts[each] for each in ("completed", "skipped", "remaining", "refused", "left_out"))
+    assert (counts["files"], counts["unchecked"]) == (27, 0)
     taken = [studies[server.next(f"uncertain {number}", "uncertainty")] for number in range(5)]
     scores = [info["uncertainty"] for info in taken if not info["blind"]]
     assert scores == sorted(scores, reverse=True) and scores[0] > scores[-1]

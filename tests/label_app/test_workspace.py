@@ -1,55 +1,28 @@
-"""The workspace, the worklist and training, without a server."""
+"""The workspace, the worklist and the warnings, without a server."""
 
 import shutil
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
 
-import radcarve
-from label_app.checks import warnings
+from label_app.checks import WHOLE, is_about, warnings
 from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound, PacsError
-from label_app.learning import gate, training
 from label_app.learning.exporting import export
-from label_app.settings import Settings
-from label_app.store import labels
-from label_app.store.workspace import Workspace
+from label_app.learning.readiness import obstacle
+from label_app.server.service import import_model
+from label_app.store import labels, sources
 from label_app.worklist import Worklist
-from radcarve.cli import main
+from monai_app.node.config import StowRs
+from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.reporting.label import Edit, LabelUnit, Reviewed, first_edit
+from radcarve.reporting.label import Edit, LabelUnit, Lesion, Reviewed
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.supervision import units_of
 from tests.label_app.server import write_phantoms
-from tests.monai_app.node.peers import chest, make_image, save
-
-UNITS = (
-    LabelUnit(id=101, regions=("right lung", "left lung"), text="No pleural effusion."),
-    LabelUnit(id=102, regions=("left lung", "cardiac silhouette"), text="Stable cardiomegaly."),
-)
-
-
-def open_workspace(folder, tiny, **settings):
-    workspace = Workspace(Settings(studies=folder / "studies", workspace=folder / "workspace", **settings))
-    if not workspace.versions.all():
-        workspace.versions.add(tiny, radcarve.load(tiny).info, "imported")
-    workspace.refresh()
-    return workspace
-
-
-def finish(workspace, drafter, study, **changes):
-    edit = first_edit(study, drafter.report(study), workspace.is_blind(study))
-    return workspace.submit(edit.model_copy(update={"units": UNITS, **changes}), "first")
-
-
-@pytest.fixture
-def labelled(tmp_path, tiny):
-    write_phantoms(tmp_path / "studies", 6)
-    workspace = open_workspace(tmp_path, tiny)
-    drafter = Drafter(workspace)
-    for study in workspace.catalogue.studies:
-        finish(workspace, drafter, study)
-    return workspace
+from tests.label_app.workspaces import UNITS, finish, open_workspace
+from tests.monai_app.node.peers import chest, make_image, save, wait_for
 
 
 def test_a_label_follows_its_image_and_never_another(labelled, tmp_path, tiny):
@@ -118,29 +91,116 @@ def test_a_study_that_cannot_be_fetched_does_not_block_the_queue(tmp_path, tiny,
     assert worklist.next("second", "random") == broken
 
 
-def test_a_damaged_dicom_file_is_listed_with_its_cause(tmp_path, tiny):
-    (tmp_path / "studies").mkdir()
-    whole = save(make_image(Modality="CT"), tmp_path / "studies/ct").read_bytes()
-    (tmp_path / "studies/cut").write_bytes(whole[:150])
+def test_every_file_is_a_study_or_is_left_out_with_its_cause(tmp_path, tiny):
+    studies = write_phantoms(tmp_path / "studies", 1)
+    whole = save(make_image(Modality="CT"), studies / "ct").read_bytes()
+    save(make_image(PatientAge="009Y"), studies / "child")
+    for name, content in {"cut": whole[:150], "empty.dcm": b"", "junk.png": b"junk", "notes.txt": b"a"}.items():
+        (studies / name).write_bytes(content)
+    shutil.copy(studies / "0.png", studies / "(copy).png")
+    (studies / "link").symlink_to("nowhere")
+    catalogue = open_workspace(tmp_path, tiny).catalogue
+    assert {study.name for study in catalogue.studies.values()} == {"0.png", "cut"}  # Its header reads.
+    assert {each.name: each.code for each in catalogue.left_out} == {
+        "ct": "not-a-radiograph",
+        "child": "child",
+        "empty.dcm": "truncated",
+        "junk.png": "corrupt",
+        "notes.txt": "not-an-image",
+        "(copy).png": "duplicate",
+        "link": "broken-link",
+    }
+
+
+def test_a_refusal_is_found_unasked_outlasts_the_model_and_frees_its_place(tmp_path, tiny):
+    studies = write_phantoms(tmp_path / "studies", 7)
+    whole = (studies / "0.png").read_bytes()
+    for size in range(200, 214):
+        (studies / f"cut {size}.png").write_bytes(whole[:size])
+    workspace = open_workspace(tmp_path, tiny, validation_size=2, strategy="random")
+
+    def set_aside():
+        return [workspace.catalogue[study].name for study in workspace.catalogue.validation.studies]
+
+    assert any("cut" in name for name in set_aside())
+    worklist = Worklist(workspace, Drafter(workspace))
+    worklist.start()
+    wait_for(lambda: len(workspace.checked()) == 21)
+    worklist.stop()
+    assert len(set_aside()) == 2 and not any("cut" in name for name in set_aside())
+    serving = workspace.versions.serving()
+    workspace.versions.add(tiny, serving.model.model_copy(update={"sha256": "1" * 64}), "", replaces=serving)
+    assert (len(workspace.refusals()), len(workspace.unfinished())) == (14, 7)
+
+
+def test_what_can_be_made_again_is_and_the_rest_is_set_aside(labelled, tmp_path, tiny):
+    kept, lost = [study for study in labelled.labels.latest if not labelled.is_blind(study)][:2]
+    finish(labelled, Drafter(labelled), kept, revision=1, units=UNITS[:1])
+    labelled.labels.hold(kept, "second")
+    (labelled.folder / "verdicts").mkdir()
+    damaged = [labelled.labels.path(kept, 2), labelled.labels.path(lost, 1), *labelled.folder.glob("work/*")]
+    damaged += [labelled.folder / f"{name}.json" for name in ("validation", "models")]
+    serving = labelled.versions.serving().model
+    for path in (*damaged, labelled.folder / "studies.json", *labelled.folder.glob("drafts/*/*")):
+        path.write_bytes(path.read_bytes()[:40])
+
+    reopened = open_workspace(tmp_path, tiny)
+    assert (reopened.unfinished(), reopened.labels.revision(kept)) == ([lost], 1)
+    assert reopened.catalogue.validation == labelled.catalogue.validation
+    assert [(version.model, version.imported) for version in reopened.versions.all()] == [(serving, True)]
+    assert Drafter(reopened).draft_of(reopened.labels.latest[kept]).model == serving
+    assert {(labelled.folder / name.rsplit(".", 2)[0]) for name in reopened.damaged()} == set(damaged)
+
+
+def test_a_file_from_a_later_release_is_left_alone(labelled, tmp_path, tiny):
+    path = labelled.labels.path(next(iter(labelled.labels.latest)), 1)
+    path.write_text(path.read_text().replace('"schema_version": 1', '"schema_version": 2'))
+    with pytest.raises(RadCarveError, match="later release"):
+        open_workspace(tmp_path, tiny)
+    assert path.exists()
+
+
+def test_the_advice_for_blocked_training_unblocks_it(tmp_path, tiny):
+    def advice(**settings):
+        return obstacle(open_workspace(tmp_path, tiny, **settings), load_vocabulary())
+
+    write_phantoms(tmp_path / "studies", 2)
+    assert "add images of new patients" in advice() and "--validation-size" not in advice()
+    write_phantoms(tmp_path / "studies", 3)
+    assert advice(validation_size=0).endswith("restart with a --validation-size above 0.")
     workspace = open_workspace(tmp_path, tiny)
-    (study,) = workspace.catalogue.studies.values()
-    assert study.name == "cut" and "cut short" in Drafter(workspace).draft(study.id).refusal.message
+    (blind,), drafter = workspace.catalogue.validation.studies, Drafter(workspace)
+    workspace.labels.hold(blind, "second")
+    assert advice() == "1 of the 1 validation studies still need a label. second holds 1."
+    finish(workspace, drafter, blind, units=UNITS[:1])
+    assert "no label to train on" in advice()
+    finish(workspace, drafter, workspace.unfinished()[0])
+    assert "states a finding. Reopen" in advice() and "--validation-size" not in advice()
+    finish(workspace, drafter, blind, revision=1)
+    assert advice() is None
 
 
-@pytest.mark.parametrize(("set_f1", "recalled", "state"), [(0.5, 2, "replaced"), (0.49, 3, "kept"), (0.9, 1, "kept")])
-def test_only_a_model_that_is_no_worse_serves(labelled, monkeypatch, set_f1, recalled, state, capsys):
-    def measure(model, samples, _):
-        assert {sample.id for sample in samples} == set(labelled.catalogue.validation.studies)
-        figures = (set_f1, recalled) if "labels" in model.info.version else (0.5, 2)
-        return gate.Figures(set_f1=figures[0], recalled=figures[1], findings=3, false_findings=0)
+def test_a_model_that_is_given_again_serves_or_says_why_not(labelled, tiny, capsys):
+    versions = labelled.versions
+    first = versions.serving()
+    other = first.model.model_copy(update={"sha256": "1" * 64})
+    trained = versions.add(tiny, other, "", replaces=first)
+    import_model(versions, tiny, "cpu")
+    assert versions.serving() == trained and "--rollback 1" in capsys.readouterr().out
+    versions.add(tiny, other, "imported")
+    import_model(versions, tiny, "cpu")
+    assert versions.serving() == first and "serves again" in capsys.readouterr().out
 
-    monkeypatch.setattr(training, "measure", measure)
-    drafter = Drafter(labelled)
-    first = drafter.model.info
-    assert training.train(labelled).state == state
-    assert (drafter.model.info != first) == (state == "replaced")
-    assert main(["label", "--workspace", str(labelled.folder), "--rollback"]) == (0 if state == "replaced" else 2)
-    assert drafter.model.info == first
+
+def test_a_search_asks_for_pages_of_at_most_200(tmp_path, monkeypatch):
+    class Capped:
+        def search_for_instances(self, limit, offset, **_):
+            assert limit <= 200
+            uids = ("0020000D", "0020000E", "00080018")
+            return [{tag: {"vr": "UI", "Value": [f"1.{n}"]} for tag in uids} for n in range(450)[offset:][:limit]]
+
+    monkeypatch.setattr(sources, "dicomweb", lambda _: nullcontext(Capped()))
+    assert len(list(sources.Web(StowRs(protocol="stow-rs", url="http://127.0.0.1:1"), tmp_path).scan({}))) == 450
 
 
 def test_a_model_judged_against_one_that_no_longer_serves_is_refused(labelled, tiny):
@@ -151,15 +211,6 @@ def test_a_model_judged_against_one_that_no_longer_serves_is_refused(labelled, t
     with pytest.raises(Conflict):
         versions.add(tiny, first.model, "", replaces=second)
     assert (versions.roll_back(2), versions.base()) == (second, first)
-
-
-@pytest.mark.parametrize(
-    ("stated", "agrees"),
-    [("Left basilar atelectasis.", True), ("Basilar opacity.", True), ("Right basilar opacity.", False)],
-)
-def test_a_finding_on_the_wrong_side_is_not_recalled(stated, agrees):
-    (wanted,), (found,) = (gate.findings_in([text], load_vocabulary()) for text in ("Left lung opacity.", stated))
-    assert gate.agree(wanted, found) == agrees
 
 
 @pytest.mark.parametrize(
@@ -180,3 +231,33 @@ def test_warnings(regions, text, warning):
     edit = Edit(study="a", draft="0" * 64, boxes=boxes, units=[LabelUnit(id=1, regions=regions, text=text)])
     found = warnings(edit, 100, load_vocabulary()).get(1, [])
     assert [warning in message for message in found] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted", "warning"),
+    [
+        ("", False, "No unit has any text"),
+        ("Left lung nodule.", True, None),
+        ("No nodule.", False, None),
+        ("No nodule.", True, "no sentence states it"),
+        ("Right lung nodule.", True, "on the patient's left"),
+    ],
+)
+def test_warnings_about_the_whole_label(text, accepted, warning):
+    lesion = Lesion(id=1, finding="nodule", box=(70, 10, 80, 20), accepted=accepted)
+    edit = Edit(study="a", draft="0" * 64, units=[LabelUnit(id=1, regions=[], text=text)], lesions=[lesion])
+    found = warnings(edit, 100, load_vocabulary()).get(WHOLE, [])
+    assert [warning in message for message in found] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("sentence", "fits"),
+    [
+        ("No pleural effusion.", True),
+        ("No acute cardiopulmonary abnormality.", True),
+        ("Heart size is normal.", False),
+        ("The lungs are clear and the heart is enlarged.", False),
+    ],
+)
+def test_regenerated_text_must_be_about_its_set(sentence, fits):
+    assert is_about(sentence, frozenset({"right lower lung zone", "left lung"}), load_vocabulary()) == fits

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import base64
 import json
-import secrets
+import ssl
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import quote, urlsplit
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.parse import quote, urlencode, urlsplit
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import numpy as np
+
+QUICK, SLOW = 10, 120
+"""How many seconds an answer may take. The longer wait is for those that need the model or the PACS."""
 
 
 class ServerError(Exception):
     def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message[:1].upper() + message[1:])
+        super().__init__(message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else "."))
         self.status = status
 
 
 class Client:
-    def __init__(self, url: str, annotator: str, password: str = "") -> None:
+    def __init__(self, url: str, annotator: str, password: str = "", authority: str = "") -> None:
+        """`authority` is a PEM file with a certificate authority to trust, beside the system's."""
         self.url = url.strip().rstrip("/")
         if urlsplit(self.url).scheme not in ("http", "https"):
             raise ServerError("give the server's address as it printed it, such as http://127.0.0.1:8000")
@@ -30,25 +34,38 @@ class Client:
         self._headers = {"X-Annotator": quote(annotator)}
         if password:
             self._headers["Authorization"] = "Basic " + base64.b64encode(f"{annotator}:{password}".encode()).decode()
+        context = ssl.create_default_context()
+        try:
+            if authority := authority.strip().strip('"'):
+                context.load_verify_locations(authority)
+        except OSError as error:
+            cause = "it holds no certificate in PEM" if isinstance(error, ssl.SSLError) else error.strerror
+            raise ServerError(f"cannot use the certificate authority {authority}: {cause}") from None
+        # Patient data goes through no proxy from the environment.
+        self._opener = build_opener(ProxyHandler({}), HTTPSHandler(context=context))
 
-    def call(self, method: str, path: str, content: object = None) -> Any:
+    def call(self, method: str, path: str, content: object = None, patience: float = QUICK) -> Any:
         body = None if content is None else json.dumps(content).encode()
-        return json.loads(self._request(method, path, body, "application/json")[0])
+        return self._json(method, path, body, "application/json", patience)
 
-    def send_form(self, method: str, path: str, field: str, content: object, as_file: bool = False) -> Any:
-        boundary, name = secrets.token_hex(16), f'name="{field}"' + ('; filename="label.json"' if as_file else "")
-        body = f"--{boundary}\r\nContent-Disposition: form-data; {name}\r\n\r\n{json.dumps(content)}\r\n--{boundary}--"
-        return json.loads(self._request(method, path, body.encode(), f"multipart/form-data; boundary={boundary}")[0])
+    def describe(self, study: str, regions: list[str], boxes: dict[str, Any]) -> Any:
+        form = urlencode({"params": json.dumps({"regions": regions, "boxes": boxes})}).encode()
+        return self._json("POST", f"/infer/describe?image={study}", form, "application/x-www-form-urlencoded", SLOW)
 
     def pixels(self, study: str) -> np.ndarray:
-        content, headers = self._request("GET", f"/radcarve/studies/{study}/pixels", None, "application/json")
+        content, headers = self._request("GET", f"/radcarve/studies/{study}/pixels", None, "application/json", SLOW)
         return np.frombuffer(content, "<u2").reshape(int(headers["X-Rows"]), int(headers["X-Columns"]))
 
-    def _request(self, method: str, path: str, body: bytes | None, kind: str) -> tuple[bytes, Any]:
+    def _json(self, method: str, path: str, body: bytes | None, kind: str, patience: float) -> Any:
+        try:
+            return json.loads(self._request(method, path, body, kind, patience)[0])
+        except ValueError:
+            raise ServerError(f"{self.url} does not answer as a RadCarve server does") from None
+
+    def _request(self, method: str, path: str, body: bytes | None, kind: str, patience: float) -> tuple[bytes, Any]:
         request = Request(self.url + path, body, {**self._headers, "Content-Type": kind}, method=method)
         try:
-            # Patient data goes through no proxy from the environment.
-            with build_opener(ProxyHandler({})).open(request, timeout=300) as response:
+            with self._opener.open(request, timeout=patience) as response:
                 return response.read(), response.headers
         except HTTPError as error:
             try:
@@ -57,4 +74,10 @@ class Client:
                 detail = f"HTTP status {error.code}"
             raise ServerError(detail, error.code) from None
         except (OSError, ValueError, HTTPException) as error:
-            raise ServerError(f"{self.url} does not answer ({getattr(error, 'reason', error)})") from None
+            cause = getattr(error, "reason", error)
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                advice = "If your hospital signs its own certificates, give its certificate authority's file"
+                raise ServerError(
+                    f"the server's certificate is not trusted ({cause.verify_message}). {advice}"
+                ) from None
+            raise ServerError(f"{self.url} does not answer ({cause})") from None

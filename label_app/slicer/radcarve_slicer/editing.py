@@ -6,16 +6,17 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from .search import Anatomy, side_of
+
 Edit = dict[str, Any]
 Unit = dict[str, Any]
-Anatomy = dict[str, dict[str, Any]]
 
 _FIRST_NEW_ID = 101
-"""Above any id that a draft has, so that a new unit is never taken for a drafted one."""
+"""Above any id that a draft has, so that a new unit or lesion is never taken for a drafted one."""
 
 
-def new_id(edit: Edit) -> int:
-    return max([_FIRST_NEW_ID, *(unit["id"] + 1 for unit in edit["units"])])
+def new_id(items: Iterable[dict[str, Any]]) -> int:
+    return max([_FIRST_NEW_ID, *(item["id"] + 1 for item in items)])
 
 
 def toggle(edit: Edit, anatomy: Anatomy, unit_id: int, region: str, both_sides: bool = False) -> Edit:
@@ -44,7 +45,7 @@ def set_text(edit: Edit, unit_id: int, text: str) -> Edit:
 
 
 def add(edit: Edit) -> Edit:
-    return {**edit, "units": [*edit["units"], {"id": new_id(edit), "regions": [], "text": ""}]}
+    return {**edit, "units": [*edit["units"], {"id": new_id(edit["units"]), "regions": [], "text": ""}]}
 
 
 def remove(edit: Edit, unit_id: int) -> Edit:
@@ -52,7 +53,10 @@ def remove(edit: Edit, unit_id: int) -> Edit:
 
 
 def split(edit: Edit, anatomy: Anatomy, unit_id: int) -> Edit:
-    """By sentence; a single sentence by side; a single side by region."""
+    """By sentence; a single sentence by side; a single side by region.
+
+    A sentence about one side goes to that side alone.
+    """
 
     def change(unit: Unit) -> list[Unit]:
         sides = [
@@ -64,7 +68,12 @@ def split(edit: Edit, anatomy: Anatomy, unit_id: int) -> Edit:
             [{"regions": [region]} for region in unit["regions"]],
         ]
         parts: list[Unit] = next((way for way in ways if len(way) > 1), [{}])
-        return [{**unit, **part, "id": new_id(edit) + at - 1 if at else unit_id} for at, part in enumerate(parts)]
+        first = new_id(edit["units"])
+        units = [{**unit, **part, "id": first + at - 1 if at else unit_id} for at, part in enumerate(parts)]
+        if parts is ways[1] and (side := side_of(anatomy, unit["text"])):
+            owner = next((each for each in units if anatomy[each["regions"][0]]["side"] == side), units[0])
+            return [each if each is owner else {**each, "text": ""} for each in units]
+        return units
 
     return _replace(edit, unit_id, change)
 
@@ -75,18 +84,37 @@ def merge(edit: Edit, anatomy: Anatomy, unit_id: int, other_id: int) -> Edit:
         return edit
 
     def change(unit: Unit) -> list[Unit]:
-        text = " ".join(dict.fromkeys(_sentences(unit["text"]) + _sentences(other["text"])))
+        sentences = _sentences(unit["text"]) + _sentences(other["text"])
+        ended = (each if each[-1] in ".!?" else re.sub("[,;:]$", "", each) + "." for each in sentences)
+        text = " ".join(dict.fromkeys(each[0].upper() + each[1:] for each in ended))
         return [{"id": unit_id, "regions": _pruned(unit["regions"] + other["regions"], anatomy), "text": text}]
 
     return _replace(remove(edit, other_id), unit_id, change)
 
 
-def set_box(edit: Edit, region: str, box: Sequence[float], image: dict[str, Any]) -> Edit:
-    """The corners may come in any order. A box is cut to the image, and one with less than a pixel left is ignored."""
-    a, b, c, d = (round(min(max(box[at], 0), image["rows" if at % 2 else "columns"]), 1) for at in range(4))
-    if abs(c - a) < 1 or abs(d - b) < 1:
-        return edit
-    return {**edit, "boxes": {**edit["boxes"], region: [min(a, c), min(b, d), max(a, c), max(b, d)]}}
+def set_box(edit: Edit, region: str, given: Sequence[float], image: dict[str, Any]) -> Edit:
+    box = _fitted(given, image)
+    return {**edit, "boxes": {**edit["boxes"], region: box}} if box else edit
+
+
+def add_lesion(edit: Edit, finding: str, given: Sequence[float], image: dict[str, Any]) -> Edit:
+    lesion = {"id": new_id(edit["lesions"]), "finding": finding, "box": _fitted(given, image), "accepted": True}
+    return {**edit, "lesions": [*edit["lesions"], lesion]} if lesion["box"] else edit
+
+
+def accept_lesion(edit: Edit, lesion_id: int, **changes: Any) -> Edit:
+    lesions = [{**each, **changes, "accepted": True} if each["id"] == lesion_id else each for each in edit["lesions"]]
+    return {**edit, "lesions": lesions}
+
+
+def move_lesion(edit: Edit, lesion_id: int, given: Sequence[float], image: dict[str, Any]) -> Edit:
+    """To move a proposal is to accept it."""
+    box = _fitted(given, image)
+    return accept_lesion(edit, lesion_id, box=box) if box else edit
+
+
+def remove_lesion(edit: Edit, lesion_id: int) -> Edit:
+    return {**edit, "lesions": [each for each in edit["lesions"] if each["id"] != lesion_id]}
 
 
 def regions_at(edit: Edit, x: float, y: float) -> list[str]:
@@ -97,6 +125,12 @@ def regions_at(edit: Edit, x: float, y: float) -> list[str]:
         if x0 <= x <= x1 and y0 <= y <= y1
     }
     return sorted(areas, key=areas.__getitem__)
+
+
+def _fitted(box: Sequence[float], image: dict[str, Any]) -> list[float] | None:
+    """The corners may come in any order. A box is cut to the image, and one with less than a pixel left is no box."""
+    a, b, c, d = (round(min(max(box[at], 0), image["rows" if at % 2 else "columns"]), 1) for at in range(4))
+    return None if abs(c - a) < 1 or abs(d - b) < 1 else [min(a, c), min(b, d), max(a, c), max(b, d)]
 
 
 def _pruned(regions: Iterable[str], anatomy: Anatomy) -> list[str]:

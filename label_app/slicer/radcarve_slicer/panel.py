@@ -1,97 +1,89 @@
-"""The widgets. They use only setters and `property()`, which Slicer's PythonQt and PySide spell alike."""
+"""The module's panel: the connection, the queue, and the timers that save and poll."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from . import editing
 from .client import Client, ServerError
-from .scene import StudyScene, colour_of
+from .comparison import ComparisonView
+from .scene import StudyScene
 from .session import Session
+from .shelf import Shelf
+from .study_view import StudyView
+from .widgets import Widgets
 
 _AUTOSAVE_MS, _STATUS_MS = 500, 5000
+_RETRY_MS = 20_000
+"""Slicer stands still while it waits for an answer, so a server that gave none is left alone for longer."""
+_STATES = {
+    "untouched": "not changed",
+    "kept": "kept on this computer",
+    "unsaved": "NOT SAVED",
+    "draft": "draft saved, not submitted",
+    "submitted": "submitted",
+    "conflict": "in conflict",
+}
 
 
 class Panel:
-    def __init__(self, qt: Any, scene: Any, on_load: Callable[[Any], None]) -> None:
-        """`qt` holds Qt's classes, and `on_load` is to show a volume in the coronal view."""
-        self.qt, self._on_load = qt, on_load
+    def __init__(self, qt: Any, scene: Any, on_load: Callable[[Any], None], folder: Path) -> None:
+        """`qt` holds Qt's classes, `on_load` is to show a volume in the coronal view, and `folder` is the module's."""
+        self.qt, self._on_load, self.folder = qt, on_load, folder
         self.scene = StudyScene(scene, self._box_moved, self._clicked)
         self.session: Session
-        self.buttons: dict[str, Any] = {}
-        self._study, self._showing, self._merging, self._finished = "", False, False, list[str]()
-        self.root, self.queue, self.work = qt.QWidget(), qt.QWidget(), qt.QWidget()
-        self.message, self.status = self._label(), self._label()
-        self.url, self.name = self._field("Server"), self._field("Your name")
-        self.password = self._field("Password, if it has users")
-        self.url.setText("http://127.0.0.1:8000")
+        self._study, self._showing, self._undelivered = "", False, list[str]()
+        self._choices: list[tuple[str, Callable[[], None]]] = []
+        make = Widgets(qt, self._do)
+        self.buttons, self.view = make.buttons, StudyView(make)
+        self.comparison = ComparisonView(make, lambda choices: self.session.combine(choices), self._stop_comparing)
+        self.about, self.message, self.status = make.label(), make.label(), make.label()
+        self.url, self.name = make.field("Server"), make.field("Your name")
+        self.password = make.field("Password, if it has users")
+        self.authority = make.field("Certificate authority (a PEM file), if your hospital has its own")
         self.password.setEchoMode(qt.QLineEdit.Password)
+        self._settings = qt.QSettings(str(folder / "settings.ini"), qt.QSettings.IniFormat)
+        self._remembered = {"url": self.url, "name": self.name, "authority": self.authority}
+        for key, field in self._remembered.items():
+            field.setText(self._settings.value(key, "http://127.0.0.1:8000" if key == "url" else ""))
         self.labels = qt.QComboBox()
         self.labels.currentIndexChanged.connect(lambda at: self._do(lambda: self._reopen(at)))
-        training = [
-            self._button("Train", lambda: self.session.client.call("POST", "/train/", {})),
-            self._button("Cancel training", lambda: self.session.client.call("DELETE", "/train/")),
-        ]
-        self._fill(self.queue, [self._button("Next study", lambda: self.session.next()), self.labels], training)
-        self._build_work()
-        connect = [self.name, self.password, self._button("Connect", self._connect)]
-        self._fill(self.root, [self.url], connect, [self.work], [self.message], [self.queue], [self.status])
+        self.view.clicking.toggled.connect(self.scene.take_clicks)
+        self.queue = make.rows(
+            [make.button("Next study", lambda: self.session.next()), self.labels],
+            [
+                make.button("Train", lambda: self._train("POST")),
+                make.button("Cancel training", lambda: self._train("DELETE")),
+            ],
+        )
+        connect = [self.name, self.password, make.button("Connect", self._connect)]
+        parts = (self.about, self.view.root, self.comparison.root, self.message, self.queue, self.status)
+        self.root = make.rows([self.url], [self.authority], connect, *([part] for part in parts))
         self.queue.setEnabled(False)
-        self.work.setEnabled(False)
+        self.view.root.setEnabled(False)
         self._saver, self._poller = qt.QTimer(), qt.QTimer()
         self._saver.setSingleShot(True)
-        self._saver.timeout.connect(lambda: self._do(self.session.autosave, by_user=False))
+        self._saver.timeout.connect(lambda: self._do(self.session.flush, by_user=False))
         self._poller.timeout.connect(self._poll)
 
+    def leave(self) -> str:
+        """Save now. Returns what to warn the annotator of, if the server is left without their work."""
+        if not hasattr(self, "session"):
+            return ""
+        self._do(self.session.flush, by_user=False)
+        return {
+            "kept": "The server does not have your last changes. They are kept on this computer, and will be sent.",
+            "unsaved": f"Your last changes are not saved: neither the server nor {self.folder} would take them.",
+            "conflict": "This study has two versions. Both are kept until you combine them.",
+        }.get(self.session.state, "")
+
     def close(self) -> None:
-        if self._study:
-            self._do(self.session.autosave, by_user=False)
         self._saver.stop()
         self._poller.stop()
         self.scene.clear()
-
-    def _build_work(self) -> None:
-        qt, button = self.qt, self._button
-        self.about, self.units, self.warnings = self._label(), qt.QListWidget(), self._label()
-        self.region, self.text, self.reason = self._field("Region"), self._field("Text"), self._field("Why skip it?")
-        self.both, self.clicking = qt.QCheckBox("Both sides"), qt.QCheckBox("Click the image")
-        self.reviewed = {part: qt.QCheckBox(f"I reviewed the {part}") for part in ("boxes", "sets", "text")}
-        self.units.setWordWrap(True)
-        self.units.currentRowChanged.connect(lambda row: self._do(lambda: self._pick(row)))
-        self.region.returnPressed.connect(lambda: self._do(self._toggle_typed))
-        self.text.textEdited.connect(lambda text: self._do(lambda: self._change(editing.set_text, text, kind="text")))
-        self.clicking.toggled.connect(self.scene.take_clicks)
-        for box in self.reviewed.values():
-            box.toggled.connect(lambda _: self._do(self._review))
-        self._fill(
-            self.work,
-            [self.about],
-            [self.units],
-            [self.region, self.both, self.clicking],
-            [self.text, button("Regenerate", lambda: self.session.regenerate(), "Ctrl+G")],
-            [self.warnings],
-            [
-                button("New", lambda: self.session.add()),
-                button("Delete", lambda: self._change(editing.remove)),
-                button("Split", lambda: self.session.change(editing.split(*self._active()))),
-                button("Merge", self._start_merge),
-                button("Mirror", lambda: self.session.change(editing.mirror(*self._active()))),
-            ],
-            [
-                button("Undo", lambda: self.session.travel(-1)),
-                button("Redo", lambda: self.session.travel(1)),
-                button("Send to PACS", lambda: self.session.send()),
-                button("Load theirs", lambda: self.session.resolve(keep_mine=False)),
-                button("Keep mine", lambda: self.session.resolve(keep_mine=True)),
-            ],
-            list(self.reviewed.values()),
-            [
-                self.reason,
-                button("Skip", lambda: self.session.finish(self.reason.property("text"))),
-                button("Accept and next", lambda: self.session.submit(), "Ctrl+Return"),
-            ],
-        )
 
     def _do(self, action: Callable[[], object], by_user: bool = True) -> None:
         """Every signal comes through here, so that a refusal is shown and the widgets follow the session."""
@@ -107,154 +99,129 @@ class Panel:
         self._showing = True
         try:
             if hasattr(self, "session") and self.session.case:
+                message = message or self.session.saving.problem
+                self._save_soon()
                 self._show()
-                if by_user and not self.session.saved:
-                    self._saver.start(_AUTOSAVE_MS)
         except ServerError as error:
-            message = str(error)
+            message = f"The image did not load. {error} Press Next study to try again."
         finally:
             self._showing = False
         self.message.setText(message)
 
+    def _save_soon(self) -> None:
+        saving = self.session.saving
+        if saving.is_due and not (saving.problem and self._saver.isActive()):
+            self._saver.start(_RETRY_MS if saving.problem else _AUTOSAVE_MS)
+
     def _show(self) -> None:
-        session, case = self.session, self.session.case
+        session, case, view = self.session, self.session.case, self.view
+        self._show_about()
         if case["study"] != self._study or not self.scene.volume.GetScene():
-            self.work.setEnabled(False)  # Until its own image is up, a study cannot be accepted.
-            self.clicking.setChecked(False)
+            view.root.setEnabled(False)  # Until its own image is up, a study cannot be accepted.
+            view.clicking.setChecked(False)
             self.scene.load(session.client.pixels(case["study"]), case)
             self._on_load(self.scene.volume)
-            self._study, self._merging = case["study"], False
-            self.reason.clear()
+            self._study, view.merging = case["study"], False
+            view.reason.clear()
             self._poll()
-        self.work.setEnabled(True)
-        self.scene.show(session.edit, session.active)
-        blind = ["Validation study: it judges new models, so write its units yourself."] if case["blind"] else []
-        unseen = [f"The model does not assess: {', '.join(case['not_assessed'])}."] if case["not_assessed"] else []
-        self.about.setText("\n".join([case["name"], *blind, *case["notices"], *unseen]))
-        self._show_units()
-        text = session.unit["text"] if session.unit else ""
-        if self.text.property("text") != text:
-            self.text.setText(text)
-        draw = [f"Tick 'Click the image', then click two corners of the {session.unboxed}."] if session.unboxed else []
-        self.warnings.setText("\n".join(session.warnings.get(str(session.active), []) + draw))
-        for part, box in self.reviewed.items():
-            box.setChecked(session.edit["reviewed"][part])
-        self.buttons["Regenerate"].setEnabled(not case["blind"])
-        self.buttons["Send to PACS"].setEnabled(bool(case["can_send"] and case["label"]))
-        for name in ("Load theirs", "Keep mine"):
-            self.buttons[name].setVisible(case["stale"])
+        view.root.setEnabled(True)
+        view.root.setVisible(not session.saving.comparison)
+        self.comparison.show(session.saving.comparison, session.state == "conflict")
+        self.scene.show(session.edit, session.active, session.picked)
+        view.show()
 
-    def _show_units(self) -> None:
-        session, units = self.session, self.session.edit["units"]
-        while self.units.property("count") > len(units):
-            self.units.takeItem(0)
-        for row, unit in enumerate(units):
-            if row == self.units.property("count"):
-                self.units.addItem("")
-            doubt = unit["id"] in session.case["needs_review"] or str(unit["id"]) in session.warnings
-            swatch = self.qt.QPixmap(12, 12)
-            swatch.fill(self.qt.QColor(colour_of(unit["id"])))
-            self.units.item(row).setIcon(self.qt.QIcon(swatch))
-            self.units.item(row).setText(f"{'[check] ' if doubt else ''}{', '.join(unit['regions'])}\n{unit['text']}")
-        self.units.setCurrentRow(units.index(session.unit) if session.unit else -1)
+    def _show_about(self) -> None:
+        case = self.session.case
+        label = case["label"]
+        lines = [
+            f"{case['name']}: {_STATES[self.session.state]}",
+            label and f"{'Skipped' if label['skip_reason'] else 'Submitted'} by {label['annotator']}.",
+            case["company"],
+            case["blind"] and "Validation study: it judges new models, so write its units yourself.",
+            *case["notices"],
+            case["not_assessed"] and f"The model does not assess: {', '.join(case['not_assessed'])}.",
+        ]
+        self.about.setText("\n".join(line for line in lines if line))
 
     def _poll(self) -> None:
+        session = self.session
         try:
-            status, labels = (self.session.client.call("GET", f"/radcarve/{name}") for name in ("status", "labels"))
+            routes = (f"status?study={self._study}", "unsubmitted", "labels")
+            status, drafts, labels = (session.client.call("GET", f"/radcarve/{route}") for route in routes)
         except ServerError as error:
             self.status.setText(str(error))
+            self._poller.start(_RETRY_MS)
             return
-        training = status["training"]["message"] or status["training"]["obstacle"] or ""
-        counts = "{completed} labelled, {skipped} skipped, {remaining} to do".format(**status["studies"])
-        self.status.setText("\n".join([counts, "Model {number}: {name} {version}".format(**status["model"]), training]))
-        if not self.labels.property("count") or self._finished != [label["study"] for label in labels]:
-            self._finished = [label["study"] for label in labels]
+        self._poller.start(_STATUS_MS)
+        training, studies = status["training"], status["studies"]
+        running = training["state"] == "running"
+        lines = [
+            "{files} files: {completed} labelled, {skipped} skipped, {remaining} to do".format(**studies)
+            + f", {studies['refused'] + studies['left_out']} not offered",
+            "Model {number}: {name} {version}".format(**status["model"]),
+            training["message"],
+            not running and training["obstacle"],
+            *self._undelivered,
+        ]
+        self.status.setText("\n".join(line for line in lines if line))
+        self.buttons["Train"].setEnabled(not running and not training["obstacle"])
+        self.buttons["Cancel training"].setEnabled(running)
+        if session.case:
+            session.case["company"] = status["company"].get(session.case["study"], "")
+            self._show_about()
+        self._list(drafts, labels)
+
+    def _list(self, drafts: list[dict[str, Any]], labels: list[dict[str, Any]]) -> None:
+        """All that can be reopened."""
+        session, before = self.session, [name for name, _ in self._choices]
+        self._choices = [
+            *(
+                (f"Compare with my version of {e['time'][:16]} UTC", partial(session.compare, e["edit"]))
+                for e in session.case.get("aside", ())
+            ),
+            *((f"{each['name']} (not submitted)", partial(session.open, each["study"])) for each in drafts),
+            *((f"{each['name']} ({each['annotator']})", partial(session.open, each["study"])) for each in labels),
+        ]
+        names = [name for name, _ in self._choices]
+        if not self.labels.property("count") or names != before:
             self.labels.blockSignals(True)
             self.labels.clear()
-            self.labels.addItems(["Reopen…", *(f"{label['name']} ({label['annotator']})" for label in labels)])
+            self.labels.addItems(["Reopen…", *names])
             self.labels.blockSignals(False)
 
     def _connect(self) -> None:
-        if self._study:
-            self.session.autosave()
-        self.session = Session(Client(*(field.property("text") for field in (self.url, self.name, self.password))))
-        self._study, self._completer = "", self.qt.QCompleter(list(self.session.anatomy))
-        self._completer.setFilterMode(self.qt.Qt.MatchContains)
-        self.region.setCompleter(self._completer)
-        self.work.setEnabled(False)
+        if (warning := self.leave()) and self.session.state == "unsaved":
+            raise ServerError(warning)
+        fields = (self.url, self.name, self.password, self.authority)
+        client = Client(*(field.property("text") for field in fields))
+        # A shelf for each server, so that no edit is sent to another.
+        session = Session(client, Shelf(self.folder / "kept" / quote(client.url, safe="")))
+        for key, field in self._remembered.items():
+            self._settings.setValue(key, field.property("text"))
+        self.session = self.view.session = session
+        self._study, self._undelivered = "", session.deliver()
+        self.view.root.setEnabled(False)
         self.queue.setEnabled(True)
-        self._poller.start(_STATUS_MS)
         self._poll()
-        self.session.next()
+        session.next()
 
     def _reopen(self, at: int) -> None:
         if at > 0:
-            study = self._finished[at - 1]
             self.labels.setCurrentIndex(0)
-            self.session.open(study)
+            self._choices[at - 1][1]()
 
-    def _active(self) -> tuple[editing.Edit, editing.Anatomy, int]:
-        return self.session.edit, self.session.anatomy, self.session.active
+    def _train(self, method: str) -> None:
+        self.session.client.call(method, "/train/", {})
+        self._poll()
 
-    def _change(self, change: Callable[..., editing.Edit], *arguments: object, kind: str = "") -> None:
-        session = self.session
-        session.change(change(session.edit, session.active, *arguments), kind and f"{kind} {session.active}")
+    def _stop_comparing(self) -> None:
+        self.session.saving.comparison = None
 
-    def _pick(self, row: int) -> None:
-        picked, merging, self._merging = self.session.edit["units"][row]["id"], self._merging, False
-        if merging:
-            self.session.change(editing.merge(*self._active(), picked))
-        else:
-            self.session.active = picked
-
-    def _start_merge(self) -> None:
-        self._merging = self.session.unit is not None and not self._merging
-        self.session.message = "Pick the unit to merge into this one." if self._merging else ""
-
-    def _toggle_typed(self) -> None:
-        region = " ".join(self.region.property("text").lower().split())
-        if region in self.session.anatomy:
-            self.session.toggle(region, self.both.isChecked())
-            self.qt.QTimer.singleShot(0, self.region.clear)  # After the completer has put its choice back.
-        else:
-            self.session.message = "Choose a region from the list."
-
-    def _review(self) -> None:
-        reviewed = {part: box.isChecked() for part, box in self.reviewed.items()}
-        self.session.change({**self.session.edit, "reviewed": reviewed})
-
-    def _box_moved(self, region: str, box: Sequence[float]) -> None:
+    def _box_moved(self, of: str | int, box: Sequence[float]) -> None:
         """The scene is not redrawn under the drag; the autosave that follows does that."""
-        self.session.move_box(region, box)
-        self._saver.start(_AUTOSAVE_MS)
+        self.session.move_box(of, box)
+        self._show_about()
+        self._save_soon()
 
     def _clicked(self, x: float, y: float) -> None:
-        self._do(lambda: self.session.click(x, y, self.both.isChecked()))
-
-    def _button(self, name: str, action: Callable[[], object], key: str = "") -> Any:
-        button = self.buttons[name] = self.qt.QPushButton(name)
-        button.clicked.connect(lambda *_: self._do(action))
-        if key:
-            button.setShortcut(self.qt.QKeySequence(key))
-            button.setToolTip(key)
-        return button
-
-    def _field(self, hint: str) -> Any:
-        field = self.qt.QLineEdit()
-        field.setPlaceholderText(hint)
-        return field
-
-    def _label(self) -> Any:
-        label = self.qt.QLabel()
-        label.setTextFormat(self.qt.Qt.PlainText)
-        label.setWordWrap(True)
-        return label
-
-    def _fill(self, parent: Any, *rows: Sequence[Any]) -> None:
-        column = self.qt.QVBoxLayout(parent)
-        column.setContentsMargins(0, 0, 0, 0)
-        for widgets in rows:
-            row = self.qt.QHBoxLayout()
-            for widget in widgets:
-                row.addWidget(widget)
-            column.addLayout(row)
+        self._do(lambda: self.session.click(x, y, self.view.both.isChecked()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 import vtk
@@ -12,7 +12,10 @@ from vtk.util.numpy_support import numpy_to_vtk
 _HEIGHT = 400.0
 """In the scene's millimetres. The true size is not known, so lengths in the scene mean nothing."""
 _DEPTH = 20.0
-COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#c7e05a", "#4fdde0", "#ff8f80", "#9db4ff")
+COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#86d15a", "#4fdde0", "#ff8f80", "#9db4ff")
+_LESION = "#ffe14d"
+Key = Union[str, int]  # noqa: UP007 (Slicer 5.8 has Python 3.9)
+"""A region, or a lesion's id."""
 
 
 def colour_of(unit_id: int) -> str:
@@ -23,14 +26,14 @@ class StudyScene:
     """The image's top left corner is the origin. Columns run to the patient's left (−R), and rows to the feet (−S)."""
 
     def __init__(
-        self, scene: Any, on_box: Callable[[str, Sequence[float]], None], on_click: Callable[[float, float], None]
+        self, scene: Any, on_box: Callable[[Key, Sequence[float]], None], on_click: Callable[[float, float], None]
     ) -> None:
         self.scene, self._on_box, self._on_click = scene, on_box, on_click
         self.volume: Any = None
         self.pointer: Any = None
-        self.rois: dict[str, Any] = {}
+        self.rois: dict[Key, Any] = {}
         self._scale = (1.0, 1.0)
-        self._drawn: dict[str, list[float]] = {}
+        self._drawn: dict[Key, list[float]] = {}
         self._drawing = False
 
     def load(self, pixels: np.ndarray, case: dict[str, Any]) -> None:
@@ -53,16 +56,21 @@ class StudyScene:
         self.pointer.GetDisplayNode().SetPointLabelsVisibility(False)
         self.pointer.AddObserver(self.pointer.PointPositionDefinedEvent, self._placed)
 
-    def show(self, edit: dict[str, Any], active: int) -> None:
-        """The active unit's boxes have handles. Other units' are faint, and the rest are hidden."""
+    def show(self, edit: dict[str, Any], active: int, picked: int) -> None:
+        """The picked lesion has handles, or else the active unit's boxes. Other units' are faint, the rest hidden."""
         units = sorted(edit["units"], key=lambda unit: unit["id"] == active)
         owners = {region: unit["id"] for unit in units for region in unit["regions"] if region in edit["boxes"]}
+        lesions = {lesion["id"]: lesion for lesion in edit["lesions"]}
         self._drawing = True
         try:
-            for region, roi in self.rois.items():
-                roi.GetDisplayNode().SetVisibility(region in owners)
+            for of, roi in self.rois.items():
+                roi.GetDisplayNode().SetVisibility(of in owners or of in lesions)
             for region, owner in owners.items():
-                self._draw(region, edit["boxes"][region], owner, owner == active)
+                has_handles = owner == active and picked not in lesions
+                self._draw(region, region, edit["boxes"][region], colour_of(owner), has_handles)
+            for number, lesion in lesions.items():
+                name = lesion["finding"] + ("" if lesion["accepted"] else "?")
+                self._draw(number, name, lesion["box"], _LESION, number == picked)
         finally:
             self._drawing = False
 
@@ -93,39 +101,40 @@ class StudyScene:
         node.SetSaveWithScene(False)
         return node
 
-    def _draw(self, region: str, box: list[float], owner: int, active: bool) -> None:
-        if region not in self.rois or not self.rois[region].GetScene():
-            self.rois[region] = self._add("vtkMRMLMarkupsROINode", region)
-            self.rois[region].CreateDefaultDisplayNodes()
-            self.rois[region].AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._moved(region))
-            self._drawn.pop(region, None)
-        roi, (x0, y0, x1, y1) = self.rois[region], box
-        if region not in self._drawn or not np.allclose(self._drawn[region], box, atol=0.06, rtol=0):
+    def _draw(self, of: Key, name: str, box: list[float], hue: str, active: bool) -> None:
+        if of not in self.rois or not self.rois[of].GetScene():
+            self.rois[of] = self._add("vtkMRMLMarkupsROINode", name)
+            self.rois[of].CreateDefaultDisplayNodes()
+            self.rois[of].AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._moved(of))
+            self._drawn.pop(of, None)
+        roi, (x0, y0, x1, y1) = self.rois[of], box
+        if of not in self._drawn or not np.allclose(self._drawn[of], box, atol=0.06, rtol=0):
             roi.SetCenter(self.to_ras((x0 + x1) / 2, (y0 + y1) / 2))
             roi.SetSize((x1 - x0) * self._scale[0], _DEPTH, (y1 - y0) * self._scale[1])
-            self._drawn[region] = box
+            self._drawn[of] = box
+        roi.SetName(name)
         roi.SetLocked(not active)
         roi.SetNthControlPointVisibility(0, active)
-        display, colour = roi.GetDisplayNode(), [byte / 255 for byte in bytes.fromhex(colour_of(owner)[1:])]
+        display, colour = roi.GetDisplayNode(), [byte / 255 for byte in bytes.fromhex(hue[1:])]
         display.SetVisibility(True)
         display.SetColor(colour)
         display.SetSelectedColor(colour)
-        display.SetOpacity(1.0 if active else 0.3)
+        display.SetOpacity(1.0 if active else 0.3 if isinstance(of, str) else 0.7)
         display.SetFillVisibility(False)
         display.SetPropertiesLabelVisibility(active)
         display.SetHandlesInteractive(active)
         display.SetRotationHandleVisibility(False)
         display.SetInteractionHandleScale(1.5)
 
-    def _moved(self, region: str) -> None:
-        if self._drawing or region not in self._drawn:
+    def _moved(self, of: Key) -> None:
+        if self._drawing or of not in self._drawn:
             return
         bounds = [0.0] * 6
-        self.rois[region].GetRASBounds(bounds)
+        self.rois[of].GetRASBounds(bounds)
         box = [*self.to_source(bounds[1], bounds[5]), *self.to_source(bounds[0], bounds[4])]
-        if not np.allclose(box, self._drawn[region], atol=0.06, rtol=0):
-            self._drawn[region] = box
-            self._on_box(region, box)
+        if not np.allclose(box, self._drawn[of], atol=0.06, rtol=0):
+            self._drawn[of] = box
+            self._on_box(of, box)
 
     def _placed(self, pointer: Any, _: object) -> None:
         points = range(pointer.GetNumberOfControlPoints())

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from . import editing
-from .client import Client, ServerError
+from .client import SLOW, Client, ServerError
 from .editing import Edit, Unit
+from .saving import Saving
+from .shelf import Shelf
 
 
 class Session:
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self.anatomy = client.call("GET", "/radcarve/anatomy")
+    def __init__(self, client: Client, shelf: Shelf) -> None:
+        self.client, self.shelf = client, shelf
         self.strategy = client.call("GET", "/radcarve/status")["strategy"]
+        self.anatomy, self.findings = (client.call("GET", f"/radcarve/{name}") for name in ("anatomy", "findings"))
         self.case: dict[str, Any] = {}
-        self.active = 0
+        self.saving: Saving
+        self.active = self.picked = 0
+        """The ids of the active unit, and of the lesion that is picked."""
+        self.drawing: str | None = None
+        """The finding of the lesion that is to be drawn next."""
         self.warnings: dict[str, list[str]] = {}
+        """By unit id. Those under "0" are about the whole label."""
         self.message = ""
-        self.saved = True
         self._history: list[Edit] = []
         self._at = 0
         self._kind = ""
-        self._warned_of: Edit | None = None
+        self._warned_of: object = None
         self._corner: tuple[float, float] | None = None
 
     @property
@@ -35,105 +42,172 @@ class Session:
         return next((unit for unit in self.edit["units"] if unit["id"] == self.active), None)
 
     @property
-    def unboxed(self) -> str | None:
-        """A region of the active unit whose box is yet to be drawn."""
-        return next((each for each in (self.unit or {}).get("regions", ()) if each not in self.edit["boxes"]), None)
+    def state(self) -> str:
+        return self.saving.state if self.case else "untouched"
+
+    @property
+    def comparing(self) -> bool:
+        """Whether two versions are to be combined before anything else is done."""
+        return self.state == "conflict" or bool(self.case and self.saving.comparison)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the screen shows the annotator's own accepted label, so that there is nothing to submit."""
+        label = self.case["label"]
+        return self.state == "submitted" and label["annotator"] == self.case["annotator"] and not label["skip_reason"]
+
+    @property
+    def to_draw(self) -> str | None:
+        """The finding that is being drawn, or a region of the active unit that has no box."""
+        unboxed = (each for each in (self.unit or {}).get("regions", ()) if each not in self.edit["boxes"])
+        return self.drawing or next(unboxed, None)
+
+    def deliver(self) -> list[str]:
+        """Send the edits that an earlier run left on the shelf. Returns a line for each that is still there."""
+        left = []
+        for kept in self.shelf.all():
+            saving = Saving(self.client, self.shelf, kept)
+            with suppress(ServerError):
+                saving.flush()
+            if saving.problem or saving.state == "conflict":
+                left.append(f"{kept['name']} is kept on this computer. {saving.problem or 'It is in conflict.'}")
+        return left
 
     def open(self, study: str) -> None:
-        self.autosave()
-        case = self.client.call("GET", f"/radcarve/studies/{study}")
-        self.warnings = self.client.call("POST", "/radcarve/check", case["edit"])
-        self.case, self._history, self._at, self._kind, self._corner = case, [case["edit"]], 0, "", None
-        self.active = next((unit["id"] for unit in self.edit["units"]), 0)
-        if case["stale"]:
-            self.message = f"{case['label']['annotator']} saved this study while you were editing it."
+        try:
+            self.flush()
+        except ServerError:
+            # An edit that the server refuses outright stays on the shelf, and must not trap the annotator here.
+            if self.state != "kept" or self.saving.is_due:
+                raise
+        self._show(self.client.call("POST", f"/radcarve/studies/{study}", {}, SLOW))
 
-    def next(self) -> bool:
-        study = self.client.call("POST", f"/activelearning/{self.strategy}", {}).get("id")
+    def next(self) -> None:
+        study = self.client.call("POST", f"/activelearning/{self.strategy}", {"corrections": True}, SLOW).get("id")
         if study:
             self.open(study)
         else:
             self.message = "The queue is empty: every study is labelled, or another annotator has it."
-        return bool(study)
+
+    def flush(self) -> None:
+        if self.case:
+            self.saving.flush()
 
     def change(self, edit: Edit, kind: str = "") -> None:
         """Changes of the same `kind` that follow each other, such as keystrokes, are undone together."""
-        if edit != self.edit:
+        if edit != self.edit and not self.comparing:
             self._at += not kind or kind != self._kind
             self._history[self._at :] = [edit]
-            self._kind, self.saved = kind, False
+            self._changed(kind)
 
     def travel(self, step: int) -> None:
-        if 0 <= self._at + step < len(self._history):
-            self._at, self._kind, self.saved = self._at + step, "", False
+        if 0 <= self._at + step < len(self._history) and not self.comparing:
+            self._at += step
+            self._changed("")
 
     def add(self) -> None:
-        self.active = editing.new_id(self.edit)
+        self.active, self.picked = editing.new_id(self.edit["units"]), 0
         self.change(editing.add(self.edit))
 
     def toggle(self, region: str, both_sides: bool = False) -> None:
         if self.unit is None:
             self.add()
-        self._corner = None
+        self._corner, self.picked = None, 0
         self.change(editing.toggle(self.edit, self.anatomy, self.active, region, both_sides))
 
-    def move_box(self, region: str, box: Sequence[float]) -> None:
-        self.change(editing.set_box(self.edit, region, box, self.case), f"box {region}")
+    def move_box(self, of: str | int, box: Sequence[float]) -> None:
+        """`of` is a region, or a lesion's id."""
+        if isinstance(of, str):
+            self.change(editing.set_box(self.edit, of, box, self.case), f"box {of}")
+        else:
+            self.change(editing.move_lesion(self.edit, of, box, self.case), f"lesion {of}")
 
     def click(self, x: float, y: float, both_sides: bool = False) -> None:
-        """Two clicks draw a missing box. Otherwise a click toggles the smallest region there."""
-        if self.unboxed and self._corner:
-            self.move_box(self.unboxed, (*self._corner, x, y))
-            self._corner = None
-        elif self.unboxed:
+        """Two clicks draw a lesion or a missing box. Otherwise a click toggles the smallest region there."""
+        if self.to_draw and self._corner:
+            box, self._corner = (*self._corner, x, y), None
+            if self.drawing:
+                self.picked = editing.new_id(self.edit["lesions"])
+                self.change(editing.add_lesion(self.edit, self.drawing, box, self.case))
+                self.drawing = None
+            else:
+                self.move_box(self.to_draw, box)
+        elif self.to_draw:
             self._corner = (x, y)
         elif regions := editing.regions_at(self.edit, x, y):
             self.toggle(regions[0], both_sides)
 
+    def copy_last_blind(self) -> None:
+        """Most validation studies are much alike, and these units were never a model's."""
+        if not self.edit["units"]:
+            self.change({**self.edit, "units": self.case["last_blind_units"]})
+
+    def revert(self) -> None:
+        """Give up a correction. It can be undone."""
+        self.change(self.case["label"]["edit"])
+
     def regenerate(self) -> None:
         if self.unit:
-            params = {"regions": self.unit["regions"], "boxes": self.edit["boxes"]}
-            answer = self.client.send_form("POST", f"/infer/describe?image={self.case['study']}", "params", params)
+            answer = self.client.describe(self.case["study"], self.unit["regions"], self.edit["boxes"])
             nothing = [] if answer["text"] else ["The model has nothing to say of this set; the text is as it was."]
             self.change(editing.set_text(self.edit, self.active, answer["text"] or self.unit["text"]))
             self.message = " ".join(nothing + answer["notices"])
 
-    def autosave(self) -> None:
-        if not self.saved:
-            self._save(self.edit, "autosave")
-            self.warnings = self.client.call("POST", "/radcarve/check", self.edit)
-
     def submit(self) -> None:
         """A label with warnings takes a second submit."""
-        self.warnings = self.client.call("POST", "/radcarve/check", self.edit)
-        if self.warnings and self._warned_of is not self.edit:
-            self._warned_of, self.active = self.edit, int(next(iter(self.warnings)))
-            self.message = "Check the warning. Accept again to submit the label as it is."
-        else:
-            self.finish(None)
+        self.flush()
+        if self.comparing:
+            return
+        if not self.is_done:
+            self.warnings = self.client.call("POST", "/radcarve/check", self.edit)
+            if self.warnings and self._warned_of != (self.edit, self.warnings):
+                self._warned_of = (self.edit, self.warnings)
+                self.active = next(filter(None, map(int, self.warnings)), self.active)
+                self.message = "Check the warning. Accept again to submit the label as it is."
+                return
+            self.saving.submit(None)
+        self._move_on()
 
-    def finish(self, skip_reason: str | None) -> None:
-        self._save({**self.edit, "skip_reason": skip_reason}, "final")
-        self.open(self.case["study"])  # If it stays on screen, it must be as saved, or its next edit would be stale.
-        self.next()
+    def skip(self, reason: str) -> None:
+        if not self.comparing:
+            self.saving.submit(reason)
+            self._move_on()
 
-    def resolve(self, keep_mine: bool) -> None:
-        """After a conflict: take the saved label, or make this edit the one that follows it."""
-        mine = self.edit
-        self.client.call("DELETE", f"/datastore/label?id={mine['study']}&tag=autosave")
-        self.saved = True
-        self.open(mine["study"])
-        if keep_mine:
-            self.change({**mine, "revision": self.edit["revision"]})
+    def compare(self, edit: Edit) -> None:
+        """Compare a version that was set aside with the one on the screen."""
+        self.flush()
+        if not self.comparing:
+            self.saving.compare(edit)
+
+    def combine(self, choices: Mapping[str, str]) -> None:
+        self._show(self.saving.combine(choices))
+        self.message = "Combined. Check the result, and accept it." if self.state == "draft" else ""
 
     def send(self) -> None:
-        self.client.call("POST", f"/radcarve/studies/{self.case['study']}/send")
+        self.client.call("POST", f"/radcarve/studies/{self.case['study']}/send", {}, SLOW)
         self.message = f"Revision {self.case['label']['revision']} is in the PACS."
 
-    def _save(self, edit: Edit, tag: str) -> None:
+    def _move_on(self) -> None:
         try:
-            self.client.send_form("PUT", f"/datastore/label?image={edit['study']}&tag={tag}", "label", edit, True)
+            if not self.comparing:
+                self.next()
         except ServerError as error:
-            self.case["stale"] = self.case["stale"] or error.status == 409
-            raise
-        self.saved = True
+            raise ServerError(f"Submitted, but the next study did not open. {error}", error.status) from None
+
+    def _changed(self, kind: str) -> None:
+        self._kind = kind
+        self.saving.set(self.edit)
+        if self.unit is None:
+            self.active = next((unit["id"] for unit in self.edit["units"]), 0)
+
+    def _show(self, case: dict[str, Any]) -> None:
+        def take(receipt: dict[str, Any]) -> None:
+            case["label"], self.warnings = receipt["label"], receipt["warnings"]
+
+        self.case, self.warnings, self.saving = case, case["warnings"], Saving.of(self.client, self.shelf, case)
+        self.saving.on_receipt = take
+        self._history, self._at, self._corner, self.drawing = [self.saving.kept["edit"]], 0, None, None
+        self.active = self.picked = 0
+        self._changed("")
+        with suppress(ServerError):  # It keeps its own problem, and is tried again.
+            self.saving.flush()

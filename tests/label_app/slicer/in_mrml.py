@@ -1,6 +1,7 @@
 """The module's widgets under PySide6, on a real MRML scene with a rendered slice view. live_check.py runs it."""
 
 import os
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,9 +12,10 @@ from PIL import Image
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 from radcarve_slicer.client import Client
-from radcarve_slicer.editing import regions_at
+from radcarve_slicer.editing import regions_at, set_text
 from radcarve_slicer.panel import Panel
 from radcarve_slicer.session import Session
+from radcarve_slicer.shelf import Shelf
 from trame_slicer.core import SlicerApp
 from trame_slicer.views import SliceView
 from vtk.util.numpy_support import vtk_to_numpy
@@ -27,15 +29,15 @@ WIDTH, HEIGHT = 800, 600
 class Desk:
     """One annotator's Slicer."""
 
-    def __init__(self, name):
+    def __init__(self, name, folder):
         self.app = SlicerApp()
         self.view = SliceView(self.app.scene, self.app.app_logic, "Green")
         self.view.interactor().UpdateSize(WIDTH, HEIGHT)
         self.view.set_orientation("Coronal")
-        self.panel = Panel(qt, self.app.scene, self._show)
+        self.panel = Panel(qt, self.app.scene, self._show, folder)
         self.panel.root.show()
         self.panel.url.setText(URL)
-        QTest.keyClicks(self.panel.name, name)
+        self.type(self.panel.name, name)
         self.press("Connect")
         assert self.panel.message.text() == ""
         self.session = self.panel.session
@@ -53,6 +55,12 @@ class Desk:
         if enter:
             QTest.keyClick(field, qt.Qt.Key_Return)
             QTest.qWait(10)
+
+    def wait_until(self, state):
+        deadline = time.monotonic() + 120
+        while state not in self.panel.about.text().splitlines()[0]:
+            assert time.monotonic() < deadline, self.panel.about.text()
+            QTest.qWait(50)
 
     def screen(self):
         self.view.render()
@@ -83,8 +91,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(request):
-    desk = Desk(request.node.name[:40])
+def desk(request, tmp_path):
+    desk = Desk(request.node.name[:40], tmp_path)
     yield desk
     desk.panel.close()
 
@@ -97,7 +105,7 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     panel, session = desk.panel, desk.session
     study = session.case["study"]
     while session.edit["units"]:
-        panel.units.setCurrentRow(0)
+        panel.view.units.setCurrentRow(0)
         desk.press("Delete")
     to_screen = desk.image_on_screen()
     x, y = to_screen(30, 30).astype(int)
@@ -106,12 +114,12 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     missed = next(
         region for region, about in session.anatomy.items() if region not in session.edit["boxes"] and not about["side"]
     )
-    desk.type(panel.region, missed, enter=True)
-    assert f"two corners of the {missed}" in panel.warnings.text()
-    panel.clicking.setChecked(True)
+    desk.type(panel.view.region, missed, enter=True)
+    assert f"two corners of the {missed}" in panel.view.warnings.text()
+    panel.view.clicking.setChecked(True)
     desk.click(to_screen(260, 300))
     desk.click(to_screen(150, 120))
-    panel.clicking.setChecked(False)
+    panel.view.clicking.setChecked(False)
     assert session.edit["boxes"][missed] == pytest.approx([150, 120, 260, 300], abs=1.5)
 
     start, end = to_screen(*session.edit["boxes"][missed][2:]), to_screen(300, 270)
@@ -119,15 +127,15 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     desk.mouse(("MouseMove", end), ("LeftButtonRelease", end))
     desk.press("Regenerate")
     assert "does not answer" not in panel.message.text() and "detected" not in panel.message.text()
-    desk.type(panel.text, "Left basilar opacity.")
-    QTest.qWait(1500)
-    assert "no left region" in panel.warnings.text()
+    desk.type(panel.view.text, "Left basilar opacity.")
+    desk.wait_until("draft")
+    assert "no left region" in panel.view.warnings.text()
     Image.fromarray(desk.screen()).save(Path("build/slicer-view.png"))
     panel.root.grab().save("build/slicer-panel.png")
 
     desk.press("Accept and next")
     assert session.case["study"] == study and "Check the warning" in panel.message.text()
-    desk.type(panel.text, "Nothing of note.")
+    desk.type(panel.view.text, "Nothing of note.")
     desk.press("Accept and next")
     assert session.case["study"] != study and "1 labelled" in panel.status.text()
     label = label_of(study)
@@ -136,7 +144,7 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     assert np.abs(to_screen(*label["boxes"][missed][2:]) - end).max() <= 2
 
     panel.labels.setCurrentIndex(1)
-    assert (session.case["study"], panel.text.text()) == (study, "Nothing of note.")
+    assert (session.case["study"], panel.view.text.text()) == (study, "Nothing of note.")
     assert list(panel.scene.rois) == [missed]
 
 
@@ -146,34 +154,67 @@ def test_click_merge_split_undo_and_skip(desk):
     desk.press("New")
     x0, y0, x1, y1 = max(draft["boxes"].values(), key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
     region = regions_at(draft, (x0 + x1) / 2, (y0 + y1) / 2)[0]
-    panel.clicking.setChecked(True)
+    panel.view.clicking.setChecked(True)
     desk.click(desk.image_on_screen()((x0 + x1) / 2, (y0 + y1) / 2))
     assert session.unit["regions"] == [region]
     desk.press("Merge")
-    panel.units.setCurrentRow(0)
-    assert panel.units.count() == len(draft["units"])
+    panel.view.units.setCurrentRow(0)
+    assert panel.view.units.count() == len(draft["units"])
     desk.press("Split")
-    assert panel.units.count() > len(draft["units"])
+    assert panel.view.units.count() > len(draft["units"])
     for _ in range(4):
         desk.press("Undo")
     assert session.edit == draft
 
     desk.press("Skip")
     assert "needs a reason" in panel.message.text()
-    desk.type(panel.reason, "blurred")
+    desk.type(panel.view.reason, "blurred")
+    desk.press("Accept and next")
+    assert "Press Skip, or clear the reason" in panel.message.text()
     desk.press("Skip")
     assert label_of(draft["study"])["skip_reason"] == "blurred"
 
 
-def test_a_conflict_loses_neither_edit(desk):
-    other = Session(Client(URL, "other"))
+def test_a_lesion_is_drawn_moved_and_deleted(desk):
+    view, session, to_screen = desk.panel.view, desk.session, desk.image_on_screen()
+    desk.type(view.finding, "nodules", enter=True)
+    view.clicking.setChecked(True)
+    desk.click(to_screen(100, 100))
+    desk.click(to_screen(160, 170))
+    view.clicking.setChecked(False)
+    start, end = to_screen(160, 170), to_screen(190, 200)
+    desk.mouse(("MouseMove", start), ("LeftButtonPress", start), ("MouseMove", (start + end) / 2))
+    desk.mouse(("MouseMove", end), ("LeftButtonRelease", end))
+    desk.wait_until("draft")
+    (lesion,) = session.client.call("GET", f"/radcarve/studies/{session.case['study']}")["edit"]["lesions"]
+    assert (lesion["finding"], lesion["box"]) == ("nodule", pytest.approx([100, 100, 190, 200], abs=2))
+    Image.fromarray(desk.screen()).save(Path("build/slicer-lesion.png"))
+    desk.press("Delete lesion")
+    assert session.edit["lesions"] == [] and not desk.panel.scene.rois[101].GetDisplayNode().GetVisibility()
+
+
+def test_a_conflict_loses_neither_edit(desk, tmp_path):
+    other = Session(Client(URL, "other"), Shelf(tmp_path / "other"))
     other.open(study := desk.session.case["study"])
-    other.finish("theirs")
-    desk.type(desk.panel.text, "Mine.")
-    QTest.qWait(1500)
-    assert "other has saved revision 1" in desk.panel.message.text()
-    desk.press("Keep mine")
+    other.change(set_text(other.edit, other.active, "Theirs."))
+    other.saving.submit(None)
+    desk.type(desk.panel.view.text, "Mine.")
+    desk.wait_until("in conflict")
+    assert "two versions" in desk.panel.leave() and not desk.panel.view.root.isVisible()
+    desk.panel.root.grab().save("build/slicer-conflict.png")
+    desk.press("Keep what is ticked")
     desk.press("Accept and next")
     if desk.session.case["study"] == study:
         desk.press("Accept and next")
-    assert (label_of(study)["revision"], label_of(study)["units"][0]["text"]) == (2, "Mine.")
+    assert label_of(study)["revision"] == 2
+    assert {"Mine.", "Theirs."} <= {unit["text"] for unit in label_of(study)["units"]}
+
+
+def test_an_edit_that_the_server_lacks_outlasts_slicer(desk, tmp_path):
+    desk.session.client.url = os.environ["RADCARVE_SILENT_URL"]
+    desk.type(desk.panel.view.text, "Mine.")
+    assert "kept on this computer" in desk.panel.leave()
+    desk.panel.close()
+    again = Desk(desk.panel.name.text(), tmp_path)
+    assert (again.panel.view.text.text(), again.session.state, again.panel.leave()) == ("Mine.", "draft", "")
+    again.panel.close()

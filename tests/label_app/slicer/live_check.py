@@ -7,12 +7,12 @@ from PIL import Image
 
 from tests.conftest import ROOT
 from tests.label_app.server import Server
-from tests.monai_app.node.peers import chest
+from tests.monai_app.node.peers import LOOPBACK, chest, free_port
 
 
 def test_the_slicer_module_against_a_live_server(tiny, tmp_path):
     (tmp_path / "studies").mkdir()
-    for index in range(8):
+    for index in range(12):
         pixels = (chest(480 + index)[:380, :450] // 20 + 30).astype("uint8")
         pixels[20:40, 20:40] = 255  # A marker over the patient's right shoulder.
         Image.fromarray(pixels).save(tmp_path / f"studies/{index}.png")
@@ -20,6 +20,7 @@ def test_the_slicer_module_against_a_live_server(tiny, tmp_path):
         environment = {
             **os.environ,
             "RADCARVE_URL": server.url,
+            "RADCARVE_SILENT_URL": f"http://{LOOPBACK}:{free_port()}",
             "PYTHONPATH": str(ROOT / "label_app/slicer"),
             "QT_QPA_PLATFORM": "offscreen",
             "VTK_DEFAULT_OPENGL_WINDOW": "vtkOSOpenGLRenderWindow",

@@ -1,0 +1,126 @@
+"""From drafts to labels to samples, and the gate that a new model must pass."""
+
+import pytest
+
+import radcarve
+from label_app.drafter import Drafter
+from label_app.learning import gate, training
+from label_app.learning.samples import read_samples
+from radcarve.cli import main
+from radcarve.language.vocabulary import load_vocabulary
+from radcarve.reporting.label import LabelUnit, Lesion, Reviewed, first_edit
+from radcarve.reporting.report import Finding, Sentence, Unit
+from tests.label_app.workspaces import UNITS, finish
+
+RIGHT, LEFT = (10, 60, 60, 100), (120, 60, 170, 100)
+EVERYTHING = [f"There is {name}." for name in load_vocabulary().findings]
+
+
+def stating(report, sentences, sets=tuple(unit.regions for unit in UNITS), rule=None):
+    units = tuple(Unit(id=n, regions=regions, existence=1, text="") for n, regions in enumerate(sets, 1))
+    written = tuple(Sentence(text=text, units=(1,), rule=rule) for text in sentences)
+    return report.model_copy(update={"units": units, "sentences": written})
+
+
+def unblind(workspace):
+    return next(study for study in workspace.catalogue.studies if not workspace.is_blind(study))
+
+
+def test_a_rules_statement_is_text_to_approve_and_its_lesions_are_proposals(labelled):
+    study = unblind(labelled)
+    added = [Unit(id=n, regions=("left lung",), existence=0, text="") for n in (1, 2)]
+    sentences = (
+        Sentence(text="Left pleural effusion.", units=(1,), rule="finding"),
+        Sentence(text="The left lung needs review.", units=(2,), rule="needs-review"),
+    )
+    findings = [
+        Finding(name=name, status=status, probability=0.5, boxes=(LEFT,))
+        for name, status in [("pleural effusion", "present"), ("nodule", "possible"), ("mass", "undecided")]
+    ]
+    changes = {"units": added, "sentences": sentences, "findings": findings}
+    draft = Drafter(labelled).report(study).model_copy(update=changes)
+    edit = first_edit(study, draft, blind=False)
+    assert edit.units == (LabelUnit(id=1, regions=("left lung",), text="Left pleural effusion."),)
+    assert [(each.finding, each.accepted) for each in edit.lesions] == [("pleural effusion", False), ("nodule", False)]
+    assert first_edit(study, draft, blind=True).lesions == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "lesions", "boxes", "complete"),
+    [
+        ("Left basilar atelectasis.", [("atelectasis", LEFT, True)], (LEFT,), True),
+        ("Bibasilar opacities.", [("atelectasis", LEFT, True), ("opacity", RIGHT, True)], (LEFT, RIGHT), True),
+        ("Bibasilar opacities.", [("opacity", LEFT, True)], (LEFT,), False),
+        ("Left atelectasis. Left consolidation.", [("atelectasis", LEFT, True)], (LEFT,), False),
+        ("Left lung opacity.", [("opacity", LEFT, True), ("opacity", RIGHT, False)], (LEFT,), False),
+        (None, [("opacity", LEFT, True)], (LEFT,), False),
+        ("Left lung opacity.", [("opacity", LEFT, False)], None, None),
+    ],
+)
+def test_accepted_lesions_reach_training_by_family(labelled, text, lesions, boxes, complete):
+    study, vocabulary = unblind(labelled), load_vocabulary()
+    changes = {
+        "units": (LabelUnit(id=1, regions=("left lung",), text=text or "Left lung opacity."),),
+        "lesions": tuple(Lesion(id=n, finding=f, box=box, accepted=a) for n, (f, box, a) in enumerate(lesions, 1)),
+        "reviewed": Reviewed(text=text is not None),
+    }
+    finish(labelled, Drafter(labelled), study, revision=1, boxes={}, **changes)
+    (sample,) = (each for each in read_samples(labelled, vocabulary) if each.id == study)
+    found = {family: (each.present, each.boxes, each.complete) for family, each in sample.findings.items()}
+    assert found == ({vocabulary.family_of("atelectasis"): (True, boxes, complete)} if boxes else {})
+
+
+def test_measure_counts_findings_by_side(labelled, tiny, monkeypatch):
+    study, vocabulary, model = unblind(labelled), load_vocabulary(), radcarve.load(tiny)
+    units = (LabelUnit(id=1, regions=("left lung",), text="Left lung opacity. No pneumothorax."),)
+    finish(labelled, Drafter(labelled), study, revision=1, units=units)
+    samples = [each for each in read_samples(labelled, vocabulary) if each.id == study]
+    report = model.report(samples[0].image)
+    for sentences, rule, recalled, false in [
+        (["Left basilar atelectasis."], None, 1, 0),
+        (["Basilar opacity.", "No pleural effusion."], None, 1, 0),
+        (["Right basilar opacity."], None, 0, 1),
+        (["Bibasilar opacities."], None, 1, 1),
+        (["Left lung opacity.", "Possible left pneumothorax."], "finding", 1, 1),
+        (["Left lung opacity."], "needs-review", 0, 0),
+    ]:
+        written = stating(report, sentences, [("left lung",), ("spine",)], rule)
+        monkeypatch.setattr(radcarve.Model, "report", lambda *_, written=written: written)
+        figures = gate.Figures(set_f1=2 / 3, findings=1, recalled=recalled, false_findings=false)
+        assert gate.measure(model, samples, vocabulary) == figures, sentences
+
+
+@pytest.mark.parametrize(
+    ("set_f1", "recalled", "false", "passes"),
+    [
+        (0.5, 2, 4, True),
+        (0.49, 3, 0, False),
+        (0.9, 1, 0, False),
+        (0.9, 2, 5, False),
+        (0.5, 4, 6, True),
+        (1, 4, 7, False),
+    ],
+)
+def test_each_further_false_finding_takes_one_more_recalled(set_f1, recalled, false, passes):
+    serving = gate.Figures(set_f1=0.5, findings=5, recalled=2, false_findings=4)
+    assert (
+        gate.Figures(set_f1=set_f1, findings=5, recalled=recalled, false_findings=false).no_worse_than(serving)
+        == passes
+    )
+
+
+@pytest.mark.parametrize(("sentences", "state"), [(["Cardiomegaly."], "replaced"), (EVERYTHING, "kept")])
+def test_a_round_promotes_a_better_model_and_not_one_that_states_everything(labelled, monkeypatch, sentences, state):
+    report = radcarve.Model.report
+
+    def of_the_new_model(model, image):
+        real = report(model, image)
+        return stating(real, sentences if "labels" in model.info.version else [])
+
+    monkeypatch.setattr(radcarve.Model, "report", of_the_new_model)
+    drafter = Drafter(labelled)
+    first = drafter.model.info
+    assert training.train(labelled).state == state
+    assert (drafter.model.info != first) == (state == "replaced")
+    assert main(["label", "--workspace", str(labelled.folder), "--rollback"]) == (0 if state == "replaced" else 2)
+    assert drafter.model.info == first
