@@ -23,6 +23,9 @@ abbreviations:
   ul: upper lobe
   ll: lower lobe
   bll: bilateral lower lobe
+  bul: bilateral upper lobe
+  blz: bilateral lower zone
+  buz: bilateral upper zone
   ruq: right upper quadrant
   luq: left upper quadrant
   # Anatomy
@@ -65,6 +68,7 @@ abbreviations:
   hemoptx: hemopneumothorax
   htx: hemothorax
   cmg: cardiomegaly
+  cm: cardiomegaly
   ccf: congestive cardiac failure
   lvf: left ventricular failure
   apo: acute pulmonary oedema
@@ -79,6 +83,13 @@ abbreviations:
   "rib #": rib fracture
   "ribs #": rib fractures
   "clavicle #": clavicle fracture
+  "# r": fracture of right
+  "# l": fracture of left
+  "# rt": fracture of right
+  "# lt": fracture of left
+  "# right": fracture of right
+  "# left": fracture of left
+  "# of": fracture of
   subq: subcutaneous
   sq emphysema: subcutaneous emphysema
   sc emphysema: subcutaneous emphysema
@@ -101,6 +112,7 @@ abbreviations:
   w/: with
   c/w: consistent with
   s/o: suggestive of
+  f/s/o: features suggestive of
   e/o: evidence of
   r/o: rule out
   h/o: history of

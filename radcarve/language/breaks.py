@@ -12,7 +12,25 @@ from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS
 from radcarve.language.lexicon import Token
 from radcarve.language.vocabulary import Vocabulary
 
-_NEEDS_MORE = {"a", "an", "any", "the", "of", "to", "for", "in", "be", "been", "(", "from", "by", "as", "than", "do"}
+NEEDS_MORE = {
+    "a",
+    "an",
+    "any",
+    "the",
+    "of",
+    "to",
+    "for",
+    "in",
+    "be",
+    "been",
+    "(",
+    "from",
+    "by",
+    "as",
+    "than",
+    "do",
+    "since",
+}
 _GOES_ON = {"of", "to", "for", "be", "been", ")", "(", "from", "by", "as", "than", "without", "since", "into", "if"}
 _ADJECTIVE = re.compile(r"(?:al|ic|ive|ous|ed|ing|ent|ant|ble|ar|y|ate|ile|like|some|ior|st|\d|^[cm]m|^th)$")
 _LONGEST_LABEL = 6
@@ -26,32 +44,48 @@ class Break:
     after: list[Token]
     full: bool
     """The line had no room for the next word, so it may have been wrapped."""
+    prose: bool
+    """A full stop comes later, so the writer did not leave it to the line's end to close a statement."""
     vocabulary: Vocabulary
 
     def ends_statement(self, inside_phrase: bool) -> bool:
         """`inside_phrase` says that a phrase of the vocabulary runs over the break."""
         if not self.before or not self.after:
             return False
+        if inside_phrase and self.full and self.before[-1].words[-1] not in ("right", "left"):
+            return False
         if self._answered():
-            return not self._goes_on() and (is_label(self.after) or self._stands_alone()) and not self._repeats_label()
+            return not self._goes_on() and (self._label_follows or self._stands_alone()) and not self._repeats_label()
         if self.before[-1].cues("separator"):
-            return is_label(self.after)
+            return self._label_follows
         if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
             return False
         if self.is_open() or self._goes_on():
             return False
-        if is_label(self.after) and (self._whole() or not self._only_names()):
+        if self._label_follows and (self._whole() or not self._only_names()):
             return True
+        if self.full and self.after[0].cues("question") and self._extends():
+            return False
+        if self.full and self.prose:
+            referral = self.before[-1].cues("clinical") or (self._has("clinical") and self._opens_anew())
+            return referral or (self._is_finished() and self._opens_clearly() and not self._extends())
         if not self._whole():
-            return not self._only_names() and (not self.full or (self._ends_in_noun() and self._opens_clearly()))
+            # "There is no appreciable" waits for its noun, however short its line.
+            waits = any(token.cues("negation", "subject") for token in self._clause()) and not self._ends_in_noun()
+            clear = self._ends_in_noun() and self._opens_clearly()
+            return not self._only_names() and (clear or not (self.full or waits))
         if not self._stands_alone():
             return not self.full and not self._next_clause()[0].has("anatomy", "side")
         return not (self.full and self._extends())
 
+    @property
+    def _label_follows(self) -> bool:
+        return is_label(self.after, self.vocabulary)
+
     def is_open(self) -> bool:
         """The last word needs another after it, as "no", "of" and "small" do."""
         last = self.before[-1]
-        if last.words[-1] in _NEEDS_MORE or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
+        if last.words[-1] in NEEDS_MORE or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
             return True
         if last.cues("verb"):
             return not last.cues("answer_yes") or not self._whole()
@@ -62,6 +96,9 @@ class Break:
         if last.cues("severity", "affirmation", "modifier", "uncertainty", "nearby") and not last.cues("normality"):
             return not self._is_predicate()
         return False
+
+    def _has(self, cue: str) -> bool:
+        return any(token.cues(cue) for token in self.before)
 
     def _clause(self) -> list[Token]:
         """The tokens since the last joint. A label belongs with its answer."""
@@ -85,11 +122,22 @@ class Break:
         says = any(token.has("finding") or token.cues("normality") for token in self.before)
         return trails and says and self._opens_clearly() and not self.after[0].has("anatomy")
 
+    def _is_finished(self) -> bool:
+        """It is whole, and its last word is one that a statement often ends with."""
+        last, clause = self.before[-1], self._clause()
+        if last.has("anatomy"):
+            said = any(token.has("finding") or token.cues("normality") for token in clause[:-1])
+            return said and not self.after[0].has("anatomy", "finding") and self._whole()
+        if last.cues("normality") or last.has("description"):
+            return any(token.has("anatomy") for token in clause) and self._whole()
+        ends = last.cues("answer_yes", "anything", "negation_after") or last.has("side") or self._opens_anew()
+        return (ends or self.vocabulary.names_finding(last)) and self._whole()
+
     def _is_predicate(self) -> bool:
         """Its last word is said of a subject before it: "the effusion is small", "trachea central"."""
         rest = self.before[:-1]
         while rest and (rest[-1].cues("severity", "filler", "answer_yes") or not rest[-1].senses):
-            if rest.pop().words[0] in _NEEDS_MORE:
+            if rest.pop().words[0] in NEEDS_MORE:
                 return False
         if not rest or self.before[-1].has("anatomy"):
             return False
@@ -110,7 +158,9 @@ class Break:
             token.cues("answer_no", "answer_yes", "severity", "uncertainty", "comma") or token.has("side")
             for token in answer
         )
-        waits = last.cues("comma") or (last.has("side") and self.after[0].has("anatomy") and not is_label(self.after))
+        waits = last.cues("comma", "question") or (
+            last.has("side") and self.after[0].has("anatomy") and not self._label_follows
+        )
         return bool(answer) and short and not waits and any(token.has("finding", "description") for token in label)
 
     def _repeats_label(self) -> bool:
@@ -118,7 +168,7 @@ class Break:
         asked = {name for token in self.before for name in token.names("finding")}
         named = {name for token in self._next_clause() for name in token.names("finding")}
         first = self.after[0]
-        return not is_label(self.after) and bool(asked & named) and (self.full or not first.has("side"))
+        return not self._label_follows and bool(asked & named) and (self.full or not first.has("side"))
 
     def _closes_with_side(self) -> bool:
         """It ends as "effusion on the left" and "clear bilaterally" do."""
@@ -162,14 +212,23 @@ class Break:
         return first.words[0] in _GOES_ON or first.cues(*JOINTS, "verb", "not", "negation_after", "answer_yes")
 
     def _opens_anew(self) -> bool:
-        return self.after[0].cues("subject") or self.after[0].words[0] in ("no", "nil", "the") or is_label(self.after)
+        first = self.after[0]
+        if first.words[0] in ("the", "a", "an"):
+            return any(token.cues("verb") for token in takewhile(lambda t: not t.cues(*JOINTS), self.after[:8]))
+        return first.cues("subject") or first.words[0] in ("no", "nil") or self._label_follows
 
     def _opens_clearly(self) -> bool:
         first = self.after[0]
         if self._opens_anew() or self.before[-1].cues("clinical"):
             return True
-        unsided = any(not self.vocabulary.findings[name].lung for name in first.names("finding"))
-        return self._stands_alone() and (first.has("side", "anatomy") or first.cues("affirmation") or unsided)
+        findings = [self.vocabulary.findings[name] for name in first.names("finding")]
+        apart = any(not (each.lung or each.has_variable_site) for each in findings)
+        sized = first.cues("affirmation", "severity") and not first.cues("uncertainty")
+        if first.has("anatomy") and not first.has("side") and self.before[-1].has("finding"):
+            # "Reticulonodular / interstitial opacities" is one noun, and "effusion / lungs clear" is not.
+            sized = any(token.cues("verb", "normality") or token.has("description") for token in self._next_clause())
+            return sized and self._stands_alone()
+        return self._stands_alone() and (first.has("side", "anatomy") or sized or apart)
 
     def _stands_alone(self) -> bool:
         """What follows is a statement by itself, and not only the place of the one before."""
@@ -179,6 +238,8 @@ class Break:
                 listed = token.has("side") and self.after[self.after.index(token) - 1].cues(*LIST_JOINTS)
                 if not listed:
                     return False
+            if token.words == ("-",):
+                return self._label_follows
             if self.vocabulary.names_finding(token):
                 findings = [self.vocabulary.findings[name] for name in token.names("finding")]
                 in_lung = any("opacity" in self.vocabulary.anatomy[part].denies for part in parts)
@@ -203,6 +264,9 @@ class Break:
         last, first, clause = self.before[-1], self.after[0], self._next_clause()
         if set(last.names("finding")) & set(first.names("finding")):
             return True
+        said = any(self.vocabulary.names_finding(token) or token.cues("normality", "verb") for token in self._clause())
+        if last.has("anatomy") and not last.has("description") and first.has("finding") and not said:
+            return not self._label_follows
         sideless = not any(token.has("side") for token in clause)
         denied = any(token.cues("negation") for token in self.before)
         following = self.after[len(clause) : len(clause) + 1]
@@ -211,6 +275,11 @@ class Break:
         if last.has("finding") and not self.vocabulary.names_finding(last) and first.has("finding", "anatomy", "side"):
             return not any(token.cues("verb", "separator") for token in self._clause())
         in_lung = [self.vocabulary.findings[name].lung for token in clause for name in token.names("finding")]
+        adjective = last.cues("modifier") if last.senses else bool(_ADJECTIVE.search(last.words[-1]))
+        if adjective and any(self.vocabulary.findings[name].sided for name in first.names("finding")):
+            return True
+        if last.has("description") and last.cues("modifier") and first.has("side", "anatomy", "finding"):
+            return True
         if first.cues("uncertainty") and not denied and sideless and any(in_lung):
             return not any(token.cues("normality") for token in self._clause())
         # A place that has begun goes on: "opacity in the right lung / base is new".
@@ -226,18 +295,29 @@ class Break:
         )
 
 
-def is_label(tokens: list[Token]) -> bool:
+def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
     """It begins as "Pleural effusion:" and "Bones and soft tissues:" do."""
     heads = 0
+    zoned = False
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
         if token.words == (":",) or (token.cues("separator", "question") and _is_answer(tokens[at + 1 : at + 2])):
-            return at > 0 and heads <= 1
+            # In "left upper zone Effusion:" the zone is the end of the answer before the label.
+            return at > 0 and heads <= 1 and not (zoned and heads)
+        zoned = zoned or any(vocabulary.anatomy[part].before for part in token.names("anatomy"))
         if token.cues("verb", "negation", "normality", "subject", "preposition", "stop", "separator", "severity"):
+            return False
+        if token.cues("answer_yes", "answer_no") or (at and _are_apart(tokens[at - 1], token, vocabulary)):
             return False
         heads = 0 if token.cues("and", "or", "comma") else heads + token.has("finding")
         if heads and token.has("anatomy") and not token.has("finding"):
             return False
     return False
+
+
+def _are_apart(first: Token, second: Token, vocabulary: Vocabulary) -> bool:
+    """They cannot be words of one label, as "left cardiomegaly" and "apical left" cannot."""
+    unsided = any(not vocabulary.findings[name].sided for name in second.names("finding"))
+    return (first.has("side") and unsided) or (first.has("anatomy") and second.has("side"))
 
 
 def _is_answer(tokens: list[Token]) -> bool:

@@ -17,7 +17,7 @@ _ADVERBS = 4
 """The most words that may stand between "not" and what it undoes: "has not yet been fully excluded"."""
 _SPENT = (
     *("answer_no", "unanswered", "unfulfilled", "change", "definite", "former"),
-    *("clinical", "technique", "modifier", "pointer", "signature", "correction", "replacement"),
+    *("clinical", "technique", "modifier", "pointer", "correction", "replacement"),
 )
 """Cues that mean nothing to a clause. A word with no other sense is unknown there, so two sentences that differ in
 it are never merged."""
@@ -27,6 +27,7 @@ def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     """The sentence's tokens, each with only the senses that it has where it stands."""
     tokens = vocabulary.lexicon.tokens(sentence)
     _settle_zones(tokens, vocabulary)
+    _drop_directions(tokens)
     _keep_prefixes(tokens)
     _undo_endings(tokens)
     settle_answers(tokens, vocabulary)
@@ -64,11 +65,28 @@ def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> None:
             following = parts
 
 
-def _keep_prefixes(tokens: list[Token]) -> None:
-    """ "Post" parts two clauses in "no pneumothorax post biopsy", and not in "left post thoracotomy change"."""
-    for at, token in enumerate(tokens[1:], 1):
-        if token.words == ("post",) and tokens[at - 1].has("side") and (at < 2 or tokens[at - 2].words != ("the",)):
+def _drop_directions(tokens: list[Token]) -> None:
+    """In "right pneumothorax pushing the heart to the left", nothing is on the left."""
+    sided = False
+    for at, token in enumerate(tokens):
+        if not token.has("side") or token.has("anatomy"):
+            continue
+        lead = [each.words[0] for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
+        bare = not any(each.has("anatomy", "finding") for each in _ahead(tokens[at : at + 3], 1))
+        if sided and bare and lead in (["to"], ["toward"]):
             tokens[at] = token.only()
+        sided = True
+
+
+def _keep_prefixes(tokens: list[Token]) -> None:
+    """ "Post" parts two clauses in "no pneumothorax post biopsy", and not in "no post-biopsy pneumothorax"."""
+    said = False
+    for at, token in enumerate(tokens):
+        if token.words == ("post",) and not said:
+            tokens[at] = token.only()
+        elif token.cues(*JOINTS, "negation"):
+            said = False
+        said = said or token.has("finding") or token.cues("normality")
 
 
 def _undo_endings(tokens: list[Token]) -> None:

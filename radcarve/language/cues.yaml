@@ -8,13 +8,17 @@ cues:
     - (do|does|did) not (show|demonstrate|reveal|contain|have|suggest|indicate|represent)
     - (do not|did not|cannot|can not|could not|unable to|fail to|fails to|failed to) (see|identify|detect|appreciate|find|demonstrate|show|reveal)
     - (nil|nothing) (focal|acute|active|abnormal|of note|significant|else)
+    - (do|does|did) not (appear|seem) to (be|represent|have|show)
+    - do not (think|believe)
     - (nothing|no change of|no longer)
     - no change to (suggest|indicate)
     - no (recurrence|reaccumulation|re accumulation|return|trace|remnant|visualization|demonstration) of
     - (mimic|mimicking|simulate|simulating|mistaken for|confused with|masquerading as|rather than|as opposed to|instead of)
     - (sparing|spares|argues against)
   negation_after:
-    - (not|cannot|can not|no longer) (be|) (definitely|clearly|convincingly|confidently|currently|now|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected|observed|found|discernible|appreciable|shown)
+    - (not|cannot|can not|no longer) (be|) (definitely|clearly|convincingly|confidently|currently|now|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected|observed|found|discernible|appreciable|shown|confirmed|reproduced|suspected|recurred|reaccumulated|perceptible|delineated|discerned)
+    - ((do|does) not (appear|seem)|not (thought|felt)) to be (present|there)
+    - (is|are|represent|is due to|is caused by|is explained by) (a|an|the|) (overlying|) (nipple shadow|skin fold|skinfold|(composite|summation) shadow|artefact|artifact|artefactual|artifactual)
     - (absent|resolved|removed|cleared|ruled out|excluded|none|gone|disappeared|spared|taken out|discontinued)
   not: [not, cannot, never]
   answer_no: [no, none, nil, negative, absent, n, "0", false, none (seen|identified)]
@@ -39,17 +43,18 @@ cues:
     - (suggest|suggesting|suggestive|suggestion|suggested|concerning|concern|worrisome|suspicious for|suspicious of|suspicion)
     - (cannot|can not|not|(difficult|hard|impossible|unable|not possible) to) (entirely|completely|definitely|confidently|) (exclude|rule out)
     - (should|must) (also|) be considered
+    - (consider|consideration|if any|not well (seen|visualized|appreciated|demonstrated))
     - "?"
   question: ["?"]
   alternative: [versus, vs]
   history:
     - (in (this|a) patient with (a|) (known|)|) (history|background history) of
-    - (previously treated for|(referred|admitted|presented|presents|presenting) (for|with))
+    - (patient with (a|) known|treated for|(referred|admitted|presented|presents|presenting) (for|with))
   request:
     - (evaluate|evaluation|assess|assessment|check|look|looking|screen|screening|insensitive|sensitivity|sensitive) for
     - (to|please) (exclude|rule out|evaluate|assess|ensure|document|confirm)
     - (correlate|correlation) (clinically|) for
-    - (if|rule out|clinical (concern|suspicion|question) (for|of))
+    - (if|rule out|exclude|clinical (concern|suspicion|question) (for|of))
   normality:
     - (normal|normally|unremarkable|clear|intact|negative|sharp|is midline|wnl|preserved|maintained)
     - within (the|) (normal|) (limit|range) (of normal|)
@@ -57,6 +62,7 @@ cues:
     - (borderline|low|high) normal
     - vascular engorgement (appear|is|are) within (normal limit|limit of normal)
     - not remarkable
+    - (at|on) (the|) upper limit
     - (well|normally|adequately|fully) (expanded|aerated|inflated)
   anything:
     - (abnormality|disease|process|finding|pathology|injury|acute change)
@@ -73,9 +79,9 @@ cues:
     - (the|a|an|some|stable|unchanged|persistent|persisting|chronic|old|healed|scattered|probable|possible|likely|low|§)
     - (just|only|known|improving|improved|resolving|continued|ongoing|multiple|several)
   subject: [there (is|are|has been|have been|was|were|appear to be|may be|remain)]
-  verb: [is, are, was, were, has, have, appear, remain, demonstrate, show, reveal, seem, measure, persist]
+  verb: [is, are, was, were, has, have, appear, remain, demonstrate, show, reveal, seem, look, measure, persist]
   preposition: [in, at, on, within, over, overlying, projecting, projected, near, behind, along, adjacent to, under, beneath, below, above, throughout, involving, around, across]
-  nearby: [adjacent, associated, underlying, surrounding, compressive, ipsilateral]
+  nearby: [adjacent, associated, underlying, surrounding, compressive, ipsilateral, superimposed, superadded, accompanying, parapneumonic effusion]
   comma: [",", ":", "-"]
   separator: [":", "-"]
   and: [and, as well as, "&", plus]
@@ -100,11 +106,11 @@ cues:
     - (no|without) (significant|appreciable|substantial|definite|) (interval|) (change|increase|decrease|improvement|progression|worsening) (in|)
     - (no|without) (significant|appreciable|substantial|definite|) (interval|) (increase|decrease|improvement|progression|worsening|change of the)
     - (not|no longer) (significantly|) (changed|increased|improved)
-    - no (larger|smaller|bigger|better|worse|different|doubt)
+    - no (larger|smaller|bigger|better|worse|different|doubt|more than)
     - not (seen|present|visualized|identified|evident|visible|apparent) (on|in) (the|) (prior|previous|lateral|comparison|earlier|last)
     - not (seen|present|visualized|identified|evident|visible|apparent) (previously|before)
-    - not (previously|originally|initially|only|mentioned|described|reported)
-    - post (primary|inflammatory|infectious|infective|traumatic|obstructive|radiation)
+    - not (previously|originally|initially|only|much|mentioned|described|reported)
+    - (breast|prostate|colon|colorectal|renal|bladder|ovarian|gastric|pancreatic|thyroid|skin) (cancer|carcinoma)
     - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)
     - (fold|paratracheal|paraspinal|junction|mid clavicular|midclavicular|mid axillary|mach) line
     - ((nipple|breast|gas|composite|companion) shadow|(respiratory|renal|kidney) failure|scapular tip|lead to|lead (apron|shield|marker))
@@ -113,7 +119,7 @@ cues:
     - (cough|fever|febrile|pyrexia|pain|dyspnea|dyspnoea|breathless|breathlessness|shortness of breath|short of breath|wheeze|wheezing)
     - (hemoptysis|haemoptysis|sputum|hypoxia|hypoxic|desaturation|crackles|creps|crepitations|sepsis|septic|syncope|weight loss|night sweats|air entry)
     - (fall|fell|trauma|smoker|smoking|preop|pre op|preoperative|year old|male|female|man|woman|bnp|crp|wbc|wcc|chemotherapy|antibiotic|treated)
-    - (last (year|month|week)|ago|please)
+    - (last (year|month|week)|ago|please|auscultation|on examination|complains|complaining|unwell|tachycardia|admitted)
   technique:
     - (ap|pa|erect|supine|upright|portable|mobile|bedside|frontal|rotated|rotation|projection|view|radiograph|film|penetration|technique)
     - (chest (x ray|radiograph|film)|x ray|study|exam|examination|image|today)
@@ -127,9 +133,5 @@ cues:
     - (please|) (see|refer to) (the|) (impression|conclusion|findings|report|above|below|comment|opinion) (above|below|section|)
     - as (described|detailed|discussed|noted|stated|) (above|below)
     - as per (the|) (impression|conclusion|findings|report)
-  signature:
-    - (electronically|digitally|e|) (signed|verified|authenticated|approved|authorised|authorized|finalized|validated) (by|on)
-    - (dictated|reported|transcribed|typed|interpreted|read|reviewed) by
-    - (electronically signed|end of (the|) report|i have personally reviewed|thank you for|thanks for|kind regards|yours sincerely|consultant radiologist)
   correction: [correction, corrected, error, erroneously, incorrectly, incorrect, mistake, mistakenly, typo, typographical, in fact, actually, amended, laterality]
   replacement: [should (read|have read|say|have said|state|have stated|instead read), (is|was) (corrected|amended|changed) to]

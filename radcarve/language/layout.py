@@ -3,12 +3,17 @@
 import html
 import re
 import unicodedata
+from functools import lru_cache
 
 _BLOCK = r"br|p|div|li|tr|ul|ol|h[1-6]|table|tbody|thead|pre|hr|section|body|html"
 _INLINE = r"b|i|u|em|strong|span|font|sup|sub|small|a|o:p"
 _ATTRIBUTES = r"(?:\s+[\w:-]+\s*=[^<>]{0,500})?\s*/?>"
 HARD_BREAK = "\N{LINE SEPARATOR}"
 """A break that cannot have come from wrapping, such as the end of an HTML paragraph."""
+_FULL = 0.9
+"""The share of the longest line from which a line may have been wrapped, as letters differ in width."""
+_LINE_END = re.compile(r"[^\S\n]{0,200}\n\s{0,200}(\S{0,40})")
+_REDACTION = re.compile(r"___|\[\*\*")
 
 _EDITS = tuple(
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -27,9 +32,10 @@ _EDITS = tuple(
         (rf"</?(?:{_INLINE}|td|th){_ATTRIBUTES}", ""),
         (r"\N{PARAGRAPH SEPARATOR}", "\n\n"),
         (r"[\x00-\x08\x0e-\x1f\xad\u200b-\u200f\ufeff]|(?<!\[)\*{2,}(?!\])", ""),
-        # Tick boxes become a checklist's answers.
-        (r"(?:\[[x✓]\]|[☑☒])[ \t]*([^\n\[☐☑☒]{1,80})", rf"{HARD_BREAK}\1{HARD_BREAK}"),
-        (r"(?:\[ \]|☐)[ \t]*([^\n\[☐☑☒\N{LINE SEPARATOR}]{1,80})", rf"{HARD_BREAK}\1: no{HARD_BREAK}"),
+        (r"(?<=\w) ?\.{4,} ?(?=\w)", ": "),
+        # A ticked box states its finding, and an empty one denies it.
+        (r"\[[x✓]\]|[☑☒]", HARD_BREAK),
+        (r"\[\s\]|☐", f"{HARD_BREAK}No "),
     )
 )
 
@@ -40,3 +46,18 @@ def plain_text(text: str) -> str:
     for pattern, replacement in _EDITS:
         lines = [pattern.sub(replacement, line) for line in lines]
     return unicodedata.normalize("NFC", html.unescape(HARD_BREAK.join(lines))).replace("\xa0", " ")
+
+
+def is_full(text: str, at: int) -> bool:
+    """Whether a line ends here that had no room for the next word. A redaction hides how long its line was."""
+    end = _LINE_END.match(text, at)
+    if not end:
+        return False
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return len(line) + 1 + len(end[1]) > _FULL * _width(text) or bool(_REDACTION.search(line))
+
+
+@lru_cache(maxsize=1)
+def _width(text: str) -> int:
+    """A single word says nothing of it, since wrapping lets a long one run over."""
+    return max((len(line.rstrip()) for line in text.split("\n") if " " in line.strip()), default=0)

@@ -72,6 +72,10 @@ def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
     return any(vocabulary.findings[name].sided for name in names)
 
 
+def _default_regions(clause: Clause, vocabulary: Vocabulary) -> set[tuple[str, ...]]:
+    return {vocabulary.findings[name].regions for token in clause.tokens for name in token.names("finding")}
+
+
 def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
     """Both are about the lungs, or neither is. A clause that names no finding fits any."""
     kinds = [
@@ -95,6 +99,10 @@ def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabula
         return False
     if (clause.status == "absent") != (after.status == "absent") or after.cues("normality", "subject"):
         return False
+    if after.joint == "with" and not found[at].places and after.located_after:
+        return _default_regions(clause, vocabulary) == _default_regions(after, vocabulary) and _is_sided(
+            clause, vocabulary
+        )
     if after.joint not in ("or", "and", "explanation") or found[at].sides or not _same_kind(clause, after, vocabulary):
         return False
     if after.joint == "and" and (after.cues("severity") or not _is_sided(clause, vocabulary)):
@@ -124,7 +132,13 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
     if described and not any(token.has("finding") for token in before.tokens):
         # The side of an elevated diaphragm says nothing of a finding listed after it.
         return False
-    if clause.joint in (*LIST_JOINTS, "with") and not before.cues("normality") and not clause.cues("severity"):
+    # "With a small effusion" is on the side of what it comes with, and "with small effusions" is not.
+    single = clause.joint == "with" and clause.tokens[0].words == ("a",)
+    if (
+        clause.joint in (*LIST_JOINTS, "with")
+        and not before.cues("normality")
+        and (single or not clause.cues("severity"))
+    ):
         return _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
     return False
 

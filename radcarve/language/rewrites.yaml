@@ -68,6 +68,7 @@ comparisons:
     write: §
   - {match: '\bon (?:today.?s|the current|this) (?:study|exam\w*|radiograph)|\btoday\b(?!.s)', write: §}
   # What it is compared with
+  - {match: ',? (?:(?:which|that) (?:was|were) )?not (?:seen|present|visuali[sz]ed|identified|evident|visible|apparent) (?:previously|before)\b', write: ' §'}
   - {match: '^(?:as |when )?(?:compared|in comparison|comparison|since)\b[^,]{0,60},(?: XXXX,)?', write: §}
   - {match: '^comparison XXXX', write: §}
   - {match: '\bin the (?:interval|interim)\b|\bas before\b|\bdating back to [^,;]*', write: §}
@@ -140,7 +141,7 @@ unseen:
   - match: >-
       \b(?:compar\w+|since|priors?(?=\W*$)|(?:prior|previous|old|outside|earlier|recent|last) (?:chest )?(?:stud|exam|film|radiograph|imag|x-ray|ct|scan|XXXX\W*$)\w*|previous(?=\W*$)|yesterday|stability|improvement|resolution|resolved|removal|removed|cleared|clearing|extubat\w+|no longer|redemonstration)\b
   - {match: '\blateral (?:chest )?(?:view|projection|radiograph|film|image|exam|x-ray)|\b(?:pa|ap|frontal|XXXX) and lateral\b|\bon (?:the )?lateral\b(?! (?:aspect|chest wall))'}
-  - {match: '\b(?:ct|mri|scan|fluoroscopy|ultrasound|decubitus|follow-?up|follow up|recommend\w*|advised|correlat\w+|consider|helpful|warranted|(?:further|additional) (?:evaluat|imaging|characteriz)\w*|notified|discussed|telephone\w*)\b'}
+  - {match: '\b(?:ct|mri|scan|fluoroscopy|ultrasound|decubitus|follow-?up|follow up|recommend\w*|advised|correlat\w+|consider(?= (?:[\w-]+ ){0,4}(?:imaging|views?|radiograph|repeat|series|x-|evaluat|referral|obtain))|helpful|warranted|(?:further|additional) (?:evaluat|imaging|characteriz)\w*|notified|discussed|telephone\w*)\b'}
 
 unsided:
   - {match: ',? ?\(?(?:with (?:the )?)?\b(?:right|left)(?: side)? (?:\w+ly )?(?:greater|more|worse|larger|>)(?: so)?(?: than)? (?:on )?(?:the )?(?:right|left)\b\)?(?:,(?= (?:is|are)\b))?', write: ' '}

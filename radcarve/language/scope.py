@@ -67,12 +67,17 @@ def _affirms(clause: Clause) -> bool:
 def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> bool:
     """Whether a clause is the next item of a denial. In doubt it is not, since a false denial does more harm."""
     clause, before = clauses[at], clauses[at - 1]
-    if clause.cues("subject", "normality", "answer") or not (before.continues or before.cues("negation")):
+    if clause.cues("subject", "normality", "answer") or _ends_in_predicate(clause):
+        return False
+    if not (before.continues or before.cues("negation") or (_says_not(before) and before.tokens[-1].has("finding"))):
         return False
     if clause.elided or before.cues("negation_after") or any(token.cues("separator") for token in clause.lead):
         return False
     if clause.joint == "or":
         return True
+    if clause.joint == "and" and before.cues("ending") and not clause.cues("verb", "severity", "uncertainty"):
+        # "Resolution of the effusion and the consolidation", but not "... and new consolidation".
+        return all(token.senses and (token.cues("filler") or not token.cues("affirmation")) for token in clause.tokens)
     if clause.joint == "explanation":
         return not any(token.cues("comma") for token in clause.lead)
     if (
@@ -95,6 +100,12 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
     return any(vocabulary.findings[name].lung or name in denied for name in findings) or len(rest) > 1
 
 
+def _ends_in_predicate(clause: Clause) -> bool:
+    """ "Heart enlarged" is a statement, where "mediastinal widening" may be an item of a list."""
+    last = clause.tokens[-1]
+    return clause.joint != "or" and len(clause.tokens) > 1 and last.has("description") and last.words[-1].endswith("ed")
+
+
 def _closed(clauses: list[Clause], at: int) -> bool:
     """A list that had its "or" is over, unless another "or" follows."""
     return not any(later.joint == "or" for later in clauses[at + 1 : at + REACH])
@@ -103,7 +114,8 @@ def _closed(clauses: list[Clause], at: int) -> bool:
 def _scope_uncertainty(clauses: list[Clause]) -> None:
     for at, clause in enumerate(clauses):
         hedged = any(token.cues("uncertainty") for token in clause.lead + clause.tokens)
-        follows = at > 0 and clause.joint == "or" and clauses[at - 1].status == "uncertain"
+        listed = clause.joint == "comma" and not _affirms(clause) and not _closed(clauses, at)
+        follows = at > 0 and (clause.joint == "or" or listed) and clauses[at - 1].status == "uncertain"
         if clause.status == "present" and (hedged or follows):
             clause.status = "uncertain"
         # The first of "scar versus atelectasis" is hedged too, as is that of "scar or atelectasis is possible".

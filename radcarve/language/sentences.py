@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 
 from radcarve.language.breaks import Break, is_label
-from radcarve.language.layout import HARD_BREAK, plain_text
+from radcarve.language.layout import HARD_BREAK, is_full, plain_text
 from radcarve.language.lexicon import Token
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 
@@ -17,7 +16,7 @@ _NUMBER = r"(?:\d{1,2}[.)](?!\d)|\(\d{1,2}\)|\(?(?:[a-h]|i{1,3}|iv|v)\)(?=\s))"
 _BULLET = r"(?:[-–—](?!ve\b|\d)|[*•·▪●◦]|[>o](?=\s))+"
 _LIST_MARK = re.compile(rf"(?:(?:{_BULLET}|{_NUMBER})[\s,]*)+", re.IGNORECASE)
 _GAP = re.compile(
-    rf"""(?<=[.!?])(?:>\])?\s+
+    rf"""(?<=[.!?])(?:>\]|["”])?\s+
     | (?<=[^\W_]{{2}}[.!])(?=[^\W\d_]) | (?<=[^\W\d_]{{2}}[.!])(?={_NUMBER}\s)   # a missing space
     | (?<!\s)\s+(?=[•▪●◦]|\d{{1,2}}\)\s)
     | (?<!\s)[^\S\n{HARD_BREAK}]*[\n{HARD_BREAK}]\s*
@@ -27,11 +26,8 @@ _GAP = re.compile(
 )
 _TITLE = re.compile(r"\b(?:dr|drs|prof|mr|mrs|ms|vs|approx|e\.g|i\.e|cf|incl|c\.p|a\.p|p\.a)\.$", re.IGNORECASE)
 _WORD_AND_STOP = re.compile(r"[^\s.]{1,12}\.$")
-_REDACTION = re.compile(r"___|\[\*\*")
 _WINDOW = 160
 """The characters on each side of a break that can decide it."""
-_FULL = 0.9
-"""The share of the longest line from which a line may have been wrapped, as letters differ in width."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,7 @@ def _pieces(text: str, begin: int, end: int, vocabulary: Vocabulary) -> Iterator
         if gap:
             done = gap.end()
             before = " ".join("".join(parts[-_WINDOW:])[-_WINDOW:].split())
-            joint = _joint(before, gap[0], body[done : done + _WINDOW], _is_full(text, begin + gap.start()), vocabulary)
+            joint = _joint(before, gap[0], body[done : done + _WINDOW], is_full(text, begin + gap.start()), vocabulary)
         if joint is not None:
             parts.append(joint)
             continue
@@ -104,32 +100,36 @@ def _joint(before: str, gap: str, after: str, full: bool, vocabulary: Vocabulary
     if before.endswith((".", "!", ">]")):
         return " " if _stops_short_form(before, after, vocabulary) else None
     broken, mark = _start(gap) != "inline", _LIST_MARK.match(after)
-    following = re.split(r"(?<=\w\w)[.!](?!\d)", after, maxsplit=1)[0]
+    following = re.split(r"(?<=\w[\w)\"'”])[.!](?!\d)", after, maxsplit=1)[0]
     tokens = vocabulary.lexicon.tokens
     left, right = tokens(without_list_mark(before)), tokens(following[mark.end() :] if mark else following)
     if not left or not right:
         return None if broken and left else " "
     if before.endswith("?") and before[-2:-1].strip():
-        return " " if _answers(right, following) else None
+        return " " if _answers(right, following, vocabulary) else None
     full = full and gap.count("\n") == 1 and HARD_BREAK not in gap
     if mark:
         if not broken:
             return " " if before.count("(") > before.count(")") or mark[0][0] in "-–—>o(" else None
         # Wrapping can bring the dash of "Consolidation - nil" to the start of a line.
         wrapped = full and after[0] in "-–—>" and not _LIST_MARK.match(before) and not before.endswith(":")
-        return " " if wrapped and not Break(left, right, True, vocabulary).ends_statement(False) else None
-    if right[0].has("side") and is_label(right[:2]) and any(token.cues("separator") for token in left):
+        if wrapped and _answers(right, following, vocabulary):
+            return " "
+        return " " if wrapped and not Break(left, right, True, True, vocabulary).ends_statement(False) else None
+    if right[0].has("side") and is_label(right[:2], vocabulary) and any(token.cues("separator") for token in left):
         # "Right: none" and "Left: small" answer the label above them.
         return " " if left[-1].cues("comma") else ", "
-    if _follows_answer(left) and is_label(right):
+    if _follows_answer(left) and is_label(right, vocabulary):
         return None
     if not broken:
         return " "
-    if re.search(r"\w-$", before) and full:
+    if re.search(r"\w-$", before) and full and not right[0].cues("answer_no", "answer_yes", "and", "or"):
         return ""
     across = tokens(f"{before} {following}")
+    prose = following != after or (len(after) == _WINDOW and "," in after)
+    prose = prose and not re.match(_BULLET, before)
     inside = any(token.start < len(before) < token.end for token in across)
-    if Break(left, right, full, vocabulary).ends_statement(inside):
+    if Break(left, right, full, prose, vocabulary).ends_statement(inside):
         return None
     heading = all(token.has("anatomy", "side") or token.cues("and", "or") for token in left) and left[-1].has("anatomy")
     return ": " if heading and not full and not inside and not right[0].cues("verb", "and", "or", "comma") else " "
@@ -145,15 +145,20 @@ def _stops_short_form(before: str, after: str, vocabulary: Vocabulary) -> bool:
     if not ends or ends[0] > len(word[0]):
         return bool(ends)
     left, right = vocabulary.lexicon.tokens(before), vocabulary.lexicon.tokens(after)
-    return bool(left and right) and Break(left, right, True, vocabulary).is_open()
+    return bool(left and right) and Break(left, right, True, True, vocabulary).is_open()
 
 
-def _answers(tokens: list[Token], text: str) -> bool:
+def _answers(tokens: list[Token], text: str, vocabulary: Vocabulary) -> bool:
     """After a question, "No." is its answer and "No effusion." is not."""
     if tokens[0].cues("answer_yes"):
         return True
     rest = tokens[1:]
-    ends = not rest or rest[0].cues("comma", "stop", "filler") or is_label(rest)
+    ends = (
+        not rest
+        or not tokens[0].cues("negation")
+        or rest[0].cues("comma", "stop", "filler")
+        or is_label(rest, vocabulary)
+    )
     return tokens[0].cues("answer_no") and (ends or (rest[0].has("finding") and "?" in text[: rest[0].end + 1]))
 
 
@@ -164,17 +169,3 @@ def _follows_answer(tokens: list[Token]) -> bool:
     asked = any(token.has("finding") for token in tokens[:-1])
     last = tokens[-1]
     return last.words[0] in (",", ";") or last.cues("answer_yes", "normality") or (asked and last.cues("answer_no"))
-
-
-def _is_full(text: str, at: int) -> bool:
-    """Whether the line that ends here had no room for the next word."""
-    if "\n" not in text[at : at + _WINDOW].partition(text[at : at + _WINDOW].lstrip()[:1] or "\0")[0]:
-        return False
-    line = text[text.rfind("\n", 0, at) + 1 : at]
-    word = text[at : at + _WINDOW].split()[:1]
-    return len(line) + 1 + sum(map(len, word)) > _FULL * _width(text) or bool(_REDACTION.search(line))
-
-
-@lru_cache(maxsize=1)
-def _width(text: str) -> int:
-    return max(len(line.rstrip()) for line in text.split("\n"))

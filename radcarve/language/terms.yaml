@@ -71,8 +71,10 @@ anatomy:
     regions: [cardiac silhouette]
     denies: [cardiomegaly]
   heart part:
-    terms: [(left|right|) (heart|cardiac) border, (mitral|aortic|tricuspid|) valve, mitral, coronary (artery|), pericardial, pericardium]
+    terms: [(heart|cardiac) border, (mitral|aortic|tricuspid|) valve, mitral, coronary (artery|), pericardial, pericardium]
     regions: [cardiac silhouette]
+  right heart border: {terms: [right (heart|cardiac) (border|margin)], regions: [cardiac silhouette], side: right}
+  left heart border: {terms: [left (heart|cardiac) (border|margin)], regions: [cardiac silhouette], side: left}
   right atrium: {terms: [right (atrium|atrial)], regions: [right atrium]}
   cardiomediastinum:
     terms: [cardiomediastinal, cardio mediastinal, cardiomediastinum]
@@ -129,15 +131,15 @@ findings:
     terms: [cardiomegaly]
     described:
       - anatomy: [heart, cardiomediastinum]
-        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, big, globular, above normal, raised, bulky, enlarging]
+        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, big, globular, above normal, raised, bulky, enlarging, (bigger|larger) than normal, exceed normal (limit|)]
     regions: [cardiac silhouette]
     synonyms: true
   pleural effusion:
     terms:
       - (pleural|subpulmonic|subpulmonary|parapneumonic|) effusion
-      - (pleural fluid (collection|)|pleural collection|meniscus (sign|))
+      - (pleural fluid (collection|)|fluid (track|tracking|layering)|pleural collection|meniscus (sign|))
       - (hydrothorax|hemothorax|haemothorax|chylothorax|empyema|(hydro|hemo|haemo|pyo)( |)pneumothorax)
-    described: [{anatomy: [pleura, costophrenic angle], words: [fluid (collection|)]}]
+    described: [{anatomy: [pleura, costophrenic angle, base], words: [fluid (collection|)]}]
     regions: [costophrenic angle]
     lung: true
     sided: true
@@ -152,8 +154,8 @@ findings:
       - (airspace|air space|alveolar|) (opacity|opacification|shadowing)
       - (haziness|haze|streakiness|opaque|opacified|radiopacity|nodular opacity|ground glass|groundglass|veiling|white( |)out)
       - (patchy|hazy|fluffy|streaky|confluent|ill defined|homogeneous|inhomogeneous|airspace|air space|alveolar) shadow
-      - (airspace|air space|alveolar) (change|filling|abnormality)
-    described: [{anatomy: [lung, upper, mid, lower, mid zone, base, apex], words: [shadow, hazy]}]
+      - (airspace|air space|alveolar) (change|filling|abnormality|pattern)
+    described: [{anatomy: [lung, upper, mid, lower, mid zone, base, apex], words: [shadow, hazy, patch]}]
     regions: [lung]
     lung: true
     sided: true
@@ -172,7 +174,7 @@ findings:
       - (airspace|air space|alveolar) (disease|process)
       - (pneumonia|bronchopneumonia|pneumonitis|consolidative (opacity|process|)|consolidated|infiltration|aspiration)
       - (infection|(infectious|infective) (process|etiology|aetiology|change|focus|))
-      - (pneumonic (change|process|patch|)|consolidative change|air bronchogram)
+      - (pneumonic (change|process|patch|)|consolidative change|air bronchogram|condensation|inflammatory (change|consolidation))
     regions: [lung]
     lung: true
     sided: true
@@ -188,7 +190,7 @@ findings:
       - (cephalization|cephalisation|(volume|fluid) overload|plethora|plethoric|congested|congestive change)
     described:
       - anatomy: [vasculature]
-        words: [prominent, prominence, increased, engorged, congested, indistinct, indistinctness, accentuated, enlarged, hypertension]
+        words: [prominent, prominence, increased, engorged, congested, indistinct, indistinctness, accentuated, enlarged, hypertension, distended, distension, distention, dilated]
     regions: [hilar structures]
     lung: true
   heart failure:
@@ -203,7 +205,7 @@ findings:
     regions: [lung]
     lung: true
   scarring:
-    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, fibrocalcific, cicatrix, honeycombing]
+    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, fibrocalcific, cicatrix, honeycombing, (chronic|post|old) inflammatory change]
     regions: [lung]
     lung: true
     sided: true
@@ -213,13 +215,13 @@ findings:
     lung: true
     sided: true
   nodule:
-    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion), micronodule, coin lesion]
+    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion), micronodule, (coin|cannonball|cannon ball) lesion]
     regions: [lung]
     lung: true
     sided: true
     family: nodule or mass
   mass:
-    terms: [mass (lesion|), tumor, tumour, neoplasm, neoplasia, mesothelioma, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
+    terms: [mass (lesion|), tumor, tumour, neoplasm, neoplasia, neoplastic, malignant, mesothelioma, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
     regions: [lung]
     lung: true
     sided: true
@@ -256,7 +258,7 @@ findings:
     lung: true
   costophrenic blunting:
     terms: [blunting, blunted]
-    described: [{anatomy: [costophrenic angle], words: [blunt, obliterated, obliteration, effaced, effacement]}]
+    described: [{anatomy: [costophrenic angle], words: [blunt, obliterated, obliteration, effaced, effacement, pinching]}]
     regions: [costophrenic angle]
     lung: true
     sided: true
@@ -283,6 +285,7 @@ findings:
     sided: true
   aortic tortuosity:
     terms: [tortuous, tortuosity, torturous, unfolded, unfolding, ectatic, ectasia]
+    described: [{anatomy: [aorta], words: [elongated, elongation, uncoiled, uncoiling]}]
     regions: [aortic arch]
   aortic calcification:
     terms: [atherosclerosis, atheroma, (atherosclerotic|atheromatous) (calcification|change|disease|), vascular calcification]
@@ -294,7 +297,7 @@ findings:
     regions: [aortic arch]
   mediastinal widening:
     described:
-      - {anatomy: [mediastinum], words: [widened, widening, wide, enlarged, enlargement, prominent, prominence, fullness]}
+      - {anatomy: [mediastinum], words: [widened, widening, wide, broad, broadened, enlarged, enlargement, prominent, prominence, fullness]}
       - {anatomy: [cardiomediastinum], words: [widened, widening]}
     regions: [upper mediastinum]
   mediastinal shift:

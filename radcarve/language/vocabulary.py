@@ -25,7 +25,7 @@ def _check_phrase(phrase: str) -> str:
     return phrase
 
 
-def _both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
+def both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
     """A paired region named without its side stands for both."""
     regions: list[str] = []
     for name in names:
@@ -46,7 +46,7 @@ def _check_words(text: str) -> str:
 
 Words = Annotated[str, AfterValidator(_check_words)]
 Phrases = Annotated[tuple[Annotated[str, AfterValidator(_check_phrase)], ...], BeforeValidator(_as_list)]
-Regions = Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(_both_sides)]
+Regions = Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(both_sides)]
 Cue = Literal[
     "negation",
     "negation_after",
@@ -87,11 +87,10 @@ Cue = Literal[
     "technique",
     "modifier",
     "pointer",
-    "signature",
     "correction",
     "replacement",
 ]
-Section = Literal["findings", "impression", "addendum", "history", "technique", "advice", "administration"]
+Section = Literal["findings", "remarks", "impression", "addendum", "history", "header", "note", "signature"]
 
 
 class Anatomy(Record):

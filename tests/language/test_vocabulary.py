@@ -3,6 +3,7 @@ import pytest
 from radcarve.anatomy.pruning import prune
 from radcarve.errors import RadCarveError
 from radcarve.language.editing import clean
+from radcarve.language.sections import split_report
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from tests.language.helper import VOCABULARY, said
 
@@ -70,6 +71,21 @@ def test_a_users_file_adds_to_the_built_in_words(tmp_path, data):
 def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
     with pytest.raises(RadCarveError, match=rf"extra\.yaml.*{cause}"):
         load_vocabulary(written(tmp_path, text))
+
+
+def test_a_users_file_adds_short_forms_and_headings(tmp_path):
+    text = "abbreviations: {PE: pleural effusion}\nheadings: {history: [anamnesis], findings: [befund]}"
+    vocabulary = load_vocabulary(written(tmp_path, text))
+    placed = split_report("Anamnesis: Pneumonia. Befund: L PE.", vocabulary)
+    assert [(each.section, said(each.text, vocabulary)) for each in placed] == [
+        ("history", {"+consolidation"}),
+        ("findings", {"+left pleural effusion"}),
+    ]
+
+
+def test_a_users_term_still_counts_where_it_is_now_a_short_form(tmp_path):
+    vocabulary = load_vocabulary(written(tmp_path, "findings: {ground glass: {terms: [ggo], regions: [lung]}}"))
+    assert said(clean("GGO.", vocabulary), vocabulary) == {"+ground glass"}
 
 
 def test_a_missing_file_is_named(tmp_path):
