@@ -32,17 +32,26 @@ class Tally:
     def side_agreement(self) -> float:
         return self.sides["same"] / self.sides.total()
 
+    @property
+    def agreement(self) -> float:
+        """Micro-F1 against the codes, over the three groups that evaluation scores."""
+        total = sum((self.findings[f"group: {group}"] for group in mesh.GROUPS), Counter[str]())
+        return 2 * total["both"] / (total["stated"] + total["coded"])
+
 
 def measure(reports: Path, split: str, vocabulary: Vocabulary) -> Tally:
     tally = Tally()
     with reports.open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
     for row in rows:
-        findings, impression = (link_report(row[section], vocabulary) for section in ("findings", "impression"))
-        tally.sentences.update(["linked"] * len(findings.statements) + [why for _, why in findings.unlinked])
+        linked = link_report("", vocabulary, row["findings"], row["impression"])
+        fates = (
+            "linked" if e.statements else e.reason.partition(";")[0] for e in linked.entries if e.section == "findings"
+        )
+        tally.sentences.update(fates)
         if row["mesh"] == "No Indexing":
             continue
-        statements = findings.statements + impression.statements
+        statements = linked.statements + linked.impression
         stated = [
             (mention.finding, mention.side or _side_of_set(statement.regions))
             for statement in statements
@@ -85,6 +94,7 @@ def main() -> None:
     print(f"One-sided findings on the coded side: {tally.side_agreement:.1%} of {tally.sides.total()}")
     for kind in ("same", "opposite", "both", "none"):
         print(f"  {tally.sides[kind]:6d} {kind}")
+    print(f"Agreement with the codes, as micro-F1 over {', '.join(mesh.GROUPS)}: {tally.agreement:.3f}")
     print(f"{'finding':26}{'coded':>6}{'stated':>7}{'precision':>10}{'recall':>7}")
     for name, count in sorted(tally.findings.items(), key=lambda item: -item[1]["coded"]):
         precision, recall = (f"{count['both'] / count[of]:.2f}" if count[of] else "-" for of in ("stated", "coded"))

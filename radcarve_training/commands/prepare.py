@@ -11,6 +11,7 @@ from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
     from radcarve.language.vocabulary import Vocabulary
+    from radcarve_training.data.corrections import Corrections
     from radcarve_training.data.readers.common import Item
     from radcarve_training.data.splits import SplitList
 
@@ -29,6 +30,8 @@ class Kind:
     """What else the reader takes: options, the split list, and `notes`, a list of lines to print at the end."""
     has_findings: bool = False
     """It states findings, in reports or as labels, so its corpus carries the vocabulary."""
+    links_reports: bool = False
+    """The linker reads its reports, so it has a findings.csv that can be corrected."""
     starter_splits: str | None = None
     """The list that `--splits starter` means."""
     finds_splits: bool = False
@@ -37,10 +40,11 @@ class Kind:
 
 KINDS = {
     "table": Kind(
-        "a CSV of reports, by file name, accession number or study UID",
+        "a CSV or workbook of reports, by file name, accession number or study UID",
         f"{_READERS}.table:read_table",
         ("vocabulary",),
         has_findings=True,
+        links_reports=True,
     ),
     "labels": Kind(
         "a CSV of finding labels and lesion boxes",
@@ -68,12 +72,14 @@ KINDS = {
         f"{_READERS}.padchest:read_padchest",
         ("vocabulary",),
         has_findings=True,
+        links_reports=True,
     ),
     "openi": Kind(
         "Open-i's folder of XML reports",
         f"{_READERS}.openi:read_openi",
         ("vocabulary", "splits"),
         has_findings=True,
+        links_reports=True,
         starter_splits="openi.csv",
     ),
     "nih": Kind(
@@ -134,6 +140,12 @@ def register(subparsers: Any) -> None:
         help="keep only the images in this CSV of image and split, or in the starter's list with `starter` "
         "(default for labels, nih and rsna: a splits.csv beside the source)",
     )
+    parser.add_argument(
+        "--corrections",
+        type=Path,
+        metavar="FILE",
+        help="your corrected copy of OUT/findings.csv, which overrules the reading of the reports",
+    )
     labels = parser.add_argument_group("labels")
     labels.add_argument("--mined", action="store_true", help="a program made the labels from reports")
     labels.add_argument(
@@ -142,7 +154,9 @@ def register(subparsers: Any) -> None:
         help="a finding that an image's rows do not name is absent, and a boxed finding has a box for every lesion",
     )
     imagenome = parser.add_argument_group("imagenome")
-    imagenome.add_argument("--reports", type=Path, metavar="DIR", help="MIMIC-CXR's reports (default: --images)")
+    imagenome.add_argument(
+        "--reports", type=Path, metavar="PATH", help="MIMIC-CXR's reports, zipped or not (default: --images)"
+    )
     imagenome.add_argument("--as-published", action="store_true", help="keep comparisons and redaction marks")
     parser.set_defaults(run=run)
 
@@ -164,17 +178,51 @@ def run(args: argparse.Namespace) -> int:
         raise RadCarveError(f"--vocabulary applies to reports and labels, and the kind {args.kind} has none")
     folder = args.source if args.source.is_dir() else args.source.parent
     vocabulary = load_vocabulary(*args.vocabulary) if kind.has_findings else None
-    splits = _split_list(args, folder)
+    splits, corrections = _split_list(args, folder), _corrections(args, vocabulary)
     notes = [f"The images and their splits are those of {splits.path}."] if splits else []
     given = vars(args) | {"vocabulary": vocabulary, "splits": splits, "notes": notes}
     items = resolve_name(kind.reader)(args.source, args.images or folder, **{name: given[name] for name in kind.takes})
     manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
-    stats = write_corpus(track(splits.apply(items) if splits else items, "Reading"), manifest, args.output)
+    items = splits.apply(items) if splits else items
+    stats = write_corpus(track(corrections.apply(items) if corrections else items, "Reading"), manifest, args.output)
+    if corrections:
+        notes.append(
+            f"{corrections.path} changed or added {corrections.changed_labels:,} labels and removed "
+            f"{corrections.removed_labels:,}, in {corrections.changed_images:,} images."
+        )
     for line in _summary(stats, args.output):
         print(line)
-    for note in notes:
+    for note in (*notes, *_understanding(stats)):
         print(f"  {note}".rstrip())
     return 0
+
+
+def _corrections(args: argparse.Namespace, vocabulary: "Vocabulary | None") -> "Corrections | None":
+    """The corrections to apply. It refuses to write over a findings.csv whose edits would be lost."""
+    from radcarve_training.data.corpus import has_edited_findings
+    from radcarve_training.data.corrections import Corrections
+    from radcarve_training.data.sheets import FINDINGS
+
+    if args.corrections and not (vocabulary and KINDS[args.kind].links_reports):
+        kinds = ", ".join(name for name, each in KINDS.items() if each.links_reports)
+        raise RadCarveError(f"--corrections applies to the kinds {kinds} alone")
+    written = args.output / FINDINGS
+    if has_edited_findings(args.output) and (not args.corrections or args.corrections.resolve() != written.resolve()):
+        raise RadCarveError(
+            f"{written} has been edited, and would be written over. "
+            f"Hand it back with --corrections {written}, or move it away"
+        )
+    return Corrections(args.corrections, vocabulary) if args.corrections and vocabulary else None
+
+
+def _understanding(stats: dict[str, Any]) -> Iterator[str]:
+    if "words" not in stats:
+        return
+    understood, missed, outside = (stats["words"][name] for name in ("understood", "not understood", "outside"))
+    if outside:
+        yield f"{outside:,} words were outside Findings and Impression, as the history is, and were not read."
+    share = 1000 * understood // max(understood + missed, 1) / 10
+    yield f"Understood {share:g}% of Findings and Impression: {understood:,} of {understood + missed:,} words."
 
 
 def _split_list(args: argparse.Namespace, folder: Path) -> "SplitList | None":
@@ -194,7 +242,7 @@ def _split_list(args: argparse.Namespace, folder: Path) -> "SplitList | None":
 def _summary(stats: dict[str, Any], output: Path) -> Iterator[str]:
     splits = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())
     yield f"{output}: {stats['images']:,} images ({splits})"
-    if stats["findings"]:
+    if stats["findings"] and "labels" not in stats:
         yield f"  {'images with':24}{'present':>9}{'absent':>9}{'by people':>11}{'boxed':>9}"
         for name, counts in stats["findings"].items():
             yield "  {:24}{present:>9,}{absent:>9,}{people:>11,}{boxed:>9,}".format(name, **counts)
@@ -202,8 +250,10 @@ def _summary(stats: dict[str, Any], output: Path) -> Iterator[str]:
             yield f"  No image is known to be free of {', '.join(never)}; training and evaluation need some that are."
     else:
         yield f"  {stats['boxes']:,} boxes, {stats['statements']:,} statements, {stats['units']:,} units"
+    if "labels" in stats:
+        yield f"  {stats['labels']:,} labels: see {output / 'findings.csv'}, which you can correct for --corrections"
     if stats["unlinked"]:
-        yield f"  {stats['unlinked']:,} sentences were not linked: see {output / 'unlinked.csv'}"
+        yield f"  {stats['unlinked']:,} sentences are listed with a reason: see {output / 'unlinked.csv'}"
     if stats["skipped"]:
         yield f"  {stats['skipped']:,} rows were skipped: see {output / 'skipped.csv'}"
 

@@ -1,11 +1,10 @@
 """A prepared corpus: a folder of samples, with the vocabulary that linked them and an account of what was left out."""
 
-import csv
 import json
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Literal
@@ -16,8 +15,10 @@ from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record, explain
 from radcarve_training.data.lazy import first_values
-from radcarve_training.data.readers.common import Item, Skipped, Unlinked
+from radcarve_training.data.linking import OUTSIDE, is_understood
+from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import SPLITS, Sample, Split
+from radcarve_training.data.sheets import FINDINGS, FINDINGS_HEADER, Writer, digest, finding_rows, sheet
 from radcarve_training.data.supervision import units_of
 
 LABEL_COUNTS = ("present", "absent", "people", "boxed")
@@ -80,12 +81,13 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
     with ExitStack() as stack:
         first = stack.enter_context(first_values())
         samples = stack.enter_context((folder / "samples.jsonl").open("w", encoding="utf-8"))
-        skipped = stack.enter_context(_sheet(folder / "skipped.csv", ("line", "image", "reason")))
-        unlinked = stack.enter_context(_sheet(folder / "unlinked.csv", ("image", "sentence", "reason")))
+        skipped = stack.enter_context(sheet(folder / "skipped.csv", ("line", "image", "reason")))
+        unlinked = stack.enter_context(sheet(folder / "unlinked.csv", ("image", "sentence", "reason")))
+        labelled = None
         for item in items:
-            if isinstance(item, Unlinked):
-                unlinked(astuple(item))
-                counts["unlinked"] += 1
+            if isinstance(item, Reported):
+                labelled = labelled or stack.enter_context(sheet(folder / FINDINGS, FINDINGS_HEADER))
+                _account(item, labelled, unlinked, counts)
             elif isinstance(item, Skipped):
                 skipped(astuple(item))
                 first_skip = first_skip if counts["skipped"] else f"line {item.line}: {item.reason}"
@@ -104,20 +106,35 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
     if not counts["images"]:
         raise RadCarveError(f"no image could be used; {first_skip}")
     totals = {name: counts[name] for name in ("images", "boxes", "statements", "units", "unlinked", "skipped")}
+    words = {name: counts[name] for name in ("understood", "not understood", "outside")}
+    reports = (
+        {"labels": counts["labels"], "words": words, "findings_sha256": digest(folder / FINDINGS)} if labelled else {}
+    )
     return {
         "schema_version": 1,
         **totals,
+        **reports,
         "splits": {split: counts[split] for split in SPLITS},
         "findings": {name: {key: findings[name][key] for key in LABEL_COUNTS} for name in sorted(findings)},
     }
 
 
-@contextmanager
-def _sheet(path: Path, header: tuple[str, ...]) -> Iterator[Callable[[tuple[object, ...]], object]]:
-    """A CSV file for a spreadsheet, in which no cell can be taken for a formula."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        yield lambda row: writer.writerow(
-            f"'{cell}" if str(cell).startswith(("=", "+", "-", "@", "\t", "\r")) else cell for cell in row
-        )
+def _account(report: Reported, labelled: Writer, listed: Writer, counts: Counter[str]) -> None:
+    """Write each sentence's findings or the reason that it has none, and count its words."""
+    for entry in report.linked.entries:
+        for row in finding_rows(entry):
+            labelled((report.item, report.accession, *row))
+            counts["labels"] += 1
+        if entry.reason and entry.written:
+            listed((report.item, entry.written, entry.reason))
+            counts["unlinked"] += 1
+        fate = "outside" if entry.section in OUTSIDE else "understood" if is_understood(entry) else "not understood"
+        counts[fate] += len(entry.written.split())
+
+
+def has_edited_findings(folder: Path) -> bool:
+    """Whether someone has changed the findings.csv that was written with the corpus in this folder."""
+    try:
+        return json.loads((folder / "stats.json").read_bytes())["findings_sha256"] != digest(folder / FINDINGS)
+    except (OSError, ValueError, KeyError):
+        return False

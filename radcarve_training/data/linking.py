@@ -1,46 +1,180 @@
-"""The linker: a free-text report becomes statements, each with its region set."""
+"""The linker: a free-text report becomes statements, each with its region set. No sentence is lost on the way."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet, ordered
-from radcarve.language.editing import clean
-from radcarve.language.reading import Reading, read
-from radcarve.language.sentences import split_sentences
+from radcarve.language.editing import REDACTED, clean
+from radcarve.language.reading import Claim, Mention, Reading, read
+from radcarve.language.sections import Placed, split_report
 from radcarve.language.vocabulary import Vocabulary
+from radcarve_training.data.addenda import NOT_APPLIED, amend
+from radcarve_training.data.entries import Entry, restate
 from radcarve_training.data.sample import Statement
 
-NOT_IN_IMAGE = "only a comparison, another view or advice"
+LONGEST_REPORT = 50_000
+LONGEST_SENTENCE = 2_000
+"""In characters. Cleaning is by patterns whose time grows faster than a sentence does."""
+
+NOT_IN_IMAGE = "only a comparison, another view, history or advice"
 HEADING = "names a part and says nothing of it"
+POINTER = "points to another section"
 NO_REGION = "no chest anatomy or finding in the vocabulary"
+UNKNOWN = "has anatomy, but no finding and no normal statement; unknown words"
+PARTLY = "is labelled, but a clause with anatomy is not; unknown words"
+IN_ADVICE = "names a finding only within advice, or as seen on another study"
+TOO_LONG = f"over {LONGEST_SENTENCE:,} characters without a full stop"
+OUTSIDE = {
+    "history": "part of the history or indication",
+    "header": "part of the title, technique, comparison or patient details",
+    "note": "part of a recommendation, message or signature",
+}
+"""The sections that are not read, each with the reason that its sentences are listed with."""
+_NOT_UNDERSTOOD = (NO_REGION, UNKNOWN, PARTLY, IN_ADVICE, TOO_LONG, NOT_APPLIED)
 
 _REFERENCE = re.compile(r"(?:this|these|it|they|(?:the )?(?:appearance|findings?|differential))\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Linked:
-    statements: tuple[Statement, ...]
-    unlinked: tuple[tuple[str, str], ...]
-    """Each sentence that got no set, as written, and why."""
+    entries: tuple[Entry, ...]
+    """One for each sentence of the report, in order."""
+
+    @property
+    def body(self) -> list[Entry]:
+        """The Findings, or the Impression where there are none, and then any addenda."""
+        found = any(each.section == "findings" and each.written and each.reason != POINTER for each in self.entries)
+        main = [each for each in self.entries if each.section == ("findings" if found else "impression")]
+        added = [each for each in self.entries if each.section == "addendum" and (each.statements or not main)]
+        return main + added
+
+    @property
+    def text(self) -> str:
+        """The body as written, each sentence with a full stop, and with its corrections made."""
+        return " ".join(filter(None, (each.text for each in self.body if each.reason != POINTER)))
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        """Those of the body."""
+        return tuple(statement for each in self.body for statement in each.statements)
+
+    @property
+    def impression(self) -> tuple[Statement, ...]:
+        """The Impression's statements, where it stands beside Findings."""
+        if all(each.section != "findings" for each in self.body):
+            return ()
+        return tuple(
+            statement for each in self.entries if each.section == "impression" for statement in each.statements
+        )
+
+    @property
+    def unlinked(self) -> tuple[tuple[str, str], ...]:
+        """Each sentence that is listed, as written, and why."""
+        return tuple((each.written, each.reason) for each in self.entries if each.reason and each.written)
 
 
-def link_report(text: str, vocabulary: Vocabulary) -> Linked:
-    """One statement for each sentence that has a region set, its text cleaned under safety rule 3."""
-    statements, unlinked = [], []
-    previous = read("", vocabulary)
-    for sentence in split_sentences(text):
-        cleaned = clean(sentence, vocabulary)
-        reading = read(cleaned, vocabulary)
-        if reading.regions and _is_heading(reading):
-            unlinked.append((sentence, HEADING))
-        elif reading.regions:
-            regions = _referred_to(cleaned, reading, previous, vocabulary) or reading.regions
-            statements.append(Statement(text=cleaned, regions=ordered(regions)))
-        else:
-            unlinked.append((sentence, NO_REGION if cleaned else NOT_IN_IMAGE))
-        previous = reading
-    return Linked(tuple(statements), tuple(unlinked))
+def is_understood(entry: Entry) -> bool:
+    """Whether a sentence was labelled in full, or was known for one that needs no label."""
+    return not entry.reason.startswith(_NOT_UNDERSTOOD)
+
+
+def link_report(report: str, vocabulary: Vocabulary, findings: str = "", impression: str = "") -> Linked:
+    """Link a whole report. `findings` and `impression` are sections that were stored apart, and replace its own.
+
+    Each statement's text is cleaned under safety rule 3. Raises ValueError for a report over `LONGEST_REPORT`.
+    """
+    if (length := max(len(report), len(findings) + len(impression))) > LONGEST_REPORT:
+        raise ValueError(f"the report has {length:,} characters, and the limit is {LONGEST_REPORT:,}")
+    apart = split_report(findings, vocabulary, "findings") + split_report(impression, vocabulary, "impression")
+    replaced = {each.section for each in apart} & {"findings", "impression"}
+    sentences = [each for each in split_report(report, vocabulary) if each.section not in replaced] + apart
+    return Linked(tuple(amend(list(_entries(sentences, vocabulary)), vocabulary)))
+
+
+def _entries(sentences: Iterable[Placed], vocabulary: Vocabulary) -> Iterator[Entry]:
+    previous, label, section = read("", vocabulary), "", ""
+    for sentence in sentences:
+        entry = Entry(sentence.section, sentence.text)
+        if sentence.section in OUTSIDE or len(sentence.text) > LONGEST_SENTENCE:
+            yield replace(entry, reason=OUTSIDE.get(sentence.section, TOO_LONG))
+            continue
+        text, label = _under_label(sentence.text, label if section == sentence.section else "", vocabulary)
+        entry = _link(entry, text, previous, vocabulary)
+        yield entry
+        previous = read(entry.statements[-1].text if entry.statements else "", vocabulary)
+        section = sentence.section
+
+
+def _under_label(sentence: str, label: str, vocabulary: Vocabulary) -> tuple[str, str]:
+    """ "Left lung:" gives its side to each lung finding after it. Returns the sentence, and the label that goes on."""
+    head, colon, _ = sentence.partition(":")
+    if colon:
+        tokens = vocabulary.lexicon.tokens(head)
+        whole = all(token.has("side") or token.names("anatomy") in (["lung"], ["chest"]) for token in tokens)
+        sided = whole and any(token.has("side") for token in tokens)
+        return sentence, head if sided else ""
+    reading = read(sentence, vocabulary)
+    findings = [vocabulary.findings[mention.finding] for mention in reading.mentions]
+    own_side = any(claim.location.sides for claim in reading.claims) or re.search(r"\blungs\b", sentence, re.IGNORECASE)
+    if label and findings and not own_side and all(each.lung and each.sided for each in findings):
+        return f"{label}: {sentence}", label
+    return sentence, ""
+
+
+def _link(entry: Entry, sentence: str, previous: Reading, vocabulary: Vocabulary) -> Entry:
+    tokens = vocabulary.lexicon.tokens(sentence)
+    if any(token.cues("pointer") for token in tokens) and not read(sentence, vocabulary).mentions:
+        return replace(entry, reason=POINTER)
+    cleaned = clean(sentence, vocabulary)
+    written, reading = read(sentence, vocabulary), read(cleaned, vocabulary)
+    if _turns_denial(written, reading):
+        return replace(restate(entry, written.mentions, "", vocabulary), restated=False)
+    unread = [claim for claim in reading.claims if claim.regions and not (claim.mentions or claim.normal)]
+    if any(claim.mentions or claim.normal for claim in reading.claims):
+        regions = _referred_to(cleaned, reading, previous, vocabulary) or reading.regions
+        unknown = _unknown_words(cleaned, [claim for claim in unread if claim.clause.status != "absent"])
+        statement = Statement(text=cleaned, regions=ordered(regions))
+        reason = unknown and f"{PARTLY}: {unknown}"
+        entry = replace(entry, statements=(statement,), mentions=reading.mentions, reason=reason)
+    else:
+        unknown = _unknown_words(cleaned, reading.claims)
+        reason = f"{UNKNOWN}: {unknown}" if unread and unknown else HEADING if unread else NO_REGION
+        entry = replace(entry, reason=reason if cleaned else NOT_IN_IMAGE)
+    return _with_lost_findings(entry, sentence, written, vocabulary)
+
+
+def _turns_denial(written: Reading, cleaned: Reading) -> bool:
+    """Cutting out "have cleared" has left what it denied as a statement."""
+    denied = {each.finding for each in written.denials if not each.implied}
+    denied -= {each.finding for each in written.positives}
+    return any(each.finding in denied for each in cleaned.positives)
+
+
+def _with_lost_findings(entry: Entry, sentence: str, written: Reading, vocabulary: Vocabulary) -> Entry:
+    """State again what went out with a comparison. List what is named only after the advice or the other study."""
+    kept = {each.finding for each in entry.mentions if each.status != "absent"}
+    endings = {token.start for token in vocabulary.lexicon.tokens(sentence) if token.cues("ending")}
+    unseen = (match.start() for each in vocabulary.unseen for match in each.pattern.finditer(sentence))
+    advice = min((at for at in unseen if at not in endings), default=len(sentence))
+    lost: dict[Mention, bool] = {}
+    for claim in written.claims:
+        named = [token for token in claim.clause.elided + claim.clause.tokens if vocabulary.names_finding(token)]
+        for mention in claim.mentions:
+            starts = [token.start for token in named if mention.finding in token.names("finding")]
+            if starts and mention.status != "absent" and mention.finding not in kept:
+                lost[mention] = starts[0] < advice
+    again = restate(entry, (mention for mention, is_seen in lost.items() if is_seen), "", vocabulary)
+    reason = IN_ADVICE if not all(lost.values()) else "" if again.statements and not entry.statements else entry.reason
+    return replace(
+        entry, statements=entry.statements + again.statements, mentions=entry.mentions + again.mentions, reason=reason
+    )
+
+
+def _unknown_words(sentence: str, claims: Sequence[Claim]) -> str:
+    words = (sentence[token.start : token.end] for each in claims for token in each.clause.tokens if not token.senses)
+    return ", ".join(dict.fromkeys(word if word == REDACTED else word.lower() for word in words if word[0].isalpha()))
 
 
 def _referred_to(sentence: str, reading: Reading, previous: Reading, vocabulary: Vocabulary) -> RegionSet:
@@ -51,9 +185,3 @@ def _referred_to(sentence: str, reading: Reading, previous: Reading, vocabulary:
     if not refers or located or not lung:
         return frozenset()
     return with_parents(LUNG_REGIONS & frozenset().union(*(each.regions for each in previous.positives)))
-
-
-def _is_heading(reading: Reading) -> bool:
-    tokens = [token for claim in reading.claims for token in claim.clause.tokens]
-    bare = all(token.has("anatomy", "side") or token.cues("and") or not token.words[0].isalpha() for token in tokens)
-    return bare and not reading.mentions

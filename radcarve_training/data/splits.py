@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of, with_other_columns
+from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
 from radcarve_training.data.readers.rows import Row, read_rows
 from radcarve_training.data.sample import Sample
@@ -29,7 +29,7 @@ class SplitList:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._rows: dict[str, Row] = {}
-        for row in read_rows(path, with_other_columns(path, _COLUMNS, _REQUIRED), _REQUIRED):
+        for row in read_rows(path, _COLUMNS, _REQUIRED, others=True):
             try:
                 split = _split(row, "")
             except ValueError as error:

@@ -31,7 +31,7 @@ class Archive:
         studies = self._by_key[column]
         if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", key):
             raise ValueError(f"a spreadsheet has rounded the {column} to {key}; export that column as text")
-        variants = studies.get(_loose(key), {})
+        variants = studies.get(loose_key(key), {})
         found = variants.get(key) or (next(iter(variants.values())) if len(variants) == 1 else None)
         if not found:
             raise ValueError(f"{'more than one study' if variants else 'no DICOM image'} has that {column}")
@@ -65,12 +65,12 @@ class Archive:
                 continue
             for column, keyword in KEYS.items():
                 if key := tags.identifier(header, keyword):
-                    files = index[column].setdefault(_loose(key), {}).setdefault(key, [])
+                    files = index[column].setdefault(loose_key(key), {}).setdefault(key, [])
                     files.append((source, tags.identifier(header, "PatientID")))
         return index
 
 
-def _loose(key: str) -> str:
+def loose_key(key: str) -> str:
     """What is left of a key after a spreadsheet has taken it for a number."""
     number = re.fullmatch(r"'?0*(\d+)(?:[.,]0+)?", key)
     return number[1] if number else key.casefold()

@@ -1,31 +1,20 @@
-"""Tables whose other columns matter too, and the numbers in their cells."""
+"""A table's other columns, and the numbers in its cells."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from itertools import islice
-from pathlib import Path
 
-from radcarve.files import read_text
-from radcarve_training.data.readers.rows import Columns, Required, Row, _find_header, _plain, _reader
+from radcarve_training.data.readers.rows import Row
 
 ATTRIBUTE_COLUMNS = {
     "view": ("view position", "projection", "ap/pa"),
     "age": ("patient age",),
     "sex": ("gender", "patient sex", "patient gender"),
+    "scanner": ("station name",),
 }
 """The attributes that go by several headers."""
-
-
-def with_other_columns(path: Path, columns: Columns, required: Required) -> Columns:
-    """`columns`, and each other header of the table as a column of its own, named in lower case."""
-    text = read_text(path)
-    names = {_plain(header): name for name, others in columns.items() for header in (name, *others)}
-    delimiter, start, _ = _find_header(path, text, names, required)
-    headers = next(islice(_reader(text, delimiter, strict=False), start, None))
-    others = [" ".join(header.lower().split()) for header in headers if _plain(header) not in {"", *names}]
-    return {**columns, **dict.fromkeys(others, ())}
+LATERAL_VIEWS = frozenset({"lateral", "lat", "ll", "rl"})
 
 
 def attributes_of(cells: Mapping[str, str], columns: Iterable[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from radcarve.errors import InputRejected
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
+from radcarve_training.data.linking import Linked
 from radcarve_training.data.readers.rows import Row
 from radcarve_training.data.sample import Sample, Split
 
@@ -36,13 +37,15 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Unlinked:
+class Reported:
+    """What was made of each sentence of an image's report. It comes just before that image's sample."""
+
     item: str
-    sentence: str
-    reason: str
+    accession: str
+    linked: Linked
 
 
-Item = Sample | Skipped | Unlinked
+Item = Sample | Skipped | Reported
 
 
 def resolve(folder: Path, name: str) -> Path:

@@ -19,8 +19,8 @@ from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import explain
 from radcarve_training.data.readers.common import Item, Skipped
+from radcarve_training.data.readers.mimic import findings_of, open_reports
 from radcarve_training.data.readers.published import Tally
-from radcarve_training.data.readers.reports import headed
 from radcarve_training.data.readers.scene_graph import SceneGraph
 from radcarve_training.data.sample import Sample, Split, Statement
 
@@ -32,25 +32,25 @@ class Imagenome:
     images: Path
     """The folder that holds MIMIC-CXR's or MIMIC-CXR-JPG's `files`."""
     reports: Path
-    """The same for the reports."""
+    """The same for the reports, or their zip file or its folder."""
     vocabulary: Vocabulary | None
     """For safety rule 3. Without one the text stays as the paper has it, comparisons and all."""
     tally: Tally
 
     def read(self, source: Path) -> Iterator[Item]:
         silver = source / "silver_dataset" if (source / "silver_dataset").is_dir() else source
-        for option, folder in (("--images", self.images), ("--reports", self.reports)):
-            if not (folder / "files").is_dir():
-                raise RadCarveError(f"{folder} has no `files` folder, as MIMIC-CXR has; set {option}")
+        if not (self.images / "files").is_dir():
+            raise RadCarveError(f"{self.images} has no `files` folder, as MIMIC-CXR has; set --images")
         avoided = {cells[2] for _, cells in _rows(silver / "splits/images_to_avoid.csv", 3)}
-        with _scene_graphs(silver) as graph_of:
+        with _scene_graphs(silver) as graph_of, open_reports(self.reports) as report_of:
             for name, split in _SPLITS.items():
                 for line, (_, subject, study, image, path, *_) in _rows(silver / f"splits/{name}.csv", 5):
                     try:
                         if image in avoided:
                             raise ValueError("it is in images_to_avoid.csv")
                         bare = Sample(id=image, image=self._image(path), split=split, patient=subject)
-                        yield self._complete(bare, SceneGraph.model_validate_json(graph_of(image)), study)
+                        graph = SceneGraph.model_validate_json(graph_of(image))
+                        yield self._complete(bare, graph, report_of(subject, study))
                     except ValidationError as error:
                         yield Skipped(line, image, f"its scene graph is not as published: {explain(error)[:200]}")
                     except (ValueError, OSError, InputRejected, zipfile.BadZipFile) as error:
@@ -62,9 +62,11 @@ class Imagenome:
                 return image.absolute()
         raise ValueError(f"there is no file {self.images / path}, nor one with .jpg")
 
-    def _complete(self, sample: Sample, graph: SceneGraph, study: str) -> Sample:
+    def _complete(self, sample: Sample, graph: SceneGraph, report: str | None) -> Sample:
         boxes, statements = graph.boxes(*_size(sample.image)), graph.statements()
-        findings = self._findings(sample.patient, study, needed=sample.split != "train")
+        findings = findings_of(report or "")
+        if sample.split != "train" and not findings:
+            raise ValueError("its study has no report" if report is None else "its report has no Findings section")
         if sample.split == "val" and len(boxes) < len(REGIONS):
             raise ValueError(f"validation needs all {len(REGIONS)} boxes, and it has {len(boxes)}")
         self.tally.add(sample.split, statements, len(boxes))
@@ -74,14 +76,6 @@ class Imagenome:
             )
             statements = [Statement(text=t, regions=x.regions) for t, x in zip(texts, statements, strict=True) if t]
         return sample.model_copy(update={"boxes": boxes, "statements": tuple(statements), "report": findings})
-
-    def _findings(self, subject: str, study: str, needed: bool) -> str:
-        path = self.reports / f"files/p{subject[:2]}/p{subject}/s{study}.txt"
-        report = path.read_text("utf-8", "replace") if path.is_file() else None
-        findings = " ".join(headed(report or "").get("finding", "").split())
-        if needed and not findings:
-            raise ValueError(f"there is no report {path}" if report is None else "its report has no Findings section")
-        return findings
 
 
 def _rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:

@@ -14,7 +14,7 @@ from radcarve_training.data.mesh import CodeSide
 from radcarve_training.data.readers import answers as words
 from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of, number, with_other_columns
+from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of, number
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
 from radcarve_training.data.readers.lesions import corners, scaled
 from radcarve_training.data.readers.rows import Row, read_rows
@@ -39,7 +39,6 @@ _COLUMNS = {
 }
 _OF_ONE_FINDING = ("present", "side", "x", "y", "x1", "y1")
 _SOURCES: dict[str, Source] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
-_LATERAL = frozenset({"lateral", "lat", "ll", "rl"})
 
 
 def read_labels(
@@ -55,8 +54,7 @@ def read_labels(
 
     `exhaustive` says that every finding that an image has is named, and that a boxed finding has all its boxes.
     """
-    columns = with_other_columns(source, _COLUMNS | ATTRIBUTE_COLUMNS, ["image"])
-    rows = list(read_rows(source, columns, ["image"]))
+    rows = list(read_rows(source, _COLUMNS | ATTRIBUTE_COLUMNS, ["image"], others=True))
     if not rows:
         return
     table = _Table(source, rows, vocabulary, "mined" if mined else "people", exhaustive)
@@ -121,7 +119,7 @@ class _Table:
         for column in ("patient", "split"):
             if len({row[column].lower() for row in rows} - {""}) > 1:
                 raise ValueError(f"its rows give more than one {column}")
-        if any(cells.get(column, "").lower() in _LATERAL for column in ("view", "frontal/lateral")):
+        if any(cells.get(column, "").lower() in LATERAL_VIEWS for column in ("view", "frontal/lateral")):
             raise ValueError("it is a lateral view")
         sample, radiograph = identify(Row(rows[0].line, cells | {"image": archive.named(cells["image"])}), archive.root)
         answers = [answer for row in rows for answer in self._answers(row, radiograph)]

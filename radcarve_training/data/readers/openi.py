@@ -43,5 +43,5 @@ def read_openi(source: Path, images: Path, vocabulary: Vocabulary, splits: Split
             except ValueError as error:
                 yield Skipped(number, name, str(error))
             else:
-                report = (texts.get("FINDINGS", ""), texts.get("IMPRESSION", ""))
-                yield from with_report(sample, number, report, codes, vocabulary)
+                findings, impression = texts.get("FINDINGS", ""), texts.get("IMPRESSION", "")
+                yield from with_report(sample, number, vocabulary, "", findings, impression, codes)

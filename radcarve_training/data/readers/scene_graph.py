@@ -6,11 +6,15 @@ from pydantic import BaseModel
 
 from radcarve.anatomy.regions import INDEX, Box
 from radcarve.language.sentences import split_sentences
-from radcarve_training.data.readers.reports import HEADING
 from radcarve_training.data.sample import Statement
 from radcarve_training.data.supervision import merge_statements
 
 _WET_READ = re.compile(r"WET READ\b.*?(?:\b[AP]M\b|$)", re.DOTALL)
+_HEADING = re.compile(
+    r"\b(?:findings|impressions?|conclusions?|indications?|(?:clinical )?history|comparisons?|technique"
+    r"|exam(?:ination)?|recommendation(?:s|\(s\))?|notification)\s*:",
+    re.IGNORECASE,
+)
 _EXAM_WORD = r"(?:PA|AP|AND|OF|THE|CHEST|FRONTAL|LATERAL|PORTABLE|SINGLE|TWO|SUPINE|UPRIGHT|VIEWS?|RADIOGRAPHS?)"
 # Only headings that name the examination: "LEFT LUNG:" carries a side.
 _BOILERPLATE = re.compile(rf"FINAL (?:REPORT|ADDENDUM)|_{{4,}}|^\s*(?:{_EXAM_WORD}[ ,]*)+:", re.MULTILINE)
@@ -60,5 +64,5 @@ class SceneGraph(BaseModel):
 
 def clean_phrase(phrase: str) -> str:
     """Without wet reads, headings, list numbers and line breaks. It may come to nothing."""
-    text = HEADING.sub(" ", _BOILERPLATE.sub(" ", _WET_READ.sub(" ", phrase)))
+    text = _HEADING.sub(" ", _BOILERPLATE.sub(" ", _WET_READ.sub(" ", phrase)))
     return " ".join(split_sentences(" ".join(text.split())))

@@ -9,8 +9,9 @@ from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data.readers.archive import KEYS, Archive
+from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
-from radcarve_training.data.readers.reports import sections, with_report
+from radcarve_training.data.readers.reports import with_report
 from radcarve_training.data.readers.rows import Row, read_rows
 from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.sample import Sample
@@ -18,27 +19,34 @@ from radcarve_training.data.sample import Sample
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
 _COLUMNS = {
     **_IMAGE_COLUMNS,
-    "accession": ("accession number", "accession no"),
+    "accession": ("accession number", "accession no", "accession num", "acc no"),
     "study uid": ("study instance uid",),
     "findings": (),
     "impression": ("impressions", "conclusion"),
-    "report": ("report text", "text"),
+    "report": ("report text", "report body", "result text", "text"),
+    "addendum": ("addenda", "addendum text"),
     "mesh": (),
 }
+_NO_ATTRIBUTES = _COLUMNS.keys() - {"accession"}
 
 
 def read_table(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
+    """A row's other columns become its samples' attributes."""
     archive = Archive(images)
-    for row in read_rows(source, _COLUMNS, required=[("image", *KEYS)]):
+    for row in read_rows(source, _COLUMNS | ATTRIBUTE_COLUMNS, required=[("image", *KEYS)], others=True):
         if not {"findings", "impression", "report"} & row.cells.keys():
             raise RadCarveError(f"{source} has no findings, impression or report column")
-        findings, impression = sections(row["report"])
-        texts = (row["findings"] or findings, row["impression"] or impression)
+        report = row["report"] + (f"\n\nAddendum:\n{row['addendum']}" if row["addendum"] else "")
+        attributes = attributes_of(row.cells, (name for name in row.cells if name not in _NO_ATTRIBUTES))
         for item in _images_of(row, archive):
             if isinstance(item, Skipped):
                 yield item
+            elif row["image"] and attributes.get("view", "").lower() in LATERAL_VIEWS:
+                yield Skipped(row.line, item.id, "its view is lateral")
             else:
-                yield from with_report(item, row.line, texts, row["mesh"].split(";"), vocabulary)
+                sample = item.model_copy(update={"attributes": item.attributes | attributes})
+                texts = (report, row["findings"], row["impression"])
+                yield from with_report(sample, row.line, vocabulary, *texts, row["mesh"].split(";"))
 
 
 def read_laterals(source: Path, images: Path) -> Iterator[Item]:
@@ -69,7 +77,9 @@ def _identify(row: Row, images: Path, check_view: bool = False) -> Sample:
     sample, radiograph = identify(row, images)
     if check_view:
         require_frontal(radiograph)
-    return sample.model_copy(update={"pixel_aspect": _pixel_aspect(row, radiograph)})
+    accession = str(getattr(radiograph.header, "AccessionNumber", None) or "")
+    attributes = {"accession": accession} if accession else {}
+    return sample.model_copy(update={"pixel_aspect": _pixel_aspect(row, radiograph), "attributes": attributes})
 
 
 def _pixel_aspect(row: Row, radiograph: Radiograph) -> float | None:

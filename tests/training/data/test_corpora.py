@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from radcarve.cli import main
+from radcarve_training.data.readers.mimic import findings_of
 from radcarve_training.data.readers.scene_graph import clean_phrase
 from radcarve_training.data.supervision import units_of
 from tests.monai_app.node.peers import chest, make_image, save
@@ -35,6 +36,27 @@ def test_imagenome_gives_the_papers_worked_example(prepare, tmp_path, capsys):
     shutil.make_archive(layout.silver / "scene_graph", "zip", layout.silver, "scene_graph")
     shutil.rmtree(layout.silver / "scene_graph")
     assert prepare("imagenome", layout.silver, "--images", layout.images)[0] == samples
+
+    packed = shutil.make_archive(tmp_path / "download/mimic-cxr-reports", "zip", layout.images, "files")
+    next(layout.images.rglob("*.txt")).unlink()
+    for reports in (packed, tmp_path / "download"):
+        assert prepare("imagenome", layout.silver, "--images", layout.images, "--reports", reports)[0] == samples
+    assert samples["a"].report == "Clear."
+
+
+@pytest.mark.parametrize(
+    ("report", "findings"),
+    [
+        (" HISTORY:  Cough.\n \n CHEST, TWO VIEWS:  Left\n effusion.\n \n IMPRESSION:  X.", "Left effusion."),
+        (" PA AND LATERAL VIEWS OF THE CHEST:\n Clear.\n RECOMMENDATION(S):  CT.", "Clear."),
+        (" FINDINGS:  Mass. Other findings: none.\n NOTIFICATION:  Called.", "Mass. Other findings: none."),
+        (" FINDINGS:\n \n PORTABLE CHEST:  Edema.\n ANY HEADING:  Not this.", "Edema."),
+        (" FINDINGS AND IMPRESSION:  Edema.", ""),
+        (" COMPARISON CHEST:  None.\n IMPRESSION:  Edema.", ""),
+    ],
+)
+def test_mimics_findings_follow_the_rules_of_the_papers_cohort(report, findings):
+    assert findings_of(f"   FINAL REPORT\n{report}") == findings
 
 
 def test_imagenome_names_each_image_that_it_leaves_out(prepare, tmp_path):
@@ -121,6 +143,11 @@ def test_padchest_gives_its_test_split_in_english(prepare, tmp_path):
         ("test", "Left pleural effusion. Cardiomegaly.")
     ]
     assert skipped == {"2.png": "the image has no grounded report"}
+
+    for name in ("master_table.csv", "grounded_reports_20240819.json"):
+        shutil.make_archive(tmp_path / name, "zip", tmp_path, name)
+        (tmp_path / name).unlink()
+    assert prepare("padchest-gr", tmp_path, "--images", tmp_path / "images") == (samples, skipped)
 
 
 def test_openi_keeps_each_reports_frontal_images(prepare, tmp_path):

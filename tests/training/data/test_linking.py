@@ -1,5 +1,21 @@
+import pytest
+
 from benchmarks.linker import measure
-from radcarve_training.data.linking import HEADING, NO_REGION, NOT_IN_IMAGE, link_report
+from radcarve.language.reading import Mention, read
+from radcarve_training.data.addenda import NOT_APPLIED
+from radcarve_training.data.entries import statement_of
+from radcarve_training.data.linking import (
+    HEADING,
+    IN_ADVICE,
+    NO_REGION,
+    NOT_IN_IMAGE,
+    OUTSIDE,
+    PARTLY,
+    POINTER,
+    UNKNOWN,
+    is_understood,
+    link_report,
+)
 from tests.language.helper import VOCABULARY
 
 
@@ -36,6 +52,73 @@ def test_floors_on_radiologists_reports(data):
     assert tally.linked >= 0.9
     assert tally.side_agreement >= 0.9
     assert tally.sides["opposite"] == 0
+    assert tally.agreement >= 0.945
     for group in ("cardiomegaly", "effusion", "opacity"):
         count = tally.findings[f"group: {group}"]
         assert count["both"] >= 0.9 * count["coded"] > 0
+
+
+def test_every_sentence_is_labelled_or_listed():
+    report = """CHEST, TWO VIEWS
+HISTORY: Pneumonia.
+FINDINGS: Left effusion, and the right hilum is chunky. The aorta is wiggly. Hila unchanged. Nice film.
+IMPRESSION: As above. Edema. Recommend CT for a nodule. Gibberish.
+Electronically signed by the duty radiologist"""
+    linked = link_report(report, VOCABULARY)
+    assert [(each.written, len(each.mentions), each.reason, is_understood(each)) for each in linked.entries] == [
+        ("CHEST, TWO VIEWS", 0, OUTSIDE["header"], True),
+        ("Pneumonia.", 0, OUTSIDE["history"], True),
+        ("Left effusion, and the right hilum is chunky.", 1, f"{PARTLY}: chunky", False),
+        ("The aorta is wiggly.", 0, f"{UNKNOWN}: wiggly", False),
+        ("Hila unchanged.", 0, NOT_IN_IMAGE, True),
+        ("Nice film.", 0, NO_REGION, False),
+        ("As above.", 0, POINTER, True),
+        ("Edema.", 1, "", True),
+        ("Recommend CT for a nodule.", 0, IN_ADVICE, False),
+        ("Gibberish.", 0, NO_REGION, False),
+        ("Electronically signed by the duty radiologist", 0, OUTSIDE["note"], True),
+    ]
+    assert [each.text for each in linked.impression] == ["Edema."]
+
+
+@pytest.mark.parametrize(
+    ("report", "text"),
+    [
+        ("INDICATION: Pneumonia?\nFINDINGS: Clear lungs\nIMPRESSION: Normal.", "Clear lungs."),
+        ("FINDINGS: See impression.\nIMPRESSION: Edema.", "Edema."),
+        (
+            "FINDINGS: Edema. Right effusion.\nADDENDUM: The effusion is on the left.",
+            "Edema. The effusion is on the left.",
+        ),
+        ("FINDINGS: Right effusion.\nADDENDUM: It should read left, not right.", "Left pleural effusion."),
+        ("FINDINGS: Bilateral effusions.\nADDENDUM: No left effusion.", "Right pleural effusion. No left effusion."),
+    ],
+)
+def test_the_reference_text_is_the_body_as_corrected(report, text):
+    assert link_report(report, VOCABULARY).text == text
+
+
+def test_a_correction_that_is_not_clear_is_listed_and_changes_nothing():
+    linked = link_report("FINDINGS: Right effusion. Right nodule.\nADDENDUM: It should read left.", VOCABULARY)
+    assert [each.text for each in linked.statements] == ["Right effusion.", "Right nodule."]
+    assert linked.unlinked == (("It should read left.", NOT_APPLIED),)
+
+
+def test_a_finding_that_goes_out_with_a_comparison_is_stated_again():
+    linked = link_report("The left effusion has resolved but the right persists.", VOCABULARY)
+    assert [each.text for each in linked.statements] == ["Right pleural effusion."]
+
+
+def test_a_lungs_heading_gives_its_side_to_the_sentences_under_it():
+    linked = link_report("Left lung: Apical scar. Basal nodule. Heart: enlarged. Effusion.", VOCABULARY)
+    assert [mention.side for each in linked.entries for mention in each.mentions] == ["left", "left", None, None]
+
+
+@pytest.mark.parametrize("status", ["present", "uncertain", "absent"])
+def test_every_finding_has_a_plain_sentence_that_reads_as_it(status):
+    for name, finding in VOCABULARY.findings.items():
+        for side in (None, "left") if finding.sided else (None,):
+            statement = statement_of(Mention(name, status, side, frozenset()), VOCABULARY)
+            assert statement, name
+            (mention,) = read(statement.text, VOCABULARY).mentions
+            assert (mention.finding, mention.status, mention.side) == (name, status, side)

@@ -8,7 +8,6 @@ from radcarve.cli import main
 from radcarve.errors import RadCarveError
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.dataset import gather
-from radcarve_training.data.readers.reports import sections
 from tests.phantoms import phantom
 
 TABLE = (
@@ -98,12 +97,6 @@ def test_without_a_split_column_a_patients_images_stay_together(prepare):
 @pytest.mark.parametrize("rows", ["3000", "3000.0", '"3,000"', "3.000", "3.000E+03", "\uff13\uff10\uff10\uff10"])
 def test_a_squashed_copy_gets_its_true_shape(prepare, rows):
     assert prepare(f"image,rows,columns,findings\na.png,{rows},2000,Clear.\n")[0].pixel_aspect == pytest.approx(1.5)
-
-
-def test_the_findings_section_is_found():
-    report = "INDICATION: pneumonia?\nFINDINGS: Clear lungs.\nIMPRESSION: Normal."
-    assert [part.strip() for part in sections(report)] == ["Clear lungs.", "Normal."]
-    assert sections("Clear lungs.") == ("Clear lungs.", "")
 
 
 def test_boxes_are_scaled_and_bad_ones_explained(prepare, tmp_path):

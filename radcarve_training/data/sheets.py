@@ -1,0 +1,47 @@
+"""The CSV files in which a corpus accounts for its source. They are made for a spreadsheet."""
+
+import csv
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from radcarve.anatomy.regions import ordered
+from radcarve_training.data.entries import Entry
+
+FINDINGS = "findings.csv"
+FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
+NORMAL = "normal"
+"""Stands in the column `finding` for a sentence that calls a part normal, where that denies no finding by name."""
+
+Writer = Callable[[tuple[object, ...]], object]
+
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def sheet(path: Path, header: tuple[str, ...]) -> Iterator[Writer]:
+    """Gives the function that writes a row. No cell can be taken for a formula."""
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        yield lambda row: writer.writerow(f"'{cell}" if str(cell).startswith(_FORMULA) else cell for cell in row)
+
+
+def unguarded(cell: str) -> str:
+    """A cell as it was before `sheet` wrote it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
+
+
+def finding_rows(entry: Entry) -> Iterator[tuple[str, ...]]:
+    """A sentence's finding, status, side, regions and text, for each of its findings."""
+    for each in entry.mentions:
+        yield each.finding, each.status, each.side or "", "; ".join(ordered(each.regions)), entry.written
+    if entry.statements and not entry.mentions:
+        yield NORMAL, "present", "", "; ".join(entry.statements[0].regions), entry.written
+
+
+def digest(path: Path) -> str:
+    """The file's SHA-256, which shows later whether someone has edited it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
