@@ -6,16 +6,8 @@ from collections.abc import Iterator, Mapping
 from radcarve.language.phrases import WORD, stem
 
 _START = re.compile(r"(?<![\w'])(?:[^\W\d_]+|[^\w\s])")
-_UNITS = {
-    "l": re.compile(r"\d\s+$"),
-    "cm": re.compile(r"(?!(?:mild|moderate|severe|stable|no|and|with)\s+$)\b\w+[\s(-]+$|\d\W{1,2}$", re.I),
-}
-"""Short forms that are units, litres and centimetres, after what these match."""
+_LITRES = re.compile(r"\d\s+$")
 APOSTROPHES = str.maketrans("\N{RIGHT SINGLE QUOTATION MARK}`\N{ACUTE ACCENT}", "'''")
-
-
-def _is_unit(word: str, before: str) -> bool:
-    return word.lower() in _UNITS and bool(_UNITS[word.lower()].search(before))
 
 
 class Abbreviations:
@@ -34,7 +26,7 @@ class Abbreviations:
         text, end = text.translate(APOSTROPHES), 0
         for start in _START.finditer(text):
             at = start.start()
-            if at < end or _is_unit(start[0], text[max(at - 20, 0) : at]):
+            if at < end or (start[0] in "lL" and _LITRES.search(text, max(at - 4, 0), at)):
                 continue
             for pattern, meaning in self._by_start.get(start[0].casefold(), ()):
                 if match := pattern.match(text, at):

@@ -49,6 +49,16 @@ abbreviations:
   atx: atelectasis
   atel: atelectasis
   consol: consolidation
+  consolid: consolidation
+  consolidn: consolidation
+  cardiomeg: cardiomegaly
+  atelect: atelectasis
+  effn: effusion
+  vol: volume
+  vols: volumes
+  bibas: bibasal
+  rij: right IJ
+  lij: left IJ
   infil: infiltrate
   opac: opacity
   ggo: ground glass opacity
@@ -68,7 +78,9 @@ abbreviations:
   hemoptx: hemopneumothorax
   htx: hemothorax
   cmg: cardiomegaly
-  cm: cardiomegaly
+  mild cm: mild cardiomegaly
+  moderate cm: moderate cardiomegaly
+  stable cm: stable cardiomegaly
   ccf: congestive cardiac failure
   lvf: left ventricular failure
   apo: acute pulmonary oedema
@@ -122,6 +134,10 @@ abbreviations:
   d/t: due to
   "+/-": and/or
   "±": and/or
+  v.: versus
+  adj: adjacent
+  assoc: associated
+  subseg: subsegmental
   neg: negative
   "-ve": negative
   "+ve": positive

@@ -60,6 +60,8 @@ class Break:
             return self._label_follows
         if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
             return False
+        if self._label_follows and self._has("separator") and self.before[-1].has("anatomy") and self._whole():
+            return self.after[0].has("finding") or not self.is_open()
         if self.is_open() or self._goes_on():
             return False
         if self._label_follows and (self._whole() or not self._only_names()):
@@ -144,7 +146,7 @@ class Break:
         if rest[-1].cues("verb") and not rest[-1].cues("subject"):
             return not self.after[0].has("finding") or self.before[-1].has("description") or not self.full
         said = self.before[-1].has("description") and any(token.has("anatomy") for token in rest[-2:])
-        return said or self._opens_anew()
+        return said or (self._opens_anew() and not (self.before[-1].cues("modifier") and self.after[0].has("finding")))
 
     def _answered(self) -> bool:
         """It is a finding and a short answer: "Pneumothorax: no", "Effusion: yes, left"."""
@@ -192,6 +194,8 @@ class Break:
         last = self.before[-1]
         if last.cues("clinical", "technique", "neutral") or self._opens_anew():
             return True
+        if last.cues("filler") and not last.cues("answer_yes"):
+            return False
         return not last.has("anatomy") and (self._is_predicate_word() or not _ADJECTIVE.search(last.words[-1]))
 
     def _is_predicate_word(self) -> bool:
@@ -223,7 +227,7 @@ class Break:
             return True
         findings = [self.vocabulary.findings[name] for name in first.names("finding")]
         apart = any(not (each.lung or each.has_variable_site) for each in findings)
-        sized = first.cues("affirmation", "severity") and not first.cues("uncertainty")
+        sized = (first.cues("affirmation", "severity") or first.words == ("new",)) and not first.cues("uncertainty")
         if first.has("anatomy") and not first.has("side") and self.before[-1].has("finding"):
             # "Reticulonodular / interstitial opacities" is one noun, and "effusion / lungs clear" is not.
             sized = any(token.cues("verb", "normality") or token.has("description") for token in self._next_clause())
@@ -303,10 +307,14 @@ def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
         if token.words == (":",) or (token.cues("separator", "question") and _is_answer(tokens[at + 1 : at + 2])):
             # In "left upper zone Effusion:" the zone is the end of the answer before the label.
             return at > 0 and heads <= 1 and not (zoned and heads)
-        zoned = zoned or any(vocabulary.anatomy[part].before for part in token.names("anatomy"))
+        zoned = zoned or any(
+            part != "lung" and "opacity" in vocabulary.anatomy[part].denies for part in token.names("anatomy")
+        )
         if token.cues("verb", "negation", "normality", "subject", "preposition", "stop", "separator", "severity"):
             return False
-        if token.cues("answer_yes", "answer_no") or (at and _are_apart(tokens[at - 1], token, vocabulary)):
+        if token.cues("answer_yes", "answer_no", "negation_after") or (
+            at and _are_apart(tokens[at - 1], token, vocabulary)
+        ):
             return False
         heads = 0 if token.cues("and", "or", "comma") else heads + token.has("finding")
         if heads and token.has("anatomy") and not token.has("finding"):

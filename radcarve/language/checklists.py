@@ -17,11 +17,27 @@ def settle_answers(tokens: list[Token], vocabulary: Vocabulary) -> None:
             _settle_label(tokens, start, at, vocabulary)
         elif token.cues("separator") and at and tokens[at - 1].has("side") and tokens[at - 2].cues("comma", "answer"):
             tokens[at] = token.only("filler")
+        elif token.cues("not") and at and tokens[at - 1].cues("verb") and _ends_clause(tokens, at):
+            # "Cardiomegaly is present, but edema is not."
+            tokens[at] = token.only("negation_after")
+        elif token.words == ("negative",) and _opens_denial(tokens, at):
+            tokens[at] = token.only("negation")
         elif token.cues("answer_no") and _is_bare_answer(tokens, at) and _follows_label(tokens, at):
             # "Negative" calls a part normal where no finding is asked about.
             asked = any(each.has("finding", "description") for each in tokens[max(start, at - REACH) : at])
             if asked or not token.cues("normality"):
                 tokens[at] = token.only("negation_after", "answer")
+
+
+def _ends_clause(tokens: list[Token], at: int) -> bool:
+    return all(token.cues("comma", "stop") for token in tokens[at + 1 : at + 2])
+
+
+def _opens_denial(tokens: list[Token], at: int) -> bool:
+    """ "Negative pneumothorax" has lost its "for"."""
+    return (not at or tokens[at - 1].cues(*LIST_JOINTS, "stop")) and any(
+        t.has("finding") for t in tokens[at + 1 : at + 2]
+    )
 
 
 def _is_label(tokens: list[Token]) -> bool:

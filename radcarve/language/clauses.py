@@ -99,7 +99,7 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
             named, sides, denied = findings[:REACH], own, denies
             continue
         after = pieces[at + 1] if at + 1 < len(pieces) else None
-        affirms = not denies and piece.joint != "or" and piece.cues("severity", "answer_yes", "uncertainty")
+        affirms = not denies and piece.joint != "or" and piece.cues("severity", "answer_yes", "uncertainty", "subject")
         waits = after and after.joint in ("and", "or") and not piece.cues("preposition", "verb")
         opposite = (affirms and not waits) if denied else denies
         if named and opposite and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):

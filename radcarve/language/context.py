@@ -17,7 +17,7 @@ _ADVERBS = 4
 """The most words that may stand between "not" and what it undoes: "has not yet been fully excluded"."""
 _SPENT = (
     *("answer_no", "unanswered", "unfulfilled", "change", "definite", "former"),
-    *("clinical", "technique", "modifier", "pointer", "correction", "replacement"),
+    *("clinical", "technique", "modifier", "correction", "replacement"),
 )
 """Cues that mean nothing to a clause. A word with no other sense is unknown there, so two sentences that differ in
 it are never merged."""
@@ -29,6 +29,7 @@ def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     _settle_zones(tokens, vocabulary)
     _drop_directions(tokens)
     _keep_prefixes(tokens)
+    _deny_rivals(tokens, vocabulary)
     _undo_endings(tokens)
     settle_answers(tokens, vocabulary)
     _settle_questions(tokens, sentence, vocabulary)
@@ -75,18 +76,36 @@ def _drop_directions(tokens: list[Token]) -> None:
         bare = not any(each.has("anatomy", "finding") for each in _ahead(tokens[at : at + 3], 1))
         if sided and bare and lead in (["to"], ["toward"]):
             tokens[at] = token.only()
+        elif sided and lead == ["not"] and not any(each.has("finding") for each in tokens[max(at - REACH, 0) : at]):
+            # "Left, but not right, effusion" names its finding only after both sides.
+            first = max((n + 1 for n in range(max(at - 4, 0), at) if tokens[n].has("side")), default=at + 1)
+            tokens[first : at + 1] = [each.only() for each in tokens[first : at + 1]]
         sided = True
 
 
 def _keep_prefixes(tokens: list[Token]) -> None:
-    """ "Post" parts two clauses in "no pneumothorax post biopsy", and not in "no post-biopsy pneumothorax"."""
+    """ "Post" parts two clauses in "no pneumothorax post biopsy", and not in "no post-biopsy pneumothorax".
+
+    A finding after "non", as in "non-cavitating mass", is none.
+    """
     said = False
     for at, token in enumerate(tokens):
         if token.words == ("post",) and not said:
             tokens[at] = token.only()
+        elif at and tokens[at - 1].words == ("non",) and len(token.words) == 1:
+            tokens[at] = token.without("finding", "description")
         elif token.cues(*JOINTS, "negation"):
             said = False
         said = said or token.has("finding") or token.cues("normality")
+
+
+def _deny_rivals(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """ "More likely atelectasis than pneumonia" decides against the second."""
+    weighs = False
+    for at, token in enumerate(tokens[:-1]):
+        weighs = weighs or token.cues("explanation", "uncertainty")
+        if weighs and token.words == ("than",) and vocabulary.names_finding(tokens[at + 1]):
+            tokens[at] = token.only("negation")
 
 
 def _undo_endings(tokens: list[Token]) -> None:

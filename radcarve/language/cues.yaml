@@ -3,7 +3,7 @@ schema_version: 1
 
 cues:
   negation:
-    - (no|nil|without|neither|negative for|free of|free from|clear of|absence of|lack of|devoid of|not any|not a|not an|no longer any)
+    - (no|nil|without|neither|negative for|free of|free from|clear of|absence of|lack of|devoid of|unaccompanied by|not (accompanied by|associated with|complicated by)|not any|not a|not an|no longer any)
     - (resolution|removal|clearing|clearance|evacuation) of
     - (do|does|did) not (show|demonstrate|reveal|contain|have|suggest|indicate|represent)
     - (do not|did not|cannot|can not|could not|unable to|fail to|fails to|failed to) (see|identify|detect|appreciate|find|demonstrate|show|reveal)
@@ -16,9 +16,10 @@ cues:
     - (mimic|mimicking|simulate|simulating|mistaken for|confused with|masquerading as|rather than|as opposed to|instead of)
     - (sparing|spares|argues against)
   negation_after:
-    - (not|cannot|can not|no longer) (be|) (definitely|clearly|convincingly|confidently|currently|now|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected|observed|found|discernible|appreciable|shown|confirmed|reproduced|suspected|recurred|reaccumulated|perceptible|delineated|discerned)
+    - (not|cannot|can not|no longer) (be|) (definitely|clearly|convincingly|confidently|currently|now|) (seen|identified|present|visualized|visible|evident|appreciated|demonstrated|noted|apparent|detected|observed|found|discernible|appreciable|shown|confirmed|reproduced|suspected|recurred|reaccumulated|perceptible|delineated|discerned|evidenced|objectified|revealed)
     - ((do|does) not (appear|seem)|not (thought|felt)) to be (present|there)
     - (is|are|represent|is due to|is caused by|is explained by) (a|an|the|) (overlying|) (nipple shadow|skin fold|skinfold|(composite|summation) shadow|artefact|artifact|artefactual|artifactual)
+    - not a (feature|finding|concern)
     - (absent|resolved|removed|cleared|ruled out|excluded|none|gone|disappeared|spared|taken out|discontinued)
   not: [not, cannot, never]
   answer_no: [no, none, nil, negative, absent, n, "0", false, none (seen|identified)]
@@ -48,7 +49,7 @@ cues:
   question: ["?"]
   alternative: [versus, vs]
   history:
-    - (in (this|a) patient with (a|) (known|)|) (history|background history) of
+    - (in (this|a) patient with (a|) (known|)|) (history|background history|(prior|previous|past) episode) of
     - (patient with (a|) known|treated for|(referred|admitted|presented|presents|presenting) (for|with))
   request:
     - (evaluate|evaluation|assess|assessment|check|look|looking|screen|screening|insensitive|sensitivity|sensitive) for
@@ -132,6 +133,7 @@ cues:
   pointer:
     - (please|) (see|refer to) (the|) (impression|conclusion|findings|report|above|below|comment|opinion) (above|below|section|)
     - as (described|detailed|discussed|noted|stated|) (above|below)
+    - as (previously|originally|initially|first) (stated|reported|described|dictated)
     - as per (the|) (impression|conclusion|findings|report)
   correction: [correction, corrected, error, erroneously, incorrectly, incorrect, mistake, mistakenly, typo, typographical, in fact, actually, amended, laterality]
   replacement: [should (read|have read|say|have said|state|have stated|instead read), (is|was) (corrected|amended|changed) to]

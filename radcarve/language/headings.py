@@ -15,7 +15,8 @@ READ: tuple[Section, ...] = ("findings", "remarks", "impression", "addendum")
 _PLAIN = {"finding", "impression", "conclusion", "opinion", "addendum", "indication", "history", "technique"}
 _PLAIN |= {"comparison", "information", "detail"}
 """The last words of headings that seldom begin a sentence, and so need no mark after them."""
-_QUALIFIER = r"(?:\s*\((?:s|[^()]{2,40})\)|(?:\s*(?:on|dated|\#|at|[\d/.-]+(?::\d\d)*|[ap]m\b)){1,6}(?=\s*:))?"
+_QUALIFIER = r"(?:\s*\((?:s|[^()]{2,40})\)|\s+dated\s[^:.]{1,30}(?::\d\d)*(?=:)"
+_QUALIFIER += r"|(?:\s+(?:on|at|[ap]m|[\#\d][\d/.-]{0,10}(?::\d\d){0,2})){1,6}(?=\s*:))?"
 _MARK = re.compile(
     rf"""{_QUALIFIER}(?:(?P<colon>\s*:(?:\s*-+(?=\s)|-)?)
     | (?P<dash>[^\S\n]*(?:[–—]|-+(?=\s)|=+))
@@ -24,7 +25,7 @@ _MARK = re.compile(
     | (?=\s))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ORNAMENT = re.compile(r"(?:[^\S\n\u2028]|[#*=_\[•-]|\b\d[.)])*$")
+_ORNAMENT = re.compile(r"(?:[^\S\n\u2028]|[#*=_\[•-]|\b\d[.)])*\Z")
 _WINDOW = 60
 
 
@@ -53,7 +54,9 @@ def find_headings(text: str, opening: Section, vocabulary: Vocabulary) -> list[H
             if before.strip() and _begins(text, start, before, current, kind, vocabulary):
                 headings.append(Heading(kind, token.start, token.start))
         elif mark and _is_heading(text, token, mark, before, start, current, vocabulary):
-            headings.append(Heading(kind, start, mark.end()))
+            # "Correction:" stays in its sentence, since it tells a finding that moves from one that is added.
+            corrects = kind == "addendum" and vocabulary.lexicon.tokens(token.words[0])[0].cues("correction")
+            headings.append(Heading(kind, start, token.start if corrects else mark.end()))
     return headings
 
 

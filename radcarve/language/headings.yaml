@@ -4,7 +4,7 @@ schema_version: 1
 headings:
   findings:
     - (radiological|radiologic|radiographic|imaging|x ray|chest|) findings
-    - (findings|report|comment) (and|/|&) (impression|conclusion|opinion|interpretation)
+    - (findings|report|comment|narrative) (and|/|&) (impression|conclusion|opinion|interpretation)
     - (impression|conclusion) (and|/|&) findings
     - (radiology|radiologist|radiologist s|x ray|original|) report (text|body|)
     - (observation|description|narrative|interpretation)
@@ -29,6 +29,7 @@ headings:
     - (history|indication) (and|/|&) (history|indication)
     - (admitting|provisional|working|referring|pre op|preoperative) diagnosis
     - (chief|presenting|) complaint
+    - ((order|referrer|requester|technologist|tech) (comment|note|diagnosis)|why ordered|associated diagnosis)
     - (signs (and|/|&) symptoms|symptoms|clinical|question|request|referral|background|underlying medical condition|pmh|dx)
   header:
     - (technique|exam|examination|procedure|study|investigation|projection|view|protocol|modality|limitations|(image|technical|) quality)

@@ -21,7 +21,7 @@ _EDITS = tuple(
         # Excel writes a carriage return as _x000D_.
         (r"_x000D_\n?|\r\r?\n|[\r\v\f\x85\N{LINE SEPARATOR}]", "\n"),
         # HL7 escapes, its separator of repeated fields, and line ends that a database wrote out.
-        (r"\\\.(?:br|sp ?\d*|ce)\\|\\X0D\\\\X0A\\|\\X(?:0D|0A|0D0A)\\|(?:\\r)?\\n(?!\\)|~(?!\s?\d)", "\n"),
+        (r"\\\.(?:br|sp ?\d*|ce)\\|\\X0D\\\\X0A\\|\\X(?:0D|0A|0D0A)\\|\\r\\n|\\n(?!\\(?![rn]))|~(?!\s?\d)", "\n"),
         (r"\\(?:H|N|\.(?:fi|nf|in|ti|sk) ?[+-]?\d*)\\", ""),
         (r"\\T\\", "&"),
         (r"\\[FSRE]\\", " "),
@@ -32,7 +32,7 @@ _EDITS = tuple(
         (rf"</?(?:{_INLINE}|td|th){_ATTRIBUTES}", ""),
         (r"\N{PARAGRAPH SEPARATOR}", "\n\n"),
         (r"[\x00-\x08\x0e-\x1f\xad\u200b-\u200f\ufeff]|(?<!\[)\*{2,}(?!\])", ""),
-        (r"(?<=\w) ?\.{4,} ?(?=\w)", ": "),
+        (r"(?<=\w)\s?\.{4,}\s?(?=\w)", ": "),
         # A ticked box states its finding, and an empty one denies it.
         (r"\[[x✓]\]|[☑☒]", HARD_BREAK),
         (r"\[\s\]|☐", f"{HARD_BREAK}No "),

@@ -72,6 +72,10 @@ def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
     return any(vocabulary.findings[name].sided for name in names)
 
 
+def _is_in_lung(clause: Clause, vocabulary: Vocabulary) -> bool:
+    return any(vocabulary.findings[name].lung for token in clause.tokens for name in token.names("finding"))
+
+
 def _default_regions(clause: Clause, vocabulary: Vocabulary) -> set[tuple[str, ...]]:
     return {vocabulary.findings[name].regions for token in clause.tokens for name in token.names("finding")}
 
@@ -108,6 +112,9 @@ def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabula
     if after.joint == "and" and (after.cues("severity") or not _is_sided(clause, vocabulary)):
         return False
     passed_on = not any(token.has("anatomy", "side") for token in after.tokens)
+    if after.joint == "or" and not any(token.has("finding") for token in after.tokens):
+        # "Nodule or overlapping shadows in the right apex."
+        return clause.status != "absent" and after.cues("preposition") and _is_sided(clause, vocabulary)
     return not clause.cues("normality") and (after.located_after or passed_on or after.joint == "explanation")
 
 
@@ -124,6 +131,11 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
         return clause.status != "absent" or _same_kind(clause, before, vocabulary)
     if clause.joint == "comma" and clause.status == "uncertain":
         return _same_kind(clause, before, vocabulary)
+    if clause.joint == "comma" and not own[at].places and "absent" not in (clause.status, before.status):
+        # "Blunted right angle, small effusion": two findings that have one small site are on one side.
+        sites = _default_regions(clause, vocabulary)
+        if sites == _default_regions(before, vocabulary) and sites and not any("right lung" in site for site in sites):
+            return _is_sided(clause, vocabulary) and _is_in_lung(clause, vocabulary)
     if clause.joint == "comma" and (own[at].places or clause.cues("verb")):
         return False
     if not own[at].places and not any(token.has("finding") for token in clause.tokens):

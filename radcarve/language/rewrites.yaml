@@ -48,12 +48,14 @@ redactions:
     write: '\1'
 
 comparisons:
+  - {match: '^(?:correction|(?:corrected|amended) report)\b\W*'}
   # A checklist's answer
   - {match: '^[\w /]{1,60}:$'}
   - {match: '^(?!no\b)([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:no|none|absent|nil)(?: (?:seen|identified))?\W*$', write: 'no \1'}
   - {match: '^([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:yes|present)\W*$', write: '\1'}
   - {match: '^([\w ]{1,60}?) ?(?::|\?| [-–—=]) ?(?:yes|present)\b[ ,(-]*((?:small |moderate |large |mild )?(?:right|left|bilateral))\W*$', write: '\2 \1'}
   # Other views and studies
+  - {match: '^(?:on|upon|after) (?:\w+ )?review\b[^,]{0,40}?(?:,| (?=there ))', write: '§ '}
   - match: >-
       ^(?:the )?(?:(?:pa|ap|frontal|XXXX|two|2)\b[^.]{0,30}?(?:views?|radiographs?|examination)|frontal and lateral)\b.{0,70}?\b(?:shows?|demonstrates?|reveals?)\b(?: an?\b| the\b)?
     write: §
@@ -67,6 +69,7 @@ comparisons:
       (?:\b(?:only|best) )?\b(?:on|in) (?:the |a |both )?(?:(?:pa|ap|frontal) and )?(?:lateral|frontal|pa|ap)(?: chest)?(?: (?:view|projection|radiograph|film|image|exam\w*|x-ray)s?\b|(?=\W*$|,))(?: only)?
     write: §
   - {match: '\bon (?:today.?s|the current|this) (?:study|exam\w*|radiograph)|\btoday\b(?!.s)', write: §}
+  - {match: ' (?:was|were|has been|have been) (?:discussed with|communicated to|(?:tele)?phoned to|called to)\b.*', write: ' §'}
   # What it is compared with
   - {match: ',? (?:(?:which|that) (?:was|were) )?not (?:seen|present|visuali[sz]ed|identified|evident|visible|apparent) (?:previously|before)\b', write: ' §'}
   - {match: '^(?:as |when )?(?:compared|in comparison|comparison|since)\b[^,]{0,60},(?: XXXX,)?', write: §}

@@ -118,7 +118,9 @@ def _states(sentence: str, vocabulary: Vocabulary) -> bool:
 
 
 def _is_located(sentence: str, vocabulary: Vocabulary) -> bool:
-    return any(mention.side and mention.status == "present" for mention in read(sentence, vocabulary).mentions)
+    if sentence.startswith("?"):
+        return False
+    return any(mention.side and mention.status != "absent" for mention in read(sentence, vocabulary).mentions)
 
 
 def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
@@ -134,5 +136,8 @@ def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
 def _is_clinical(sentence: str, vocabulary: Vocabulary) -> bool:
     """It has a symptom, a question or a past event, as a referral does."""
     tokens = vocabulary.lexicon.tokens(sentence)
-    asks = any(token.cues("clinical", "history", "request", "question") for token in tokens)
+    asks = any(token.cues("clinical", "history", "request") for token in tokens) or any(
+        token.cues("question") and not any(each.cues("answer_yes", "answer_no") for each in tokens[at + 1 : at + 2])
+        for at, token in enumerate(tokens)
+    )
     return asks or any(token.cues("former") or token.words == ("known",) for token in tokens[:1])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from radcarve.language.breaks import Break, is_label
@@ -20,11 +21,11 @@ _GAP = re.compile(
     | (?<=[^\W_]{{2}}[.!])(?=[^\W\d_]) | (?<=[^\W\d_]{{2}}[.!])(?={_NUMBER}\s)   # a missing space
     | (?<!\s)\s+(?=[•▪●◦]|\d{{1,2}}\)\s)
     | (?<!\s)[^\S\n{HARD_BREAK}]*[\n{HARD_BREAK}]\s*
-    | (?<!\s)\s+(?=[^\s:][^:.\n]{{0,40}}:)(?<=[^\W\d_]\s) | (?<=[,;])\s+(?=[^\s:][^:.\n]{{0,40}}:)   # perhaps a label
+    | (?<!\s)\s+(?=[^\s:][^:.\n]{{0,40}}:)(?<=[^\W\d_]\s) | (?<=[,;|])\s+(?=[^\s:][^:.\n]{{0,40}}:)   # perhaps a label
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_TITLE = re.compile(r"\b(?:dr|drs|prof|mr|mrs|ms|vs|approx|e\.g|i\.e|cf|incl|c\.p|a\.p|p\.a)\.$", re.IGNORECASE)
+_TITLE = re.compile(r"\b(?:dr|drs|prof|mr|mrs|ms|vs|v|approx|e\.g|i\.e|cf|incl|c\.p|a\.p|p\.a)\.$", re.IGNORECASE)
 _WORD_AND_STOP = re.compile(r"[^\s.]{1,12}\.$")
 _WINDOW = 160
 """The characters on each side of a break that can decide it."""
@@ -83,7 +84,7 @@ def _pieces(text: str, begin: int, end: int, vocabulary: Vocabulary) -> Iterator
         if joint is not None:
             parts.append(joint)
             continue
-        whole = " ".join("".join(parts).split())
+        whole = " ".join("".join(parts).split()).rstrip("| ")
         yield Sentence(without_list_mark(whole), start), bool(_LIST_MARK.match(whole))
         start, parts = _start(gap[0] if gap else ""), []
 
@@ -112,14 +113,23 @@ def _joint(before: str, gap: str, after: str, full: bool, vocabulary: Vocabulary
         if not broken:
             return " " if before.count("(") > before.count(")") or mark[0][0] in "-–—>o(" else None
         # Wrapping can bring the dash of "Consolidation - nil" to the start of a line.
-        wrapped = full and after[0] in "-–—>" and not _LIST_MARK.match(before) and not before.endswith(":")
+        wrapped = full and after[0] in "-–—>" and not _is_item(before, after) and not before.endswith(":")
         if wrapped and _answers(right, following, vocabulary):
+            return " "
+        if wrapped and _follows_finding_label(left) and left[-1].cues("answer_yes") and right[0].has("side"):
             return " "
         return " " if wrapped and not Break(left, right, True, True, vocabulary).ends_statement(False) else None
     if right[0].has("side") and is_label(right[:2], vocabulary) and any(token.cues("separator") for token in left):
         # "Right: none" and "Left: small" answer the label above them.
         return " " if left[-1].cues("comma") else ", "
-    if _follows_answer(left) and is_label(right, vocabulary):
+    alone = right[0].has("side") and "\n" in following[right[0].end : right[0].end + 1]
+    if broken and full and alone and right[1:] and right[1].has("finding") and _follows_finding_label(left):
+        # A side on a line of its own ends the answer above it, and does not begin the label below.
+        return " "
+    if before.endswith("|") and ":" in before and is_label(right, vocabulary):
+        return None
+    qualifies = right[0].has("side") and left[-1].cues("comma") and left[-2:][0].cues("answer_yes")
+    if _follows_answer(left) and is_label(right, vocabulary) and not qualifies:
         return None
     if not broken:
         return " "
@@ -135,6 +145,11 @@ def _joint(before: str, gap: str, after: str, full: bool, vocabulary: Vocabulary
     return ": " if heading and not full and not inside and not right[0].cues("verb", "and", "or", "comma") else " "
 
 
+def _is_item(before: str, after: str) -> bool:
+    """The sentence began with the mark that comes next, so that mark begins another."""
+    return bool(_LIST_MARK.match(before)) and before[0] == after[0]
+
+
 def _stops_short_form(before: str, after: str, vocabulary: Vocabulary) -> bool:
     """The stop is that of "Rt." in "Rt. effusion", and does not end the sentence as in "effusion on the rt."."""
     word = _WORD_AND_STOP.search(before)
@@ -145,6 +160,9 @@ def _stops_short_form(before: str, after: str, vocabulary: Vocabulary) -> bool:
     if not ends or ends[0] > len(word[0]):
         return bool(ends)
     left, right = vocabulary.lexicon.tokens(before), vocabulary.lexicon.tokens(after)
+    across = vocabulary.lexicon.tokens(f"{before} {after}")
+    if right and not right[0].has("side") and any(token.start < len(before) < token.end for token in across):
+        return True
     return bool(left and right) and Break(left, right, True, True, vocabulary).is_open()
 
 
@@ -160,6 +178,10 @@ def _answers(tokens: list[Token], text: str, vocabulary: Vocabulary) -> bool:
         or is_label(rest, vocabulary)
     )
     return tokens[0].cues("answer_no") and (ends or (rest[0].has("finding") and "?" in text[: rest[0].end + 1]))
+
+
+def _follows_finding_label(tokens: list[Token]) -> bool:
+    return any(a.has("finding") and b.cues("separator", "question") for a, b in pairwise(tokens))
 
 
 def _follows_answer(tokens: list[Token]) -> bool:

@@ -152,7 +152,7 @@ findings:
   opacity:
     terms:
       - (airspace|air space|alveolar|) (opacity|opacification|shadowing)
-      - (haziness|haze|streakiness|opaque|opacified|radiopacity|nodular opacity|ground glass|groundglass|veiling|white( |)out)
+      - (haziness|haze|streakiness|opaque|opacified|radiopacity|nodular opacity|ground glass|groundglass|veiling|(reduced|decreased) (transparency|translucency|transradiancy)|white( |)out)
       - (patchy|hazy|fluffy|streaky|confluent|ill defined|homogeneous|inhomogeneous|airspace|air space|alveolar) shadow
       - (airspace|air space|alveolar) (change|filling|abnormality|pattern)
     described: [{anatomy: [lung, upper, mid, lower, mid zone, base, apex], words: [shadow, hazy, patch]}]
@@ -160,7 +160,7 @@ findings:
     lung: true
     sided: true
   atelectasis:
-    terms: [atelectasis, atelectases, atelectatic (change|), volume loss, loss of (lung|) volume, collapse]
+    terms: [atelectasis, atelectases, atelectatic (change|), volume loss, loss of (lung|) volume, collapse, airless]
     described:
       - anatomy: [lung, middle lobe, lingula, right upper lobe, left upper lobe, right lower lobe, left lower lobe]
         words: [collapse, collapsed]
@@ -205,7 +205,7 @@ findings:
     regions: [lung]
     lung: true
   scarring:
-    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, fibrocalcific, cicatrix, honeycombing, (chronic|post|old) inflammatory change]
+    terms: [scar, scarring, fibrosis, fibrotic (change|), fibronodular, fibrocalcific, cicatrix, honeycombing]
     regions: [lung]
     lung: true
     sided: true
@@ -215,7 +215,7 @@ findings:
     lung: true
     sided: true
   nodule:
-    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion), micronodule, (coin|cannonball|cannon ball) lesion]
+    terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion|image|focus|foci), micronodule, (coin|cannonball|cannon ball) lesion]
     regions: [lung]
     lung: true
     sided: true
@@ -332,7 +332,7 @@ findings:
       - (air|gas) (under|beneath|below) (the|both|) (right|) (diaphragm|hemidiaphragm|dome)
     regions: [abdomen]
     synonyms: true
-  subcutaneous emphysema: {terms: [(subcutaneous|soft tissue|surgical|chest wall) (emphysema|air|gas)], regions: [lung], sided: true}
+  subcutaneous emphysema: {terms: [(subcutaneous|soft tissue|surgical|chest wall) (emphysema|air|gas)], described: [{anatomy: [soft tissues, chest wall], words: [air, gas]}], regions: [lung], sided: true}
   scoliosis:
     terms: [(dextro|levo|kypho|roto|)( |)(scoliosis|scoliotic|curvature)]
     regions: [spine]
@@ -391,7 +391,7 @@ findings:
       - (abnormal|abnormality|disease|lesion|pathology|deformity|injury|lucency|irregularity|thickening|nodular|masslike|cyst)
       - (enlarged|enlargement|prominent|prominence|fullness|widened|widening|dilated|distended|obscured|obscuration|bulky)
       - (sarcoid|sarcoidosis|inflammation|hernia|chronic (lung|parenchymal|) change|not (clear|normal|intact)|than normal)
-      - (retraction|paralysis|air fluid level|contusion|ards)
+      - (retraction|paralysis|air fluid level|contusion|ards|(chronic|post|old) inflammatory change)
     regions: [lung]
     sided: true
     roams: true

@@ -18,7 +18,7 @@ from radcarve_training.data.readers.answers import SIDE_WORDS, VALUES, Answer, a
 from radcarve_training.data.readers.archive import loose_key
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.readers.reports import with_statements
-from radcarve_training.data.readers.rows import Row, read_rows
+from radcarve_training.data.readers.rows import Required, Row, read_rows
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.data.sheets import FINDINGS_HEADER, NORMAL, unguarded
 
@@ -44,7 +44,7 @@ class Corrections:
         self.path, self.vocabulary = path, vocabulary
         self.changed_images = self.changed_labels = self.removed_labels = 0
         self._labels: dict[str, list[_Label]] = defaultdict(list)
-        required = [("image", "accession"), "finding", "status"]
+        required: Required = [("image", "accession"), "finding", "status"]
         for row in read_rows(path, dict.fromkeys(FINDINGS_HEADER, ()), required):
             try:
                 label = _Label(row.line, unguarded(row["sentence"]), self._mention(row))

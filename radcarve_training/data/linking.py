@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet, ordered
 from radcarve.language.editing import REDACTED, clean
-from radcarve.language.reading import Claim, Mention, Reading, read
+from radcarve.language.reading import Claim, Reading, read
 from radcarve.language.sections import Placed, split_report
 from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data.addenda import NOT_APPLIED, amend
@@ -153,23 +153,32 @@ def _turns_denial(written: Reading, cleaned: Reading) -> bool:
 
 
 def _with_lost_findings(entry: Entry, sentence: str, written: Reading, vocabulary: Vocabulary) -> Entry:
-    """State again what went out with a comparison. List what is named only after the advice or the other study."""
+    """State again what went out with a comparison. List what went out with advice or another study."""
     kept = {each.finding for each in entry.mentions if each.status != "absent"}
-    endings = {token.start for token in vocabulary.lexicon.tokens(sentence) if token.cues("ending")}
-    unseen = (match.start() for each in vocabulary.unseen for match in each.pattern.finditer(sentence))
-    advice = min((at for at in unseen if at not in endings), default=len(sentence))
-    lost: dict[Mention, bool] = {}
-    for claim in written.claims:
-        named = [token for token in claim.clause.elided + claim.clause.tokens if vocabulary.names_finding(token)]
-        for mention in claim.mentions:
-            starts = [token.start for token in named if mention.finding in token.names("finding")]
-            if starts and mention.status != "absent" and mention.finding not in kept:
-                lost[mention] = starts[0] < advice
-    again = restate(entry, (mention for mention, is_seen in lost.items() if is_seen), "", vocabulary)
-    reason = IN_ADVICE if not all(lost.values()) else "" if again.statements and not entry.statements else entry.reason
+    tokens = vocabulary.lexicon.tokens(sentence)
+    named = {name for token in tokens if vocabulary.names_finding(token) for name in token.names("finding")}
+    lost = [each for each in written.positives if each.finding in named - kept]
+    if not lost:
+        return entry
+    if not _is_on_this_image(sentence, written, vocabulary):
+        return replace(entry, reason=IN_ADVICE)
+    again = restate(entry, lost, "", vocabulary)
+    reason = "" if again.statements and not entry.statements else entry.reason
     return replace(
         entry, statements=entry.statements + again.statements, mentions=entry.mentions + again.mentions, reason=reason
     )
+
+
+def _is_on_this_image(sentence: str, written: Reading, vocabulary: Vocabulary) -> bool:
+    """It says that its finding has not changed, or names it in the present tense before any advice or other study."""
+    tokens = [token for claim in written.claims for token in claim.clause.tokens]
+    if any(token.cues("neutral") and token.words[0] in ("no", "not") for token in tokens):
+        return True
+    endings = {token.start for token in tokens if token.cues("ending")}
+    unseen = (match.start() for each in vocabulary.unseen for match in each.pattern.finditer(sentence))
+    first = min((at for at in unseen if at not in endings), default=len(sentence))
+    before = [token for token in tokens if token.start < first]
+    return any(map(vocabulary.names_finding, before)) and not any(each.words[0] in ("was", "were") for each in before)
 
 
 def _unknown_words(sentence: str, claims: Sequence[Claim]) -> str:

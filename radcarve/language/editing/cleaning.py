@@ -17,7 +17,7 @@ _REDACTION_RUN = re.compile(rf"{_REDACTION}(?:[\s/]*{_REDACTION})*", re.IGNORECA
 _REDACTION_LIST = re.compile(rf"{REDACTED}(?:[\s,/]*{REDACTED})+")
 _MARKUP = re.compile(r"[§¤]|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
 _NEXT_LIST_NUMBER = re.compile(r"(?<=[a-z]{3})(?<!rib)(?<!ribs)(?<!and)(?<!grade)(?<!type) [2-9]\.$", re.IGNORECASE)
-_TAIL = re.compile(r"[,;(]| (?=(?:which|and|but|as|on|since|given|from|than|compared|in comparison)\b)")
+_TAIL = re.compile(r"[,;(]| (?=(?:which|and|but|as|on|since|given|from|than|compared|in comparison)\b)", re.IGNORECASE)
 _ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
 
 
