@@ -25,8 +25,8 @@ from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.lazy import chunks
 from radcarve_training.data.set_scores import set_f1
 from radcarve_training.engine.checkpoint import Checkpoint
-from radcarve_training.findings.calibration import score
-from radcarve_training.findings.trainer import HeadData
+from radcarve_training.findings.data import HeadData
+from radcarve_training.findings.reader import HeadReader
 from radcarve_training.runs.recipe import load_recipe
 from radcarve_training.runs.run import Run
 from radcarve_training.trainers.examples import Example
@@ -43,9 +43,10 @@ class Simulation:
         self.planning, examples = run.planner_stage(evidence)
         self.pool, self.val = map(list, examples)
         # An unlabelled study has no stated findings, so it gets the calls of the head's member that never saw it.
-        head = HeadData(run.cache, run.modules["finding_head"], evidence)
-        scored = score(head, [example.sample for example in self.pool], run.calibration)
-        self.unlabelled = {e: replace(e, calls=s.assess().calls) for e, s in zip(self.pool, scored, strict=True)}
+        sites, harmless = run.calibration.sites, run.recipe.finding_head.harmless
+        head = HeadData(run.cache, run.modules["finding_head"], evidence, sites, run.vocabulary, harmless)
+        guessed = HeadReader(head, run.calibration).calls([example.sample for example in self.pool], is_val=False)
+        self.unlabelled = {each: replace(each, calls=calls) for each, calls in zip(self.pool, guessed, strict=True)}
 
     def curves(self, seed: int) -> dict[str, list[float]]:
         """Both strategies start from the same labels, and draw on the pool in the same order."""

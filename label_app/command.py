@@ -21,7 +21,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
         description="Start a MONAI Label server with RadCarve's app, and OHIF with its panel.",
     )
     add = parser.add_argument
-    add("--studies", metavar="DIR_OR_URL", help="a folder of DICOM, PNG or JPEG files, or a DICOMweb root")
+    add("--studies", metavar="DIR_OR_URL", help="a folder of DICOM or picture files, or a DICOMweb root")
     add(
         "--workspace",
         type=Path,

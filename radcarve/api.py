@@ -36,10 +36,11 @@ class Model:
 
     @property
     def vocabulary(self) -> Vocabulary:
+        """The words by which the safety rules read this model's sentences."""
         return self.network.vocabulary
 
     def report(self, image: StrPath) -> Report:
-        """Draft the report of a DICOM, PNG or JPEG file.
+        """Draft the report of a DICOM file, or of a picture such as a PNG or JPEG.
 
         Raises:
             InputRejected: The file cannot be read, or is not an upright frontal chest radiograph.

@@ -12,10 +12,11 @@ from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import HeadInput
-from radcarve.findings.scores import Scores
+from radcarve.findings.results import findings_of, not_assessed
+from radcarve.findings.scores import Scores, read_scores
 from radcarve.findings.tokens import Brief, brief_for
+from radcarve.imaging.coverage import cut_off_warning, outside_regions
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
@@ -26,7 +27,7 @@ from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
 from radcarve.models.evidence import Evidence, gather
 from radcarve.models.planner import Plans
-from radcarve.models.units import PlannedUnit, select_units, to_set, unbind
+from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
 from radcarve.reporting.assembly import Assembly, assemble
 from radcarve.reporting.assessment import Assessment, Call
 from radcarve.reporting.report import DetectedRegion, ModelInfo, Report, Sentence, Unit
@@ -49,7 +50,10 @@ MIRRORED = Notice(
 @dataclass(frozen=True, eq=False)
 class Detected:
     radiograph: Radiograph
+    frame: Frame
     regions: dict[str, DetectedRegion]
+    outside: RegionSet
+    """The regions that the image cuts off."""
     evidence: Evidence
     detector_features: Tensor
     scores: Scores | None
@@ -59,15 +63,6 @@ class Detected:
     @property
     def calls(self) -> tuple[Call, ...]:
         return self.assessment.calls if self.assessment else ()
-
-    @property
-    def findings(self) -> dict[str, float]:
-        """The probability of each finding that the head scores, assessed or not."""
-        if self.scores is None:
-            return {}
-        return {
-            name: self.scores.probability(name) for name in self.scores.calibration.sites if name != LUNG_ABNORMALITY
-        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +99,21 @@ def detect(
     if boxes:
         given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
         detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
-    evidence = gather(features, detections, frame.size, config.evidence)
-    regions, scores = _regions(detections, frame), _score(network, features, detections)
+    outside = outside_regions(square, frame, dict(zip(REGIONS, detections.boxes[0].tolist(), strict=True)))
+    scores = _score(network, features, detections, outside)
+    # The detector puts a region that is cut off on whatever is left, so no unit may be written from it.
+    detections = replace(detections, detected=detections.detected & ~to_members([outside]).to(network.device))
+    evidence, regions = gather(features, detections, frame.size, config.evidence), _regions(detections, frame)
     return Detected(
         radiograph=radiograph,
+        frame=frame,
         regions=regions,
+        outside=outside,
         evidence=evidence,
         detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
         scores=scores,
         assessment=scores.assess() if scores else None,
-        warnings=tuple(_warnings(radiograph, verdict, regions)),
+        warnings=tuple(_warnings(radiograph, verdict, regions, outside)),
     )
 
 
@@ -136,16 +136,18 @@ def generate(network: Network, planned: Planned, info: ModelInfo, warnings: Sequ
         Unit(id=number, regions=ordered(unit.regions), existence=round(existence, 4), text=text)
         for number, (unit, existence, text) in enumerate(zip(planned.units, planned.existence, texts, strict=True), 1)
     ]
-    assembly = assemble_units(network, units, detected.assessment)
+    scores, assessment = detected.scores, detected.assessment
+    assembly = assemble_units(network, units, assessment, detected.outside)
     return Report(
         image=detected.radiograph.info,
         model=info,
         regions=detected.regions,
-        units=tuple(_with_findings(unit, detected.scores) for unit in assembly.units),
+        units=tuple(_with_findings(unit, scores) for unit in assembly.units),
         sentences=assembly.sentences,
         text=" ".join(sentence.text for sentence in assembly.sentences),
-        review_regions=ordered(detected.assessment.review_regions) if detected.assessment else (),
-        not_assessed=_not_assessed(network),
+        findings=findings_of(scores, assessment, assembly.sentences, detected.frame) if scores and assessment else (),
+        review_regions=ordered(assessment.review_regions) if assessment else (),
+        not_assessed=not_assessed(scores, assessment) if scores and assessment else (),
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings, *warnings),
     )
@@ -165,12 +167,15 @@ def describe(network: Network, detected: Detected, regions: RegionSet) -> tuple[
             review_regions=review if overlap(review, found) else frozenset(),
         )
     unit = Unit(id=1, regions=ordered(found), existence=1.0, text=write_sets(network, detected, [found])[0])
-    return assemble_units(network, [unit], assessment).sentences
+    return assemble_units(network, [unit], assessment, detected.outside).sentences
 
 
-def assemble_units(network: Network, units: Sequence[Unit], assessment: Assessment | None) -> Assembly:
+def assemble_units(
+    network: Network, units: Sequence[Unit], assessment: Assessment | None, outside: RegionSet = frozenset()
+) -> Assembly:
     config = network.config.assembly
-    return assemble(units, network.vocabulary, config, assessment, _bert_score() if config.merge == "paper" else None)
+    similarity = _bert_score() if config.merge == "paper" else None
+    return assemble(units, network.vocabulary, config, assessment, similarity, outside)
 
 
 @torch.inference_mode()
@@ -214,31 +219,27 @@ def _regions(detections: Detections, frame: Frame) -> dict[str, DetectedRegion]:
     return {region: DetectedRegion(box=box, score=round(score, 4)) for region, box, score, seen in found if seen}
 
 
-def _score(network: Network, features: Features, detections: Detections) -> Scores | None:
+def _score(network: Network, features: Features, detections: Detections, outside: RegionSet) -> Scores | None:
     head = network.finding_head
     if head is None:
         return None
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
-    logits, novelty = head(inputs).mean(dim=0)[0].cpu().numpy(), head.novelty(inputs)[0].cpu().numpy()
-    return Scores(logits, novelty, to_set(detections.detected[0]), network.calibration)
+    (scores,) = read_scores(head, inputs, network.calibration, network.vocabulary)
+    return replace(scores, outside=outside)
 
 
-def _warnings(radiograph: Radiograph, verdict: Verdict, regions: Collection[str]) -> Iterator[Notice]:
+def _warnings(
+    radiograph: Radiograph, verdict: Verdict, regions: Collection[str], outside: RegionSet
+) -> Iterator[Notice]:
     yield from radiograph.warnings
     if verdict == "mirrored":
         yield MIRRORED
-    if unseen := [region for region in _ESSENTIAL if region not in regions]:
+    if outside:
+        yield cut_off_warning(outside)
+    if unseen := [region for region in _ESSENTIAL if region not in {*regions, *outside}]:
         yield Notice(code="not-detected", message=f"Not found in the image, and so not assessed: {', '.join(unseen)}.")
 
 
 def _with_findings(unit: Unit, scores: Scores | None) -> Unit:
     found = scores.probabilities_in(frozenset(unit.regions)) if scores else {}
     return unit.model_copy(update={"findings": {name: round(value, 4) for name, value in found.items()}})
-
-
-def _not_assessed(network: Network) -> tuple[str, ...]:
-    if network.finding_head is None:
-        return ()
-    vocabulary = network.vocabulary
-    families = {vocabulary.family_of(name) for name, finding in vocabulary.findings.items() if not finding.fallback}
-    return tuple(name for name in vocabulary.findings if name in families - set(network.calibration.assessed))

@@ -65,7 +65,7 @@ def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
     name = _MANIFEST
     try:
         _check_format(folder, stored := json.loads((folder / name).read_bytes()))
-        manifest = BundleManifest.model_validate(stored)
+        manifest = _migrated(BundleManifest.model_validate(stored))
         name = _VOCABULARY
         vocabulary = Vocabulary.model_validate(json.loads((folder / name).read_bytes()))
         name = _WEIGHTS
@@ -78,6 +78,8 @@ def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
     with torch.random.fork_rng(devices=[]), _Uninitialised():
         network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
     wanted = network.own_state()
+    if manifest.schema_version == 1:  # It raised nothing as "possible".
+        weights["generator_tokens.possible"] = torch.zeros_like(wanted["generator_tokens.possible"])
     if problem := misfit(weights, wanted):
         raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {problem}")
     network.load_state_dict({key: weights[key].to(like.dtype) for key, like in wanted.items()}, False, assign=True)
@@ -131,6 +133,15 @@ def _digest(folder: Path, name: str) -> bytes:
         return bytes.fromhex(file_sha256(folder / name))
     except OSError as error:
         raise ModelError(f"{folder} is not a RadCarve model: cannot read {name} ({error.strerror})") from error
+
+
+def _migrated(manifest: BundleManifest) -> BundleManifest:
+    """In format 1, a finding could be denied whenever it was not raised."""
+    if manifest.schema_version > 1:
+        return manifest
+    stored = manifest.calibration.findings.items()
+    findings = {name: each.model_copy(update={"ruled_out": each.threshold}) for name, each in stored}
+    return manifest.model_copy(update={"calibration": manifest.calibration.model_copy(update={"findings": findings})})
 
 
 def _check_format(folder: Path, manifest: object) -> None:

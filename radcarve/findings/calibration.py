@@ -23,7 +23,13 @@ class FindingCalibration(Record):
     in_part: Platt = Platt()
     """For the finding in some of its sites."""
     threshold: float | None = None
-    """The probability from which it is called. None when the model was not shown to detect it."""
+    """The probability from which it is raised. None when the model was not shown to detect it."""
+    sure: float = 0.0
+    """Below this probability it is raised as "possible"."""
+    ruled_out: float | None = None
+    """Below this probability it may be denied. None when the model misses it too often for that."""
+    both_sides: float | None = None
+    """The logit that the weaker side must reach for both sides to be stated. None when they never are."""
     side_margin: float | None = None
     """How far one side's logit must lead for the side to be stated. None when no lead is reliable."""
 
@@ -37,8 +43,12 @@ class Calibration(Record):
     """For each query. It gives the probability that the unit matches one of the radiologist's."""
 
     @property
+    def deniable(self) -> tuple[str, ...]:
+        return tuple(name for name in self.assessed if self.findings[name].ruled_out is not None)
+
+    @property
     def assessed(self) -> tuple[str, ...]:
-        """The findings that the model may state or deny."""
+        """The findings that the model may raise."""
         return tuple(
             name for name, each in self.findings.items() if each.threshold is not None and name != LUNG_ABNORMALITY
         )

@@ -1,5 +1,6 @@
-"""The finding head, which scores each finding in each region. It is not in the paper: docs/method.md says why."""
+"""The finding head, which scores and maps each finding. It is not in the paper: docs/method.md says why."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from radcarve.anatomy.regions import INDEX, REGIONS, opposite, side_of
+from radcarve.findings.maps import MapBranch, nearest_sites, pool_by_site
 from radcarve.models.evidence import box_weights
 from radcarve.models.units import to_members
 from radcarve.record import Record
@@ -34,6 +36,8 @@ class FindingHeadConfig(Record):
     """The dropout rate of the hidden features."""
     input_dropout: float = Field(default=0.2, ge=0, lt=1)
     """The dropout rate of the principal components. A component is dropped from all of an image's patches."""
+    maps: bool = False
+    """Also map each finding over the patches, which gives lesion boxes and lets it learn from them."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,19 @@ class HeadInput:
     """(B, 29, 4) as fractions of the square; zero where undetected."""
 
 
+@dataclass(frozen=True)
+class HeadOutput:
+    logits: Tensor
+    """(members, B, 29, F): UNSCORED outside a finding's sites and where even the anchor is undetected."""
+    maps: Tensor | None = None
+    """(members, B, F, G²). The odds of a site's patches add up to the site's."""
+    cells: Tensor | None = None
+    """(B, F, G²): each patch's site."""
+
+
 class FindingHead(nn.Module):
+    FINDING_AXES = {"local": 2, "whole": 2, "shape": 2, "bias": 0, "maps.out": 2}
+
     centre: Tensor
     basis: Tensor
     measure_mean: Tensor
@@ -77,6 +93,7 @@ class FindingHead(nn.Module):
         self.whole = nn.Parameter(torch.zeros(members, 3 * width, count))
         self.shape = nn.Parameter(torch.zeros(members, len(REGIONS) * _MEASURES, count))
         self.bias = nn.Parameter(torch.zeros(members * len(REGIONS) * count))
+        self.maps = MapBranch(members, width, count, config.dropout) if config.maps else None
 
     def whiten(self, layers: Tensor) -> Tensor:
         """(B, L, C, G, G) to (B, G², components)."""
@@ -95,8 +112,7 @@ class FindingHead(nn.Module):
         """(B, 29, G²)"""
         return box_weights(inputs.boxes, round(inputs.patches.shape[1] ** 0.5))
 
-    def forward(self, inputs: HeadInput) -> Tensor:
-        """(members, B, 29, F) logits; UNSCORED outside a finding's sites and where even the anchor is undetected."""
+    def forward(self, inputs: HeadInput) -> HeadOutput:
         inputs = self.complete(inputs)
         weights, members = self.pooling(inputs), self.config.members
         detected = weights.any(dim=2, keepdim=True)
@@ -121,7 +137,15 @@ class FindingHead(nn.Module):
             + (chest @ self.whole + measures.flatten(1) @ self.shape / 2)[:, :, None]
             + self.bias.view(members, 1, len(REGIONS), -1)
         )
-        return logits.masked_fill(~(self.sites & detected), UNSCORED)
+        logits = logits.float().masked_fill(~(self.sites & detected), UNSCORED)
+        if self.maps is None:
+            return HeadOutput(logits)
+        # A patch's logit is its own, added to that of the site that it lies in.
+        count = hidden.shape[1]
+        cells = nearest_sites(inputs.boxes, self.sites, math.isqrt(count))
+        maps = self.maps(hidden, weights).float() - math.log(count) + self.sites.sum(dim=0).log()[:, None]
+        pooled = (logits + pool_by_site(maps, cells)).clamp(min=UNSCORED)
+        return HeadOutput(pooled, maps + logits.transpose(2, 3).gather(3, cells.expand_as(maps)), cells)
 
     def novelty(self, inputs: HeadInput) -> Tensor:
         """(B, 29): how far each region's mean feature lies from its training mean, as a mean squared z-score."""

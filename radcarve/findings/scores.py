@@ -1,20 +1,41 @@
 """The finding head's logits for one image, read as probabilities, calls and regions to review."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, RegionSet, Side, opposite, side_of
+from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, Box, RegionSet, Side, opposite, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
-from radcarve.findings.head import UNSCORED
-from radcarve.reporting.assessment import Assessment, Call
+from radcarve.findings.head import UNSCORED, FindingHead, HeadInput
+from radcarve.findings.maps import LesionMap
+from radcarve.language.reading import overlap
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.units import to_set
+from radcarve.reporting.assessment import Assessment, Call, CallSide
 
 LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
-_SURE_OF_ZONE = 0.6
-"""The share of a finding's odds that one zone must hold to be named."""
+ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")
+_HIDE_THE_HEART = ("opacity", "pleural effusion")
+"""Beside one of these the heart's border may not be seen, so its size is not called normal."""
+_SURE_OF_ZONES = (0.6, 0.85)
+"""The share of a side's odds that one zone, or two that touch, must hold to be named."""
+
+
+def nameable(side: CallSide, regions: RegionSet) -> RegionSet:
+    """The regions as a sentence can name them: one zone or two that touch, alike on each side, or else the lung."""
+    if not regions <= LUNG_REGIONS:
+        return regions
+    sides = (side,) if side in SIDES else SIDES
+    parts = {region.partition(" ")[2] for region in regions}
+    zoned = side and parts in ({*ZONES[:2]}, {*ZONES[1:]}, *({zone} for zone in (*ZONES, "apical zone")))
+    named = frozenset(f"{each} {part}" for each in sides for part in parts)
+    if parts == {"costophrenic angle"} or (zoned and named == regions):
+        return named
+    return frozenset(f"{each} lung" for each in sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +46,27 @@ class Scores:
     """(29,)"""
     detected: RegionSet
     calibration: Calibration
+    vocabulary: Vocabulary
+    maps: Mapping[str, LesionMap] = field(default_factory=dict)
+    outside: RegionSet = frozenset()
+    """The regions that the image cuts off."""
+
+    def is_focal(self, finding: str) -> bool:
+        """It lies in one place, and so may have a side."""
+        return finding not in self.vocabulary.findings or self.vocabulary.findings[finding].sided
+
+    def sites(self, finding: str, side: Side | None = None) -> RegionSet:
+        """Those that are in the image. A finding that is not focal, such as low lung volumes, needs all of them."""
+        sites = frozenset(site for site in self.calibration.sites[finding] if side in (None, side_of(site)))
+        if self.outside and not self.is_focal(finding) and overlap(sites, self.outside):
+            return frozenset()
+        return sites - self.outside
 
     def logit(self, finding: str, regions: RegionSet | None = None) -> float:
         """Of the finding anywhere, or in those of its sites that are among the regions."""
-        sites = [INDEX[site] for site in self.calibration.sites[finding] if regions is None or site in regions]
-        return float(logsumexp(self.logits[sites, list(self.calibration.sites).index(finding)])) if sites else -np.inf
+        sites = sorted(INDEX[site] for site in self.sites(finding) if regions is None or site in regions)
+        column = list(self.calibration.sites).index(finding)
+        return float(np.logaddexp.reduce(self.logits[sites, column])) if sites else UNSCORED
 
     def probability(self, finding: str) -> float:
         return self.calibration.findings[finding].anywhere(self.logit(finding))
@@ -38,52 +75,114 @@ class Scores:
         """Of each assessed finding that has a site in, or inside, one of the regions."""
         found = {}
         for finding in self.calibration.assessed:
-            sites = self.calibration.sites[finding]
+            sites = self.sites(finding)
             if inside := frozenset(site for site in sites if with_parents(frozenset([site])) & regions):
                 anywhere = self.probability(finding)
                 in_part = self.calibration.findings[finding].in_part(self.logit(finding, inside))
                 found[finding] = anywhere if len(inside) == len(sites) else min(in_part, anywhere)
         return found
 
+    def by_side(self, finding: str) -> tuple[float, float]:
+        """The right side's logit and the left's."""
+        right, left = (self.logit(finding, self.sites(finding, side)) for side in SIDES)
+        return right, left
+
     def lead(self, finding: str) -> float:
         """The right side's logit less the left's. A side that was not scored gives the other no lead."""
-        sites = self.calibration.sites[finding]
-        right, left = (self.logit(finding, frozenset(s for s in sites if side_of(s) == side)) for side in SIDES)
+        right, left = self.by_side(finding)
         return right - left if min(right, left) > UNSCORED / 2 else 0.0
 
     def is_called(self, finding: str) -> bool:
         threshold = self.calibration.findings[finding].threshold
         return threshold is not None and self.probability(finding) >= threshold
 
+    def is_ruled_out(self, finding: str) -> bool:
+        """Only where the head scored all of its sites, and the image cuts none of them."""
+        limit, sites = self.calibration.findings[finding].ruled_out, frozenset(self.calibration.sites[finding])
+        scored = all(self.logit(finding, frozenset([site])) > UNSCORED / 2 for site in sites)
+        return limit is not None and scored and not overlap(sites, self.outside) and self.probability(finding) < limit
+
     def unreadable(self) -> RegionSet:
         """The lungs about which the head's silence means nothing: unfamiliar ones, and those with a part unseen."""
         limit = self.calibration.novelty_threshold
         if limit is not None and any(self.novelty[INDEX[lung]] > limit for lung in LUNGS):
             return LUNGS  # An unfamiliar image says nothing of which lung is at fault.
-        sites = (site for finding in self.calibration.assessed for site in self.calibration.sites[finding])
+        sites = (site for finding in self.calibration.assessed for site in self.sites(finding))
         return with_parents(frozenset(site for site in sites if site not in self.detected)) & LUNGS
+
+    def side(self, finding: str) -> CallSide:
+        own, lead = self.calibration.findings[finding], self.lead(finding)
+        if own.both_sides is not None and min(self.by_side(finding)) >= own.both_sides:
+            return "both"
+        if own.side_margin is None or not lead or abs(lead) < own.side_margin:
+            return None
+        return "right" if lead > 0 else "left"
 
     def locate(self, finding: str) -> Call:
         """Say no more of where a finding is than its logits support."""
-        margin, lead = self.calibration.findings[finding].side_margin, self.lead(finding)
-        side: Side | None = None
-        if margin is not None and abs(lead) >= margin:
-            side = "right" if lead > 0 else "left"
-        sites = [site for site in self.calibration.sites[finding] if side is None or side_of(site) == side]
-        places = [frozenset([site] if side else [site, opposite(site)]) for site in sites]
-        best = max(places, key=lambda place: self.logit(finding, place))
-        share = np.exp(self.logit(finding, best) - self.logit(finding, frozenset(sites)))
+        side, sites = self.side(finding), self.sites(finding)
+        if side:
+            regions = frozenset[str]().union(*(self._place(finding, each) for each in SIDES if side in (each, "both")))
+        else:
+            best = max(sorted(sites), key=lambda site: self.logit(finding, frozenset([site, opposite(site)])))
+            regions = frozenset([best, opposite(best)])
+        regions = nameable(side, regions)
         # Were an undetected member just left out, what remained would point to the other side.
-        if (share < _SURE_OF_ZONE or not best <= self.detected) and LUNG_REGIONS.issuperset(sites):
-            best = with_parents(best) & LUNGS
-        return Call(finding, side, best & self.detected or best)
+        if not regions <= self.detected and regions <= LUNG_REGIONS:
+            regions = with_parents(regions) & LUNGS
+        return Call(finding, side, regions, self.probability(finding) < self.calibration.findings[finding].sure)
+
+    def lesion_boxes(self, call: Call) -> list[Box]:
+        """As fractions of the model's square. A box would claim a side, so a call without one has none."""
+        if call.finding not in self.maps or call.side is None:
+            return []
+        boxes = []
+        for side in (each for each in SIDES if call.side in (each, "both")):
+            sites = self.sites(call.finding, side)
+            named = [INDEX[site] for site in sites if overlap(frozenset([site]), call.regions)]
+            boxes += self.maps[call.finding].boxes(named, [INDEX[site] for site in sites])
+        return boxes
 
     def assess(self) -> Assessment:
         assessed = self.calibration.assessed
-        review: RegionSet = frozenset()
-        if LUNG_ABNORMALITY in self.calibration.findings and self.is_called(LUNG_ABNORMALITY):
-            review = self.locate(LUNG_ABNORMALITY).regions
-        if unreadable := self.unreadable():
-            review = unreadable | (with_parents(review) & LUNGS)
         calls = tuple(self.locate(finding) for finding in assessed if self.is_called(finding))
-        return Assessment(calls, review & self.detected, frozenset(assessed))
+        # Low lung volumes do not explain a lung that looks abnormal, but a focal finding in it does.
+        focal = (call.regions for call in calls if self.is_focal(call.finding))
+        explained = with_parents(frozenset[str]().union(*focal)) & LUNGS
+        review = self.unreadable() - explained
+        if LUNG_ABNORMALITY in self.calibration.findings and self.is_called(LUNG_ABNORMALITY) and not explained:
+            abnormal = self.locate(LUNG_ABNORMALITY).regions
+            review = review | (with_parents(abnormal) & LUNGS) if review else abnormal
+        ruled_out = frozenset(filter(self.is_ruled_out, assessed)) - {call.finding for call in calls}
+        if any(call.finding in _HIDE_THE_HEART and not call.possible for call in calls):
+            ruled_out -= {"cardiomegaly"}
+        return Assessment(calls, review & self.detected, ruled_out)
+
+    def _place(self, finding: str, side: Side) -> RegionSet:
+        """The fewest of a side's sites that hold nearly all of its odds."""
+        sites = self.sites(finding, side)
+        ranked = sorted(sorted(sites), key=lambda site: -self.logit(finding, frozenset([site])))
+        for count, share in enumerate(_SURE_OF_ZONES, 1):
+            if self.logit(finding, frozenset(ranked[:count])) - self.logit(finding, sites) >= np.log(share):
+                return frozenset(ranked[:count])
+        return sites
+
+
+def read_scores(
+    head: FindingHead,
+    inputs: HeadInput,
+    calibration: Calibration,
+    vocabulary: Vocabulary,
+    members: Sequence[int | None] | None = None,
+) -> list[Scores]:
+    """Each image's scores: the whole ensemble's mean, unless `members` names one member for the image."""
+    output, novelty, scores = head(inputs), head.novelty(inputs).cpu().numpy(), []
+    for at, member in enumerate(members or [None] * len(novelty)):
+        chosen, maps = slice(None) if member is None else slice(member, member + 1), {}
+        if output.maps is not None and output.cells is not None:
+            grids = (each.cpu().numpy() for each in (output.maps[chosen, at].mean(dim=0), output.cells[at].byte()))
+            logits, cells = (each.reshape(len(each), isqrt(each.shape[1]), -1) for each in grids)
+            maps = {name: LesionMap(*grid) for name, *grid in zip(head.findings, logits, cells, strict=True)}
+        logits, detected = output.logits[chosen, at].mean(dim=0).cpu().numpy(), to_set(inputs.boxes[at].any(dim=1))
+        scores.append(Scores(logits, novelty[at], detected, calibration, vocabulary, maps))
+    return scores

@@ -34,13 +34,17 @@ def brief_for(regions: RegionSet, calls: Sequence[Call]) -> Brief:
 def _belongs(call: Call, regions: RegionSet) -> bool:
     """A unit states each call whose unpruned regions meet its own, as a target holds each such statement.
 
-    A finding whose side is unknown stays out of a one-sided unit, whose boxes would give it a side.
+    A finding on both sides, or on an unknown one, stays out of a one-sided unit, whose boxes would give it one.
     """
     met = (with_parents(call.regions) & regions) | {r for r in regions if with_parents(frozenset([r])) & call.regions}
-    return bool(met) and (call.side is not None or {side_of(region) for region in met} not in ({"right"}, {"left"}))
+    return bool(met) and (
+        call.side in ("right", "left") or {side_of(region) for region in met} not in ({"right"}, {"left"})
+    )
 
 
 class PlannerTokens(nn.Module):
+    FINDING_AXES = {"regions": 0, "queries": 1}
+
     def __init__(self, findings: Sequence[str], width: int) -> None:
         super().__init__()
         self.findings = tuple(findings)
@@ -59,27 +63,31 @@ class PlannerTokens(nn.Module):
 
 
 class GeneratorTokens(nn.Module):
+    FINDING_AXES = {"identity": 0}
+
     def __init__(self, findings: Sequence[str], width: int) -> None:
         super().__init__()
         self.findings = tuple(findings)
         self.identity = nn.Parameter(torch.randn(len(findings), 2, width))
         self.marks = nn.Parameter(0.7 * torch.randn(len(_SIDES) + len(_ZONES), width))
+        self.possible = nn.Parameter(0.7 * torch.randn(1, width))
 
     def forward(self, briefs: Sequence[Brief]) -> Condition | None:
         """A token for each finding that a unit states, or must not deny."""
         if not self.findings:
             return None
         marks = torch.stack([self._marks(brief) for brief in briefs]).to(self.marks)
-        tokens = torch.einsum("ufs,fsw->ufw", marks[..., :2], self.identity) + marks[..., 2:] @ self.marks
+        tokens = torch.einsum("ufs,fsw->ufw", marks[..., :2], self.identity)
+        tokens = tokens + marks[..., 2:] @ torch.cat([self.marks, self.possible])
         return Condition(tokens, marks.any(dim=2))
 
     def _marks(self, brief: Brief) -> Tensor:
-        """(F, 2 + marks): whether each finding is here or elsewhere and, if here, its side and zones."""
-        marks = torch.zeros(len(self.findings), 2 + len(self.marks))
+        """Whether each finding is here or elsewhere and, if here, its side, its zones and its doubt."""
+        marks = torch.zeros(len(self.findings), 3 + len(self.marks))
         for finding in brief.elsewhere:
             marks[self.findings.index(finding), 1] = 1
         for call in brief.stated:
             sides = [side == call.side for side in _SIDES]
             zones = [any(region.endswith(zone) for region in call.regions) for zone in _ZONES]
-            marks[self.findings.index(call.finding)] = torch.tensor([True, False, *sides, *zones])
+            marks[self.findings.index(call.finding)] = torch.tensor([True, False, *sides, *zones, call.possible])
         return marks

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from radcarve.anatomy.pruning import prune, with_parents
-from radcarve.anatomy.regions import SIDES, RegionSet, jaccard, side_of
-from radcarve.language.reading import Claim, conflict, read
+from radcarve.anatomy.regions import SIDES, RegionSet, jaccard, ordered, side_of
+from radcarve.language.reading import Claim, conflict, overlap, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.ledger import Ledger, Line
+from radcarve.reporting.report import Sentence
 
 UnitRegions = Mapping[int, RegionSet]
 
@@ -27,24 +28,33 @@ def sides_of(regions: RegionSet) -> set[str]:
     return {side for region in regions if (side := side_of(region))}
 
 
-def hold_to_sides(line: Line, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Line:
-    """Withhold a sentence about a side on which none of the units that wrote it has a region."""
-    held = sides_of(frozenset().union(*(regions[unit] for unit in line.units)))
-    if sides_named(line.text, vocabulary) <= held:
+def hold_to_regions(line: Line, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Line:
+    """Withhold a sentence unless a unit that wrote it has a region on each side, and in each place, that it names."""
+    misfits = [_misfit(line.text, regions[unit], vocabulary) for unit in line.units]
+    if not (rule := min(misfits)):
         return line
-    return ledger.edit(line, "", "side-mismatch", review=bool(read(line.text, vocabulary).positives))
+    return ledger.edit(line, "", rule, review=bool(read(line.text, vocabulary).positives))
 
 
-def order_units(line: Line, regions: UnitRegions, vocabulary: Vocabulary) -> tuple[int, ...]:
-    """First the set that best fits the anatomy that the sentence names, then the smallest."""
+def tie(line: Line, regions: UnitRegions, vocabulary: Vocabulary) -> Sentence:
+    """Its units start with the set that best fits the anatomy that it names, then the smallest."""
     named = read(line.text, vocabulary).regions
-    sides = sides_named(line.text, vocabulary)
 
-    def misfit(unit: int) -> tuple[int, float, int]:
+    def distance(unit: int) -> tuple[str, float, int]:
         fit = jaccard(prune(named), regions[unit]) + jaccard(named, with_parents(regions[unit]))
-        return len(sides - sides_of(regions[unit])), -fit, len(regions[unit])
+        return _misfit(line.text, regions[unit], vocabulary), -fit, len(regions[unit])
 
-    return tuple(sorted(line.units, key=misfit))
+    units, sides = tuple(sorted(line.units, key=distance)), sides_named(line.text, vocabulary)
+    shown = [region for region in regions[units[0]] if side_of(region) in (None, *(sides or SIDES))]
+    return Sentence(text=line.text, units=units, regions=ordered(shown or regions[units[0]]))
+
+
+def _misfit(text: str, regions: RegionSet, vocabulary: Vocabulary) -> str:
+    """The rule by which a set does not fit the text, or ""."""
+    if not sides_named(text, vocabulary) <= sides_of(regions):
+        return "side-mismatch"
+    places = (place.regions(vocabulary) for claim in read(text, vocabulary).claims for place in claim.location.places)
+    return "" if all(overlap(place, regions) for place in places if place) else "region-mismatch"
 
 
 def flag_contradictions(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) -> None:

@@ -14,13 +14,13 @@ from radcarve.language.reading import overlap, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record
-from radcarve.reporting.agreement import flag_contradictions, hold_to_sides, order_units
+from radcarve.reporting.agreement import flag_contradictions, hold_to_regions, tie
 from radcarve.reporting.assessment import Assessment
-from radcarve.reporting.evidence import REASSURANCE, hold_to_evidence
+from radcarve.reporting.evidence import hold_to_evidence, hold_to_picture
 from radcarve.reporting.ledger import Ledger, Line
 from radcarve.reporting.merging import Similarity, merge_as_in_paper, merge_exact, merge_safely
 from radcarve.reporting.report import Sentence, Unit, Withheld
-from radcarve.reporting.review import NEEDS_REVIEW, review_sentence, unstated
+from radcarve.reporting.review import NEEDS_REVIEW, review_sentence, state_once
 from radcarve.reporting.single_image import hold_to_one_image
 
 
@@ -32,13 +32,13 @@ class AssemblyConfig(Record):
     single_image: bool = True
     """Remove what one image cannot show, such as comparisons (safety rule 3). Off in the paper."""
     check_sides: bool = True
-    """Withhold a sentence whose unit has no region on its side (safety rule 4). Off in the paper."""
+    """Withhold a sentence that names a side or a place outside its unit's set (safety rule 4). Off in the paper."""
 
 
 @dataclass(frozen=True)
 class Assembly:
     units: tuple[Unit, ...]
-    """With `needs_review` set, and after them any unit that was added to carry a review sentence."""
+    """With `needs_review` set, and after them any unit that was added to carry a rule's sentence."""
     sentences: tuple[Sentence, ...]
     withheld: tuple[Withheld, ...]
     warnings: tuple[Notice, ...]
@@ -50,29 +50,33 @@ def assemble(
     config: AssemblyConfig,
     assessment: Assessment | None,
     similarity: Similarity | None = None,
+    outside: RegionSet = frozenset(),
 ) -> Assembly:
-    """Join the units' texts in order. Without an assessment, safety rule 5 is off."""
+    """Join the units' texts in order, with any calls first. `outside` is the regions that the image cuts off."""
     regions = {unit.id: frozenset(unit.regions) for unit in units}
-    ledger = Ledger()
+    all_units, ledger = list(units), Ledger()
     lines = [Line(text, (unit.id,)) for unit in units for text in split_sentences(unit.text)]
     if config.single_image:
         lines = [hold_to_one_image(line, vocabulary, ledger) for line in lines]
+    if outside:
+        lines = [hold_to_picture(line, outside, vocabulary, ledger) for line in lines]
     if assessment:
-        lines = [hold_to_evidence(line, regions[line.units[0]], assessment, vocabulary, ledger) for line in lines]
+        lines = [hold_to_evidence(line, assessment, vocabulary, ledger) for line in lines]
         lines = [ledger.edit(line, mend_number(line.text), "grammar") for line in lines]
     lines = merge_exact([line for line in lines if line.text])
+    sentences = []
+    if assessment:
+        sentences = [state_once(call, lines, all_units, vocabulary, ledger) for call in assessment.calls]
+        lines = [line for line in lines if not read(line.text, vocabulary).positives]
+    if assessment and assessment.review_regions:
+        sentences.append(review_sentence(assessment, all_units))
+        ledger.warn(NEEDS_REVIEW, sentences[-1].text, sentences[-1].units)
+        ledger.review.update(unit for unit in regions if overlap(regions[unit], assessment.review_regions))
     if config.check_sides:
-        lines = [hold_to_sides(line, regions, vocabulary, ledger) for line in lines]
+        lines = [hold_to_regions(line, regions, vocabulary, ledger) for line in lines]
     lines = _merge([line for line in lines if line.text], vocabulary, config, ledger, similarity)
     flag_contradictions(lines, vocabulary, ledger)
-
-    all_units = list(units)
-    sentences = [Sentence(text=line.text, units=order_units(line, regions, vocabulary)) for line in lines]
-    if assessment:
-        ledger.review.update(unit for unit in regions if overlap(regions[unit], assessment.review_regions))
-        for doubtful in unstated(lines, assessment, _reassured(ledger, vocabulary), vocabulary):
-            sentences.append(review_sentence(doubtful, all_units))
-            ledger.warn(NEEDS_REVIEW, sentences[-1].text, sentences[-1].units)
+    sentences += [tie(line, regions, vocabulary) for line in lines]
     if not sentences:
         ledger.warn("empty-report", "No sentence is left in the report. That does not mean that the image is normal.")
 
@@ -90,9 +94,3 @@ def _merge(
     if similarity is None:
         raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
     return merge_as_in_paper(lines, vocabulary, ledger, similarity, config.threshold)
-
-
-def _reassured(ledger: Ledger, vocabulary: Vocabulary) -> RegionSet:
-    """The regions that a withheld sentence called normal."""
-    readings = (read(each.text, vocabulary) for each in ledger.withheld if each.rule == REASSURANCE)
-    return frozenset().union(*(claim.normal for reading in readings for claim in reading.claims))

@@ -64,6 +64,8 @@ class Withheld(Record):
 
 
 class Report(Record):
+    """One image's draft. Each of its `sentences` names the `units` that wrote it, and the `regions` it is about."""
+
     schema_version: Literal[1] = 1
     image: ImageInfo
     model: ModelInfo

@@ -1,17 +1,17 @@
-"""Safety rule 5, for the whole report: evidence that the text leaves out is named, lest silence read as normal."""
+"""Safety rule 5, for the whole report: each call is stated once, and doubt is named, lest silence read as normal."""
 
 from collections.abc import Sequence
 
 from radcarve.anatomy.pruning import parents_of
 from radcarve.anatomy.regions import RegionSet, opposite, ordered, side_of
-from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.evidence import calls_for
-from radcarve.reporting.ledger import Line
+from radcarve.reporting.ledger import Ledger, Line
 from radcarve.reporting.report import Sentence, Unit
+from radcarve.reporting.wording import plain_sentence, says_exactly
 
 NEEDS_REVIEW = "needs-review"
+FINDING = "finding"
 
 
 def covers(whole: RegionSet, regions: RegionSet) -> bool:
@@ -19,50 +19,45 @@ def covers(whole: RegionSet, regions: RegionSet) -> bool:
     return all(region in whole or parents_of(frozenset({region})) & whole for region in regions)
 
 
-def unstated(
-    lines: Sequence[Line], assessment: Assessment, reassured: RegionSet, vocabulary: Vocabulary
-) -> list[RegionSet]:
-    """The region sets that need a sentence of their own.
-
-    `reassured` holds the regions of which a reassurance was withheld.
-    """
-    stated = [mention for line in lines for mention in read(line.text, vocabulary).positives]
-    sets: list[RegionSet] = []
-    explained: RegionSet = frozenset()
-    for call in assessment.calls:
-        missing = _missing(call, stated, vocabulary)
-        sets.append(missing)
-        finding = vocabulary.findings.get(call.finding)
-        # Low lung volumes do not explain a lung that looks abnormal.
-        if finding and (finding.sided or not finding.lung):
-            explained |= call.regions - missing
-    sets.append(
-        frozenset(
-            region
-            for region in assessment.review_regions
-            if not covers(explained, frozenset({region})) or covers(reassured, frozenset({region}))
-        )
-    )
-    distinct = list(dict.fromkeys(filter(None, sets)))
-    return [each for each in distinct if not any(each < other for other in distinct)]
+def state_once(
+    call: Call, lines: Sequence[Line], units: list[Unit], vocabulary: Vocabulary, ledger: Ledger
+) -> Sentence:
+    """The call's one sentence: the generator's, from the unit that covers it most closely, or else a plain one."""
+    exact = [line for line in lines if says_exactly(line.text, call, vocabulary)]
+    writers = {unit: line for line in exact for unit in line.units}
+    closest = _covering(call.regions, [unit for unit in units if unit.id in writers])
+    kept = writers[closest[0].id] if closest else None
+    for line in exact:
+        if line is not kept:
+            ledger.withhold(line, "duplicate" if kept else "region-mismatch", review=not kept)
+    if kept is None:
+        return _by_rule(plain_sentence(call), FINDING, call.regions, units)
+    ids = tuple(dict.fromkeys([closest[0].id, *kept.units]))
+    return Sentence(text=kept.text, units=ids, regions=_members(closest[0], call.regions))
 
 
-def _missing(call: Call, stated: Sequence[Mention], vocabulary: Vocabulary) -> RegionSet:
-    sides = {mention.side for mention in stated if calls_for(mention, [call], vocabulary)}
-    regions = call.regions or frozenset(vocabulary.findings[call.finding].regions)
-    if sides & {None, "both"}:
-        return frozenset()
-    return frozenset(region for region in regions if not sides or side_of(region) not in (None, *sides))
+def review_sentence(assessment: Assessment, units: list[Unit]) -> Sentence:
+    """Says that the assessment's review regions need review."""
+    return _by_rule(_phrase(assessment.review_regions), NEEDS_REVIEW, assessment.review_regions, units)
 
 
-def review_sentence(regions: RegionSet, units: list[Unit]) -> Sentence:
-    """Says that the regions need review, tied to the smallest unit that covers them. Adds a unit if none does."""
-    covering = [unit for unit in units if covers(frozenset(unit.regions), regions)]
-    unit = min(covering, key=lambda unit: (len(regions - set(unit.regions)), len(unit.regions)), default=None)
+def _by_rule(text: str, rule: str, regions: RegionSet, units: list[Unit]) -> Sentence:
+    """Tied to the unit that covers the regions most closely. Adds a unit if none does."""
+    unit = next(iter(_covering(regions, units)), None)
     if unit is None:
         unit = Unit(id=max((each.id for each in units), default=0) + 1, regions=ordered(regions), existence=0, text="")
         units.append(unit)
-    return Sentence(text=_phrase(regions), units=(unit.id,), rule=NEEDS_REVIEW)
+    return Sentence(text=text, units=(unit.id,), regions=_members(unit, regions), rule=rule)
+
+
+def _covering(regions: RegionSet, units: Sequence[Unit]) -> list[Unit]:
+    covering = (unit for unit in units if covers(frozenset(unit.regions), regions))
+    return sorted(covering, key=lambda unit: (len(regions - set(unit.regions)), len(unit.regions)))
+
+
+def _members(unit: Unit, regions: RegionSet) -> tuple[str, ...]:
+    """Those of the unit's members that are the regions, or hold them."""
+    return ordered(set(unit.regions) & (regions | parents_of(regions - set(unit.regions))))
 
 
 def _phrase(regions: RegionSet) -> str:

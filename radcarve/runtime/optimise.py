@@ -42,7 +42,7 @@ def optimise(network: Network, arithmetic: Arithmetic, device: torch.device) -> 
     if engine.native:
         network.generator.attend_in_step = attend_in_step
     copy_to_device(network.generator, device)
-    _optimise_encoder(network.encoder, engine)
+    optimise_encoder(network.encoder, engine)
     _replace_linear(network.planner, engine.many_rows)
     copy_to_device(network, device)
     return network.requires_grad_(False).eval()
@@ -57,7 +57,8 @@ def optimise_decoder(part: nn.Module, engine: Engine, calibrate: Callable[[Any],
     _replace_gelu(part, engine)
 
 
-def _optimise_encoder(encoder: Encoder, engine: Engine) -> None:
+@torch.no_grad()
+def optimise_encoder(encoder: Encoder, engine: Engine) -> None:
     _replace_linear(encoder, engine.many_rows)
     _replace_gelu(encoder, engine)
     config = encoder.vit.config

@@ -21,7 +21,7 @@ from radcarve_training.evaluation.bootstrap import Bootstrap
 from radcarve_training.evaluation.headline import METRICS, count, reported, tally
 from radcarve_training.evaluation.results import Estimate
 from radcarve_training.progress import console
-from radcarve_training.runs.origins import Base, kept
+from radcarve_training.runs.origins import Base, config_of, kept
 from radcarve_training.runs.recipe import Recipe, override
 from radcarve_training.runs.run import Examples, Run
 from radcarve_training.trainers.planner import Planning
@@ -90,13 +90,11 @@ class Study:
             changes["generator_from"] = self.output / "ablations" / FULL / "model"
         recipe = Recipe.model_validate(override(self.recipe.model_dump(), changes))
         origins = kept(self.base, *_UNSWITCHED) if self.base else {}
-        run = Run(self.data, recipe, self.output, self.cache, self.device, origins)
-        config = self.base.network.config if self.base else run.config
-        if other := [
-            n for n in ("preprocess", "encoder", *_UNSWITCHED) if getattr(run.config, n) != getattr(config, n)
-        ]:
+        wanted = config_of(recipe, {})
+        config = self.base.network.config if self.base else wanted
+        if other := [n for n in ("preprocess", "encoder", *_UNSWITCHED) if getattr(wanted, n) != getattr(config, n)]:
             raise RadCarveError(f"the recipe and the base model differ in model.{', model.'.join(other)}")
-        return run
+        return Run(self.data, recipe, self.output, self.cache, self.device, origins)
 
     def _train(self, name: str) -> Path:
         console.print(f"Training: {name}")

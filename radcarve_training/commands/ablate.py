@@ -43,7 +43,9 @@ def run(args: argparse.Namespace) -> int:
     from radcarve_training.runs.recipe import load_recipe
 
     corpora = [Corpus(folder) for folder in args.corpora]
-    study = Study(corpora, load_recipe(args.recipe), args.output, cache_of(args), args.device, model_of(args.base))
+    study = Study(
+        corpora, load_recipe(args.recipe or "starter"), args.output, cache_of(args), args.device, model_of(args.base)
+    )
     if args.difficult_regions:
         text = describe(diagnose(*study.plan("no-banks")))
     else:

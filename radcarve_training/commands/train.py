@@ -4,6 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from radcarve.errors import RadCarveError
+
+_PARTS = ("detector", "input_check", "finding_head", "planner", "language_model", "generator")
+
 
 def register(subparsers: Any) -> None:
     parser = subparsers.add_parser(
@@ -15,13 +19,24 @@ def register(subparsers: Any) -> None:
     add_run_arguments(parser)
     parser.add_argument("--until", choices=("detector", "planner"), help="stop after this stage")
     parser.add_argument("--from", dest="initial", metavar="MODEL", help="fine-tune this model folder, or `starter`")
+    for flag, what in (("--keep", "leave these parts as they are"), ("--afresh", "train these parts from scratch")):
+        parser.add_argument(
+            flag,
+            nargs="+",
+            choices=_PARTS,
+            default=(),
+            metavar="PART",
+            help=f"with --from, {what}: {', '.join(_PARTS)}",
+        )
     parser.set_defaults(run=run)
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS", help="a folder from `radcarve prepare`")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the run's folder")
-    parser.add_argument("--recipe", default="starter", help="starter (the default), paper, or a YAML file")
+    parser.add_argument(
+        "--recipe", help="starter (the default), open, paper, fine-tune (the default with --from), or a YAML file"
+    )
     cache = parser.add_mutually_exclusive_group()
     cache.add_argument("--cache", type=Path, metavar="DIR", help="where to keep frozen features (default: OUT/cache)")
     cache.add_argument("--no-cache", action="store_true", help="compute frozen features afresh in every epoch")
@@ -41,12 +56,13 @@ def model_of(argument: str | None) -> Path | None:
 def run(args: argparse.Namespace) -> int:
     from radcarve_training.data.corpus import Corpus
     from radcarve_training.engine import parallel
-    from radcarve_training.runs.recipe import load_recipe
-    from radcarve_training.runs.run import train
+    from radcarve_training.runs.training import Start, train
 
-    recipe, corpora = load_recipe(args.recipe), [Corpus(folder) for folder in args.corpora]
-    model = train(corpora, recipe, args.output, cache_of(args), args.device, args.until, model_of(args.initial))
-    parallel.accelerator().print(
-        f"The model is in {model}" if model else f"The {args.until} stage is done; run again without --until to go on"
-    )
+    base = model_of(args.initial)
+    if not base and (args.keep or args.afresh):
+        raise RadCarveError("--keep and --afresh need --from")
+    start, corpora = Start(base, args.keep, args.afresh) if base else None, [Corpus(each) for each in args.corpora]
+    recipe = args.recipe or ("fine-tune" if base and not args.afresh else "starter")
+    outcome = train(corpora, recipe, args.output, cache_of(args), args.device, args.until, start)
+    parallel.accelerator().print(outcome)
     return 0

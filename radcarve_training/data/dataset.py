@@ -55,11 +55,21 @@ class Dataset:
         return self.everything.where(lambda sample: sample.statements)
 
     @cached_property
+    def labelled(self) -> Splits:
+        """What a finding head can learn from."""
+        return self.everything.where(is_labelled)
+
+    @cached_property
     def planned(self) -> Splits:
         return self.everything.where(lambda sample: sample.statements or sample.sets)
 
 
-def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = True) -> Dataset:
+def is_labelled(sample: Sample) -> bool:
+    return bool(sample.statements or sample.findings)
+
+
+def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = True, has_head: bool = False) -> Dataset:
+    """For a model that has a finding head, labels will do in place of reports."""
     names = [corpus.name for corpus in corpora]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise RadCarveError(f"more than one corpus is named {', '.join(repeated)}")
@@ -72,7 +82,9 @@ def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = Tru
     _check_images(ordered)
     if need_boxes or dataset.boxed.train:
         _require(dataset.boxed, "boxes", "outlines` or `boxes")
-    if need_reports:
+    if need_reports and has_head:
+        _require(dataset.labelled, "linked reports or labels", "table` or `labels")
+    elif need_reports:
         _require(dataset.reported, "linked reports", "table")
     return dataset
 

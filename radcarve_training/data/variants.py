@@ -14,9 +14,10 @@ from scipy import ndimage
 from radcarve.anatomy.regions import INDEX, REGIONS
 from radcarve.bundle.backbones import file_sha256
 from radcarve.imaging.preprocess import PreprocessConfig, to_square
+from radcarve_training.data.masses import MASS, paint_masses
 from radcarve_training.data.sample import Sample, load_radiograph
 
-Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise"]
+Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted"]
 Pixels = NDArray[np.float32]
 Boxes = NDArray[np.float64]
 _SAMPLED = 2**16
@@ -32,6 +33,13 @@ class Variant:
 
     def __hash__(self) -> int:
         return hash((self.sample.image, self.kind, self.draw))
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that decides its pixels and boxes."""
+        sample, painted = self.sample, self.sample.findings[MASS].boxes if self.kind == "painted" else ()
+        image = sample.id, image_sha256(sample.image), sample.pixel_aspect
+        return *image, sorted(sample.boxes.items()), self.kind, self.draw, *painted
 
     def render(self, config: PreprocessConfig) -> tuple[Pixels, Boxes]:
         """The model's square, and the (29, 4) boxes in it, NaN where unknown. Only plain and jittered keep boxes."""
@@ -55,6 +63,8 @@ class Variant:
                 pixels, aspect = np.rot90(pixels, turns), 1 / aspect if turns % 2 else aspect
             case "fragment":
                 pixels = _fragment(pixels, rng)
+            case "painted":
+                pixels = paint_masses(pixels, self.sample.findings[MASS].boxes, rng)
             case "noise":
                 pixels = _noise(rng)
         square, frame = to_square(np.ascontiguousarray(pixels, dtype=np.float32), aspect, config)

@@ -14,8 +14,12 @@ from radcarve.files import write_atomically
 from radcarve.imaging.preprocess import PreprocessConfig
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder, Features
+from radcarve.runtime import native
+from radcarve.runtime.engine import engine_for
+from radcarve.runtime.optimise import optimise_encoder
+from radcarve.runtime.precision import arithmetic_for
 from radcarve_training.data.lazy import selected
-from radcarve_training.data.variants import Variant, image_sha256
+from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
 from radcarve_training.progress import console, track
 
@@ -71,20 +75,23 @@ class TensorStore:
 
     @staticmethod
     def _path(folder: Path, variant: Variant) -> Path:
-        sample = variant.sample
-        boxes = sorted(sample.boxes.items())
-        key = fingerprint(sample.id, image_sha256(sample.image), sample.pixel_aspect, boxes, variant.kind, variant.draw)
+        key = fingerprint(*variant.key)
         return folder / key[:2] / f"{key}.safetensors"
 
 
 class FeatureCache:
     """The encoder's output for each variant, and its known boxes in the model's pixels."""
 
-    def __init__(self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, bfloat16: bool) -> None:
+    def __init__(self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, fast: bool) -> None:
+        """`fast` rounds the encoder's large layers, in place, as the fast precision does."""
         self.encoder, self.preprocess = encoder, preprocess
         self.device = next(encoder.parameters()).device
-        self.bfloat16 = bfloat16 and _has_bfloat16(self.device)
-        self.key = fingerprint(_FORMAT, encoder.config.model_dump(), preprocess.model_dump(), self.bfloat16)
+        arithmetic = arithmetic_for(
+            "fast" if fast and (native.kernels or self.device.type != "cpu") else "exact", self.device
+        )
+        if arithmetic != "fp32":
+            optimise_encoder(encoder, engine_for(arithmetic, self.device))
+        self.key = fingerprint(_FORMAT, encoder.config.model_dump(), preprocess.model_dump(), arithmetic)
         self.store = TensorStore(root, f"features-{self.key}", self._encode)
 
     def fill(self, variants: Sequence[Variant]) -> None:
@@ -105,16 +112,9 @@ class FeatureCache:
 
     def _encode(self, variant: Variant) -> dict[str, Tensor]:
         square, boxes = variant.render(self.preprocess)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            features = self.encoder(torch.from_numpy(square)[None].to(self.device))
+        features = self.encoder(torch.from_numpy(square)[None].to(self.device))
         return {
             "cls": features.cls[0].half(),
             "layers": features.layers[0].half(),
             "boxes": torch.tensor(boxes).float(),
         }
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,27 +1,32 @@
 """Choosing the finding head's probabilities and thresholds, on images that it did not train on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
+from scipy.special import expit, logit
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 
-from radcarve.anatomy.regions import INDEX, opposite
+from radcarve.anatomy.regions import INDEX, SIDES, opposite
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt
 from radcarve.findings.head import UNSCORED
-from radcarve.findings.scores import LUNGS, Scores
-from radcarve.language.vocabulary import Vocabulary
-from radcarve.models.units import to_set
+from radcarve.findings.scores import LUNGS, Scores, read_scores
 from radcarve.record import Record
 from radcarve_training.data.lazy import chunks
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
+from radcarve_training.findings.data import HeadData, fold_of
 from radcarve_training.findings.labels import FindingTargets
-from radcarve_training.findings.trainer import HeadData, fold_of
+
+_FEW = 50
+"""Fewer images of a corpus than this say little about its false alarms."""
+_USEFUL_DENIAL = 0.4
+"""A denial must cover this share of the images that do not have the finding."""
 
 
 class CalibrationSettings(Record):
@@ -33,6 +38,28 @@ class CalibrationSettings(Record):
     """A finding is assessed only if its cross-validated F1 reaches this."""
     min_threshold: float = Field(default=0.25, gt=0, lt=1)
     """No finding is stated on a lower probability."""
+    thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]] | None = None
+    """The probability from which to raise each named finding, in place of the one that calibration would choose."""
+    never_raised: tuple[str, ...] = ()
+    """Findings that the model is not to state, however well it scores them."""
+    false_alarms: float = Field(default=0.2, gt=0, lt=1)
+    """A threshold is raised until, in each corpus, at most this share of the images without the finding reach it."""
+    sure: float = Field(default=0.6, ge=0, lt=1)
+    """A finding with a lower probability than this is stated as "possible"."""
+    missed: float = Field(default=0.15, gt=0, lt=1)
+    """A finding is denied only below the probability under which each corpus has this share of its examples."""
+    missed_urgent: float = Field(default=0.02, gt=0, lt=1)
+    """The same share for the `urgent` findings."""
+    urgent: tuple[str, ...] = ("pneumothorax", "nodule or mass", "edema")
+    """The findings that do the most harm when they are wrongly denied."""
+    min_denial_examples: PositiveInt = 100
+    """A finding is never denied with fewer held-out examples than this. Mined labels do not count."""
+    min_urgent_denial_examples: PositiveInt = 300
+    """The same number for the `urgent` findings, since it takes more to show that so few are missed."""
+    min_examples_to_revise: PositiveInt = 20
+    """With fewer validation examples, a fine-tuned model keeps its base's thresholds for the finding."""
+    both_sides: float = Field(default=0.6, gt=0, lt=1)
+    """Both sides are stated from the score at which this share of held-out images had the finding on both."""
     side_agreement: float = Field(default=0.85, gt=0.5, le=1)
     """A side is stated only at scores where, on held-out images, it was right this often, by a 90% interval."""
     flagged_normals: float = Field(default=0.2, gt=0, lt=1)
@@ -44,46 +71,44 @@ class CalibrationSettings(Record):
 @dataclass(frozen=True)
 class HeldOut:
     scores: Scores
-    labels: FindingTargets
+    targets: FindingTargets
     is_val: bool
+    corpus: str
+
+
+Figures = dict[str, float | int | bool]
 
 
 @torch.no_grad()
-def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration) -> list[Scores]:
-    """A training image is scored by the member that left it out, and any other by the whole ensemble."""
-    scores = []
+def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration, whole: bool) -> Iterator[Scores]:
+    """By the `whole` ensemble, or for training images by the member that left each out. The maps are not kept."""
     for batch in chunks(samples, 32):
+        members = None if whole else [fold_of(sample, data.head.config.members) for sample in batch]
         inputs = data.read([Variant(sample) for sample in batch])
-        members, novelty = data.head(inputs).cpu(), data.head.novelty(inputs).cpu().numpy()
-        for index, sample in enumerate(batch):
-            logits = members[:, index]
-            held_out = logits[fold_of(sample, len(logits))] if sample.split == "train" else logits.mean(dim=0)
-            scores.append(
-                Scores(held_out.numpy().copy(), novelty[index], to_set(inputs.boxes[index].any(dim=1)), calibration)
-            )
-    return scores
+        yield from (replace(s, maps={}) for s in read_scores(data.head, inputs, calibration, data.vocabulary, members))
 
 
 def calibrate(
-    images: Sequence[HeldOut], vocabulary: Vocabulary, settings: CalibrationSettings
-) -> tuple[Calibration, dict[str, dict[str, float | int | bool]]]:
-    """The calibration, and for each finding the figures that decided it."""
-    sites = images[0].scores.calibration.sites
-    findings, figures = {}, {}
-    for column, name in enumerate(sites):
-        findings[name], figures[name] = _calibrate_finding(images, name, column, settings)
+    images: Sequence[HeldOut], settings: CalibrationSettings, base: Calibration | None = None
+) -> tuple[Calibration, dict[str, Figures]]:
+    """The calibration, and the figures that decided it. What a `base` model decided stands without enough evidence."""
+    calibration, findings = images[0].scores.calibration, {}
+    figures: dict[str, Figures] = {}
+    for column, name in enumerate(calibration.sites):
+        known = [image for image in images if image.targets.known[column]]
+        examples = sum(image.is_val and bool(image.targets.present[column]) for image in known)
+        if base and name in base.findings and examples < settings.min_examples_to_revise:
+            findings[name], figures[name] = base.findings[name], {"kept": True}
+        else:
+            findings[name], figures[name] = _calibrate_finding(known, name, column, settings)
+        figures[name] |= {"val_examples": examples, "assessed": findings[name].threshold is not None}
     novelty = [max(image.scores.novelty[INDEX[lung]] for lung in LUNGS) for image in images if image.is_val]
-    calibration = Calibration(
-        sites=sites, findings=findings, novelty_threshold=float(np.quantile(novelty, 1 - settings.novel))
-    )
-    if LUNG_ABNORMALITY in sites:
-        threshold = _review_threshold(images, calibration, vocabulary, settings.flagged_normals)
-        findings = findings | {LUNG_ABNORMALITY: findings[LUNG_ABNORMALITY].model_copy(update={"threshold": threshold})}
-        calibration = calibration.model_copy(update={"findings": findings})
-    for column, name in enumerate(sites):
-        if name not in vocabulary.findings or vocabulary.findings[name].sided:
-            margin = side_margin(_leads(images, calibration, name, column), settings.side_agreement)
-            findings[name] = findings[name].model_copy(update={"side_margin": margin})
+    too_few = len(novelty) * settings.novel < 1
+    limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - settings.novel))
+    calibration = Calibration(sites=calibration.sites, findings=findings, novelty_threshold=limit)
+    if LUNG_ABNORMALITY in findings and "kept" not in figures[LUNG_ABNORMALITY]:
+        threshold = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
+        findings[LUNG_ABNORMALITY] = findings[LUNG_ABNORMALITY].model_copy(update={"threshold": threshold})
     return calibration.model_copy(update={"findings": findings}), figures
 
 
@@ -104,64 +129,125 @@ def side_margin(leads: Sequence[float], agreement: float) -> float | None:
     return None
 
 
+def denial_limit(by_corpus: Iterable[tuple[np.ndarray, np.ndarray]], missed: float, least: int) -> float | None:
+    """The highest probability below which each corpus has at most the `missed` share of its examples.
+
+    Each corpus is given as its examples' probabilities and the other images'. There is no limit with fewer than `least`
+    examples, or where it would rule the finding out on too few of the other images to be of use.
+    """
+    judges = [(examples, others) for examples, others in by_corpus if 3 * len(examples) >= least]
+    if sum(len(examples) for examples, _ in judges) < least:
+        return None
+    limit = min(float(np.quantile(examples, missed)) for examples, _ in judges)
+    others = np.concatenate([others for _, others in judges])
+    return limit if len(others) and (others < limit).mean() >= _USEFUL_DENIAL else None
+
+
 def _calibrate_finding(
     images: Sequence[HeldOut], name: str, column: int, settings: CalibrationSettings
-) -> tuple[FindingCalibration, dict[str, float | int | bool]]:
-    truth = np.array([bool(image.labels.bags[..., column].any()) for image in images])
-    logits = np.array([image.scores.logit(name) for image in images])
-    is_val = np.array([image.is_val for image in images])
+) -> tuple[FindingCalibration, Figures]:
+    truth, mined, is_val = (
+        np.array([(i.targets.present[column], i.targets.mined[column], i.is_val) for i in images], bool)
+        .reshape(-1, 3)
+        .T
+    )
+    if not 0 < truth.sum() < len(truth):
+        return FindingCalibration(), {}
+    logits, corpora = np.array([image.scores.logit(name) for image in images]), np.array([i.corpus for i in images])
     anywhere = fit_platt(logits, truth)
-    probabilities = np.array([anywhere(logit) for logit in logits])
+    probabilities = expit(anywhere.slope * logits + anywhere.intercept)
+    trusted = [~mined & (corpora == corpus) for corpus in sorted(set(corpora))]
+    by_corpus = [(probabilities[each & truth], probabilities[each & ~truth]) for each in trusted]
 
     precision, recall, _ = precision_recall_curve(truth, probabilities)
     # For calibrated probabilities the best threshold is half the best F1, which is steadier than the curve's peak.
-    threshold = max(float(np.max(precision * recall / (precision + recall + 1e-9))), settings.min_threshold)
-    f1 = float(f1_score(truth, probabilities >= threshold, zero_division=0))
-    examples = int(truth[is_val].sum())
-    auc = float(roc_auc_score(truth[is_val], logits[is_val])) if 0 < examples < is_val.sum() else 0.5
-    assessed = examples >= settings.min_val_examples and auc >= settings.min_val_auc and f1 >= settings.min_f1
-    calibration = FindingCalibration(
-        anywhere=anywhere, in_part=_fit_parts(images, name, column), threshold=threshold if assessed else None
+    best = float(np.max(precision * recall / (precision + recall + 1e-9)))
+    quiet = (float(np.quantile(others, 1 - settings.false_alarms)) for _, others in by_corpus if len(others) >= _FEW)
+    threshold = (settings.thresholds or {}).get(name, max([best, settings.min_threshold, *quiet]))
+    # Mined labels are often wrong, so one corpus's better labels are evidence enough.
+    judged = [_judge(truth[each], probabilities[each], is_val[each], threshold, settings) for each in (..., *trusted)]
+    raised, auc, f1 = next((each for each in judged if each[0]), judged[0])
+    raised = raised and name not in settings.never_raised
+    urgent = settings.missed_urgent, settings.min_urgent_denial_examples
+    needs = urgent if name in settings.urgent else (settings.missed, settings.min_denial_examples)
+    limit = denial_limit(by_corpus, *needs) if raised else None
+    called = [image for image, each in zip(images, probabilities, strict=True) if each >= threshold]
+    alone = (logit(threshold) - anywhere.intercept) / anywhere.slope
+    both = (
+        _both_sides(called, name, column, float(alone), settings.both_sides)
+        if images[0].scores.is_focal(name)
+        else None
     )
-    return calibration, {"val_examples": examples, "val_auc": auc, "held_out_f1": f1, "assessed": assessed}
+    calibration = FindingCalibration(
+        anywhere=anywhere,
+        in_part=_fit_parts(images, name, column),
+        threshold=threshold if raised else None,
+        sure=settings.sure,
+        ruled_out=limit and min(limit, threshold),
+        both_sides=both,
+        side_margin=None if both is None else side_margin(_leads(called, name, column, both), settings.side_agreement),
+    )
+    return calibration, {"val_auc": auc, "held_out_f1": f1, "deniable": bool(limit)}
+
+
+def _judge(
+    truth: np.ndarray, probabilities: np.ndarray, is_val: np.ndarray, threshold: float, settings: CalibrationSettings
+) -> tuple[bool, float, float]:
+    """Whether these images show that a finding may be raised, with their validation AUC and their held-out F1."""
+    examples = int(truth[is_val].sum())
+    if not 0 < examples < is_val.sum():
+        return False, 0.5, 0.0
+    auc = float(roc_auc_score(truth[is_val], probabilities[is_val]))
+    f1 = float(f1_score(truth, probabilities >= threshold, zero_division=0))
+    return examples >= settings.min_val_examples and auc >= settings.min_val_auc and f1 >= settings.min_f1, auc, f1
 
 
 def _fit_parts(images: Sequence[HeldOut], name: str, column: int) -> Platt:
-    """Fitted on each site, and each pair of sites, wherever the report settles whether the finding is in it."""
+    """Fitted on each site, and each pair of sites, wherever the label settles whether the finding is in it."""
     sites = images[0].scores.calibration.sites[name]
     parts = {frozenset(part) for site in sites for part in ([site], [site, opposite(site)])}
-    bags = np.stack([image.labels.bags[..., column].numpy() for image in images])
+    bags = np.stack([image.targets.bags[..., column] for image in images])
+    closed = np.array([image.targets.closed[column] for image in images])
     by_site = np.stack([image.scores.logits[:, column] for image in images])
     logits, truth = [], []
     for part in sorted(parts, key=sorted):
         members = [INDEX[site] for site in sorted(part)]
         inside = bags[:, :, members].sum(axis=2)
         present = ((inside > 0) & (inside == bags.sum(axis=2))).any(axis=1)
-        settled = present | ~inside.any(axis=1)
+        settled = present | (closed & ~inside.any(axis=1))
         logits.append(np.logaddexp.reduce(by_site[settled][:, members], axis=1))
         truth.append(present[settled])
     return fit_platt(np.concatenate(logits), np.concatenate(truth))
 
 
-def _leads(images: Sequence[HeldOut], calibration: Calibration, name: str, column: int) -> list[float]:
-    """For the called images whose report has the finding on one side alone."""
-    leads = []
-    for image in images:
-        scores = replace(image.scores, calibration=calibration)
-        right, left, _ = image.labels.bags[..., column].any(dim=1).tolist()
-        if right != left and scores.is_called(name):
-            leads.append(scores.lead(name) * (1 if right else -1))
-    return leads
+def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float, probability: float) -> float:
+    """The weaker side's logit from which both sides have this probability.
+
+    With too few examples to fit that, each side must be enough to raise the finding `alone`.
+    """
+    sided = [image for image in called if image.targets.closed[column] and image.targets.side(column)]
+    both = np.array([image.targets.side(column) == "both" for image in sided], bool)
+    if min(both.sum(), (~both).sum()) < _FEW // 2:
+        return alone
+    fitted = fit_platt(np.array([min(image.scores.by_side(name)) for image in sided]), both)
+    return float(logit(probability) - fitted.intercept) / fitted.slope
 
 
-def _review_threshold(
-    images: Sequence[HeldOut], calibration: Calibration, vocabulary: Vocabulary, share: float
-) -> float:
+def _leads(called: Sequence[HeldOut], name: str, column: int, both: float) -> list[float]:
+    """For the images that have the finding on one side, and on which the head does not put it on both."""
+    return [
+        image.scores.lead(name) * (1 if side == "right" else -1)
+        for image in called
+        if (side := image.targets.side(column)) in SIDES and min(image.scores.by_side(name)) < both
+    ]
+
+
+def _review_threshold(images: Sequence[HeldOut], calibration: Calibration, share: float) -> float:
     """Normal images that are flagged anyway, by a lung finding or as unfamiliar, count against the share."""
-    lung_findings = [name for name in calibration.assessed if vocabulary.findings[name].lung]
+    lung_findings = [name for name in calibration.assessed if images[0].scores.vocabulary.findings[name].lung]
     probabilities = []
     for image in images:
-        if image.labels.normal:
+        if image.targets.normal and not image.targets.mined.any():
             scores = replace(image.scores, calibration=calibration)
             flagged = scores.unreadable() or any(scores.is_called(name) for name in lung_findings)
             probabilities.append(1.0 if flagged else scores.probability(LUNG_ABNORMALITY))

@@ -1,51 +1,93 @@
-"""Rule-derived finding labels for the finding head, read from each report's statements."""
+"""What the finding head learns from a sample: its labels and lesion boxes, and what a rule reads in its report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import INDEX, REGIONS, SIDES, opposite, ordered, side_of
+from radcarve.anatomy.regions import INDEX, REGIONS, SIDES, RegionSet, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY
-from radcarve.findings.scores import LUNGS
+from radcarve.findings.head import OPPOSITE
+from radcarve.findings.scores import LUNGS, ZONES
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.reporting.assessment import CallSide
 from radcarve_training.data.sample import Sample
 
-_ZONES = ordered(
-    f"{side} {zone}"
-    for side in SIDES
-    for zone in ("apical zone", "upper lung zone", "mid lung zone", "lower lung zone", "hilar structures")
-)
+Sites = Mapping[str, Sequence[str]]
+
+_ZONES = ordered(f"{side} {zone}" for side in SIDES for zone in ZONES)
+_ZONE_OF = {"apical zone": ZONES[0], "hilar structures": ZONES[1], "costophrenic angle": ZONES[2]}
+_UNZONED = ("pneumothorax",)
+"""It has a side, but lies round the lung and not in a zone of it."""
 _COMMON_SITE = 0.15
-"""The share of a variably sited finding's mentions that makes a region one of its sites."""
+"""The share of a finding's mentions that makes a region one of its sites, where its site varies."""
+_TOUCHED = 0.1
+"""The share of a lesion that puts it in a site."""
+_ENOUGH_FOR_NORMAL = 3
+"""An image is normal when at least this many findings are known, and none is present."""
 BAGS = ("right", "left", None)
 
 
 @dataclass(frozen=True)
+class Lesions:
+    """One finding's boxes, on the head's grid."""
+
+    shares: NDArray[np.float32]
+    """(boxes, G²): the share of each box that is in each patch."""
+    cells: NDArray[np.int64]
+    """(G²,): each patch's site."""
+
+
+@dataclass(frozen=True)
 class FindingTargets:
-    bags: Tensor
-    """(3, 29, F) bool. The finding is in at least one site of each bag that is not empty, and in no site outside them.
+    bags: NDArray[np.bool_]
+    """(3, 29, F). The finding is in at least one site of each bag that is not empty.
 
-    The bags hold the sites named on the right, those on the left, and those named with no side.
+    The bags hold the sites on the right, those on the left, and those for which no side is known.
     """
+    closed: NDArray[np.bool_]
+    """(F,): the finding is known to be in no site outside its bags."""
+    known: NDArray[np.bool_]
+    """(F,)"""
+    mined: NDArray[np.bool_]
+    """(F,): a program mined the label from a report that we do not have."""
+    heat: Mapping[int, NDArray[np.float32]]
+    """For each finding with boxes, the (G, G) share of its lesions that is in each patch."""
     normal: bool
-    """The report states nothing at all."""
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return np.asarray(self.bags.any(axis=(0, 1)))
+
+    def side(self, column: int) -> CallSide:
+        right, left, _ = self.bags[..., column].any(axis=1)
+        return "both" if right and left else "right" if right else "left" if left else None
+
+    def mirrored(self) -> "FindingTargets":
+        heat = {column: each[:, ::-1].copy() for column, each in self.heat.items()}
+        return replace(self, bags=self.bags[[1, 0, 2]][:, OPPOSITE], heat=heat)
 
 
-def positives(sample: Sample, vocabulary: Vocabulary, ignored: Iterable[str] = ()) -> dict[str, list[Mention]]:
-    """The findings that a report states, by family. `ignored` ones do not count as a lung abnormality."""
+def mentions_of(sample: Sample, vocabulary: Vocabulary) -> dict[str, list[Mention]]:
+    """The findings that a sample has, by family. A label overrules the report, and is placed by it where it can be."""
     found = defaultdict(list)
     for statement in sample.statements + sample.impression:
         for mention in read(statement.text, vocabulary).positives:
-            family = vocabulary.family_of(mention.finding)
-            found[family].append(mention)
-            if vocabulary.findings[family].lung and vocabulary.findings[family].sided and family not in ignored:
-                found[LUNG_ABNORMALITY].append(mention)
-    return found
+            found[vocabulary.family_of(mention.finding)].append(mention)
+    for name, label in sample.findings.items():
+        agreeing = [each for each in found.pop(name, []) if label.side in (None, each.side)]
+        if label.present:
+            found[name] = agreeing or [Mention(name, "present", label.side, frozenset())]
+    return dict(found)
+
+
+def is_lesion(name: str, vocabulary: Vocabulary) -> bool:
+    """A finding in one place of a lung or its pleura."""
+    return name in vocabulary.findings and vocabulary.findings[name].lung and vocabulary.findings[name].sided
 
 
 def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples: int) -> dict[str, tuple[str, ...]]:
@@ -53,17 +95,16 @@ def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples
     images: Counter[str] = Counter()
     places: dict[str, Counter[str]] = defaultdict(Counter)
     for sample in samples:
-        for name, mentions in positives(sample, vocabulary).items():
-            images[name] += 1
-            places[name].update(
-                ordered(r for m in mentions for region in m.regions for r in (region, opposite(region)))
-            )
+        found = {name: each for name, each in mentions_of(sample, vocabulary).items() if name in vocabulary.findings}
+        images.update([*found, *([LUNG_ABNORMALITY] if any(is_lesion(name, vocabulary) for name in found) else [])])
+        for name, mentions in found.items():
+            places[name].update({r for m in mentions for region in m.regions for r in (region, opposite(region))})
     sites = {}
     for name, count in images.most_common():
         finding = vocabulary.findings.get(name)
         if count < min_examples or (finding and finding.fallback):
             continue
-        if finding is None or (finding.lung and finding.sided and LUNGS.issuperset(finding.regions)):
+        if finding is None or (is_lesion(name, vocabulary) and name not in _UNZONED and set(finding.regions) <= LUNGS):
             sites[name] = _ZONES
         elif finding.has_variable_site:
             common = ordered(region for region, seen in places[name].items() if seen >= _COMMON_SITE * count)
@@ -73,22 +114,45 @@ def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples
     return sites
 
 
-def label(
-    sample: Sample, sites: Mapping[str, Sequence[str]], vocabulary: Vocabulary, ignored: Iterable[str]
+def targets_of(
+    sample: Sample, sites: Sites, vocabulary: Vocabulary, harmless: Iterable[str], lesions: Mapping[str, Lesions]
 ) -> FindingTargets:
-    found = positives(sample, vocabulary, ignored)
-    bags = torch.zeros(len(BAGS), len(REGIONS), len(sites), dtype=torch.bool)
-    for column, name in enumerate(sites):
-        for mention in found.get(name, ()):
-            for site in _named(mention, sites[name]):
-                bags[BAGS.index(side_of(site) if mention.side else None), INDEX[site], column] = True
-    return FindingTargets(bags, normal=not found)
+    """A report denies whatever it does not state. Labels deny only what they say is absent."""
+    found, names = mentions_of(sample, vocabulary), list(sites)
+    abnormal = [name for name in found if is_lesion(name, vocabulary) and name not in harmless]
+    normal = not found and (bool(sample.statements) or len(sample.findings) >= _ENOUGH_FOR_NORMAL)
+    bags, heat = np.zeros((len(BAGS), len(REGIONS), len(sites)), bool), {}
+    closed, known, mined = np.zeros((3, len(sites)), bool)
+    for column, name in enumerate(names):
+        label = sample.findings.get(name)
+        sources = abnormal if name == LUNG_ABNORMALITY else [name] if name in found else []
+        for source in sources:
+            for side, site in _places(found[source], lesions.get(name), sites[name]):
+                bags[BAGS.index(side), INDEX[site], column] = True
+        if name in lesions:
+            heat[column] = lesions[name].shares.mean(axis=0).reshape(round(len(lesions[name].cells) ** 0.5), -1)
+        known[column] = bool(label or sample.statements or (name == LUNG_ABNORMALITY and (sources or normal)))
+        closed[column] = known[column] and (label.complete if label and label.boxes else True)
+        labels = [label] if label else sample.findings.values() if name == LUNG_ABNORMALITY else []
+        mined[column] = any(each.source == "mined" for each in labels)
+    return FindingTargets(bags, closed, known, mined, heat, normal)
 
 
-def _named(mention: Mention, sites: Sequence[str]) -> list[str]:
+def sites_named(mention: Mention, sites: Sequence[str]) -> RegionSet:
     """The sites where a mention puts its finding; failing that those on its side, and failing that all."""
-    regions = mention.regions | {
-        f"{side} lower lung zone" for side in SIDES if f"{side} costophrenic angle" in mention.regions
-    }
+    parts = (region.partition(" ") for region in mention.regions.difference(sites))
+    regions = mention.regions | {f"{side} {_ZONE_OF[part]}" for side, _, part in parts if part in _ZONE_OF}
     exact = [site for site in sites if with_parents(frozenset([site])) & regions]
-    return exact or [site for site in sites if mention.side and side_of(site) == mention.side] or list(sites)
+    return frozenset(exact or [site for site in sites if mention.side and side_of(site) == mention.side] or sites)
+
+
+def _places(mentions: list[Mention], lesions: Lesions | None, sites: Sequence[str]) -> list[tuple[str | None, str]]:
+    """Each bag and site that a finding is in. A lesion is on the side that holds most of it."""
+    if lesions is None:
+        return [(side_of(site) if each.side else None, site) for each in mentions for site in sites_named(each, sites)]
+    places: list[tuple[str | None, str]] = []
+    for shares in lesions.shares:
+        held = {site: shares[lesions.cells == INDEX[site]].sum() for site in sites}
+        side = max(BAGS, key=lambda side: sum(share for site, share in held.items() if side_of(site) == side))
+        places += [(side, site) for site in sites if side_of(site) == side and held[site] >= _TOUCHED]
+    return places

@@ -5,13 +5,18 @@ bilateral effusions" would write just that of a large left one.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import islice
 
+from radcarve.anatomy.regions import RegionSet
+from radcarve.findings.tokens import Brief
 from radcarve.language.editing import REDACTED, drop_denials, drop_findings
 from radcarve.language.editing.prose import tidy
-from radcarve.language.reading import Reading, read
+from radcarve.language.reading import Reading, overlap, read
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.reporting.evidence import calls_lungs_normal, without_denials
+from radcarve.reporting.wording import DENIALS, plain_sentence, says_exactly
 
 _LONGEST = 16
 """In words. Longer statements hold differentials and advice that a small model garbles."""
@@ -19,49 +24,62 @@ _CONNECTIVE = re.compile(r"^(specifically|otherwise|also|additionally|however|in
 _DEPENDENT = re.compile(
     r"^(this|these|it|they|which|findings?|appearance)\b|\b(otherwise|other|remaining)\b", re.IGNORECASE
 )
-_BOTH_SIDES = re.compile(r"\b(bases|effusions|lobes|apices|zones|angles|hila)\b", re.IGNORECASE)
 
 
-def sayable(statements: Sequence[str], assessed: tuple[str, ...], vocabulary: Vocabulary) -> tuple[str, ...]:
-    """A unit's statements, with one for each assessed finding and none for any other.
+def sayable(
+    statements: Sequence[str], regions: RegionSet, brief: Brief, deniable: Collection[str], vocabulary: Vocabulary
+) -> tuple[str, ...]:
+    """A unit's text: a sentence for each call in its brief, then each denial that the head could support, once.
 
-    A unit that would be left with nothing keeps its bare denials, for assembly to withhold. Otherwise the generator
-    would have to make something up for that set.
+    A call takes a report's sentence where that says exactly the same, and otherwise one that a rule composes. A unit
+    that would be left with nothing keeps a bare denial, for assembly to withhold. Otherwise the generator would have to
+    make something up for that set.
     """
-    kept: dict[str, str] = {}
+    stating = [text for statement in statements for text in _findings(statement, vocabulary)]
+    texts = [
+        next((text for text in stating if says_exactly(text, call, vocabulary)), plain_sentence(call))
+        for call in brief.stated
+    ]
+    open_ = frozenset(deniable).difference(brief.elsewhere, (call.finding for call in brief.stated))
     for statement in statements:
-        for key, text in _edits(statement, assessed, vocabulary):
-            kept.setdefault(key, text)
+        denial = _denial(statement, open_, vocabulary)
+        if any(overlap(mention.regions, regions) for mention in read(denial, vocabulary).mentions):
+            texts.append(denial)
+            open_ -= {vocabulary.family_of(mention.finding) for mention in read(denial, vocabulary).mentions}
     bare = (text for text in statements if _is_plain(text, vocabulary) and not read(text, vocabulary).positives)
-    return tuple(kept.values()) or tuple(bare)
+    return tuple(texts) or tuple(islice((text for text in bare if not (deniable and _reassures(text, vocabulary))), 1))
 
 
 @lru_cache(maxsize=65536)
-def _edits(statement: str, assessed: tuple[str, ...], vocabulary: Vocabulary) -> tuple[tuple[str, str], ...]:
-    """What can be learnt from a statement. Each text comes with its finding or, for a denial, with itself."""
+def _findings(statement: str, vocabulary: Vocabulary) -> tuple[str, ...]:
+    """A sentence for each finding that a statement has."""
     statement = tidy(_CONNECTIVE.sub("", statement))
     stated = dict.fromkeys(mention.finding for mention in read(statement, vocabulary).positives)
-    if stated:
-        texts = [(name, _only(name, statement, vocabulary)) for name in stated if name in assessed]
-    else:
-        unassessed = frozenset(name for name in vocabulary.findings if vocabulary.family_of(name) not in assessed)
-        denial = drop_denials(statement, unassessed, vocabulary)
-        texts = [(denial, denial)] if read(denial, vocabulary).mentions else []
-    return tuple((key, text) for key, text in texts if _is_plain(text, vocabulary))
+    return tuple(_only(name, statement, vocabulary) for name in stated)
+
+
+@lru_cache(maxsize=65536)
+def _denial(statement: str, deniable: frozenset[str], vocabulary: Vocabulary) -> str:
+    """The statement cut down to the denials that are allowed, or "". Clear lungs become the denial of an opacity."""
+    statement = tidy(_CONNECTIVE.sub("", statement))
+    if read(statement, vocabulary).positives:
+        return ""
+    text = without_denials(
+        statement, lambda denial, _: vocabulary.family_of(denial.finding) not in deniable, vocabulary
+    )
+    if _reassures(text, vocabulary):
+        text = without_denials(text, calls_lungs_normal, vocabulary) or DENIALS["opacity"] * ("opacity" in deniable)
+    return text if _is_plain(text, vocabulary) and read(text, vocabulary).mentions else ""
+
+
+def _reassures(text: str, vocabulary: Vocabulary) -> bool:
+    return any(calls_lungs_normal(each, claim) for claim in read(text, vocabulary).claims for each in claim.mentions)
 
 
 def _only(finding: str, statement: str, vocabulary: Vocabulary) -> str:
     """The statement cut down to one finding, with no size or severity; "" where that cannot be done cleanly."""
     text = drop_findings(statement, vocabulary.findings.keys() - {finding}, vocabulary)
-    text = _without_severity(drop_denials(text, vocabulary.findings.keys(), vocabulary), vocabulary)
-    reading = read(text, vocabulary)
-    alone = len(reading.claims) == 1 and [(each.finding, each.status) for each in reading.mentions] == [
-        (finding, "present")
-    ]
-    fragment = " " not in text and text.rstrip(".").lower() != finding
-    if not alone or fragment or reading.mentions[0].side == "both":
-        return ""
-    return "" if vocabulary.findings[finding].sided and _BOTH_SIDES.search(text) else text
+    return _without_severity(drop_denials(text, vocabulary.findings.keys(), vocabulary), vocabulary)
 
 
 def _without_severity(text: str, vocabulary: Vocabulary) -> str:

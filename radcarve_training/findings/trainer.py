@@ -1,30 +1,37 @@
-"""Training the finding head, as multiple-instance learning over regions."""
+"""Training the finding head, as multiple-instance learning over regions, and from lesion boxes."""
 
-import hashlib
 import random
-import zlib
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
+import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from radcarve.findings.head import OPPOSITE, UNSCORED, FindingHead, HeadInput, anchor_frames, measure, pool_logits
-from radcarve_training.data.lazy import chunks, joined, mapped
+from radcarve.findings.head import (
+    UNSCORED,
+    FindingHead,
+    HeadInput,
+    HeadOutput,
+    anchor_frames,
+    measure,
+    pool_logits,
+)
+from radcarve_training.data.lazy import chunks, joined, mapped, selected, spooled
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
-from radcarve_training.engine.cache import FeatureCache, TensorStore, fingerprint
+from radcarve_training.engine.cache import FeatureCache
 from radcarve_training.engine.checkpoint import Checkpoint
-from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
+from radcarve_training.findings.data import HeadData, fold_of
 from radcarve_training.findings.labels import FindingTargets
 
 _STATISTICS_IMAGES = 400
+Item = tuple[Variant, FindingTargets]
 
 
 class FindingHeadTraining(Schedule):
@@ -32,99 +39,95 @@ class FindingHeadTraining(Schedule):
     """A finding needs this many training images to be learnt."""
     mirror: bool = True
     """Also train on each image mirrored, with its sides swapped."""
+    most_mirrored: PositiveInt | None = None
+    """Mirror at most this many images, starting with those that people labelled. Each costs a pass of the encoder."""
+    synthetic_masses: NonNegativeInt = 0
+    """Also train on this many normal images with nodules and masses painted in their lungs."""
+    mined_weight: float = Field(default=0.4, ge=0, le=1)
+    """How much a mined label counts beside one from people, or one that a rule read in a report."""
+    box_weight: NonNegativeFloat = 1.0
+    """How much the place of a boxed lesion counts beside its presence."""
     harmless: tuple[str, ...] = ("granuloma",)
     """Lung findings that do not count as an abnormality to review."""
 
 
-class HeadData:
-    """The head's inputs, cached. The head's whitening must be fitted before anything is filled or read."""
+def copies(data: HeadData, train: Sequence[Sample], settings: FindingHeadTraining, seed: int) -> Sequence[Variant]:
+    """The mirrored and painted copies that the head trains on, beside the images themselves."""
 
-    def __init__(self, root: Path | None, head: FindingHead, evidence: EvidenceCache) -> None:
-        self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
+    def by_people(sample: Sample) -> bool:
+        return any(label.source == "people" for label in sample.findings.values())
 
-    @cached_property
-    def whitened(self) -> TensorStore:
-        basis = hashlib.sha256(self.head.basis.cpu().numpy().tobytes()).hexdigest()
-        return TensorStore(self.root, f"whitened-{fingerprint(self.evidence.key, basis)}", self._whiten)
-
-    def _whiten(self, variant: Variant) -> dict[str, Tensor]:
-        boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
-        patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
-        return {"patches": patches.half(), "boxes": mirror_boxes(boxes) if variant.kind == "mirrored" else boxes}
-
-    def read(self, variants: Sequence[Variant]) -> HeadInput:
-        return HeadInput(*self.whitened.stack(variants, ("patches", "boxes"), self.cache.device))
-
-
-def mirror_boxes(boxes: Tensor) -> Tensor:
-    """(29, 4) fractions, for the mirrored image in which each side plays the other."""
-    x0, y0, x1, y1 = boxes.unbind(dim=1)
-    return (torch.stack([1 - x1, y0, 1 - x0, y1], dim=1) * boxes.any(dim=1, keepdim=True))[OPPOSITE]
-
-
-def fold_of(sample: Sample, folds: int) -> int:
-    return zlib.crc32(f"fold {sample.patient}".encode()) % folds
+    ranked = joined(selected(by_people, train), selected(lambda sample: not by_people(sample), train))
+    mirrored = mapped(partial(Variant, kind="mirrored"), ranked[: settings.most_mirrored] if settings.mirror else ())
+    return joined(mirrored, spooled(data.painted(train, settings.synthetic_masses, seed)))
 
 
 def train_finding_head(
     data: HeadData,
     train: Sequence[Sample],
     val: Sequence[Sample],
-    labels: Callable[[Sample], FindingTargets],
     settings: FindingHeadTraining,
     checkpoint: Checkpoint,
     seed: int,
-    fresh: bool = True,
+    known: Collection[str] = (),
 ) -> None:
-    """A head that is not `fresh` keeps its whitening, statistics and biases."""
+    """`known` is the findings that the head has learnt before. With any, it keeps its whitening and statistics."""
     head, device = data.head, data.cache.device
     plain, validation = mapped(Variant, train), mapped(Variant, val)
-    training = joined(plain, mapped(partial(Variant, kind="mirrored"), train if settings.mirror else ()))
-    data.cache.fill(joined(training, validation))
+    variants = joined(plain, copies(data, train, settings, seed))
+    data.cache.fill(joined(variants, validation))
     some = random.Random(seed).sample(plain, min(len(plain), _STATISTICS_IMAGES))
     if state := checkpoint.read():
         head.load_state_dict(state["latest"])
-    elif fresh:
+    elif not known:
         _fit_whitening(head, data.cache, some)
-    data.whitened.fill(joined(training, validation), "Whitening")
-    if fresh:
-        _fit_statistics(head, data.read(some), (labels(sample).bags for sample in train))
+    data.whitened.fill(joined(variants, validation), "Whitening")
+    if not known:
+        _fit_statistics(head, data.read(some))
+    training, held_out = (spooled((each, data.targets(each)) for each in part) for part in (variants, validation))
+    _start_biases(head, (targets for _, targets in training[: len(plain)]), known)
 
-    def bags_of(batch: Sequence[Variant]) -> Tensor:
-        bags = [labels(variant.sample).bags for variant in batch]
-        swapped = [b[[1, 0, 2]][:, OPPOSITE] if v.kind == "mirrored" else b for b, v in zip(bags, batch, strict=True)]
-        return torch.stack(swapped).to(device)
-
-    def loss(batch: Sequence[Variant]) -> Tensor:
-        members = head.config.members
-        folds = torch.tensor([fold_of(variant.sample, members) for variant in batch], device=device)
+    def loss(batch: Sequence[Item]) -> Tensor:
+        (images, targets), members = zip(*batch, strict=True), head.config.members
+        folds = torch.tensor([fold_of(variant.sample, members) for variant in images], device=device)
         seen = torch.arange(members, device=device)[:, None] != folds
-        return bag_loss(head(data.read(batch)), bags_of(batch))[seen].sum() / parallel.shared(seen.sum())
+        return head_loss(head(data.read(images)), targets, settings)[seen].sum() / parallel.shared(seen.sum())
+
+    def judge(batch: Sequence[Item]) -> tuple[Tensor, Tensor]:
+        images, targets = zip(*batch, strict=True)
+        output = head(data.read(images))
+        return head_loss(output, targets, settings).mean(dim=0).cpu(), pool_logits(output.logits.mean(dim=0)).cpu()
 
     def validate() -> dict[str, float]:
-        batches = chunks(validation, settings.batch_size)
-        logits = torch.cat(parallel.gathered(lambda batch: head(data.read(batch)).mean(dim=0).cpu(), batches)).to(
-            device
-        )
-        bags = bags_of(validation)
-        pairs = zip(bags.any(dim=1).any(dim=1).T.cpu(), pool_logits(logits).T.cpu(), strict=True)
+        losses, logits = map(torch.cat, zip(*parallel.gathered(judge, chunks(held_out, 32)), strict=True))
+        labels = np.array([(targets.known, targets.present) for _, targets in held_out]).T
+        pairs = [(present[known], each[known]) for (known, present), each in zip(labels, logits.T.numpy(), strict=True)]
         areas = [roc_auc_score(truth, scores) for truth, scores in pairs if 0 < truth.sum() < len(truth)]
-        return {
-            "loss": bag_loss(logits, bags).mean().item(),
-            **({"auc": float(sum(areas) / len(areas))} if areas else {}),
-        }
+        return {"loss": losses.mean().item(), **({"auc": float(np.mean(areas))} if areas else {})}
 
     task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None)
     fit(task, settings, checkpoint, seed)
 
 
-def bag_loss(logits: Tensor, bags: Tensor) -> Tensor:
-    """(..., B, 29, F) logits and (B, 3, 29, F) bags, to a loss for each image: (..., B)."""
+def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: FindingHeadTraining) -> Tensor:
+    """(members, B). A finding that is not known adds nothing."""
+    logits = output.logits
+    bags, closed, mined = (
+        torch.from_numpy(np.stack([getattr(each, name) for each in targets])).to(logits.device)
+        for name in ("bags", "closed", "mined")
+    )
     inside = pool_logits(logits.unsqueeze(-3), bags)
     # A bag whose sites are all undetected can teach nothing.
-    present = F.softplus(-inside) * (inside > UNSCORED / 2)
-    absent = F.softplus(pool_logits(logits, ~bags.any(dim=1)))
-    return (present.sum(dim=-2) + absent).sum(dim=-1)
+    present = (F.softplus(-inside) * (inside > UNSCORED / 2)).sum(dim=-2)
+    absent = F.softplus(pool_logits(logits, ~bags.any(dim=1))) * closed
+    losses = ((present + absent) * torch.where(mined, settings.mined_weight, 1.0)).sum(dim=-1)
+    boxed = [(at, column, heat) for at, each in enumerate(targets) for column, heat in each.heat.items()]
+    if output.maps is None or not boxed:
+        return losses
+    # A lesion's boxes are where its map should be, by cross-entropy. Any other lesion is merely less likely.
+    images, columns, heats = (torch.from_numpy(np.array(each)).to(logits.device) for each in zip(*boxed, strict=True))
+    spread = output.maps[:, images, columns].log_softmax(dim=-1).clamp(min=-30)
+    return losses.index_add(1, images, -settings.box_weight * (spread * heats.flatten(1)).sum(dim=-1))
 
 
 @torch.no_grad()
@@ -143,8 +146,8 @@ def _fit_whitening(head: FindingHead, cache: FeatureCache, variants: Sequence[Va
 
 
 @torch.no_grad()
-def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Iterable[Tensor]) -> None:
-    """Learn the regions' usual features, measures and places, and start each bias at its site's prevalence."""
+def _fit_statistics(head: FindingHead, inputs: HeadInput) -> None:
+    """Learn the regions' usual features, measures and places."""
     weights = head.pooling(inputs)
     detected = weights.any(dim=2, keepdim=True)
     for values, mean, spread in (
@@ -158,7 +161,15 @@ def _fit_statistics(head: FindingHead, inputs: HeadInput, bags: Iterable[Tensor]
     relative = ((inputs.boxes - origin) / extent).masked_fill(~detected | (extent == 0), torch.nan)
     typical = relative.nanmedian(dim=0).values
     head.typical.copy_(torch.where(typical.isnan(), head.typical, typical))
-    shares = torch.zeros(head.sites.shape)
-    for seen, each in enumerate(bags, 1):
-        shares += ((each / each.sum(dim=1, keepdim=True).clamp(min=1)).sum(dim=0) - shares) / seen
-    head.bias.copy_(shares.clamp(1e-3, 0.5).logit().flatten().repeat(head.config.members))
+
+
+@torch.no_grad()
+def _start_biases(head: FindingHead, targets: Iterable[FindingTargets], known: Collection[str]) -> None:
+    """Start each new finding at its prevalence in each site."""
+    shares, counts = np.zeros(head.sites.shape), np.zeros(len(head.findings))
+    for each in targets:
+        shares += (each.bags / each.bags.sum(axis=1, keepdims=True).clip(min=1)).sum(axis=0)
+        counts += each.known
+    new = [name not in known for name in head.findings]
+    biases = torch.from_numpy(shares / counts.clip(min=1)).clamp(1e-3, 0.5).logit().to(head.bias)
+    head.bias.view(-1, *head.sites.shape)[..., new] = biases[:, new]

@@ -15,7 +15,6 @@ from radcarve_training.runs.recipe import Recipe, load_recipe, override
 from radcarve_training.runs.run import Run
 
 _FOLDS = 5
-_FROM_TEXT = ("finding_head", "generator")
 _LEAST_EXAMPLES = 128
 """With fewer labels the planner gets more epochs, or it would unlearn its sets and learn none."""
 
@@ -31,16 +30,16 @@ def fine_tune(
 ) -> Path:
     """Write a tuned copy of `base` to `output`/model. `output` must be new, and `report` hears of each step.
 
-    The encoder, the language model, the input check, the list of findings and all thresholds stay as they are.
+    The encoder, the language model and the input check stay as they are, and so do the thresholds of each finding
+    with few examples. A new finding is learnt once it has enough.
     """
-    if not any(sample.sets or sample.statements or sample.outlined for sample in samples):
+    if not any(sample.sets or sample.statements or sample.findings or sample.outlined for sample in samples):
         raise RadCarveError("no label has a reviewed set, a reviewed sentence or a corrected box to learn from")
     model, (train, val) = Base(base), _split(samples)
     data = Dataset({"labels": Splits(train, val)}, model.network.vocabulary)
-    origins = fine_tuned(model, detector=any(sample.outlined for sample in samples)) | kept(model, "calibration")
-    for needed, parts in ((data.boxed, ["detector"]), (data.planned, ["planner"]), (data.reported, _FROM_TEXT)):
-        if not (needed.train and needed.val):
-            origins |= kept(model, *parts)
+    origins = fine_tuned(model, detector=any(sample.outlined for sample in samples))
+    needs = {"detector": data.boxed, "finding_head": data.labelled, "planner": data.planned, "generator": data.reported}
+    origins |= kept(model, *(part for part, needed in needs.items() if not (needed.train and needed.val)))
     recipe = load_recipe("labels")
     epochs = recipe.planner.epochs * max(1, _LEAST_EXAMPLES // len(train))
     changes = {"name": model.info.name, "version": version, "planner": {"epochs": epochs}}

@@ -18,6 +18,7 @@ from radcarve_training.trainers.language_model import LanguageModelTraining
 from radcarve_training.trainers.planner import PlannerTraining
 
 _BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glob("*.yaml")}
+_RENAMED = {"bfloat16_features": "fast_features"}
 
 
 class Recipe(Record):
@@ -29,8 +30,8 @@ class Recipe(Record):
     """The model's version, which every report gives."""
     seed: int = 0
     """Seeds the initial weights and the order of the batches."""
-    bfloat16_features: bool = False
-    """Run the frozen encoder in bfloat16 while caching, on hardware that has it."""
+    fast_features: bool = False
+    """Run the frozen encoder in the fast precision while caching. `bfloat16_features` is its earlier name."""
     half_weights: bool = False
     """Store the weight matrices in float16, which halves the file. They are loaded as float32."""
     model: ModelConfig = ModelConfig()
@@ -55,18 +56,31 @@ class Recipe(Record):
 
 def load_recipe(source: str) -> Recipe:
     """A built-in recipe by name, or a YAML file. A file with `extends: NAME` gives only its changes."""
+    try:
+        return Recipe.model_validate(_settings(source))
+    except ValidationError as error:
+        raise RadCarveError(f"recipe {source}: {explain(error)}") from None
+
+
+def own_settings(source: str) -> dict[str, Any]:
+    """What a user's file itself says, as opposed to the recipe that it extends."""
+    return {} if source in _BUILT_IN else _read(source)
+
+
+def _settings(source: str) -> dict[str, Any]:
+    settings = _read(source)
+    if (base := settings.pop("extends", None)) is None:
+        return settings
+    if str(base) not in _BUILT_IN:
+        raise RadCarveError(f"recipe {source}: it can extend {', '.join(sorted(_BUILT_IN))}, not {base!r}")
+    return override(_settings(base), settings)
+
+
+def _read(source: str) -> dict[str, Any]:
     path = _BUILT_IN.get(source, Path(source))
     if not path.is_file():
         raise RadCarveError(f"the recipe {source!r} is neither a file nor one of {', '.join(sorted(_BUILT_IN))}")
-    settings = read_mapping(path, "recipe")
-    if (base := settings.pop("extends", None)) is not None:
-        if str(base) not in _BUILT_IN:
-            raise RadCarveError(f"recipe {path}: it can extend {', '.join(sorted(_BUILT_IN))}, not {base!r}")
-        settings = override(read_mapping(_BUILT_IN[base], "recipe"), settings)
-    try:
-        return Recipe.model_validate(settings)
-    except ValidationError as error:
-        raise RadCarveError(f"recipe {path}: {explain(error)}") from None
+    return {_RENAMED.get(key, key): value for key, value in read_mapping(path, "recipe").items()}
 
 
 def override(base: Any, changes: Any) -> Any:

@@ -1,8 +1,9 @@
 """A training run: the three stages in order, then the bundle."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,33 +12,35 @@ from torch import nn
 
 from radcarve.bundle import network as parts
 from radcarve.bundle.backbones import load_language_model, locate, pinned
-from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import Calibration
-from radcarve.findings.tokens import GeneratorTokens, PlannerTokens
+from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
 from radcarve.input_check import InputCheck
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.models.pretrained import Backbone
-from radcarve.reporting.assessment import Call
 from radcarve_training.data import dataset
-from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.lazy import joined, spooled
-from radcarve_training.data.supervision import build_units
+from radcarve_training.data.dataset import is_labelled
+from radcarve_training.data.lazy import spooled
+from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
 from radcarve_training.engine.cache import FeatureCache, fingerprint
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.evidence_cache import EvidenceCache
-from radcarve_training.findings.calibration import HeldOut, calibrate, score
-from radcarve_training.findings.labels import choose_sites, label
-from radcarve_training.findings.trainer import HeadData, train_finding_head
+from radcarve_training.findings.calibration import calibrate
+from radcarve_training.findings.calls import stated_calls
+from radcarve_training.findings.data import HeadData
+from radcarve_training.findings.labels import choose_sites
+from radcarve_training.findings.reader import HeadReader
+from radcarve_training.findings.text import sayable
+from radcarve_training.findings.trainer import train_finding_head
 from radcarve_training.progress import console
 from radcarve_training.runs.card import model_card
-from radcarve_training.runs.origins import Base, Origins, fine_tuned, kept
+from radcarve_training.runs.comparison import Comparison
+from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
-from radcarve_training.trainers.examples import Example, make_example
+from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.generator import GeneratorTrainer
 from radcarve_training.trainers.input_check import train_input_check
 from radcarve_training.trainers.language_model import train_language_model
@@ -46,38 +49,8 @@ from radcarve_training.trainers.rgrg import import_detector
 
 _FORMAT = 2
 """Raise it when a change to the code makes earlier checkpoints unfit to resume."""
-_CALIBRATION_IMAGES = 20_000
-"""The most training images whose held-out scores are kept for calibration."""
 M = TypeVar("M", bound=nn.Module)
 Examples = tuple[Sequence[Example], Sequence[Example]]
-
-
-def train(
-    corpora: Sequence[Corpus],
-    recipe: Recipe,
-    output: Path,
-    cache: Path | None,
-    device: str | None = None,
-    until: str | None = None,
-    base: Path | None = None,
-) -> Path | None:
-    """Returns the model's folder, or None when stopped after an earlier stage. No `cache` means none is kept."""
-    target = parallel.start(device)
-    data = dataset.gather(corpora, need_reports=until != "detector", need_boxes=base is None)
-    origins = fine_tuned(Base(base), detector=bool(data.boxed.train)) if base else {}
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-        run = Run(data, recipe, output, cache, target, origins)
-        evidence = run.detector_stage()
-        if until == "detector":
-            return None
-        planning, examples = run.planner_stage(evidence)
-        if until == "planner":
-            return None
-        run.generator_stage(planning, examples)
-        return run.save(output)
-    except OSError as error:
-        raise RadCarveError(f"cannot use {error.filename or output}: {error.strerror}") from error
 
 
 class Run:
@@ -101,13 +74,16 @@ class Run:
         self.data, self.output, self.cache, self.device = data, output, cache, device
         self.origins, self.announce = origins, announce
         self.base = origins["encoder"].base if "encoder" in origins else None
-        self.config = _config_of(recipe, origins)
-        self.recipe = recipe.model_copy(update={"model": self.config, "language_model": None}) if self.base else recipe
+        self.config = config_of(recipe, origins)
+        unused = {"language_model": None} if "language_model" in origins else {}
+        self.recipe = recipe.model_copy(update={"model": self.config, **unused}) if self.base else recipe
         self.encoder = parts.build_encoder(self.config, self.base.folder if self.base else None).to(device)
-        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.bfloat16_features)
+        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.fast_features)
         self.calibration = Calibration()
         self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}
+        self.examples: Examples = (), ()
+        self.comparison: Comparison | None = None
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -136,15 +112,13 @@ class Run:
         recipe, config, planned = self.recipe, self.config, self.data.planned
         evidence.fill(planned.both)
         self.keys["reports"] = fingerprint(
-            planned.key("statements", "sets", "impression"), self.vocabulary.model_dump_json()
+            self.data.everything.key("statements", "sets", "impression", "findings"), self.vocabulary.model_dump_json()
         )
-        calls = self._finding_head(evidence) if config.finding_head else [()] * len(planned.val)
-        assessed = self.calibration.assessed
-        example = partial(make_example, rules=config.rules, assessed=assessed, vocabulary=self.vocabulary)
-        train = spooled(example(sample, calls=None) for sample in planned.train)
-        val = spooled(example(sample, calls=own) for sample, own in zip(planned.val, calls, strict=True))
+        head = self._finding_head(evidence) if config.finding_head else None
+        train, val = (spooled(self._examples(head, is_val)) for is_val in (False, True))
+        assessed, self.examples = self.calibration.assessed, (train, val)
 
-        inputs = (evidence.key, self.keys["reports"], assessed, config.rules)
+        inputs = (evidence.key, self.keys["reports"], self.keys.get("finding_head"), recipe.calibration, config.rules)
         checkpoint = self._begin("planner", *inputs, config.planner, recipe.planner)
         planner = self._start("planner", parts.build_planner(config, self.encoder))
         tokens = self._start("planner_tokens", PlannerTokens(assessed, config.planner.width))
@@ -160,12 +134,12 @@ class Run:
         language_model, tokenizer = load_language_model(locate(config.generator.language_model, self._language_home))
         inputs = (self.keys["planner"], self.keys.get("language_model"), config.generator, self.recipe.generator)
         checkpoint = self._begin("generator", *inputs)
-        if not checkpoint and self._stored("generator").calibration.assessed != assessed:
-            raise RadCarveError(f"{self.origins['generator'].base.folder} assesses other findings than this model does")
+        if self.recipe.generator_from and self._stored("generator").calibration.assessed != assessed:
+            raise RadCarveError(f"generator_from: {self.recipe.generator_from} assesses other findings than this model")
         generator = self._start("generator", parts.build_generator(config, self.encoder, language_model))
         tokens = self._start("generator_tokens", GeneratorTokens(assessed, language_model.config.n_embd))
         writer = Writer(generator, tokenizer, config, self.vocabulary, tokens)
-        trainer = GeneratorTrainer(writer, planning, self.recipe.generator)
+        trainer = GeneratorTrainer(writer, planning, self.recipe.generator, self.calibration.deniable)
         # A base's generator is worth keeping even where the new reports have nothing to teach it.
         if checkpoint and ("generator" not in self.origins or trainer.can_learn_from(examples[0])):
             trainer.train(*examples, checkpoint, self.recipe.seed)
@@ -189,77 +163,99 @@ class Run:
         return model
 
     def _write(self, folder: Path) -> None:
-        config = _with_language_model(self.config, pinned(self.config.generator.language_model, self._language_home))
+        config = with_language_model(self.config, pinned(self.config.generator.language_model, self._language_home))
         network = parts.Network(config, self.calibration, self.vocabulary, self._language_home)
         for name, module in self.modules.items():
             network.get_submodule(name).load_state_dict(module.state_dict())
         (folder / "docs").mkdir(parents=True)
         (folder / "LICENSE").write_text("These weights are bound by the terms of the data that they were trained on.\n")
         if self.base:  # For its licence, and any backbone inside it.
-            shutil.copytree(self.base.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            stale = shutil.ignore_patterns("language_model", "precision.json")
+            shutil.copytree(self.base.folder, folder, ignore=stale, copy_function=shutil.copyfile, dirs_exist_ok=True)
         save_bundle(network, folder, self.recipe.name, self.recipe.version, self.recipe.half_weights)
         (folder / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
         card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None)
+        card += f"\n{self.comparison}\n" if self.comparison else ""
         (folder / "docs/README.md").write_text(card, encoding="utf-8")
 
-    def _finding_head(self, evidence: EvidenceCache) -> list[tuple[Call, ...]]:
-        """Train and calibrate the head. Returns its calls on the validation images."""
-        recipe, reported, settings = self.recipe, self.data.reported, self.recipe.finding_head
-        fresh = "finding_head" not in self.origins
-        if not fresh:
-            self.calibration = self._stored("finding_head").calibration
-        elif sites := choose_sites(reported.train, self.vocabulary, settings.min_examples):
-            self.calibration = Calibration(sites=sites)
-        else:
+    def _finding_head(self, evidence: EvidenceCache) -> HeadReader:
+        """Train and calibrate the head. One that is fine-tuned also learns any new finding that has enough examples."""
+        recipe, labelled, settings = self.recipe, self.data.labelled, self.recipe.finding_head
+        base = self._stored("finding_head").calibration if "finding_head" in self.origins else None
+        evidence.fill(labelled.both)
+        checkpoint = self._begin("finding_head", evidence.key, self.keys["reports"], self.config.finding_head, settings)
+        found = choose_sites(labelled.train, self.vocabulary, settings.min_examples) if checkpoint else {}
+        if not (sites := {**base.sites, **found, **base.sites} if base else found):
             raise RadCarveError(
-                f"no finding is in {settings.min_examples} training reports; "
+                f"no finding is in {settings.min_examples} training images; "
                 "lower finding_head.min_examples, or set model.finding_head to null"
             )
-        labels = partial(label, sites=self.calibration.sites, vocabulary=self.vocabulary, ignored=settings.harmless)
-        checkpoint = self._begin("finding_head", evidence.key, self.keys["reports"], self.config.finding_head, settings)
+        self.calibration = Calibration(sites=sites) if checkpoint or not base else base
         head = parts.build_finding_head(self.config, self.encoder, self.calibration)
         assert head is not None
-        inputs = HeadData(self.cache, self._start("finding_head", head), evidence)
+        data = HeadData(
+            self.cache, self._start("finding_head", head), evidence, sites, self.vocabulary, settings.harmless
+        )
         if checkpoint:
-            train_finding_head(inputs, reported.train, reported.val, labels, settings, checkpoint, recipe.seed, fresh)
-        if checkpoint and "calibration" not in self.origins:
-            samples = joined(reported.train[:: -(-len(reported.train) // _CALIBRATION_IMAGES)], reported.val)
-            scored = zip(score(inputs, samples, self.calibration), samples, strict=True)
-            held_out = [HeldOut(scores, labels(sample), sample.split == "val") for scores, sample in scored]
-            self.calibration, figures = calibrate(held_out, self.vocabulary, recipe.calibration)
+            reader = HeadReader(data, self.calibration)
+            corpora = {name: each.where(is_labelled) for name, each in self.data.corpora.items()}
+            before = reader.held_out(corpora, val_only=True) if base else []
+            train_finding_head(
+                data, labelled.train, labelled.val, settings, checkpoint, recipe.seed, base.sites if base else ()
+            )
+            images = reader.held_out(corpora)
+            self.calibration, figures = calibrate(images, recipe.calibration, base)
             for finding, values in figures.items():
                 checkpoint.log(finding=finding, **values)
-        return [scores.assess().calls for scores in score(inputs, self.data.planned.val, self.calibration)]
+            if base:
+                self.comparison = Comparison(before, base, [each for each in images if each.is_val], self.calibration)
+        return HeadReader(data, self.calibration)
+
+    def _examples(self, head: HeadReader | None, is_val: bool) -> Iterator[Example]:
+        """Each report, and then each image with labels alone. Those validate only where no report does."""
+        planned, labelled = (each.val if is_val else each.train for each in (self.data.planned, self.data.labelled))
+        texts = ([statement.text for statement in sample.statements] for sample in planned)
+        stated = (stated_calls(each, self.calibration, self.vocabulary) for each in texts)
+        pairs = zip(planned, head.calls(planned, is_val) if head and is_val else stated, strict=True)
+        count = 0 if is_val and planned else self.recipe.planner.composed_examples
+        for sample, calls in chain(pairs, head.composed(labelled, count, is_val, self.recipe.seed) if head else ()):
+            yield Example(sample, tuple(units_of(sample, self.config.rules)), calls)
 
     @cached_property
     def _language_home(self) -> Path | None:
         """The folder that holds the run's own language model, which is trained on first use."""
         if "language_model" in self.origins:
             return self.origins["language_model"].base.folder
-        settings, reported = self.recipe.language_model, self.data.reported
-        checkpoint = settings and self._begin("language_model", self.keys["reports"], self.config.rules, settings)
+        settings, composed = self.recipe.language_model, self.recipe.planner.composed_examples
+        inputs: tuple[object, ...] = (self.keys["reports"], self.config.rules, settings)
+        if self.config.finding_head:
+            inputs += (self.keys["finding_head"], self.recipe.calibration, composed)
+        checkpoint = settings and self._begin("language_model", *inputs)
         if not settings or not checkpoint:
             return None
-        train, val = (
-            spooled(unit.text for sample in samples for unit in build_units(sample.statements, self.config.rules))
-            for samples in (reported.train, reported.val)
-        )
+        train, val = (spooled(text for each in split for text in self._texts(each) if text) for split in self.examples)
         home = checkpoint.path.with_suffix("")
         train_language_model(train, val, settings, home / LANGUAGE_MODEL, self.device, checkpoint, self.recipe.seed)
         return home
+
+    def _texts(self, example: Example) -> Iterator[str]:
+        """What the generator will have to write and, where that leaves much out, the report's own sentences too."""
+        if not self.config.finding_head:
+            yield from (target.text for target in example.targets)
+            return
+        for target in example.targets:
+            brief = brief_for(target.regions, example.calls)
+            yield " ".join(
+                sayable(target.statements, target.regions, brief, self.calibration.deniable, self.vocabulary)
+            )
+        yield from (statement.text for statement in example.sample.statements if example.sample.report)
 
     def _stored(self, part: str) -> parts.Network:
         return self.origins[part].base.network
 
     def _start(self, name: str, module: M) -> M:
         """One of the network's modules, with a base's weights for each part that has one."""
-        stored = {part: origin.base.network.state_dict() for part, origin in self.origins.items()}
-        for key, value in module.state_dict(prefix=f"{name}.").items():
-            if (part := parts.owner(key)) in stored and part != "language_model":
-                # Finding tokens start afresh unless the findings are the base's own, in its order.
-                findings = getattr(self._stored(part).get_submodule(name), "findings", None)
-                if findings == getattr(module, "findings", None):
-                    value.copy_(stored[part][key])
+        inherit(module, name, self.origins)
         self.modules[name] = module.to(self.device).eval()
         return module
 
@@ -275,19 +271,3 @@ class Run:
         if not checkpoint.path.exists() and any(checkpoint.path.parent.glob(f"{part}-*.pt")):
             console.print(f"{part}: starting afresh, as its checkpoints are of other settings, data or releases")
         return checkpoint
-
-
-def _config_of(recipe: Recipe, origins: Origins) -> ModelConfig:
-    """The model's config for the whole run. A model that keeps its base's encoder keeps all of its sizes."""
-    if "encoder" in origins:
-        return origins["encoder"].base.network.config
-    encoder = recipe.model.encoder.model_copy(update={"backbone": pinned(recipe.model.encoder.backbone)})
-    config = recipe.model.model_copy(update={"encoder": encoder})
-    if "generator" in origins:
-        return config.model_copy(update={"generator": origins["generator"].base.network.config.generator})
-    own = Backbone(source=LANGUAGE_MODEL)
-    return _with_language_model(config, own if recipe.language_model else pinned(config.generator.language_model))
-
-
-def _with_language_model(config: ModelConfig, backbone: Backbone) -> ModelConfig:
-    return config.model_copy(update={"generator": config.generator.model_copy(update={"language_model": backbone})})

@@ -15,7 +15,6 @@ from radcarve.anatomy.regions import RegionSet, opposite
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.tokens import Brief, brief_for
-from radcarve.language.editing import drop_sides
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
@@ -30,8 +29,9 @@ from radcarve_training.data.supervision import Target, single_region_units
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
+from radcarve_training.findings.calls import without_side
 from radcarve_training.findings.text import sayable
-from radcarve_training.trainers.examples import Example, stated_calls
+from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.planner import Planning
 
 _MOST_REPEATS = 8
@@ -60,6 +60,10 @@ class Pair:
     regions: RegionSet
     state: Tensor | None
     statements: tuple[str, ...]
+
+    @property
+    def brief(self) -> Brief:
+        return brief_for(self.regions, self.example.calls)
 
 
 def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: PlannerConfig) -> list[Pair]:
@@ -100,8 +104,10 @@ def _kind(call: Call) -> tuple[str, RegionSet]:
 
 
 class GeneratorTrainer:
-    def __init__(self, writer: Writer, planning: Planning, settings: GeneratorTraining) -> None:
-        self.writer, self.planning, self.settings = writer, planning, settings
+    def __init__(
+        self, writer: Writer, planning: Planning, settings: GeneratorTraining, deniable: Sequence[str]
+    ) -> None:
+        self.writer, self.planning, self.settings, self.deniable = writer, planning, settings, deniable
 
     def train(self, train: Sequence[Example], val: Sequence[Example], checkpoint: Checkpoint, seed: int) -> None:
         truth, predicted = self._truth(train), self._predicted(train)
@@ -152,14 +158,15 @@ class GeneratorTrainer:
         return self._usable(pair for each in planned for pair in predicted_pairs(*each, config.planner))
 
     def _usable(self, pairs: Iterable[Pair]) -> Sequence[Pair]:
-        if self.planning.config.finding_head:
-            findings, vocabulary = self.writer.tokens.findings, self.writer.vocabulary
-            pairs = (replace(pair, statements=sayable(pair.statements, findings, vocabulary)) for pair in pairs)
-        return spooled(pair for pair in pairs if pair.statements)
+        return spooled(pair for pair in pairs if self._text(pair))
+
+    def _text(self, pair: Pair) -> str:
+        if not self.planning.config.finding_head:
+            return " ".join(pair.statements)
+        return " ".join(sayable(pair.statements, pair.regions, pair.brief, self.deniable, self.writer.vocabulary))
 
     def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> Sequence[Sequence[Pair]]:
-        vocabulary, settings = self.writer.vocabulary, self.settings
-        stated = mapped(lambda pair: stated_calls(pair.statements, self.writer.tokens.findings, vocabulary), pairs)
+        settings, stated = self.settings, mapped(lambda pair: pair.brief.stated, pairs)
         counts, places, unsided = Counter(_kind(call) for calls in stated for call in calls), array("q"), bytearray()
         for place, calls in enumerate(stated):
             for_rarity = (min(settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
@@ -169,22 +176,17 @@ class GeneratorTrainer:
 
         def shown(at: int) -> Pair:
             pair = pairs[places[at]]
-            texts = tuple(filter(None, (drop_sides(text, vocabulary) for text in pair.statements if unsided[at])))
-            return replace(pair, statements=texts or pair.statements)
+            if not unsided[at]:
+                return pair
+            other = replace(pair, example=replace(pair.example, calls=tuple(map(without_side, pair.example.calls))))
+            return other if other.brief.stated else pair
 
-        def length(pair: Pair) -> int:
-            return sum(map(len, pair.statements))
-
-        return batches_by_length(Lazy(len(places), shown), length, settings.batch_size, rng)
+        return batches_by_length(Lazy(len(places), shown), lambda pair: len(self._text(pair)), settings.batch_size, rng)
 
     def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
-        """The batch's log-likelihood and token count. Its finding tokens come from the target text."""
-        prompts, briefs = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)], []
-        for pair in batch:
-            stated = stated_calls(pair.statements, self.writer.tokens.findings, self.writer.vocabulary)
-            elsewhere = {call.finding for call in pair.example.calls} - {call.finding for call in stated}
-            briefs.append(Brief(stated, tuple(sorted(elsewhere))))
-        texts = [" ".join(pair.statements) for pair in batch]
+        """The batch's log-likelihood and token count."""
+        prompts = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)]
+        briefs, texts = [pair.brief for pair in batch], [self._text(pair) for pair in batch]
         evidence = self._evidence([pair.example for pair in batch])
         totals, counts = self.writer.log_likelihoods(*evidence, prompts, briefs, texts)
         return totals.sum(), counts.sum()

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
@@ -25,6 +27,11 @@ from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
 
 
 class PlannerTraining(Schedule):
+    select: Literal["set_f1", "last"] = "set_f1"
+    """Keep the epoch with the best validation set F1@0.5, or the last. The best may be one that ignores the calls."""
+    composed_examples: NonNegativeInt = 2000
+    """The most images with labels and no report to learn from, through statements that a rule composes from their
+    lesion boxes and the head's calls. The generator learns from the same ones."""
     loss: LossWeights = LossWeights()
     """The weights of the terms in the planner's loss."""
 
@@ -81,7 +88,8 @@ def train_planner(
         return {"set_f1": set_f1(pairs), "units": sum(len(predicted) for predicted, _ in pairs) / len(pairs)}
 
     module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction, "tokens": planning.tokens})
-    task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, "set_f1")
+    select = None if settings.select == "last" else settings.select
+    task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, select)
     fit(task, settings, checkpoint, seed)
 
 

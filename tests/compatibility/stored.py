@@ -10,7 +10,7 @@ from radcarve.cli import main
 
 RELEASE = Path(__file__).with_name("v0_1")
 
-RENAMED = {}
+RENAMED = {"bfloat16_features": "fast_features"}
 """Each field that has been renamed since, with the name under which its value is now found."""
 
 

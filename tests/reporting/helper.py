@@ -7,10 +7,10 @@ ANGLES = ("right costophrenic angle", "left costophrenic angle")
 HEART = ("cardiac silhouette",)
 
 
-def assembled(*written, assessment=None, similarity=None, **config):
+def assembled(*written, assessment=None, similarity=None, outside=frozenset(), **config):
     """Assembles (regions, text) pairs, as units numbered from 1."""
     units = [Unit(id=at, regions=regions, existence=0.9, text=text) for at, (regions, text) in enumerate(written, 1)]
-    return assemble(units, VOCABULARY, AssemblyConfig(**config), assessment, similarity)
+    return assemble(units, VOCABULARY, AssemblyConfig(**config), assessment, similarity, outside)
 
 
 def texts(assembly):

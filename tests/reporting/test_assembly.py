@@ -22,6 +22,16 @@ def test_a_sided_sentence_needs_a_region_on_that_side():
     assert (texts(assembly), rules(assembly), flagged(assembly)) == (["No pneumothorax."], ["side-mismatch"] * 2, {1})
 
 
+def test_a_one_sided_sentence_is_shown_without_the_other_side():
+    assembly = assembled((ANGLES + HEART, "Left effusion. No pneumothorax."))
+    assert [each.regions for each in assembly.sentences] == [ANGLES[1:] + HEART, ANGLES + HEART]
+
+
+def test_a_sentence_names_no_anatomy_outside_its_set():
+    assembly = assembled((ANGLES, "Opacity at the right apex. The heart is normal. Right effusion."))
+    assert (texts(assembly), rules(assembly), flagged(assembly)) == (["Right effusion."], ["region-mismatch"] * 2, {1})
+
+
 def test_a_sentence_is_shown_with_the_set_that_fits_it_best():
     text = "Left basilar atelectasis."
     assembly = assembled((HEART, text), (LUNGS, text), (("left lung",), text), (("left lower lung zone",), text))

@@ -1,10 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radcarve.errors import RadCarveError
-from tests.reporting.helper import HEART, LUNGS, assembled, flagged, rules, texts
+from tests.reporting import helper
+from tests.reporting.helper import LUNGS, flagged, rules, texts
+
+assembled = partial(helper.assembled, check_sides=False)
+HEART = helper.HEART
 
 
 def all_alike(sentences):

@@ -1,9 +1,9 @@
 # The model that ships in the package: small enough to train on two CPU cores.
 schema_version: 1
 name: radcarve-starter
-version: "1"
+version: "2"
 seed: 0
-bfloat16_features: true
+fast_features: true
 half_weights: true
 
 model:
@@ -24,7 +24,7 @@ model:
     feature_width: 128
     refinements: 2
   evidence: {roi_size: 2, memory_grid: 4}
-  finding_head: {components: 384, members: 8, input_dropout: 0.25}
+  finding_head: {components: 384, members: 4, width: 40, input_dropout: 0.3, maps: true}
   planner:
     width: 64
     heads: 4
@@ -32,7 +32,7 @@ model:
     region_layers: 1
     dropout: 0.0
     feature_dropout: 0.3
-    existence_threshold: 0.45
+    existence_threshold: 0.5
   generator: {every: 1, expansion: 2, initial_gate: 0.5, cell_width: 16, feature_dropout: 0.3}
   decoding: {max_tokens: 96}
 
@@ -45,14 +45,20 @@ detector:
   jittered_copies: 4
   roi_samples: 48
   jittered_proposals: 40
-finding_head: {epochs: 5, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1, clip_norm: 5}
-planner: {epochs: 12, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05}
-language_model: {epochs: 4, batch_size: 32, learning_rate: 0.002}
-generator:
+finding_head:
   epochs: 5
   batch_size: 32
-  learning_rate: 0.0015
-  select: loss
-  finding_repeats: 2
-  rare_showings: 150
-  unsided: 0.5
+  learning_rate: 0.003
+  weight_decay: 0.1
+  clip_norm: 5
+  most_mirrored: 1300
+  synthetic_masses: 700
+calibration:
+  flagged_normals: 0.15
+  # One probability must serve Open-i's outpatients and NIH's inpatients. These suit both, on held-out images.
+  thresholds: {opacity: 0.39, cardiomegaly: 0.2, nodule or mass: 0.2, low lung volumes: 0.5}
+  # Only Open-i labels it, and the head then raises it on many of NIH's films, where nothing checks it.
+  never_raised: [surgical change]
+planner: {epochs: 8, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05, select: last}
+language_model: {epochs: 2, batch_size: 32, learning_rate: 0.002}
+generator: {epochs: 3, batch_size: 32, learning_rate: 0.0015, select: loss, curriculum: 3}

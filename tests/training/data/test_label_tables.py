@@ -92,7 +92,7 @@ def test_a_finding_outside_the_vocabulary_gets_advice_until_it_is_added(prepare,
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        (["image,finding", "a,Cardiomeg"], "'cardiomeg' (did you mean 'cardiomegaly'?)"),
+        (["image,finding", "a,Kardiomegalie"], "'kardiomegalie' (did you mean 'cardiomegaly'?)"),
         (["image,ward", "a,3"], "names no finding"),
         (["image,edema,x,y,w,h", "a,1,1,1,9,9"], "no `finding` column"),
         (["image,edema"], "the source has no rows"),

@@ -1,4 +1,4 @@
-"""`make test-paper`: all three stages at the paper's size for a few steps, then a report on a real radiograph.
+"""`make test-paper`: the paper and open recipes at full size for a few steps, then a report on a real radiograph.
 
 Its name keeps it out of the ordinary run: it downloads 2 GB of backbones and needs about 12 GB of memory. The
 backbones are open ones of the published shapes, and the corpus is crops of the sample with made-up scene graphs.
@@ -17,6 +17,7 @@ from radcarve.bundle.folder import load_bundle
 from radcarve.cli import main
 from radcarve.imaging.loader import load
 from tests.monai_app.node.peers import chest
+from tests.phantoms import write_sources
 from tests.training.data.imagenome_files import Layout, scene_graph
 
 
@@ -63,3 +64,29 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
         model.warnings,
     )
     assert report.regions and any(unit.text for unit in report.units)
+
+
+def test_the_open_recipe_trains_loads_and_reports(tmp_path):
+    folder, step = write_sources(tmp_path, train=4, val=4), {"epochs": 1, "batch_size": 2}
+    for kind, name in (("outlines", "outlines"), ("table", "reports")):
+        assert main(["prepare", kind, str(folder / f"{name}.csv"), "-o", str(folder / name)]) == 0
+    recipe = {
+        "extends": "open",
+        "model": {
+            "encoder": {"backbone": {"source": "facebook/dinov2-base"}},
+            "planner": {"existence_threshold": 0.01, "membership_threshold": 0.01},
+            "decoding": {"max_tokens": 8},
+        },
+        "detector": step | {"jittered_copies": 0, "epochs": 8},
+        "input_check": {"frontals": 1, "faults": 1, "margin": 100},
+        "finding_head": step | {"min_examples": 1, "most_mirrored": 1},
+        "calibration": {"min_val_examples": 1, "min_val_auc": 0, "min_f1": 0},
+        **dict.fromkeys(("planner", "language_model", "generator"), step),
+    }
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    corpora = [str(folder / name) for name in ("outlines", "reports")]
+    assert main(["train", *corpora, "--recipe", str(folder / "recipe.yaml"), "-o", str(folder / "run")]) == 0
+    model = radcarve.load(folder / "run/model")
+    planned = stages.plan(model.network, stages.detect(model.network, load(folder / "0.png"), check=False))
+    report = stages.generate(model.network, planned, model.info)
+    assert model.network.encoder.width == 768 and report.units and any(each.peak for each in report.findings)

@@ -1,6 +1,8 @@
 """`radcarve prepare` and `radcarve train` on a handful of drawn chests, which every trainer must be able to fit."""
 
 import json
+import math
+import re
 import shutil
 
 import pytest
@@ -17,7 +19,7 @@ from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
 from tests.training.engine.test_parallel import torchrun
 
-HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0}
+HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0, "maps": True}
 
 
 def schedule(epochs, batch_size, learning_rate, **more):
@@ -39,7 +41,7 @@ def train(folder, head, *options, **generator):
         "detector": schedule(15, 4, 0.01, roi_samples=24, jittered_proposals=30, clip_norm=5),
         "input_check": {"faults": 12, "regularisation": 1, "margin": 3},
         "finding_head": schedule(40, 8, 0.01, min_examples=4, mirror=False),
-        "calibration": {"min_val_examples": 2, "min_val_auc": 0.5, "side_agreement": 0.6},
+        "calibration": {"min_val_examples": 2, "min_val_auc": 0.5, "side_agreement": 0.6, "min_denial_examples": 4},
         "planner": schedule(40, 8, 0.01),
         "language_model": schedule(25, 16, 0.01, **LANGUAGE),
         "generator": schedule(30, 12, 0.01, select="loss") | generator,
@@ -75,8 +77,16 @@ def test_the_planner_fits(reports):
 
 
 def test_the_head_and_the_generator_fit(folder, reports):
-    for report, sample in zip(reports, Corpus(folder / "reports").samples(), strict=False):
-        assert {unit.text for unit in report.units if unit.text} == {statement.text for statement in sample.statements}
+    assert [{unit.text for unit in report.units if unit.text} for report in reports] == [
+        {"Heart size is normal.", "No focal opacity."},
+        {"The heart is enlarged.", "No focal opacity."},
+        {"Heart size is normal.", "There is a right basilar opacity."},
+        {"Heart size is normal.", "There is a left basilar opacity."},
+    ]
+    assert not any(sentence.rule == "finding" for report in reports for sentence in report.sentences)
+    found = [{each.name: (each.status, each.side) for each in report.findings} for report in reports]
+    assert [each["cardiomegaly"][0] for each in found] == ["absent", "present", "absent", "absent"]
+    assert [each["opacity"] for each in found[2:]] == [("present", "right"), ("present", "left")]
 
 
 def test_the_input_check_fits(folder, reports):
@@ -123,6 +133,53 @@ def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_without_a_cache(fol
     assert [cached.report(folder / f"{index}.png").text for index in range(4)] == [report.text for report in reports]
 
 
+def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(folder, reports, tmp_path, capsys):
+    """The phantoms' spots are labelled as nodules, and nothing is said of any other finding."""
+    rows = ["image,split,finding,present,x0,y0,x1,y1"]
+    for index in range(32):
+        x, y = {2: (31, 82), 3: (100, 82)}.get(index % 4, (0, 0))
+        box = f"1,{x - 13},{y - 14},{x + 13},{y + 14}" if x else "0,,,,"
+        rows.append(f"{index}.png,{'train' if index < 24 else 'val'},nodule or mass,{box}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    assert main(["prepare", "labels", str(folder / "labels.csv"), "-o", str(tmp_path / "labels")]) == 0
+    recipe = {
+        "extends": "fine-tune",
+        "finding_head": schedule(15, 8, 0.01, min_examples=4, mirror=False),
+        "calibration": {"min_val_examples": 2, "side_agreement": 0.6},
+    }
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    options = ["--from", folder / "out/model", "--recipe", tmp_path / "recipe.yaml", "--cache", folder / "out/cache"]
+    assert main(list(map(str, ["train", tmp_path / "labels", *options, "-o", tmp_path]))) == 0
+    assert re.search(r"nodule or mass +\| 4 .*not name it → raise it", capsys.readouterr().out)
+
+    tuned, base = (radcarve.load(each / "model") for each in (tmp_path, folder / "out"))
+    assert tuned.network.calibration.assessed == (*base.network.calibration.assessed, "nodule or mass")
+    report = tuned.report(folder / "3.png")
+    (nodule,) = (each for each in report.findings if each.name == "nodule or mass")
+    assert report.regions == reports[3].regions and "odule or mass in the left" in report.text
+    assert nodule.side == "left" and math.dist(nodule.peak, (100, 82)) < 20 and nodule.boxes[0][0] > 64
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "cause"),
+    [
+        ("model: {planner: {width: 128, layers: 3}}", [], "--from, model.planner.width would be ignored"),
+        (
+            "detector: {epochs: 2}\ninput_check: {faults: 3}",
+            ["--keep", "detector"],
+            "input_check, detector would be ignored",
+        ),
+        ("", ["--afresh", "planner"], "the generator reads the planner"),
+        ("", ["--afresh", "generator", "--keep", "generator"], "both kept and trained afresh"),
+    ],
+)
+def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, capsys, changes, options, cause):
+    (tmp_path / "recipe.yaml").write_text(f"extends: fine-tune\n{changes}")
+    command = ["train", folder / "reports", "--from", folder / "out/model", "--recipe", tmp_path / "recipe.yaml"]
+    assert main([*map(str, command), "-o", str(tmp_path), *options]) == 2
+    assert cause in capsys.readouterr().err
+
+
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
     corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
     command = ["train", *corpora, *brief(folder, "two.yaml"), *options, "--cache", folder / "out/cache"]
@@ -166,7 +223,7 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     before = len(log(folder))
     train(folder, None, select="example_f1", epochs=3)
     entries = log(folder)[before:]
-    assert {entry["part"] for entry in entries} == {"planner", "generator"}
+    assert {entry["part"] for entry in entries} == {"planner", "language_model", "generator"}
     model, val = radcarve.load(folder / "out/model"), list(Corpus(folder / "reports").samples("val"))
     written = [[unit.text for unit in model.report(sample.image).units] for sample in val]
     scores = [example_f1(texts, [each.report], model.vocabulary) for texts, each in zip(written, val, strict=True)]

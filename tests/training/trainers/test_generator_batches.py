@@ -5,8 +5,7 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit
 from radcarve_training.data.supervision import Target
-from radcarve_training.findings.text import sayable
-from radcarve_training.trainers.examples import Example, stated_calls
+from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.generator import (
     GeneratorTraining,
     example_f1,
@@ -16,7 +15,6 @@ from radcarve_training.trainers.generator import (
 )
 
 VOCABULARY = load_vocabulary()
-ASSESSED = ("opacity", "pleural effusion")
 LUNGS, HEART, TRACHEA = (
     frozenset({"right lung", "left lung"}),
     frozenset({"cardiac silhouette"}),
@@ -44,29 +42,6 @@ def test_a_predicted_pair_has_the_predictions_set_and_the_targets_text():
 def test_the_curriculum():
     settings = GeneratorTraining(epochs=12, batch_size=1, learning_rate=1)
     assert [predicted_share(epoch, settings) for epoch in (0, 3, 7, 8, 11)] == [1 / 9, 4 / 9, 8 / 9, 1, 1]
-
-
-@pytest.mark.parametrize(
-    ("statements", "learnt"),
-    [
-        (["No pleural effusion or pneumothorax.", "Calcified granuloma."], ["No pleural effusion."]),
-        (["Specifically, no consolidation."], ["No consolidation."]),
-        (["There is a small left pleural effusion."], ["There is a left pleural effusion."]),
-        (["There is a subtle opacity at the right base."], ["There is an opacity at the right base."]),
-        (["Left basilar opacity, likely pneumonia.", "Opacity at the right apex."], ["Left basilar opacity."]),
-        (["Bilateral effusions.", "No large effusion.", "A 3 cm opacity.", "This opacity is dense."], []),
-        (["No pneumothorax.", "Calcified granuloma."], ["No pneumothorax."]),
-    ],
-)
-def test_training_text_claims_only_what_the_head_can_know(statements, learnt):
-    assert list(sayable(statements, ASSESSED, VOCABULARY)) == learnt
-
-
-def test_finding_tokens_take_their_side_from_the_text():
-    (call,) = stated_calls(
-        ["Opacity at the left base.", "This may be atelectasis.", "No effusion."], ASSESSED, VOCABULARY
-    )
-    assert (call.finding, call.side, call.regions) == ("opacity", "left", {"left lower lung zone"})
 
 
 @pytest.mark.parametrize(

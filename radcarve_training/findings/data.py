@@ -1,0 +1,106 @@
+"""The finding head's inputs and targets, for each image and for its mirrored and painted copies."""
+
+import hashlib
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from radcarve.anatomy.regions import INDEX, SIDES
+from radcarve.findings.head import OPPOSITE, FindingHead, HeadInput
+from radcarve.findings.maps import nearest_sites
+from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import to_square
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.models.evidence import box_weights
+from radcarve_training.data.masses import MASS, Pixels, choose_masses
+from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
+from radcarve_training.data.variants import Variant
+from radcarve_training.engine.cache import TensorStore, fingerprint
+from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.findings.labels import FindingTargets, Lesions, Sites, targets_of
+
+
+class HeadData:
+    """The head's whitening must be fitted before anything is filled or read."""
+
+    def __init__(
+        self,
+        root: Path | None,
+        head: FindingHead,
+        evidence: EvidenceCache,
+        sites: Sites,
+        vocabulary: Vocabulary,
+        harmless: Sequence[str],
+    ) -> None:
+        self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
+        self.sites, self.vocabulary, self.harmless = sites, vocabulary, harmless
+
+    @cached_property
+    def whitened(self) -> TensorStore:
+        basis = hashlib.sha256(self.head.basis.cpu().numpy().tobytes()).hexdigest()
+        return TensorStore(self.root, f"whitened-{fingerprint(self.evidence.key, basis)}", self._whiten)
+
+    def read(self, variants: Sequence[Variant]) -> HeadInput:
+        return HeadInput(*self.whitened.stack(variants, ("patches", "boxes"), self.cache.device))
+
+    def targets(self, variant: Variant) -> FindingTargets:
+        targets = targets_of(variant.sample, self.sites, self.vocabulary, self.harmless, self._lesions(variant.sample))
+        return targets.mirrored() if variant.kind == "mirrored" else targets
+
+    def painted(self, samples: Sequence[Sample], count: int, seed: int) -> Iterator[Variant]:
+        """Up to `count` of the normal images, each with synthetic masses in the lungs that the detector found."""
+        for at in random.Random(seed).sample(range(len(samples)), len(samples) if MASS in self.sites else 0):
+            sample = samples[at]
+            if not count:
+                return
+            if not targets_of(sample, self.sites, self.vocabulary, self.harmless, {}).normal:
+                continue
+            lungs = self.evidence.boxes(sample)[[INDEX[f"{side} lung"] for side in SIDES]].numpy()
+            if lungs.any(axis=1).all():
+                (square, frame), rng = self._square(sample), np.random.default_rng(zlib.crc32(sample.id.encode()))
+                boxes = frame.to_source(choose_masses(square, lungs, rng)).round(1).tolist()
+                findings = sample.findings | {MASS: FindingLabel(present=True, boxes=boxes, complete=True)}
+                yield Variant(sample.model_copy(update={"findings": findings}), "painted")
+                count -= 1
+
+    def _square(self, sample: Sample) -> tuple[Pixels, Frame]:
+        radiograph = load_radiograph(sample)
+        return to_square(radiograph.pixels, radiograph.pixel_aspect, self.cache.preprocess)
+
+    @torch.no_grad()
+    def _lesions(self, sample: Sample) -> dict[str, Lesions]:
+        boxed = {name: label.boxes for name, label in sample.findings.items() if label.boxes and name in self.sites}
+        if not boxed:
+            return {}
+        frame, inputs = self._square(sample)[1], self.head.complete(self.read([Variant(sample)]))
+        grid = round(inputs.patches.shape[1] ** 0.5)
+        cells, lesions = nearest_sites(inputs.boxes, self.head.sites, grid)[0].cpu().numpy(), {}
+        for name, boxes in boxed.items():
+            whole = torch.from_numpy(frame.to_model(boxes) / frame.size).float()
+            # A box's corners are seldom lesion, so its middle counts for more.
+            middle = torch.lerp(whole, whole.roll(2, dims=1), 0.25)
+            shares = (box_weights(whole, grid) + box_weights(middle, grid)).numpy() / 2
+            if shares.any():
+                lesions[name] = Lesions(shares[shares.any(axis=1)], cells[self.head.findings.index(name)])
+        return lesions
+
+    def _whiten(self, variant: Variant) -> dict[str, Tensor]:
+        boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
+        patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
+        return {"patches": patches.half(), "boxes": mirror_boxes(boxes) if variant.kind == "mirrored" else boxes}
+
+
+def mirror_boxes(boxes: Tensor) -> Tensor:
+    """(29, 4) fractions, for the mirrored image in which each side plays the other."""
+    x0, y0, x1, y1 = boxes.unbind(dim=1)
+    return (torch.stack([1 - x1, y0, 1 - x0, y1], dim=1) * boxes.any(dim=1, keepdim=True))[OPPOSITE]
+
+
+def fold_of(sample: Sample, folds: int) -> int:
+    return zlib.crc32(f"fold {sample.patient}".encode()) % folds
