@@ -8,7 +8,7 @@ from PIL import Image
 from pydicom import dcmread
 
 import radcarve
-from radcarve.anatomy.regions import LUNG_REGIONS
+from radcarve.anatomy.regions import LUNG_REGIONS, side_of
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve_training.data import mesh
@@ -86,20 +86,53 @@ def test_it_does_not_reassure_against_the_evidence(val, starter):
     assert np.mean([flags_the_lungs(report, starter) for codes, report in val if codes == ["normal"]]) <= 0.25
 
 
-def test_it_never_speaks_of_what_it_does_not_assess(val, starter):
+def test_the_text_says_each_finding_once_and_just_as_the_head_found_it(val, starter):
     for _, report in val:
-        assert "pneumothorax" in report.not_assessed
-        assert not any("pneumothora" in unit.text.lower() for unit in report.units)
-        spoken = {starter.vocabulary.family_of(each.finding) for each in mentions(report.text, starter)}
-        assert spoken.isdisjoint(report.not_assessed), report.text
+        spoken = [each for each in mentions(report.text, starter) if each.status != "absent"]
+        raised = [each for each in report.findings if each.status in ("present", "possible")]
+        assert sorted((each.finding, each.status == "uncertain", each.side or "") for each in spoken) == sorted(
+            (each.name, each.status == "possible", each.side or "") for each in raised
+        )
+        denied = {starter.vocabulary.family_of(m.finding) for m in mentions(report.text, starter) if m not in spoken}
+        assert denied == {each.name for each in report.findings if each.status == "absent"}
+        assert denied.isdisjoint({"pneumothorax", "nodule or mass", "edema", *report.not_assessed}), report.text
+        assert "clear" not in report.text
 
 
-def test_lungs_full_of_masses_do_not_read_as_clear(starter, sample):
+def test_a_one_sided_sentence_is_shown_with_that_side_alone(val, starter):
+    pairs = [
+        (each.side, {side_of(region) for region in sentence.regions})
+        for _, report in val
+        for sentence in report.sentences
+        for each in mentions(sentence.text, starter)
+        if each.side in ("right", "left")
+    ]
+    assert len(pairs) > 10 and all(shown == {side} for side, shown in pairs)
+
+
+def test_lungs_full_of_masses_are_named_and_boxed_on_both_sides(starter, sample):
     report = starter.report(sample)
-    assert flags_the_lungs(report, starter)
-    for text in (report.text, starter.describe(sample, ["right lung", "left lung"])):
-        assert text
-        assert not any(each.finding == "opacity" and each.status == "absent" for each in mentions(text, starter))
+    (masses,) = (each for each in report.findings if each.name == "nodule or mass")
+    assert masses.side == "both" and "odules or masses in both" in report.text
+    for lung in ("right lung", "left lung"):
+        x0, y0, x1, y1 = report.regions[lung].box
+        assert any(x0 < (a + c) / 2 < x1 and y0 < (b + d) / 2 < y1 for a, b, c, d in masses.boxes)
+    assert "odules or masses" in starter.describe(sample, ["right lung", "left lung"])
+
+
+@pytest.mark.parametrize(("name", "margin"), [("border-black.png", 100), ("border-with-shutter.dcm", 40)])
+def test_a_border_changes_nothing_but_where_the_boxes_are(data, starter, name, margin):
+    plain, bordered = (starter.report(data / "field" / each) for each in ("control-abnormal.dcm", name))
+    assert bordered.text == plain.text and bordered.regions.keys() == plain.regions.keys()
+    for region, found in plain.regions.items():
+        assert bordered.regions[region].box == pytest.approx(np.add(found.box, margin), abs=1)
+
+
+def test_nothing_is_said_of_bases_that_are_cut_off(data, starter):
+    whole, cut = (starter.report(data / "field" / name) for name in ("control-normal.dcm", "bases-cut-off.dcm"))
+    assert ["cut-off" in {each.code for each in report.warnings} for report in (whole, cut)] == [False, True]
+    assert ["effusion" in report.text for report in (whole, cut)] == [True, False]
+    assert "volume" not in cut.text and "right costophrenic angle" not in cut.regions
 
 
 def test_laterals_are_refused(data, starter, tmp_path):
