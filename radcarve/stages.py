@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 
 from radcarve.anatomy.pruning import prune
-from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
+from radcarve.anatomy.regions import INDEX, REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
 from radcarve.findings.results import findings_of, not_assessed
-from radcarve.findings.scores import Scores, read_scores
+from radcarve.findings.scores import LUNGS, Scores, read_scores
 from radcarve.findings.tokens import Brief, brief_for
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
+from radcarve.imaging.exam import Exam
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
@@ -150,6 +151,9 @@ def generate(network: Network, planned: Planned, info: ModelInfo, warnings: Sequ
         not_assessed=not_assessed(scores, assessment) if scores and assessment else (),
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings, *warnings),
+        exam=Exam.of(detected.radiograph.header),
+        detectable=network.calibration.assessed,
+        unfamiliarity=_unfamiliarity(scores),
     )
 
 
@@ -226,6 +230,12 @@ def _score(network: Network, features: Features, detections: Detections, outside
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
     (scores,) = read_scores(head, inputs, network.calibration, network.vocabulary)
     return replace(scores, outside=outside)
+
+
+def _unfamiliarity(scores: Scores | None) -> float | None:
+    if scores is None or not (limit := scores.calibration.novelty_threshold):
+        return None
+    return round(max(float(scores.novelty[INDEX[lung]]) for lung in LUNGS) / limit, 3)
 
 
 def _warnings(

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from radcarve.anatomy.regions import Box, Region
+from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import ImageInfo, Notice
 from radcarve.record import Record
 
@@ -82,6 +83,11 @@ class Report(Record):
     """Findings that the model was not shown to detect. The report does not deny them."""
     withheld: tuple[Withheld, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    exam: Exam = Exam()
+    detectable: tuple[str, ...] = ()
+    """The findings that this model may state, on any image."""
+    unfamiliarity: float | None = None
+    """How unlike the training images the lungs look. Above 1 they are marked for review."""
 
     def shown_with(self, sentence: Sentence) -> tuple[str, ...]:
         """The regions to draw for a sentence. One from the first release has none of its own, but its unit's."""

@@ -1,0 +1,66 @@
+"""What a header says of the examination: enough to find its signed report and to compare groups, and no name."""
+
+import datetime
+import re
+from contextlib import suppress
+from typing import Literal
+
+from pydicom import Dataset
+
+from radcarve.imaging import tags
+from radcarve.imaging.attributes import identifier, text
+from radcarve.record import Record
+
+OLDEST = 90
+"""Every age from this one is recorded as this one, since a greater age can identify a patient."""
+Sex = Literal["F", "M", "O"]
+SEXES: dict[str, Sex] = {"F": "F", "FEMALE": "F", "M": "M", "MALE": "M", "O": "O", "OTHER": "O"}
+_IN_A_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
+
+
+class Exam(Record):
+    """Each field is None where the header does not give it."""
+
+    accession: str | None = None
+    date: datetime.date | None = None
+    sex: Sex | None = None
+    age: int | None = None
+    """In whole years, up to OLDEST."""
+    view: Literal["PA", "AP"] | None = None
+    """A bedside film with no view of its own counts as AP."""
+    device: str | None = None
+    """The maker, the model and the station's name."""
+
+    @classmethod
+    def of(cls, header: Dataset | None) -> "Exam":
+        """Empty for a picture file, which has no header."""
+        if header is None:
+            return cls()
+        dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
+        taken = next(filter(None, dates), None)
+        device = (identifier(header, keyword) for keyword in ("Manufacturer", "ManufacturerModelName", "StationName"))
+        is_ap = any(notice.code == "ap-view" for notice in tags.warnings(header))
+        return cls(
+            accession=identifier(header, "AccessionNumber"),
+            date=taken,
+            sex=SEXES.get(text(header, "PatientSex")),
+            age=_age(header, taken),
+            view="AP" if is_ap else "PA" if tags._view(header) == "PA" else None,
+            device=" ".join(filter(None, device)) or None,
+        )
+
+
+def _date(header: Dataset, keyword: str) -> datetime.date | None:
+    with suppress(ValueError):
+        return datetime.date.fromisoformat(text(header, keyword).replace(".", ""))
+    return None
+
+
+def _age(header: Dataset, taken: datetime.date | None) -> int | None:
+    stated, born = re.fullmatch(r"(\d{1,4}) ?([DWMY]?)", text(header, "PatientAge")), _date(header, "PatientBirthDate")
+    # Devices write an age of zero when they know none, and anonymisers write one date everywhere.
+    if stated and int(stated[1]):
+        return min(int(stated[1]) // _IN_A_YEAR[stated[2]], OLDEST)
+    if born and taken and born < taken:
+        return min(taken.year - born.year - ((taken.month, taken.day) < (born.month, born.day)), OLDEST)
+    return None
