@@ -8,7 +8,7 @@ from typing import Literal
 from pydicom import Dataset
 
 from radcarve.imaging import tags
-from radcarve.imaging.attributes import identifier, text
+from radcarve.imaging.attributes import identifier, numbers, text
 from radcarve.record import Record
 
 OLDEST = 90
@@ -30,6 +30,10 @@ class Exam(Record):
     """A bedside film with no view of its own counts as AP."""
     device: str | None = None
     """The maker, the model and the station's name."""
+    series_number: int | None = None
+    instance_number: int | None = None
+    time: datetime.time | None = None
+    """When the image was taken. With the two numbers, it tells a study's images apart."""
 
     @classmethod
     def of(cls, header: Dataset | None) -> "Exam":
@@ -47,12 +51,21 @@ class Exam(Record):
             age=_age(header, taken),
             view="AP" if is_ap else "PA" if tags._view(header) == "PA" else None,
             device=" ".join(filter(None, device)) or None,
+            series_number=next(map(int, numbers(header, "SeriesNumber")), None),
+            instance_number=next(map(int, numbers(header, "InstanceNumber")), None),
+            time=_time(header, "AcquisitionTime") or _time(header, "ContentTime"),
         )
 
 
 def _date(header: Dataset, keyword: str) -> datetime.date | None:
     with suppress(ValueError):
         return datetime.date.fromisoformat(text(header, keyword).replace(".", ""))
+    return None
+
+
+def _time(header: Dataset, keyword: str) -> datetime.time | None:
+    with suppress(ValueError):
+        return datetime.time.fromisoformat(text(header, keyword)).replace(microsecond=0, tzinfo=None)
     return None
 
 

@@ -9,6 +9,7 @@ from radcarve.record import Record
 
 Status = Literal["present", "possible", "absent", "undecided"]
 DISCLAIMER = "Unverified, preliminary draft written by a model. For research use only; a radiologist must review it."
+ONE_IMAGE = "No lateral view or prior study was read."
 
 
 class ModelInfo(Record):
@@ -88,6 +89,9 @@ class Report(Record):
     """The findings that this model may state, on any image."""
     unfamiliarity: float | None = None
     """How unlike the training images the lungs look. Above 1 they are marked for review."""
+    frontal_number: int = 1
+    """Its place among the study's reported frontals, in the order of reporting."""
+    scope: str = ONE_IMAGE
 
     def shown_with(self, sentence: Sentence) -> tuple[str, ...]:
         """The regions to draw for a sentence. One from the first release has none of its own, but its unit's."""

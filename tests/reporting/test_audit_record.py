@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 
@@ -25,6 +25,7 @@ LATERAL = InputRejected("lateral-view", "a lateral")
         ({"StudyDate": None, "ContentDate": "20210203"}, {"date": date(2021, 2, 3)}),
         ({"ViewPosition": None, "SeriesDescription": "Portable chest"}, {"view": "AP"}),
         ({"ViewPosition": "LL"}, {"view": None}),
+        ({"SeriesNumber": 2, "ContentTime": "081502.25"}, {"series_number": 2, "time": time(8, 15, 2)}),
         ({"Manufacturer": "Acme", "StationName": "ROOM 2"}, {"device": "Acme ROOM 2"}),
     ],
 )
