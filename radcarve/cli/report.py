@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from radcarve.batch import layout
+from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
 
 
@@ -16,7 +17,13 @@ def register(subparsers: argparse._SubParsersAction) -> None:
         epilog="Exit codes: 0 reported and nothing failed, 1 something failed, 2 wrong usage, 3 nothing to report, "
         "128 plus the signal when interrupted.",
     )
-    parser.add_argument("inputs", nargs="+", type=_path, metavar="INPUT", help="a DICOM or picture file, or a folder")
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=_input,
+        metavar="INPUT",
+        help="a DICOM or picture file, a folder, or a DICOMweb address",
+    )
     parser.add_argument("-o", "--output", required=True, type=_path, metavar="OUT", help="the folder for the results")
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
@@ -25,6 +32,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--formats", default=",".join(layout.DEFAULT_FORMATS), metavar="LIST", help=formats)
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
     parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
+    studies = "a table of the accession numbers or study UIDs to fetch"
+    fetching.add_login(parser).add_argument("--studies", type=_path, metavar="TABLE", help=studies)
     parser.set_defaults(run=run)
 
 
@@ -44,17 +53,33 @@ def _path(argument: str) -> Path:
     return Path(argument)
 
 
+def _input(argument: str) -> Path | str:
+    return argument if fetching.is_address(argument) else _path(argument)
+
+
+def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
+    """The paths to report on, and how many listed studies could not be fetched."""
+    if not any(map(fetching.is_address, args.inputs)):
+        fetching.refuse_login(args, "studies")
+        return args.inputs, 0
+    if len(args.inputs) > 1 or not args.studies:
+        raise RadCarveError("a DICOMweb address must be the only input, and needs --studies TABLE")
+    return fetching.fetch_listed(args.inputs[0], args.studies, args)
+
+
 def run(args: argparse.Namespace) -> int:
     from radcarve.batch.discovery import check_inputs
     from radcarve.batch.signals import stop_on_signals
+    from radcarve.batch.summary import SOMETHING_FAILED
     from radcarve.privacy import silence_dicom_libraries
 
-    check_inputs(args.inputs)
     outputs = layout.outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("radcarve").setLevel(logging.INFO)
     if args.workers is not None and (args.workers < 1 or not args.ray):
         raise RadCarveError("--workers is a number from 1, and needs --ray")
+    inputs, missing = _fetch(args)
+    check_inputs(inputs)
     if args.ray:
         from radcarve.batch import cluster
 
@@ -66,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
 
         silence_dicom_libraries()
         model = load(args.model, "cpu" if args.ray else args.device, "exact" if args.ray else args.precision)
-        batch = Batch(args.inputs, args.output, model, outputs, stop=stop)
+        batch = Batch(inputs, args.output, model, outputs, stop=stop)
         if args.ray:
             order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.precision, args.output, outputs)
             cluster.report(batch, order, args.workers, stop)
@@ -74,4 +99,6 @@ def run(args: argparse.Namespace) -> int:
     if len(summary.inputs) == 1 and summary.inputs[0].status == "reported":
         print_entry(summary.inputs[0], args.output)
     print(f"{summary}. See {args.output / layout.SUMMARY}")
-    return summary.exit_code
+    if missing:
+        print(f"{missing} of the listed studies could not be fetched; the lines above say why.")
+    return SOMETHING_FAILED if missing and not summary.signal else summary.exit_code

@@ -27,10 +27,11 @@ class RecordStore:
         path = self.folder / record.received.date().isoformat() / f"{name}.json"
         write_atomically(path, f"{record.model_dump_json(exclude_none=True)}\n".encode())
 
-    def read(self) -> Iterator[AuditRecord]:
-        """Every record, by day and then by name."""
+    def read(self, since: date | None = None) -> Iterator[AuditRecord]:
+        """Every record from that day on, by day and then by name."""
         try:
-            for path in (path for _, day in self._days() for path in sorted(day.iterdir())):
+            folders = [folder for day, folder in self._days() if day >= (since or day)]
+            for path in (path for folder in folders for path in sorted(folder.iterdir())):
                 if path.suffix == ".json" and not path.name.startswith("."):
                     with suppress(FileNotFoundError):  # It expired meanwhile.
                         yield AuditRecord.model_validate_json(path.read_bytes())

@@ -7,6 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ KINDS = {
     "table": Kind(
         "a CSV or workbook of reports, by file name, accession number or study UID",
         f"{_READERS}.table:read_table",
-        ("vocabulary",),
+        ("vocabulary", "fetched"),
         has_findings=True,
         links_reports=True,
     ),
@@ -128,7 +129,10 @@ def register(subparsers: Any) -> None:
     parser.add_argument("kind", choices=KINDS, metavar="KIND", help="one of the kinds below")
     parser.add_argument("source", type=Path, metavar="SOURCE", help="the table, list or folder")
     parser.add_argument(
-        "--images", type=Path, metavar="DIR", help="where its paths start (default: SOURCE, or its folder)"
+        "--images",
+        metavar="DIR_OR_URL",
+        help="where its paths start (default: SOURCE, or its folder), "
+        "or for a table the DICOMweb address to fetch its studies from",
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the corpus folder")
     parser.add_argument(
@@ -158,6 +162,7 @@ def register(subparsers: Any) -> None:
         "--reports", type=Path, metavar="PATH", help="MIMIC-CXR's reports, zipped or not (default: --images)"
     )
     imagenome.add_argument("--as-published", action="store_true", help="keep comparisons and redaction marks")
+    fetching.add_login(parser)
     parser.set_defaults(run=run)
 
 
@@ -168,8 +173,6 @@ def run(args: argparse.Namespace) -> int:
     from radcarve_training.progress import track
 
     kind = KINDS[args.kind]
-    if args.images and not args.images.is_dir():
-        raise RadCarveError(f"--images {args.images} is not a folder")
     for option in _OWN_OPTIONS:
         if getattr(args, option) and option not in kind.takes:
             owner = next(name for name, each in KINDS.items() if option in each.takes)
@@ -180,8 +183,9 @@ def run(args: argparse.Namespace) -> int:
     vocabulary = load_vocabulary(*args.vocabulary) if kind.has_findings else None
     splits, corrections = _split_list(args, folder), _corrections(args, vocabulary)
     notes = [f"The images and their splits are those of {splits.path}."] if splits else []
-    given = vars(args) | {"vocabulary": vocabulary, "splits": splits, "notes": notes}
-    items = resolve_name(kind.reader)(args.source, args.images or folder, **{name: given[name] for name in kind.takes})
+    images, fetched = _images(args) or folder, fetching.is_address(args.images)
+    given = vars(args) | {"vocabulary": vocabulary, "splits": splits, "notes": notes, "fetched": fetched}
+    items = resolve_name(kind.reader)(args.source, images, **{name: given[name] for name in kind.takes})
     manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
     items = splits.apply(items) if splits else items
     stats = write_corpus(track(corrections.apply(items) if corrections else items, "Reading"), manifest, args.output)
@@ -195,6 +199,19 @@ def run(args: argparse.Namespace) -> int:
     for note in (*notes, *_understanding(stats)):
         print(f"  {note}".rstrip())
     return 0
+
+
+def _images(args: argparse.Namespace) -> Path | None:
+    """The folder that --images names, or the one that its studies are fetched into."""
+    if fetching.is_address(args.images):
+        if "fetched" not in KINDS[args.kind].takes:
+            raise RadCarveError("--images may be a DICOMweb address for the kind table alone")
+        fetching.fetch_listed(args.images, args.source, args)
+        return Path(args.output, fetching.FETCHED)
+    fetching.refuse_login(args)
+    if args.images and not Path(args.images).is_dir():
+        raise RadCarveError(f"--images {args.images} is not a folder")
+    return Path(args.images) if args.images else None
 
 
 def _corrections(args: argparse.Namespace, vocabulary: "Vocabulary | None") -> "Corrections | None":

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.tables import Row, read_rows
 from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
-from radcarve_training.data.readers.rows import Row, read_rows
 from radcarve_training.data.sample import Sample
 
 STARTER_SPLITS = Path(__file__).with_name("starter_splits")

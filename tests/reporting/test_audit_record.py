@@ -64,6 +64,7 @@ def test_stored_records_are_read_back_until_they_expire(tmp_path):
     for record in records * 2:
         store.write("job", record)
     assert list(store.read()) == records
+    assert list(store.read(NOW.date())) == records[2:]
     store.expire(2, NOW)
     assert list(store.read()) == records[1:]
     (store.folder / "2026-03-10/job.json").write_text('{"schema_version": 2}')

@@ -1,6 +1,5 @@
 """Finding a table's images in a hospital's export, by file name, accession number or study UID."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from radcarve.batch.discovery import discover
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
-
-KEYS = {"study uid": "StudyInstanceUID", "accession": "AccessionNumber"}
+from radcarve.pacs.keys import KEYS, KeyIndex
 
 
 class Archive:
@@ -28,13 +26,9 @@ class Archive:
         return found[0]
 
     def of_study(self, column: str, key: str) -> list[str]:
-        studies = self._by_key[column]
-        if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", key):
-            raise ValueError(f"a spreadsheet has rounded the {column} to {key}; export that column as text")
-        variants = studies.get(loose_key(key), {})
-        found = variants.get(key) or (next(iter(variants.values())) if len(variants) == 1 else None)
+        found = self._by_key[column].find(key)
         if not found:
-            raise ValueError(f"{'more than one study' if variants else 'no DICOM image'} has that {column}")
+            raise ValueError(f"no DICOM image has that {column}")
         if len({patient for _, patient in found}) > 1:
             raise ValueError(f"images of more than one patient have that {column}")
         return [name for name, _ in found]
@@ -52,9 +46,9 @@ class Archive:
         return index
 
     @cached_property
-    def _by_key(self) -> dict[str, dict[str, dict[str, list[tuple[str, str | None]]]]]:
-        """By column, loose key and exact key: each file, with its patient."""
-        index: dict[str, dict[str, dict[str, list[tuple[str, str | None]]]]] = {column: {} for column in KEYS}
+    def _by_key(self) -> dict[str, KeyIndex[tuple[str, str | None]]]:
+        """For each column: each file, with its patient."""
+        index = {column: KeyIndex[tuple[str, str | None]](column) for column in KEYS}
         for source in self._files:
             try:
                 with (self.root / source).open("rb") as stream:
@@ -64,13 +58,5 @@ class Archive:
             except (OSError, InputRejected):
                 continue
             for column, keyword in KEYS.items():
-                if key := tags.identifier(header, keyword):
-                    files = index[column].setdefault(loose_key(key), {}).setdefault(key, [])
-                    files.append((source, tags.identifier(header, "PatientID")))
+                index[column].add(tags.identifier(header, keyword), (source, tags.identifier(header, "PatientID")))
         return index
-
-
-def loose_key(key: str) -> str:
-    """What is left of a key after a spreadsheet has taken it for a number."""
-    number = re.fullmatch(r"'?0*(\d+)(?:[.,]0+)?", key)
-    return number[1] if number else key.casefold()

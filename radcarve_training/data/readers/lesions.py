@@ -8,10 +8,10 @@ import numpy as np
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import number
 from radcarve_training.data.readers.common import identify
-from radcarve_training.data.readers.rows import Row
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.splits import without_extension
 

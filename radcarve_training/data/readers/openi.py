@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report
-from radcarve_training.data.readers.rows import Row
 from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.splits import SplitList
 

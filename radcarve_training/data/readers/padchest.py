@@ -9,10 +9,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import explain
+from radcarve.tables import Row, read_rows, read_unzipped
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report
-from radcarve_training.data.readers.rows import Row, read_rows, read_unzipped
 
 
 class _Finding(BaseModel):

@@ -1,11 +1,29 @@
 """The sample that an image and its report make."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.tables import Row
 from radcarve_training.data.linking import Linked, link_report
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import Sample
+
+REPORT_COLUMNS = {
+    "findings": (),
+    "impression": ("impressions", "conclusion"),
+    "report": ("report text", "report body", "result text", "text", "signed report", "final report"),
+    "addendum": ("addenda", "addendum text"),
+}
+
+
+def report_texts(row: Row, source: Path) -> tuple[str, str, str]:
+    """A row's whole report with its addendum, its Findings and its Impression."""
+    if not {"findings", "impression", "report"} & row.cells.keys():
+        raise RadCarveError(f"{source} has no findings, impression or report column")
+    report = row["report"] + (f"\n\nAddendum:\n{row['addendum']}" if row["addendum"] else "")
+    return report, row["findings"], row["impression"]
 
 
 def with_report(

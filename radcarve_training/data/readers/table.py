@@ -5,38 +5,28 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training.data.readers.archive import KEYS, Archive
+from radcarve.pacs.keys import KEY_COLUMNS, KEYS
+from radcarve.tables import Row, read_rows
+from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
-from radcarve_training.data.readers.reports import with_report
-from radcarve_training.data.readers.rows import Row, read_rows
+from radcarve_training.data.readers.reports import REPORT_COLUMNS, report_texts, with_report
 from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.sample import Sample
 
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
-_COLUMNS = {
-    **_IMAGE_COLUMNS,
-    "accession": ("accession number", "accession no", "accession num", "acc no"),
-    "study uid": ("study instance uid",),
-    "findings": (),
-    "impression": ("impressions", "conclusion"),
-    "report": ("report text", "report body", "result text", "text"),
-    "addendum": ("addenda", "addendum text"),
-    "mesh": (),
-}
+_COLUMNS = {**_IMAGE_COLUMNS, **KEY_COLUMNS, **REPORT_COLUMNS, "mesh": ()}
 _NO_ATTRIBUTES = _COLUMNS.keys() - {"accession"}
 
 
-def read_table(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[Item]:
-    """A row's other columns become its samples' attributes."""
+def read_table(source: Path, images: Path, vocabulary: Vocabulary, fetched: bool = False) -> Iterator[Item]:
+    """A row's other columns become its samples' attributes. `fetched` images are not under the table's file names."""
     archive = Archive(images)
     for row in read_rows(source, _COLUMNS | ATTRIBUTE_COLUMNS, required=[("image", *KEYS)], others=True):
-        if not {"findings", "impression", "report"} & row.cells.keys():
-            raise RadCarveError(f"{source} has no findings, impression or report column")
-        report = row["report"] + (f"\n\nAddendum:\n{row['addendum']}" if row["addendum"] else "")
+        texts = report_texts(row, source)
+        row = Row(row.line, {**row.cells, "image": ""}) if fetched else row
         attributes = attributes_of(row.cells, (name for name in row.cells if name not in _NO_ATTRIBUTES))
         for item in _images_of(row, archive):
             if isinstance(item, Skipped):
@@ -45,7 +35,6 @@ def read_table(source: Path, images: Path, vocabulary: Vocabulary) -> Iterator[I
                 yield Skipped(row.line, item.id, "its view is lateral")
             else:
                 sample = item.model_copy(update={"attributes": item.attributes | attributes})
-                texts = (report, row["findings"], row["impression"])
                 yield from with_report(sample, row.line, vocabulary, *texts, row["mesh"].split(";"))
 
 

@@ -1,0 +1,1 @@
+"""Finding a hospital's studies by their keys, and fetching them over DICOMweb."""
