@@ -29,6 +29,9 @@ FORMATS = {
     "sc": Format("overlay.dcm", is_default=True),
     "html": Format("report.html", is_default=True),
     "png": Format("overlay.png", is_default=True),
+    "txt": Format("report.txt"),
+    "fhir": Format("report.fhir.json"),
+    "hl7": Format("report.hl7"),
     NOT_ANALYSED: Format("not-analysed.dcm"),
 }
 DEFAULT_FORMATS = tuple(name for name, each in FORMATS.items() if each.is_default)

@@ -14,10 +14,11 @@ from pydicom.sr.codedict import codes
 from radcarve.anatomy.codes import PRIVATE_SCHEME
 from radcarve.errors import InputRejected
 from radcarve.export import content
+from radcarve.export.label import corrected
 from radcarve.export.outline import Outline, name_model
 from radcarve.export.overlay import draw_overlay
-from radcarve.export.settings import ExportSettings
-from radcarve.export.source import Source, can_refer_to, derive_uid
+from radcarve.export.settings import ROLES, ExportSettings
+from radcarve.export.source import Source, can_refer_to, derive_uid, device_uid
 from radcarve.imaging import tags
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
@@ -25,7 +26,6 @@ from radcarve.reporting.label import Label
 from radcarve.reporting.report import DISCLAIMER, ModelInfo, Report
 from radcarve.version import __version__
 
-ROLES = ("sr", "narrative", "sc")
 _DEFAULTS = ExportSettings()
 _LABEL_SERIES = 9005
 
@@ -49,7 +49,7 @@ def result_datasets(
         return {}
     outline = Outline.of(report)
     shown = [pixel_digest(radiograph), asdict(outline)]
-    results = _Results.of(header, report.model, settings, shown)
+    results = _Results.of(header, report.model, settings, shown, report.frontal_number)
     builders = {
         "sr": lambda: results.document("sr", content.regions(outline, report.model, results.source, results.uid)),
         "narrative": lambda: results.document("narrative", content.narrative(outline, report.model)),
@@ -75,7 +75,7 @@ def label_document(label: Label, header: Dataset, draft: Dataset | None) -> Data
     results = _Results.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
     return results.document(
         "sr",
-        content.corrected(label, results.source, results.uid),
+        corrected(label, results.source, results.uid),
         previous_versions=[draft] if draft else None,
         series_instance_uid=derive_uid(asdict(results.source), "label series"),
         series_number=_LABEL_SERIES,
@@ -99,12 +99,15 @@ class _Results:
     model: ModelInfo
     settings: ExportSettings
     seed: str
+    frontal_number: int
 
     @classmethod
-    def of(cls, header: Dataset, model: ModelInfo, settings: ExportSettings, shown: object) -> "_Results":
+    def of(
+        cls, header: Dataset, model: ModelInfo, settings: ExportSettings, shown: object, frontal_number: int = 1
+    ) -> "_Results":
         source = Source.of(header)
         seed = derive_uid(asdict(source), model.model_dump(), __version__, settings.model_dump(), shown)
-        return cls(source, model, settings, seed)
+        return cls(source, model, settings, seed, frontal_number)
 
     def uid(self, purpose: str) -> str:
         return derive_uid(self.seed, purpose)
@@ -139,7 +142,7 @@ class _Results:
         capture.ConversionType = "SYN"
         capture.BodyPartExamined = "CHEST"
         capture.DerivationDescription = "The source image with RadCarve's regions and sentences drawn on it"
-        capture.ImageComments = f"{DISCLAIMER} Model: {name_model(self.model)}"
+        capture.ImageComments = f"{DISCLAIMER} {outline.subject.image_in_brief} Model: {name_model(self.model)}"
         reference = Dataset()
         reference.ReferencedSOPClassUID = self.source.sop_class_uid
         reference.ReferencedSOPInstanceUID = self.source.sop_instance_uid
@@ -153,7 +156,7 @@ class _Results:
         return capture
 
     def _common(self, role: str) -> dict[str, Any]:
-        number, description = self.settings.series(role)
+        number, description = self.settings.series(role, self.frontal_number)
         equipment = hd.ContributingEquipment(
             manufacturer=tags.MAKER,
             purpose_of_reference=codes.DCM.ProcessingEquipment,
@@ -161,7 +164,7 @@ class _Results:
             software_versions=_long_string(self.model.version),
             contribution_description=f"Model SHA-256 {self.model.sha256}",
         )
-        equipment.DeviceUID = content.device_uid(self.model)
+        equipment.DeviceUID = device_uid(self.model)
         return {
             "series_instance_uid": self.uid(f"{role} series"),
             "series_number": number,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box
 from radcarve.reporting.report import Finding, Report
+from radcarve.reporting.stated import StatedFinding
 
 LESION_COLOUR = "#ff5a4f"
 """Nothing else is drawn in red."""
@@ -17,13 +18,17 @@ class Lesion:
     """One finding, with all its boxes."""
 
     label: str
+    finding: StatedFinding
     text: str
     """Its name, certainty and side, such as "Possible nodule or mass, left"."""
-    possible: bool
     boxes: tuple[Box, ...]
     """The largest first."""
     sites: tuple[str | None, ...]
     """For each box, the one of the finding's regions that it fits best, if it touches any."""
+
+    @property
+    def possible(self) -> bool:
+        return self.finding.possible
 
     @property
     def title(self) -> str:
@@ -40,12 +45,13 @@ def lesions_of(report: Report, sides_in_doubt: bool) -> tuple[Lesion, ...]:
     lesions = []
     for index, finding in enumerate(stated):
         rounds, letter = divmod(index, len(_LETTERS))
+        said = StatedFinding(name=finding.name, possible=finding.status == "possible", side=finding.side)
         boxes = tuple(sorted(finding.boxes, key=_area, reverse=True))
         lesions.append(
             Lesion(
                 _LETTERS[letter] * (rounds + 1),
-                _words(finding, sides_in_doubt),
-                finding.status == "possible",
+                said,
+                capitalised(said.words(sides_in_doubt)),
                 boxes,
                 tuple(_site(box, finding, report) for box in boxes),
             )
@@ -53,12 +59,7 @@ def lesions_of(report: Report, sides_in_doubt: bool) -> tuple[Lesion, ...]:
     return tuple(lesions)
 
 
-def _words(finding: Finding, sides_in_doubt: bool) -> str:
-    words = ("possible " if finding.status == "possible" else "") + finding.name.replace("_", " ")
-    if finding.side == "both":
-        words += ", both sides"
-    elif finding.side:
-        words += f", {finding.side}{'?' if sides_in_doubt else ''}"
+def capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 

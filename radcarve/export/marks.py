@@ -1,18 +1,22 @@
-"""Where the boxes and their labels go on the picture. The overlay and the page share the lesions' layout."""
+"""Where the boxes and their labels go on the picture. The overlay and the page share this layout."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from PIL import ImageFont
 
 from radcarve.anatomy.regions import Box
 from radcarve.export.lesions import Lesion, overlap
+from radcarve.export.outline import Passage
 from radcarve.imaging.radiograph import ImageInfo
 
 TAG_FONT = 18
 _TAG_HEIGHT = 26
 _TAG_PADDING = 7
+_NUMBER = 22
 _HALF_LINE = 2
 """A tag starts at the outer edge of its box's line."""
 
@@ -34,6 +38,14 @@ class Mark:
     @property
     def words_width(self) -> float:
         return self.tag[2] - self.tag[0] - 2 * _TAG_PADDING
+
+
+class RegionMark(NamedTuple):
+    """One of a passage's boxes and the square that holds its number, in the picture's pixels."""
+
+    passage: Passage
+    box: Box
+    tag: Box
 
 
 def mark_lesions(lesions: Sequence[Lesion], image: ImageInfo, size: tuple[int, int]) -> list[Mark]:
@@ -59,6 +71,34 @@ def mark_lesions(lesions: Sequence[Lesion], image: ImageInfo, size: tuple[int, i
         far_half = (0, 0, size[0] / 2, size[1]) if x0 + x1 > size[0] else (size[0] / 2, 0, *size)
         tag = clearest(corners, (width, _TAG_HEIGHT), size, tags, [far_half], boxes)
         marks.append(Mark(lesion, box, tag, words))
+    return marks
+
+
+def region_line(lesions: Sequence[Mark]) -> int:
+    """A region's line is thin, and thinner still beside lesions, which the eye should find first."""
+    return 1 if lesions else 2
+
+
+def mark_regions(
+    passages: Sequence[Passage], image: ImageInfo, size: tuple[int, int], lesions: Sequence[Mark]
+) -> list[RegionMark]:
+    """Each passage's boxes, with its number where that hides no other label and no lesion."""
+    uses: Counter[str] = Counter()
+    tags = [mark.tag for mark in lesions]
+    clear = [(x0 - 3, y0 - 3, x1 + 3, y1 + 3) for x0, y0, x1, y1 in (mark.box for mark in lesions)]
+    marks = []
+    for passage in passages:
+        for region, box in passage.boxes.items():
+            # A region in several passages gets nested outlines, so that each colour shows.
+            inset = uses[region] * (region_line(lesions) + 2)
+            uses[region] += 1
+            x0, y0, x1, y1 = scaled(box, image, size)
+            x0, y0 = x0 + inset, y0 + inset
+            x1, y1 = max(x1 - inset, x0), max(y1 - inset, y0)
+            steps = range(0, max(int(x1 - x0) - _NUMBER, 0) + 1, 10)
+            corners = [(x0 + step, y) for y in (y0, max(y1 - _NUMBER, y0)) for step in steps]
+            tags.append(clearest(corners, (_NUMBER, _NUMBER), size, tags, clear))
+            marks.append(RegionMark(passage, (x0, y0, x1, y1), tags[-1]))
     return marks
 
 

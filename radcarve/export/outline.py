@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from radcarve.anatomy.regions import Box, ordered
-from radcarve.export.lesions import Lesion, lesions_of
+from radcarve.anatomy.regions import SIDES, Box, ordered
+from radcarve.export.lesions import Lesion, capitalised, lesions_of
 from radcarve.export.not_assessed import NotAssessed
+from radcarve.export.ratio import Ratio
+from radcarve.export.subject import Subject
 from radcarve.reporting.report import ModelInfo, Report
+from radcarve.reporting.stated import StatedFinding, stated_findings
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
+NOT_ANALYSED = "RadCarve did not analyse this image. That does not mean that it is normal."
+NOTHING_STATED = "This draft states no finding. That does not rule one out."
 NEEDS_REVIEW = "Needs review"
 BY_RULE = "written by rule"
 LESIONS = "Boxed on the image"
@@ -49,6 +54,9 @@ class Passage:
 
 @dataclass(frozen=True)
 class Outline:
+    subject: Subject
+    stated: tuple[StatedFinding, ...]
+    ratio: Ratio | None
     lesions: tuple[Lesion, ...]
     passages: tuple[Passage, ...]
     review: Passage | None
@@ -77,6 +85,9 @@ class Outline:
         )
         sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
         return cls(
+            Subject.of(report),
+            stated_findings(report),
+            Ratio.of(report),
             lesions_of(report, sides_in_doubt),
             passages,
             review if flagged else None,
@@ -92,6 +103,12 @@ class Outline:
         return (*self.passages, self.review) if self.review else self.passages
 
     @property
+    def impression(self) -> tuple[str, ...]:
+        """What was stated, and where to look. It is no verdict on the rest, so it never says "normal"."""
+        lines = [f"{self.finding_line(finding)}." for finding in self.stated] or [NOTHING_STATED]
+        return (*lines, self.review.text) if self.review else tuple(lines)
+
+    @property
     def side_labels(self) -> tuple[str, str]:
         """For the picture's left and right edges."""
         if self.sides_in_doubt:
@@ -104,6 +121,11 @@ class Outline:
         cautions += [NEEDS_REVIEW] if passage.needs_review and "review" not in passage.text else []
         cautions += [SIDES_IN_DOUBT] if self.sides_in_doubt else []
         return passage.numbered(passage.text) + "".join(f" ({caution})" for caution in cautions)
+
+    def finding_line(self, finding: StatedFinding) -> str:
+        """A stated finding, for formats in which it may be read alone."""
+        doubt = self.sides_in_doubt and finding.side in SIDES
+        return capitalised(finding.words(doubt)) + (f" ({SIDES_IN_DOUBT})" if doubt else "")
 
     def lesion_line(self, lesion: Lesion) -> str:
         """A lesion, for formats in which it may be read alone."""

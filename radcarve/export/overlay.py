@@ -1,26 +1,26 @@
 """The radiograph with its boxes, beside the numbered sentences."""
 
 import io
-from collections import Counter
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from radcarve.anatomy.regions import Box
 from radcarve.export.lesions import LESION_COLOUR, Lesion
-from radcarve.export.marks import TAG_FONT, Mark, clearest, font, mark_lesions, scaled
+from radcarve.export.marks import TAG_FONT, Mark, RegionMark, font, mark_lesions, mark_regions, region_line
 from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES, REVIEW_COLOUR, Outline, Passage
 from radcarve.imaging.frame import Frame
-from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.tags import MAKER
 from radcarve.reporting.report import DISCLAIMER, Report
 
 IMAGE_SIDE = 960
+_PAGE_SIDE = 1280
 TOP_BAR = 44
 _PANEL = 520
 _MARGIN = 24
 _CHIP = 24
-_SMALL_CHIP = 18
 _LESION_LINE = 4
 _DASH = 14
 _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
@@ -35,11 +35,38 @@ def preview(radiograph: Radiograph, side: int) -> Image.Image:
     return Image.fromarray(np.rint(np.asarray(resized).clip(0, 1) * 255).astype(np.uint8))
 
 
-def draw_overlay(report: Report, radiograph: Radiograph) -> Image.Image:
-    outline = Outline.of(report)
-    film = preview(radiograph, IMAGE_SIDE).convert("RGB")
-    marks = mark_lesions(outline.lesions, report.image, film.size)
-    _draw_regions(film, outline, report.image, marks)
+class Film:
+    """What the overlay and the page share, each part worked out when it is first needed."""
+
+    def __init__(self, report: Report, radiograph: Radiograph) -> None:
+        self._report, self._radiograph = report, radiograph
+        frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, IMAGE_SIDE, radiograph.pixel_aspect)
+        self.size = frame.width, frame.height
+        """The overlay's. The page lays out its lesions at this size too, and the browser scales them."""
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self._report)
+
+    @cached_property
+    def picture(self) -> Image.Image:
+        """At the page's size, which is the larger."""
+        return preview(self._radiograph, _PAGE_SIDE)
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return mark_lesions(self.outline.lesions, self._report.image, self.size)
+
+    @cached_property
+    def regions(self) -> list[RegionMark]:
+        return mark_regions(self.outline.marked, self._report.image, self.size, self.marks)
+
+
+def draw_overlay(report: Report, radiograph: Radiograph, shared: Film | None = None) -> Image.Image:
+    shared = shared or Film(report, radiograph)
+    outline, marks = shared.outline, shared.marks
+    film = shared.picture.resize(shared.size, Image.Resampling.BICUBIC).convert("RGB")
+    _draw_regions(film, shared.regions, region_line(marks))
     _draw_lesions(film, marks)
     panel = _panel(outline)
     # The canvas grows with the text, so that no sentence is ever cut off.
@@ -62,31 +89,15 @@ def encode_png(overlay: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _draw_regions(film: Image.Image, outline: Outline, image: ImageInfo, marks: list[Mark]) -> None:
-    """Thin and cool in colour, and thinner still beside lesions, which the eye should find first."""
-    draw, line = ImageDraw.Draw(film), 1 if marks else 2
-    uses: Counter[str] = Counter()
-    drawn = []
-    for passage in outline.marked:
-        for region, box in passage.boxes.items():
-            # A region in several passages gets nested outlines, so that each colour shows.
-            inset = uses[region] * (line + 2)
-            uses[region] += 1
-            x0, y0, x1, y1 = scaled(box, image, film.size)
-            x0, y0 = x0 + inset, y0 + inset
-            x1, y1 = max(x1 - inset, x0), max(y1 - inset, y0)
-            # The shadow keeps the line visible over the heart and the abdomen.
-            draw.rectangle((x0 + 1, y0 + 1, x1 + 1, y1 + 1), outline=_BACKGROUND, width=line)
-            draw.rectangle((x0, y0, x1, y1), outline=passage.colour, width=line)
-            drawn.append((passage, (x0, y0, x1, y1)))
-    labels = [mark.tag for mark in marks]
-    lesions = [(x0 - 3, y0 - 3, x1 + 3, y1 + 3) for x0, y0, x1, y1 in (mark.box for mark in marks)]
-    for passage, (x0, y0, x1, y1) in drawn:
-        steps = range(0, max(int(x1 - x0) - _SMALL_CHIP, 0) + 1, 10)
-        corners = [(x0 + step, y) for y in (y0, max(y1 - _SMALL_CHIP, y0)) for step in steps]
-        labels.append(clearest(corners, (_SMALL_CHIP, _SMALL_CHIP), film.size, labels, lesions))
-        draw.rectangle(labels[-1], _BACKGROUND, passage.colour)
-        _centre(draw, labels[-1], passage.label, passage.colour, 14)
+def _draw_regions(film: Image.Image, regions: list[RegionMark], line: int) -> None:
+    draw = ImageDraw.Draw(film)
+    for passage, (x0, y0, x1, y1), _ in regions:
+        # The shadow keeps the line visible over the heart and the abdomen.
+        draw.rectangle((x0 + 1, y0 + 1, x1 + 1, y1 + 1), outline=_BACKGROUND, width=line)
+        draw.rectangle((x0, y0, x1, y1), outline=passage.colour, width=line)
+    for passage, _, tag in regions:
+        draw.rectangle(tag, _BACKGROUND, passage.colour)
+        _centre(draw, tag, passage.label, passage.colour, 16)
 
 
 def _draw_lesions(film: Image.Image, marks: list[Mark]) -> None:
@@ -127,7 +138,8 @@ def _centre(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size
 def _panel(outline: Outline) -> Image.Image:
     column = _Column()
     column.write("RadCarve draft report", 24, _TEXT, gap=4)
-    column.write(DISCLAIMER, 15, REVIEW_COLOUR, gap=18)
+    column.write(DISCLAIMER, 15, REVIEW_COLOUR, gap=6)
+    column.write(outline.subject.image_in_brief, 14, _MUTED, gap=16)
     for warning in outline.warnings:
         column.write(f"Warning: {warning}", 16, REVIEW_COLOUR, gap=12)
     if outline.lesions:
@@ -144,6 +156,8 @@ def _panel(outline: Outline) -> Image.Image:
         column.write(NEEDS_REVIEW if passage.needs_review else "", 14, REVIEW_COLOUR, gap=14, indent=True)
     if outline.review:
         column.write(outline.review.text, 19, REVIEW_COLOUR, gap=14, chip=outline.review)
+    if outline.ratio:
+        column.write(outline.ratio.text, 15, _TEXT, gap=12)
     if outline.not_assessed:
         column.write(f"Not assessed. {outline.not_assessed.lead}", 15, _TEXT, gap=2)
         folded = f"{outline.not_assessed.fold}, which the full report lists." if outline.not_assessed.others else ""

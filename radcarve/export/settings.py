@@ -6,8 +6,12 @@ from pydantic import Field
 
 from radcarve.record import Record
 
-SeriesNumber = Annotated[int, Field(ge=1, lt=2**31)]
-SeriesDescription = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\\\x00-\x1f\x7f]+$")]
+_LARGEST, _LONG_STRING = 2**31 - 1, 64
+SeriesNumber = Annotated[int, Field(ge=1, le=_LARGEST)]
+SeriesDescription = Annotated[str, Field(min_length=1, max_length=_LONG_STRING, pattern=r"^[^\\\x00-\x1f\x7f]+$")]
+
+ROLES = ("sr", "narrative", "sc")
+"""The DICOM objects that a report can be written as."""
 
 
 class ExportSettings(Record):
@@ -22,5 +26,15 @@ class ExportSettings(Record):
     not_analysed_series_number: SeriesNumber = 9004
     not_analysed_series_description: SeriesDescription = "RadCarve: image not analysed"
 
-    def series(self, role: str) -> tuple[int, str]:
-        return getattr(self, f"{role}_series_number"), getattr(self, f"{role}_series_description")
+    def series(self, role: str, frontal_number: int = 1) -> tuple[int, str]:
+        """The number and description. By default a study's second frontal gets 9011 where its first gets 9001."""
+        number, description = getattr(self, f"{role}_series_number"), getattr(self, f"{role}_series_description")
+        if frontal_number == 1:
+            return number, description
+        numbers = [self.series(each)[0] for each in (*ROLES, "not_analysed")]
+        # A step wider than the numbers' spread, so that one frontal's never meet another's.
+        step = 10 ** len(str(max(numbers) - min(numbers)))
+        suffix = f", frontal {frontal_number}"
+        # The standard counts characters, but archives and validators count bytes.
+        description = description.encode()[: _LONG_STRING - len(suffix)].decode(errors="ignore")
+        return (number + step * (frontal_number - 1) - 1) % _LARGEST + 1, description + suffix

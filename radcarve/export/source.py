@@ -17,6 +17,7 @@ from pydicom.dataelem import DataElement
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
 
 from radcarve.imaging import attributes, tags
+from radcarve.reporting.report import ModelInfo
 
 _REQUIRED = (
     "PatientName",
@@ -44,6 +45,16 @@ def derive_uid(*parts: object) -> str:
     return f"2.25.{uuid.UUID(bytes=digest[:16], version=5).int}"
 
 
+def as_uuid(derived_uid: str) -> uuid.UUID:
+    """The UUID that a result of `derive_uid` spells."""
+    return uuid.UUID(int=int(derived_uid.removeprefix("2.25.")))
+
+
+def device_uid(model: ModelInfo) -> str:
+    """Changes when the model is retrained."""
+    return derive_uid("device", model.sha256)
+
+
 def can_refer_to(header: Dataset | None) -> TypeGuard[Dataset]:
     """Whether there is a DICOM instance for a result to point at."""
     return header is not None and tags.identifier(header, "SOPInstanceUID") is not None
@@ -68,8 +79,8 @@ class Source:
         instance = tags.identifier(header, "SOPInstanceUID")
         if instance is None:
             raise ValueError("the image has no SOPInstanceUID for a result to refer to")
-        identity = {keyword: _value(header, keyword) for keyword in _REQUIRED}
-        identity |= {keyword: value for keyword in _OPTIONAL if (value := _value(header, keyword))}
+        identity = {keyword: value_of(header, keyword) for keyword in _REQUIRED}
+        identity |= {keyword: value for keyword in _OPTIONAL if (value := value_of(header, keyword))}
         if "DeidentificationMethod" not in identity:
             # The one requires the other.
             identity.pop("PatientIdentityRemoved", None)
@@ -127,7 +138,7 @@ def _survives_utf8(header: Dataset, keyword: str) -> bool:
     declared = attributes.values(header, _CHARACTER_SET)
     if not set(declared) <= set(python_encoding) or {python_encoding[name] for name in declared} <= {"iso8859"}:
         return False  # The character set is unknown, or is the default, which is ASCII.
-    value, vr = _value(header, keyword), dictionary_VR(keyword)
+    value, vr = value_of(header, keyword), dictionary_VR(keyword)
     # Bytes that are read in the wrong character set give symbols, controls or U+FFFD where a name has letters.
     if any(unicodedata.category(char)[0] not in "LM" for char in value if not " " <= char <= "~"):
         return False
@@ -149,8 +160,8 @@ def _put(dataset: Dataset, keyword: str, value: str | bytes) -> None:
     dataset.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=config.IGNORE))
 
 
-def _value(header: Dataset, keyword: str) -> str:
-    """Dates, times and sex in today's format, or else empty."""
+def value_of(header: Dataset, keyword: str) -> str:
+    """An attribute as text. Dates, times and sex are in today's format, or else empty."""
     value = tags.identifier(header, keyword) or ""
     if keyword == "PatientSex":
         return {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O"}.get(value.upper(), "")

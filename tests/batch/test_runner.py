@@ -98,7 +98,8 @@ def test_every_file_is_accounted_for(bench):
     assert (entries["ct"]["status"], entries["cut"]["status"]) == ("skipped", "failed")
     assert entries["z.dcm"]["root"] == str(bench.input)
     assert list(entries["z.dcm"]["outputs"]) == [name for name in FORMATS if name != "not_analysed"]
-    assert list(entries["picture"]["outputs"]) == ["json", "html", "png"] and "no SR" in entries["picture"]["message"]
+    assert list(entries["picture"]["outputs"]) == ["json", "html", "png", "txt", "fhir", "hl7"]
+    assert "no SR" in entries["picture"]["message"]
     listed = {bench.output / path for entry in entries.values() for path in entry.get("outputs", {}).values()}
     assert {path for path in bench.output.rglob("*") if path.is_file()} == listed | {bench.output / "summary.json"}
 

@@ -1,5 +1,6 @@
 """A report built by hand, with boxes near the anatomy of pydicom-data's RG1."""
 
+from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import Notice
 from radcarve.reporting.report import DetectedRegion, Finding, ModelInfo, Report, Sentence, Unit, Withheld
 
@@ -37,6 +38,7 @@ def make_report(radiograph, **changes):
     size = (radiograph.info.columns, radiograph.info.rows) * 2
     fields = {
         "image": radiograph.info,
+        "exam": Exam.of(radiograph.header),
         "model": MODEL,
         "regions": {
             name: DetectedRegion(box=tuple(round(f * s, 1) for f, s in zip(box, size, strict=True)), score=0.9)
@@ -50,6 +52,12 @@ def make_report(radiograph, **changes):
         "warnings": (Notice(code="ap-view", message="The heart size is magnified."), *radiograph.warnings),
     } | changes
     return Report(text=" ".join(sentence.text for sentence in fields["sentences"]), **fields)
+
+
+def measurable(radiograph):
+    """The changes for a report with both costophrenic angles, and so with a cardiothoracic ratio: 0.35 / 0.84."""
+    regions = make_report(radiograph).regions
+    return {"regions": regions | {"left costophrenic angle": regions["left lung"]}}
 
 
 def with_lesions(radiograph):

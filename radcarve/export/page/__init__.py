@@ -10,34 +10,27 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from radcarve.export.lesions import LESION_COLOUR
-from radcarve.export.marks import TAG_FONT, mark_lesions, scaled
-from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES, Outline
-from radcarve.export.overlay import IMAGE_SIDE, preview
+from radcarve.export.marks import TAG_FONT, scaled
+from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES
+from radcarve.export.overlay import Film
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.reporting.report import DISCLAIMER, Report
 from radcarve.version import __version__
 
-_IMAGE_SIDE = 1280
 
-
-def render_page(report: Report, radiograph: Radiograph) -> str:
-    film = preview(radiograph, _IMAGE_SIDE)
+def render_page(report: Report, radiograph: Radiograph, shared: Film | None = None) -> str:
+    film = shared or Film(report, radiograph)
     jpeg = io.BytesIO()
-    film.save(jpeg, "JPEG", quality=90)
-    outline = Outline.of(report)
-    # The lesions are laid out at the overlay's size, and the browser scales them with the picture.
-    width, height = (max(round(side * IMAGE_SIDE / _IMAGE_SIDE), 1) for side in film.size)
-    regions = [[scaled(box, report.image, (width, height)) for box in each.boxes.values()] for each in outline.marked]
-    marks = [
-        (mark, [number for number, boxes in enumerate(regions, 1) if mark.lies_in(boxes)])
-        for mark in mark_lesions(outline.lesions, report.image, (width, height))
-    ]
+    film.picture.save(jpeg, "JPEG", quality=90)
+    regions = [[scaled(box, report.image, film.size) for box in each.boxes.values()] for each in film.outline.marked]
+    marks = [(mark, [number for number, boxes in enumerate(regions, 1) if mark.lies_in(boxes)]) for mark in film.marks]
     return _template().render(
         report=report,
-        outline=outline,
+        outline=film.outline,
         marks=marks,
-        view_box=f"0 0 {width} {height}",
-        film=film,
+        numbered=film.regions,
+        size=film.size,
+        film=film.picture,
         jpeg=base64.b64encode(jpeg.getvalue()).decode(),
     )
 

@@ -80,6 +80,7 @@ def test_a_study_sent_to_the_node_comes_back_drawn_in_ohif(study, program, tmp_p
         report = Report.model_validate_json(path.read_bytes())
         boxes = [box for passage in Outline.of(report).marked for box in passage.boxes.values()]
         boxes += [box for lesion in Outline.of(report).lesions for box in lesion.boxes]
+        boxes.append(Outline.of(report).ratio.heart)
         assert len(boxes) >= 3
         with open_study(dist, program("chromium"), orthanc.http_port, pa.StudyInstanceUID) as page:
             plain = wait_for(lambda: film_on_screen(page, pa), pause=1)
