@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from benchmarks.speed.workload import LANGUAGE_MODEL
-from radcarve.bundle.backbones import load_language_model, locate
+from radcarve.bundle.backbones import locate
+from radcarve.bundle.frozen import load_language_model
 from radcarve.models.pretrained import Backbone
 from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_decoder
@@ -17,8 +18,8 @@ from radcarve.runtime.precision import arithmetic_for
 def next_token_agreement(texts: Sequence[str]) -> dict[str, float]:
     model, tokenizer = load_language_model(locate(Backbone(source=LANGUAGE_MODEL)))
     rows = [tokenizer.encode([text])[0][:, :-1] for text in texts]
-    exact = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
+    exact = torch.cat([model(row)[0].argmax(dim=1) for row in rows])
     cpu = torch.device("cpu")
     optimise_decoder(model, engine_for(arithmetic_for("fast", cpu), cpu), calibrate_language_model)
-    fast = torch.cat([model(row).logits[0].argmax(dim=1) for row in rows])
+    fast = torch.cat([model(row)[0].argmax(dim=1) for row in rows])
     return {"tokens": len(exact), "share": (exact == fast).float().mean().item()}

@@ -1,17 +1,42 @@
-"""Decoding as one would first write it: transformers' `generate` and its cache, on all of an image's units at once."""
+"""The model as one would first write it: transformers' backbones, and its `generate` on all of an image's units."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from transformers import LogitsProcessorList
+from transformers import Dinov2Model, GPT2LMHeadModel, LogitsProcessorList
 
 from benchmarks.speed.steering import steer
+from radcarve.api import Model
+from radcarve.bundle.backbones import locate
+from radcarve.bundle.folder import load_bundle
 from radcarve.models.condition import Condition
 from radcarve.models.decoding import DecodingConfig, Hypothesis
 from radcarve.models.generator import Generator
+
+
+class Vit(nn.Module):
+    """Stands in for `Dinov2`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = Dinov2Model.from_pretrained(folder, dtype="float32")
+        self.config = self.model.config
+
+    def forward(self, images: Tensor, blocks: Collection[int]) -> dict[int, Tensor]:
+        states = self.model(images, output_hidden_states=True).hidden_states
+        return {block: self.model.layernorm(states[block]) for block in blocks}
+
+
+def load(folder: Path) -> Model:
+    """The model, with none of the runtime's layers. Only `generate` can decode with it."""
+    network, info = load_bundle(folder)
+    network.encoder.vit = Vit(locate(network.config.encoder.backbone, folder))
+    network.generator.language_model = GPT2LMHeadModel.from_pretrained(network.language_model_folder, dtype="float32")
+    return Model(network.eval(), info)
 
 
 def generate(

@@ -19,7 +19,6 @@ from benchmarks.speed import baseline
 from benchmarks.speed.steering import Steered
 from radcarve import stages
 from radcarve.batch.runner import Batch
-from radcarve.bundle.folder import load_bundle
 from radcarve.export import formats
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.loader import load
@@ -48,7 +47,7 @@ class Setup:
 
 @cache
 def _model(folder: Path, side: str) -> radcarve.Model:
-    model = radcarve.Model(*load_bundle(folder)) if side == "baseline" else radcarve.load(folder, "cpu", side)
+    model = baseline.load(folder) if side == "baseline" else radcarve.load(folder, "cpu", side)
     detector = model.network.detector
     for name, part in (
         ("encoder", model.network.encoder),

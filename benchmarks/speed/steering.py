@@ -34,4 +34,4 @@ class Steered:
 
     def logits(self, states: Tensor) -> Tensor:
         active = self.lengths[self.lengths >= self.step]
-        return steer(self.generator.logits(states), active == self.step, self.language_model.config.eos_token_id)
+        return steer(self.generator.logits(states), active == self.step, self.language_model.edge)

@@ -1,22 +1,18 @@
-"""Finding, checking and loading the frozen backbones that a model names."""
+"""Finding and checking the frozen backbones that a model names."""
 
 import hashlib
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import transformers
-from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import validate_repo_id
-from transformers import GPT2LMHeadModel, GPT2Tokenizer
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HFValidationError, RemoteEntryNotFoundError
 
 from radcarve.errors import ModelError
 from radcarve.models.pretrained import Backbone
-from radcarve.models.text import Tokenizer
 
 _TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "merges.txt")
-# Some published backbones have only the older format, which transformers reads without running code.
+# Some published backbones have only the older format, which torch reads without running code.
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
 
@@ -24,9 +20,7 @@ def locate(backbone: Backbone, home: Path | None = None) -> Path:
     """The backbone's folder. The network is used only when no local copy exists."""
     candidates = [Path(backbone.source)] if home is None else [home / backbone.source, Path(backbone.source)]
     folder = next((path for path in candidates if path.is_dir()), None) or _from_hub(backbone)
-    weights = _weights_in(folder)
-    if weights is None:
-        raise ModelError(f"the backbone folder {folder} holds neither {' nor '.join(_WEIGHT_FILES)}")
+    weights = weights_in(folder)
     if backbone.sha256 and (found := file_sha256(weights)) != backbone.sha256:
         raise ModelError(
             f"{weights} is not the backbone that this model was trained with: "
@@ -38,8 +32,7 @@ def locate(backbone: Backbone, home: Path | None = None) -> Path:
 def pinned(backbone: Backbone, home: Path | None = None) -> Backbone:
     """The same backbone, with the hash and the hub revision of the copy in use."""
     folder = locate(backbone, home)
-    weights = _weights_in(folder)
-    assert weights is not None
+    weights = weights_in(folder)
     if home and folder == home / backbone.source:
         return Backbone(source=backbone.source, sha256=file_sha256(weights))
     if Path(backbone.source).is_dir():
@@ -47,46 +40,35 @@ def pinned(backbone: Backbone, home: Path | None = None) -> Backbone:
     return Backbone(source=backbone.source, revision=folder.name, sha256=file_sha256(weights))
 
 
-def load_frozen(loader: Any, folder: Path) -> Any:
-    """Load with a transformers class, in float32 and with no gradients."""
-    transformers.utils.logging.disable_progress_bar()
-    try:
-        # With its kernels on, transformers downloads and runs native code when training starts on CUDA.
-        return loader.from_pretrained(folder, dtype="float32", use_kernels=False).requires_grad_(False).eval()
-    except Exception as error:
-        raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
-
-
-def load_language_model(folder: Path) -> tuple[GPT2LMHeadModel, Tokenizer]:
-    model = load_frozen(GPT2LMHeadModel, folder)
-    try:
-        tokenizer = GPT2Tokenizer.from_pretrained(folder)
-    except Exception as error:
-        raise ModelError(f"cannot load the tokenizer in {folder}: {error}") from error
-    if len(tokenizer) < 256:  # With no files, transformers makes an empty tokenizer and says nothing.
-        raise ModelError(f"the language model in {folder} has no tokenizer.json")
-    # Training puts the tokenizer's end token at both ends of a text, and decoding reads its tokens from here.
-    model.config.bos_token_id = model.config.eos_token_id = tokenizer.eos_token_id
-    return model, Tokenizer(tokenizer, model.config.n_positions)
-
-
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _weights_in(folder: Path) -> Path | None:
-    return next((folder / name for name in _WEIGHT_FILES if (folder / name).is_file()), None)
+def weights_in(folder: Path) -> Path:
+    """The file of a backbone's weights."""
+    for name in _WEIGHT_FILES:
+        if (folder / name).is_file():
+            return folder / name
+    raise ModelError(f"the backbone folder {folder} holds neither {' nor '.join(_WEIGHT_FILES)}")
+
+
+def _fetch(backbone: Backbone, offline: bool, name: str) -> str | None:
+    """The path of a file, or None if the cache or the repository does not have it."""
+    try:
+        return hf_hub_download(backbone.source, name, revision=backbone.revision, local_files_only=offline)
+    except EntryNotFoundError as error:
+        if offline or isinstance(error, RemoteEntryNotFoundError):
+            return None
+        raise
 
 
 def _from_hub(backbone: Backbone) -> Path:
     """The cache is asked first. Files are fetched one by one, since some mirrors cannot list a repository."""
-    cause = "no connection, or its files were not found"
+    cause = "its files were not found"
     for offline in (True, False):
-        fetch = partial(transformers.utils.cached_file, backbone.source, revision=backbone.revision)
-        fetch = partial(fetch, local_files_only=offline, _raise_exceptions_for_missing_entries=False)
+        fetch = partial(_fetch, backbone, offline)
         try:
-            validate_repo_id(backbone.source)
             if (config := fetch("config.json")) and any(map(fetch, _WEIGHT_FILES)):
                 is_text = "vocab_size" in json.loads(Path(config).read_bytes())
                 if not is_text or list(filter(fetch, _TEXT_FILES)):

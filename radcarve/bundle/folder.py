@@ -3,22 +3,19 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
 from importlib.metadata import version
-from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import torch
 from pydantic import ValidationError, model_validator
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.torch import save
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from radcarve.bundle.backbones import file_sha256
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.network import Network
+from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
 from radcarve.language.vocabulary import Vocabulary
@@ -69,13 +66,12 @@ def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
         name = _VOCABULARY
         vocabulary = Vocabulary.model_validate(json.loads((folder / name).read_bytes()))
         name = _WEIGHTS
-        weights = _map_weights(folder / name)
+        weights = {_RENAMED.get(key, key): each for key, each in map_weights(folder / name).items()}
     except (ValueError, SafetensorError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise ModelError(f"{folder / name} is damaged: {cause}") from error
 
-    # Initialising layers must not disturb the caller's random numbers.
-    with torch.random.fork_rng(devices=[]), _Uninitialised():
+    with uninitialised():
         network = Network(manifest.config, manifest.calibration, vocabulary, home=folder)
     wanted = network.own_state()
     if manifest.schema_version == 1:  # It raised nothing as "possible".
@@ -108,26 +104,6 @@ def save_bundle(network: Network, folder: Path, name: str, model_version: str, h
         shutil.copytree(network.language_model_folder, own, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
 
-class _Uninitialised(TorchFunctionMode):
-    """Skips the random filling of layers whose weights are about to be replaced, which would take time and memory."""
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__name__", "") in ("kaiming_uniform_", "normal_", "uniform_"):
-            return args[0] if args else kwargs["tensor"]
-        return func(*args, **(kwargs or {}))
-
-
-def _map_weights(path: Path) -> dict[str, Tensor]:
-    """Each part has a mapping of its own, so that its pages are freed as soon as it lets go of them."""
-    with safe_open(path, "pt") as file:
-        keys = sorted(file.keys())
-    weights: dict[str, Tensor] = {}
-    for _, part in groupby(keys, key=lambda key: key.partition(".")[0]):
-        with safe_open(path, "pt") as file:
-            weights |= {_RENAMED.get(key, key): file.get_tensor(key) for key in part}
-    return weights
-
-
 def _digest(folder: Path, name: str) -> bytes:
     try:
         return bytes.fromhex(file_sha256(folder / name))
@@ -150,15 +126,6 @@ def _check_format(folder: Path, manifest: object) -> None:
         raise ModelError(
             f"the model {folder} has format {found}, and this release reads up to {_FORMAT}: upgrade RadCarve"
         )
-
-
-def misfit(found: Mapping[str, Any], wanted: Mapping[str, Tensor]) -> str | None:
-    """The first weight that is missing, unexpected or of another shape."""
-    for key in sorted(found.keys() | wanted.keys()):
-        shapes = [tuple(each[key].shape) if isinstance(each.get(key), Tensor) else "absent" for each in (found, wanted)]
-        if shapes[0] != shapes[1] or key not in wanted:
-            return f"{key} is {shapes[0]}, not {shapes[1]}"
-    return None
 
 
 def _metadata(manifest: BundleManifest) -> dict[str, object]:

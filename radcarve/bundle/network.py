@@ -6,10 +6,10 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from transformers import Dinov2Model, GPT2LMHeadModel
 
-from radcarve.bundle.backbones import load_frozen, load_language_model, locate
+from radcarve.bundle.backbones import locate
 from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.frozen import load_dinov2, load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
@@ -20,6 +20,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder
 from radcarve.models.generator import Generator
+from radcarve.models.gpt2 import Gpt2
 from radcarve.models.planner import Planner
 
 Part = Literal["encoder", "detector", "input_check", "finding_head", "planner", "language_model", "generator"]
@@ -71,7 +72,7 @@ class Network(nn.Module):
 
 
 def build_encoder(config: ModelConfig, home: Path | None) -> Encoder:
-    return Encoder(config.encoder, load_frozen(Dinov2Model, locate(config.encoder.backbone, home)))
+    return Encoder(config.encoder, load_dinov2(locate(config.encoder.backbone, home)))
 
 
 def build_detector(config: ModelConfig, encoder: Encoder) -> Detector:
@@ -92,7 +93,7 @@ def build_planner(config: ModelConfig, encoder: Encoder) -> Planner:
     return Planner(config.planner, encoder.width, config.detector.feature_width, grid**2)
 
 
-def build_generator(config: ModelConfig, encoder: Encoder, language_model: GPT2LMHeadModel) -> Generator:
+def build_generator(config: ModelConfig, encoder: Encoder, language_model: Gpt2) -> Generator:
     return Generator(
         config.generator,
         language_model,

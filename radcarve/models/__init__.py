@@ -1,1 +1,1 @@
-"""The paper's networks and their decoding, and nothing else."""
+"""The paper's networks, their frozen backbones and their decoding, and nothing else."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -35,13 +34,13 @@ def beam_search(
     banned: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
     """Each unit's finished texts, best first. A unit that reaches the limit with none gets its unfinished ones."""
-    model: Any = generator.language_model.config
+    model = generator.language_model
     beams, device = config.beams, condition.tokens.device
-    end, limit = model.eos_token_id, min(config.max_tokens, model.n_positions)
+    end, limit = model.edge, min(config.max_tokens, model.config.n_positions)
     cache = generator.start(condition)
     active = list(range(len(condition.tokens)))
     finished: list[list[Hypothesis]] = [[] for _ in active]
-    tokens = torch.full((len(active) * beams, 1), model.bos_token_id, device=device)
+    tokens = torch.full((len(active) * beams, 1), model.edge, device=device)
     scores = torch.full((len(active), beams), -torch.inf, device=device)
     scores[:, 0] = 0
 

@@ -7,15 +7,21 @@ import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torchvision.models import resnet50
-from torchvision.models.detection._utils import BoxCoder
-from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
-from torchvision.models.detection.image_list import ImageList
-from torchvision.models.detection.rpn import AnchorGenerator, RegionProposalNetwork, RPNHead
-from torchvision.ops import box_iou, roi_align
 
 from radcarve.anatomy.regions import REGIONS
 from radcarve.models.encoder import Features
+from radcarve.models.vision import (
+    AnchorGenerator,
+    BoxCoder,
+    FastRCNNPredictor,
+    ImageList,
+    RegionProposalNetwork,
+    RPNHead,
+    TwoMLPHead,
+    box_iou,
+    resnet50,
+    roi_align,
+)
 from radcarve.record import Record
 
 SAMPLES = 2

@@ -1,14 +1,13 @@
 """The frozen image encoder: a DINOv2, such as Rad-DINO."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from transformers import Dinov2Model
 
 from radcarve.errors import ModelError
+from radcarve.models.dinov2 import Dinov2
 from radcarve.models.pretrained import Backbone
 from radcarve.record import Record
 
@@ -38,11 +37,11 @@ class Features:
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: EncoderConfig, vit: Dinov2Model) -> None:
+    def __init__(self, config: EncoderConfig, vit: Dinov2) -> None:
         super().__init__()
         self.config = config
-        self.vit: Any = vit
-        self.width: int = self.vit.config.hidden_size
+        self.vit = vit
+        self.width = self.vit.config.hidden_size
         self.depth = len(config.extra_layers) + 1
         blocks = self.vit.config.num_hidden_layers
         if any(layer >= blocks for layer in config.extra_layers):
@@ -52,8 +51,8 @@ class Encoder(nn.Module):
     def forward(self, squares: Tensor) -> Features:
         """squares: (B, S, S) in [0, 1]."""
         mean, std = (squares.new_tensor(values)[:, None, None] for values in (self.config.mean, self.config.std))
-        output = self.vit((squares[:, None] - mean) / std, output_hidden_states=bool(self.config.extra_layers))
-        earlier = [self.vit.layernorm(output.hidden_states[layer]) for layer in self.config.extra_layers]
-        tokens = torch.stack([*earlier, output.last_hidden_state], dim=1).float()
+        blocks = (*self.config.extra_layers, self.vit.config.num_hidden_layers)
+        after = self.vit((squares[:, None] - mean) / std, blocks)
+        tokens = torch.stack([after[block] for block in blocks], dim=1).float()
         grid = squares.shape[-1] // self.vit.config.patch_size
         return Features(tokens[:, -1, 0], tokens[:, :, 1:].transpose(2, 3).unflatten(3, (grid, grid)))

@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
-from torchvision.ops import roi_align
 
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
+from radcarve.models.vision import roi_align
 from radcarve.record import Record
 
 

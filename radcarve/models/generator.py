@@ -1,16 +1,17 @@
 """The generator, which writes one unit's text from its members' tokens, through gated cross-attention."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from functools import partial
+from typing import cast
 
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
-from transformers import GPT2LMHeadModel
 
 from radcarve.models.cache import Cache, attend_in_step
 from radcarve.models.condition import Condition, Conditioner
+from radcarve.models.gpt2 import Gpt2
 from radcarve.models.layers import Attention, feed_forward
 from radcarve.models.pretrained import Backbone
 from radcarve.record import Record
@@ -56,7 +57,7 @@ class Generator(nn.Module):
     def __init__(
         self,
         config: GeneratorConfig,
-        language_model: GPT2LMHeadModel,
+        language_model: Gpt2,
         encoder_width: int,
         cells: int,
         detector_width: int,
@@ -80,11 +81,6 @@ class Generator(nn.Module):
         self.attend_in_step = attend_in_step
         """The runtime may put its own here."""
 
-    def train(self, mode: bool = True) -> "Generator":
-        super().train(mode)
-        self.language_model.eval()
-        return self
-
     def start(self, condition: Condition) -> Cache:
         layers = cast(Mapping[str, GatedCrossAttention], self.cross)
         keys_values = {name: layer.attention.project_keys_values(condition.tokens) for name, layer in layers.items()}
@@ -92,17 +88,15 @@ class Generator(nn.Module):
 
     def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
         """(U * K, T) tokens to final states (U * K, T, W). Give whole texts once, or one token at a time."""
-        gpt: Any = self.language_model.transformer
-        positions = torch.arange(cache.length, cache.length + tokens.shape[1], device=tokens.device)
-        x = gpt.wte(tokens) + gpt.wpe(positions)
-        if tokens.shape[1] == 1:
+        gpt, in_step = self.language_model, tokens.shape[1] == 1
+        x = gpt.embed(tokens, cache.length)
+        if in_step:
             cache.begin_step(len(tokens))
         for index, block in enumerate(gpt.h):
             if (name := str(index)) in self.cross:
                 by_unit = x.reshape(len(cache.visible), -1, x.shape[-1])
                 x = self.cross[name](by_unit, cache.condition[name], cache.visible).reshape(x.shape)
-            x = x + self._self_attention(block, index, x, cache)
-            x = x + block.mlp(block.ln_2(x))
+            x = block(x, partial(self._attend_to_past, index, cache) if in_step else None)
         cache.length += tokens.shape[1]
         return gpt.ln_f(x)
 
@@ -116,11 +110,5 @@ class Generator(nn.Module):
         losses = F.cross_entropy(self.logits(states[scored]).float(), tokens[:, 1:][scored], reduction="none")
         return losses.new_zeros(scored.shape).masked_scatter(scored, -losses)
 
-    def _self_attention(self, block: Any, index: int, x: Tensor, cache: Cache) -> Tensor:
-        projected = block.attn.c_attn(block.ln_1(x))
-        if x.shape[1] == 1:
-            past = cache.past(index, self.heads, projected)
-            return block.attn.c_proj(self.attend_in_step(projected, past, cache.ancestry))
-        queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
-        return block.attn.c_proj(mixed.transpose(1, 2).reshape(x.shape))
+    def _attend_to_past(self, block: int, cache: Cache, projected: Tensor) -> Tensor:
+        return self.attend_in_step(projected, cache.past(block, self.heads, projected), cache.ancestry)

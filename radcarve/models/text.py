@@ -3,26 +3,28 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import tokenizers
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import GPT2Tokenizer
 
 
 class Tokenizer:
-    def __init__(self, tokenizer: GPT2Tokenizer, limit: int) -> None:
-        self._tokenizer, self._limit = tokenizer, limit
+    def __init__(self, tokenizer: tokenizers.Tokenizer, edge: int, limit: int) -> None:
+        """`edge` is the token that starts and ends a text, and `limit` the most tokens that the model reads."""
+        self._tokenizer, self._edge, self._limit = tokenizer, edge, limit
 
     def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """(N, T) tokens between a start and an end token, and (N,) lengths. A text that is too long is cut."""
-        edge = self._tokenizer.eos_token_id
+        # A text that spells the end token's name is still text. Pickling forgets this setting.
+        self._tokenizer.encode_special_tokens = True
         # The leading space gives a sentence the same tokens wherever it stands.
-        encoded = self._tokenizer([f" {text}" for text in texts], split_special_tokens=True, verbose=False)
-        rows = [torch.tensor([edge, *tokens, edge][: self._limit]) for tokens in encoded["input_ids"]]
-        return pad_sequence(rows, batch_first=True, padding_value=edge), torch.tensor([len(row) for row in rows])
+        encoded = (self._tokenizer.encode(f" {text}", add_special_tokens=False).ids for text in texts)
+        rows = [torch.tensor([self._edge, *tokens, self._edge][: self._limit]) for tokens in encoded]
+        return pad_sequence(rows, batch_first=True, padding_value=self._edge), torch.tensor([len(row) for row in rows])
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return " ".join(str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)).split())
+        return " ".join(self._tokenizer.decode(list(tokens), skip_special_tokens=False).split())
 
     @cached_property
     def redactions(self) -> list[int]:

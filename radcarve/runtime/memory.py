@@ -16,7 +16,7 @@ def copy_to_device(part: nn.Module, device: torch.device) -> None:
 
 def discard(weight: Tensor) -> None:
     """Free the pages of a weight that nothing will read again, though others keep its file mapped."""
-    if sys.platform == "linux" and weight.is_contiguous():
+    if sys.platform == "linux" and (weight.is_contiguous() or weight.mT.is_contiguous()):
         start = weight.data_ptr() + -weight.data_ptr() % mmap.PAGESIZE
         pages = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE
         if pages > 0:

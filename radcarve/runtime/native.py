@@ -60,15 +60,13 @@ class NativeGelu(nn.Module):
         return torch.from_numpy(y)
 
 
-def attend(
-    _: nn.Module, query: Tensor, key: Tensor, value: Tensor, __: None, *, scaling: float, rounded: bool, **___: object
-) -> tuple[Tensor, None]:
-    """For transformers' AttentionInterface: (B, heads, T, D) to (B, T, heads, D), with no mask. `rounded` is int16."""
-    inputs = [_array(each.transpose(1, 2)) for each in (query, key, value)]
+def attend(query: Tensor, key: Tensor, value: Tensor, rounded: bool) -> Tensor:
+    """Stands in for the function of that name in radcarve/models/dinov2.py. `rounded` is int16."""
+    inputs = [_array(each) for each in (query, key, value)]
     mixed = np.empty_like(inputs[0])
     for arrays in zip(*inputs, mixed, strict=True):
-        kernels.attention(*arrays, torch.get_num_threads(), mixed.shape[1:], scaling, rounded)
-    return torch.from_numpy(mixed), None
+        kernels.attention(*arrays, torch.get_num_threads(), mixed.shape[1:], query.shape[-1] ** -0.5, rounded)
+    return torch.from_numpy(mixed)
 
 
 def attend_in_step(projected: Tensor, past: Tensor, ancestry: Tensor) -> Tensor:

@@ -8,9 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from transformers import AttentionInterface
-from transformers.activations import GELUActivation, NewGELUActivation
-from transformers.pytorch_utils import Conv1D
 
 from radcarve.bundle.network import Network
 from radcarve.models.detector import Detector
@@ -63,9 +60,7 @@ def optimise_encoder(encoder: Encoder, engine: Engine) -> None:
     _replace_gelu(encoder, engine)
     config = encoder.vit.config
     if engine.native and config.hidden_size <= WIDEST_HEAD * config.num_attention_heads:
-        name = f"radcarve_{engine.arithmetic}"
-        AttentionInterface.register(name, partial(attend, rounded=engine.arithmetic == "int8"))
-        encoder.vit.set_attn_implementation(name)
+        encoder.vit.attend = partial(attend, rounded=engine.arithmetic == "int8")
 
 
 def _optimise_detector(detector: Detector, engine: Engine) -> None:
@@ -87,11 +82,11 @@ def _optimise_detector(detector: Detector, engine: Engine) -> None:
     detector.to(memory_format=torch.channels_last)
 
 
-def _linear_layers(part: nn.Module) -> dict[str, nn.Linear | Conv1D]:
+def _linear_layers(part: nn.Module) -> dict[str, nn.Linear]:
     return {
         name: layer
         for name, layer in part.named_modules()
-        if isinstance(layer, nn.Linear | Conv1D) and layer.weight.numel() >= _SMALL
+        if isinstance(layer, nn.Linear) and layer.weight.numel() >= _SMALL
     }
 
 
@@ -101,18 +96,19 @@ def _replace_linear(
     if build is None:
         return
     for name, layer in _linear_layers(part).items():
-        weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
         seen = [typical[layer]] if typical and layer in typical else []
-        part.set_submodule(name, build(weight, layer.bias, *seen))
+        part.set_submodule(name, build(layer.weight, layer.bias, *seen))
         # GPT-2's head shares its weight with the embedding.
-        if all(weight.data_ptr() != kept.data_ptr() for kept in part.parameters()):
+        if all(layer.weight.data_ptr() != kept.data_ptr() for kept in part.parameters()):
             discard(layer.weight)
 
 
 def _replace_gelu(part: nn.Module, engine: Engine) -> None:
     """The tanh form is within 0.0005 of the other, which is far less than int8 rounds away."""
     for name, layer in list(part.named_modules()):
-        if isinstance(layer, NewGELUActivation):
-            part.set_submodule(name, NativeGelu() if engine.native else nn.GELU("tanh"))
-        elif isinstance(layer, nn.GELU | GELUActivation) and engine.native and engine.arithmetic == "int8":
+        if (
+            engine.native
+            and isinstance(layer, nn.GELU)
+            and (layer.approximate == "tanh" or engine.arithmetic == "int8")
+        ):
             part.set_submodule(name, NativeGelu())

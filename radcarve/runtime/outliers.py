@@ -6,13 +6,13 @@ them, so no data is needed.
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from radcarve.models.condition import Condition
 from radcarve.models.generator import Generator
+from radcarve.models.gpt2 import Gpt2
 
 _TOKENS = 48
 
@@ -30,8 +30,8 @@ def typical_inputs(layers: Iterable[nn.Module], calibrate: Callable[[], object])
     return {layer: rows for layer, rows in inputs.items() if len(rows) > 1}
 
 
-def calibrate_language_model(model: Any) -> None:
-    model(_text(model), use_cache=False)
+def calibrate_language_model(model: Gpt2) -> None:
+    model(_text(model))
 
 
 def calibrate_generator(generator: Generator) -> None:
@@ -40,9 +40,9 @@ def calibrate_generator(generator: Generator) -> None:
     generator(_text(model), generator.start(Condition(tokens, torch.ones(1, 4, dtype=torch.bool))))
 
 
-def _text(model: Any) -> Tensor:
+def _text(model: Gpt2) -> Tensor:
     tokens = torch.randint(model.config.vocab_size, (1, min(_TOKENS, model.config.n_positions)), generator=_random())
-    tokens[0, 0] = model.config.bos_token_id
+    tokens[0, 0] = model.edge
     return tokens
 
 

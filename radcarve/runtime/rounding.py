@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from scipy.linalg import hadamard
 from torch import Tensor
 
 BLOCK = 64
@@ -80,6 +79,8 @@ def in_parts(x: Tensor) -> tuple[Tensor, ...]:
 
 @cache
 def _turn() -> Tensor:
+    from scipy.linalg import hadamard  # Here, since the exact precision never needs it.
+
     return torch.from_numpy(hadamard(BLOCK)).float()
 
 

@@ -11,8 +11,9 @@ import torch
 from torch import nn
 
 from radcarve.bundle import network as parts
-from radcarve.bundle.backbones import load_language_model, locate, pinned
+from radcarve.bundle.backbones import locate, pinned
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
+from radcarve.bundle.frozen import load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import Calibration

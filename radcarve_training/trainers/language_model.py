@@ -82,7 +82,7 @@ def train_language_model(
 ) -> None:
     torch.manual_seed(seed)
     model, vocabulary = new_language_model(train, settings)
-    tokenizer = Tokenizer(vocabulary, settings.positions)
+    tokenizer = Tokenizer(vocabulary.backend_tokenizer, vocabulary.eos_token_id, settings.positions)
     model.transformer.to(device)
 
     def losses(texts: Sequence[str]) -> Tensor:

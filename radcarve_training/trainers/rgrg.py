@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from radcarve.bundle.folder import misfit
 from radcarve.bundle.network import owner
+from radcarve.bundle.weights import misfit
 from radcarve.errors import RadCarveError
 from radcarve.models.detector import Detector
 

@@ -99,13 +99,6 @@ def test_the_starter_is_small_and_says_what_it_is_for():
         assert "non-commercial research" in (STARTER / name).read_text(encoding="utf-8")
 
 
-def test_no_backbone_would_fetch_kernels_from_the_hub(bundle, monkeypatch):
-    asked = []
-    monkeypatch.setattr("transformers.PreTrainedModel.set_use_kernels", lambda _, use, *__, **___: asked.append(use))
-    load_bundle(bundle)[0].train()
-    assert asked == [False, False]
-
-
 def test_a_gpu_that_cannot_run_a_kernel_is_passed_over(monkeypatch, caplog):
     def ones(*size, device=None, original=torch.ones, **options):
         if device == "cuda":
@@ -124,5 +117,5 @@ def test_decoding_starts_and_ends_with_the_token_that_training_used(bundle):
     path = bundle / "models/language_model/config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"bos_token_id": 7, "eos_token_id": 8}))
     network = load_bundle(bundle)[0]
-    tokens, config = network.tokenizer.encode(["No."])[0][0], network.generator.language_model.config
-    assert (config.bos_token_id, config.eos_token_id) == (tokens[0], tokens[-1])
+    tokens = network.tokenizer.encode(["No."])[0][0]
+    assert network.generator.language_model.edge == tokens[0] == tokens[-1] == 0

@@ -28,9 +28,7 @@ def set_threads():
 
 
 def attention(queries, keys, values, rounded):
-    return attend(None, queries, keys, values, None, scaling=queries.shape[-1] ** -0.5, rounded=rounded)[0].transpose(
-        1, 2
-    )
+    return attend(*(each.transpose(1, 2) for each in (queries, keys, values)), rounded).transpose(1, 2)
 
 
 def test_the_float_product_at_every_edge_of_a_tile():

@@ -3,6 +3,7 @@ from unittest.mock import Mock
 
 import pytest
 import torch
+from transformers import GPT2Config, GPT2LMHeadModel
 
 import radcarve
 from benchmarks.speed import baseline
@@ -30,6 +31,11 @@ def resnet_bundle(tmp_path_factory):
         for layer in network.detector.backbone.modules():
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.weight.uniform_(0.2, 1), layer.running_mean.normal_(0, 0.1)
+        # Centred, so that no region wins every proposal.
+        heads = network.detector.roi_heads
+        for layer in (heads.box_head.fc6, heads.box_head.fc7, heads.box_predictor.cls_score):
+            layer.weight -= layer.weight.mean(dim=1, keepdim=True)
+            layer.bias.zero_()
     save_bundle(network, folder, "resnet", "0")
     return folder
 
@@ -77,7 +83,13 @@ def test_each_fast_arithmetic_stays_close(resnet_bundle, sample, arithmetic, mon
 def test_beam_search_finds_the_texts_that_transformers_does(seed):
     generator, condition = small_generator(seed)
     config = DecodingConfig(beams=2, max_tokens=30)
-    ours, theirs = (search(generator, condition, config, [4]) for search in (beam_search, baseline.generate))
+    ours, model = beam_search(generator, condition, config, [4]), generator.language_model
+    plain = GPT2LMHeadModel(GPT2Config(**model.config.model_dump(), bos_token_id=0, eos_token_id=0)).eval()
+    weights = {key: each.T if ".c_" in key and each.ndim > 1 else each for key, each in model.state_dict().items()}
+    plain.lm_head.weight.copy_(weights.pop("lm_head.weight"))
+    plain.transformer.load_state_dict(weights)
+    generator.language_model = plain
+    theirs = baseline.generate(generator, condition, config, [4])
     ended = [unit for unit, found in enumerate(theirs) if len(found[0].tokens) < 30]
     assert ended and [ours[unit][0].tokens for unit in ended] == [theirs[unit][0].tokens for unit in ended]
 
