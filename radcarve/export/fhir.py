@@ -118,8 +118,9 @@ def _device(message: Message) -> Json:
 
 
 def _entry(message: Message, purpose: str, resource: Json) -> Json:
-    urn = message.id(purpose).urn
-    return _created_once(urn, {"system": _URI, "value": urn}, resource)
+    # Not the fullUrl's own text, which a server may replace wherever it stands, and then never match again.
+    own = message.id(purpose)
+    return _created_once(own.urn, {"system": _URI, "value": f"urn:oid:2.25.{own.int}"}, resource)
 
 
 def _created_once(urn: str, identifier: Json, resource: Json) -> Json:

@@ -100,6 +100,7 @@ def test_the_bundle(radiograph):
     assert written.bundle["type"] == "transaction"
     for entry in entries:
         [identifier] = entry["resource"]["identifier"]
+        assert identifier["value"] != entry["fullUrl"]
         assert entry["request"]["ifNoneExist"] == f"identifier={identifier['system']}|{identifier['value']}"
 
 
