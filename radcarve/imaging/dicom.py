@@ -134,7 +134,6 @@ class _Metered:
         self.seek, self.tell = stream.seek, stream.tell
 
     def read(self, length: int = -1) -> bytes:
-        """The image in a DICOM stream. `file_hash` gives its id when it has no SOPInstanceUID."""
         start = self.tell()
         self._end = self._size if length < 0 else min(start + length, self._size)
         self._reads += 1

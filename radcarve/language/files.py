@@ -11,7 +11,7 @@ from radcarve.errors import RadCarveError
 from radcarve.files import read_text
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Reads every scalar as text, since YAML would turn the cue "no" into False, and refuses a repeated key."""
 
     yaml_implicit_resolvers = {
