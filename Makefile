@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# CPU=1 takes PyTorch's build without CUDA, for the venv and for the MAP. TORCH_INDEX can name a mirror of its index.
+TORCH_INDEX ?= $(if $(CPU),https://download.pytorch.org/whl/cpu)
+
 KERNELS := setup.py $(wildcard radcarve/runtime/kernels/*.[ch])
 
 .PHONY: install lint test starter
@@ -20,6 +23,7 @@ $(BIN)/python: | check-platform
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml $(KERNELS) | $(BIN)/python
+	$(if $(TORCH_INDEX),$(BIN)/pip install --index-url "$(TORCH_INDEX)" $(shell grep -oE '"torch(vision)?>[^"]*"' pyproject.toml))
 	$(BIN)/pip install --editable '.[demo]'
 	touch $@
 
@@ -74,7 +78,8 @@ demo: check-sdk $(VENV)/.installed $(DEMO)/input/RG1_J2KR.dcm
 .PHONY: map test-map
 map: $(VENV)/.installed
 	$(BIN)/python -m monai_app.map $(if $(MODEL),--model "$(MODEL)") $(if $(BASE),--base "$(BASE)") \
-		$(if $(TAG),--tag "$(TAG)") $(if $(ENGINE),--engine $(ENGINE)) -- $(MAP_OPTIONS)
+		$(if $(TAG),--tag "$(TAG)") $(if $(ENGINE),--engine $(ENGINE)) \
+		-- $(if $(TORCH_INDEX),--build-arg "TORCH_INDEX=$(TORCH_INDEX)") $(MAP_OPTIONS)
 
 test-map: $(VENV)/.installed-dev
 	$(BIN)/pytest --capture=no tests/monai_app/map/image_check.py

@@ -24,7 +24,7 @@ from radcarve.runtime import native
 _log = logging.getLogger(__name__)
 CHECKOUT = Path(__file__).resolve().parents[2]
 _PACKAGES = ("radcarve", "radcarve_ops", "monai_app")
-_PINNED = ("torch", "torchvision", "transformers")
+_PINNED = ("torch", "torchvision", "tokenizers")
 """These run the model, so the image gets the releases that it was tried with."""
 _MODEL_FOLDER = "radcarve"
 _MARKER = ".radcarve-map-context"
@@ -87,7 +87,7 @@ def _stage_application(app: Path, requirements: list[str]) -> None:
     for package in _PACKAGES:
         shutil.copytree(CHECKOUT / package, app / package, ignore=ignore)
     shutil.copyfile(CHECKOUT / "monai_app" / "__main__.py", app / "__main__.py")
-    # Without the local part, such as +cpu, so that the image gets the CUDA build.
+    # Without the local part, such as +cpu, so that the build is the chosen index's.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in _PINNED]
     (app / "requirements.txt").write_text("".join(f"{requirement}\n" for requirement in (*requirements, *pins)))
 
