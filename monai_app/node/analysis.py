@@ -3,18 +3,25 @@
 import itertools
 import logging
 import threading
+from collections.abc import Collection
+from contextlib import suppress
 
-from monai_app.node.analyst import Analyst
+from pydicom import Dataset
+
+from monai_app.node.analyst import Analyst, Draft
 from monai_app.node.config import NodeConfig
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
+from monai_app.node.records import Records
 from monai_app.node.spool import Fingerprint, QueuedImage, Spool
 from monai_app.node.worker import Stopping, Worker, WorkerDied, WorkerLost
 from radcarve.batch.layout import NOT_ANALYSED
 from radcarve.errors import InputRejected, ModelError, RadCarveError
-from radcarve.export import dicom
+from radcarve.export import dicom, formats
+from radcarve.export.settings import ROLES
 from radcarve.export.source import derive_uid
 from radcarve.imaging.dicom import read_header
+from radcarve.reporting.audit_record import AuditRecord
 from radcarve.reporting.report import ModelInfo
 
 MAX_ATTEMPTS = 3
@@ -29,11 +36,20 @@ _log = logging.getLogger(__name__)
 
 class Analysis:
     def __init__(
-        self, config: NodeConfig, spool: Spool, metrics: Metrics, stopping: threading.Event, analyst: type[Analyst]
+        self,
+        config: NodeConfig,
+        spool: Spool,
+        records: Records,
+        metrics: Metrics,
+        stopping: threading.Event,
+        analyst: type[Analyst],
     ) -> None:
-        self._config, self._spool, self._metrics = config, spool, metrics
+        self._config, self._spool, self._records, self._metrics = config, spool, records, metrics
         self._stopping, self._analyst = stopping, analyst
         self._worker: Worker | None = None
+        # Shadow mode makes each destination's messages too, so that they can be checked before going live.
+        self._messages = {role for to in config.routes.values() for role in to.carries if role in formats.MESSAGES}
+        self._report_roles = {"json", *ROLES, *self._messages, *(("html",) if config.shadow else ())}
 
     @property
     def model_loaded(self) -> bool:
@@ -99,58 +115,102 @@ class Analysis:
         return worker, model
 
     def _analyse(self, job: QueuedImage, worker: Worker) -> None:
-        timeout = self._config.model.timeout_seconds
         try:
-            fingerprint = worker.call("open", self._spool.image(job.id), timeout=timeout)
-            withheld = self._spool.withheld(fingerprint)
-            # A resend is no duplicate when results.send has gained a kind of result since.
-            if withheld is not None and (self._config.shadow or withheld.isdisjoint(self._config.results.send)):
-                self._record_outcome(job, "duplicate")
+            fingerprint = worker.call("open", self._spool.image(job.id), timeout=self._config.model.timeout_seconds)
+            owed = self._owed(fingerprint, self._report_roles)
+            if not owed and self._spool.knows(fingerprint):
+                self._spool.finish(job.id)
+                self._note(job, "duplicate")
             elif self._spool.clashes(fingerprint):
                 self._reject(job, _CLASH)
             else:
-                files = worker.call("report", timeout=timeout)
-                if withheld:
-                    files = {role: files[role] for role in files if role in withheld}
-                self._record_outcome(job, "reported", results=(files, fingerprint))
+                self._report(job, worker, fingerprint, owed)
         except InputRejected as rejection:
             self._reject(job, rejection)
         except RadCarveError as error:
             self._reject(job, InputRejected("model-error", str(error), failed=True))
 
-    def _reject(self, job: QueuedImage, rejection: InputRejected) -> None:
-        outcome = "failed" if rejection.failed else "skipped"
-        if not rejection.failed and rejection.reason not in self._config.results.explain_skips:
-            self._record_outcome(job, outcome, rejection)
-            return
-        try:
-            with self._spool.image(job.id).open("rb") as stream:
-                header = read_header(stream)
-            document = dicom.not_analysed(header, rejection, self._model, self._config.results.export_settings())
-            files = {NOT_ANALYSED: dicom.encode(document)}
-        except Exception as error:
-            if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
-                raise
-            _log.error('%s: cannot write the "not analysed" SR: %s', job.id, describe(error))
-            self._record_outcome(job, "failed-without-sr", rejection)
-            return
-        fingerprint = Fingerprint(derive_uid(document.SOPInstanceUID, self._config.shadow))
-        if self._spool.withheld(fingerprint) is not None:
-            self._record_outcome(job, "duplicate")
-        else:
-            self._record_outcome(job, outcome, rejection, (files, fingerprint))
+    def _report(self, job: QueuedImage, worker: Worker, fingerprint: Fingerprint, owed: dict[str, list[str]]) -> None:
+        timeout = self._config.model.timeout_seconds
+        study = worker.call("report", timeout=timeout)
+        draft: Draft = worker.call(
+            "render", self._report_roles, self._spool.frontals(study), job.received, timeout=timeout
+        )
+        self._spool.set_frontal(job.id, study, draft.frontal)
+        self._store(job, draft.files, fingerprint, owed, draft.record)
+        self._note(job, "reported")
 
-    def _record_outcome(
+    def _reject(self, job: QueuedImage, rejection: InputRejected) -> None:
+        outcome, header = "failed" if rejection.failed else "skipped", self._header(job)
+        record = AuditRecord.of_refusal(header, rejection, self._model, job.received)
+        if rejection.failed or rejection.reason in self._config.results.explain_skips:
+            if results := self._explain(job, header, rejection):
+                files, fingerprint = results
+                owed = self._owed(fingerprint, files)
+                if not owed and self._spool.knows(fingerprint):
+                    self._spool.finish(job.id)
+                    self._note(job, "duplicate")
+                else:
+                    self._store(job, files, fingerprint, owed, record)
+                    self._note(job, outcome, rejection)
+                return
+            outcome = "failed-without-sr"
+        if record:
+            self._records.keep(job.id, record)
+        self._spool.finish(job.id)
+        self._note(job, outcome, rejection)
+
+    def _header(self, job: QueuedImage) -> Dataset | None:
+        """None when the file has been deleted or damaged since it was received."""
+        with suppress(FileNotFoundError, InputRejected), self._spool.image(job.id).open("rb") as stream:
+            return read_header(stream)
+        return None
+
+    def _explain(
+        self, job: QueuedImage, header: Dataset | None, rejection: InputRejected
+    ) -> tuple[dict[str, bytes], Fingerprint] | None:
+        """The "not analysed" results, so that silence is never read as normal. None when they cannot be made."""
+        cause = "the image is missing from the queue folder, or damaged"
+        if header is not None:
+            try:
+                settings = self._config.results.export_settings()
+                document = dicom.not_analysed(header, rejection, self._model, settings)
+                files = formats.render_not_analysed(header, rejection, self._model, self._messages, settings)
+                files[NOT_ANALYSED] = dicom.encode(document)
+                return files, Fingerprint(derive_uid(document.SOPInstanceUID, self._config.shadow))
+            except Exception as error:
+                cause = describe(error)
+        _log.error('%s: cannot write the "not analysed" result: %s', job.id, cause)
+        return None
+
+    def _owed(self, fingerprint: Fingerprint, roles: Collection[str]) -> dict[str, list[str]]:
+        """What each destination lacks of these results, for those that want some of it.
+
+        So a resend is no duplicate when a destination, or a kind of result in `results.send`, has been added since.
+        """
+        owed = {}
+        for name, to in () if self._config.shadow else self._config.routes.items():
+            lacking = self._spool.outbox(name).lacks(
+                fingerprint.results, [role for role in to.carries if role in roles]
+            )
+            if set(lacking) & set(self._config.roles_for(to)):
+                owed[name] = lacking
+        return owed
+
+    def _store(
         self,
         job: QueuedImage,
-        outcome: str,
-        rejection: InputRejected | None = None,
-        results: tuple[dict[str, bytes], Fingerprint] | None = None,
+        files: dict[str, bytes],
+        fingerprint: Fingerprint,
+        owed: dict[str, list[str]],
+        record: AuditRecord | None,
     ) -> None:
-        if results:
-            self._spool.store_results(job.id, *results, self._config.shadow)
-        else:
-            self._spool.finish(job.id)
+        # The record goes first. If the node dies in between, the job is done again and the record replaced.
+        if record and not self._spool.knows(fingerprint):
+            self._records.keep(job.id, record)
+        self._spool.store_results(job.id, files, fingerprint, owed)
+
+    def _note(self, job: QueuedImage, outcome: str, rejection: InputRejected | None = None) -> None:
         self._metrics.images.labels(outcome, rejection.reason if rejection else "").inc()
         level = logging.WARNING if rejection and rejection.failed else logging.INFO
         _log.log(level, "%s: %s%s", job.id, outcome, f" ({rejection})" if rejection else "")

@@ -5,6 +5,8 @@ import threading
 import traceback
 import warnings
 
+import hl7.util
+
 from radcarve.privacy import silence_dicom_libraries
 
 # They log UIDs, whole data sets, and whatever a peer answers.
@@ -20,6 +22,8 @@ def set_up() -> None:
     for library in _TALKATIVE:
         warnings.filterwarnings("ignore", module=rf"{library}(\.|$)")
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    # It logs a field that it cannot unescape, and names its logger after its file.
+    hl7.util.logger.disabled = True
     threading.excepthook = lambda hook: _log.error("a thread ended: %s", describe(hook.exc_value))
 
 

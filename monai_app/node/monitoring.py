@@ -6,18 +6,37 @@ from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
+from typing import Literal
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from monai_app.node.config import Monitoring
+from radcarve.record import Record
+
+DestinationState = Literal["ok", "failing", "missing", "shadow"]
+
+
+class DestinationHealth(Record):
+    """One destination, as /health shows it."""
+
+    state: DestinationState
+    waiting: int
+    """Images whose results it has yet to confirm."""
+
+
+class Health(Record):
+    """The answer at /health."""
+
+    problems: tuple[str, ...]
+    destinations: dict[str, DestinationHealth]
 
 
 class MonitoringServer(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
 
-    def __init__(self, settings: Monitoring, registry: CollectorRegistry, problems: Callable[[], list[str]]) -> None:
+    def __init__(self, settings: Monitoring, registry: CollectorRegistry, health: Callable[[], Health]) -> None:
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        self.registry, self.problems = registry, problems
+        self.registry, self.health = registry, health
         super().__init__((settings.host, settings.port), _Handler)
 
 
@@ -30,9 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
         if path == "/metrics":
             self._answer(HTTPStatus.OK, CONTENT_TYPE_LATEST, generate_latest(self.server.registry))
         elif path == "/health":
-            problems = self.server.problems()
-            body = json.dumps({"schema_version": 1, "healthy": not problems, "problems": problems})
-            status = HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK
+            health = self.server.health()
+            body = json.dumps({"schema_version": 1, "healthy": not health.problems, **health.model_dump()})
+            status = HTTPStatus.SERVICE_UNAVAILABLE if health.problems else HTTPStatus.OK
             self._answer(status, "application/json", f"{body}\n".encode())
         else:
             self._answer(HTTPStatus.NOT_FOUND, "text/plain", b"Try /health or /metrics.\n")

@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from socketserver import BaseServer
 from typing import Self, TypeVar
 
@@ -13,8 +15,9 @@ from monai_app.node.config import Listen, Monitoring, NodeConfig
 from monai_app.node.delivery import Delivery
 from monai_app.node.logs import describe
 from monai_app.node.metrics import Metrics
-from monai_app.node.monitoring import MonitoringServer
+from monai_app.node.monitoring import DestinationHealth, DestinationState, Health, MonitoringServer
 from monai_app.node.receiver import Receiver
+from monai_app.node.records import Records
 from monai_app.node.spool import Spool
 from monai_app.node.worker import Stopping
 from radcarve.errors import ModelError, RadCarveError
@@ -23,6 +26,7 @@ Server = TypeVar("Server", bound=BaseServer)
 
 _IDLE_SECONDS = 0.2
 _PURGE_SECONDS = 2
+_EXPIRY_SECONDS = 600
 _FAULT_SECONDS = 5
 _GRACE_SECONDS = 10
 _log = logging.getLogger(__name__)
@@ -34,9 +38,9 @@ class Node:
     def __init__(self, config: NodeConfig, analyst: type[Analyst] = Analyst) -> None:
         self._config, self._analyst = config, analyst
         self._stopping = threading.Event()
-        self._faults: dict[str, bool] = {}
+        self._faults: dict[str, str | None] = {}
         self._fatal: ModelError | None = None
-        self._delivery: Delivery | None = None
+        self._deliveries: dict[str, Delivery] = {}
 
     def __enter__(self) -> Self:
         config, listen = self._config, self._config.listen
@@ -44,18 +48,17 @@ class Node:
             self._spool = spool = Spool(config.queue)
             stack.callback(spool.close)
             metrics = Metrics(spool)
-            self._analysis = Analysis(config, spool, metrics, self._stopping, self._analyst)
+            records = Records(config.queue)
+            metrics.registry.register(records)
+            self._analysis = Analysis(config, spool, records, metrics, self._stopping, self._analyst)
             stack.callback(self._analysis.close)
-            self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS)
-            self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS)
-            if config.destination and not config.shadow:
-                self._delivery = Delivery(config, config.destination, spool, metrics)
-                stack.callback(self._delivery.close, _GRACE_SECONDS)
-                self._repeat(stack, "delivery", self._delivery.step, _IDLE_SECONDS)
+            self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS, problem="analysis-error")
+            self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS, problem="purge-error")
+            self._repeat(stack, "records", records.expire, _EXPIRY_SECONDS, problem="purge-error")
+            if not config.shadow:
+                self._start_deliveries(stack, metrics)
             self._receiver = _serve(stack, listen, lambda: Receiver(listen, spool, metrics))
-            _serve(
-                stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics.registry, self.problems)
-            )
+            _serve(stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics.registry, self.health))
             self._stack = stack.pop_all()
         mode = ", in shadow mode" if config.shadow else ""
         waiting = spool.count("received") + spool.count("ready")
@@ -75,25 +78,59 @@ class Node:
         if self._stopping.wait(seconds) and self._fatal:
             raise self._fatal
 
-    def problems(self) -> list[str]:
-        """The codes that /health gives."""
+    def health(self) -> Health:
+        """What /health gives."""
+        destinations = {
+            name: DestinationHealth(state=self._state_of(name), waiting=self._spool.outbox(name).count())
+            for name in (*self._config.routes, *self._missing_destinations())
+        }
+        states = {each.state for each in destinations.values()}
         found = {
             "model-loading": not self._analysis.model_loaded,
             "write-failed": self._receiver.cannot_write,
             "senders-refused": self._receiver.refused_lately,
-            "delivery-failing": self._delivery is not None and self._delivery.failing,
-            **{f"{name}-error": failed for name, failed in self._faults.items()},
+            "delivery-failing": "failing" in states,
+            "destination-missing": "missing" in states,
         }
-        shortage = self._spool.shortage()
-        return [name for name, present in found.items() if present] + ([shortage] if shortage else [])
+        problems = [*(name for name in found if found[name]), *self._faults.values(), self._spool.shortage()]
+        return Health(problems=tuple(dict.fromkeys(filter(None, problems))), destinations=destinations)
 
-    def _repeat(self, stack: ExitStack, name: str, step: Callable[[], bool | None], idle: float) -> None:
-        """Run `step` in a thread until the node stops, pausing whenever it finds nothing to do."""
+    def _state_of(self, destination: str) -> DestinationState:
+        if destination in self._deliveries:
+            return "failing" if self._deliveries[destination].failing else "ok"
+        return "shadow" if self._config.shadow else "missing"
+
+    def _missing_destinations(self) -> list[str]:
+        """Those that the queue owes results to, and the config does not name."""
+        return sorted(self._spool.owed_destinations() - set(self._config.routes))
+
+    def _start_deliveries(self, stack: ExitStack, metrics: Metrics) -> None:
+        self._deliveries = {name: Delivery(self._config, name, self._spool, metrics) for name in self._config.routes}
+        stack.callback(self._close_deliveries)
+        for name, delivery in self._deliveries.items():
+            metrics.watch(delivery.outbox, partial(getattr, delivery, "failing"))
+            self._repeat(stack, f"delivery to {name}", delivery.step, _IDLE_SECONDS, problem="delivery-error")
+        for name in self._missing_destinations():
+            outbox = self._spool.outbox(name)
+            metrics.watch(outbox, lambda: True)
+            advice = f"name it again, or stop the node and run it with --give-up {name}"
+            _log.error("%d images wait for %s, which is not in the config; %s", outbox.count(), name, advice)
+
+    def _close_deliveries(self) -> None:
+        until = time.monotonic() + _GRACE_SECONDS
+        for delivery in self._deliveries.values():
+            delivery.close(until)
+
+    def _repeat(self, stack: ExitStack, name: str, step: Callable[[], bool | None], idle: float, problem: str) -> None:
+        """Run `step` in a thread until the node stops, pausing whenever it finds nothing to do.
+
+        Health has `problem` for as long as the step raises.
+        """
 
         def loop() -> None:
             while not self._stopping.is_set():
                 try:
-                    pause, self._faults[name] = 0 if step() else idle, False
+                    pause, self._faults[name] = 0 if step() else idle, None
                 except Stopping:
                     return
                 except ModelError as error:
@@ -101,11 +138,11 @@ class Node:
                     self._stopping.set()
                     return
                 except Exception as error:
-                    pause, self._faults[name] = _FAULT_SECONDS, True
+                    pause, self._faults[name] = _FAULT_SECONDS, problem
                     _log.error("%s will be tried again after %s", name, describe(error))
                 self._stopping.wait(pause)
 
-        self._faults[name] = False
+        self._faults[name] = None
         thread = threading.Thread(target=loop, name=name, daemon=True)
         thread.start()
         stack.callback(thread.join, _GRACE_SECONDS)

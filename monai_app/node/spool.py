@@ -1,45 +1,32 @@
 """The durable queue: files in one folder, and their states in SQLite.
 
-A job goes from received (its image is on disk) to ready (its results are) to finished. Files are always synced before
-the row that names them, so a process that dies at any point leaves a job in its earlier state, to be done again.
+A job goes from received (its image is on disk) to ready (its results are) to finished (no destination waits for it).
+Files are always synced before the row that names them, so a process that dies at any point leaves a job in its earlier
+state, to be done again.
 """
 
 import errno
-import math
 import secrets
 import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from monai_app.node.config import Queue
+from monai_app.node.database import Database
+from monai_app.node.outbox import Outbox
 from radcarve.batch.layout import FILE_NAMES, NOT_ANALYSED
 from radcarve.errors import RadCarveError
 from radcarve.files import PARTIAL_SUFFIX, write_atomically
+from radcarve.reporting.frontals import Frontal
 
-FORMAT_VERSION = 1
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE jobs (
-    id TEXT PRIMARY KEY,
-    state TEXT NOT NULL DEFAULT 'received',  -- then ready, finished, and purged once its files are deleted
-    received REAL NOT NULL,
-    due REAL NOT NULL,                       -- when to take it next; for a finished job, when it finished
-    attempts INTEGER NOT NULL DEFAULT 0,     -- at the step that it waits for
-    unsent TEXT NOT NULL DEFAULT '',         -- for a finished job, what results.send left out
-    results TEXT, instance TEXT, pixels TEXT
-);
-CREATE INDEX by_state ON jobs (state, due);
-CREATE INDEX by_results ON jobs (results);
-CREATE INDEX by_instance ON jobs (instance);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_STAMP = "%Y%m%dT%H%M%SZ"
 
 Waiting = Literal["received", "ready"]
 Shortage = Literal["queue-full", "disk-full"]
@@ -49,7 +36,14 @@ Shortage = Literal["queue-full", "disk-full"]
 class QueuedImage:
     id: str
     attempts: int
-    unsent: tuple[str, ...]
+
+    @property
+    def received(self) -> datetime:
+        """From the id, so that it is the same after a restart. Now, for a file that someone else has named."""
+        try:
+            return datetime.strptime(self.id.partition("-")[0], _STAMP).replace(tzinfo=UTC)
+        except ValueError:
+            return datetime.now(UTC)
 
 
 @dataclass(frozen=True)
@@ -66,20 +60,27 @@ class Spool:
     """Safe to share between threads. A second process cannot open it."""
 
     def __init__(self, settings: Queue) -> None:
-        self._settings, self._lock, self._admission = settings, threading.Lock(), threading.Lock()
+        self._settings, self._admission = settings, threading.Lock()
         self._folder, self._reserve = settings.folder, settings.min_free_mb * 2**20
-        self._clock_offset = time.time() - time.monotonic()
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._database = _connect(self._folder / "queue.sqlite3")
+            self._database = Database(self._folder / "queue.sqlite3")
+            self._run, self._steady_time = self._database.run, self._database.steady_time
             self._recover()
         except OSError as error:
             raise RadCarveError(f"cannot use the queue folder {self._folder}: {error.strerror}") from None
 
     def close(self) -> None:
         """Let another node open the queue."""
-        with self._lock:
-            self._database.close()
+        self._database.close()
+
+    def outbox(self, destination: str) -> Outbox:
+        """The part of the queue that concerns the destination with this name."""
+        return Outbox(self._database, destination)
+
+    def owed_destinations(self) -> set[str]:
+        """The names of those that some job waits for."""
+        return {name for (name,) in self._run("SELECT DISTINCT destination FROM deliveries WHERE waiting")}
 
     def image(self, job: str) -> Path:
         """Where the job's image is, until it is purged."""
@@ -94,7 +95,7 @@ class Spool:
         with self._admission:
             if shortage := self.shortage(len(image)):
                 return None, shortage
-            job = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(6)}"
+            job = _new_id()
             write_atomically(self.image(job), image)
             try:
                 self._insert(job)
@@ -105,7 +106,10 @@ class Spool:
 
     def shortage(self, incoming: int = 0) -> Shortage | None:
         """Why there is no room for an image of this many bytes, if there is none."""
-        if self.count("received") + self.count("ready") >= self._settings.max_images:
+        # An image that has reached one destination is not counted, or another's outage would in time stop them all.
+        unserved = "SELECT count(*) FROM jobs WHERE state = 'ready' AND NOT EXISTS"
+        unserved += " (SELECT 1 FROM deliveries WHERE job = id AND NOT waiting)"
+        if self.count("received") + self._run(unserved)[0][0] >= self._settings.max_images:
             return "queue-full"
         return "disk-full" if self.free_bytes() - incoming < self._reserve else None
 
@@ -117,10 +121,6 @@ class Spool:
         """How many jobs are in this state."""
         return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
 
-    def count_undeliverable(self) -> int:
-        """How many jobs wait for another try at delivery."""
-        return int(self._run("SELECT count(*) FROM jobs WHERE state = 'ready' AND attempts > 0")[0][0])
-
     def longest_wait(self) -> float:
         """The seconds since the oldest unfinished job was received, or 0 without one."""
         oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
@@ -128,32 +128,40 @@ class Spool:
 
     def next_analysis(self) -> QueuedImage | None:
         """The image that has waited longest."""
-        return self._first("state = 'received' ORDER BY due")
+        rows = self._run("SELECT id, attempts FROM jobs WHERE state = 'received' ORDER BY due LIMIT 1")
+        return QueuedImage(*rows[0]) if rows else None
 
-    def next_delivery(self, in_hand: Collection[str], attempts_below: float = math.inf) -> QueuedImage | None:
-        """Of the jobs that are due, the one that has failed least, and of those the one that has been due longest."""
-        others = f"id NOT IN ({', '.join('?' * len(in_hand))})"
-        is_due = "(attempts = 0 OR (attempts < ? AND due <= ?))"
-        condition = f"state = 'ready' AND {others} AND {is_due} ORDER BY attempts, due"
-        return self._first(condition, *in_hand, attempts_below, self._steady_time())
+    def set_attempts(self, job: str, attempts: int) -> None:
+        """At analysis. Also sends the job to the back of that queue."""
+        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, self._steady_time(), job)
 
-    def set_attempts(self, job: str, attempts: int, delay: float = 0) -> None:
-        """Also sends the job to the back of its queue."""
-        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, self._steady_time() + delay, job)
-
-    def withheld(self, fingerprint: Fingerprint) -> set[str] | None:
-        """The roles that every job with these results finished without sending. None when no job has had them."""
-        rows = self._run("SELECT state, unsent FROM jobs WHERE results = ?", fingerprint.results)
-        left_out = [set() if state == "ready" else set(unsent.split()) for state, unsent in rows]
-        return set.intersection(*left_out) if rows else None
+    def knows(self, fingerprint: Fingerprint) -> bool:
+        """Whether some job has had these results."""
+        return bool(self._run("SELECT 1 FROM jobs WHERE results = ? LIMIT 1", fingerprint.results))
 
     def clashes(self, fingerprint: Fingerprint) -> bool:
         """Whether other pixels were reported under this SOPInstanceUID."""
         query = "SELECT 1 FROM jobs WHERE instance = ? AND pixels != ? LIMIT 1"
         return bool(self._run(query, fingerprint.instance, fingerprint.pixels))
 
-    def store_results(self, job: str, files: Mapping[str, bytes], fingerprint: Fingerprint, shadow: bool) -> None:
-        """In shadow mode this finishes the job, so that going live later sends no old drafts."""
+    def frontals(self, study: str | None) -> list[Frontal]:
+        """Those that have been reported in the study with this hash, the latest report last."""
+        rows = self._run("SELECT frontal FROM jobs WHERE study = ? AND pixels IS NOT NULL ORDER BY rowid", study)
+        return [Frontal.model_validate_json(frontal) for (frontal,) in rows]
+
+    def set_frontal(self, job: str, study: str | None, frontal: Frontal) -> None:
+        """It counts among the study's `frontals` once the job's results are stored."""
+        self._run("UPDATE jobs SET study = ?, frontal = ? WHERE id = ?", study, frontal.model_dump_json(), job)
+
+    def store_results(
+        self, job: str, files: Mapping[str, bytes], fingerprint: Fingerprint, owed: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`owed` has the roles for each destination, by its name.
+
+        With none, as in shadow mode, the files go to the shadow folder and the job is finished, so that going live
+        later sends no old drafts.
+        """
+        shadow = not owed
         # Results pile up in an outage. On a full disk the database could not record their delivery either.
         if self.free_bytes() - sum(map(len, files.values())) < self._reserve / 2:
             raise OSError(errno.ENOSPC, "less than half of min_free_mb would be left")
@@ -162,32 +170,32 @@ class Spool:
                 write_atomically(self.result(job, role, shadow), files[role])
             else:
                 self.result(job, role, shadow).unlink(missing_ok=True)
-        self._run(
-            "UPDATE jobs SET state = ?, due = ?, attempts = 0, unsent = ?, results = ?, instance = ?, pixels = ?"
-            " WHERE id = ?",
-            "finished" if shadow else "ready",
-            time.time() if shadow else self._steady_time(),
-            " ".join(role for role in files if FILE_NAMES[role].endswith(".dcm")),
-            fingerprint.results,
-            fingerprint.instance,
-            fingerprint.pixels,
-            job,
-        )
-        if shadow:
-            self._mark_finished(job)
+        with self._database.transaction():
+            hashes = (fingerprint.results, fingerprint.instance, fingerprint.pixels)
+            self._run("UPDATE jobs SET results = ?, instance = ?, pixels = ? WHERE id = ?", *hashes, job)
+            for destination, roles in owed.items():
+                row = (job, destination, self._steady_time(), " ".join(roles))
+                self._run("INSERT INTO deliveries (job, destination, due, unsent) VALUES (?, ?, ?, ?)", *row)
+            self._settle(job)
 
-    def set_unsent(self, job: str, roles: Sequence[str]) -> None:
-        """Record the roles that are still to be sent, in the order to send them."""
-        self._run("UPDATE jobs SET unsent = ? WHERE id = ?", " ".join(roles), job)
+    def close_delivery(self, job: str, destination: str) -> None:
+        """The destination waits for the job no more. What is still unsent there goes only if the image comes again."""
+        with self._database.transaction():
+            self._close_delivery(job, destination)
 
-    def analyse_again(self, job: str) -> None:
-        """Put a job whose results are lost back in the queue for analysis."""
-        self._run("UPDATE jobs SET state = 'received', attempts = 0, results = NULL WHERE id = ?", job)
+    def analyse_again(self, job: str, destination: str) -> str:
+        """For results that are lost: queue the image as if it had been sent again, and return that new job."""
+        again = _new_id()
+        with suppress(FileNotFoundError):  # The new job then fails, and says so.
+            write_atomically(self.image(again), self.image(job).read_bytes())
+        with self._database.transaction():
+            self._insert(again)
+            self._close_delivery(job, destination)
+        return again
 
     def finish(self, job: str) -> None:
-        """Nothing more is to be done for the job."""
-        self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", time.time(), job)
-        self._mark_finished(job)
+        """For a job that has no results."""
+        self._settle(job)
 
     def purge(self) -> None:
         """Delete finished jobs' files, but for shadow results, once they are old or their room is needed."""
@@ -201,6 +209,18 @@ class Spool:
             self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)
         forgotten = time.time() - self._settings.remember_days * 86400
         self._run("DELETE FROM jobs WHERE state = 'purged' AND due <= ?", forgotten)
+
+    def _close_delivery(self, job: str, destination: str) -> None:
+        self._run("UPDATE deliveries SET waiting = 0 WHERE job = ? AND destination = ?", job, destination)
+        self._settle(job)
+
+    def _settle(self, job: str) -> None:
+        """Set the state of a job that has been analysed."""
+        if self._run("SELECT 1 FROM deliveries WHERE job = ? AND waiting", job):
+            self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
+        else:
+            self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", time.time(), job)
+            self._mark_finished(job)
 
     def _recover(self) -> None:
         for name in ("images", "results", "shadow"):
@@ -218,6 +238,7 @@ class Spool:
         now = self._steady_time()
         waiting = "state IN ('received', 'ready')"
         self._run(f"UPDATE jobs SET received = min(received, ?), due = min(due, ?) WHERE {waiting}", now, now)
+        self._run("UPDATE deliveries SET due = min(due, ?) WHERE waiting", now)
 
     def _insert(self, job: str, state: str = "received") -> None:
         now = self._steady_time()
@@ -231,37 +252,6 @@ class Spool:
         with suppress(OSError):
             self._marker(job).touch()
 
-    def _steady_time(self) -> float:
-        """For waiting jobs: the time as it was at the start, plus what has passed, however the clock is set since."""
-        return self._clock_offset + time.monotonic()
 
-    def _first(self, condition: str, *values: object) -> QueuedImage | None:
-        rows = self._run(f"SELECT id, attempts, unsent FROM jobs WHERE {condition} LIMIT 1", *values)
-        return QueuedImage(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
-
-    def _run(self, statement: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._database.execute(statement, values).fetchall()
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    try:
-        database = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
-        # The exclusive lock is what keeps a second node out, and the system drops it when the process dies.
-        database.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "BEGIN EXCLUSIVE; COMMIT;"
-        )
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version == 0:
-            database.executescript(_SCHEMA)
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise RadCarveError(f"another node is using the queue folder {path.parent}") from None
-        damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        advice = "; move it away, and the node will queue the stored images again" if damaged else ""
-        raise RadCarveError(f"cannot open {path}: {error}{advice}") from None
-    if version > FORMAT_VERSION:
-        database.close()
-        raise RadCarveError(f"{path} has format {version}, and this RadCarve reads up to {FORMAT_VERSION}; upgrade it")
-    return database
+def _new_id() -> str:
+    return f"{time.strftime(_STAMP, time.gmtime())}-{secrets.token_hex(6)}"

@@ -1,15 +1,17 @@
-"""What both protocols share: the ways in which sending an object can fail, and its deadline."""
+"""What the protocols share: the ways in which sending an object can fail, and its deadline."""
 
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
-from pydicom import Dataset
-
-Send = Callable[[Dataset], None]
+Send = Callable[[Any], None]
+"""Takes a result as `read` gives it for the same destination."""
 
 DUPLICATE_INSTANCE = 0x0111
+_TLS_FAILED = "the TLS handshake failed; check both certificates and the host name"
 
 
 class Unavailable(Exception):
@@ -54,3 +56,31 @@ def deadline(seconds: float, connections: list[socket.socket]) -> Iterator[threa
         yield expired
     finally:
         timer.cancel()
+
+
+@contextmanager
+def connecting(address: str) -> Iterator[None]:
+    """Turns a failure to connect, or to agree on TLS, into Unavailable."""
+    try:
+        yield
+    except ssl.SSLError:
+        raise Unavailable(_TLS_FAILED) from None
+    except OSError as error:
+        raise Unavailable(f"cannot connect to {address}: {error.strerror or 'it timed out'}") from None
+
+
+@contextmanager
+def answered_within(seconds: float, connection: socket.socket) -> Iterator[threading.Event]:
+    """A `deadline` for sending one object and reading its answer. A broken connection becomes Unconfirmed."""
+    with deadline(seconds, [connection]) as expired:
+        try:
+            yield expired
+        except (OSError, Unconfirmed) as error:
+            # Under TLS 1.3, a server's refusal of our certificate shows only now.
+            if isinstance(error, ssl.SSLError) and "ALERT" in (getattr(error, "reason", None) or ""):
+                raise Unavailable(_TLS_FAILED) from None
+            if expired.is_set() or isinstance(error, TimeoutError):
+                raise Unconfirmed(f"no whole answer came within {seconds:g} s") from None
+            if isinstance(error, OSError):
+                raise Unconfirmed(f"no usable answer ({type(error).__name__})") from None
+            raise

@@ -13,7 +13,8 @@ from monai_app.node import service
 from monai_app.node.analyst import Analyst
 from radcarve.cli import main
 from radcarve.errors import InputRejected
-from tests.export.reports import MODEL, make_report
+from radcarve.language.vocabulary import load_vocabulary
+from tests.export.reports import MODEL, make_report, with_lesions
 
 
 class ScriptedAnalyst(Analyst):
@@ -23,7 +24,7 @@ class ScriptedAnalyst(Analyst):
         if (order := self._config.queue.folder.parent / "die while loading").exists():
             order.unlink()
             os.kill(os.getpid(), signal.SIGKILL)
-        return MODEL
+        return MODEL, load_vocabulary()
 
     def _draft(self, radiograph):
         match radiograph.header.get("ImageComments"):
@@ -36,6 +37,8 @@ class ScriptedAnalyst(Analyst):
                 time.sleep(600)
             case "raise":
                 raise ValueError(f"cannot handle {radiograph.header.PatientName}")
+            case "lesions":
+                return make_report(radiograph, **with_lesions(radiograph))
             case "lateral":
                 raise InputRejected("lateral-view", "the pixels show a lateral view")
         return make_report(radiograph)

@@ -48,6 +48,12 @@ class StowServer:
         self.port, self.answer, self.seen, self._tls, self._server = free_port(), answer, [], tls, None
         self.settings = {"protocol": "stow-rs", "url": f"http{'s' if tls else ''}://{LOOPBACK}:{self.port}"}
 
+    def read(self, headers, body):
+        [part] = email.message_from_bytes(
+            f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode() + body
+        ).get_payload()
+        return dcmread(io.BytesIO(part.get_payload(decode=True)))
+
     def start(self):
         server = self
 
@@ -57,10 +63,8 @@ class StowServer:
                 length = int(self.headers["Content-Length"])
                 if len(body := self.rfile.read(length)) < length:
                     return
-                heading = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
-                [part] = email.message_from_bytes(heading + body).get_payload()
                 with suppress(OSError):
-                    for piece in server.answer(dcmread(io.BytesIO(part.get_payload(decode=True)))):
+                    for piece in server.answer(server.read(self.headers, body)):
                         self.wfile.write(piece)
 
         self._server = ThreadingHTTPServer((LOOPBACK, self.port), Handler)

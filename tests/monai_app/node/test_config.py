@@ -10,6 +10,7 @@ from tests.conftest import ROOT
 
 EXAMPLE = (ROOT / "examples" / "node.yaml").read_text()
 SMALLEST = "schema_version: 1\nqueue: {folder: q}\nshadow: yes\n"
+RIS = "{protocol: mllp, host: ris, port: 2575}"
 
 
 @pytest.fixture
@@ -59,6 +60,14 @@ def test_yaml_does_not_reinterpret_titles_or_empty_sections(read):
         (EXAMPLE.replace("host: 127.0.0.1\n", "host: pacs:104\n"), "a host name or an IP address alone"),
         (SMALLEST + "destination: {protocol: stow-rs, url: 'http://a:b@localhost'}", "not in the URL"),
         (SMALLEST + "destination: {protocol: stow-rs, url: 'http://localhost', tls: {}}", "the url is not https"),
+        (SMALLEST + "destination: {protocol: hl7, host: ris, port: 1}", "'c-store', 'stow-rs', 'fhir', 'mllp'"),
+        (SMALLEST + "destination: {protocol: fhir, url: 'ehr/fhir'}", "give the FHIR server's base"),
+        (SMALLEST + "destinations: {the ris: {protocol: mllp, host: ris, port: 1}}", "a destination's name is"),
+        (SMALLEST + f"destinations: [{RIS}]", "give each destination under a name"),
+        (SMALLEST + f"destinations: {RIS}", "give each destination under a name"),
+        (SMALLEST + f"destinations: {{a: {RIS}, b: {RIS}}}", "a and b are the same"),
+        (SMALLEST + f"destination: {RIS}\ndestinations: {{pacs: {RIS}}}", "give only one of the two"),
+        (SMALLEST + f"destination: {RIS.replace('}', ', sending_facility: A|B}')}", "without any of | ~"),
         (SMALLEST + "results: {send: []}", "results.send"),
     ],
     ids=lambda value: "" if "\n" in value else value,
@@ -69,9 +78,24 @@ def test_a_mistake_is_named(read, text, message):
     assert "node.yaml" in str(raised.value)
 
 
+def test_a_lone_destination_is_the_one_named_pacs(read):
+    pacs = "{protocol: c-store, ae_title: PACS, host: pacs, port: 104}"
+    named = read(f"{SMALLEST}destinations: {{ris: {RIS}, pacs: {pacs}}}")
+    assert read(f"{SMALLEST}destination: {pacs}\ndestinations: {{ris: {RIS}}}").routes == named.routes
+    assert config.pacs_in(named.model_dump())["ae_title"] == "PACS"
+
+
+def test_the_example_works_with_its_other_destinations_switched_on(read, tmp_path):
+    (tmp_path / "token.txt").write_text("made up")
+    listed = re.search(r"(?ms)^destinations:.*?(?=^\w)", EXAMPLE)[0]
+    settings = read(EXAMPLE.replace(listed, re.sub(r"(?m)^  # (?= *\w+:)", "  ", listed)))
+    assert {to.protocol for to in settings.routes.values()} == {"c-store", "stow-rs", "fhir", "mllp"}
+
+
 def test_the_manual_names_every_setting():
     manual = (ROOT / "docs" / "node.md").read_text()
     sections = [item for item in vars(config).values() if isinstance(item, type) and issubclass(item, BaseModel)]
+    assert config.Mllp in sections
     names = {re.sub(r".*(?=_series_)", "", name) for section in sections for name in section.model_fields}
     assert len(names) > 30
     assert [name for name in sorted(names) if not re.search(rf"{name}[`.]", manual)] == []

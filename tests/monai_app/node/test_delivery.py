@@ -25,7 +25,7 @@ class Courier:
     def __init__(self, site, stack):
         config, stopping = read_config(site.path), threading.Event()
         self.spool = Spool(config.queue)
-        self.delivery = delivery.Delivery(config, config.destination, self.spool, Metrics(self.spool))
+        self.delivery = delivery.Delivery(config, "pacs", self.spool, Metrics(self.spool))
 
         def loop():
             while not stopping.wait(0 if self.delivery.step() else 0.01):
@@ -34,7 +34,7 @@ class Courier:
         thread = threading.Thread(target=loop)
         thread.start()
         stack.callback(self.spool.close)
-        stack.callback(self.delivery.close, 1)
+        stack.callback(lambda: self.delivery.close(time.monotonic() + 1))
         stack.callback(thread.join)
         stack.callback(stopping.set)
 
@@ -42,7 +42,10 @@ class Courier:
         job, _ = self.spool.add(b"image")
         common = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "StudyID": study}
         files = {role: encode(make_image(SeriesNumber=number, **common)) for role, number in SERIES.items()}
-        self.spool.store_results(job, files, Fingerprint(job), shadow=False)
+        self.spool.store_results(job, files, Fingerprint(job), {"pacs": list(files)})
+
+    def failed(self):
+        return self.delivery.outbox.count(failed=True)
 
     def drain(self):
         wait_for(lambda: self.spool.count("ready") == 0)
@@ -83,7 +86,7 @@ def test_objects_that_the_pacs_chokes_on_delay_neither_new_results_nor_their_sib
     courier = deliver(retry=AN_HOUR)
     for study in (*BAD, "good"):
         courier.add(study)
-    wait_for(lambda: courier.spool.count("ready") == courier.spool.count_undeliverable() == 5)
+    wait_for(lambda: courier.spool.count("ready") == courier.failed() == 5)
     assert held(pacs.received) == ALL_BUT_THE_POISON
     assert courier.delivery.failing
 
@@ -95,7 +98,7 @@ def test_the_same_over_stow_rs(deliver, fault):
     courier = deliver(server, retry=AN_HOUR)
     for study in (*BAD, "good"):
         courier.add(study)
-    wait_for(lambda: courier.spool.count("ready") == courier.spool.count_undeliverable() == 5)
+    wait_for(lambda: courier.spool.count("ready") == courier.failed() == 5)
     assert held(received) == ALL_BUT_THE_POISON
 
 
@@ -158,7 +161,7 @@ def test_an_object_that_takes_the_pacs_down_goes_after_its_siblings_next_time(de
     server = StowServer(answer)
     courier = deliver(server)
     courier.add("bad")
-    wait_for(courier.spool.count_undeliverable)
+    wait_for(courier.failed)
     server.start()
     wait_for(lambda: held(received) == [("bad", 9002), ("bad", 9003)])
 
@@ -168,7 +171,7 @@ def test_retries_go_on_when_the_clock_is_set_back(pacs, deliver, monkeypatch):
     pacs.start()
     courier = deliver()
     courier.add("good")
-    wait_for(courier.spool.count_undeliverable)
+    wait_for(courier.failed)
     monkeypatch.setattr(time, "time", lambda now=time.time: now() - 86400)
     assert courier.spool.longest_wait() > 0
     pacs.answer = lambda dataset: 0
