@@ -50,7 +50,6 @@ def test_results_are_valid_and_read_back(run, program, name):
     outline = Outline.of(report)
     boxes = [box for lesion in outline.lesions for box in lesion.boxes]
     boxes += [report.regions[region].box for passage in outline.marked for region in passage.boxes]
-    boxes += [outline.ratio.heart] if outline.ratio else []
     for group, box in zip(groups.values(), boxes, strict=True):
         np.testing.assert_allclose(group.roi.value, corners(box), atol=1e-3)
     for sentence in report.sentences:

@@ -133,11 +133,13 @@ def _coded(finding: StatedFinding, outline: Outline, relationship: sr.Relationsh
 
 
 def _ratio_group(ratio: Ratio, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContentItem:
-    """The heart's box. The number has coordinates of its own, without which OHIF loads no box at all."""
-    measured = [sr.CoordinatesForMeasurement(*polyline(box, source)) for box in (ratio.heart, ratio.chest)]
-    number = sr.Measurement(CARDIOTHORACIC_RATIO, ratio.value, RATIO_UNIT, referenced_coordinates=measured)
-    name = CARDIOTHORACIC_RATIO.meaning
-    return group(name, "cardiac silhouette", ratio.heart, ratio.text, source, tracking_uid, measurements=[number])
+    """TID 1501, in which a number may have coordinates of its own. Without them OHIF loads no box at all."""
+    name, heart = CARDIOTHORACIC_RATIO.meaning, sr.CoordinatesForMeasurement(*polyline(ratio.heart, source))
+    [item] = sr.MeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
+        measurements=[sr.Measurement(CARDIOTHORACIC_RATIO, ratio.value, RATIO_UNIT, referenced_coordinates=[heart])],
+    )
+    return _with(item, [*item.ContentSequence, text(codes.DCM.Comment, ratio.text)])
 
 
 def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.ContentItem:

@@ -1,6 +1,6 @@
 """The content items of which every SR document is built."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import cast
 
 import numpy as np
@@ -44,14 +44,12 @@ def group(
     source: Source,
     tracking_uid: Callable[[str], str],
     finding: Code | None = None,
-    measurements: Sequence[sr.Measurement] | None = None,
 ) -> sr.ContentItem:
     """A measurement group (TID 1410) with one box."""
     item = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
         referenced_region=sr.ImageRegion(*polyline(box, source)),
         finding_type=finding,
-        measurements=measurements,
         finding_sites=[sr.FindingSite(*site_of(region))] if region else None,
     )[0]
     item.ContentSequence.append(text(codes.DCM.Comment, comment))

@@ -17,8 +17,6 @@ _HIDE_BORDERS = ("opacity", "pleural effusion", "edema")
 class Ratio:
     value: float
     heart: Box
-    chest: Box
-    """Round both lungs."""
     may_be_hidden: bool = False
     """A finding can hide the borders that were measured."""
 
@@ -34,11 +32,11 @@ class Ratio:
         """The heart's width over that of both lungs. None if one is missing, or the heart is not between them."""
         if not regions.keys() >= {_HEART, *_LUNGS, *_BASES}:
             return None
-        heart, (x0, y0, x1, y1) = regions[_HEART].box, zip(*(regions[lung].box for lung in _LUNGS), strict=True)
-        chest = (min(x0), min(y0), max(x1), max(y1))
-        if not chest[0] < heart[0] < heart[2] < chest[2]:
+        heart, lungs = regions[_HEART].box, [regions[lung].box for lung in _LUNGS]
+        start, end = min(box[0] for box in lungs), max(box[2] for box in lungs)
+        if not start < heart[0] < heart[2] < end:
             return None
-        return cls(round((heart[2] - heart[0]) / (chest[2] - chest[0]), 2), heart, chest, may_be_hidden)
+        return cls(round((heart[2] - heart[0]) / (end - start), 2), heart, may_be_hidden)
 
     @property
     def text(self) -> str:

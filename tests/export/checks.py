@@ -35,14 +35,18 @@ def pixelmed_errors(path, program):
     return [line for line in output.splitlines() if line.startswith("Error")]
 
 
-def texts(item, meaning=None):
-    """Every TEXT value under an SR item, or those with one concept name."""
+def items(parent, value_type, meaning=None):
+    """Every item of one type under an SR item, or those with one concept name."""
     found = []
-    for child in item.get("ContentSequence", []):
-        if child.ValueType == "TEXT" and meaning in (None, child.ConceptNameCodeSequence[0].CodeMeaning):
-            found.append(child.TextValue)
-        found += texts(child, meaning)
+    for child in parent.get("ContentSequence", []):
+        if child.ValueType == value_type and meaning in (None, child.ConceptNameCodeSequence[0].CodeMeaning):
+            found.append(child)
+        found += items(child, value_type, meaning)
     return found
+
+
+def texts(parent, meaning=None):
+    return [item.TextValue for item in items(parent, "TEXT", meaning)]
 
 
 def read_groups(path):

@@ -14,7 +14,7 @@ from radcarve.imaging.loader import load
 from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Finding, Sentence, Unit
 from radcarve.stages import MIRRORED
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
-from tests.export.reports import MODEL, SENTENCES, UNITS, make_report, with_lesions
+from tests.export.reports import MODEL, SENTENCES, UNITS, make_report, measurable, with_lesions
 from tests.imaging.variants import INSTANCE, TWINS, chest, save
 
 TRUNCATED = InputRejected("truncated", "the file ends early", failed=True)
@@ -159,7 +159,8 @@ def test_validators_find_no_errors(tmp_path, radiograph, program, changes):
 
 @pytest.mark.parametrize("role", ["sr", "narrative", "not analysed"])
 def test_pixelmed_finds_no_errors(tmp_path, radiograph, program, role):
-    assert pixelmed_errors(write(tmp_path, radiograph, **with_lesions(radiograph))[role], program) == []
+    changes = with_lesions(radiograph) | measurable(radiograph)
+    assert pixelmed_errors(write(tmp_path, radiograph, **changes)[role], program) == []
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value for VR")
