@@ -11,12 +11,13 @@ from radcarve.version import __version__
 
 if TYPE_CHECKING:
     from radcarve.api import Model, load
-    from radcarve.reporting.report import Report
+    from radcarve.outcome import Outcome
+    from radcarve.report import Report
 
-__all__ = ["InputRejected", "Model", "ModelError", "RadCarveError", "Report", "__version__", "load"]
+__all__ = ["InputRejected", "Model", "ModelError", "Outcome", "RadCarveError", "Report", "__version__", "load"]
 
 # Imported on first use, so that `radcarve --help` does not wait for torch.
-_LAZY = {"Model": "radcarve.api", "load": "radcarve.api", "Report": "radcarve.reporting.report"}
+_LAZY = {"Model": "radcarve.api", "load": "radcarve.api", "Outcome": "radcarve.outcome", "Report": "radcarve.report"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import torch
@@ -60,6 +60,10 @@ class Detected:
     scores: Scores | None
     assessment: Assessment | None
     warnings: tuple[Notice, ...]
+    given: Mapping[str, Box] = field(default_factory=dict)
+    """The boxes that took the place of the detector's."""
+    without: RegionSet = frozenset()
+    """The regions that were made to count as not detected."""
 
     @property
     def calls(self) -> tuple[Call, ...]:
@@ -82,11 +86,16 @@ class Planned:
 
 @torch.inference_mode()
 def detect(
-    network: Network, radiograph: Radiograph, check: bool = True, boxes: Mapping[str, Box] | None = None
+    network: Network,
+    radiograph: Radiograph,
+    check: bool = True,
+    boxes: Mapping[str, Box] | None = None,
+    without: RegionSet = frozenset(),
 ) -> Detected:
     """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
 
-    `boxes`, in the source's pixels, take the place of the detector's for their regions.
+    `boxes`, in the source's pixels, take the place of the detector's for their regions. The regions in `without` count
+    as not detected.
     """
     config = network.config
     square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
@@ -103,7 +112,8 @@ def detect(
     outside = outside_regions(square, frame, dict(zip(REGIONS, detections.boxes[0].tolist(), strict=True)))
     scores = _score(network, features, detections, outside)
     # The detector puts a region that is cut off on whatever is left, so no unit may be written from it.
-    detections = replace(detections, detected=detections.detected & ~to_members([outside]).to(network.device))
+    unusable = to_members([outside | without]).to(network.device)
+    detections = replace(detections, detected=detections.detected & ~unusable)
     evidence, regions = gather(features, detections, frame.size, config.evidence), _regions(detections, frame)
     return Detected(
         radiograph=radiograph,
@@ -115,6 +125,8 @@ def detect(
         scores=scores,
         assessment=scores.assess() if scores else None,
         warnings=tuple(_warnings(radiograph, verdict, regions, outside)),
+        given=boxes or {},
+        without=without,
     )
 
 
@@ -129,13 +141,31 @@ def plan(network: Network, detected: Detected) -> Planned:
 
 
 @torch.inference_mode()
-def generate(network: Network, planned: Planned, info: ModelInfo, warnings: Sequence[Notice] = ()) -> Report:
-    """Write each unit and assemble the report, which names the model by `info` and carries its `warnings`."""
+def generate(
+    network: Network,
+    planned: Planned,
+    info: ModelInfo,
+    warnings: Sequence[Notice] = (),
+    sets: Sequence[RegionSet] | None = None,
+) -> Report:
+    """Write each unit and assemble the report, which names the model by `info` and carries its `warnings`.
+
+    `sets` take the place of the planner's.
+    """
     detected = planned.detected
-    texts = network.writer.write(*_inputs(detected, [Prompt(0, unit.regions, unit.state) for unit in planned.units]))
+    chosen = [
+        (Prompt(0, unit.regions, unit.state), existence)
+        for unit, existence in zip(planned.units, planned.existence, strict=True)
+    ]
+    if sets is not None:
+        chosen = list(_with_sets(network, detected, chosen, sets))
+        if unseen := ordered(frozenset().union(*sets) - detected.regions.keys()):
+            message = f"Asked for, but not found in the image, and so not described: {', '.join(unseen)}."
+            warnings = (Notice(code="not-detected", message=message), *warnings)
+    texts = network.writer.write(*_inputs(detected, [prompt for prompt, _ in chosen]))
     units = [
-        Unit(id=number, regions=ordered(unit.regions), existence=round(existence, 4), text=text)
-        for number, (unit, existence, text) in enumerate(zip(planned.units, planned.existence, texts, strict=True), 1)
+        Unit(id=number, regions=ordered(prompt.regions), existence=round(existence, 4), text=text)
+        for number, ((prompt, existence), text) in enumerate(zip(chosen, texts, strict=True), 1)
     ]
     scores, assessment = detected.scores, detected.assessment
     assembly = assemble_units(network, units, assessment, detected.outside)
@@ -200,6 +230,19 @@ def log_likelihoods(network: Network, detected: Detected, pairs: Sequence[tuple[
         totals, counts = network.writer.log_likelihoods(*_inputs(detected, list(prompts.values())), texts)
         means = dict(zip(prompts, (totals / counts).tolist(), strict=True))
     return [means.get(index, math.nan) for index in range(len(pairs))]
+
+
+def _with_sets(
+    network: Network, detected: Detected, planned: Sequence[tuple[Prompt, float]], sets: Sequence[RegionSet]
+) -> Iterator[tuple[Prompt, float]]:
+    """A prompt and an existence for each set. One that the planner chose too is written just as it planned."""
+    unused = list(planned)
+    for regions in sets:
+        found = prune(frozenset(regions & detected.regions.keys()), network.config.rules)
+        if same := next((unit for unit in unused if unit[0].regions == found), None):
+            unused.remove(same)
+        if found:
+            yield same or (Prompt(0, found), 1.0)
 
 
 def _prompts(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Prompt]:

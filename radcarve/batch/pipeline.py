@@ -1,26 +1,27 @@
 """One file through the stages, up to the bytes of its outputs. It knows of no other file."""
 
-import logging
-import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydicom import Dataset
+
 from radcarve import stages
 from radcarve.batch.discovery import Found
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import InputRejected
 from radcarve.export import formats
 from radcarve.export.settings import ExportSettings
-from radcarve.imaging import loader
+from radcarve.imaging import loader, sources
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.outcome import as_rejection
+from radcarve.report import Report
 
 if TYPE_CHECKING:
     from radcarve.api import Model
 
-_log = logging.getLogger(__name__)
 INTERRUPTED = InputRejected("interrupted", "the run stopped before this file was finished; run it again", failed=True)
 
 
@@ -37,6 +38,12 @@ class Job:
     results: Results | None = None
     files: dict[str, bytes] | None = None
     finished: bool = False
+    dataset: Dataset | None = None
+    """The image, when another program has read the file."""
+
+    @property
+    def image(self) -> Path | Dataset:
+        return self.found.path if self.dataset is None else self.dataset
 
 
 class Pipeline:
@@ -66,19 +73,17 @@ class Pipeline:
 
     def generate(self, job: Job) -> Job:
         """Write and assemble the report."""
-        return self._advance(
-            job, lambda planned: stages.generate(self._model.network, planned, self._model.info, self._model.warnings)
-        )
+
+        def generate(planned: stages.Planned) -> Report:
+            model = self._model
+            stored = stages.generate(model.network, planned, model.info, model.warnings)
+            return Report.of(stored, sources.capture(job.image))
+
+        return self._advance(job, generate)
 
     def render(self, job: Job) -> Job:
-        """Leaves only what writing needs. A report that is in hand is rendered even after a signal."""
-        if job.radiograph and job.results and not (job.rejection or job.finished):
-            try:
-                job.files = formats.render(job.value, job.radiograph, job.results.outputs, self._settings)
-            except Exception as error:
-                job.rejection = _as_rejection(error)
-        job.value = job.radiograph = None
-        return job
+        """Make the bytes of each output."""
+        return render(job, self._settings)
 
     def _advance(self, job: Job, stage: Callable[[Any], object]) -> Job:
         if job.rejection or job.finished:
@@ -89,16 +94,16 @@ class Pipeline:
         try:
             job.value = stage(job.value)
         except Exception as error:
-            job.value, job.rejection = None, _as_rejection(error)
+            job.value, job.rejection = None, as_rejection(error)
         return job
 
 
-def _as_rejection(error: Exception) -> InputRejected:
-    if isinstance(error, InputRejected):
-        # A fresh one, since the traceback holds on to the pixels.
-        return InputRejected(error.reason, error.message, error.failed)
-    if isinstance(error, RadCarveError):
-        return InputRejected("model-error", str(error), failed=True)
-    # Where it happened and not what it says, which may quote the file.
-    _log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
-    return InputRejected("internal-error", f"an unexpected {type(error).__name__}; the log says where", failed=True)
+def render(job: Job, settings: ExportSettings) -> Job:
+    """Leaves only what writing needs. A report that is in hand is rendered even after a signal."""
+    if job.radiograph and job.results and not (job.rejection or job.finished):
+        try:
+            job.files = formats.render(job.value, job.radiograph, job.results.outputs, settings)
+        except Exception as error:
+            job.rejection = as_rejection(error)
+    job.value = job.radiograph = None
+    return job

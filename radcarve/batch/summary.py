@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock, Timeout
+from pydantic import field_serializer
 
 from radcarve.batch import layout
 from radcarve.batch.discovery import Found
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.files import write_atomically
 from radcarve.record import Record
+from radcarve.reporting.audit_record import AuditRecord
 
 SOMETHING_FAILED = 1
 NOTHING_TO_REPORT = 3
@@ -31,6 +33,12 @@ class Entry(Record):
     duplicate_of: str | None = None
     clashes_with: str | None = None
     """Another file with this one's SOPInstanceUID and different content."""
+    record: AuditRecord | None = None
+    """Of an image that got no report, for `radcarve audit`."""
+
+    @field_serializer("record")
+    def _plain_record(self, record: AuditRecord | None) -> object:
+        return record and record.model_dump(mode="json", exclude_none=True)
 
     @classmethod
     def rejected(cls, found: Found, rejection: InputRejected, duplicate_of: str | None = None) -> "Entry":

@@ -3,13 +3,14 @@
 import logging
 from pathlib import Path
 
+from pydicom import Dataset
+
 from radcarve.batch.layout import EXPLAINED_SKIPS, FILE_NAMES, NOT_ANALYSED
 from radcarve.batch.results import short_hash
 from radcarve.errors import InputRejected
 from radcarve.export import dicom
 from radcarve.export.settings import ExportSettings
 from radcarve.files import write_atomically
-from radcarve.imaging import loader
 from radcarve.imaging.attributes import identifier
 from radcarve.reporting.report import ModelInfo
 
@@ -17,12 +18,11 @@ _log = logging.getLogger(__name__)
 
 
 def write_not_analysed(
-    path: Path, rejection: InputRejected, model: ModelInfo, output: Path, settings: ExportSettings
+    header: Dataset | None, rejection: InputRejected, model: ModelInfo, output: Path, settings: ExportSettings
 ) -> dict[str, str] | None:
     """The summary entry's outputs. None for an ordinary skip, and for a file with no study to put the SR in."""
     if not rejection.failed and rejection.reason not in EXPLAINED_SKIPS:
         return None
-    header = loader.load_header(path)
     if header is None or not (identifier(header, "SOPInstanceUID") and identifier(header, "StudyInstanceUID")):
         return None
     try:

@@ -48,7 +48,7 @@ def load(path: Path) -> Radiograph:
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputRejected("not-an-image", "not a regular file")
         with path.open("rb") as stream:
-            return _read(stream, path)
+            return read(stream, path)
     except FileNotFoundError:
         reason, message = (
             ("broken-link", "the link points to nothing") if path.is_symlink() else ("missing", "no such file")
@@ -68,7 +68,8 @@ def load_header(path: Path) -> Dataset | None:
     return None
 
 
-def _read(stream: BinaryIO, path: Path) -> Radiograph:
+def read(stream: BinaryIO, path: Path) -> Radiograph:
+    """The image in a seekable stream that stands at its start. `path` is only its name. Raises InputRejected."""
     start = stream.read(_START_LENGTH)
 
     def file_hash() -> str:

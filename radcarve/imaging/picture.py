@@ -1,8 +1,11 @@
 """Picture files, such as PNG and JPEG, which Pillow reads."""
 
+import hashlib
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
@@ -37,6 +40,24 @@ _OPENERS: dict[bytes, type[ImageFile]] = {
 _LENS_TAGS = {Base.FNumber, Base.FocalLength}
 
 
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A decoded picture, upright."""
+
+    stored: NDArray
+    """(rows, columns), or (rows, columns, 3) of whole numbers."""
+    transparent: NDArray[np.bool_] | None = None
+    through_lens: bool = False
+
+    def radiograph(self, file_hash: str | None = None) -> Radiograph:
+        """Its id is the hash of its file, or of its displayed pixels when it has no file. Raises InputRejected."""
+        pixels, _ = display.render(display.to_grey(self.stored), hidden=self.transparent)
+        image_id = file_hash or hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
+        info = ImageInfo(id=image_id, rows=pixels.shape[0], columns=pixels.shape[1])
+        photograph = self.through_lens or display.is_tinted(self.stored)
+        return Radiograph(pixels, info, warnings=(display.PHOTOGRAPH,) if photograph else ())
+
+
 def recognises(start: bytes) -> bool:
     """Whether a file that starts with these bytes is a picture that `read` takes."""
     return _opener(start) is not None
@@ -49,24 +70,34 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     opener = _opener(stream.read(_SIGNATURE_LENGTH))
     assert opener is not None
     stream.seek(0)
-    try:
+    with _decoding(opener.format):
         image = opener(stream)
+    return decode(image).radiograph(file_hash())
+
+
+def decode(image: Image.Image) -> Samples:
+    """A copy of an image's samples, turned by its EXIF orientation. Raises InputRejected."""
+    with _decoding(image.format):
         if image.info.get("Software") == MAKER:
             raise own_output()
-        if (frames := getattr(image, "n_frames", 1)) > 1:
+        # Image.open counts the previews inside a camera's JPEG file as frames.
+        if image.format != "MPO" and (frames := getattr(image, "n_frames", 1)) > 1:
             raise InputRejected("multi-frame", f"the file has {frames} frames; only single images are read")
         limits.check_shape(image.height, image.width)
         through_lens = bool(_LENS_TAGS & image.getexif().get_ifd(IFD.Exif).keys())
-        stored, transparent = _samples(image)
+        return Samples(*_samples(image), through_lens)
+
+
+@contextmanager
+def _decoding(kind: str | None) -> Iterator[None]:
+    try:
+        yield
     except InputRejected:
         raise
     except Exception as error:  # Pillow raises many kinds, SyntaxError among them.
         if "truncated" in str(error).lower():
             raise InputRejected("truncated", "the file ends before its pixels do", failed=True) from None
-        raise InputRejected("corrupt", f"the {opener.format} data cannot be decoded", failed=True) from None
-    pixels, _ = display.render(display.to_grey(stored), hidden=transparent)
-    info = ImageInfo(id=file_hash(), rows=pixels.shape[0], columns=pixels.shape[1])
-    return Radiograph(pixels, info, warnings=(display.PHOTOGRAPH,) if through_lens or display.is_tinted(stored) else ())
+        raise InputRejected("corrupt", f"the {kind or 'image'} data cannot be decoded", failed=True) from None
 
 
 def _opener(start: bytes) -> type[ImageFile] | None:

@@ -240,6 +240,13 @@ def test_images_without_a_report_can_get_an_sr_that_says_so(bench):
     assert {(each.StudyInstanceUID, each.SeriesNumber) for each in documents.values()} == {("2.25.1002", 9004)}
 
 
+def test_a_refused_exam_keeps_a_record_for_an_audit(bench):
+    save(bench.input / "child", PatientAge="007Y")
+    (bench.input / "notes.txt").write_text("junk")
+    child, junk = bench.run().inputs
+    assert (child.record.refusal.reason, child.record.exam.accession, junk.record) == ("child", "SYNTHETIC-A", None)
+
+
 def test_one_input_needs_no_list(bench):
     bench.add("a")
     assert outcomes(bench.run(inputs=str(bench.input))) == outcomes(bench.run(inputs=bench.input)) == {"a": "reported"}

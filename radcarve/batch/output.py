@@ -1,0 +1,120 @@
+"""The output folder of a run: each image's files, and the summary that accounts for every input."""
+
+import logging
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from radcarve.batch import layout
+from radcarve.batch.discovery import Found
+from radcarve.batch.pipeline import INTERRUPTED, Job, render
+from radcarve.batch.results import Results
+from radcarve.batch.signals import Stop
+from radcarve.batch.summary import Entry, Summary, claim_output
+from radcarve.batch.unreported import write_not_analysed
+from radcarve.errors import InputRejected
+from radcarve.export.settings import ExportSettings
+from radcarve.imaging import sources
+from radcarve.reporting.audit_record import AuditRecord
+from radcarve.reporting.report import ModelInfo
+
+_log = logging.getLogger(__name__)
+
+
+class OutputFolder:
+    """Call `expect`, then `write` for each job in order, then `close`.
+
+    Until then the folder is this run's alone, and another that is given it raises RadCarveError.
+    """
+
+    def __init__(self, path: Path, outputs: Collection[str], settings: ExportSettings, stop: Stop) -> None:
+        self.path, self.outputs, self.settings, self._stop = path, outputs, settings, stop
+        self._claim = claim_output(path)
+        self._found: list[Found] = []
+        self._entries: list[Entry] = []
+        # For each image id, the index and content of the first file that had it, and of the one that was reported.
+        self._seen: dict[str, tuple[int, str]] = {}
+        self._reported: dict[str, tuple[int, str]] = {}
+
+    def expect(self, found: Sequence[Found]) -> int:
+        """Enter these files as not reached. Returns the index that the first one's job must have."""
+        first = len(self._found)
+        self._found += found
+        self._entries += [Entry.rejected(each, INTERRUPTED) for each in found]
+        if not first:  # So that a killed run does not leave an earlier run's summary standing.
+            Summary(complete=False, inputs=tuple(self._entries)).write(self.path)
+        return first
+
+    def write(self, job: Job, model: ModelInfo) -> None:
+        """Write the job's outputs, or note why it has none."""
+        if job.rejection is INTERRUPTED:
+            return
+        entry = self._resolve_duplicates(render(job, self.settings))
+        if entry.reason:
+            entry = self._explain(entry, job, model)
+        self._entries[job.index] = entry
+        if job.results:
+            self._name_clash(job.index, job.results)
+        # By position, since file names often hold a patient's name or id.
+        outcome = f"{entry.status} ({entry.reason}: {entry.message})" if entry.reason else entry.status
+        level = logging.WARNING if entry.status == "failed" else logging.INFO
+        _log.log(
+            level, "file %d of %d: %s%s", job.index + 1, len(self._found), outcome, " earlier" if entry.resumed else ""
+        )
+
+    def close(self) -> Summary:
+        """Write `summary.json`, and let go of the output folder."""
+        complete = all(entry.reason != INTERRUPTED.reason for entry in self._entries)
+        summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
+        try:
+            summary.write(self.path)
+        finally:
+            self.release()
+        return summary
+
+    def release(self) -> None:
+        """Let go of the folder, without a word in the summary."""
+        self._claim.close()
+
+    def _explain(self, entry: Entry, job: Job, model: ModelInfo) -> Entry:
+        """The entry of a file without a report, with its record for an audit and its "not analysed" SR."""
+        rejection = InputRejected(entry.reason or "", entry.message or "", entry.status == "failed")
+        header = sources.load_header(job.image)
+        update: dict[str, object] = {"record": AuditRecord.of_refusal(header, rejection, model)}
+        if layout.NOT_ANALYSED in self.outputs:
+            update["outputs"] = write_not_analysed(header, rejection, model, self.path, self.settings)
+        return entry.model_copy(update=update)
+
+    def _resolve_duplicates(self, job: Job) -> Entry:
+        """Only a file that is reported claims its id, so a bad copy cannot keep a good one out."""
+        if job.rejection or job.results is None:
+            return Entry.rejected(job.found, job.rejection or INTERRUPTED)
+        results, image = job.results, job.results.image_id
+        if image in self._reported:
+            first, content = self._reported[image]
+            if content == results.content:
+                duplicate = InputRejected("duplicate", "the same image was reported from another file")
+                return Entry.rejected(job.found, duplicate, duplicate_of=self._found[first].source)
+            # A viewer would draw this image's boxes on the other one.
+            clash = InputRejected("uid-clash", "a different image with this SOPInstanceUID was reported", failed=True)
+            return Entry.rejected(job.found, clash)
+        if job.files:
+            try:
+                results.write(job.files)
+            except OSError as error:
+                message = f"the outputs cannot be written: {error.strerror}"
+                return Entry.rejected(job.found, InputRejected("write-failed", message, failed=True))
+        self._reported[image] = (job.index, results.content)
+        return Entry(
+            root=str(job.found.root),
+            source=job.found.source,
+            status="reported",
+            message=results.note,
+            outputs=results.paths,
+            resumed=job.finished or None,
+        )
+
+    def _name_clash(self, index: int, results: Results) -> None:
+        first, content = self._seen.setdefault(results.image_id, (index, results.content))
+        if content != results.content:
+            for one, other in ((index, first), (first, index)):
+                self._entries[one] = self._entries[one].model_copy(update={"clashes_with": self._found[other].source})
