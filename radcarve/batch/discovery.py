@@ -75,9 +75,10 @@ def _search(root: Path, folder: Path, output: str, searched: set[str]) -> Iterat
 
 def _holds_results(folder: Path) -> bool:
     """The name is not enough: anonymisers name folders by hashes too."""
+    ours = {*layout.FILE_NAMES.values(), layout.FRONTAL_NOTE}
     try:
         return bool(layout.RESULT_FOLDER.fullmatch(folder.name)) and all(
-            path.name in layout.FILE_NAMES.values() or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
+            path.name in ours or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
         )
     except OSError:
         return False

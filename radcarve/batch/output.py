@@ -9,11 +9,13 @@ from radcarve.batch.discovery import Found
 from radcarve.batch.pipeline import INTERRUPTED, Job, render
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
+from radcarve.batch.studies import Studies
 from radcarve.batch.summary import Entry, Summary, claim_output
 from radcarve.batch.unreported import write_not_analysed
 from radcarve.errors import InputRejected
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging import sources
+from radcarve.outcome import as_rejection
 from radcarve.reporting.audit_record import AuditRecord
 from radcarve.reporting.report import ModelInfo
 
@@ -29,6 +31,7 @@ class OutputFolder:
     def __init__(self, path: Path, outputs: Collection[str], settings: ExportSettings, stop: Stop) -> None:
         self.path, self.outputs, self.settings, self._stop = path, outputs, settings, stop
         self._claim = claim_output(path)
+        self._studies = Studies(path)
         self._found: list[Found] = []
         self._entries: list[Entry] = []
         # For each image id, the index and content of the first file that had it, and of the one that was reported.
@@ -48,7 +51,7 @@ class OutputFolder:
         """Write the job's outputs, or note why it has none."""
         if job.rejection is INTERRUPTED:
             return
-        entry = self._resolve_duplicates(render(job, self.settings))
+        entry = self._resolve_duplicates(render(self._place(job), self.settings))
         if entry.reason:
             entry = self._explain(entry, job, model)
         self._entries[job.index] = entry
@@ -75,13 +78,26 @@ class OutputFolder:
         """Let go of the folder, without a word in the summary."""
         self._claim.close()
 
+    def _place(self, job: Job) -> Job:
+        """Number the job's report among the frontals of its study, and compare it with those before it."""
+        if job.rejection or job.finished or job.results is None:
+            return job
+        try:
+            placed = self._studies.place(job.value)
+            if placed != job.value:
+                # A Ray worker, which knows of no other file, has rendered the report and dropped the image.
+                job.value, job.radiograph = placed, job.radiograph or sources.capture(job.image)()
+        except Exception as error:
+            job.rejection = as_rejection(error)
+        return job
+
     def _explain(self, entry: Entry, job: Job, model: ModelInfo) -> Entry:
         """The entry of a file without a report, with its record for an audit and its "not analysed" SR."""
         rejection = InputRejected(entry.reason or "", entry.message or "", entry.status == "failed")
         header = sources.load_header(job.image)
         update: dict[str, object] = {"record": AuditRecord.of_refusal(header, rejection, model)}
         if layout.NOT_ANALYSED in self.outputs:
-            update["outputs"] = write_not_analysed(header, rejection, model, self.path, self.settings)
+            update["outputs"] = write_not_analysed(header, rejection, model, self.path, self.outputs, self.settings)
         return entry.model_copy(update=update)
 
     def _resolve_duplicates(self, job: Job) -> Entry:
@@ -100,6 +116,7 @@ class OutputFolder:
         if job.files:
             try:
                 results.write(job.files)
+                self._studies.keep(job.value, results.folder)
             except OSError as error:
                 message = f"the outputs cannot be written: {error.strerror}"
                 return Entry.rejected(job.found, InputRejected("write-failed", message, failed=True))

@@ -99,11 +99,13 @@ class Pipeline:
 
 
 def render(job: Job, settings: ExportSettings) -> Job:
-    """Leaves only what writing needs. A report that is in hand is rendered even after a signal."""
+    """Leaves only the report and its files. A report that is in hand is rendered even after a signal."""
     if job.radiograph and job.results and not (job.rejection or job.finished):
         try:
             job.files = formats.render(job.value, job.radiograph, job.results.outputs, settings)
         except Exception as error:
             job.rejection = as_rejection(error)
-    job.value = job.radiograph = None
+    if job.files is None:
+        job.value = None
+    job.radiograph = None
     return job

@@ -7,8 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from radcarve.batch.layout import FILE_NAMES, NOT_ANALYSED
-from radcarve.export import dicom
-from radcarve.export.settings import ExportSettings
+from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.export.source import Source, can_refer_to
 from radcarve.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.imaging.identity import pixel_digest
@@ -43,7 +42,7 @@ class Results:
         warnings = [warning.code for warning in radiograph.warnings]
         name = short_hash(content, warnings, model.model_dump(), __version__, settings.model_dump())
         wanted = [name for name in wanted if name != NOT_ANALYSED]
-        outputs = tuple(name for name in wanted if source or name not in dicom.ROLES)
+        outputs = tuple(name for name in wanted if source or name not in ROLES)
         note = "no SR or Secondary Capture: there is no DICOM instance to refer to"
         return cls(
             radiograph.info.id,
