@@ -52,21 +52,21 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
 
     With `others`, every other column is kept too, under its header in lower case.
     """
-    names = {_plain(header): name for name, aliases in columns.items() for header in (name, *aliases)}
+    names = {plain(header): name for name, aliases in columns.items() for header in (name, *aliases)}
     grid, start = _find_header(path, names, required)
     titles = grid.top[start]
-    header = [names.get(_plain(cell)) for cell in titles]
+    header = [names.get(plain(cell)) for cell in titles]
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise RadCarveError(f"{path}: more than one column stands for {', '.join(repeated)}; keep one")
     if others:
-        own = [" ".join(title.lower().split()) if _plain(title) else None for title in titles]
+        own = [" ".join(title.lower().split()) if plain(title) else None for title in titles]
         header = [
             name or (title if title not in own[:at] else None)
             for at, (name, title) in enumerate(zip(header, own, strict=True))
         ]
-    plain = list(map(_plain, titles))
+    repeat = list(map(plain, titles))
     for line, cells in islice(grid.lines, start + 1, None):
-        if not any(cell.strip() for cell in cells) or [_plain(cell[:200]) for cell in cells] == plain:
+        if not any(cell.strip() for cell in cells) or [plain(cell[:200]) for cell in cells] == repeat:
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise RadCarveError(
@@ -95,7 +95,7 @@ def _find_header(path: Path, names: Mapping[str, str], required: Required) -> tu
     found = []
     for grid in _sheets(path) if path.suffix.lower() in _WORKBOOKS else _delimited(path):
         for index, cells in enumerate(grid.top):
-            header = {names.get(_plain(cell)) for cell in cells} - {None}
+            header = {names.get(plain(cell)) for cell in cells} - {None}
             if all(header.intersection(choice) for choice in choices):
                 found.append((len(header), grid, index))
                 break
@@ -149,5 +149,6 @@ def _as_text(cells: Iterable[object]) -> list[str]:
     ]
 
 
-def _plain(header: str) -> str:
+def plain(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", header.lower())

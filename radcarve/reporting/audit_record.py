@@ -68,6 +68,8 @@ class AuditRecord(Record):
                 for each in report.findings
                 if each.name in report.detectable or each.status != "undecided"
             }
+        else:
+            findings = {name: Stated(status="undecided") for unit in report.units for name in unit.findings} | findings
         return cls(
             image=report.image.id,
             study_uid=report.image.study_uid,
@@ -100,16 +102,17 @@ def statements(mentions: Iterable[tuple[str, Mention]], vocabulary: Vocabulary) 
     """What a text's mentions, each with its sentence, come to for each family of findings. The surest one counts."""
     by_family: dict[str, list[tuple[str, Mention]]] = {}
     for sentence, mention in mentions:
-        family = vocabulary.family_of(mention.finding)
-        # "No atelectasis" leaves other opacities open.
-        if mention.status != "absent" or mention.finding == family:
-            by_family.setdefault(family, []).append((sentence, mention))
+        by_family.setdefault(vocabulary.family_of(mention.finding), []).append((sentence, mention))
     return {family: _strongest(own) for family, own in by_family.items()}
 
 
 def _strongest(mentions: list[tuple[str, Mention]]) -> Stated:
     statuses: dict[str, Status] = {"present": "present", "uncertain": "possible", "absent": "absent"}
-    sentence, first = min(mentions, key=lambda pair: list(statuses).index(pair[1].status))
-    sides = {mention.side for _, mention in mentions if mention.status != "absent" and mention.side}
-    side = "both" if len(sides) > 1 else next(iter(sides), None)
-    return Stated(status=statuses[first.status], side=side, sentence=sentence)
+    sentence, surest = min(mentions, key=lambda pair: (list(statuses).index(pair[1].status), pair[1].implied))
+    stated = [(sentence, mention) for sentence, mention in mentions if mention.status != "absent"]
+    sides = {mention.side for _, mention in stated if mention.side}
+    return Stated(
+        status=statuses[surest.status],
+        side="both" if len(sides) > 1 else next(iter(sides), None),
+        sentence=" ".join(dict.fromkeys(text for text, _ in stated)) or sentence,
+    )

@@ -4,13 +4,17 @@ import argparse
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from radcarve.cli.report import add_precision
 from radcarve.errors import RadCarveError
-from radcarve_training.evaluation.settings import PROTOCOLS, Settings
+from radcarve_training.evaluation.settings import PROTOCOLS, Scope, Settings
+
+if TYPE_CHECKING:
+    from radcarve_training.data.corpus import Corpus
 
 _EXTRA = ("matplotlib", "pycocoevalcap")
+_SMALL_VAL = 30
 
 
 def register(subparsers: Any) -> None:
@@ -28,7 +32,9 @@ def register(subparsers: Any) -> None:
     system.add_argument(
         "--predictions", type=Path, metavar="FILE", help="JSON Lines, or the output folder of `radcarve report`"
     )
-    parser.add_argument("--split", choices=("val", "test"), default=Settings.split, help="default: %(default)s")
+    parser.add_argument(
+        "--split", choices=get_args(Scope), help="default: val, or all for a small table with no split column"
+    )
     parser.add_argument("--limit", type=_at_least(2), metavar="N", help="a seeded sample of N images of each corpus")
     parser.add_argument(
         "--protocols",
@@ -57,7 +63,7 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = Settings(args.split, _protocols(args.protocols), args.limit, args.copies, args.seed)
+    protocols = _protocols(args.protocols)
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise RadCarveError(
             f"evaluation needs {' and '.join(missing)}; in the checkout, run `pip install '.[evaluate]'`"
@@ -67,6 +73,8 @@ def run(args: argparse.Namespace) -> int:
     from radcarve_training.evaluation.predictions_file import Predictions
 
     corpora = [Corpus(folder) for folder in args.corpora]
+    split = args.split or _default_split(corpora, is_starter=not (args.model or args.predictions))
+    settings = Settings(split, protocols, args.limit, args.copies, args.seed)
     predictions = Predictions(args.predictions) if args.predictions else None
 
     from radcarve.api import load
@@ -83,6 +91,23 @@ def run(args: argparse.Namespace) -> int:
     print_headline(evaluation)
     print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")
     return 0
+
+
+def _default_split(corpora: "list[Corpus]", is_starter: bool) -> Scope:
+    """Any system but the starter may have been trained on the rest, so it keeps to val while that can be scored."""
+    from radcarve_training.data.readers.common import default_split
+
+    patients = set()
+    for sample in (sample for corpus in corpora for sample in corpus.samples()):
+        if sample.split != default_split(sample.patient):
+            return "val"
+        if sample.split == "val":
+            patients.add(sample.patient)
+    if len(patients) < (_SMALL_VAL if is_starter else 2):
+        print("The table gave no splits, and a tenth of it is too few, so every image is scored.")
+        return "all"
+    print("The table gave no splits, so a tenth of its patients are scored. `--split all` scores every image.")
+    return "val"
 
 
 def _protocols(arguments: list[str]) -> tuple[str, ...]:

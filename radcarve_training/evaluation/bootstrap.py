@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import binomtest
+from scipy.stats import beta
 
 from radcarve_training.evaluation.results import Column, Estimate, Row
 
@@ -101,7 +101,7 @@ class Bootstrap:
             **fields,
         )
 
-    def estimate(self, tally: Tally) -> Estimate:
+    def estimate(self, tally: Metric) -> Estimate:
         return _estimate(tally, self._resample(tally))
 
     def difference(self, first: Tally, second: Tally) -> Estimate:
@@ -112,17 +112,22 @@ class Bootstrap:
         return np.concatenate([metric.over(self.weights[at : at + step]) for at in range(0, len(self.weights), step)])
 
 
+def exact_share(hits: int, total: int) -> Estimate:
+    """A share of independent cases, with its 95% Clopper-Pearson interval."""
+    low = beta.ppf(0.025, hits, total - hits + 1) if hits else 0.0
+    high = beta.ppf(0.975, hits + 1, total - hits) if hits < total else 1.0
+    return Estimate(value=hits / total, low=low, high=high, hits=hits, total=total)
+
+
 def _estimate(tally: Metric, draws: Array) -> Estimate:
     estimate = _interval(tally.value, draws)
     if not (isinstance(tally, Tally) and tally.is_share):
         return estimate
     hits, total = (round(part) for part in tally.statistics.sum(axis=0).tolist())
-    counts: dict[str, float] = {"hits": hits, "total": total}
     if total and hits in (0, total):
         # Every resample of 5 in 5 is 100%, which would claim a certainty that five cases cannot give.
-        exact = binomtest(hits, total).proportion_ci(method="exact")
-        counts |= {"low": float(exact.low), "high": float(exact.high)}
-    return estimate.model_copy(update=counts)
+        return exact_share(hits, total)
+    return estimate.model_copy(update={"hits": hits, "total": total})
 
 
 def _difference(value: float, draws: Array) -> Estimate:

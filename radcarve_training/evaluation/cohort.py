@@ -11,8 +11,9 @@ from radcarve.anatomy.pruning import Rule
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.sample import Sample, Split
+from radcarve_training.data.sample import Sample
 from radcarve_training.data.supervision import Target, units_of
+from radcarve_training.evaluation.settings import Scope
 
 TRAINING_IMAGES = 3000
 """The most training images on which a control is chosen."""
@@ -29,15 +30,17 @@ class Cohort:
     rules: Sequence[Rule]
 
     @classmethod
-    def select(cls, corpus: Corpus, split: Split, rules: Sequence[Rule], limit: int | None, seed: int) -> "Cohort":
-        samples = list(corpus.samples(split))
+    def select(cls, corpus: Corpus, split: Scope, rules: Sequence[Rule], limit: int | None, seed: int) -> "Cohort":
+        """With every split scored, no image is left on which to choose a control."""
+        samples = list(corpus.samples(None if split == "all" else split))
         frontals, laterals = (
             shuffled((sample for sample in samples if sample.view == view), seed)[:limit]
             for view in ("frontal", "lateral")
         )
         if len({sample.patient for sample in frontals}) == 1:
-            raise RadCarveError(f"the {split} images of {corpus.name} are all of one patient; the controls need two")
-        training = (sample for sample in corpus.samples("train") if sample.view == "frontal")
+            which = "" if split == "all" else f"{split} "
+            raise RadCarveError(f"the {which}images of {corpus.name} are all of one patient; the controls need two")
+        training = (sample for sample in corpus.samples("train") if sample.view == "frontal" and split != "all")
         train = heapq.nsmallest(TRAINING_IMAGES, training, key=lambda sample: digest(seed, sample.id))
         return cls(corpus.name, frontals, laterals, train, corpus.manifest.vocabulary or load_vocabulary(), rules)
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from radcarve.record import Record
 from radcarve.reporting.report import ModelInfo
-from radcarve_training.data.sample import Split
+from radcarve_training.evaluation.settings import Scope
 
 Column = Literal["system", "fixed", "other"]
 COLUMNS: dict[Column, str] = {"system": "System", "fixed": "Ignoring the image", "other": "Other patient's image"}
@@ -87,7 +87,7 @@ class Evaluation(Record):
     model: ModelInfo | None
     predictions: str | None
     """The file or folder that was scored in place of a model."""
-    split: Split
+    split: Scope
     limit: int | None
     seed: int
     resamples: int

@@ -17,7 +17,7 @@ from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.controls.image import fixed_image_likelihoods
 from radcarve_training.evaluation.observation import Observation
 from radcarve_training.evaluation.observer import Observer, Request
-from radcarve_training.evaluation.page import render_page
+from radcarve_training.evaluation.page.evaluation import render_page
 from radcarve_training.evaluation.predictions_file import Predictions
 from radcarve_training.evaluation.protocols import black_image, intervention, latency
 from radcarve_training.evaluation.protocols.binding import binding
@@ -72,7 +72,7 @@ def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: Se
     rules = RULES if isinstance(system, Predictions) else system.network.config.rules
     cohorts = [Cohort.select(corpus, settings.split, rules, settings.limit, settings.seed) for corpus in corpora]
     if not any(cohort.frontals or cohort.laterals for cohort in cohorts):
-        raise RadCarveError(f"no corpus has an image in the {settings.split} split")
+        raise RadCarveError(f"no corpus has an image in the {settings.split} split; `--split all` scores every image")
     return cohorts
 
 
@@ -201,10 +201,15 @@ def _write_predictions(trials: Sequence[Trial], path: Path) -> None:
 
 
 def _notes(cohorts: Sequence[Cohort], protocols: Collection[str], split: str, panel: Panel) -> Iterator[str]:
+    if split == "all":
+        yield (
+            "Every image was scored, whatever its split, which flatters a model that was trained on some of them. "
+            "None was left on which to choose the control that ignores the image."
+        )
     for cohort in cohorts:
         if not cohort.frontals and not cohort.laterals:
             yield f"{cohort.name} has no {split} images."
-        elif cohort.frontals and not cohort.train:
+        elif cohort.frontals and not cohort.train and split != "all":
             yield f"{cohort.name} has no training split on which to choose the control that ignores the image."
     if {"report", "given-sets"} & set(protocols) and not isinstance(panel.chexbert, str):
         yield f"The CheXbert checkpoint has the SHA-256 {panel.chexbert.sha256}."

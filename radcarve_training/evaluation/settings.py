@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Scope = Literal["val", "test", "all"]
 PROTOCOLS = (
     "findings",
     "labels",
@@ -22,7 +23,7 @@ PROTOCOLS = (
 
 @dataclass(frozen=True)
 class Settings:
-    split: Literal["val", "test"] = "val"
+    split: Scope = "val"
     protocols: tuple[str, ...] = tuple(name for name in PROTOCOLS if name != "latency")
     limit: int | None = None
     copies: int = 48

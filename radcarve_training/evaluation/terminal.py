@@ -17,7 +17,7 @@ def print_headline(evaluation: Evaluation) -> None:
     if not console.is_terminal:
         console.width = _LOG_WIDTH
     if rows := evaluation.headline().rows:
-        table = Table(f"{evaluation.split} split", "Count", *COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
+        table = Table(wording.scope(evaluation.split), "Count", *COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
         for row in rows:
             cells = (_cell(row, column).translate(_ASCII) for column in COLUMNS)
             table.add_row(row.name, wording.size(row), *cells)

@@ -23,6 +23,20 @@ def interval(estimate: Estimate) -> str:
     return f"[{_number(estimate.low, estimate)}, {_number(estimate.high, estimate)}]"
 
 
+def percent(share: float) -> str:
+    return f"{_points(share)}%"
+
+
+def percent_interval(estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return f"[{_points(estimate.low)}, {_points(estimate.high)}]"
+
+
+def scope(split: str) -> str:
+    return "all splits" if split == "all" else f"{split} split"
+
+
 def counts(estimate: Estimate) -> str:
     return "" if estimate.total is None else f"{estimate.hits:,}/{estimate.total:,}"
 
@@ -43,6 +57,12 @@ def verdict(row: Row, control: Column) -> Verdict | None:
     if difference.low <= 0 <= difference.high:
         return "unclear"
     return "better" if (difference.low > 0) == (row.better == "higher") else "worse"
+
+
+def _points(share: float) -> str:
+    """Only none is written as 0, and only all as 100."""
+    points = round(share * 100)
+    return "<1" if points == 0 and share > 0 else ">99" if points == 100 and share < 1 else str(points)
 
 
 def _number(number: float, estimate: Estimate) -> str:

@@ -68,10 +68,15 @@ def identify(row: Row, images: Path) -> tuple[Sample, Radiograph]:
     return Sample(id=name, image=path, patient=patient, split=_split(row, patient)), radiograph
 
 
+def default_split(patient: str) -> Split:
+    """The split of a patient in a table that gives none."""
+    tenth = zlib.crc32(patient.encode()) % 10
+    return "train" if tenth < 8 else "val" if tenth == 8 else "test"
+
+
 def _split(row: Row, patient: str) -> Split:
     if "split" not in row.cells:
-        tenth = zlib.crc32(patient.encode()) % 10
-        return "train" if tenth < 8 else "val" if tenth == 8 else "test"
+        return default_split(patient)
     if row["split"].lower() not in _SPLITS:
         raise ValueError(f"the split is {row['split']!r}, not train, val or test")
     return _SPLITS[row["split"].lower()]

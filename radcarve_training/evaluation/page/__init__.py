@@ -1,49 +1,15 @@
-"""The evaluation as one self-contained HTML page."""
+"""Self-contained HTML pages, in the layout that the evaluation and the audit share."""
 
-import base64
-import io
-from collections.abc import Mapping
-from importlib.resources import files
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
-
-from radcarve.export.overlay import preview
-from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation import wording
-from radcarve_training.evaluation.localisation import open_image
-from radcarve_training.evaluation.page.plots import plot
-from radcarve_training.evaluation.results import COLUMNS, Case, Evaluation, Table
-
-_THUMBNAIL = 320
 
 
-def render_page(evaluation: Evaluation, samples: Mapping[tuple[str, str], Sample]) -> str:
-    """`samples` holds the worst cases' images, by corpus and id."""
-
-    def thumbnail(case: Case) -> str:
-        jpeg = io.BytesIO()
-        preview(open_image(samples[case.corpus, case.image]), _THUMBNAIL).save(jpeg, "JPEG", quality=80)
-        return _data_url("image/jpeg", jpeg.getvalue())
-
-    def figure(table: Table) -> str | None:
-        svg = plot(table)
-        return _data_url("image/svg+xml", svg) if svg else None
-
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(_read("page.html")).render(
-        evaluation=evaluation,
-        style=Markup(_read("page.css")),
-        columns=COLUMNS,
-        wording=wording,
-        thumbnail=thumbnail,
-        figure=figure,
+def render(package: str, template: str, **context: object) -> str:
+    """Fill in one of a package's templates, which extends `base.html`."""
+    loader = ChoiceLoader([PackageLoader(package, ""), PackageLoader(__name__, "")])
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-
-
-def _read(name: str) -> str:
-    return (files(__name__) / name).read_text(encoding="utf-8")
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    environment.globals["wording"] = wording
+    return environment.get_template(template).render(**context)

@@ -16,6 +16,7 @@ from radcarve_training.data.supervision import build_units
 from radcarve_training.evaluation.results import Evaluation
 from radcarve_training.evaluation.scorers import overlap
 from tests.tiny import tiny_bundle
+from tests.training.evaluation.pages import opened, overflowing
 from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values, vocabulary
 
 
@@ -191,22 +192,30 @@ def test_a_folder_of_reports_scores_as_its_model_does(corpus, model, tmp_path):
 
 
 def test_the_page_is_self_contained_and_shows_text_as_text(corpus, tmp_path, program):
-    from playwright.sync_api import sync_playwright
-
     markup = "<script>document.title = 'run'</script><b id=planted>Clear</b> {{ 1 + 1 }}"
     path = write_predictions(tmp_path / "p.jsonl", ["", markup, "Right pleural effusion.", REPORTS[3][0]])
     run(corpus, tmp_path / "out", "--predictions", path, "--protocols", "findings")
-    with sync_playwright() as playwright:
-        page, requests = playwright.chromium.launch(executable_path=program("chromium")).new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address := (tmp_path / "out/evaluation.html").as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [address]
+    with opened(tmp_path / "out/evaluation.html", program) as page:
         assert [each.split(":")[0] for each in page.locator("article h3").all_inner_texts()] == [
             "False normal",
             "Wrong side",
         ]
         assert page.locator("article dd").first.inner_text() == markup
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+        assert overflowing(page) == []
+
+
+def test_a_small_table_with_no_split_column_is_scored_whole(tmp_path, capsys):
+    for at in range(4):
+        picture(tmp_path / f"val/{at}.png", seed=at)
+    lines = "".join(f"val/{at}.png,{text}\n" for at, (text, _) in enumerate(REPORTS))
+    (tmp_path / "table.csv").write_text(f"image,report\n{lines}")
+    assert main(["prepare", "table", str(tmp_path / "table.csv"), "-o", str(tmp_path / "ours")]) == 0
+    path = write_predictions(tmp_path / "p.jsonl", [text for text, _ in REPORTS])
+    evaluation = run(tmp_path / "ours", tmp_path / "out", "--predictions", path, "--protocols", "findings")
+    assert (evaluation.split, evaluation.images) == ("all", {"ours": 4})
+    assert all("fixed" not in table.columns() for table in evaluation.tables)
+    assert "every image is scored" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
