@@ -1,5 +1,6 @@
 """The Deploy application: load, detect, plan, generate, write."""
 
+import argparse
 import logging
 import os
 import sys
@@ -7,18 +8,18 @@ from itertools import pairwise
 from pathlib import Path
 
 # First, since it imports torch before holoscan.
-from radcarve_ops import Batch, DetectOperator, GenerateOperator, LoadOperator, PlanOperator, WriteOperator
+import radcarve_ops as ops
 
 # isort: split
-from monai.deploy.core import Application, RuntimeEnv, parse_args
-from monai.deploy.core.arg_parser import set_up_logging
+# The SDK's own class. By the name `monai.deploy.core` it would bring all of MONAI with it.
+from holoscan.core import Application
 
 import radcarve
-from monai_app.models import bundle_in
 from radcarve.batch import layout
 from radcarve.batch.discovery import check_inputs
 from radcarve.batch.signals import Stop
 from radcarve.batch.summary import NOTHING_TO_REPORT
+from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
 from radcarve.privacy import silence_dicom_libraries
 
@@ -26,30 +27,30 @@ _log = logging.getLogger(__name__)
 
 
 class RadCarveApp(Application):
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
+    def __init__(self, source: Path, output: Path, model: radcarve.Model, formats: tuple[str, ...], stop: Stop) -> None:
         super().__init__()
+        self.writer = ops.DICOMSRWriterOperator(self, output_folder=output, formats=formats, stop=stop)
+        self._loader = ops.DICOMLoaderOperator(self, input_folder=source, model=model, resume=self.writer, stop=stop)
 
     def compose(self) -> None:
-        operators = [
-            LoadOperator(self, batch=self._batch, name="load"),
-            DetectOperator(self, batch=self._batch, name="detect"),
-            PlanOperator(self, batch=self._batch, name="plan"),
-            GenerateOperator(self, batch=self._batch, name="generate"),
-            WriteOperator(self, batch=self._batch, name="write"),
-        ]
-        for upstream, downstream in pairwise(operators):
+        generator = ops.UnitGeneratorOperator(self)
+        chain = [self._loader, ops.AnatomyDetectorOperator(self), ops.RegionSetPlannerOperator(self), generator]
+        for upstream, downstream in pairwise(chain):
             self.add_flow(upstream, downstream)
+        self.add_flow(generator, self.writer, {("report", "report")})
 
 
 def main(argv: list[str], stop: Stop) -> int:
     """Returns the exit code."""
+    args = _parser().parse_args(argv[1:])
+    logging.basicConfig(level=args.log_level, format="[%(asctime)s] [%(levelname)s] (%(name)s) - %(message)s")
+    silence_dicom_libraries()
     try:
-        batch = _batch_from(argv, stop)
+        app = _application(args, stop)
         try:
-            RadCarveApp(batch).run()
+            app.run()
         finally:
-            summary = batch.close()
+            summary = app.writer.close()
     except radcarve.RadCarveError as error:
         print(f"radcarve: error: {error}", file=sys.stderr)
         return WRONG_USAGE
@@ -58,19 +59,34 @@ def main(argv: list[str], stop: Stop) -> int:
     return 0 if summary.exit_code == NOTHING_TO_REPORT else summary.exit_code
 
 
-def _batch_from(argv: list[str], stop: Stop) -> Batch:
-    # Not the SDK's AppContext, whose model factory cannot load a bundle, and which logs the input path.
-    try:
-        args = parse_args(argv)
-    except OSError as error:  # The SDK's parser makes the output folder.
-        raise radcarve.RadCarveError(f"cannot use the path {error.filename}: {error.strerror}") from None
-    set_up_logging(args.log_level)
-    silence_dicom_libraries()
-    environment = RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})
-    source = Path(args.input or environment.input or "input")
+def _parser() -> argparse.ArgumentParser:
+    """The options that every Deploy application takes."""
+    parser = argparse.ArgumentParser(
+        prog="python -m monai_app", description="Draft a report for each chest radiograph."
+    )
+    parser.add_argument("-i", "--input", type=_absolute, help="a folder or a file (default: input)")
+    parser.add_argument("-o", "--output", type=_absolute, help="the folder for the results (default: output)")
+    parser.add_argument("-m", "--model", type=_absolute, help="a model bundle (default: the starter)")
+    levels = ("DEBUG", "INFO", "WARN", "ERROR", "CRITICAL")
+    parser.add_argument("-l", "--log-level", type=str.upper, choices=levels, default="INFO", help="default: INFO")
+    parser.add_argument("-w", "--workdir", help="not used")
+    parser.add_argument("-t", "--triton-server-netloc", help="not used")
+    return parser
+
+
+def _absolute(argument: str) -> Path:
+    # An unset shell variable would otherwise mean the current folder.
+    if not argument:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(argument).absolute()
+
+
+def _application(args: argparse.Namespace, stop: Stop) -> RadCarveApp:
+    source = Path(args.input or os.environ.get("HOLOSCAN_INPUT_PATH") or "input")
+    output = Path(args.output or os.environ.get("HOLOSCAN_OUTPUT_PATH") or "output")
     check_inputs([source])
-    outputs = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.DEFAULT_FORMATS)
-    models = args.model or environment.model
+    formats = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.DEFAULT_FORMATS)
+    models = args.model or os.environ.get("HOLOSCAN_MODEL_PATH")
     device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
     model = radcarve.load(bundle_in(Path(models)) if models else None, device, precision)
-    return Batch([source], args.output or environment.output or "output", model, outputs, stop=stop)
+    return RadCarveApp(source, output, model, formats, stop)

@@ -1,10 +1,33 @@
-"""RadCarve's five stages as MONAI Deploy operators. Linux only, like the SDK."""
+"""RadCarve's five stages as MONAI Deploy operators, and the records between them. Linux only, like the SDK."""
 
 # Before holoscan, which on a machine without a CUDA toolkit finds libcudart only once torch has loaded it.
 import torch  # noqa: F401
 
 from radcarve.batch.pipeline import Job
 from radcarve.batch.runner import Batch
-from radcarve_ops.operators import DetectOperator, GenerateOperator, LoadOperator, PlanOperator, WriteOperator
+from radcarve.imaging.radiograph import Radiograph
+from radcarve_ops.analysis import AnatomyDetectorOperator, RegionSetPlannerOperator, UnitGeneratorOperator
+from radcarve_ops.batch_operators import DetectOperator, GenerateOperator, LoadOperator, PlanOperator, WriteOperator
+from radcarve_ops.loader import DICOMLoaderOperator
+from radcarve_ops.records import DetectedAnatomy, DraftedReport, LoadedImage, RegionSetPlan
+from radcarve_ops.writer import DICOMSRWriterOperator
 
-__all__ = ["Batch", "DetectOperator", "GenerateOperator", "Job", "LoadOperator", "PlanOperator", "WriteOperator"]
+__all__ = [
+    "AnatomyDetectorOperator",
+    "Batch",
+    "DICOMLoaderOperator",
+    "DICOMSRWriterOperator",
+    "DetectOperator",
+    "DetectedAnatomy",
+    "DraftedReport",
+    "GenerateOperator",
+    "Job",
+    "LoadOperator",
+    "LoadedImage",
+    "PlanOperator",
+    "Radiograph",
+    "RegionSetPlan",
+    "RegionSetPlannerOperator",
+    "UnitGeneratorOperator",
+    "WriteOperator",
+]

@@ -1,12 +1,12 @@
-"""One operator a stage, with one `Job` a file passing between ports named "job".
+"""The operators of release 0.1.0, which share a `Batch` and pass one `Job` a file between ports named "job".
 
 An operator that raises ends the whole application, so a file's failure travels in its job instead.
 """
 
 from typing import Any
 
-from monai.deploy.conditions import CountCondition
-from monai.deploy.core import Fragment, Operator, OperatorSpec
+from holoscan.conditions import CountCondition
+from holoscan.core import Fragment, Operator, OperatorSpec
 
 from radcarve.batch.runner import Batch, Job
 

@@ -1,0 +1,102 @@
+"""What passes between the operators: one record for each image, which `dataclasses.replace` changes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from pydicom import Dataset
+
+from radcarve import stages
+from radcarve.anatomy.regions import Box
+from radcarve.api import Model
+from radcarve.batch.discovery import Found
+from radcarve.batch.results import Results
+from radcarve.batch.signals import Stop
+from radcarve.errors import InputRejected
+from radcarve.imaging import sources
+from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.outcome import as_rejection
+from radcarve.report import Report
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """An image's place in the run, by which the writer accounts for it."""
+
+    listing: Sequence[Found]
+    """Every image that came with it."""
+    index: int = 0
+    dataset: Dataset | None = None
+    stop: Stop = field(default_factory=Stop)
+
+    @property
+    def found(self) -> Found:
+        return self.listing[self.index]
+
+    @property
+    def image(self) -> Path | Dataset:
+        return self.found.path if self.dataset is None else self.dataset
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LoadedImage:
+    """An image as a viewer would show it. Every other record has these fields too.
+
+    An image that is rejected or finished travels on with empty fields, since an operator that raised would end the run.
+    """
+
+    radiograph: Radiograph | None = field(default=None, repr=False)
+    rejection: InputRejected | None = None
+    """Why the image gets no report. Set it to leave the image out, and still have it in the summary."""
+    finished: bool = False
+    """An earlier run wrote its outputs. Only a loader with `resume` finds that out."""
+    model: Model | None = None
+    """The model of the operators so far, which one that was given none goes on with."""
+    _origin: Origin = field(repr=False)
+    _results: Results | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, image: sources.ImageLike, source: str = "image") -> Self:
+        """The record of anything that `Model.report` takes, for a loader of your own. `source` is its name."""
+        origin = Origin([Found(Path(), source)], dataset=image if isinstance(image, Dataset) else None)
+        try:
+            return cls(radiograph=sources.capture(image)(), _origin=origin)
+        except Exception as error:
+            return cls(rejection=as_rejection(error), _origin=origin)
+
+    @property
+    def source(self) -> str:
+        """The image's name in the summary. A file's name often holds patient data, so keep it out of logs."""
+        return self._origin.found.source
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DetectedAnatomy(LoadedImage):
+    """The regions that were found in an image."""
+
+    boxes: Mapping[str, Box] = field(default_factory=dict)
+    """x0, y0, x1, y1 in the image's pixels. The next operator follows any that you move, add or remove."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """The detector's confidence in each box."""
+    warnings: tuple[Notice, ...] = ()
+    """Such as that the image looks mirrored. The report will have them too."""
+    _detected: stages.Detected | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegionSetPlan(DetectedAnatomy):
+    """The region sets that the report's units will be written from."""
+
+    sets: Sequence[Iterable[str]] = ()
+    """The planner gives a tuple of frozensets. The generator follows any that you change, add or remove."""
+    _planned: stages.Planned | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DraftedReport(LoadedImage):
+    """An image's report."""
+
+    report: Report | None = None
+    _unchanged: Report | None = field(default=None, repr=False)
+    """The report, if it is the one that the model writes by itself."""
