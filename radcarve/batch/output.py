@@ -1,18 +1,22 @@
 """The output folder of a run: each image's files, and the summary that accounts for every input."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from radcarve.batch import layout
+from radcarve.batch import layout, rendering
 from radcarve.batch.discovery import Found
 from radcarve.batch.pipeline import INTERRUPTED, Job, render
+from radcarve.batch.progress import Progress
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
 from radcarve.batch.studies import Studies
 from radcarve.batch.summary import Entry, Summary, claim_output
 from radcarve.batch.unreported import write_not_analysed
 from radcarve.errors import InputRejected
+from radcarve.export import formats
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging import sources
 from radcarve.outcome import as_rejection
@@ -20,10 +24,12 @@ from radcarve.reporting.audit_record import AuditRecord
 from radcarve.reporting.report import ModelInfo
 
 _log = logging.getLogger(__name__)
+_BEHIND = 2
+"""The most jobs that wait to be written. Each holds its pixels."""
 
 
 class OutputFolder:
-    """Call `expect`, then `write` for each job in order, then `close`.
+    """Call `expect`, then `write` or `write_behind` for each job in order, then `close`.
 
     Until then the folder is this run's alone, and another that is given it raises RadCarveError.
     """
@@ -31,7 +37,9 @@ class OutputFolder:
     def __init__(self, path: Path, outputs: Collection[str], settings: ExportSettings, stop: Stop) -> None:
         self.path, self.outputs, self.settings, self._stop = path, outputs, settings, stop
         self._claim = claim_output(path)
-        self._studies = Studies(path)
+        self._studies, self._progress = Studies(path), Progress()
+        self._writer = ThreadPoolExecutor(1, "write-behind")
+        self._writing: deque[Future[None]] = deque()
         self._found: list[Found] = []
         self._entries: list[Entry] = []
         # For each image id, the index and content of the first file that had it, and of the one that was reported.
@@ -47,11 +55,19 @@ class OutputFolder:
             Summary(complete=False, inputs=tuple(self._entries)).write(self.path)
         return first
 
-    def write(self, job: Job, model: ModelInfo) -> None:
+    def write_behind(self, job: Job, model: ModelInfo) -> None:
+        """In a long run this returns at once, and the job is written while the model goes on to the next."""
+        if not rendering.is_worth_it(len(self._found)):
+            self.write(job, model)
+        else:
+            self._catch_up(_BEHIND - 1)
+            self._writing.append(self._writer.submit(self.write, job, model, rendering.render))
+
+    def write(self, job: Job, model: ModelInfo, renderer: Callable[..., dict[str, bytes]] = formats.render) -> None:
         """Write the job's outputs, or note why it has none."""
         if job.rejection is INTERRUPTED:
             return
-        entry = self._resolve_duplicates(render(self._place(job), self.settings))
+        entry = self._resolve_duplicates(render(self._place(job), self.settings, renderer))
         if entry.reason:
             entry = self._explain(entry, job, model)
         self._entries[job.index] = entry
@@ -63,12 +79,14 @@ class OutputFolder:
         _log.log(
             level, "file %d of %d: %s%s", job.index + 1, len(self._found), outcome, " earlier" if entry.resumed else ""
         )
+        self._progress.advance(job.index + 1, len(self._found), bool(entry.resumed))
 
     def close(self) -> Summary:
         """Write `summary.json`, and let go of the output folder."""
-        complete = all(entry.reason != INTERRUPTED.reason for entry in self._entries)
-        summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
         try:
+            self._catch_up(0)
+            complete = all(entry.reason != INTERRUPTED.reason for entry in self._entries)
+            summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
             summary.write(self.path)
         finally:
             self.release()
@@ -76,7 +94,12 @@ class OutputFolder:
 
     def release(self) -> None:
         """Let go of the folder, without a word in the summary."""
+        self._writer.shutdown()
         self._claim.close()
+
+    def _catch_up(self, waiting: int) -> None:
+        while len(self._writing) > waiting:
+            self._writing.popleft().result()
 
     def _place(self, job: Job) -> Job:
         """Number the job's report among the frontals of its study, and compare it with those before it."""

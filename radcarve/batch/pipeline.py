@@ -9,6 +9,7 @@ from pydicom import Dataset
 
 from radcarve import stages
 from radcarve.batch.discovery import Found
+from radcarve.batch.inputs import Inputs
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
 from radcarve.errors import InputRejected
@@ -52,11 +53,11 @@ class Pipeline:
     ) -> None:
         self._model, self._output, self._outputs, self._settings, self._stop = model, output, outputs, settings, stop
 
-    def read(self, job: Job) -> Job:
-        """Load the file, and find out whether an earlier run finished it."""
+    def read(self, job: Job, inputs: Inputs | None = None) -> Job:
+        """Load the file, which `inputs` may have read ahead, and find out whether an earlier run finished it."""
 
         def load(_: None) -> object:
-            job.radiograph = loader.load(job.found.path)
+            job.radiograph = inputs.load(job.index) if inputs else loader.load(job.found.path)
             job.results = Results.plan(job.radiograph, self._model.info, self._output, self._outputs, self._settings)
             job.finished = job.results.finished()
             return job.radiograph
@@ -98,11 +99,11 @@ class Pipeline:
         return job
 
 
-def render(job: Job, settings: ExportSettings) -> Job:
+def render(job: Job, settings: ExportSettings, renderer: Callable[..., dict[str, bytes]] = formats.render) -> Job:
     """Leaves only the report and its files. A report that is in hand is rendered even after a signal."""
     if job.radiograph and job.results and not (job.rejection or job.finished):
         try:
-            job.files = formats.render(job.value, job.radiograph, job.results.outputs, settings)
+            job.files = renderer(job.value, job.radiograph, job.results.outputs, settings)
         except Exception as error:
             job.rejection = as_rejection(error)
     if job.files is None:

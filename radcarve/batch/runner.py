@@ -1,14 +1,12 @@
 """The five stages over many files, where one bad file never stops the others."""
 
 import os
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radcarve.batch import layout
-from radcarve.batch.discovery import check_inputs, discover
+from radcarve.batch.inputs import Inputs
 from radcarve.batch.output import OutputFolder
 from radcarve.batch.pipeline import Job, Pipeline
 from radcarve.batch.signals import Stop
@@ -35,21 +33,23 @@ class Batch:
 
     def __init__(
         self,
-        inputs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+        inputs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] | Inputs,
         output: str | os.PathLike[str],
         model: "Model",
         formats: Iterable[str] | str = layout.DEFAULT_FORMATS,
         settings: ExportSettings | None = None,
         stop: Stop | None = None,
     ) -> None:
-        paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-        check_inputs(paths)
         output, outputs = Path(output), layout.outputs_for(formats)
+        if not isinstance(inputs, Inputs):
+            inputs = Inputs(
+                [Path(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)], output
+            )
         settings, stop = settings or ExportSettings(), stop or Stop()
         self._model = model
         self._output = OutputFolder(output, outputs, settings, stop)
         self._pipeline = Pipeline(model, output, outputs, settings, stop)
-        self._found = discover(paths, output)
+        self._inputs, self._found = inputs, inputs.found
         self._output.expect(self._found)
 
     def __len__(self) -> int:
@@ -58,15 +58,15 @@ class Batch:
     def run(self) -> Summary:
         """Report every file, and close the batch."""
         try:
-            for job in self._read_ahead():
-                self.write(self.generate(self.plan(self.detect(job))))
+            for index in range(len(self)):
+                self._output.write_behind(self.generate(self.plan(self.detect(self.load(index)))), self._model.info)
             return self.close()
         finally:
             self._output.release()
 
     def load(self, index: int) -> Job:
         """Read the file with this index, which is below `len(batch)`. The job's value is the radiograph."""
-        return self._pipeline.read(self.job(index))
+        return self._pipeline.read(self.job(index), self._inputs)
 
     def job(self, index: int) -> Job:
         """The file's job, before any stage."""
@@ -91,11 +91,3 @@ class Batch:
     def close(self) -> Summary:
         """Write `summary.json`, and let go of the output folder."""
         return self._output.close()
-
-    def _read_ahead(self) -> Iterator[Job]:
-        """Each job, loaded while the one before it is reported. Decoding JPEG 2000 can take as long as the starter."""
-        with ThreadPoolExecutor(1) as reader:
-            coming = (reader.submit(self.load, index) for index in range(len(self)))
-            for ready, _ in pairwise(chain(coming, [None])):
-                assert ready is not None
-                yield ready.result()

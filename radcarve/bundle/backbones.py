@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError, RemoteEntryNotFoundError
+from huggingface_hub.utils import disable_progress_bars
 
 from radcarve.errors import ModelError
 from radcarve.models.pretrained import Backbone
@@ -56,7 +58,8 @@ def weights_in(folder: Path) -> Path:
 def _fetch(backbone: Backbone, offline: bool, name: str) -> str | None:
     """The path of a file, or None if the cache or the repository does not have it."""
     try:
-        return hf_hub_download(backbone.source, name, revision=backbone.revision, local_files_only=offline)
+        with nullcontext() if name in _WEIGHT_FILES else disable_progress_bars():
+            return hf_hub_download(backbone.source, name, revision=backbone.revision, local_files_only=offline)
     except EntryNotFoundError as error:
         if offline or isinstance(error, RemoteEntryNotFoundError):
             return None

@@ -72,6 +72,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.batch.signals import stop_on_signals
     from radcarve.batch.summary import SOMETHING_FAILED
     from radcarve.privacy import silence_dicom_libraries
+    from radcarve.startup import importing
 
     outputs = layout.outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
@@ -85,13 +86,20 @@ def run(args: argparse.Namespace) -> int:
 
         cluster.connect(args.ray)  # First, since Ray sets a signal handler of its own.
     with stop_on_signals() as stop:
-        from radcarve.api import load
-        from radcarve.batch.runner import Batch
-        from radcarve.cli.show import print_entry
+        with importing():
+            from radcarve.batch.inputs import Inputs
 
-        silence_dicom_libraries()
+            silence_dicom_libraries()
+            files = Inputs(inputs, args.output)
+            if not args.ray:
+                files.start()
+
+            from radcarve.api import load
+            from radcarve.batch.runner import Batch
+            from radcarve.cli.show import print_entry
+
         model = load(args.model, "cpu" if args.ray else args.device, "exact" if args.ray else args.precision)
-        batch = Batch(inputs, args.output, model, outputs, stop=stop)
+        batch = Batch(files, args.output, model, outputs, stop=stop)
         if args.ray:
             order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.precision, args.output, outputs)
             cluster.report(batch, order, args.workers, stop)

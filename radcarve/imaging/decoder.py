@@ -4,14 +4,6 @@ Compressed data goes to a child process. The codecs are C libraries that a damag
 all the memory there is, and that must cost one image, not the run.
 """
 
-import atexit
-import os
-import pickle
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -19,11 +11,13 @@ from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import as_pixel_options, get_decoder
 
+from radcarve.child import Child, ChildDied
 from radcarve.errors import InputRejected
 from radcarve.imaging import limits, tags
 
 _END_MARKED = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
 _END_OF_IMAGE = b"\xff\xd9"
+_child = Child("radcarve.imaging.decoder_process", quiet=True)
 
 
 def decode(dataset: Dataset, keyword: str) -> NDArray:
@@ -60,7 +54,10 @@ def _decode(dataset: Dataset, keyword: str, **overrides: int) -> NDArray:
         raise
     except Exception:  # pydicom's message can quote the file.
         raise InputRejected("corrupt", "the pixel data does not match its description", failed=True) from None
-    stored = _child.ask((str(syntax), data, options))
+    try:
+        stored = _child.ask(str(syntax), data, options, seconds=limits.DECODER_SECONDS)
+    except ChildDied:
+        raise InputRejected("undecodable", "the decoder crashed or ran out of time", failed=True) from None
     if stored is None:
         raise InputRejected("undecodable", f"the pixel data is not valid {syntax.name}", failed=True)
     return stored
@@ -75,64 +72,3 @@ def _transfer_syntax(dataset: Dataset) -> uid.UID:
 def _check_length(data: bytes, options: dict[str, Any]) -> None:
     if 8 * len(data) < options["rows"] * options["columns"] * options["bits_allocated"]:
         raise InputRejected("truncated", "the pixel data is shorter than the image", failed=True)
-
-
-class _Child:
-    """Started on first use, kept for the next image, and replaced when it dies."""
-
-    def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
-
-    def ask(self, request: object) -> NDArray | None:
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self.stop()
-                self._process = self._start()
-            process = self._process
-            assert process.stdin and process.stdout
-            deadline = threading.Timer(limits.DECODER_SECONDS, process.kill)
-            deadline.start()
-            try:
-                pickle.dump(request, process.stdin)
-                process.stdin.flush()
-                return pickle.load(process.stdout)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                self.stop()
-                raise InputRejected("undecodable", "the decoder crashed or ran out of time", failed=True) from None
-            except BaseException:
-                # Its answer, left unread, would be taken for the next image's pixels.
-                self.stop()
-                raise
-            finally:
-                deadline.cancel()
-
-    def stop(self) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            process.kill()
-            with suppress(OSError), process:
-                pass
-
-    @staticmethod
-    def _start() -> subprocess.Popen[bytes]:
-        program = Path(__file__).with_name("decoder_process.py")
-        # OpenBLAS reserves address space for each core, which on a large server would use up the cap.
-        environment = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
-        return subprocess.Popen(
-            [sys.executable, "-P", str(program), str(limits.DECODER_MEMORY_BYTES)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | environment,
-            start_new_session=True,
-        )
-
-
-_child = _Child()
-atexit.register(_child.stop)
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_child.forget)

@@ -1,15 +1,11 @@
 """The program that runs the native codecs, apart from its parent, under a memory cap.
 
-It reads pickled (transfer syntax, pixel data, options) requests until its input closes, and answers each with an
-array or None. It is run as a script, and imports nothing of RadCarve. It is also the pydicom plugin for the JPEG
+It answers a transfer syntax, pixel data and options with an array or None. It is also a pydicom plugin: for the JPEG
 processes that Pillow lacks, since pydicom's own are GPL (pylibjpeg-libjpeg) or stop at 8 bits (GDCM), and for JPEG
 2000, which pydicom's own decode on one thread.
 """
 
 import os
-import pickle
-import signal
-import sys
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +14,9 @@ from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
+
+from radcarve.child import serve
+from radcarve.imaging.limits import DECODER_MEMORY_BYTES
 
 _JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 DECODER_DEPENDENCIES = dict.fromkeys((*_JPEG, *uid.JPEG2000TransferSyntaxes), ("imagecodecs",))
@@ -56,25 +55,17 @@ def _decode(syntax: str, data: bytes, options: dict[str, Any]) -> NDArray | None
     return None
 
 
-def _serve(memory_bytes: int) -> None:
-    # The parent decides when to stop: dying of its signal would put the blame on the image in hand.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+def _main() -> None:
     with suppress(ImportError, OSError, ValueError):  # Only Linux enforces it.
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+        resource.setrlimit(resource.RLIMIT_AS, (DECODER_MEMORY_BYTES, DECODER_MEMORY_BYTES))
     for syntax in DECODER_DEPENDENCIES:
         with suppress(NotImplementedError):  # pydicom has no decoder for JPEG 2000's multi-component kinds.
             get_decoder(syntax).add_plugin("imagecodecs", (__name__, "decode_frame"))
-    # A codec that prints must not write into the answers.
-    with os.fdopen(os.dup(1), "wb") as answers, suppress(EOFError):
-        os.dup2(2, 1)
-        while True:
-            pickle.dump(_decode(*pickle.load(sys.stdin.buffer)), answers)
-            answers.flush()
+    serve(_decode)
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _main()

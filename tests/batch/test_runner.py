@@ -17,7 +17,7 @@ import pytest
 from pydicom import dcmread, uid
 
 from radcarve import cli, stages
-from radcarve.batch import results
+from radcarve.batch import rendering, results
 from radcarve.batch.layout import FORMATS, RESULT_FOLDER
 from radcarve.batch.runner import Batch
 from radcarve.batch.signals import Stop
@@ -327,7 +327,7 @@ def test_a_killed_run_leaves_no_stale_summary(bench):
     assert (seen[0].complete, outcomes(seen[0])) == (False, {"a": "interrupted"})
 
 
-def test_no_image_outlives_its_turn(bench):
+def test_only_the_images_that_wait_to_be_written_outlive_their_turn(bench):
     pixels, alive = [], []
 
     def detect(radiograph):
@@ -337,7 +337,30 @@ def test_no_image_outlives_its_turn(bench):
         if len(pixels) % 2:
             raise InputRejected("lateral-view", "a lateral")
 
-    bench.add("a", "b", "c", "d")
+    bench.add(*"abcdefghij")
     bench.on_detect = detect
     bench.run()
-    assert alive == [1, 1, 1, 1]
+    assert len(alive) == 10 and max(alive) <= 3
+
+
+def test_a_long_run_renders_beside_the_model_and_writes_the_same_files(bench, tmp_path, monkeypatch):
+    bench.add("a", "b", "c", "d")
+    batch = bench.batch("json,png,html")
+    for index in range(len(batch)):
+        batch.write(batch.generate(batch.plan(batch.detect(batch.load(index)))))
+    batch.close()
+    in_turn, bench.output = bench.output, tmp_path / "beside"
+    monkeypatch.setattr("radcarve.export.formats.draw_overlay", None)  # Only the child can draw now.
+    paths = [path for entry in bench.run("json,png,html").inputs for path in entry.outputs.values()]
+    assert len(paths) == 12
+    assert [(bench.output / path).read_bytes() for path in paths] == [(in_turn / path).read_bytes() for path in paths]
+
+
+def test_a_renderer_that_hangs_or_dies_costs_one_file(bench, monkeypatch):
+    bench.add("a", "b", "c", "d")
+    rendering.child.start()
+    os.kill(rendering.child._process.pid, signal.SIGSTOP)
+    ask = rendering.child.ask
+    limits = iter([0.2, 600, 600, 600])
+    monkeypatch.setattr(rendering.child, "ask", lambda *request, seconds: ask(*request, seconds=next(limits)))
+    assert outcomes(bench.run()) == {"a": "internal-error", "b": "reported", "c": "reported", "d": "reported"}
