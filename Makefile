@@ -100,9 +100,10 @@ test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 
 # See docs/performance.md.
 .PHONY: bench
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed-dev
 	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/starter.md))
 	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA) --only openi
+	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.speed $(CORPORA)/openi $(BENCH_OPTIONS)
 
 .PHONY: test-paper

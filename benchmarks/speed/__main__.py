@@ -17,15 +17,12 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import pydicom
 import torch
-from pydicom.data import get_testdata_file
 
 from benchmarks.speed import side
 from benchmarks.speed.agreement import next_token_agreement
 from benchmarks.speed.limits import limits
 from benchmarks.speed.workload import Case, choose_cases, write_model
-from radcarve.bundle.folder import STARTER
 from radcarve.runtime import native
 from radcarve.runtime.precision import arithmetic_for
 from radcarve_training.data.corpus import Corpus
@@ -68,18 +65,6 @@ def paper(cases: Sequence[Case], scratch: Path, setup: side.Setup) -> dict[str, 
     return {**result, "lengths": lengths, "exact_equals_baseline": same, "limit": limits(scratch / "model", cases)}
 
 
-def starter(count: int, scratch: Path, setup: side.Setup) -> dict[str, Any]:
-    """On pydicom-data's radiograph, as lossless JPEG 2000 and uncompressed by turns."""
-    (films := scratch / "films").mkdir()
-    for index in range(count):
-        film = pydicom.dcmread(get_testdata_file(("RG1_J2KR.dcm", "RG1_UNCR.dcm")[index % 2], download=False))
-        film.SOPInstanceUID = film.file_meta.MediaStorageSOPInstanceUID = pydicom.uid.generate_uid()
-        film.save_as(films / f"{index}.dcm")
-    result = take_turns(setup, side.starter, STARTER, [films] * 3)
-    del result["runs"]
-    return result
-
-
 def _same_boxes(first: dict[str, Any], second: dict[str, Any]) -> bool:
     return first.keys() == second.keys() and all(
         abs(one - other) < _TIE for region in first for one, other in zip(first[region], second[region], strict=True)
@@ -99,7 +84,6 @@ def main() -> None:
     corpus = Corpus(args.corpus)
     with tempfile.TemporaryDirectory() as scratch:
         large = paper(choose_cases(corpus, args.images), Path(scratch), setup)
-        small = starter(args.images, Path(scratch), setup)
     reports = (" ".join(each.text for each in sample.statements) for sample in corpus.samples("val"))
 
     def ratio(result: dict[str, Any], name: str) -> float:
@@ -108,13 +92,12 @@ def main() -> None:
     result = {
         "paper_exact": ratio(large, "exact"),
         "paper_fast": ratio(large, "fast"),
-        "starter": ratio(small, "exact"),
         "cpu": torch.backends.cpu.get_cpu_capability(),
         "threads": setup.threads,
         "kernels": setup.kernels,
         "fast": arithmetic_for("fast", torch.device("cpu")),
         "next_token_agreement": next_token_agreement(list(islice(filter(None, reports), 50))),
-        "cases": {"paper": large, "starter": small},
+        "cases": {"paper": large},
     }
     rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 3))
     args.output.parent.mkdir(parents=True, exist_ok=True)

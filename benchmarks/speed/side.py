@@ -1,7 +1,6 @@
 """One side of a comparison. Each runs in a process of its own, so that its peak memory is its own."""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,10 +17,6 @@ import radcarve
 from benchmarks.speed import baseline
 from benchmarks.speed.steering import Steered
 from radcarve import stages
-from radcarve.batch.runner import Batch
-from radcarve.export import formats
-from radcarve.export.settings import ExportSettings
-from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.models.condition import Condition
 from radcarve.models.decoding import DecodingConfig, Hypothesis, beam_search
@@ -104,25 +99,6 @@ def paper(folder: Path, side: str, turn: tuple[Radiograph, list[int], list[int]]
         "sets": [unit.regions for unit in planned.units],
         "tokens": tokens,
     }
-
-
-def starter(folder: Path, side: str, films: Path) -> dict[str, Any]:
-    """A folder of DICOM files to their SRs on disk."""
-    model, paths = _model(folder, side), sorted(films.iterdir())
-    output = Path(tempfile.mkdtemp(dir=films.parent))
-    _seconds.clear()
-    began = perf_counter()
-    if side == "baseline":
-        with patch(_SEARCH, baseline.generate):
-            for path in paths:
-                radiograph = load(path)
-                report = model.report_radiograph(radiograph)
-                (output / path.name).write_bytes(formats.render(report, radiograph, ["sr"], ExportSettings())["sr"])
-    elif Batch(films, output, model, ["sr"]).run().exit_code:
-        raise RuntimeError("the starter did not report on every film")
-    total = perf_counter() - began
-    seconds = {**_seconds, "other": total - sum(_seconds.values()), "total": total}
-    return {"seconds": {name: value / len(paths) for name, value in seconds.items()}}
 
 
 def peak_gb() -> float:
