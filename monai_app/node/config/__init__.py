@@ -8,7 +8,17 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from monai_app.node.config.common import AETitle, Location, Port, Seconds, Section, Tls
-from monai_app.node.config.destinations import PACS, CStore, Destination, Fhir, Mllp, Name, StowRs, WebServer
+from monai_app.node.config.destinations import (
+    PACS,
+    CStore,
+    Destination,
+    Fhir,
+    Mllp,
+    Name,
+    StowRs,
+    WebServer,
+    in_lower_case,
+)
 from radcarve.batch.layout import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
 from radcarve.export.settings import ExportSettings
@@ -193,6 +203,6 @@ def read_config(path: Path) -> NodeConfig:
 def pacs_in(content: dict[str, Any]) -> Any:
     """The unchecked settings of the first DICOM destination in a node's file. Any other mapping is given back."""
     named = content.get("destinations")
-    found = [content.get("destination"), *(named.values() if isinstance(named, dict) else ())]
+    found = map(in_lower_case, [content.get("destination"), *(named.values() if isinstance(named, dict) else ())])
     others = ("fhir", "mllp")
     return next((each for each in found if isinstance(each, dict) and each.get("protocol") not in others), content)

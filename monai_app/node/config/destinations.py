@@ -1,10 +1,10 @@
 """The settings of each kind of destination."""
 
 import re
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from monai_app.node.config.common import AETitle, File, Port, Seconds, Section, Tls
 from radcarve.batch.layout import NOT_ANALYSED
@@ -131,4 +131,11 @@ class Mllp(_Destination):
     processing_id: Literal["P", "T", "D"] | None = None
 
 
-Destination = Annotated[CStore | StowRs | Fhir | Mllp, Field(discriminator="protocol")]
+def in_lower_case(settings: Any) -> Any:
+    """A destination's unchecked settings, with a protocol that was written as MLLP or C-STORE put right."""
+    if isinstance(settings, dict) and isinstance(settings.get("protocol"), str):
+        return settings | {"protocol": settings["protocol"].lower()}
+    return settings
+
+
+Destination = Annotated[CStore | StowRs | Fhir | Mllp, Field(discriminator="protocol"), BeforeValidator(in_lower_case)]

@@ -85,6 +85,10 @@ def test_a_lone_destination_is_the_one_named_pacs(read):
     assert config.pacs_in(named.model_dump())["ae_title"] == "PACS"
 
 
+def test_a_protocol_may_be_written_in_capitals(read):
+    assert read(f"{SMALLEST}destination: {RIS.replace('mllp', 'MLLP')}") == read(f"{SMALLEST}destination: {RIS}")
+
+
 def test_the_example_works_with_its_other_destinations_switched_on(read, tmp_path):
     (tmp_path / "token.txt").write_text("made up")
     listed = re.search(r"(?ms)^destinations:.*?(?=^\w)", EXAMPLE)[0]
