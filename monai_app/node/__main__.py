@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from monai_app.models import bundle_in
 from monai_app.node.command import register
+from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
 from radcarve.errors import RadCarveError
 
