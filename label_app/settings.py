@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
-from monai_app.node.config import CStore, StowRs
+from monai_app.node.config import CStore, StowRs, pacs_in
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
 from radcarve.record import Record, explain
@@ -30,7 +30,7 @@ def read_pacs(path: Path) -> CStore | StowRs:
     """A file with the keys of the node's `destination`, or a node's whole config."""
     content = read_mapping(path, "PACS file")
     try:
-        return TypeAdapter(Pacs).validate_python(content.get("destination", content), context=path.parent)
+        return TypeAdapter(Pacs).validate_python(pacs_in(content), context=path.parent)
     except ValidationError as error:
         raise RadCarveError(f"PACS file {path}: {explain(error)}") from None
 
