@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record, explain
-from radcarve_training.data.lazy import first_values
 from radcarve_training.data.linking import OUTSIDE, is_understood
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import SPLITS, Sample, Split
+from radcarve_training.data.seen import first_values
 from radcarve_training.data.sheets import FINDINGS, FINDINGS_HEADER, Writer, digest, finding_rows, sheet
 from radcarve_training.data.supervision import units_of
 

@@ -1,15 +1,16 @@
-"""Sequences that hold an index and not their items, so that no corpus need fit in memory."""
+"""Sequences that hold an index and not their items, so that no corpus need fit in memory.
+
+PyTorch's data sets do the indexing. `Lazy` adds the slices and the rest of a sequence, which they lack.
+"""
 
 import pickle
-import sqlite3
 import tempfile
 import weakref
 from array import array
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+from torch.utils.data import ConcatDataset, Dataset, Subset
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -33,18 +34,16 @@ def mapped(function: Callable[[T], U], items: Sequence[T]) -> Sequence[U]:
     return Lazy(len(items), lambda at: function(items[at]))
 
 
+def taken(items: Sequence[T], places: Iterable[int]) -> Sequence[T]:
+    return _sequence(Subset(cast(Dataset[T], items), array("q", places)))
+
+
 def selected(keep: Callable[[T], object], items: Sequence[T]) -> Sequence[T]:
-    return mapped(items.__getitem__, array("q", (at for at, item in enumerate(items) if keep(item))))
+    return taken(items, (at for at, item in enumerate(items) if keep(item)))
 
 
 def joined(*parts: Sequence[T]) -> Sequence[T]:
-    starts = [0, *accumulate(map(len, parts))]
-
-    def get(at: int) -> T:
-        part = bisect_right(starts, at) - 1
-        return parts[part][at - starts[part]]
-
-    return Lazy(starts[-1], get)
+    return _sequence(ConcatDataset(cast(Sequence[Dataset[T]], parts))) if parts else ()
 
 
 def chunks(items: Sequence[T], size: int) -> Sequence[Sequence[T]]:
@@ -66,16 +65,5 @@ def spooled(items: Iterable[T]) -> Sequence[T]:
     return spool
 
 
-@contextmanager
-def first_values() -> Iterator[Callable[[str, str], str]]:
-    """`dict.setdefault`, on disk."""
-    with closing(sqlite3.connect("")) as database:
-        database.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID")
-
-        def first(key: str, value: str) -> str:
-            row = [text.encode(errors="surrogatepass") for text in (key, value)]
-            database.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", row)
-            (found,) = database.execute("SELECT value FROM seen WHERE key = ?", row[:1]).fetchone()
-            return found.decode(errors="surrogatepass")
-
-        yield first
+def _sequence(dataset: Subset[T] | ConcatDataset[T]) -> Sequence[T]:
+    return Lazy(len(dataset), dataset.__getitem__)

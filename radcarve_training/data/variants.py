@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from radcarve.anatomy.regions import INDEX, REGIONS
 from radcarve.bundle.backbones import file_sha256
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.preprocess import PreprocessConfig, to_square
+from radcarve_training.data.augmentation import Augmentation, Boxes, Pixels, augment
 from radcarve_training.data.masses import MASS, paint_masses
 from radcarve_training.data.sample import Sample, load_radiograph
 
 Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted"]
-Pixels = NDArray[np.float32]
-Boxes = NDArray[np.float64]
 _SAMPLED = 2**16
 
 
@@ -30,20 +29,25 @@ class Variant:
     sample: Sample
     kind: Kind = "plain"
     draw: int = 0
+    augmented: tuple[Augmentation, int] | None = None
+    """Further changes, and their seed. Such a variant is seen once, so it is never cached."""
 
     def __hash__(self) -> int:
-        return hash((self.sample.image, self.kind, self.draw))
+        return hash((self.sample.image, self.kind, self.draw, self.augmented))
 
     @property
     def key(self) -> tuple[object, ...]:
-        """All that decides its pixels and boxes."""
+        """All that decides its pixels and boxes, if it is not augmented."""
         sample, painted = self.sample, self.sample.findings[MASS].boxes if self.kind == "painted" else ()
         image = sample.id, image_sha256(sample.image), sample.pixel_aspect
         return *image, sorted(sample.boxes.items()), self.kind, self.draw, *painted
 
     def render(self, config: PreprocessConfig) -> tuple[Pixels, Boxes]:
         """The model's square, and the (29, 4) boxes in it, NaN where unknown. Only plain and jittered keep boxes."""
-        radiograph = load_radiograph(self.sample)
+        try:
+            radiograph = load_radiograph(self.sample)
+        except InputRejected as rejection:
+            raise RadCarveError(f"cannot read {self.sample.image} ({rejection}); prepare the corpus again") from None
         pixels, aspect = radiograph.pixels, radiograph.pixel_aspect
         boxes = np.full((len(REGIONS), 4), np.nan)
         if self.kind in ("plain", "jittered"):
@@ -68,11 +72,19 @@ class Variant:
             case "noise":
                 pixels = _noise(rng)
         square, frame = to_square(np.ascontiguousarray(pixels, dtype=np.float32), aspect, config)
-        return square, frame.to_model(boxes)
+        boxes = frame.to_model(boxes)
+        if self.augmented:  # The image alone, so that its padding stays black.
+            image = square[frame.top : frame.top + frame.height, frame.left : frame.left + frame.width]
+            corner = (frame.left, frame.top) * 2
+            image[:], boxes = augment(image, boxes - corner, *self.augmented)
+            boxes = boxes + corner
+        return square, boxes
 
 
 def _jitter(pixels: Pixels, boxes: Boxes, rng: np.random.Generator) -> tuple[Pixels, Boxes]:
     """Tilt by up to 3 degrees, shade unevenly, then crop or pad each edge, never into a known lung."""
+    from radcarve_training.data.monai_parts import spatial_crop_boxes
+
     extent = np.array(pixels.shape[::-1], dtype=np.float64)
     degrees = rng.uniform(-3, 3)
     pixels = ndimage.rotate(pixels, degrees, reshape=False, order=1, mode="nearest")
@@ -90,7 +102,7 @@ def _jitter(pixels: Pixels, boxes: Boxes, rng: np.random.Generator) -> tuple[Pix
     pixels = np.pad(pixels, [pads[1::2], pads[0::2]])
     left, top, right, bottom = cuts.clip(min=0)
     pixels = pixels[top : len(pixels) - bottom, left : pixels.shape[1] - right]
-    boxes = (boxes - np.tile(cuts[:2], 2)).clip(0, np.tile(pixels.shape[::-1], 2))
+    boxes = np.asarray(spatial_crop_boxes(boxes, cuts[:2], extent - cuts[2:], remove_empty=False)[0])
     boxes[(boxes[:, 2:] - boxes[:, :2] < 2).any(axis=1)] = np.nan
     return pixels, boxes
 

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -18,9 +19,10 @@ from radcarve.runtime import native
 from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_encoder
 from radcarve.runtime.precision import arithmetic_for
-from radcarve_training.data.lazy import selected
+from radcarve_training.data.lazy import chunks, selected
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
+from radcarve_training.engine.loader import Feed, Loader, Read, Tensors
 from radcarve_training.progress import console, track
 
 _FORMAT = 2
@@ -31,23 +33,56 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
+@dataclass(frozen=True)
+class Rendered:
+    """The read of a variant's square, and of its known boxes."""
+
+    variant: Variant
+    layout: PreprocessConfig
+
+    def __call__(self) -> Tensors:
+        square, boxes = self.variant.render(self.layout)
+        return {"square": torch.from_numpy(square), "boxes": torch.from_numpy(boxes).float()}
+
+
+@dataclass(frozen=True)
+class _Stored:
+    layout: Path
+    """The store's folder."""
+    key: str
+
+    @property
+    def path(self) -> Path:
+        return self.layout / self.key[:2] / f"{self.key}.safetensors"
+
+    def __call__(self) -> Tensors:
+        return load_file(self.path)
+
+
 class TensorStore:
     """Each variant's named tensors, in 256 shards. Writes are atomic, so a killed run leaves nothing half done.
 
-    Without a root nothing is kept, and they are computed whenever they are read.
+    Without a root nothing is kept, and they are computed whenever they are read. `inputs` reads ahead for `compute`.
     """
 
-    def __init__(self, root: Path | None, name: str, compute: Callable[[Variant], dict[str, Tensor]]) -> None:
-        self.folder, self._compute = root and root / name, compute
+    def __init__(
+        self, root: Path | None, name: str, compute: Callable[[Variant], Tensors], inputs: Feed[Variant]
+    ) -> None:
+        self.folder, self._compute, self._inputs = root and root / name, compute, inputs
         self._recent = lru_cache(maxsize=8)(self._computed)
+        self.feed = Feed(inputs.loader, self.needs)
 
-    def __getitem__(self, variant: Variant) -> dict[str, Tensor]:
-        if self.folder is None:
+    def __getitem__(self, variant: Variant) -> Tensors:
+        if not (stored := self._stored(variant)):
             return self._recent(variant)
-        path = self._path(self.folder, variant)
-        if not path.exists():
-            write_atomically(path, save(self._computed(variant)))
-        return load_file(path)
+        if not stored.path.exists():
+            write_atomically(stored.path, save(self._computed(variant)))
+        return self.feed.loader[stored]
+
+    def needs(self, variant: Variant) -> Iterable[Read]:
+        """The variant's file, or else what it is computed from."""
+        stored = self._stored(variant)
+        return [stored] if stored and stored.path.exists() else self._inputs.needs(variant)
 
     def stack(self, variants: Sequence[Variant], names: Iterable[str], device: torch.device) -> list[Tensor]:
         """Each name's batch, with floats in full precision."""
@@ -58,31 +93,31 @@ class TensorStore:
 
     def fill(self, variants: Sequence[Variant], description: str) -> None:
         """The processes share the work."""
-        if not (folder := self.folder):
+        if not self.folder:
             return
-        missing = selected(lambda variant: not self._path(folder, variant).exists(), parallel.own(variants))
+        missing = selected(lambda each: (s := self._stored(each)) and not s.path.exists(), parallel.own(variants))
         if missing:
             console.print(f"{description} {len(missing):,} images")
-        for variant in track(missing, description):
+        for variant in track(chain.from_iterable(self._inputs(chunks(missing, 4))), description, len(missing)):
             self[variant]
         parallel.accelerator().wait_for_everyone()
 
     @torch.no_grad()
-    def _computed(self, variant: Variant) -> dict[str, Tensor]:
+    def _computed(self, variant: Variant) -> Tensors:
         # The same inside a mixed-precision step as outside one.
         with torch.autocast(parallel.accelerator().device.type, enabled=False):
             return {name: tensor.cpu().contiguous() for name, tensor in self._compute(variant).items()}
 
-    @staticmethod
-    def _path(folder: Path, variant: Variant) -> Path:
-        key = fingerprint(*variant.key)
-        return folder / key[:2] / f"{key}.safetensors"
+    def _stored(self, variant: Variant) -> _Stored | None:
+        return _Stored(self.folder, fingerprint(*variant.key)) if self.folder and not variant.augmented else None
 
 
 class FeatureCache:
     """The encoder's output for each variant, and its known boxes in the model's pixels."""
 
-    def __init__(self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, fast: bool) -> None:
+    def __init__(
+        self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, fast: bool, workers: int = 0
+    ) -> None:
         """`fast` rounds the encoder's large layers, in place, as the fast precision does."""
         self.encoder, self.preprocess = encoder, preprocess
         self.device = next(encoder.parameters()).device
@@ -92,7 +127,9 @@ class FeatureCache:
         if arithmetic != "fp32":
             optimise_encoder(encoder, engine_for(arithmetic, self.device))
         self.key = fingerprint(_FORMAT, encoder.config.model_dump(), preprocess.model_dump(), arithmetic)
-        self.store = TensorStore(root, f"features-{self.key}", self._encode)
+        self.loader = Loader(workers)
+        self.squares: Feed[Variant] = Feed(self.loader, lambda variant: [Rendered(variant, preprocess)])
+        self.store = TensorStore(root, f"features-{self.key}", self._encode, self.squares)
 
     def fill(self, variants: Sequence[Variant]) -> None:
         self.store.fill(variants, "Encoding")
@@ -106,15 +143,15 @@ class FeatureCache:
         """The squares or the features, whichever the detector reads, and the known boxes."""
         if detector.config.backbone == "encoder":
             return None, *self.read(batch)
-        rendered = zip(*(variant.render(self.preprocess) for variant in batch), strict=True)
-        squares, boxes = (torch.tensor(np.stack(each)).float().to(self.device) for each in rendered)
-        return squares, None, boxes
+        rendered = [self.loader[Rendered(variant, self.preprocess)] for variant in batch]
+        squares, boxes = (torch.stack([each[name] for each in rendered]) for name in ("square", "boxes"))
+        return squares.to(self.device), None, boxes.to(self.device)
 
-    def _encode(self, variant: Variant) -> dict[str, Tensor]:
-        square, boxes = variant.render(self.preprocess)
-        features = self.encoder(torch.from_numpy(square)[None].to(self.device))
-        return {
-            "cls": features.cls[0].half(),
-            "layers": features.layers[0].half(),
-            "boxes": torch.tensor(boxes).float(),
-        }
+    def feed_for(self, detector: Detector) -> Feed[Variant]:
+        """Reads ahead for `inputs_for`."""
+        return self.store.feed if detector.config.backbone == "encoder" else self.squares
+
+    def _encode(self, variant: Variant) -> Tensors:
+        rendered = self.loader[Rendered(variant, self.preprocess)]
+        features = self.encoder(rendered["square"][None].to(self.device))
+        return {"cls": features.cls[0].half(), "layers": features.layers[0].half(), "boxes": rendered["boxes"]}

@@ -15,6 +15,7 @@ from radcarve_training.data.lazy import mapped
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine.cache import FeatureCache, TensorStore, fingerprint
+from radcarve_training.engine.loader import Feed
 
 
 class EvidenceCache:
@@ -23,7 +24,9 @@ class EvidenceCache:
         state = detector.state_dict(prefix="detector.")
         weights = save({key: each.cpu().contiguous() for key, each in state.items() if owner(key) == "detector"})
         self.key = fingerprint(features.key, hashlib.sha256(weights).hexdigest(), detector.config, config)
-        self.store = TensorStore(root, f"evidence-{self.key}", self._detect)
+        inputs = features.store.feed + features.feed_for(detector)
+        self.store = TensorStore(root, f"evidence-{self.key}", self._detect, inputs)
+        self.feed: Feed[Sample] = self.store.feed.of(Variant)
 
     def fill(self, samples: Sequence[Sample]) -> None:
         self.store.fill(mapped(Variant, samples), "Finding regions in")

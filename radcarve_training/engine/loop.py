@@ -5,8 +5,8 @@ import random
 import time
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -16,9 +16,10 @@ from torch import Tensor, nn
 
 from radcarve.errors import RadCarveError
 from radcarve.record import Record
-from radcarve_training.data.lazy import chunks, mapped
+from radcarve_training.data.lazy import chunks, mapped, taken
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loader import Feed
 from radcarve_training.progress import console, track
 
 T = TypeVar("T")
@@ -57,12 +58,14 @@ class Task(Generic[T]):
     validate: Callable[[], Mapping[str, float]]
     select: str | None
     """The validation metric whose best epoch is kept: the lowest `loss`, the highest of any other, or the last."""
+    feed: Feed[T] = field(default_factory=Feed)
+    """Reads ahead the files that `loss` will ask for."""
 
 
 def shuffled_batches(items: Sequence[T], size: int, rng: random.Random) -> Sequence[Sequence[T]]:
     order = array("q", range(len(items)))
     rng.shuffle(order)
-    return chunks(mapped(items.__getitem__, order), size)
+    return chunks(taken(items, order), size)
 
 
 def batches_by_length(
@@ -133,11 +136,13 @@ class _Trainer:
         if first:
             self._set_random_state(state["random"][self.accelerator.process_index % len(state["random"])])
         task.module.train()
-        for step in track(range(first, len(batches)), f"{name} {epoch + 1}/{schedule.epochs}"):
-            rate = _rate(schedule, (epoch + (step + 0.5) / len(batches)) / schedule.epochs)
-            total += self._step(batches[step], rate) / len(batches)
-            if (step + 1) % schedule.checkpoint_steps == 0 and step + 1 < len(batches):
-                self._save(step=step + 1, loss=total, latest=_trained_state(task.module))
+        with closing(task.feed(batches[first:], self._own)) as fed:
+            shown = track(fed, f"{name} {epoch + 1}/{schedule.epochs}", len(batches) - first)
+            for step, batch in enumerate(shown, first):
+                rate = _rate(schedule, (epoch + (step + 0.5) / len(batches)) / schedule.epochs)
+                total += self._step(batch, rate) / len(batches)
+                if (step + 1) % schedule.checkpoint_steps == 0 and step + 1 < len(batches):
+                    self._save(step=step + 1, loss=total, latest=_trained_state(task.module))
         task.module.eval()
         with torch.no_grad():
             metrics = task.validate()
@@ -149,9 +154,14 @@ class _Trainer:
         validation = {f"val_{name}": value for name, value in metrics.items()}
         self.checkpoint.log(epoch=epoch + 1, loss=total, **validation, seconds=round(time.monotonic() - started))
 
+    def _passes(self, batch: Sequence[Any]) -> Sequence[Sequence[Any]]:
+        return chunks(batch, (self.schedule.micro_batch or len(batch)) * self.accelerator.num_processes)
+
+    def _own(self, batch: Sequence[Any]) -> Iterator[Any]:
+        return (item for part in self._passes(batch) for item in parallel.share_of(part))
+
     def _step(self, batch: Sequence[Any], rate: float) -> float:
-        accelerator, total = self.accelerator, 0.0
-        passes = chunks(batch, (self.schedule.micro_batch or len(batch)) * accelerator.num_processes)
+        accelerator, total, passes = self.accelerator, 0.0, self._passes(batch)
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         self.optimiser.zero_grad()

@@ -4,7 +4,7 @@ Every process builds the same batches and takes its own share of each. They must
 the same order.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
@@ -49,20 +49,27 @@ def own(items: Sequence[T]) -> Sequence[T]:
     return items[accelerator().process_index :: accelerator().num_processes]
 
 
+def share_of(batch: Sequence[T]) -> Sequence[T]:
+    """This process's share. With too few items for that, each takes them all, and the mean gradient is the same."""
+    return own(batch) if len(batch) >= accelerator().num_processes else batch
+
+
 @contextmanager
 def sharing(batch: Sequence[T]) -> Iterator[Sequence[T]]:
-    """This process's share. With too few items for that, each takes them all, and the mean gradient is the same."""
-    split = len(batch) >= accelerator().num_processes
-    token = _shares.set(accelerator().num_processes if split else 1)
+    """`share_of`, for a loss that calls `at_least_one`."""
+    share = share_of(batch)
+    token = _shares.set(accelerator().num_processes if len(share) < len(batch) else 1)
     try:
-        yield own(batch) if split else batch
+        yield share
     finally:
         _shares.reset(token)
 
 
-def gathered(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """Each item's result, in order, worked out by one process alone."""
-    count, results = accelerator().num_processes, [function(item) for item in own(items)]
+def gathered(
+    function: Callable[[T], U], items: Sequence[T], feed: Callable[[Sequence[T]], Iterable[T]] = iter
+) -> list[U]:
+    """Each item's result, in order, worked out by one process alone. `feed` may read a process's items ahead."""
+    count, results = accelerator().num_processes, [function(item) for item in feed(own(items))]
     shares = gather_object([results])
     return [shares[at % count][at // count] for at in range(len(items))]
 

@@ -82,7 +82,7 @@ Figures = dict[str, float | int | bool]
 @torch.no_grad()
 def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration, whole: bool) -> Iterator[Scores]:
     """By the `whole` ensemble, or for training images by the member that left each out. The maps are not kept."""
-    for batch in chunks(samples, 32):
+    for batch in data.whitened.feed.of(Variant)(chunks(samples, 32)):
         members = None if whole else [fold_of(sample, data.head.config.members) for sample in batch]
         inputs = data.read([Variant(sample) for sample in batch])
         yield from (replace(s, maps={}) for s in read_scores(data.head, inputs, calibration, data.vocabulary, members))

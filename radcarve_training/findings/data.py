@@ -5,6 +5,7 @@ import random
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,8 @@ class HeadData:
     @cached_property
     def whitened(self) -> TensorStore:
         basis = hashlib.sha256(self.head.basis.cpu().numpy().tobytes()).hexdigest()
-        return TensorStore(self.root, f"whitened-{fingerprint(self.evidence.key, basis)}", self._whiten)
+        inputs = self.cache.store.feed + self.evidence.feed.of(attrgetter("sample"))
+        return TensorStore(self.root, f"whitened-{fingerprint(self.evidence.key, basis)}", self._whiten, inputs)
 
     def read(self, variants: Sequence[Variant]) -> HeadInput:
         return HeadInput(*self.whitened.stack(variants, ("patches", "boxes"), self.cache.device))
@@ -98,8 +100,9 @@ class HeadData:
 
 def mirror_boxes(boxes: Tensor) -> Tensor:
     """(29, 4) fractions, for the mirrored image in which each side plays the other."""
-    x0, y0, x1, y1 = boxes.unbind(dim=1)
-    return (torch.stack([1 - x1, y0, 1 - x0, y1], dim=1) * boxes.any(dim=1, keepdim=True))[OPPOSITE]
+    from radcarve_training.data.monai_parts import flip_boxes
+
+    return (flip_boxes(boxes, spatial_size=1, flip_axes=0) * boxes.any(dim=1, keepdim=True))[OPPOSITE]
 
 
 def fold_of(sample: Sample, folds: int) -> int:

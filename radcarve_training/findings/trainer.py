@@ -3,6 +3,7 @@
 import random
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
 from radcarve_training.engine.cache import FeatureCache
 from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.findings.data import HeadData, fold_of
 from radcarve_training.findings.labels import FindingTargets
@@ -87,6 +89,8 @@ def train_finding_head(
     training, held_out = (spooled((each, data.targets(each)) for each in part) for part in (variants, validation))
     _start_biases(head, (targets for _, targets in training[: len(plain)]), known)
 
+    feed: Feed[Item] = data.whitened.feed.of(itemgetter(0))
+
     def loss(batch: Sequence[Item]) -> Tensor:
         (images, targets), members = zip(*batch, strict=True), head.config.members
         folds = torch.tensor([fold_of(variant.sample, members) for variant in images], device=device)
@@ -99,13 +103,13 @@ def train_finding_head(
         return head_loss(output, targets, settings).mean(dim=0).cpu(), pool_logits(output.logits.mean(dim=0)).cpu()
 
     def validate() -> dict[str, float]:
-        losses, logits = map(torch.cat, zip(*parallel.gathered(judge, chunks(held_out, 32)), strict=True))
+        losses, logits = map(torch.cat, zip(*parallel.gathered(judge, chunks(held_out, 32), feed), strict=True))
         labels = np.array([(targets.known, targets.present) for _, targets in held_out]).T
         pairs = [(present[known], each[known]) for (known, present), each in zip(labels, logits.T.numpy(), strict=True)]
         areas = [roc_auc_score(truth, scores) for truth, scores in pairs if 0 < truth.sum() < len(truth)]
         return {"loss": losses.mean().item(), **({"auc": float(np.mean(areas))} if areas else {})}
 
-    task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None)
+    task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None, feed)
     fit(task, settings, checkpoint, seed)
 
 

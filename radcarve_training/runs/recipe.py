@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import NonNegativeInt, ValidationError
 
 from radcarve.bundle.config import ModelConfig
 from radcarve.errors import RadCarveError
@@ -32,6 +32,9 @@ class Recipe(Record):
     """Seeds the initial weights and the order of the batches."""
     fast_features: bool = False
     """Run the frozen encoder in the fast precision while caching. `bfloat16_features` is its earlier name."""
+    workers: NonNegativeInt | None = None
+    """How many processes read images and cached features ahead, for each process that trains. By default a CPU has
+    none, and a GPU one for each spare core, up to 8. The model is the same with any number."""
     half_weights: bool = False
     """Store the weight matrices in float16, which halves the file. They are loaded as float32."""
     model: ModelConfig = ModelConfig()

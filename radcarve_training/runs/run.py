@@ -28,6 +28,7 @@ from radcarve_training.engine import parallel
 from radcarve_training.engine.cache import FeatureCache, fingerprint
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.engine.loader import default_workers
 from radcarve_training.findings.calibration import calibrate
 from radcarve_training.findings.calls import stated_calls
 from radcarve_training.findings.data import HeadData
@@ -79,7 +80,8 @@ class Run:
         unused = {"language_model": None} if "language_model" in origins else {}
         self.recipe = recipe.model_copy(update={"model": self.config, **unused}) if self.base else recipe
         self.encoder = parts.build_encoder(self.config, self.base.folder if self.base else None).to(device)
-        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.fast_features)
+        workers = default_workers(device) if recipe.workers is None else recipe.workers
+        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.fast_features, workers)
         self.calibration = Calibration()
         self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}

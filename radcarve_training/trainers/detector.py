@@ -1,6 +1,8 @@
 """Training the detector on every image that has boxes."""
 
+import random
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from torchvision.ops import box_iou
 from radcarve.anatomy.regions import INDEX
 from radcarve.errors import RadCarveError
 from radcarve.models.detector import Detector
-from radcarve_training.data.lazy import chunks, joined, mapped
+from radcarve_training.data.augmentation import Augmentation
+from radcarve_training.data.lazy import Lazy, chunks, joined, mapped
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
@@ -27,6 +30,9 @@ class DetectorTraining(Schedule):
     """Import RGRG's published detector from this file, and train none."""
     jittered_copies: NonNegativeInt = 0
     """How many cropped, stretched and tilted copies of each image are added."""
+    augmentation: Augmentation | None = None
+    """Change every image afresh in each epoch; `{}` does so as RGRG does. The `encoder` backbone then runs in every
+    step, since the changed images' features cannot be cached."""
     roi_samples: PositiveInt = 512
     """How many of an image's proposals are sampled for the box head's loss."""
     jittered_proposals: NonNegativeInt = 0
@@ -54,7 +60,12 @@ def train_detector(
     jittered = (mapped(partial(Variant, kind="jittered", draw=draw), train) for draw in range(settings.jittered_copies))
     training, validation = joined(mapped(Variant, train), *jittered), mapped(Variant, val)
     if detector.config.backbone == "encoder":
-        cache.fill(joined(training, validation))
+        cache.fill(validation if settings.augmentation else joined(training, validation))
+    feed = cache.feed_for(detector)
+
+    def batches(_: int, rng: random.Random) -> Sequence[Sequence[Variant]]:
+        shown = augmented(training, settings.augmentation, rng) if settings.augmentation else training
+        return shuffled_batches(shown, settings.batch_size, rng)
 
     def loss(batch: Sequence[Variant]) -> Tensor:
         squares, features, boxes = cache.inputs_for(detector, batch)
@@ -63,8 +74,8 @@ def train_detector(
         return parallel.mean(loss.expand(len(batch)))
 
     def validate() -> dict[str, float]:
-        batches = chunks(validation, settings.micro_batch or settings.batch_size)
-        overlaps = torch.cat(parallel.gathered(lambda batch: _overlaps(detector, cache, batch).cpu(), batches))
+        parts = chunks(validation, settings.micro_batch or settings.batch_size)
+        overlaps = torch.cat(parallel.gathered(lambda batch: _overlaps(detector, cache, batch).cpu(), parts, feed))
         groups = {
             "iou": overlaps,
             "lung_iou": overlaps[:, [INDEX["right lung"], INDEX["left lung"]]],
@@ -72,8 +83,13 @@ def train_detector(
         }
         return {name: values.nanmean().item() for name, values in groups.items() if not values.isnan().all()}
 
-    task = Task(detector, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, "iou")
-    fit(task, settings, checkpoint, seed)
+    fit(Task(detector, batches, loss, validate, "iou", feed), settings, checkpoint, seed)
+
+
+def augmented(variants: Sequence[Variant], settings: Augmentation, rng: random.Random) -> Sequence[Variant]:
+    """Each has its own seed, so its changes depend neither on who renders it nor on where a run resumed."""
+    first = rng.getrandbits(31)
+    return Lazy(len(variants), lambda at: replace(variants[at], augmented=(settings, first + at)))
 
 
 def _overlaps(detector: Detector, cache: FeatureCache, batch: Sequence[Variant]) -> Tensor:

@@ -28,6 +28,7 @@ from radcarve_training.data.set_scores import match_sets
 from radcarve_training.data.supervision import Target, single_region_units
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
 from radcarve_training.findings.calls import without_side
 from radcarve_training.findings.text import sayable
@@ -118,6 +119,7 @@ class GeneratorTrainer:
             )
         validation = self._predicted(val) or self._truth(val) or truth
         size = self.settings.micro_batch or 64
+        feed: Feed[Pair] = self.planning.feed.of(lambda pair: pair.example)
 
         def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[Pair]]:
             with_truth, with_plans = (self._batches(pairs, rng) for pairs in (truth, predicted or truth))
@@ -130,15 +132,16 @@ class GeneratorTrainer:
 
         def validate() -> dict[str, float]:
             scores = parallel.gathered(
-                lambda batch: [each.item() for each in self._score(batch)], chunks(validation, size)
+                lambda batch: [each.item() for each in self._score(batch)], chunks(validation, size), feed
             )
             metrics = {"loss": -sum(total for total, _ in scores) / sum(count for _, count in scores)}
             if self.settings.select == "example_f1":
-                metrics["example_f1"] = sum(parallel.gathered(self._example_f1, val)) / len(val)
+                each = parallel.gathered(lambda one: self._example_f1(*one), chunks(val, 1), self.planning.feed)
+                metrics["example_f1"] = sum(each) / len(val)
             return metrics
 
         module = nn.ModuleDict({"generator": self.writer.generator, "tokens": self.writer.tokens})
-        fit(Task(module, batches, loss, validate, self.settings.select), self.settings, checkpoint, seed)
+        fit(Task(module, batches, loss, validate, self.settings.select, feed), self.settings, checkpoint, seed)
 
     def can_learn_from(self, examples: Sequence[Example]) -> bool:
         return bool(self._truth(examples))

@@ -91,7 +91,7 @@ def _examples(
 
 
 def _describe(check: InputCheck, cache: FeatureCache, variants: Sequence[Variant]) -> Tensor:
-    return torch.cat([check.describe(cache.read(batch)[0]).cpu() for batch in chunks(variants, 16)])
+    return torch.cat([check.describe(cache.read(batch)[0]).cpu() for batch in cache.store.feed(chunks(variants, 16))])
 
 
 @torch.no_grad()

@@ -21,6 +21,7 @@ from radcarve_training.data.set_scores import HIT, match_sets, set_f1
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
@@ -49,6 +50,10 @@ class Planning:
     def reduction(self) -> nn.Module:
         return self.cache.detector.roi_heads.dim_reduction
 
+    @property
+    def feed(self) -> Feed[Example]:
+        return self.cache.feed.of(lambda example: example.sample)
+
     def run(self, batch: Sequence[Example]) -> tuple[Plans, Tensor]:
         """The plans, and which regions are detected."""
         evidence = self.cache.read([example.sample for example in batch])
@@ -57,7 +62,7 @@ class Planning:
 
     @torch.no_grad()
     def units(self, examples: Sequence[Example]) -> Iterator[list[PlannedUnit]]:
-        for batch in chunks(examples, 32):
+        for batch in self.feed(chunks(examples, 32)):
             for units in select_units(*self.run(batch), self.config.planner, self.config.rules):
                 yield [replace(unit, state=unit.state.clone()) for unit in units]  # A view would keep its batch.
 
@@ -68,7 +73,7 @@ class Planning:
             pairs = zip(self.units(batch), batch, strict=True)
             return [([unit.regions for unit in units], [t.regions for t in each.targets]) for units, each in pairs]
 
-        return [pair for batch in parallel.gathered(compare, chunks(examples, 32)) for pair in batch]
+        return [pair for batch in parallel.gathered(compare, chunks(examples, 32), self.feed) for pair in batch]
 
 
 def train_planner(
@@ -89,7 +94,9 @@ def train_planner(
 
     module = nn.ModuleDict({"planner": planning.planner, "reduction": planning.reduction, "tokens": planning.tokens})
     select = None if settings.select == "last" else settings.select
-    task = Task(module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, select)
+    task = Task(
+        module, lambda _, rng: shuffled_batches(train, settings.batch_size, rng), loss, validate, select, planning.feed
+    )
     fit(task, settings, checkpoint, seed)
 
 

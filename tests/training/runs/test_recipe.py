@@ -15,6 +15,8 @@ def test_the_paper_recipe_has_the_published_settings_and_none_of_the_starters_de
     ) * 4
     assert (model.detector.backbone, model.detector.refinements, model.encoder.extra_layers) == ("resnet50", 0, ())
     assert (recipe.detector.jittered_proposals, recipe.generator.unsided, recipe.generator.finding_repeats) == (0, 0, 1)
+    assert (recipe.detector.augmentation.shift, recipe.detector.augmentation.degrees) == (0.02, 2)
+    assert [load_recipe(name).detector.augmentation for name in ("starter", "fine-tune")] == [None, None]
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):

@@ -124,9 +124,11 @@ def brief(folder, name):
     return ["--recipe", str(folder / name)]
 
 
-def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_without_a_cache(folder, reports):
+def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_with_workers_and_no_cache(folder, reports):
     command = ["train", str(folder / "reports"), *brief(folder, "brief.yaml"), "--from", str(folder / "out/model")]
     assert main([*command, "-o", str(folder / "cached"), "--cache", str(folder / "out/cache")]) == 0
+    with (folder / "brief.yaml").open("a") as recipe:
+        recipe.write("workers: 2\n")
     assert main([*command, "-o", str(folder / "uncached"), "--no-cache"]) == 0
     cached, uncached = (radcarve.load(folder / name / "model") for name in ("cached", "uncached"))
     assert cached.info == uncached.info != reports[0].model and not (folder / "uncached/cache").exists()
@@ -183,6 +185,8 @@ def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, cap
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
     corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
     command = ["train", *corpora, *brief(folder, "two.yaml"), *options, "--cache", folder / "out/cache"]
+    with (folder / "two.yaml").open("a") as recipe:
+        recipe.write("workers: 1\n")
     torchrun("radcarve", *command, ACCELERATE_MIXED_PRECISION="bf16")
     entries = [json.loads(line) for line in (folder / "two/metrics.jsonl").read_text().splitlines()]
     parts = ["detector", "finding_head", "planner", "language_model", "generator"]
