@@ -9,6 +9,7 @@ from typing import Literal
 from radcarve.anatomy.regions import SIDES, Box
 from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data.mesh import CodeSide, joint_side
+from radcarve_training.data.readers.columns import MISSING
 from radcarve_training.data.sample import FindingLabel
 
 Source = Literal["people", "mined"]
@@ -16,8 +17,8 @@ Source = Literal["people", "mined"]
 VALUES: dict[str, bool | None] = {
     **dict.fromkeys(("1", "yes", "y", "true", "t", "present", "positive", "pos", "+", "x"), True),
     **dict.fromkeys(("0", "no", "n", "false", "f", "absent", "negative", "neg"), False),
-    **dict.fromkeys(("", "-1", "-", "?", "u", "uncertain", "unknown", "unsure", "maybe", "possible", "hedge"), None),
-    **dict.fromkeys(("equivocal", "na", "n/a", "#n/a", "nan", "null"), None),
+    **dict.fromkeys(("-1", "-", "?", "u", "uncertain", "unknown", "unsure", "maybe", "possible", "hedge"), None),
+    **dict.fromkeys(("equivocal", *MISSING), None),
 }
 """None is unknown."""
 SIDE_WORDS: dict[str, CodeSide] = {

@@ -3,21 +3,27 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.tables import Row, read_rows
 from radcarve_training.data.mesh import CodeSide
 from radcarve_training.data.readers import answers as words
 from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of, number
+from radcarve_training.data.readers.columns import (
+    ATTRIBUTE_COLUMNS,
+    LATERAL_VIEWS,
+    attributes_of,
+    decimal_marks,
+    number,
+)
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
-from radcarve_training.data.readers.lesions import corners, scaled
-from radcarve_training.data.readers.rows import Row, read_rows
+from radcarve_training.data.readers.lesions import scaled
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.data.splits import SplitList
 
@@ -38,6 +44,7 @@ _COLUMNS = {
     "height": ("h",),
 }
 _OF_ONE_FINDING = ("present", "side", "x", "y", "x1", "y1")
+_OF_A_BOX = ("x", "y", "x1", "y1", "x2", "y2", "width", "height")
 _SOURCES: dict[str, Source] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
 
 
@@ -78,6 +85,7 @@ class _Table:
         self, path: Path, rows: Sequence[Row], vocabulary: Vocabulary, source: Source, exhaustive: bool
     ) -> None:
         self.rows, self.vocabulary, self.source, self.exhaustive = rows, vocabulary, source, exhaustive
+        self.marks = decimal_marks(row[column] for row in rows for column in _OF_A_BOX)
         others = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in _COLUMNS]
         self.normal = [name for name in others if plain(name) in NO_FINDING]
         self.columns = {name: named for name in others if (named := words.resolve_name(name, vocabulary))}
@@ -136,7 +144,7 @@ class _Table:
         for name, named in self.columns.items():
             present, side = _value(row, name)
             yield Answer(name, named.finding, present, source, side or named.side)
-        names, box = [name for name in self._names(row) if name in self.listed], _box(row, radiograph)
+        names, box = [name for name in self._names(row) if name in self.listed], _box(row, radiograph, self.marks)
         if box and len(self._names(row)) != 1:
             raise ValueError(f"the box on line {row.line} needs exactly one finding")
         for name in names:
@@ -192,10 +200,14 @@ def _side(row: Row) -> CodeSide | None:
     return SIDE_WORDS.get(word)
 
 
-def _box(row: Row, radiograph: Radiograph) -> Box | None:
+def _box(row: Row, radiograph: Radiograph, marks: Collection[str]) -> Box | None:
     """In pixels, or as fractions where it would otherwise lie within the first pixel."""
     if all(VALUES.get(_word(row[column]), True) is None for column in ("x", "y", "x1", "y1")):
         return None
-    columns = ("x1", "y1", "x2", "y2") if "x2" in row.cells else ("x", "y", "x1", "y1")
-    box = [number(row, column) for column in columns] if "x1" in row.cells else corners(row)
+    if "x1" in row.cells:
+        columns = ("x1", "y1", "x2", "y2") if "x2" in row.cells else ("x", "y", "x1", "y1")
+        box = [number(row, column, marks) for column in columns]
+    else:
+        x, y, width, height = (number(row, column, marks) for column in ("x", "y", "width", "height"))
+        box = [x, y, x + width, y + height]
     return scaled(box, (1, 1) if max(box) <= 1.05 else (radiograph.info.rows, radiograph.info.columns), radiograph)

@@ -62,6 +62,18 @@ def test_a_row_for_each_box(prepare, table, header, box):
     assert exhaustive["c"] == {"nodule or mass": YES, "pleural effusion": NO}
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_the_tables_other_numbers_show_that_a_mark_is_a_decimal_one(prepare, table, mark):
+    lines = ["image;finding;x;y;w;h", "a;mass;1.250;8;16;16", "b;mass;32.250;8;16;16"]
+    found = findings(prepare("labels", table(*(line.replace(".", mark) for line in lines))))
+    assert [found[name]["nodule or mass"].boxes for name in "ab"] == [((1.25, 8, 17.25, 24),), ((32.25, 8, 48.25, 24),)]
+
+
+def test_a_data_frames_missing_value_is_no_attribute(prepare, table):
+    samples = prepare("labels", table("image,view,age,edema", "a,NaN,#N/A,1", "b,pa,54,0"))[0].values()
+    assert [sample.attributes for sample in samples] == [{}, {"view": "PA", "age": "54"}]
+
+
 def test_a_family_or_a_lung_is_absent_only_when_all_of_it_is(prepare, table, capsys):
     header = "image,pneumonia,nodule,mass,left effusion,right effusion,edema"
     assert findings(prepare("labels", table(header, "a,0,0,0,0,0,", "b,0,0,,0,,0", "c,1,0,1,0,1,"))) == {
@@ -104,6 +116,8 @@ def test_a_finding_outside_the_vocabulary_gets_advice_until_it_is_added(prepare,
         (["image,finding,side", "a,mass,up"], "the side is 'up'"),
         (["image,finding,x,y,w,h", "a,mass,500,500,90,90"], "not within 128 by 128 pixels"),
         (["image,finding,x,y,w,h", 'a,mass,"1,024",5,9,9'], "may mark thousands or decimals"),
+        (["image;finding;x;y;w;h", "a;mass;5;1.200;9;9"], "y is '1.200' on line 2, whose '.' may mark thousands"),
+        (["image;finding;x;y;w;h", "a;mass;5;1.200;40,5;9"], "may mark thousands or decimals"),
         (["image,finding,x,y,w,h", "a,mass|edema,5,5,9,9"], "needs exactly one finding"),
         (["image,finding,present,x,y,w,h", "a,mass,no,5,5,9,9"], "says that it is absent"),
     ],
