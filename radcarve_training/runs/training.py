@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from radcarve.errors import RadCarveError
+from radcarve.findings.calibration import LUNG_ABNORMALITY
+from radcarve.language.vocabulary import Vocabulary
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.readers.answers import advice, resolve_name
 from radcarve_training.engine import parallel
 from radcarve_training.progress import console
 from radcarve_training.runs.origins import Base, Origins, config_of, fine_tuned, kept
@@ -43,6 +46,8 @@ def train(
     data = dataset.gather(corpora, until != "detector", need_boxes, has_head=config.finding_head is not None)
     origins = _origins(base, start, has_boxes=bool(data.boxed.train)) if base and start else {}
     own = own_settings(source)
+    if data.vocabulary:
+        _check_finding_names(source, own, data.vocabulary)
     if start and not data.boxed.train and "detector" not in start.keep and own.pop("detector", None):
         console.print("No corpus has boxes, so the detector is kept and the recipe's `detector` is not used")
     if ignored := list(_ignored(own, recipe, origins)):
@@ -62,6 +67,19 @@ def train(
         return f"{run.comparison or ''}\n\nThe model is in {run.save(output)}".lstrip()
     except OSError as error:
         raise RadCarveError(f"cannot use {error.filename or output}: {error.strerror}") from error
+
+
+def _check_finding_names(source: str, own: Mapping[str, Any], vocabulary: Vocabulary) -> None:
+    """A misspelt finding would match none, and be raised or denied against the user's word."""
+    for field in ("thresholds", "never_raised", "urgent"):
+        for name in (own.get("calibration") or {}).get(field) or ():
+            if name != LUNG_ABNORMALITY and name not in map(vocabulary.family_of, vocabulary.findings):
+                named = resolve_name(name, vocabulary)
+                meant = f"{name!r}, which counts as {vocabulary.family_of(named.finding)!r}" if named else None
+                raise RadCarveError(
+                    f"recipe {source}: calibration.{field} takes the findings that a model scores, "
+                    f"and not {meant or advice(name, vocabulary)}"
+                )
 
 
 def _origins(base: Base, start: Start, has_boxes: bool) -> Origins:

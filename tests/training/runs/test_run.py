@@ -171,6 +171,8 @@ def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(fo
             ["--keep", "detector"],
             "input_check, detector would be ignored",
         ),
+        ("calibration: {never_raised: [pneumotorax]}", [], "not 'pneumotorax' (did you mean 'pneumothorax'?)"),
+        ("calibration: {thresholds: {Effusion: 0.3}}", [], "not 'Effusion', which counts as 'pleural effusion'"),
         ("", ["--afresh", "planner"], "the generator reads the planner"),
         ("", ["--afresh", "generator", "--keep", "generator"], "both kept and trained afresh"),
     ],
