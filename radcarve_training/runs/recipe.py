@@ -1,9 +1,9 @@
 """A recipe: a model's config, and how to train each of its parts."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
 from radcarve.bundle.config import ModelConfig
 from radcarve.errors import RadCarveError
@@ -22,8 +22,8 @@ _RENAMED = {"bfloat16_features": "fast_features"}
 
 
 class Recipe(Record):
-    schema_version: Literal[1] = 1
-    """The version of the recipe format."""
+    schema_version: int = Field(default=1, ge=1, le=2)
+    """The version of the recipe format. A file that extends `paper` inherits its augmentation only from version 2."""
     name: str
     """The model's name, which every report gives."""
     version: str = "1"
@@ -76,7 +76,10 @@ def _settings(source: str) -> dict[str, Any]:
         return settings
     if str(base) not in _BUILT_IN:
         raise RadCarveError(f"recipe {source}: it can extend {', '.join(sorted(_BUILT_IN))}, not {base!r}")
-    return override(_settings(base), settings)
+    inherited = _settings(base)
+    if settings.setdefault("schema_version", 1) == 1:  # No recipe had one when the file may have been written.
+        inherited["detector"].pop("augmentation", None)
+    return override(inherited, settings)
 
 
 def _read(source: str) -> dict[str, Any]:

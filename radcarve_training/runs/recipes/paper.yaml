@@ -1,5 +1,5 @@
 # The published size and method, for Chest ImaGenome and a GPU. The model's defaults are the paper's.
-schema_version: 1
+schema_version: 2
 name: radcarve-paper
 version: "1"
 

@@ -34,6 +34,7 @@ def test_the_paper_recipe_trains_loads_and_reports(sample, tmp_path):
     corpus, run = str(tmp_path / "corpus"), tmp_path / "run"
     assert main(["prepare", "imagenome", str(layout.source), "--images", str(layout.images), "-o", corpus]) == 0
     recipe = {
+        "schema_version": 2,
         "extends": "paper",
         "model": {
             "encoder": {"backbone": {"source": "facebook/dinov2-base"}},

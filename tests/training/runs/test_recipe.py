@@ -19,6 +19,16 @@ def test_the_paper_recipe_has_the_published_settings_and_none_of_the_starters_de
     assert [load_recipe(name).detector.augmentation for name in ("starter", "fine-tune")] == [None, None]
 
 
+@pytest.mark.parametrize(
+    ("text", "degrees"),
+    [("", None), ("schema_version: 1", None), ("schema_version: 2", 2), ("detector: {augmentation: {degrees: 1}}", 1)],
+)
+def test_a_file_of_the_first_release_gains_no_augmentation(tmp_path, text, degrees):
+    (tmp_path / "mine.yaml").write_text(f"extends: paper\n{text}")
+    augmentation = load_recipe(str(tmp_path / "mine.yaml")).detector.augmentation
+    assert (augmentation and augmentation.degrees) == degrees
+
+
 def test_a_file_changes_only_what_it_names(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("extends: starter\nplanner: {learning_rate: 1e-4}\nmodel:\n  finding_head: null\n", "utf-8-sig")
@@ -35,6 +45,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
         ("extends: starter\nmodel: {planner: {heads: 7}}", "cannot be split among 7 heads"),
         ("extends: starter\nlanguage_model: {heads: 7}", "cannot be split among 7 heads"),
         ("extends: startr", "can extend .*paper, starter"),
+        ("extends: starter\nschema_version: 3", "schema_version"),
         ("name: [", "not valid YAML"),
     ],
 )
