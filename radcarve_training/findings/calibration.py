@@ -102,6 +102,8 @@ def calibrate(
         else:
             findings[name], figures[name] = _calibrate_finding(known, name, column, settings)
         figures[name] |= {"val_examples": examples, "assessed": findings[name].threshold is not None}
+    for name, own in base.findings.items() if base else ():
+        findings[name] = _with_sides_of(own, findings[name], images, name, settings.side_agreement)
     novelty = [max(image.scores.novelty[INDEX[lung]] for lung in LUNGS) for image in images if image.is_val]
     too_few = len(novelty) * settings.novel < 1
     limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - settings.novel))
@@ -188,6 +190,21 @@ def _calibrate_finding(
         side_margin=None if both is None else side_margin(_leads(called, name, column, both), settings.side_agreement),
     )
     return calibration, {"val_auc": auc, "held_out_f1": f1, "deniable": bool(limit)}
+
+
+def _with_sides_of(
+    base: FindingCalibration, tuned: FindingCalibration, images: Sequence[HeldOut], name: str, agreement: float
+) -> FindingCalibration:
+    """Most tables of labels give few sides or none. The base's rules for sides then stand, unless those refute them."""
+    column = list(images[0].scores.calibration.sites).index(name)
+    sided = [image for image in images if image.targets.side(column)]
+    if len(sided) >= _FEW or base.both_sides is None or base.side_margin is None:
+        return tuned
+    right = [lead > 0 for lead in _leads(sided, name, column, base.both_sides) if abs(lead) >= base.side_margin]
+    refuted = right and binomtest(sum(right), len(right)).proportion_ci(0.9, "wilson").high < agreement
+    return tuned.model_copy(
+        update={"both_sides": base.both_sides, "side_margin": None if refuted else base.side_margin}
+    )
 
 
 def _judge(

@@ -1,6 +1,6 @@
 """A fine-tuned model's findings beside its base's, on the same validation images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +20,8 @@ class Comparison:
     tuned: Calibration
 
     def __str__(self) -> str:
-        """A Markdown table of each finding that either model raises, and each new one."""
-        rows = [["finding", "validation examples", "AUC", "found", "false alarms", "the model may"], ["---"] * 6]
+        """A Markdown table of each finding that either model raises, and each new one. Then what was lost."""
+        rows = [["finding", "examples", "AUC", "found", "false alarms", "stated in", "the model may"], ["---"] * 7]
         for column, name in enumerate(self.tuned.sites):
             if name in (*self.base.assessed, *self.tuned.assessed) or name not in self.base.sites:
                 cells = zip(
@@ -33,20 +33,34 @@ class Comparison:
                 rows.append([name, str(examples), *(old if old == new else f"{old} → {new}" for old, new in cells)])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = (" | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
-        return "Before and after fine-tuning:\n\n" + "\n".join(f"| {line} |" for line in lines)
+        table = "\n".join(f"| {line} |" for line in lines)
+        title = f"Before and after fine-tuning, on {len(self.after):,} validation images:"
+        return "\n\n".join([title, table, *self._losses()])
+
+    def _losses(self) -> Iterator[str]:
+        before, after = _abilities(self.base), _abilities(self.tuned)
+        for ability, names in before.items():
+            lost = [name for name in names if name not in after[ability]]
+            if lost := [name for name in lost if ability == "raise" or name in after["raise"]]:
+                yield f"The tuned model may no longer {ability}: {', '.join(lost)}."
+
+
+def _abilities(calibration: Calibration) -> dict[str, Sequence[str]]:
+    sided = [name for name in calibration.assessed if calibration.findings[name].side_margin is not None]
+    return {"raise": calibration.assessed, "deny": calibration.deniable, "give the side of": sided}
 
 
 def _cells(images: Sequence[HeldOut], calibration: Calibration, name: str, column: int) -> list[str]:
+    """The count of images in which it is stated needs no labels, so it shows a finding fade that the corpus lacks."""
     if name not in calibration.findings:
-        return ["-", "-", "-", "not name it"]
-    own, known = calibration.findings[name], [image for image in images if image.targets.known[column]]
+        return ["-", "-", "-", "0", "not name it"]
+    own = calibration.findings[name]
     allowed = "raise or deny it" if name in calibration.deniable else "raise it" if own.threshold else "not name it"
-    truth = np.array([image.targets.present[column] for image in known], bool)
-    if min(truth.sum(), (~truth).sum()) < _FEW:
-        return ["too few"] * 3 + [allowed]
-    logits = [image.scores.logit(name) for image in known]
+    logits = np.array([image.scores.logit(name) for image in images])
     called = np.array([own.anywhere(logit) >= (own.threshold or np.inf) for logit in logits])
-    return [
-        *(f"{each:.2f}" for each in (roc_auc_score(truth, logits), called[truth].mean(), called[~truth].mean())),
-        allowed,
-    ]
+    known, present = np.array([(image.targets.known[column], image.targets.present[column]) for image in images]).T
+    absent = known & ~present
+    if min(present.sum(), absent.sum()) < _FEW:
+        return ["too few"] * 3 + [str(called.sum()), allowed]
+    figures = roc_auc_score(present[known], logits[known]), called[present].mean(), called[absent].mean()
+    return [*(f"{each:.2f}" for each in figures), str(called.sum()), allowed]
