@@ -1,4 +1,4 @@
-"""`make test-paper`: the paper and open recipes at full size for a few steps, then a report on a real radiograph.
+"""`make test-paper`: the paper and open recipes at full size for a few steps, then a report with each.
 
 Its name keeps it out of the ordinary run: it downloads 2 GB of backbones and needs about 12 GB of memory. The
 backbones are open ones of the published shapes, and the corpus is crops of the sample with made-up scene graphs.
@@ -78,7 +78,7 @@ def test_the_open_recipe_trains_loads_and_reports(tmp_path):
             "planner": {"existence_threshold": 0.01, "membership_threshold": 0.01},
             "decoding": {"max_tokens": 8},
         },
-        "detector": step | {"jittered_copies": 0, "epochs": 8},
+        "detector": {"jittered_copies": 0, "epochs": 25, "batch_size": 1},  # Or it finds no region to write from.
         "input_check": {"frontals": 1, "faults": 1, "margin": 100},
         "finding_head": step | {"min_examples": 1, "most_mirrored": 1},
         "calibration": {"min_val_examples": 1, "min_val_auc": 0, "min_f1": 0},
