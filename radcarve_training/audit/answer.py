@@ -20,11 +20,11 @@ class Point:
 
 def headline(audit: Audit) -> str:
     """How much the drafts find, and how much of what they say is right."""
-    overall = audit.overall
+    found, false = audit.overall.sensitivity, sum(each.fp for each in audit.findings.values())
     return (
-        f"In {_count(audit.counts.compared, 'study', 'studies')}, the drafts stated {_of(overall.sensitivity)} "
-        f"findings that the radiologists reported and the model assesses. Of the findings that the drafts stated, "
-        f"{_of(overall.ppv)} were in the signed report."
+        f"In {_count(audit.counts.compared, 'study', 'studies')}, the radiologists reported "
+        f"{_count(found.total or 0, 'finding')} of the kinds that the model assesses, and the drafts stated "
+        f"{found.hits:,} of them. The drafts also stated {false:,} that were not reported."
     )
 
 
@@ -38,6 +38,8 @@ def points(audit: Audit) -> Iterator[Point]:
     sided = sum(each.side.agreement.total or 0 for each in scores)
     text = f"Of {_count(sided, 'finding')} that both gave a side, the drafts put {opposite:,} on the opposite one."
     yield Point("Sides", text if sided else "No finding was given a side by both.", bool(opposite))
+    if few := [f"{name} ({each.tp + each.fn})" for name, each in audit.findings.items() if each.tp + each.fn < FEWEST]:
+        yield Point("Too few", f"Reported too seldom to say how often the drafts find it: {', '.join(few)}.")
     yield _groups(audit)
     yield _drift(audit)
     if audit.not_assessed:
@@ -61,8 +63,8 @@ def describe(gap: Gap) -> str:
 
 def _groups(audit: Audit) -> Point:
     if gaps := audit.gaps:
-        more = f" The page lists {len(gaps) - _LISTED} more below." if len(gaps) > _LISTED else ""
-        return Point("Groups", " ".join(map(describe, gaps[:_LISTED])) + more, is_warning=True)
+        more = f"\nThe page lists {len(gaps) - _LISTED} more." if len(gaps) > _LISTED else ""
+        return Point("Groups", "\n".join(map(describe, gaps[:_LISTED])) + more, is_warning=True)
     large = [by for by, own in audit.groups.items() if sum(each.studies >= FEWEST for each in own.values()) > 1]
     if not large:
         return Point(

@@ -64,7 +64,7 @@ def _from_output(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iter
     for path in (*earlier, *reported):
         yield Result(_from_report(path, vocabulary), reported.get(path))
     for entry in summary.inputs:
-        if entry.status != "reported" and (record := _from_entry(entry, folder)):
+        if entry.status != "reported" and (record := entry.record or _from_entry(entry, folder)):
             yield Result(record, entry.source)
 
 

@@ -3,6 +3,7 @@
 import argparse
 from datetime import date
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     audit = run_audit(args.results, args.reports, args.output, load_vocabulary(*args.vocabulary), settings)
     print(answer.headline(audit))
     for line in (*(f"{point.topic}: {point.text}" for point in answer.points(audit)), *audit.notes):
-        print(f"  {line}")
+        print(indent(line, "  "))
     print(f"Open {args.output / PAGE}. Beside it, {CASES} lists each disagreement, and {RESULTS} has every figure.")
     return 0
 

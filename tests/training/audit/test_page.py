@@ -10,7 +10,7 @@ def test_the_page_opens_with_the_answer_and_fits_paper_and_a_phone(site, program
     site.add(12, NORMAL, {"ward": "W" * 120}, heart=("present", 0.5), exam={"date": date(2026, 1, 12)})
     site.audit()
     with opened(site.output / "audit.html", program) as page:
-        assert page.locator(".headline").inner_text().startswith("In 24 studies, the drafts stated 12 of 12 (100%)")
+        assert page.locator(".headline").inner_text().startswith("In 24 studies, the radiologists reported 12 findings")
         assert page.locator("#findings tbody tr").last.locator("td").first.inner_text().startswith("too few")
         assert page.locator("#weeks td.flagged").first.inner_text() == "⚑ drift"
         text = page.locator("main").inner_text()
