@@ -1,8 +1,10 @@
 """The studies by sex, age, view, device and the table's own columns, and the groups that fare worse."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from scipy.stats import fisher_exact
 
@@ -21,6 +23,7 @@ WIDE_GAP = 0.2
 _LEVEL = 0.05
 _MOST_GROUPS = 12
 _AGES = {80: "80 and over", 60: "60–79", 40: "40–59", 0: "under 40"}
+_OVER_ANY_AGE = 130
 _PERSONAL = re.compile(r"name|mrn|birth|dob|date|time|patient(id|no|number)?$")
 
 Grouping = Callable[[Pair], str | None]
@@ -95,7 +98,7 @@ def _by_cell(pairs: Sequence[Pair], header: str, shown: Collection[str]) -> Grou
 
 
 def _cell(pair: Pair, header: str) -> str:
-    return " ".join(pair.signed.row[header].split())
+    return " ".join(unicodedata.normalize("NFKC", pair.signed.row[header]).split())
 
 
 def _sex(pair: Pair) -> str | None:
@@ -104,9 +107,10 @@ def _sex(pair: Pair) -> str | None:
 
 
 def _age(pair: Pair) -> str | None:
-    written = re.fullmatch(r"(\d{1,3})([.,]\d+)? ?(y\w*)?", _cell(pair, "age"), re.IGNORECASE)
-    age = pair.study.exam.age or (int(written[1]) if written else None)
-    return next(band for least, band in _AGES.items() if age >= least) if age else None
+    age: float | None = pair.study.exam.age
+    with suppress(ValueError):
+        age = age or float(re.sub(r" ?y\w*$", "", _cell(pair, "age").lower()).replace(",", "."))
+    return next(band for least, band in _AGES.items() if age >= least) if age and 0 < age < _OVER_ANY_AGE else None
 
 
 def _view(pair: Pair) -> str | None:

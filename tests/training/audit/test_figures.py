@@ -73,8 +73,8 @@ def test_a_group_that_fares_worse_is_named_in_the_answer(site, capsys):
 def test_the_tables_columns_are_groups_but_no_name_is(site):
     site.add(12, NORMAL, {"Ward": "ICU", "Patient Name": "Doe", "Gender": "f", "Age": "081Y"}, heart="present")
     site.add(3, NORMAL, {"Ward": "icu ", "Bed": "1", "Gender": "f"}, exam={"sex": "M", "age": 39})
-    site.add(20, NORMAL, {"Ward": "ED", "Bed": "", "View": "PA and lateral"})
-    site.add(1, NORMAL, {"Ward": "Rare"})
+    site.add(20, NORMAL, {"Ward": "ED", "Age": "NaN", "View": "PA and lateral"})
+    site.add(1, NORMAL, {"Ward": "Rare", "Age": "2,5E+01"})
 
     def sizes(audit):
         return {by: {name: group["studies"] for name, group in own.items()} for by, own in audit["groups"].items()}
@@ -82,7 +82,7 @@ def test_the_tables_columns_are_groups_but_no_name_is(site):
     audit = site.audit()
     assert sizes(audit) == {
         "sex": {"female": 12, "male": 3, "unknown": 21},
-        "age": {"under 40": 3, "80 and over": 12, "unknown": 21},
+        "age": {"under 40": 4, "80 and over": 12, "unknown": 20},
         "view": {"PA": 20, "unknown": 16},
         "ward": {"ED": 20, "ICU": 15, "other values": 1},
     }
