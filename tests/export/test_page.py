@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from PIL import ImageColor
 from playwright.sync_api import expect, sync_playwright
 
-from radcarve.export.outline import NO_SENTENCES
+from radcarve.export.outline import NO_SENTENCES, Outline
 from radcarve.export.page import render_page
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import DISCLAIMER, Finding, Sentence, Withheld
+from radcarve.reporting.report import DISCLAIMER, ONE_IMAGE, Finding, Sentence, Withheld
 from tests.export.reports import FRACTIONS, LESIONS, MODEL, make_report, with_lesions
+from tests.imaging.variants import INSTANCE
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +103,31 @@ def test_every_caution_is_shown(show):
     text = show(sentences=()).locator("article").inner_text()
     for expected in (DISCLAIMER, NO_SENTENCES, MODEL.sha256, "magnified", "review: left apical zone", "rib fracture"):
         assert expected in text
+
+
+def test_the_page_says_which_study_and_image_it_is(show):
+    page, study = show(), "Accession SYNTHETIC-A, 2020-06-01, female, 60 years"
+    assert page.title() == f"RadCarve draft report: {study}"
+    assert f"{study}\n\nRead from one image: PA, id {INSTANCE}. {ONE_IMAGE}" in page.locator("article").inner_text()
+
+
+def test_in_print_each_box_has_its_number_and_colour(show, radiograph):
+    page = show(**with_lesions(radiograph), not_assessed=("scoliosis", "kyphosis", "scarring", "granuloma", "edema"))
+    page.get_by_role("button", name="heart is enlarged").click()
+    page.emulate_media(media="print")
+    film, numbers = page.locator("img").bounding_box(), page.locator(".on-paper b").all()
+    passages = Outline.of(make_report(radiograph, **with_lesions(radiograph))).marked
+    expected = [(passage, region) for passage in passages for region in passage.boxes]
+    for number, (passage, region) in zip(numbers, expected, strict=True):
+        assert number.inner_text() == passage.label
+        expect(number).to_have_css("background-color", f"rgb{ImageColor.getrgb(passage.colour)}")
+        # Without this a browser prints no background, unless the user ticks a box.
+        expect(number).to_have_css("print-color-adjust", "exact")
+        place, (x0, y0, x1, y1) = number.bounding_box(), FRACTIONS[region]
+        assert x0 < (place["x"] + place["width"] / 2 - film["x"]) / film["width"] < x1
+        assert y0 < (place["y"] + place["height"] / 2 - film["y"]) / film["height"] < y1
+    expect(page.locator(".lesion.possible")).to_have_css("opacity", "1")
+    assert "kyphosis" in page.locator("article").inner_text()
 
 
 def test_text_stays_text(show, radiograph):

@@ -1,6 +1,6 @@
 """From a modality to a radiologist's screen: storescu, the node with the starter, Orthanc and stock OHIF.
 
-It leaves its screenshot in build/ohif.png.
+It leaves its screenshots in build/ohif.png and build/ohif-narrative.png.
 """
 
 import csv
@@ -18,6 +18,14 @@ from tests.conftest import ROOT
 from tests.monai_app.node.ohif import open_study, unpack_ohif
 from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
 from tests.monai_app.node.peers import PATIENT_ID, PATIENT_NAME, Site, make_image, save, storescu, wait_for
+
+OVERHANG = """line => {
+    const text = document.createRange();
+    text.selectNodeContents(line);
+    const pane = line.closest("[data-cy=viewport-pane]");
+    return text.getBoundingClientRect().right - pane.getBoundingClientRect().right;
+}"""
+"""How many pixels a line of text runs past the viewport's right edge."""
 
 
 @pytest.fixture
@@ -80,8 +88,8 @@ def test_a_study_sent_to_the_node_comes_back_drawn_in_ohif(study, program, tmp_p
         report = Report.model_validate_json(path.read_bytes())
         boxes = [box for passage in Outline.of(report).marked for box in passage.boxes.values()]
         boxes += [box for lesion in Outline.of(report).lesions for box in lesion.boxes]
-        boxes.append(Outline.of(report).ratio.heart)
-        assert len(boxes) >= 3
+        # The number is what could keep OHIF from loading the boxes.
+        assert len(boxes) >= 3 and Outline.of(report).ratio
         with open_study(dist, program("chromium"), orthanc.http_port, pa.StudyInstanceUID) as page:
             plain = wait_for(lambda: film_on_screen(page, pa), pause=1)
             assert not any(is_drawn(box, plain, pa) for box in boxes)
@@ -100,7 +108,10 @@ def test_a_study_sent_to_the_node_comes_back_drawn_in_ohif(study, program, tmp_p
             page.get_by_text("RadCarve report").first.dblclick()
             viewport = page.locator("[data-cy=viewport-pane]")
             viewport.get_by_text(DISCLAIMER).wait_for()
+            page.screenshot(path=ROOT / "build" / "ohif-narrative.png")
             assert report.sentences
-            for sentence in report.sentences:
-                shown = Image.open(io.BytesIO(viewport.get_by_text(sentence.text).first.screenshot()))
+            for words in [*(sentence.text for sentence in report.sentences), *Outline.of(report).impression]:
+                line = viewport.get_by_text(words).first
+                shown = Image.open(io.BytesIO(line.screenshot()))
                 assert 0.002 < (np.asarray(shown.convert("L")) > 128).mean() < 0.5
+                assert line.evaluate(OVERHANG) <= 0, words
