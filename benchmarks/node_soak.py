@@ -3,11 +3,12 @@
     python -m benchmarks.node_soak [--images 1000] [--model DIR]
 
 The node is killed five times, and delivers by turns to a slow STOW-RS server and by C-STORE, both in front of Orthanc.
-These choke on five objects until the end, and are all stopped for a while. A load balancer probes the node's port
-throughout. Like a modality, a sender repeats an image until it is acknowledged and never after. At the end a twentieth
-of the images are sent again.
+These choke on five objects until the end, and are all stopped for a while. It also delivers to a RIS over MLLP and to a
+FHIR server, each of which has an outage of its own. A load balancer probes the node's port throughout. Like a modality,
+a sender repeats an image until it is acknowledged and never after. At the end a twentieth of the images are sent again.
 
-Exits 1 if a study lacks a result or has one twice, a sender is turned away, or a good result waits behind a bad one.
+Exits 1 if a destination lacks a result or has one twice, a sender is turned away, or a good result waits behind a bad
+one. A result that comes again under the same UID or control id is counted, and is no fault.
 """
 
 import argparse
@@ -30,8 +31,10 @@ from pydicom import dcmread, uid
 
 from benchmarks.films import write_films
 from benchmarks.gateway import POISONED_SERIES, Arrival, Gateway
+from radcarve.reporting.record_store import RecordStore
 from tests.monai_app.node.orthanc import Orthanc, private_network
 from tests.monai_app.node.peers import LOOPBACK, Site, wait_for
+from tests.monai_app.node.reporting_systems import Ehr, Ris, install_medplum
 
 ASSOCIATIONS = 4
 SERIES = (9001, 9002, 9003)
@@ -41,7 +44,21 @@ TIMEOUT_SECONDS = 30
 """For one delivery, so also how long an object that hangs would hold up one that waited behind it."""
 POISON = ("abort", "hang", "abort", "hang", "abort")
 # As fractions of the images settled. The queue is short, so that images are still arriving at each of them.
-EVENTS = ((0.1, "kill"), (0.25, "kill"), (0.35, "stop"), (0.38, "kill"), (0.47, "start"), (0.6, "kill"), (0.75, "kill"))
+EVENTS = (
+    (0.1, "kill"),
+    (0.15, "stop the RIS"),
+    (0.25, "kill"),
+    (0.35, "stop the PACS"),
+    (0.38, "kill"),
+    (0.42, "start the RIS"),
+    (0.47, "start the PACS"),
+    (0.5, "stop the FHIR server"),
+    (0.6, "kill"),
+    (0.7, "start the FHIR server"),
+    (0.75, "kill"),
+)
+ACKNOWLEDGING_SECONDS = 0.2
+"""How long the RIS takes, so that a kill can come between its storing a message and its answer."""
 
 
 def send_all(site: Site, files: list[Path], stored: threading.Event, abandoned: threading.Event) -> Counter[str]:
@@ -97,17 +114,50 @@ def longest_hold_up(queue: Path, arrivals: list[Arrival], downtimes: list[tuple[
     return longest
 
 
+def acknowledge_slowly(_: object) -> str:
+    time.sleep(ACKNOWLEDGING_SECONDS)
+    return "AA"
+
+
+def tally(expected: Counter[Any], held: Counter[Any], arrivals: int | None = None) -> dict[str, int]:
+    """What one destination holds at the end. `arrivals` includes repeats, where the destination counts them."""
+    repeats = {} if arrivals is None else {"sent_again_under_the_same_id": arrivals - held.total()}
+    faults = {"lost": (expected - held).total(), "duplicated_or_unexpected": (held - expected).total()}
+    return {"held": held.total(), **faults, **repeats}
+
+
+def studies_in_ris(ris: Ris) -> Counter[str]:
+    """With one message for each control id."""
+    distinct = {message.msh.msh_10.value: message for message in ris.received}
+    observations = (each for message in distinct.values() for each in message.obx)
+    return Counter(each.obx_5.value for each in observations if each.obx_3.value.startswith("113014^"))
+
+
+def studies_in_ehr(ehr: Ehr) -> Counter[str]:
+    studies = (report["imagingStudy"][0]["identifier"]["value"] for report in ehr.held("DiagnosticReport"))
+    return Counter(study.removeprefix("urn:oid:") for study in studies)
+
+
 def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
     studies = write_films(folder / "films", count)
     files, seeded = list(studies), random.Random(0)
     # Early and close together, so that they are retried throughout, and by both protocols.
     poison = {studies[file]: fault for file, fault in zip(files[count // 40 :], POISON, strict=False)}
     stored, abandoned = threading.Event(), threading.Event()
-    with private_network(), Orthanc(folder / "orthanc") as orthanc, ThreadPoolExecutor(ASSOCIATIONS + 1) as pool:
+    with (
+        private_network(),
+        Orthanc(folder / "orthanc") as orthanc,
+        Ehr() as ehr,
+        ThreadPoolExecutor(ASSOCIATIONS + 1) as pool,
+    ):
         gateway = Gateway(orthanc, poison)
+        ris = Ris()
+        ris.answer = acknowledge_slowly
+        systems: dict[str, Ris | Ehr] = {"the RIS": ris, "the FHIR server": ehr}
         destinations = cycle(gateway.destinations)
         site = Site(
             folder,
+            destinations={"ris": ris.settings, "ehr": ehr.settings},
             queue={"max_images": max(count // 5, 4) + len(poison)},
             retry={"first_seconds": 1, "max_seconds": 8},
             model={"path": model} if model else {},
@@ -124,7 +174,8 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
                 raise SystemExit(f"the node ended by itself:\n{site.log()[-2000:]}")
             return len(list(site.queue.glob("results/*.overlay.dcm")) + list(site.queue.glob("results/*.not-*.dcm")))
 
-        gateway.start()
+        for peer in (gateway, ris, ehr):
+            peer.start()
         began, node, downtimes, sending_at_kill = time.monotonic(), launch(), [], []
         try:
             probes = pool.submit(probe, site, abandoned)
@@ -145,15 +196,18 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
                     node.wait()
                     node = launch()
                     downtimes.append((killed, time.time()))
-                elif event == "stop":
+                elif event == "stop the PACS":
                     stopped = time.time()
                     gateway.stop()
                     orthanc.stop()
-                else:
+                elif event == "start the PACS":
                     orthanc.start()
                     gateway.start()
                     downtimes.append((stopped, time.time()))
                     outage = time.time() - stopped
+                else:
+                    action, _, system = event.partition(" ")
+                    getattr(systems[system], action)()
             answers = sum((sender.result(STALL_SECONDS) for sender in senders), Counter())
             wait_for(lambda: site.metric("queue_images") == len(poison), STALL_SECONDS, pause=0.5)
             seconds, problems = time.monotonic() - began, site.problems()
@@ -170,7 +224,9 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
             node.wait()
             gateway.mend()
             gateway.stop()
+            ris.stop()
         held = Counter((study, series) for study, series, _ in orthanc.instances())
+        in_ehr = studies_in_ehr(ehr)
     expected = Counter((study, series) for study in studies.values() for series in SERIES)
     wanted_siblings = {(study, series) for study in poison for series in SERIES if series != POISONED_SERIES}
     return {
@@ -186,10 +242,10 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
         "longest_hold_up_over_timeout": round(longest_hold_up(site.queue, good, downtimes) / TIMEOUT_SECONDS, 2),
         "resent": len(resent),
         "resends_recognised": site.log().count(": duplicate"),
-        "objects_in_pacs": held.total(),
-        "sent_again_under_the_same_uid": len(gateway.arrivals) - held.total(),
-        "lost": (expected - held).total(),
-        "duplicated_or_unexpected": (held - expected).total(),
+        "pacs": tally(expected, held, len(gateway.arrivals)),
+        "ris": tally(Counter(studies.values()), studies_in_ris(ris), len(ris.received)),
+        "ehr": tally(Counter(studies.values()), in_ehr),
+        "records": tally(Counter(studies.values()), Counter(each.study_uid for each in RecordStore(site.queue).read())),
         "seconds": round(seconds),
         "analysis_seconds_per_image": round(analysis, 2),
     }
@@ -200,7 +256,8 @@ def main() -> int:
     parser.add_argument("--images", type=int, default=1000)
     parser.add_argument("--model", type=lambda path: Path(path).resolve(), help="default: the starter")
     args = parser.parse_args()
-    # The soak has no network, so the backbone must be cached first.
+    # The soak has no network, so the FHIR server and the backbone must be cached first.
+    install_medplum()
     subprocess.run(
         [sys.executable, "-c", "import radcarve, sys; radcarve.load(*sys.argv[1:])", *filter(None, [args.model])],
         check=True,
@@ -208,8 +265,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         result = soak(Path(folder), args.images, args.model)
     print(json.dumps(result, indent=2))
-    faults = ("lost", "duplicated_or_unexpected", "senders_turned_away", "siblings_held_back")
-    return int(any(result[name] for name in faults) or result["longest_hold_up_over_timeout"] > 0.5)
+    faults = [result[name] for name in ("senders_turned_away", "siblings_held_back")]
+    for place in ("pacs", "ris", "ehr", "records"):
+        faults += [result[place]["lost"], result[place]["duplicated_or_unexpected"]]
+    return int(any(faults) or result["longest_hold_up_over_timeout"] > 0.5)
 
 
 if __name__ == "__main__":
