@@ -11,16 +11,37 @@ from radcarve.version import __version__
 
 if TYPE_CHECKING:
     from radcarve.api import Model, load
+    from radcarve.batch.bundle_run import run_bundle
     from radcarve.outcome import Outcome
     from radcarve.report import Report
 
-__all__ = ["InputRejected", "Model", "ModelError", "Outcome", "RadCarveError", "Report", "__version__", "load"]
+__all__ = [
+    "InputRejected",
+    "Model",
+    "ModelError",
+    "Outcome",
+    "RadCarveError",
+    "Report",
+    "__version__",
+    "load",
+    "run_bundle",
+]
 
 # Imported on first use, so that `radcarve --help` does not wait for torch.
-_LAZY = {"Model": "radcarve.api", "load": "radcarve.api", "Outcome": "radcarve.outcome", "Report": "radcarve.report"}
+_LAZY = {
+    "Model": "radcarve.api",
+    "load": "radcarve.api",
+    "run_bundle": "radcarve.batch.bundle_run",
+    "Outcome": "radcarve.outcome",
+    "Report": "radcarve.report",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'radcarve' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, Self
 
@@ -14,6 +13,7 @@ from safetensors.torch import save
 
 from radcarve.bundle.backbones import file_sha256
 from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.monai_files import monai_files
 from radcarve.bundle.network import Network
 from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
@@ -21,7 +21,6 @@ from radcarve.findings.calibration import Calibration
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.record import Record, explain
 from radcarve.reporting.report import ModelInfo
-from radcarve.version import __version__
 
 STARTER = Path(__file__).resolve().parent.parent / "starter"
 LANGUAGE_MODEL = "models/language_model"
@@ -93,7 +92,7 @@ def save_bundle(network: Network, folder: Path, name: str, model_version: str, h
         _MANIFEST: manifest.model_dump_json(indent=1).encode(),
         _VOCABULARY: network.vocabulary.model_dump_json(exclude_defaults=True).encode(),
         _WEIGHTS: save({key: value.cpu().contiguous() for key, value in state.items()}),
-        "configs/metadata.json": json.dumps(_metadata(manifest), indent=1).encode(),
+        **monai_files(name, model_version),
     }
     for relative, content in files.items():
         (folder / relative).parent.mkdir(parents=True, exist_ok=True)
@@ -126,22 +125,3 @@ def _check_format(folder: Path, manifest: object) -> None:
         raise ModelError(
             f"the model {folder} has format {found}, and this release reads up to {_FORMAT}: upgrade RadCarve"
         )
-
-
-def _metadata(manifest: BundleManifest) -> dict[str, object]:
-    size = manifest.config.preprocess.size
-    image = {"type": "image", "format": "magnitude", "modality": "CR", "num_channels": 1, "dtype": "float32"}
-    return {
-        "name": manifest.name,
-        "version": manifest.version,
-        "task": "Drafting a chest radiograph report in which each sentence is tied to anatomical regions",
-        "description": "A RadCarve model. Open it with radcarve.load().",
-        "intended_use": "Research only. See docs/README.md and LICENSE.",
-        "pytorch_version": version("torch"),
-        "numpy_version": version("numpy"),
-        "required_packages_version": {"radcarve": __version__},
-        "network_data_format": {
-            "inputs": {"image": {**image, "spatial_shape": [size, size], "value_range": [0, 1]}},
-            "outputs": {"report": "report.json, schema version 1"},
-        },
-    }
