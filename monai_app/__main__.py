@@ -6,7 +6,7 @@ from radcarve.batch.signals import stop_on_blocked_signals
 
 if __name__ == "__main__":
     with stop_on_blocked_signals() as stop:
-        from monai_app.app import main
+        from monai_app.command import main
 
         code = main(sys.argv, stop)
     sys.exit(code)

@@ -1,8 +1,8 @@
 """RadCarve's five stages as MONAI Deploy operators, and the records between them. Linux only, like the SDK."""
 
-# Before holoscan, which on a machine without a CUDA toolkit finds libcudart only once torch has loaded it.
-import torch  # noqa: F401
+from radcarve_ops import cuda_runtime  # noqa: F401  (Before anything imports holoscan.)
 
+# isort: split
 from radcarve.batch.pipeline import Job
 from radcarve.batch.runner import Batch
 from radcarve.imaging.radiograph import Radiograph

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from holoscan.core import ConditionType, Fragment, OperatorSpec
 from pydicom import Dataset
 
-from radcarve.batch.discovery import Found, check_inputs, discover
+from radcarve.batch.discovery import Found
+from radcarve.batch.inputs import Inputs
 from radcarve.batch.results import Results
 from radcarve.batch.signals import Stop
 from radcarve.imaging import sources
@@ -45,7 +46,7 @@ class DICOMLoaderOperator(RadCarveOperator):
         self,
         fragment: Fragment,
         *args: Any,
-        input_folder: str | os.PathLike[str] | None = None,
+        input_folder: str | os.PathLike[str] | Inputs | None = None,
         model: ModelLike | None = None,
         resume: "DICOMSRWriterOperator | None" = None,
         stop: Stop | None = None,
@@ -55,10 +56,11 @@ class DICOMLoaderOperator(RadCarveOperator):
         self._waiting: deque[Origin] = deque()
         self.listings: list[Sequence[Found]] = []
         """The images that it has been given, from which the writer knows of those that never reach it."""
-        if input_folder is not None:
-            check_inputs([Path(input_folder)])
-            found = discover([Path(input_folder)], resume.folder.path if resume else None)
-            self._queue(found, [None] * len(found))
+        if isinstance(input_folder, str | os.PathLike):
+            input_folder = Inputs([Path(input_folder)], resume.folder.path if resume else None)
+        self._inputs = input_folder
+        if self._inputs:
+            self._queue(self._inputs.found, [None] * len(self._inputs.found))
         super().__init__(fragment, When(fragment, self._has_work), *args, model=model, **kwargs)
 
     def setup(self, spec: OperatorSpec) -> None:
@@ -91,7 +93,8 @@ class DICOMLoaderOperator(RadCarveOperator):
             op_output.emit(advance(record, LoadedImage, self._load_image), "image")
 
     def _load_image(self, record: LoadedImage) -> LoadedImage:
-        radiograph = sources.capture(record._origin.image)()
+        origin = record._origin
+        radiograph = self._inputs.load(origin.index) if self._inputs else sources.capture(origin.image)()
         if self._resume is None:
             return replace(record, radiograph=radiograph)
         folder = self._resume.folder

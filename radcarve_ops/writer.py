@@ -74,7 +74,7 @@ class DICOMSRWriterOperator(RadCarveOperator):
             job.results = self._results(record)
         except Exception as error:
             job.rejection = job.rejection or as_rejection(error)
-        self.folder.write(job, model)
+        self.folder.write_behind(job, model)
 
     def stop(self) -> None:
         """Write the summary. The executor calls this when the application ends."""
