@@ -1,115 +1,213 @@
-"""Simulates the labelling loop, with a corpus's reference labels standing in for the annotator.
+"""Simulates the labelling loop on NIH, whose labels and boxes stand in for the annotator.
 
-    python -m benchmarks.active_learning CORPUS... --run build/starter --plot docs/images/strategies.png
+    python -m benchmarks.active_learning build/corpora/nih --plot docs/images/strategies.png
 
-Give the corpora and the folder of a finished `radcarve train`, whose detector, finding head and cached features are
-reused. Each round trains a planner from scratch on the labels so far, so it has seen no others.
+It resumes if you repeat it. docs/labelling.md gives the method and the figures.
 """
 
 import argparse
 import json
 import random
 import tempfile
-from dataclasses import replace
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from sklearn.metrics import average_precision_score
+from torch import nn
 
-from label_app.uncertainty import uncertainty
-from label_app.worklist import AHEAD
-from radcarve.bundle.network import build_planner
-from radcarve_training.data import dataset
+from label_app import ranking
+from radcarve.bundle.folder import STARTER
+from radcarve.bundle.network import Network
+from radcarve.files import write_atomically
+from radcarve.findings.calibration import LUNG_ABNORMALITY
+from radcarve.models.detector import Detections, Detector
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.lazy import chunks
-from radcarve_training.data.set_scores import set_f1
-from radcarve_training.engine.checkpoint import Checkpoint
-from radcarve_training.findings.data import HeadData
+from radcarve_training.data.dataset import Dataset, Splits
+from radcarve_training.data.sample import Sample
+from radcarve_training.data.variants import Variant
+from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.findings.calibration import score
 from radcarve_training.findings.reader import HeadReader
-from radcarve_training.runs.recipe import load_recipe
+from radcarve_training.progress import console
+from radcarve_training.runs.fine_tuning import tuning_run
+from radcarve_training.runs.origins import Base, kept
+from radcarve_training.runs.recipe import Recipe, load_recipe, override
 from radcarve_training.runs.run import Run
-from radcarve_training.trainers.examples import Example
-from radcarve_training.trainers.planner import Planning, train_planner
 
-SIZES = (20, 40, 80, 160, 320)
-SEEDS = (0, 1, 2)
-STEPS, BATCH = 200, 16
+FINDINGS = ("pleural effusion", "cardiomegaly")
+SIZES = (100, 200, 280, 400)
+SEEDS = range(5)
+POOL, FIRST, VAL = 800, 200, 500
+"""The images that may be labelled, those on which the first head trains, and those on which each head is scored."""
+SQUARE = 140
+"""In pixels. At the starter's 336, encoding and training each take six times as long."""
+COLOURS = {"random": "#555555", "uncertainty": "#0072b2", "hunt": "#d55e00"}
+Curves = dict[str, dict[str, list[list[float]]]]
+"""By finding and strategy: each seed's average precision at each size."""
+
+
+def shuffled(samples: Iterable[Sample]) -> list[Sample]:
+    return sorted(samples, key=lambda sample: (zlib.crc32(f"pool {sample.patient}".encode()), sample.id))
+
+
+def divide(train: Iterable[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """The pool, and other patients' images that have neither finding."""
+    ordered = shuffled(train)
+    patients = {sample.patient for sample in ordered[:POOL]}
+    others = (each for each in reversed(ordered) if each.patient not in patients)
+    return ordered[:POOL], [each for each in others if not any(each.findings[f].present for f in FINDINGS)][:FIRST]
+
+
+class UsualPlaces(nn.Module):
+    """Stands in for the detector, which cannot read so small a square: its median boxes on a few images."""
+
+    boxes: torch.Tensor
+
+    @torch.no_grad()
+    def __init__(self, network: Network, samples: Sequence[Sample]) -> None:
+        super().__init__()
+        self.config, preprocess = network.detector.config, network.config.preprocess
+        squares = (torch.from_numpy(Variant(sample).render(preprocess)[0])[None] for sample in samples)
+        found = torch.cat([network.detector(None, network.encoder(square)).boxes for square in squares])
+        usual = found.masked_fill(~found.any(dim=2, keepdim=True), torch.nan).nanmedian(dim=0).values.nan_to_num()
+        self.register_buffer("boxes", (usual[None] * SQUARE / preprocess.size).round())
+
+    def forward(self, *_: object) -> Detections:
+        detected = self.boxes.any(dim=2)
+        return Detections(self.boxes, detected.float(), detected, torch.zeros_like(self.boxes))
+
+
+def recipe_of(name: str, head: dict[str, object], seed: int = 0) -> Recipe:
+    """Without mirrored and painted copies, each of which would cost a pass of the encoder."""
+    changes = {"seed": seed, "finding_head": {"mirror": False, "synthetic_masses": 0, **head}}
+    return Recipe.model_validate(override(load_recipe(name).model_dump(), changes))
+
+
+@dataclass(frozen=True)
+class Round:
+    labelled: list[Sample]
+    head: HeadReader
 
 
 class Simulation:
-    def __init__(self, run: Run) -> None:
-        self.run, evidence = run, run.detector_stage()
-        self.planning, examples = run.planner_stage(evidence)
-        self.pool, self.val = map(list, examples)
-        # An unlabelled study has no stated findings, so it gets the calls of the head's member that never saw it.
-        sites, harmless = run.calibration.sites, run.recipe.finding_head.harmless
-        head = HeadData(run.cache, run.modules["finding_head"], evidence, sites, run.vocabulary, harmless)
-        guessed = HeadReader(head, run.calibration).calls([example.sample for example in self.pool], is_val=False)
-        self.unlabelled = {each: replace(each, calls=calls) for each, calls in zip(self.pool, guessed, strict=True)}
+    def __init__(self, corpus: Corpus, folder: Path) -> None:
+        """Takes the starter's encoder, and trains the first head."""
+        self.cache, self.base = folder / "cache", Base(STARTER)
+        (self.pool, first), self.val = divide(corpus.samples("train")), shuffled(corpus.samples("val"))[:VAL]
+        network, held_out = self.base.network, FIRST // 10
+        detector = UsualPlaces(network, first[:7])
+        preprocess = network.config.preprocess.model_copy(update={"size": SQUARE})
+        network.config = network.config.model_copy(update={"preprocess": preprocess})
+        data = Dataset({"first": Splits(first[held_out:], first[:held_out])}, network.vocabulary)
+        origins = kept(self.base, "encoder", "detector", "input_check", "planner", "language_model", "generator")
+        recipe = recipe_of("starter", {"min_examples": 10})
+        run = Run(data, recipe, folder / "first", self.cache, torch.device("cpu"), origins)
+        self.evidence = EvidenceCache(self.cache, run.features, cast(Detector, detector), network.config.evidence)
+        self.evidence.fill([*first, *self.val, *self.pool])
+        head = run.finding_head_stage(self.evidence)
+        network.finding_head, network.calibration = head.data.head, head.calibration
+        self.appearance = {each.id: ranking.appearance_of(self.evidence.read([each]))[0] for each in self.pool}
 
-    def curves(self, seed: int) -> dict[str, list[float]]:
-        """Both strategies start from the same labels, and draw on the pool in the same order."""
+    def seed(self, seed: int) -> dict[str, dict[str, list[float]]]:
+        """Every strategy starts from the same random labels. Only a hunt differs between the findings."""
         order = random.Random(seed).sample(self.pool, len(self.pool))
-        curves: dict[str, list[float]] = {"random": [], "uncertainty": []}
-        for strategy, curve in curves.items():
-            labelled = order[: SIZES[0]]
-            for following in (*SIZES[1:], None):
-                planning = self._train(labelled, seed)
-                curve.append(set_f1(planning.sets(self.val)))
-                if following:
-                    count, free = following - len(labelled), [each for each in order if each not in labelled]
-                    if strategy == "uncertainty":
-                        free = self._least_certain_first(planning, free[: AHEAD[strategy] + count])
-                    labelled = labelled + free[:count]
+        start = self.train(order[: SIZES[0]], seed)
+        first = self.precisions(start.head)
+        curves: dict[str, dict[str, list[float]]] = {finding: {} for finding in FINDINGS}
+        for strategy, hunted in (("random", None), ("uncertainty", None), *(("hunt", each) for each in FINDINGS)):
+            now, points = start, [first]
+            for size in SIZES[1:]:
+                now = self.train(order[:size] if strategy == "random" else self.choose(now, size, hunted), seed)
+                points.append(self.precisions(now.head))
+            for finding in [hunted] if hunted else FINDINGS:
+                curves[finding][strategy] = [point[finding] for point in points]
         return curves
 
-    def _train(self, labelled: list[Example], seed: int) -> Planning:
-        """The same number of steps for any number of labels, as one epoch, so that nothing is chosen on val."""
-        torch.manual_seed(seed)
-        run = self.run
-        planning = replace(self.planning, planner=build_planner(run.config, run.encoder))
-        planning.reduction.reset_parameters()
-        settings = run.recipe.planner.model_copy(update={"epochs": 1, "batch_size": BATCH})
-        shown = [labelled[index % len(labelled)] for index in range(STEPS * BATCH)]
-        with tempfile.TemporaryDirectory() as folder:
-            train_planner(planning, shown, labelled[:BATCH], settings, Checkpoint(Path(folder), "planner", ""), seed)
-        return planning
+    def train(self, labelled: list[Sample], seed: int) -> Round:
+        """As a round of the labelling server does, but for the finding head alone."""
+        with tempfile.TemporaryDirectory() as folder, console.capture():
+            run = tuning_run(self.base, labelled, recipe_of("labels", {}, seed), Path(folder), "", self.cache, "cpu")
+            return Round(labelled, run.finding_head_stage(self.evidence))
 
-    @torch.no_grad()
-    def _least_certain_first(self, planning: Planning, free: list[Example]) -> list[Example]:
-        batches = chunks([self.unlabelled[example] for example in free], 32)
-        scores = torch.cat([uncertainty(*planning.run(batch)) for batch in batches])
-        return [free[index] for index in scores.argsort(descending=True)]
+    def choose(self, last: Round, size: int, hunted: str | None) -> list[Sample]:
+        """One study after another, as the queue gives them, until there are `size` labels."""
+        labelled = {sample.id: sample for sample in last.labelled}
+        samples = {sample.id: sample for sample in self.pool if sample.id not in labelled}
+        found = zip(samples, probabilities(last.head, list(samples.values())), strict=True)
+        free = {study: ranking.Profile.of(each, self.appearance[study]) for study, each in found}
+        taken = [ranking.Profile.of({}, self.appearance[study]) for study in labelled]
+        while len(labelled) < size:
+            study = ranking.best(free, taken, hunted)
+            taken.append(free.pop(study))
+            labelled[study] = samples[study]
+        return list(labelled.values())
+
+    def precisions(self, head: HeadReader) -> dict[str, float]:
+        """On val. A finding that the head does not score yet has that of chance."""
+        found = list(probabilities(head, self.val))
+        truth = {name: [sample.findings[name].present for sample in self.val] for name in FINDINGS}
+        return {name: average_precision_score(truth[name], [each.get(name, 0) for each in found]) for name in FINDINGS}
 
 
-def plot(results: dict[str, np.ndarray], path: Path) -> None:
-    figure = Figure(figsize=(6, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for (strategy, curves), colour in zip(results.items(), ("#0072b2", "#d55e00"), strict=True):
-        axes.plot(SIZES, curves.T, color=colour, alpha=0.3, linewidth=1)
-        axes.plot(SIZES, curves.mean(axis=0), color=colour, marker="o", label=strategy)
-    axes.set(xscale="log", xlabel="labels", ylabel="set F1@0.5 on val")
-    axes.set_xticks(SIZES, list(map(str, SIZES)))
-    axes.minorticks_off()
-    axes.legend(title="mean, and each seed", frameon=False)
+def probabilities(head: HeadReader, samples: Sequence[Sample]) -> Iterator[dict[str, float]]:
+    """Of each finding, as a draft has them."""
+    names = [name for name in head.calibration.sites if name != LUNG_ABNORMALITY]
+    for scores in score(head.data, samples, head.calibration, whole=True):
+        yield {name: scores.probability(name) for name in names}
+
+
+def labels_to_reach(curve: np.ndarray, target: float) -> str:
+    """Where the line between the measured points first reaches the target."""
+    sizes = np.arange(SIZES[0], SIZES[-1] + 1)
+    return next((str(size) for size in sizes[np.interp(sizes, SIZES, curve) >= target]), f"over {SIZES[-1]}")
+
+
+def table(results: Curves) -> Iterator[str]:
+    yield f"| finding | strategy | {' | '.join(map(str, SIZES))} | lead over random | labels to match random's last |"
+    yield "|---" * (len(SIZES) + 4) + "|"
+    for finding, strategies in results.items():
+        baseline = np.array(strategies["random"])
+        for strategy, curves in strategies.items():
+            means, leads = np.mean(curves, axis=0), (curves - baseline)[:, 1:].mean(axis=1)
+            lead = f"{leads.mean():+.3f} ± {leads.std(ddof=1) / len(leads) ** 0.5:.3f}"
+            cells = [lead, labels_to_reach(means, baseline[:, -1].mean())] if strategy != "random" else ["", ""]
+            yield "| " + " | ".join([finding, f"`{strategy}`", *(f"{each:.3f}" for each in means), *cells]) + " |"
+
+
+def plot(results: Curves, path: Path) -> None:
+    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    for axes, (finding, strategies) in zip(figure.subplots(1, len(results)), results.items(), strict=True):
+        for strategy, curves in strategies.items():
+            axes.fill_between(SIZES, np.min(curves, axis=0), np.max(curves, axis=0), color=COLOURS[strategy], alpha=0.1)
+            axes.plot(SIZES, np.mean(curves, axis=0), color=COLOURS[strategy], marker="o", label=strategy)
+        axes.axhline(np.mean(strategies["random"], axis=0)[-1], color=COLOURS["random"], linestyle=":", linewidth=1)
+        axes.set(title=finding, xlabel="labels", ylabel="average precision on val", xticks=SIZES)
+    axes.legend(title="mean, and the seeds' range", frameon=False, loc="lower right")
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpora", type=Path, nargs="+")
-    parser.add_argument("--run", type=Path, required=True)
-    parser.add_argument("--cache", type=Path)
+    parser.add_argument("corpus", type=Path, help="from `radcarve prepare nih`")
+    parser.add_argument("-o", "--output", type=Path, default=Path("build/strategies"), help="for features and curves")
     parser.add_argument("--plot", type=Path, default=Path("build/strategies.png"))
     args = parser.parse_args()
-    data = dataset.gather([Corpus(folder) for folder in args.corpora], need_reports=True)
-    run = Run(data, load_recipe("starter"), args.run, args.cache or args.run / "cache", torch.device("cpu"), {})
-    simulation = Simulation(run)
-    by_seed = [simulation.curves(seed) for seed in SEEDS]
-    results = {strategy: np.array([curves[strategy] for curves in by_seed]) for strategy in by_seed[0]}
-    print(json.dumps({"labels": SIZES, **{name: curves.round(4).tolist() for name, curves in results.items()}}))
+    paths = {seed: args.output / f"seed-{seed}.json" for seed in SEEDS}
+    if missing := [seed for seed, path in paths.items() if not path.exists()]:
+        simulation = Simulation(Corpus(args.corpus), args.output)
+        for seed in missing:
+            write_atomically(paths[seed], json.dumps(simulation.seed(seed)).encode())
+            console.print(f"Seed {seed} is done")
+    seeds = [json.loads(path.read_text()) for path in paths.values()]
+    results = {name: {each: [seed[name][each] for seed in seeds] for each in COLOURS} for name in FINDINGS}
+    print(*table(results), sep="\n")
     plot(results, args.plot)
 
 

@@ -9,7 +9,7 @@ from label_app.errors import Conflict
 from label_app.rendition import study_uid
 from label_app.store.labels import stamp_of
 from radcarve.export.outline import Outline
-from radcarve.reporting.label import Edit, LabelUnit, first_edit
+from radcarve.reporting.label import Edit, LabelUnit, first_edit, shown_units
 from radcarve.reporting.report import Report
 from radcarve.reporting.review import NEEDS_REVIEW
 
@@ -37,6 +37,7 @@ class Case:
             summary = self._label()
         edit, blind = autosave or (label.edit if label else self._first_edit()), self.workspace.is_blind(self.study)
         draft = self.drafter.draft_of(edit)
+        sources = {} if blind else {shown.id: unit for unit, shown in shown_units(draft)}
         return {
             "study": self.study,
             "name": self.name,
@@ -54,8 +55,8 @@ class Case:
             "company": self.company(),
             "warnings": self.warnings(edit),
             "last_blind_units": self._last_blind_units() if blind else (),
-            "existence": {} if blind else {unit.id: unit.existence for unit in draft.units if unit.existence},
-            "needs_review": [] if blind else [unit.id for unit in draft.units if unit.needs_review],
+            "existence": {shown: unit.existence for shown, unit in sources.items() if unit.existence},
+            "needs_review": [shown for shown, unit in sources.items() if unit.needs_review],
             "notices": [each.message for each in draft.warnings if not (blind and each.code in _OF_THE_TEXT)],
             "not_assessed": [] if blind else draft.not_assessed,
             "side_labels": Outline.of(draft).side_labels,
@@ -145,5 +146,6 @@ class Case:
 
 
 def _least_certain_first(study: str, draft: Report, blind: bool) -> Edit:
-    edit, certainty = first_edit(study, draft, blind), {u.id: (not u.needs_review, u.existence) for u in draft.units}
+    edit = first_edit(study, draft, blind)
+    certainty = {shown.id: (not unit.needs_review, unit.existence) for unit, shown in shown_units(draft)}
     return edit.model_copy(update={"units": tuple(sorted(edit.units, key=lambda unit: certainty[unit.id]))})

@@ -32,12 +32,14 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     add("--model", type=Path, metavar="DIR", help="the model to start from (default: the starter)")
     add("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
     add_precision(parser)
-    add(
+    queue = parser.add_mutually_exclusive_group().add_argument
+    queue(
         "--strategy",
         choices=("random", "uncertainty"),
         default="uncertainty",
         help="for the next study (default: %(default)s)",
     )
+    queue("--hunt", metavar="FINDING", help="give first the studies that are likeliest to have this finding")
     add("--train-every", type=int, metavar="N", help="start training after each N new labels")
     add(
         "--validation-size",
@@ -117,8 +119,9 @@ def _settings(args: argparse.Namespace) -> "Settings":
         raise RadCarveError("the studies cannot be inside the workspace; give another --workspace")
     options = {
         name: getattr(args, name)
-        for name in ("workspace", "device", "precision", "strategy", "train_every", "validation_size")
+        for name in ("workspace", "device", "precision", "hunt", "train_every", "validation_size")
     }
+    options["strategy"] = args.strategy if args.hunt is None else "hunt"
     try:
         return Settings(studies=studies, pacs=pacs or (None if isinstance(studies, Path) else studies), **options)
     except ValidationError as error:

@@ -2,17 +2,17 @@
 
 import threading
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import lru_cache
 
 import radcarve
+from label_app.errors import unknown_finding
+from label_app.ranking import appearance_of, planner_entropy
 from label_app.store.drafts import Draft
 from label_app.store.versions import Version
 from label_app.store.workspace import Workspace
-from label_app.uncertainty import uncertainty
 from radcarve import stages
 from radcarve.anatomy.regions import Box, RegionSet
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import InputRejected
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.reporting.label import Edit
@@ -61,8 +61,7 @@ class Drafter:
         draft = workspace.draft_of(edit)
         known = {*self.model.vocabulary.findings, *(finding.name for finding in draft.findings)}
         for name in {lesion.finding for lesion in edit.lesions} - known:
-            hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, known, n=1))
-            raise RadCarveError(f"the vocabulary has no finding {name!r}{hint}")
+            raise unknown_finding(name, known)
         return draft
 
     def describe(self, study: str, regions: RegionSet, boxes: Mapping[str, Box]) -> tuple[Sentence, ...]:
@@ -97,7 +96,9 @@ class Drafter:
 
 def _draft(model: radcarve.Model, radiograph: Radiograph) -> Draft:
     planned = stages.plan(model.network, stages.detect(model.network, radiograph))
-    entropy = uncertainty(planned.plans, planned.detected.evidence.detected).item()
+    evidence = planned.detected.evidence
     return Draft(
-        report=stages.generate(model.network, planned, model.info, model.warnings), uncertainty=round(entropy, 4)
+        report=stages.generate(model.network, planned, model.info, model.warnings),
+        uncertainty=planner_entropy(planned.plans, evidence)[0],
+        appearance=tuple(appearance_of(evidence)[0]),
     )

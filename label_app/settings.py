@@ -21,7 +21,9 @@ class Settings(Record):
     device: str | None = None
     precision: str = "exact"
     """Of the drafts. Training compares its models in exact."""
-    strategy: Literal["random", "uncertainty"] = "uncertainty"
+    strategy: Literal["random", "uncertainty", "hunt"] = "uncertainty"
+    hunt: str | None = None
+    """The finding to hunt for, where a request names none."""
     train_every: PositiveInt | None = None
     validation_size: NonNegativeInt = 30
 

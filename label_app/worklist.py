@@ -5,13 +5,16 @@ import threading
 import time
 from pathlib import Path
 
+from label_app import ranking
 from label_app.drafter import Drafter
 from label_app.errors import NotFound
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 
-AHEAD = {"random": 6, "uncertainty": 200}
-"""How many free studies have a draft waiting. Uncertainty chooses among those."""
+_READY = 6
+"""How many free studies have a draft waiting when the next is any one."""
+_DOWNLOADS = 200
+"""How many of a DICOMweb server's studies are drafted to be ranked. A folder's all are."""
 _BLIND_EVERY = 3
 _RESCAN_SECONDS = 300
 log = logging.getLogger(__name__)
@@ -20,23 +23,24 @@ log = logging.getLogger(__name__)
 class Worklist:
     def __init__(self, workspace: Workspace, drafter: Drafter) -> None:
         self.workspace, self.drafter = workspace, drafter
-        self._ahead = AHEAD[workspace.settings.strategy]
+        self._ranks = workspace.settings.strategy != "random"
         self.failed: dict[str, str] = {}
         """Studies that could not be fetched or drafted, each with the cause. They wait for the next scan."""
         self._wake, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._work_ahead, name="drafts", daemon=True)
 
-    def next(self, annotator: str, strategy: str, corrections: bool = False) -> str | None:
+    def next(self, annotator: str, strategy: str, finding: str | None = None, corrections: bool = False) -> str | None:
         """The study that the annotator already holds, or else a free one, which they now hold.
 
-        With `corrections`, a finished study that they changed and did not submit comes before those.
+        Any strategy but `random` ranks the studies, for `finding` if one is given. With `corrections`, a finished study
+        that they changed and did not submit comes before all others.
         """
-        self._ahead, labels = max(self._ahead, AHEAD[strategy]), self.workspace.labels
+        self._ranks, labels = self._ranks or strategy != "random", self.workspace.labels
         for work in labels.autosaves(annotator) if corrections else ():
             if work.study in labels.latest and self._is_there(work.study):
                 return work.study
         for last_try in (False, True):
-            while study := self._take(annotator, strategy):
+            while study := self._take(annotator, strategy, finding):
                 self._wake.set()
                 opens = False
                 try:
@@ -58,7 +62,7 @@ class Worklist:
         if self._thread.is_alive():
             self._thread.join(30)
 
-    def _take(self, annotator: str, strategy: str) -> str | None:
+    def _take(self, annotator: str, strategy: str, finding: str | None) -> str | None:
         labels = self.workspace.labels
         with labels.lock:
             holders, unfinished = labels.holders(), self._unfinished()
@@ -68,17 +72,19 @@ class Worklist:
             # Work that was left so long that its hold lapsed goes back to its owner, unless someone has taken it.
             own = [s for s in unfinished if (s, annotator) in labels.work and holders.get(s, annotator) == annotator]
             free = [study for study in unfinished if study not in holders]
-            study = own[0] if own else self._choose(free, strategy, len(labels.latest) + len(holders))
+            study = own[0] if own else self._choose(free, [*labels.latest, *holders], strategy, finding)
             if study:
                 labels.hold(study, annotator)
             return study
 
-    def _choose(self, free: list[str], strategy: str, turn: int) -> str | None:
+    def _choose(self, free: list[str], taken: list[str], strategy: str, finding: str | None) -> str | None:
         blind, pool = self._part(free)
-        if blind and (not pool or turn % _BLIND_EVERY == _BLIND_EVERY - 1):
+        if blind and (not pool or len(taken) % _BLIND_EVERY == _BLIND_EVERY - 1):
             return blind[0]
-        scores = self.workspace.scores() if strategy == "uncertainty" else {}
-        return max(pool, key=lambda study: scores.get(study, 0), default=None)
+        profiles = {} if strategy == "random" else self.workspace.profiles()
+        if drafted := {study: profiles[study] for study in pool if study in profiles}:
+            return ranking.best(drafted, (profiles[s] for s in self._part(taken)[1] if s in profiles), finding)
+        return next(iter(pool), None)
 
     def _part(self, studies: list[str]) -> tuple[list[str], list[str]]:
         blind = set(self.workspace.catalogue.validation.studies)
@@ -135,6 +141,7 @@ class Worklist:
         blind, pool = self._part([study for study in self._unfinished() if study not in holders])
         # To check all that a DICOMweb server has would be to download it all.
         rest = pool if isinstance(workspace.settings.studies, Path) else []
+        ranked = (rest or pool[:_DOWNLOADS]) if self._ranks else []
 
         def unchecked(studies: list[str]) -> list[str]:
             return [study for study in studies if study not in checked]
@@ -143,8 +150,9 @@ class Worklist:
             *pool[:2],
             *blind[:2],
             *unchecked(blind),
-            *pool[: self._ahead],
+            *pool[:_READY],
             *unchecked(rest),
+            *ranked,
             *workspace.refusals(),
         ]
         return next((study for study in wanted if study not in drafted and study not in self.failed), None)

@@ -8,7 +8,7 @@ from transformers import Dinov2Config, Dinov2Model
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
 from radcarve.bundle.network import Network
-from radcarve.findings.calibration import Calibration, Platt
+from radcarve.findings.calibration import Calibration, FindingCalibration, Platt
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve_training.trainers.language_model import LanguageModelTraining, new_language_model, save_language_model
 
@@ -53,7 +53,9 @@ def tiny_network(folder: Path, **changes) -> Network:
     settings = LanguageModelTraining(epochs=1, batch_size=4, learning_rate=1e-3, **LANGUAGE)
     save_language_model(*new_language_model(SENTENCES * 2, settings), folder / LANGUAGE_MODEL)
     config = ModelConfig.model_validate(tiny_config(**changes))
-    calibration = Calibration(existence=(Platt(),) * sum(config.planner.queries))
+    sites = {"cardiomegaly": ("cardiac silhouette",)} if config.finding_head else {}
+    findings = dict.fromkeys(sites, FindingCalibration())
+    calibration = Calibration(sites=sites, findings=findings, existence=(Platt(),) * sum(config.planner.queries))
     network = Network(config, calibration, load_vocabulary(), home=folder)
     with torch.no_grad():
         network.input_check.classifier.bias[0] = 100

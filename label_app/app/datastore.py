@@ -110,7 +110,8 @@ class LabelDatastore(Datastore):
         }
 
     def json(self) -> dict[str, Any]:
-        scores, latest = self.workspace.scores(), self.labels.latest
+        scores = {study: profile.uncertainty for study, profile in self.workspace.profiles().items()}
+        latest = self.labels.latest
         objects = {
             study: {
                 "image": {"info": {**self.get_image_info(study), "uncertainty": scores.get(study)}},

@@ -12,13 +12,19 @@ from pydantic import BaseModel, Field
 from label_app import annotators, checks
 from label_app.drafter import Drafter
 from label_app.errors import NotFound
+from label_app.learning.examples import finding_to_hunt
 from label_app.learning.training import read_progress, train
 from label_app.store.workspace import Workspace
 from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS, Region
+from radcarve.errors import RadCarveError
 from radcarve.reporting.label import Edit, first_edit, is_to_approve
 
-STRATEGIES = {"random": "Any study that nobody has", "uncertainty": "The study that the planner is least sure of"}
+STRATEGIES = {
+    "random": "Any study that nobody has",
+    "uncertainty": "A study whose findings the model is unsure of, and that is unlike those with labels",
+    "hunt": "A study that is likely to have the `finding`, and is unlike those with labels",
+}
 
 
 class _Inference(InferTask):
@@ -73,8 +79,16 @@ class Choose(Strategy):
     def __call__(self, request: dict[str, Any], datastore: object) -> dict[str, str]:
         """Empty when nothing is left, as MONAI Label's clients expect."""
         annotator = annotators.current(request.get("client_id"))
-        study = self.worklist.next(annotator, self.name, corrections=request.get("corrections") is True)
+        study = self.worklist.next(annotator, self.name, self._finding(request), request.get("corrections") is True)
         return {"id": study} if study else {}
+
+    def _finding(self, request: dict[str, Any]) -> str | None:
+        named = request.get("finding")
+        if self.name == "hunt":
+            return finding_to_hunt(self.worklist.drafter.model, named or self.worklist.workspace.settings.hunt)
+        if named:
+            raise RadCarveError(f"the strategy {self.name} takes no finding; use hunt")
+        return None
 
 
 class Score(ScoringMethod):

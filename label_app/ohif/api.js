@@ -29,6 +29,8 @@ export class ApiError extends Error {
 
 export class Api {
   #waiting = new AbortController();
+  /** How the next study is chosen. @type {Queue} */
+  queue = { strategy: "random", finding: null };
 
   /** @param {string} annotator @param {string} origin */
   constructor(annotator, origin) {
@@ -65,9 +67,10 @@ export class Api {
     this.#waiting = new AbortController();
   }
 
-  /** @param {string} strategy @returns {Promise<{id?: string, viewer_uid?: string}>} */
-  next(strategy) {
-    return this.call("POST", `/activelearning/${strategy}`, { corrections: true }, SLOW_MS);
+  /** @returns {Promise<{id?: string, viewer_uid?: string}>} */
+  next() {
+    const { strategy, finding } = this.queue;
+    return this.call("POST", `/activelearning/${strategy}`, { finding, corrections: true }, SLOW_MS);
   }
 
   /** @param {string} study @returns {Promise<Case>} */

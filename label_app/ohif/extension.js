@@ -52,7 +52,7 @@ function start({ servicesManager: { services }, commandsManager, extensionManage
   let started = false;
   /** @param {Status} status */
   function onStatus(status) {
-    session.strategy = status.strategy;
+    panel.queue.show(status);
     const company = status.company[session.case?.study ?? ""] ?? session.company;
     if (company !== session.company) session.update({ company });
     if (started) return;

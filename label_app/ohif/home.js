@@ -2,6 +2,7 @@
 
 import { Api, nameOfThisTab, viewerUrl } from "./api.js";
 import { button, el } from "./dom.js";
+import { QueueChooser } from "./queue.js";
 import { Saving } from "./saving.js";
 import { EMPTY_QUEUE } from "./session.js";
 import { Shelf } from "./shelf.js";
@@ -28,6 +29,18 @@ const when = (time) => new Date(time).toLocaleString();
 function showTable(selector, title, rows) {
   const body = rows.map((cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
   find(selector).replaceChildren(...(rows.length ? [el("h2", {}, title), el("table", {}, ...body)] : []));
+}
+
+/** Those that the labels have, with the ones that the model lacks first. @param {Examples[]} examples */
+function showExamples(examples) {
+  const found = examples
+    .filter((each) => each.patients)
+    .sort((a, b) => +a.stated - +b.stated || b.patients - a.patients);
+  showTable(
+    "#examples",
+    "Findings in the labels",
+    found.map((each) => [each.finding, each.summary]),
+  );
 }
 
 /** Send the edits that this browser was left with. Returns a row for each that it still has. */
@@ -95,7 +108,7 @@ find("form").onsubmit = async (/** @type {Event} */ event) => {
   api.annotator = nameOfThisTab(name.value.trim());
   go.disabled = true;
   try {
-    const uid = then ?? (await api.next(`${status?.strategy}`)).viewer_uid;
+    const uid = then ?? (await api.next()).viewer_uid;
     if (uid) location.assign(viewerUrl(uid));
     else say(EMPTY_QUEUE);
   } catch (error) {
@@ -104,12 +117,15 @@ find("form").onsubmit = async (/** @type {Event} */ event) => {
   go.disabled = false;
 };
 
+const queue = new QueueChooser(api, showExamples);
+find("form").after(queue.root);
 name.value = api.annotator;
 name.pattern = ".*\\S.*";
 if (then !== null) await checkLink();
 watchStatus(api, find("#status"), (now) => {
   const before = status;
   status = now;
+  queue.show(now);
   if (JSON.stringify(now.studies) !== JSON.stringify(before?.studies) || shelf.all().length) {
     showLists().catch((error) => say(error.message));
   }

@@ -81,7 +81,7 @@ export function bindKeys(session, panel) {
     if (!target.closest(".rc-panel")) {
       return away || isMenuOpen() || !(target === document.body || target.closest(OURS)) ? "elsewhere" : "study";
     }
-    if (target.matches("input:not([type=checkbox], [type=radio])")) return "field";
+    if (target.matches("select, input:not([type=checkbox], [type=radio])")) return "field";
     return target.matches("textarea") ? "text" : target.matches("button, a, summary") ? "button" : "study";
   }
 

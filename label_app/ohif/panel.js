@@ -5,6 +5,7 @@ import { comparisonView } from "./comparison.js";
 import { button, el } from "./dom.js";
 import { ACTIONS } from "./keys.js";
 import { Lesions } from "./lesions.js";
+import { QueueChooser } from "./queue.js";
 
 /** @type {Record<SaveState, string>} */
 const STATES = {
@@ -43,6 +44,7 @@ export class Panel {
     this.state = el("small", { className: "rc-state" });
     this.message = el("div", { role: "status" });
     this.reviewed = el("div", { className: "rc-reviewed" });
+    this.queue = new QueueChooser(session.api);
     this.status = el("footer", { className: "rc-status" });
     this.reason = el("input", { placeholder: "Or type why, then Enter", ariaLabel: "Reason", maxLength: 200 });
     this.skipping = this.#skipForm();
@@ -71,7 +73,7 @@ export class Panel {
       el("details", {}, el("summary", {}, "Keys and mouse"), ...help),
     );
     const parts = [this.list, this.lesions.root, this.comparison, this.warnings, this.message, this.tools];
-    this.root = el("div", { className: "rc-panel" }, this.about, ...parts, this.status);
+    this.root = el("div", { className: "rc-panel" }, this.about, ...parts, this.queue.root, this.status);
     session.listeners.push(() => this.#show());
   }
 

@@ -31,7 +31,6 @@ export class Session {
   /** Whether the viewer shows this study's image. Until it does, nothing can be accepted. */
   shown = false;
   busy = false;
-  strategy = "uncertainty";
   /** @type {(opened: Case) => void} */
   onOpen = () => {};
   /** @type {(() => void)[]} */
@@ -285,7 +284,7 @@ export class Session {
   }
 
   async #next() {
-    const { id } = await this.api.next(this.strategy);
+    const { id } = await this.api.next();
     if (id) await this.#open(id);
     else this.message = { kind: "info", text: EMPTY_QUEUE };
   }

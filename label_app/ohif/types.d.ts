@@ -58,9 +58,11 @@ type Difference = {
   choice: Choices[string];
 };
 type Comparison = { mine: Edit; whose: string; stamp: string; differences: Difference[] };
+type Examples = { finding: string; patients: number; needed: number; stated: boolean; summary: string };
 type Status = {
   user: string | null;
   strategy: string;
+  hunt: string | null;
   studies: Record<
     "files" | "completed" | "skipped" | "remaining" | "unchecked" | "refused" | "left_out" | "without_image",
     number
@@ -72,6 +74,7 @@ type Status = {
 
 // The panel's own.
 
+type Queue = { strategy: string; finding: string | null };
 type Size = { columns: number; rows: number };
 type Drawing = { name: string; isLesion: boolean };
 type SaveState = "untouched" | "kept" | "unsaved" | "draft" | "submitted" | "conflict";

@@ -8,9 +8,10 @@ from label_app import annotators, search_terms
 from label_app.app.datastore import SUMMARY
 from label_app.app.main import RadCarveApp
 from label_app.cases import Case
+from label_app.learning.examples import Examples, count_examples
 
 
-def panel_routes(app: RadCarveApp, logins: bool) -> APIRouter:
+def panel_routes(app: RadCarveApp, logins: bool, hunted: str | None) -> APIRouter:
     router, workspace, drafter = APIRouter(prefix="/radcarve"), app.workspace, app.drafter
 
     @router.get("/status")
@@ -20,6 +21,7 @@ def panel_routes(app: RadCarveApp, logins: bool) -> APIRouter:
         return {
             "user": annotators.current() if logins else None,
             "strategy": workspace.settings.strategy,
+            "hunt": hunted,
             "studies": app.datastore().status(),
             "model": {"number": serving.number, **serving.model.model_dump()},
             "training": app.training_status(),
@@ -33,6 +35,10 @@ def panel_routes(app: RadCarveApp, logins: bool) -> APIRouter:
     @router.get("/findings")
     def findings() -> dict[str, list[str]]:
         return search_terms.findings(drafter.model.vocabulary)
+
+    @router.get("/examples")
+    def examples() -> list[Examples]:
+        return count_examples(workspace, drafter.model)
 
     @router.get("/labels")
     def labels() -> list[dict[str, Any]]:

@@ -23,6 +23,7 @@ import label_app.app
 import radcarve
 from label_app.annotators import Users
 from label_app.errors import Conflict, NotFound, PacsError
+from label_app.learning.examples import finding_to_hunt
 from label_app.server.guard import Guard, is_loopback
 from label_app.settings import Settings
 from label_app.store.versions import Versions
@@ -123,6 +124,7 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
     from label_app.server.viewer import mount_viewer
 
     app = app_instance()
+    hunted = None if settings.hunt is None else finding_to_hunt(app.drafter.model, settings.hunt)
     app.workspace.refresh()
     if not app.workspace.catalogue.studies:
         causes = Counter(each.code for each in app.workspace.catalogue.left_out)
@@ -144,7 +146,7 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
     for each in (server, stock):
         for error in _ERRORS:
             each.add_exception_handler(error, _explain)
-    server.include_router(panel_routes(app, logins=users is not None))
+    server.include_router(panel_routes(app, users is not None, hunted))
     server.include_router(editing_routes(app))
     server.include_router(login_routes(users))
     mount_viewer(server, app.drafter)

@@ -4,10 +4,14 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from label_app.ranking import Profile
 from label_app.store.records import read_record, write_record
 from radcarve.imaging.radiograph import Notice
 from radcarve.record import Record
 from radcarve.reporting.report import Report
+
+Outcome = Profile | Notice
+"""What a model makes of a study, or why it refuses the image."""
 
 
 class Draft(Record):
@@ -15,14 +19,21 @@ class Draft(Record):
     report: Report | None = None
     uncertainty: float | None = None
     """The planner's entropy."""
+    appearance: tuple[float, ...] = ()
+    """The image in the encoder's features, by which the queue tells like studies from unlike."""
     refusal: Notice | None = None
     """Why there is no report."""
+
+    @property
+    def outcome(self) -> Outcome:
+        probabilities = {finding.name: finding.probability for finding in self.report.findings} if self.report else {}
+        return self.refusal or Profile.of(probabilities, self.appearance, self.uncertainty or 0.0)
 
 
 class Drafts:
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / "drafts"
-        self._outcomes: dict[tuple[str, str], float | Notice] = {}
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
 
     def path(self, model: str, study: str) -> Path:
         return self._folder / model / f"{study}.json"
@@ -33,11 +44,11 @@ class Drafts:
     def write(self, model: str, study: str, draft: Draft) -> None:
         write_record(draft, self.path(model, study))
 
-    def outcomes(self, model: str) -> dict[str, float | Notice]:
-        """For each study that the model has seen, its uncertainty, or why it refused the image."""
+    def outcomes(self, model: str) -> dict[str, Outcome]:
+        """For each study that the model has seen."""
         names = os.listdir(self._folder / model) if (self._folder / model).is_dir() else []  # noqa: PTH208 (speed)
         studies = [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0] != "."]
         for study in studies:
             if (model, study) not in self._outcomes and (draft := self.read(model, study)):
-                self._outcomes[model, study] = draft.refusal or draft.uncertainty or 0.0
+                self._outcomes[model, study] = draft.outcome
         return {study: self._outcomes[model, study] for study in studies if (model, study) in self._outcomes}

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 
 from label_app.errors import Conflict
+from label_app.ranking import Profile
 from label_app.settings import Settings
 from label_app.store.catalogue import Catalogue
-from label_app.store.drafts import Drafts
+from label_app.store.drafts import Drafts, Outcome
 from label_app.store.labels import Labels
 from label_app.store.records import DAMAGED
 from label_app.store.versions import Versions
@@ -51,21 +52,21 @@ class Workspace:
     def is_blind(self, study: str) -> bool:
         return study in self.catalogue.validation.studies
 
-    def drafted(self) -> dict[str, float | Notice]:
-        """The serving model's uncertainty about each study that it has seen, or why it refused the image."""
+    def drafted(self) -> dict[str, Outcome]:
+        """For each study that the serving model has seen."""
         return self.drafts.outcomes(self.versions.serving().model.sha256)
 
-    def scores(self) -> dict[str, float]:
-        """The uncertainty of each study that the serving model has drafted."""
-        return {study: outcome for study, outcome in self.drafted().items() if not isinstance(outcome, Notice)}
-
-    def checked(self) -> dict[str, float | Notice]:
+    def checked(self) -> dict[str, Outcome]:
         """As `drafted`, with an earlier model's word on each study that the serving one has yet to see."""
-        outcomes: dict[str, float | Notice] = {}
+        outcomes: dict[str, Outcome] = {}
         serving = self.versions.serving()
         for version in sorted(self.versions.all(), key=lambda version: version == serving):
             outcomes |= self.drafts.outcomes(version.model.sha256)
         return outcomes
+
+    def profiles(self) -> dict[str, Profile]:
+        """Those of `checked` that are not refused."""
+        return {study: outcome for study, outcome in self.checked().items() if isinstance(outcome, Profile)}
 
     def refusals(self) -> dict[str, Notice]:
         """The unlabelled studies whose image is refused, each with the reason."""

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from highdicom import sr
 from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
 
+from radcarve.export.codes import code_finding
 from radcarve.export.items import (
     EVALUATIONS,
     MODEL,
@@ -21,12 +23,17 @@ from radcarve.export.items import (
 from radcarve.export.outline import name_model
 from radcarve.export.source import Source
 from radcarve.reporting.label import Label
+from radcarve.reporting.stated import StatedFinding
 
 
 def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContainerContentItem:
-    """TID 1500 again, with the annotator as its observer."""
+    """TID 1500 again, with the annotator as its observer. A lesion that is still the model's proposal is left out."""
     units = list(enumerate(label.units, 1))
     groups = [
+        group(f"lesion {number}", None, lesion.box, lesion.finding, source, tracking_uid, _code(lesion.finding))
+        for number, lesion in enumerate((each for each in label.lesions if each.accepted), 1)
+    ]
+    groups += [
         group(f"{number}. {region}", region, label.boxes[region], f"{number}. {unit.text}", source, tracking_uid)
         for number, unit in units
         for region in unit.regions
@@ -48,6 +55,10 @@ def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) 
         text(MODEL, name_model(label.model)),
     ]
     return root(codes.DCM.ImagingMeasurementReport, [*items, container(EVALUATIONS, evaluations)], template="1500")
+
+
+def _code(finding: str) -> Code:
+    return code_finding(StatedFinding(finding, possible=False), sides_in_doubt=False).finding
 
 
 def _person_name(annotator: str) -> str:

@@ -1,6 +1,8 @@
 """An annotator's correction of a draft. It is no `Report`: its sets are approved as they stand, and never rebuilt."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, Field, NonNegativeInt, PositiveInt, model_validator
@@ -10,7 +12,7 @@ from radcarve.anatomy.regions import Box, Region, ordered
 from radcarve.imaging.radiograph import ImageInfo
 from radcarve.language.sentences import split_sentences
 from radcarve.record import Record
-from radcarve.reporting.report import ModelInfo, Report, Sentence
+from radcarve.reporting.report import ModelInfo, Report, Sentence, Unit
 
 Change = Literal["accepted", "changed", "added", "rejected"]
 Key = TypeVar("Key")
@@ -120,16 +122,29 @@ def is_to_approve(sentence: Sentence) -> bool:
     return sentence.rule in (None, "finding")
 
 
+def shown_units(draft: Report) -> Iterator[tuple[Unit, LabelUnit]]:
+    """Each of the draft's units, with what an annotator is shown of it.
+
+    A sentence about one side of a set that has both is shown as a unit of its own, which has only that side.
+    """
+    spare = count(max((unit.id for unit in draft.units), default=0) + 1)
+    for unit in draft.units:
+        texts = defaultdict(list)
+        for sentence in draft.sentences:
+            if sentence.units[0] == unit.id and is_to_approve(sentence):
+                texts[draft.shown_with(sentence)].append(sentence.text)
+        if not texts and (unit.text or unit.existence):
+            texts[unit.regions] = []
+        for at, regions in enumerate(sorted(texts, key=len, reverse=True)):
+            yield unit, LabelUnit(id=next(spare) if at else unit.id, regions=regions, text=" ".join(texts[regions]))
+
+
 def first_edit(study: str, draft: Report, blind: bool) -> Edit:
-    """The draft as an annotator gets it: each unit with the sentences that viewers show with it, and the lesions."""
+    """The draft as an annotator gets it: its boxes, its units as they are shown, and its lesions as proposals."""
     boxes = {region: found.box for region, found in draft.regions.items() if _has_area(found.box)}
     if blind:
         return Edit(study=study, draft=draft.model.sha256, boxes=boxes)
-    units = []
-    for unit in draft.units:
-        text = " ".join(each.text for each in draft.sentences if each.units[0] == unit.id and is_to_approve(each))
-        if text or unit.text or unit.existence:
-            units.append(LabelUnit(id=unit.id, regions=unit.regions, text=text))
+    units = (shown for _, shown in shown_units(draft))
     raised = (finding for finding in draft.findings if finding.status in ("present", "possible"))
     proposed = ((finding.name, box) for finding in raised for box in finding.boxes if _has_area(box))
     lesions = (Lesion(id=n, finding=name, box=box, accepted=False) for n, (name, box) in enumerate(proposed, 1))

@@ -57,7 +57,7 @@ class CalibrationSettings(Record):
     min_urgent_denial_examples: PositiveInt = 300
     """The same number for the `urgent` findings, since it takes more to show that so few are missed."""
     min_examples_to_revise: PositiveInt = 20
-    """With fewer validation examples, a fine-tuned model keeps its base's thresholds for the finding."""
+    """With fewer validation examples, a fine-tuned model keeps the thresholds of a finding that its base raises."""
     both_sides: float = Field(default=0.6, gt=0, lt=1)
     """Both sides are stated from the score at which this share of held-out images had the finding on both."""
     side_agreement: float = Field(default=0.85, gt=0.5, le=1)
@@ -97,8 +97,10 @@ def calibrate(
     for column, name in enumerate(calibration.sites):
         known = [image for image in images if image.targets.known[column]]
         examples = sum(image.is_val and bool(image.targets.present[column]) for image in known)
-        if base and name in base.findings and examples < settings.min_examples_to_revise:
-            findings[name], figures[name] = base.findings[name], {"kept": True}
+        earlier = base.findings.get(name) if base else None
+        raised = earlier is not None and earlier.threshold is not None
+        if earlier and examples < (settings.min_examples_to_revise if raised else settings.min_val_examples):
+            findings[name], figures[name] = earlier, {"kept": True}
         else:
             findings[name], figures[name] = _calibrate_finding(known, name, column, settings)
         figures[name] |= {"val_examples": examples, "assessed": findings[name].threshold is not None}

@@ -1,16 +1,18 @@
 """Training the finding head, as multiple-instance learning over regions, and from lesion boxes."""
 
 import random
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from operator import itemgetter
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from sklearn.metrics import roc_auc_score
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from radcarve.findings.head import (
     UNSCORED,
@@ -39,6 +41,8 @@ Item = tuple[Variant, FindingTargets]
 class FindingHeadTraining(Schedule):
     min_examples: PositiveInt = 50
     """A finding needs this many training images to be learnt."""
+    new_finding_rate: PositiveFloat | None = None
+    """In fine-tuning, the learning rate of the output weights of each finding that the base model cannot raise."""
     mirror: bool = True
     """Also train on each image mirrored, with its sides swapped."""
     most_mirrored: PositiveInt | None = None
@@ -72,14 +76,18 @@ def train_finding_head(
     checkpoint: Checkpoint,
     seed: int,
     known: Collection[str] = (),
+    new: Collection[str] = (),
 ) -> None:
-    """`known` is the findings that the head has learnt before. With any, it keeps its whitening and statistics."""
+    """`known` is the findings that the head has learnt before. With any, it keeps its whitening and statistics.
+
+    Those in `new` learn at the `new_finding_rate`.
+    """
     head, device = data.head, data.cache.device
     plain, validation = mapped(Variant, train), mapped(Variant, val)
     variants = joined(plain, copies(data, train, settings, seed))
     data.cache.fill(joined(variants, validation))
     some = random.Random(seed).sample(plain, min(len(plain), _STATISTICS_IMAGES))
-    if state := checkpoint.read():
+    if not known and (state := checkpoint.read()):
         head.load_state_dict(state["latest"])
     elif not known:
         _fit_whitening(head, data.cache, some)
@@ -110,7 +118,8 @@ def train_finding_head(
         return {"loss": losses.mean().item(), **({"auc": float(np.mean(areas))} if areas else {})}
 
     task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None, feed)
-    fit(task, settings, checkpoint, seed)
+    with _hastened(head, new, (settings.new_finding_rate or settings.learning_rate) / settings.learning_rate):
+        fit(task, settings, checkpoint, seed)
 
 
 def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: FindingHeadTraining) -> Tensor:
@@ -132,6 +141,39 @@ def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: F
     images, columns, heats = (torch.from_numpy(np.array(each)).to(logits.device) for each in zip(*boxed, strict=True))
     spread = output.maps[:, images, columns].log_softmax(dim=-1).clamp(min=-30)
     return losses.index_add(1, images, -settings.box_weight * (spread * heats.flatten(1)).sum(dim=-1))
+
+
+class _Scaled(nn.Module):
+    def __init__(self, factors: Tensor) -> None:
+        super().__init__()
+        self.factors = factors
+
+    def forward(self, stored: Tensor) -> Tensor:
+        return stored * self.factors
+
+    def right_inverse(self, weights: Tensor) -> Tensor:
+        return weights / self.factors
+
+
+@contextmanager
+def _hastened(head: FindingHead, findings: Collection[str], factor: float) -> Iterator[None]:
+    """Make these findings' own weights learn `factor` times as fast as the rest.
+
+    A rate that spares what the head knows would leave a new finding near zero. The findings share each tensor, so they
+    cannot have a parameter group. But Adam's steps ignore the gradient's scale, so a weight that is stored divided by
+    the factor moves that much further.
+    """
+    factors = torch.tensor([factor if name in findings else 1.0 for name in head.findings])
+    own = [(key, each) for key, each in head.named_parameters() if key in head.FINDING_AXES and (factors != 1).any()]
+    places = [(head.get_submodule(key.rpartition(".")[0]), key.rpartition(".")[2]) for key, _ in own]
+    for (module, name), (_, weights) in zip(places, own, strict=True):
+        each = factors.repeat(weights.numel() // len(factors)).view_as(weights).to(weights)
+        parametrize.register_parametrization(module, name, _Scaled(each))
+    try:
+        yield
+    finally:
+        for module, name in places:
+            parametrize.remove_parametrizations(module, name)
 
 
 @torch.no_grad()

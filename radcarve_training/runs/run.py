@@ -16,7 +16,7 @@ from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
 from radcarve.bundle.frozen import load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
-from radcarve.findings.calibration import Calibration
+from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
 from radcarve.input_check import InputCheck
 from radcarve.language.vocabulary import Vocabulary
@@ -114,14 +114,11 @@ class Run:
     def planner_stage(self, evidence: EvidenceCache) -> tuple[Planning, Examples]:
         recipe, config, planned = self.recipe, self.config, self.data.planned
         evidence.fill(planned.both)
-        self.keys["reports"] = fingerprint(
-            self.data.everything.key("statements", "sets", "impression", "findings"), self.vocabulary.model_dump_json()
-        )
-        head = self._finding_head(evidence) if config.finding_head else None
+        head = self.finding_head_stage(evidence) if config.finding_head else None
         train, val = (spooled(self._examples(head, is_val)) for is_val in (False, True))
         assessed, self.examples = self.calibration.assessed, (train, val)
 
-        inputs = (evidence.key, self.keys["reports"], self.keys.get("finding_head"), recipe.calibration, config.rules)
+        inputs = (evidence.key, self._reports_key, self.keys.get("finding_head"), recipe.calibration, config.rules)
         checkpoint = self._begin("planner", *inputs, config.planner, recipe.planner)
         planner = self._start("planner", parts.build_planner(config, self.encoder))
         tokens = self._start("planner_tokens", PlannerTokens(assessed, config.planner.width))
@@ -181,12 +178,12 @@ class Run:
         card += f"\n{self.comparison}\n" if self.comparison else ""
         (folder / "docs/README.md").write_text(card, encoding="utf-8")
 
-    def _finding_head(self, evidence: EvidenceCache) -> HeadReader:
+    def finding_head_stage(self, evidence: EvidenceCache) -> HeadReader:
         """Train and calibrate the head. One that is fine-tuned also learns any new finding that has enough examples."""
         recipe, labelled, settings = self.recipe, self.data.labelled, self.recipe.finding_head
         base = self._stored("finding_head").calibration if "finding_head" in self.origins else None
         evidence.fill(labelled.both)
-        checkpoint = self._begin("finding_head", evidence.key, self.keys["reports"], self.config.finding_head, settings)
+        checkpoint = self._begin("finding_head", evidence.key, self._reports_key, self.config.finding_head, settings)
         found = choose_sites(labelled.train, self.vocabulary, settings.min_examples) if checkpoint else {}
         if not (sites := {**base.sites, **found, **base.sites} if base else found):
             raise RadCarveError(
@@ -203,9 +200,8 @@ class Run:
             reader = HeadReader(data, self.calibration)
             corpora = {name: each.where(is_labelled) for name, each in self.data.corpora.items()}
             before = reader.held_out(corpora, val_only=True) if base else []
-            train_finding_head(
-                data, labelled.train, labelled.val, settings, checkpoint, recipe.seed, base.sites if base else ()
-            )
+            known, new = (base.sites, found.keys() - {*base.assessed, LUNG_ABNORMALITY}) if base else ((), ())
+            train_finding_head(data, labelled.train, labelled.val, settings, checkpoint, recipe.seed, known, new)
             images = reader.held_out(corpora)
             self.calibration, figures = calibrate(images, recipe.calibration, base)
             for finding, values in figures.items():
@@ -225,12 +221,17 @@ class Run:
             yield Example(sample, tuple(units_of(sample, self.config.rules)), calls)
 
     @cached_property
+    def _reports_key(self) -> str:
+        taught = self.data.everything.key("statements", "sets", "impression", "findings")
+        return fingerprint(taught, self.vocabulary.model_dump_json())
+
+    @cached_property
     def _language_home(self) -> Path | None:
         """The folder that holds the run's own language model, which is trained on first use."""
         if "language_model" in self.origins:
             return self.origins["language_model"].base.folder
         settings, composed = self.recipe.language_model, self.recipe.planner.composed_examples
-        inputs: tuple[object, ...] = (self.keys["reports"], self.config.rules, settings)
+        inputs: tuple[object, ...] = (self._reports_key, self.config.rules, settings)
         if self.config.finding_head:
             inputs += (self.keys["finding_head"], self.recipe.calibration, composed)
         checkpoint = settings and self._begin("language_model", *inputs)

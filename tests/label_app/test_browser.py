@@ -106,8 +106,13 @@ def test_correct_restart_reopen_and_train(server, page):
     assert report["model"]["sha256"] == server.status()["model"]["sha256"] != first_model["sha256"]
     assert ["trachea"] in [unit["regions"] for unit in report["units"]]
 
-    page.keyboard.press("Enter")
+    page.locator(".rc-queue select").select_option(label="hunt for fracture (19 to find)")
+    with page.expect_request("**/activelearning/hunt") as asked:
+        page.keyboard.press("Enter")
+    assert asked.value.post_data_json["finding"] == "fracture"
     expect(page.locator(".rc-message")).to_contain_text("The queue is empty")
 
     Versions(server.workspace).roll_back()
     expect(page.locator(".rc-training")).to_contain_text("made version 2, but version 1 serves now")
+    page.get_by_role("link", name="Home").click()
+    expect(page.locator("#examples tr", has_text="fracture")).to_contain_text("in 6 of the 25 patients")

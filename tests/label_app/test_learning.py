@@ -3,9 +3,11 @@
 import pytest
 
 import radcarve
+from label_app.cases import Case
 from label_app.drafter import Drafter
 from label_app.learning import gate, training
 from label_app.learning.samples import read_samples
+from label_app.store.drafts import Draft
 from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.reporting.label import LabelUnit, Lesion, Reviewed, first_edit
@@ -43,6 +45,30 @@ def test_a_rules_statement_is_text_to_approve_and_its_lesions_are_proposals(labe
     assert edit.units == (LabelUnit(id=1, regions=("left lung",), text="Left pleural effusion."),)
     assert [(each.finding, each.accepted) for each in edit.lesions] == [("pleural effusion", False), ("nodule", False)]
     assert first_edit(study, draft, blind=True).lesions == ()
+
+
+def test_a_sentence_about_one_side_is_shown_on_that_side_alone(labelled):
+    study, lungs, left = unblind(labelled), ("right lung", "left lung"), ("left lung",)
+    angles = ("right costophrenic angle", "left costophrenic angle")
+    units = (
+        Unit(id=1, regions=lungs, existence=0.9, text="Written.", needs_review=True),
+        Unit(id=2, regions=angles, existence=0.8, text="Written."),
+    )
+    sentences = (
+        Sentence(text="Left lung opacity.", units=(1,), regions=left),
+        Sentence(text="No pneumothorax.", units=(1,), regions=lungs),
+        Sentence(text="Right pleural effusion.", units=(2,), regions=angles[:1]),
+    )
+    draft = Drafter(labelled).report(study).model_copy(update={"units": units, "sentences": sentences})
+    labelled.drafts.write(draft.model.sha256, study, Draft(report=draft))
+    del labelled.labels.latest[study]
+    case = Case(Drafter(labelled), study, "first").view()
+    assert case["edit"].units == (
+        LabelUnit(id=1, regions=lungs, text="No pneumothorax."),
+        LabelUnit(id=3, regions=left, text="Left lung opacity."),
+        LabelUnit(id=2, regions=angles[:1], text="Right pleural effusion."),
+    )
+    assert (case["needs_review"], case["existence"]) == ([1, 3], {1: 0.9, 3: 0.9, 2: 0.8})
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,10 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
             edit |= {
                 "boxes": {"spine": [100, 5, 140, 250]},
                 "units": [{"id": 1, "regions": ["spine"], "text": "Bent."}],
+                "lesions": [
+                    {"id": 1, "finding": "opacity", "box": [150, 20, 190, 60], "accepted": False},
+                    {"id": 2, "finding": "nodule", "box": [20, 30, 50, 70]},
+                ],
             }
             assert server.request("POST", f"/radcarve/studies/{study}/send", **login).status_code == 409
             files = {"label": ("label.json", json.dumps(edit))}
@@ -71,5 +75,7 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
     assert earlier.ReferencedSOPInstanceUID == draft.SOPInstanceUID
     assert [item.PersonName.family_name for item in label.ContentSequence if item.ValueType == "PNAME"] == [NAME]
     assert read_groups(path)["1. spine"].roi.value.tolist() == corners([100, 5, 140, 250])
+    (lesion,) = (group for name, group in read_groups(path).items() if "lesion" in name)
+    assert (lesion.roi.value.tolist(), lesion.finding_type.meaning) == (corners([20, 30, 50, 70]), "Nodule")
     assert "1. Bent." in texts(label) and label.VerificationFlag == "UNVERIFIED"
     assert validator_errors(path, program) + pixelmed_errors(path, program) == []

@@ -25,7 +25,7 @@ def server(tmp_path_factory, tiny, program):
     folder = tmp_path_factory.mktemp("panel")
     with private_network(), Orthanc(folder / "orthanc") as pacs, requests.Session() as http:
         http.trust_env = False
-        for index in range(16):
+        for index in range(17):
             http.post(f"http://{LOOPBACK}:{pacs.http_port}/instances", encode(make_chest(index))).raise_for_status()
         options = ("--model", tiny, "--validation-size", 2, "--strategy", "random")
         with Server(folder, pacs.stow_rs["url"], *options) as running:
@@ -265,6 +265,17 @@ def test_lesions_are_accepted_moved_deleted_and_drawn_and_units_merged(page, ser
     assert [each["finding"] for each in label["lesions"]] == ["nodule", "nodule", "pleural effusion"]
     wanted = [LESIONS[0], [420, 210, 480, 250], [40, 280, 100, 330]]
     assert np.abs(np.array([each["box"] for each in label["lesions"]]) - wanted).max() <= 2.5
+
+
+def test_the_queue_goes_by_the_annotators_choice_and_its_list_takes_the_keys(page):
+    choice = page.locator(".rc-queue select")
+    choice.select_option(label="one that the model is unsure of")
+    choice.press("d")
+    expect(page.locator(".rc-card")).to_have_count(3)
+    page.keyboard.press("Escape")
+    with page.expect_request("**/activelearning/uncertainty"):
+        page.keyboard.press("Enter")
+    state_is(page, "submitted")
 
 
 def test_a_hung_server_leaves_the_panel_alive(page, server, study):

@@ -154,7 +154,7 @@ def test_a_validation_study_never_shows_the_models_sets_or_text(server):
     assert "validation studies still need a label" in server.request("POST", "/train/").text
 
 
-def test_scoring_covers_the_pool_and_uncertainty_takes_the_highest(server):
+def test_scoring_covers_the_pool_and_uncertainty_chooses_from_it(server):
     server.call("POST", "/scoring/uncertainty")
     assert (
         wait_for(lambda: (state := server.call("GET", "/scoring/")["status"]) in ("DONE", "ERROR") and state) == "DONE"
@@ -167,7 +167,10 @@ def test_scoring_covers_the_pool_and_uncertainty_takes_the_highest(server):
     assert (counts["files"], counts["unchecked"]) == (27, 0)
     taken = [studies[server.next(f"uncertain {number}", "uncertainty")] for number in range(5)]
     scores = [info["uncertainty"] for info in taken if not info["blind"]]
-    assert scores == sorted(scores, reverse=True) and scores[0] > scores[-1]
+    assert len(scores) >= 3 and min(scores) > 0
+    for strategy, cause in [("hunt", "no finding head"), ("random", "takes no finding")]:
+        refused = server.request("POST", f"/activelearning/{strategy}", json={"finding": "edema"})
+        assert refused.status_code == 400 and cause in refused.text
 
 
 def test_no_request_reads_a_file_outside_the_studies(server):

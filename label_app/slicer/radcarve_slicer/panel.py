@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from .client import Client, ServerError
 from .comparison import ComparisonView
+from .queue_chooser import QueueChooser
 from .scene import StudyScene
 from .session import Session
 from .shelf import Shelf
@@ -52,7 +53,9 @@ class Panel:
         self.labels = qt.QComboBox()
         self.labels.currentIndexChanged.connect(lambda at: self._do(lambda: self._reopen(at)))
         self.view.clicking.toggled.connect(self.scene.take_clicks)
+        self.chooser = QueueChooser(make)
         self.queue = make.rows(
+            [self.chooser.root],
             [make.button("Next study", lambda: self.session.next()), self.labels],
             [
                 make.button("Train", lambda: self._train("POST")),
@@ -148,6 +151,7 @@ class Panel:
         try:
             routes = (f"status?study={self._study}", "unsubmitted", "labels")
             status, drafts, labels = (session.client.call("GET", f"/radcarve/{route}") for route in routes)
+            self.chooser.show(session, status)
         except ServerError as error:
             self.status.setText(str(error))
             self._poller.start(_RETRY_MS)

@@ -16,7 +16,8 @@ from .shelf import Shelf
 class Session:
     def __init__(self, client: Client, shelf: Shelf) -> None:
         self.client, self.shelf = client, shelf
-        self.strategy = client.call("GET", "/radcarve/status")["strategy"]
+        status = client.call("GET", "/radcarve/status")
+        self.strategy, self.hunted = status["strategy"], status["hunt"]
         self.anatomy, self.findings = (client.call("GET", f"/radcarve/{name}") for name in ("anatomy", "findings"))
         self.case: dict[str, Any] = {}
         self.saving: Saving
@@ -83,7 +84,8 @@ class Session:
         self._show(self.client.call("POST", f"/radcarve/studies/{study}", {}, SLOW))
 
     def next(self) -> None:
-        study = self.client.call("POST", f"/activelearning/{self.strategy}", {"corrections": True}, SLOW).get("id")
+        request = {"finding": self.hunted, "corrections": True}
+        study = self.client.call("POST", f"/activelearning/{self.strategy}", request, SLOW).get("id")
         if study:
             self.open(study)
         else:

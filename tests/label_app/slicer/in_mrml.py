@@ -218,3 +218,15 @@ def test_an_edit_that_the_server_lacks_outlasts_slicer(desk, tmp_path):
     again = Desk(desk.panel.name.text(), tmp_path)
     assert (again.panel.view.text.text(), again.session.state, again.panel.leave()) == ("Mine.", "draft", "")
     again.panel.close()
+
+
+def test_the_queue_goes_by_the_annotators_choice(desk):
+    desk.panel.chooser.choice.setCurrentIndex(0)
+    assert (desk.session.strategy, desk.session.hunted) == ("random", None)
+    desk.panel.chooser.choice.setCurrentText("Next study: hunt for edema")
+    assert "25 more to find" in desk.panel.chooser.progress.text()
+    study = desk.session.case["study"]
+    desk.type(desk.panel.view.reason, "blurred")
+    desk.press("Skip")
+    assert (desk.session.hunted, desk.panel.message.text()) == ("edema", "") and desk.session.case["study"] != study
+    desk.panel.root.grab().save("build/slicer-queue.png")

@@ -5,12 +5,16 @@ import subprocess
 
 from PIL import Image
 
+from radcarve.bundle.folder import save_bundle
 from tests.conftest import ROOT
 from tests.label_app.server import Server
 from tests.monai_app.node.peers import LOOPBACK, chest, free_port
+from tests.tiny import tiny_network
 
 
-def test_the_slicer_module_against_a_live_server(tiny, tmp_path):
+def test_the_slicer_module_against_a_live_server(tmp_path):
+    tiny = tmp_path / "model"
+    save_bundle(tiny_network(tiny, finding_head={"components": 32, "width": 8}), tiny, "tiny", "0")
     (tmp_path / "studies").mkdir()
     for index in range(12):
         pixels = (chest(480 + index)[:380, :450] // 20 + 30).astype("uint8")

@@ -1,0 +1,77 @@
+"""Which study is most worth a label."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from heapq import nlargest
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
+from sklearn.metrics.pairwise import cosine_distances
+
+from radcarve.models.evidence import Evidence
+from radcarve.models.planner import Plans
+
+_SHORTLIST = 200
+"""Variety is measured for this many studies, so that a choice from a large archive is quick."""
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What one model makes of one study."""
+
+    probabilities: Mapping[str, float]
+    uncertainty: float
+    appearance: NDArray[np.float16]
+    """Empty for a draft of the first release."""
+
+    @classmethod
+    def of(cls, probabilities: Mapping[str, float], appearance: ArrayLike, planner_entropy: float = 0.0) -> Self:
+        """The uncertainty is the findings' summed entropy, or the planner's where the model has no finding head."""
+        uncertainty = float(_entropy(list(probabilities.values())).sum()) if probabilities else planner_entropy
+        return cls(probabilities, round(uncertainty, 4), np.asarray(appearance, np.float16))
+
+
+def best(free: Mapping[str, Profile], taken: Iterable[Profile], finding: str | None = None) -> str:
+    """The free study with the highest worth, times its distance from the likest study that is `taken`.
+
+    A study's worth is its probability of `finding`. With no finding, or one that is not scored yet, it is its
+    uncertainty.
+    """
+    hunted = {study: each.probabilities[finding] for study, each in free.items() if finding in each.probabilities}
+    worth = hunted or {study: each.uncertainty for study, each in free.items()}
+    shortlist = nlargest(_SHORTLIST, worth, key=worth.__getitem__)
+    distances = _distances([free[study].appearance for study in shortlist], [each.appearance for each in taken])
+    return shortlist[int(np.argmax(distances * [worth[study] for study in shortlist]))]
+
+
+def appearance_of(evidence: Evidence) -> list[list[float]]:
+    """Each image's mean feature inside its regions. The encoder is frozen, so training leaves these comparable."""
+    weights = evidence.detected / evidence.detected.sum(dim=1, keepdim=True).clamp(min=1)
+    return torch.einsum("br,brc->bc", weights, evidence.inside.float().mean(dim=2)).double().round(decimals=3).tolist()
+
+
+def planner_entropy(plans: Plans, evidence: Evidence) -> list[float]:
+    """For each image, the entropy of each query's existence, plus that of its members as far as it exists."""
+    existence, membership = (each[-1].float().sigmoid().cpu().numpy() for each in (plans.existence, plans.membership))
+    members = (_entropy(membership) * evidence.detected.cpu().numpy()[:, None]).sum(axis=-1)
+    return [round(float(each), 4) for each in (_entropy(existence) + existence * members).sum(axis=-1)]
+
+
+def _entropy(probabilities: ArrayLike) -> NDArray[np.float64]:
+    """In nats."""
+    return np.asarray(entr(probabilities) + entr(1 - np.asarray(probabilities)))
+
+
+def _distances(free: list[NDArray[np.float16]], taken: list[NDArray[np.float16]]) -> NDArray[np.float64]:
+    """From each free study to the nearest taken one. One that cannot be compared gets the others' mean."""
+    width = max(map(len, free))
+    comparable, distances = np.array([len(each) == width for each in free]), np.ones(len(free))
+    if width and (taken := [each for each in taken if len(each) == width]):
+        points = np.array([*taken, *(each for each in free if len(each) == width)], np.float32)
+        points -= points.mean(axis=0)  # All chests are much alike, so only their departures from the mean count.
+        nearest = cosine_distances(points[len(taken) :], points[: len(taken)]).min(axis=1)
+        distances[comparable], distances[~comparable] = nearest, nearest.mean()
+    return distances
