@@ -40,7 +40,8 @@ def best(free: Mapping[str, Profile], taken: Iterable[Profile], finding: str | N
     A study's worth is its probability of `finding`. With no finding, or one that is not scored yet, it is its
     uncertainty.
     """
-    hunted = {study: each.probabilities[finding] for study, each in free.items() if finding in each.probabilities}
+    name = finding or ""
+    hunted = {study: each.probabilities[name] for study, each in free.items() if name in each.probabilities}
     worth = hunted or {study: each.uncertainty for study, each in free.items()}
     shortlist = nlargest(_SHORTLIST, worth, key=worth.__getitem__)
     distances = _distances([free[study].appearance for study in shortlist], [each.appearance for each in taken])

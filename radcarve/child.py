@@ -19,6 +19,8 @@ class ChildDied(Exception):
 class Child:
     """Runs a module that calls `serve`. It is started on first use, kept for the next, and replaced when it dies."""
 
+    _process: subprocess.Popen[bytes] | None
+
     def __init__(self, module: str, quiet: bool = False) -> None:
         """`quiet` discards what it prints, and otherwise that goes to our standard error."""
         self._module, self._errors = module, subprocess.DEVNULL if quiet else None
@@ -62,7 +64,7 @@ class Child:
                 pass
 
     def _forget(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process = None
         self._lock = threading.Lock()
 
     def _running(self) -> subprocess.Popen[bytes]:

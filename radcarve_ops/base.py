@@ -84,7 +84,8 @@ def advance(record: Before, kind: type[After], stage: Callable[[Before], After])
             rejection = INTERRUPTED
         except Exception as error:
             rejection = as_rejection(error)
-    return kind(**carried(record) | {"rejection": rejection})
+    fields: dict[str, Any] = {**carried(record), "rejection": rejection}
+    return kind(**fields)
 
 
 def carried(record: LoadedImage) -> dict[str, Any]:

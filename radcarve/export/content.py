@@ -1,6 +1,7 @@
 """The content trees of the SR documents that a model writes."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from highdicom import sr
 from pydicom.sr.codedict import codes
@@ -139,7 +140,7 @@ def _ratio_group(ratio: Ratio, source: Source, tracking_uid: Callable[[str], str
         sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
         measurements=[sr.Measurement(CARDIOTHORACIC_RATIO, ratio.value, RATIO_UNIT, referenced_coordinates=[heart])],
     )
-    return _with(item, [*item.ContentSequence, text(codes.DCM.Comment, ratio.text)])
+    return _with(cast(sr.ContentItem, item), [*item.ContentSequence, text(codes.DCM.Comment, ratio.text)])
 
 
 def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.ContentItem:

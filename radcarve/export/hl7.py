@@ -50,8 +50,8 @@ def _observations(message: Message) -> Iterator[dict[int, str]]:
         for name, value in ((_FINDING, coded.finding), *coded.modifiers):
             yield {2: "CE", 3: _coded(name), 4: str(number), 5: _coded(value)}
     if message.ratio:
-        value = f"{message.ratio.value:.2f}"
-        yield {2: "NM", 3: _coded(codes.CARDIOTHORACIC_RATIO), 5: value, 6: _coded(codes.RATIO_UNIT)}
+        ratio = f"{message.ratio.value:.2f}"
+        yield {2: "NM", 3: _coded(codes.CARDIOTHORACIC_RATIO), 5: ratio, 6: _coded(codes.RATIO_UNIT)}
 
 
 def _fill(segment: core.Segment, fields: dict[int, str]) -> None:

@@ -3,7 +3,7 @@
 import copy
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
@@ -126,8 +126,9 @@ def _as_file(dataset: Dataset, pixels: bool = True) -> bytes:
         twin = Dataset({each.tag: copy.copy(each) if each.is_buffered else copy.deepcopy(each) for each in elements})
         twin.preamble = getattr(dataset, "preamble", None) or bytes(128)
         twin.file_meta = FileMetaDataset(getattr(dataset, "file_meta", None) or {})
+        stored: Sequence[object] = elements
         # A file may not be encoded as its transfer syntax says, and only the values still unparsed tell.
-        raw = next((each for each in elements if isinstance(each, RawDataElement)), None)
+        raw = next((each for each in stored if isinstance(each, RawDataElement)), None)
         implicit, little = (raw.is_implicit_VR, raw.is_little_endian) if raw else dataset.original_encoding
         twin.set_original_encoding(implicit, little, dataset.original_character_set)
         syntax = uid.UID(attributes.identifier(twin.file_meta, "TransferSyntaxUID") or "")

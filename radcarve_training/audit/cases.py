@@ -20,11 +20,10 @@ _Case = dict[str, object]
 
 def case_rows(matches: Sequence[Match], pairs: Mapping[Study, Pair]) -> list[tuple[object, ...]]:
     """In the order of KINDS, and then of the studies."""
-    cases = [
-        _keys(match) | case
-        for match in matches
-        for case in (_disagreements(pairs[match.study]) if match.study in pairs else [_not_compared(match)])
-    ]
+    cases: list[_Case] = []
+    for match in matches:
+        pair = pairs.get(match.study) if match.study else None
+        cases += (_keys(match) | case for case in (_disagreements(pair) if pair else [_not_compared(match)]))
     cases.sort(key=lambda case: KINDS.index(str(case["kind"])))
     return [tuple("" if case.get(column) is None else case[column] for column in HEADER) for case in cases]
 

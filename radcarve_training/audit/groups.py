@@ -125,4 +125,4 @@ def _device(pair: Pair) -> str | None:
 
 def _model(pair: Pair) -> str | None:
     model = pair.study.record.model
-    return model and f"{model.name} {model.version} ({model.sha256[:8]})"
+    return f"{model.name} {model.version} ({model.sha256[:8]})" if model else None

@@ -1,8 +1,9 @@
 """RGRG's augmentation of the detector's images, made of MONAI's image and box transforms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -58,7 +59,8 @@ def augment(pixels: Pixels, boxes: Boxes, settings: Augmentation, seed: int) -> 
         transforms.ConvertPointsToBoxesd("corners", "boxes"),
     ]
     # To MONAI, x is an array's first axis, and a pixel's centre has whole coordinates.
-    data = {"image": parts.MetaTensor(pixels.T[None].copy()), "boxes": boxes[known] - 0.5, "known": known}
+    image = parts.MetaTensor(pixels.T[None].copy())
+    data: dict[Hashable, Any] = {"image": image, "boxes": boxes[known] - 0.5, "known": known}
     with _same_in_any_process():
         data = transforms.Compose(changes).set_random_state(seed)(data)
         data = parts.ClipBoxToImaged("boxes", "known", "image")(data | {"boxes": np.asarray(data["boxes"]) + 0.5})
