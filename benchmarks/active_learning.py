@@ -13,24 +13,19 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score
-from torch import nn
 
 from label_app import ranking
 from radcarve.bundle.folder import STARTER
-from radcarve.bundle.network import Network
 from radcarve.files import write_atomically
 from radcarve.findings.calibration import LUNG_ABNORMALITY
-from radcarve.models.detector import Detections, Detector
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.dataset import Dataset, Splits
 from radcarve_training.data.sample import Sample
-from radcarve_training.data.variants import Variant
 from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.findings.calibration import score
 from radcarve_training.findings.reader import HeadReader
@@ -43,10 +38,8 @@ from radcarve_training.runs.run import Run
 FINDINGS = ("pleural effusion", "cardiomegaly")
 SIZES = (100, 200, 280, 400)
 SEEDS = range(5)
-POOL, FIRST, VAL = 800, 200, 500
-"""The images that may be labelled, those on which the first head trains, and those on which each head is scored."""
-SQUARE = 140
-"""In pixels. At the starter's 336, encoding and training each take six times as long."""
+POOL, FIRST = 1200, 400
+"""The images that may be labelled, and those on which the first head trains."""
 COLOURS = {"random": "#555555", "uncertainty": "#0072b2", "hunt": "#d55e00"}
 Curves = dict[str, dict[str, list[list[float]]]]
 """By finding and strategy: each seed's average precision at each size."""
@@ -64,25 +57,6 @@ def divide(train: Iterable[Sample]) -> tuple[list[Sample], list[Sample]]:
     return ordered[:POOL], [each for each in others if not any(each.findings[f].present for f in FINDINGS)][:FIRST]
 
 
-class UsualPlaces(nn.Module):
-    """Stands in for the detector, which cannot read so small a square: its median boxes on a few images."""
-
-    boxes: torch.Tensor
-
-    @torch.no_grad()
-    def __init__(self, network: Network, samples: Sequence[Sample]) -> None:
-        super().__init__()
-        self.config, preprocess = network.detector.config, network.config.preprocess
-        squares = (torch.from_numpy(Variant(sample).render(preprocess)[0])[None] for sample in samples)
-        found = torch.cat([network.detector(None, network.encoder(square)).boxes for square in squares])
-        usual = found.masked_fill(~found.any(dim=2, keepdim=True), torch.nan).nanmedian(dim=0).values.nan_to_num()
-        self.register_buffer("boxes", (usual[None] * SQUARE / preprocess.size).round())
-
-    def forward(self, *_: object) -> Detections:
-        detected = self.boxes.any(dim=2)
-        return Detections(self.boxes, detected.float(), detected, torch.zeros_like(self.boxes))
-
-
 def recipe_of(name: str, head: dict[str, object], seed: int = 0) -> Recipe:
     """Without mirrored and painted copies, each of which would cost a pass of the encoder."""
     changes = {"seed": seed, "finding_head": {"mirror": False, "synthetic_masses": 0, **head}}
@@ -97,18 +71,15 @@ class Round:
 
 class Simulation:
     def __init__(self, corpus: Corpus, folder: Path) -> None:
-        """Takes the starter's encoder, and trains the first head."""
+        """Takes the starter's encoder and detector, and trains the first head."""
         self.cache, self.base = folder / "cache", Base(STARTER)
-        (self.pool, first), self.val = divide(corpus.samples("train")), shuffled(corpus.samples("val"))[:VAL]
+        (self.pool, first), self.val = divide(corpus.samples("train")), list(corpus.samples("val"))
         network, held_out = self.base.network, FIRST // 10
-        detector = UsualPlaces(network, first[:7])
-        preprocess = network.config.preprocess.model_copy(update={"size": SQUARE})
-        network.config = network.config.model_copy(update={"preprocess": preprocess})
         data = Dataset({"first": Splits(first[held_out:], first[:held_out])}, network.vocabulary)
         origins = kept(self.base, "encoder", "detector", "input_check", "planner", "language_model", "generator")
         recipe = recipe_of("starter", {"min_examples": 10})
         run = Run(data, recipe, folder / "first", self.cache, torch.device("cpu"), origins)
-        self.evidence = EvidenceCache(self.cache, run.features, cast(Detector, detector), network.config.evidence)
+        self.evidence = EvidenceCache(self.cache, run.features, network.detector, network.config.evidence)
         self.evidence.fill([*first, *self.val, *self.pool])
         head = run.finding_head_stage(self.evidence)
         network.finding_head, network.calibration = head.data.head, head.calibration

@@ -194,12 +194,14 @@ def test_a_second_tab_overwrites_nothing_and_takes_neither_the_study_nor_the_cre
 def test_enter_accepts_nothing_from_the_skip_reason_or_ohifs_menus(page, server, study):
     saves = []
     page.route(SAVE, lambda route: (saves.append(route.request.post_data_json), route.continue_()))
-    page.get_by_role("button").first.click()
-    expect(page.get_by_role("menu")).to_be_visible()
+    opener = page.get_by_role("button").first
+    opener.click()
+    expect(page.get_by_role("menu")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator(".rc-message")).to_contain_text("The keys are with the viewer's menus")
-    page.mouse.click(5, 5)
+    page.keyboard.press("Escape")
     expect(page.get_by_role("menu")).to_be_hidden()
+    expect(opener).to_be_focused()
     page.keyboard.press("Escape")
     page.keyboard.type("xblurred")
     page.keyboard.press("Control+Enter")

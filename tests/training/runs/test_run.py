@@ -85,7 +85,8 @@ def test_the_head_and_the_generator_fit(folder, reports):
     ]
     assert not any(sentence.rule == "finding" for report in reports for sentence in report.sentences)
     found = [{each.name: (each.status, each.side) for each in report.findings} for report in reports]
-    assert [each["cardiomegaly"][0] for each in found] == ["absent", "present", "absent", "absent"]
+    # A definite opacity can hide the heart's border, so beside one the heart is not called normal.
+    assert [each["cardiomegaly"][0] for each in found] == ["absent", "present", "undecided", "undecided"]
     assert [each["opacity"] for each in found[2:]] == [("present", "right"), ("present", "left")]
 
 
@@ -115,11 +116,11 @@ def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
     assert radcarve.load(folder / "out/model").info == reports[0].model
 
 
-def brief(folder, name):
-    """The recipe, with one epoch for each part."""
+def brief(folder, name, **schedules):
+    """The recipe, with one epoch for each part that is given no schedule."""
     recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
     for part in ("detector", "finding_head", "planner", "language_model", "generator"):
-        recipe[part] |= {"epochs": 1, "learning_rate": 1e-4}
+        recipe[part] |= schedules.get(part, {"epochs": 1, "learning_rate": 1e-4})
     (folder / name).write_text(yaml.safe_dump(recipe))
     return ["--recipe", str(folder / name)]
 
@@ -186,12 +187,13 @@ def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, cap
 
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
     corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
-    command = ["train", *corpora, *brief(folder, "two.yaml"), *options, "--cache", folder / "out/cache"]
-    with (folder / "two.yaml").open("a") as recipe:
-        recipe.write("workers: 1\n")
+    recipe = brief(folder, "two.yaml", detector={"epochs": 5})  # The later parts need it to find some regions.
+    command = ["train", *corpora, *recipe, *options, "--cache", folder / "out/cache"]
+    with (folder / "two.yaml").open("a") as file:
+        file.write("workers: 1\n")
     torchrun("radcarve", *command, ACCELERATE_MIXED_PRECISION="bf16")
     entries = [json.loads(line) for line in (folder / "two/metrics.jsonl").read_text().splitlines()]
-    parts = ["detector", "finding_head", "planner", "language_model", "generator"]
+    parts = [*["detector"] * 5, "finding_head", "planner", "language_model", "generator"]
     assert [entry["part"] for entry in entries if "epoch" in entry] == parts
     assert radcarve.load(folder / "two/model").report(folder / "0.png").regions
 
