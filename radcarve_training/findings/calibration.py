@@ -39,7 +39,8 @@ class CalibrationSettings(Record):
     min_threshold: float = Field(default=0.25, gt=0, lt=1)
     """No finding is stated on a lower probability."""
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]] | None = None
-    """The probability from which to raise each named finding, in place of the one that calibration would choose."""
+    """The probability from which to raise each named finding, in place of the one that calibration would choose.
+    That of `lung abnormality` marks a lung for review."""
     never_raised: tuple[str, ...] = ()
     """Findings that the model is not to state, however well it scores them."""
     false_alarms: float = Field(default=0.2, gt=0, lt=1)
@@ -111,7 +112,8 @@ def calibrate(
     limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - settings.novel))
     calibration = Calibration(sites=calibration.sites, findings=findings, novelty_threshold=limit)
     if LUNG_ABNORMALITY in findings and "kept" not in figures[LUNG_ABNORMALITY]:
-        threshold = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
+        chosen = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
+        threshold = (settings.thresholds or {}).get(LUNG_ABNORMALITY, chosen)
         findings[LUNG_ABNORMALITY] = findings[LUNG_ABNORMALITY].model_copy(update={"threshold": threshold})
     return calibration.model_copy(update={"findings": findings}), figures
 

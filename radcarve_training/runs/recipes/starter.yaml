@@ -54,9 +54,8 @@ finding_head:
   most_mirrored: 1300
   synthetic_masses: 700
 calibration:
-  flagged_normals: 0.15
   # One probability must serve Open-i's outpatients and NIH's inpatients. These suit both, on held-out images.
-  thresholds: {opacity: 0.39, cardiomegaly: 0.2, nodule or mass: 0.2, low lung volumes: 0.5}
+  thresholds: {opacity: 0.39, cardiomegaly: 0.2, nodule or mass: 0.2, low lung volumes: 0.5, lung abnormality: 0.25}
   # Only Open-i labels it, and the head then raises it on many of NIH's films, where nothing checks it.
   never_raised: [surgical change]
 planner: {epochs: 8, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05, select: last}
