@@ -39,10 +39,12 @@ def has_spot(workspace, study):
 
 
 def add_studies(workspace_folder, numbers, every):
+    """A spot is striped, since random features can hardly tell a plain one from the heart."""
     for number in numbers:
-        side = None if number % every else "right"
-        name = f"{number}{' spot' * bool(side)}.png"
-        Image.fromarray(phantom(number, opacity=side)[0]).save(workspace_folder / "studies" / name)
+        image, spot = phantom(number)[0], number % every == 0
+        if spot:
+            image[SPOT[1] : SPOT[3], SPOT[0] : SPOT[2]] = np.resize([0, 0, 0, 250, 250, 250], SPOT[2] - SPOT[0])
+        Image.fromarray(image).save(workspace_folder / "studies" / f"{number}{' spot' * spot}.png")
 
 
 def label(workspace, drafter, study):
@@ -97,10 +99,13 @@ def test_labels_and_their_boxes_add_a_finding_which_is_then_hunted(model, quick,
     for study in workspace.catalogue.studies:
         label(workspace, drafter, study)
     # The validation studies' own examples are not trained on, and do not count.
-    assert progress(workspace, drafter) == (25, 0, False, False)
+    set_aside = sum(has_spot(workspace, study) for study in workspace.catalogue.validation.studies)
+    examples = LABELLED // 2 - set_aside
+    assert set_aside
+    assert progress(workspace, drafter) == (examples, 0, False, False)
 
     assert (result := training.train(workspace)).state == "replaced", result.message
-    assert progress(workspace, drafter) == (25, 0, True, True)
+    assert progress(workspace, drafter) == (examples, 0, True, True)
 
     add_studies(tmp_path, range(100, 100 + FREE), every=4)
     workspace.refresh()

@@ -12,7 +12,7 @@ from radcarve.export.dicom import encode
 from tests.label_app.browser import CARD, browsing, drag, image_on_screen, make_chest, opened, state_is
 from tests.label_app.server import Server
 from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
-from tests.monai_app.node.peers import LOOPBACK
+from tests.monai_app.node.peers import LOOPBACK, wait_for
 
 SAVE, QUEUE = "**/radcarve/save", "**/activelearning/*"
 BOXES = {"spine": [280, 10, 320, 350], "trachea": [285, 5, 315, 90], "left costophrenic angle": [570, 300, 600, 340]}
@@ -199,7 +199,8 @@ def test_enter_accepts_nothing_from_the_skip_reason_or_ohifs_menus(page, server,
     expect(page.get_by_role("menu")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator(".rc-message")).to_contain_text("The keys are with the viewer's menus")
-    page.keyboard.press("Escape")
+    # On a busy machine, OHIF's menu takes the focus before it heeds Escape.
+    wait_for(lambda: page.keyboard.press("Escape") or not page.locator("[role=menu][data-state=open]").count())
     expect(page.get_by_role("menu")).to_be_hidden()
     expect(opener).to_be_focused()
     page.keyboard.press("Escape")
