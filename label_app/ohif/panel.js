@@ -172,7 +172,7 @@ export class Panel {
     if (about === this.#about) return;
     this.#about = about;
     const done = label && (label.skip_reason ? `Skipped (${label.skip_reason})` : `Revision ${label.revision}`);
-    const unassessed = `The model does not assess: ${notAssessed.join(", ").replaceAll("_", " ")}.`;
+    const unassessed = `This draft does not assess: ${notAssessed.join(", ").replaceAll("_", " ")}.`;
     const when = (/** @type {string} */ time) => new Date(time).toLocaleString();
     const parts = [
       el(

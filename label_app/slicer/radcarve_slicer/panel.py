@@ -142,7 +142,7 @@ class Panel:
             case["company"],
             case["blind"] and "Validation study: it judges new models, so write its units yourself.",
             *case["notices"],
-            case["not_assessed"] and f"The model does not assess: {', '.join(case['not_assessed'])}.",
+            case["not_assessed"] and f"This draft does not assess: {', '.join(case['not_assessed'])}.",
         ]
         self.about.setText("\n".join(line for line in lines if line))
 
