@@ -159,7 +159,7 @@ def plot(results: Curves, path: Path) -> None:
             axes.plot(SIZES, np.mean(curves, axis=0), color=COLOURS[strategy], marker="o", label=strategy)
         axes.axhline(np.mean(strategies["random"], axis=0)[-1], color=COLOURS["random"], linestyle=":", linewidth=1)
         axes.set(title=finding, xlabel="labels", ylabel="average precision on val", xticks=SIZES)
-    axes.legend(title="mean, and the seeds' range", frameon=False, loc="lower right")
+    axes.legend(title="mean, and the seeds' range", frameon=False, loc="upper left")
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 

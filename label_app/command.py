@@ -36,7 +36,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     queue(
         "--strategy",
         choices=("random", "uncertainty"),
-        default="uncertainty",
+        default="random",
         help="for the next study (default: %(default)s)",
     )
     queue("--hunt", metavar="FINDING", help="give first the studies that are likeliest to have this finding")

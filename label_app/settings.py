@@ -21,7 +21,7 @@ class Settings(Record):
     device: str | None = None
     precision: str = "exact"
     """Of the drafts. Training compares its models in exact."""
-    strategy: Literal["random", "uncertainty", "hunt"] = "uncertainty"
+    strategy: Literal["random", "uncertainty", "hunt"] = "random"
     hunt: str | None = None
     """The finding to hunt for, where a request names none."""
     train_every: PositiveInt | None = None
