@@ -117,7 +117,10 @@ class _Results:
             PRIVATE_SCHEME, name="RadCarve local codes", responsible_organization=tags.MAKER
         )
         attributes = self._common(role) | changes
+        # highdicom takes longer to copy and walk the tree than we take to build it, so it gets the bare root.
+        children, root.ContentSequence = root.ContentSequence, []
         document = hd.sr.ComprehensiveSR([self.source.evidence()], root, coding_schemes=[scheme], **attributes)
+        document.ContentSequence = document.content[0].ContentSequence = children
         if "PertinentOtherEvidenceSequence" in document:
             # highdicom files an image that no content item refers to as other evidence, but it is the subject.
             document.CurrentRequestedProcedureEvidenceSequence = document.PertinentOtherEvidenceSequence

@@ -85,7 +85,7 @@ def encode_png(overlay: Image.Image) -> bytes:
     info = PngImagePlugin.PngInfo()
     info.add_text("Software", MAKER)
     buffer = io.BytesIO()
-    overlay.save(buffer, "PNG", pnginfo=info, compress_level=2)
+    overlay.save(buffer, "PNG", pnginfo=info, compress_level=1)
     return buffer.getvalue()
 
 
