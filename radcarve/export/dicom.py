@@ -118,7 +118,7 @@ class _Results:
         )
         attributes = self._common(role) | changes
         # highdicom takes longer to copy and walk the tree than we take to build it, so it gets the bare root.
-        children, root.ContentSequence = root.ContentSequence, []
+        children, root.ContentSequence = root.ContentSequence, hd.sr.ContentSequence()
         document = hd.sr.ComprehensiveSR([self.source.evidence()], root, coding_schemes=[scheme], **attributes)
         document.ContentSequence = document.content[0].ContentSequence = children
         if "PertinentOtherEvidenceSequence" in document:

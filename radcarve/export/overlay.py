@@ -3,6 +3,7 @@
 import io
 from functools import cached_property
 
+import imagecodecs
 import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
@@ -23,6 +24,7 @@ _MARGIN = 24
 _CHIP = 24
 _LESION_LINE = 4
 _DASH = 14
+_PNG_HEADER = 33
 _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
 
 
@@ -82,11 +84,11 @@ def draw_overlay(report: Report, radiograph: Radiograph, shared: Film | None = N
 
 def encode_png(overlay: Image.Image) -> bytes:
     """Marked as ours, so that the loader skips it."""
-    info = PngImagePlugin.PngInfo()
-    info.add_text("Software", MAKER)
-    buffer = io.BytesIO()
-    overlay.save(buffer, "PNG", pnginfo=info, compress_level=1)
-    return buffer.getvalue()
+    # Pillow tries every filter on each row, which doubles the time.
+    png = bytes(imagecodecs.png_encode(np.asarray(overlay), level=1, filter=imagecodecs.PNG.FILTER.UP))
+    mark = io.BytesIO()
+    PngImagePlugin.putchunk(mark, b"tEXt", f"Software\0{MAKER}".encode())
+    return png[:_PNG_HEADER] + mark.getvalue() + png[_PNG_HEADER:]
 
 
 def _draw_regions(film: Image.Image, regions: list[RegionMark], line: int) -> None:
