@@ -21,15 +21,15 @@ from sklearn.metrics import average_precision_score
 
 from label_app import ranking
 from radcarve.bundle.folder import STARTER
-from radcarve.files import write_atomically
 from radcarve.findings.calibration import LUNG_ABNORMALITY
+from radcarve.util.files import write_atomically
+from radcarve.util.progress import console
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.dataset import Dataset, Splits
 from radcarve_training.data.sample import Sample
 from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.findings.calibration import score
 from radcarve_training.findings.reader import HeadReader
-from radcarve_training.progress import console
 from radcarve_training.runs.fine_tuning import tuning_run
 from radcarve_training.runs.origins import Base, kept
 from radcarve_training.runs.recipe import Recipe, load_recipe, override

@@ -29,7 +29,7 @@ from radcarve_training.engine.loader import Feed, Loader
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 from radcarve_training.runs.recipe import load_recipe
 from radcarve_training.trainers.detector import augmented
-from tests.monai_app.node.peers import chest
+from tests.node.peers import chest
 
 _SIZE = (2544, 3056)
 _BATCH = 4

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.monai_app.node.peers import chest, make_image, save
+from tests.node.peers import chest, make_image, save
 
 
 def write_films(folder: Path, count: int, side: int = 512) -> dict[Path, str]:

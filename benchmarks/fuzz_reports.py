@@ -14,9 +14,9 @@ _CASES = Path(__file__).resolve().parent.parent / "tests/training/data/reports"
 def main() -> None:
     atheris = import_module("atheris")
     with atheris.instrument_imports(include=["radcarve.language", "radcarve_training.data"]):
+        from radcarve.language.documents.linking import link_report
         from radcarve.language.reading import read
         from radcarve.language.vocabulary import load_vocabulary
-        from radcarve_training.data.linking import link_report
     vocabulary = load_vocabulary()
 
     def check(data: bytes) -> None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import requests
 from pydicom import Dataset
 
-from tests.monai_app.node.orthanc import Orthanc
-from tests.monai_app.node.peers import Pacs
-from tests.monai_app.node.stow import StowServer, stored, trickle
+from tests.node.orthanc import Orthanc
+from tests.node.peers import Pacs
+from tests.node.stow import StowServer, stored, trickle
 
 POISONED_SERIES = 9001
 _PIECES, _PIECE_SECONDS = 5, 0.02

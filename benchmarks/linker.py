@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from radcarve.anatomy.regions import Side, side_of
+from radcarve.language.documents.linking import link_report
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from radcarve_training.data import mesh
-from radcarve_training.data.linking import link_report
 
 
 @dataclass

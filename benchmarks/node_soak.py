@@ -31,10 +31,10 @@ from pydicom import dcmread, uid
 
 from benchmarks.films import write_films
 from benchmarks.gateway import POISONED_SERIES, Arrival, Gateway
-from radcarve.reporting.record_store import RecordStore
-from tests.monai_app.node.orthanc import Orthanc, private_network
-from tests.monai_app.node.peers import LOOPBACK, Site, wait_for
-from tests.monai_app.node.reporting_systems import Ehr, Ris, install_medplum
+from radcarve.audit.record_store import RecordStore
+from tests.node.orthanc import Orthanc, private_network
+from tests.node.peers import LOOPBACK, Site, wait_for
+from tests.node.reporting_systems import Ehr, Ris, install_medplum
 
 ASSOCIATIONS = 4
 SERIES = (9001, 9002, 9003)

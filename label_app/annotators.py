@@ -14,7 +14,7 @@ from pathlib import Path
 import bcrypt
 
 from radcarve.errors import RadCarveError
-from radcarve.files import read_text, write_atomically
+from radcarve.util.files import read_text, write_atomically
 
 _USER = re.compile(r"([^#:][^:]*):\s*(\$2[abxy]\$\d\d\$[./A-Za-z0-9]{53})")
 log = logging.getLogger(__name__)

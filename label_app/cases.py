@@ -9,9 +9,9 @@ from label_app.errors import Conflict
 from label_app.rendition import study_uid
 from label_app.store.labels import stamp_of
 from radcarve.export.outline import Outline
-from radcarve.reporting.label import Edit, LabelUnit, first_edit, shown_units
-from radcarve.reporting.report import Report
-from radcarve.reporting.review import NEEDS_REVIEW
+from radcarve.report.label import Edit, LabelUnit, first_edit, shown_units
+from radcarve.report.record import ReportRecord
+from radcarve.safety.review import NEEDS_REVIEW
 
 _OF_THE_TEXT = (NEEDS_REVIEW, "contradiction", "empty-report")
 
@@ -145,7 +145,7 @@ class Case:
         return next((label.units for label in own if label.blind and not label.skip_reason), ())
 
 
-def _least_certain_first(study: str, draft: Report, blind: bool) -> Edit:
+def _least_certain_first(study: str, draft: ReportRecord, blind: bool) -> Edit:
     edit = first_edit(study, draft, blind)
     certainty = {shown.id: (not unit.needs_review, unit.existence) for unit, shown in shown_units(draft)}
     return edit.model_copy(update={"units": tuple(sorted(edit.units, key=lambda unit: certainty[unit.id]))})

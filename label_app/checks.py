@@ -7,8 +7,8 @@ from radcarve.anatomy.regions import Box, RegionSet, Side, opposite, side_of
 from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.agreement import sides_named, sides_of
-from radcarve.reporting.label import Edit, LabelUnit, Lesion
+from radcarve.report.label import Edit, LabelUnit, Lesion
+from radcarve.safety.agreement import sides_named, sides_of
 
 WHOLE = 0
 """In the place of a unit's id, for a warning about the whole label."""

@@ -91,8 +91,8 @@ def _serve(args: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
     from label_app.annotators import Users
-    from monai_app.node.config import Tls
-    from radcarve.record import explain
+    from radcarve.node.config import Tls
+    from radcarve.util.record import explain
 
     settings = _settings(args)
     try:
@@ -146,7 +146,7 @@ def _versions(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from label_app.learning.exporting import export
     from label_app.store.workspace import Workspace
-    from radcarve.privacy import silence_dicom_libraries
+    from radcarve.util.privacy import silence_dicom_libraries
 
     silence_dicom_libraries()
     stats = export(Workspace(_settings(args)), args.export)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from radcarve.record import Record
-from radcarve.reporting.label import Edit, LabelUnit, Lesion, Reviewed
+from radcarve.report.label import Edit, LabelUnit, Lesion, Reviewed
+from radcarve.util.record import Record
 
 Choice = Literal["mine", "theirs", "both"]
 _Parts = dict[tuple[str, Any], Any]

@@ -15,8 +15,8 @@ from radcarve.anatomy.regions import Box, RegionSet
 from radcarve.errors import InputRejected
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.reporting.label import Edit
-from radcarve.reporting.report import Report, Sentence
+from radcarve.report.label import Edit
+from radcarve.report.record import ReportRecord, Sentence
 
 
 class Drafter:
@@ -43,7 +43,7 @@ class Drafter:
             model, study
         )
 
-    def report(self, study: str) -> Report:
+    def report(self, study: str) -> ReportRecord:
         """Raises InputRejected."""
         draft = self.draft(study)
         if draft.refusal:
@@ -51,7 +51,7 @@ class Drafter:
         assert draft.report is not None
         return draft.report
 
-    def draft_of(self, edit: Edit) -> Report:
+    def draft_of(self, edit: Edit) -> ReportRecord:
         """The draft that an edit started as, once the edit is known to fit it. A lost draft is made again."""
         workspace = self.workspace
         if not workspace.drafts.read(edit.draft, workspace.catalogue[edit.study].id):

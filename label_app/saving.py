@@ -4,7 +4,7 @@ from typing import Literal
 
 from label_app.store.labels import stamp_of
 from label_app.store.workspace import Workspace
-from radcarve.reporting.label import Edit
+from radcarve.report.label import Edit
 
 Place = Literal["submitted", "draft", "aside"]
 

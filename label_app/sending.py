@@ -3,9 +3,9 @@
 from label_app.drafter import Drafter
 from label_app.errors import Conflict, PacsError
 from label_app.store.workspace import Workspace
-from monai_app.node.destinations import Refused, Unavailable, connect
-from radcarve.export.dicom import label_document, result_datasets
-from radcarve.export.source import can_refer_to
+from radcarve.export.dicom.objects import label_document, result_datasets
+from radcarve.export.dicom.source import can_refer_to
+from radcarve.node.destinations import Refused, Unavailable, connect
 
 
 def send_label(workspace: Workspace, drafter: Drafter, study: str) -> str:

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
-from monai_app.node.config import CStore, StowRs, pacs_in
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
-from radcarve.record import Record, explain
+from radcarve.node.config import CStore, StowRs, pacs_in
+from radcarve.util.record import Record, explain
 
 Pacs = Annotated[CStore | StowRs, Field(discriminator="protocol")]
 

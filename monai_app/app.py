@@ -11,8 +11,8 @@ import radcarve_ops as ops
 from holoscan.core import Application
 
 import radcarve
-from radcarve.batch.inputs import Inputs
-from radcarve.batch.signals import Stop
+from radcarve.results.inputs import Inputs
+from radcarve.results.signals import Stop
 
 
 class RadCarveApp(Application):

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import radcarve
-from radcarve.batch import layout
-from radcarve.batch.inputs import Inputs
-from radcarve.batch.signals import Stop
-from radcarve.batch.summary import NOTHING_TO_REPORT
 from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
-from radcarve.privacy import silence_dicom_libraries
-from radcarve.startup import importing
+from radcarve.results import layout
+from radcarve.results.inputs import Inputs
+from radcarve.results.signals import Stop
+from radcarve.results.summary import NOTHING_TO_REPORT
+from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.startup import importing
 
 if TYPE_CHECKING:
     from monai_app.app import RadCarveApp

@@ -10,10 +10,10 @@ from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.version import __version__
 
 if TYPE_CHECKING:
-    from radcarve.api import Model, load
-    from radcarve.batch.bundle_run import run_bundle
-    from radcarve.outcome import Outcome
-    from radcarve.report import Report
+    from radcarve.api.model import Model, load
+    from radcarve.api.outcome import Outcome
+    from radcarve.api.report import Report
+    from radcarve.results.bundle_run import run_bundle
 
 __all__ = [
     "InputRejected",
@@ -29,11 +29,11 @@ __all__ = [
 
 # Imported on first use, so that `radcarve --help` does not wait for torch.
 _LAZY = {
-    "Model": "radcarve.api",
-    "load": "radcarve.api",
-    "run_bundle": "radcarve.batch.bundle_run",
-    "Outcome": "radcarve.outcome",
-    "Report": "radcarve.report",
+    "Model": "radcarve.api.model",
+    "load": "radcarve.api.model",
+    "run_bundle": "radcarve.results.bundle_run",
+    "Outcome": "radcarve.api.outcome",
+    "Report": "radcarve.api.report",
 }
 
 

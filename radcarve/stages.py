@@ -13,6 +13,7 @@ from radcarve.anatomy.regions import INDEX, REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
+from radcarve.findings.input_check import Verdict
 from radcarve.findings.results import findings_of, not_assessed
 from radcarve.findings.scores import LUNGS, Scores, read_scores
 from radcarve.findings.tokens import Brief, brief_for
@@ -21,7 +22,6 @@ from radcarve.imaging.exam import Exam
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.input_check import Verdict
 from radcarve.language.reading import overlap
 from radcarve.models.condition import Prompt
 from radcarve.models.detector import Detections
@@ -29,10 +29,10 @@ from radcarve.models.encoder import Features
 from radcarve.models.evidence import Evidence, gather
 from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
-from radcarve.reporting.assembly import Assembly, assemble
-from radcarve.reporting.assessment import Assessment, Call
-from radcarve.reporting.report import DetectedRegion, ModelInfo, Report, Sentence, Unit
-from radcarve.reporting.similarity import BertScore
+from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
+from radcarve.safety.assembly import Assembly, assemble
+from radcarve.safety.assessment import Assessment, Call
+from radcarve.safety.similarity import BertScore
 
 _REFUSALS: dict[Verdict, tuple[str, str]] = {
     "lateral": ("lateral-view", "The pixels show a lateral view; only frontal chest radiographs are reported."),
@@ -147,7 +147,7 @@ def generate(
     info: ModelInfo,
     warnings: Sequence[Notice] = (),
     sets: Sequence[RegionSet] | None = None,
-) -> Report:
+) -> ReportRecord:
     """Write each unit and assemble the report, which names the model by `info` and carries its `warnings`.
 
     `sets` take the place of the planner's.
@@ -169,7 +169,7 @@ def generate(
     ]
     scores, assessment = detected.scores, detected.assessment
     assembly = assemble_units(network, units, assessment, detected.outside)
-    return Report(
+    return ReportRecord(
         image=detected.radiograph.info,
         model=info,
         regions=detected.regions,

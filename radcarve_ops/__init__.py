@@ -3,9 +3,9 @@
 from radcarve_ops import cuda_runtime  # noqa: F401  (Before anything imports holoscan.)
 
 # isort: split
-from radcarve.batch.pipeline import Job
-from radcarve.batch.runner import Batch
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.results.pipeline import Job
+from radcarve.results.runner import Batch
 from radcarve_ops.analysis import AnatomyDetectorOperator, RegionSetPlannerOperator, UnitGeneratorOperator
 from radcarve_ops.batch_operators import DetectOperator, GenerateOperator, LoadOperator, PlanOperator, WriteOperator
 from radcarve_ops.loader import DICOMLoaderOperator

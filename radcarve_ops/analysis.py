@@ -9,11 +9,11 @@ from holoscan.core import ConditionType, Fragment, Operator, OperatorSpec
 
 from radcarve import stages
 from radcarve.anatomy.regions import REGIONS, Box, RegionSet, check_region
-from radcarve.api import Model
+from radcarve.api.model import Model
+from radcarve.api.report import Report
 from radcarve.errors import ModelError
 from radcarve.imaging import sources
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.report import Report
 from radcarve_ops import stock
 from radcarve_ops.base import SERIES_PORT, RadCarveOperator, When, advance, carried, unusable
 from radcarve_ops.records import DetectedAnatomy, DraftedReport, LoadedImage, RegionSetPlan

@@ -11,12 +11,12 @@ from typing import Any, ClassVar, TypeVar
 
 from holoscan.core import Condition, Fragment, Operator, OperatorSpec, SchedulingStatusType
 
-from radcarve.api import Model, load
-from radcarve.batch.pipeline import INTERRUPTED
+from radcarve.api.model import Model, load
+from radcarve.api.outcome import as_rejection
 from radcarve.bundle.folder import STARTER
 from radcarve.bundle.packaged import bundle_in
 from radcarve.errors import InputRejected
-from radcarve.outcome import as_rejection
+from radcarve.results.pipeline import INTERRUPTED
 from radcarve_ops.records import LoadedImage
 
 ModelLike = Model | str | os.PathLike[str]

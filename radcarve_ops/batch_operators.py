@@ -8,7 +8,7 @@ from typing import Any
 from holoscan.conditions import CountCondition
 from holoscan.core import Fragment, Operator, OperatorSpec
 
-from radcarve.batch.runner import Batch, Job
+from radcarve.results.runner import Batch, Job
 
 _PORT = "job"
 

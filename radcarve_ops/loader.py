@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from holoscan.core import ConditionType, Fragment, OperatorSpec
 from pydicom import Dataset
 
-from radcarve.batch.discovery import Found
-from radcarve.batch.inputs import Inputs
-from radcarve.batch.results import Results
-from radcarve.batch.signals import Stop
 from radcarve.imaging import sources
+from radcarve.results.discovery import Found
+from radcarve.results.inputs import Inputs
+from radcarve.results.results import Results
+from radcarve.results.signals import Stop
 from radcarve_ops.base import SERIES_PORT, ModelLike, RadCarveOperator, When, advance
 from radcarve_ops.records import LoadedImage, Origin
 

@@ -9,15 +9,15 @@ from pydicom import Dataset
 
 from radcarve import stages
 from radcarve.anatomy.regions import Box
-from radcarve.api import Model
-from radcarve.batch.discovery import Found
-from radcarve.batch.results import Results
-from radcarve.batch.signals import Stop
+from radcarve.api.model import Model
+from radcarve.api.outcome import as_rejection
+from radcarve.api.report import Report
 from radcarve.errors import InputRejected
 from radcarve.imaging import sources
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.outcome import as_rejection
-from radcarve.report import Report
+from radcarve.results.discovery import Found
+from radcarve.results.results import Results
+from radcarve.results.signals import Stop
 
 
 @dataclass(frozen=True, eq=False)

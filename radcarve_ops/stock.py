@@ -3,13 +3,13 @@
 import sys
 from typing import Any
 
-from radcarve.export.source import Source, can_refer_to
+from radcarve.export.dicom.source import Source, can_refer_to
 from radcarve.export.text import plain_text
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.reporting.report import Report
+from radcarve.report.record import ReportRecord
 
 
-def text(report: Report) -> str:
+def text(report: ReportRecord) -> str:
     """Not `report.text`, which lacks the warnings, and may be empty, at which that writer raises."""
     lines = plain_text(report, width=sys.maxsize).replace("–", "-").splitlines()
     return "\r\n".join(lines).encode("latin-1", "replace").decode("latin-1")

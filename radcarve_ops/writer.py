@@ -8,15 +8,15 @@ from typing import Any
 
 from holoscan.core import Fragment, Operator
 
-from radcarve.batch import layout
-from radcarve.batch.discovery import Found
-from radcarve.batch.output import OutputFolder
-from radcarve.batch.pipeline import Job
-from radcarve.batch.results import Results, short_hash
-from radcarve.batch.signals import Stop
-from radcarve.batch.summary import Summary
+from radcarve.api.outcome import as_rejection
 from radcarve.export.settings import ExportSettings
-from radcarve.outcome import as_rejection
+from radcarve.results import layout
+from radcarve.results.discovery import Found
+from radcarve.results.output import OutputFolder
+from radcarve.results.pipeline import Job
+from radcarve.results.results import Results, short_hash
+from radcarve.results.signals import Stop
+from radcarve.results.summary import Summary
 from radcarve_ops.base import ModelLike, RadCarveOperator, unusable
 from radcarve_ops.loader import DICOMLoaderOperator
 from radcarve_ops.records import DraftedReport

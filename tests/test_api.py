@@ -14,8 +14,8 @@ from pydicom import dcmread
 
 import radcarve
 from radcarve import stages
-from radcarve.batch import layout
-from radcarve.batch.runner import Batch
+from radcarve.results import layout
+from radcarve.results.runner import Batch
 from tests.imaging.variants import TWINS, chest, dataset, save
 from tests.tiny import tiny_bundle
 

@@ -10,7 +10,7 @@ from pydicom import dcmread
 
 import radcarve
 from radcarve import cli
-from radcarve.batch.summary import Summary
+from radcarve.results.summary import Summary
 from tests.imaging.variants import TWINS, save
 from tests.tiny import tiny_bundle
 

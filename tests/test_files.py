@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from radcarve.errors import RadCarveError
-from radcarve.files import open_atomically, read_text, write_atomically
+from radcarve.util.files import open_atomically, read_text, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

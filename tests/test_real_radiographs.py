@@ -8,8 +8,8 @@ from PIL import Image
 from pydicom import dcmread
 
 from radcarve import InputRejected, Report
-from radcarve.batch.runner import Batch
 from radcarve.export.outline import Outline
+from radcarve.results.runner import Batch
 from tests.export.checks import corners, read_groups, texts, validator_errors
 from tests.imaging.variants import TWINS, chest, save
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import Dinov2Model, GPT2LMHeadModel, LogitsProcessorList
 
 from benchmarks.speed.steering import steer
-from radcarve.api import Model
+from radcarve.api.model import Model
 from radcarve.bundle.backbones import locate
 from radcarve.bundle.folder import load_bundle
 from radcarve.models.condition import Condition

@@ -11,7 +11,7 @@ from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound
 from label_app.rendition import study_uid
 from radcarve.errors import RadCarveError
-from radcarve.reporting.label import Edit, Label
+from radcarve.report.label import Edit, Label
 
 FINAL, AUTOSAVE = "final", "autosave"
 SUMMARY = {"study", "revision", "annotator", "time", "skip_reason", "blind"}

@@ -18,7 +18,7 @@ from label_app.store.workspace import Workspace
 from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS, Region
 from radcarve.errors import RadCarveError
-from radcarve.reporting.label import Edit, first_edit, is_to_approve
+from radcarve.report.label import Edit, first_edit, is_to_approve
 
 STRATEGIES = {
     "random": "Any study that nobody has",

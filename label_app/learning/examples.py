@@ -6,7 +6,7 @@ from label_app.learning.samples import read_samples
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 from radcarve.language.reading import read
-from radcarve.record import Record
+from radcarve.util.record import Record
 from radcarve_training.data.sample import Sample
 from radcarve_training.runs.fine_tuning import patients_by_finding, patients_needed
 

@@ -7,8 +7,8 @@ from radcarve.anatomy.regions import SIDES, RegionSet
 from radcarve.errors import InputRejected
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.record import Record
-from radcarve.reporting.label import is_to_approve
+from radcarve.report.label import is_to_approve
+from radcarve.util.record import Record
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.set_scores import set_f1
 from radcarve_training.data.supervision import units_of

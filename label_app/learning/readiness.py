@@ -5,7 +5,7 @@ from collections import Counter
 from label_app.checks import stated
 from label_app.store.workspace import Workspace
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.label import Label
+from radcarve.report.label import Label
 
 
 def obstacle(workspace: Workspace, vocabulary: Vocabulary) -> str | None:

@@ -10,7 +10,7 @@ from radcarve.anatomy.regions import SIDES
 from radcarve.language.editing import clean
 from radcarve.language.reading import Mention
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.label import Label, Lesion, Statement
+from radcarve.report.label import Label, Lesion, Statement
 from radcarve_training.data.readers.common import Skipped
 from radcarve_training.data.sample import FindingLabel, Sample
 

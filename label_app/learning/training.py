@@ -17,8 +17,8 @@ from label_app.store.records import read_record, write_record
 from label_app.store.versions import TRAINED
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
-from radcarve.record import Record
-from radcarve.reporting.report import ModelInfo
+from radcarve.report.record import ModelInfo
+from radcarve.util.record import Record
 from radcarve_training.data.sample import Sample
 from radcarve_training.runs.fine_tuning import fine_tune
 

@@ -10,8 +10,8 @@ from label_app.cases import Case
 from label_app.conflicts import Choice
 from label_app.errors import Conflict
 from label_app.sending import send_label
-from radcarve.record import Record
-from radcarve.reporting.label import Edit
+from radcarve.report.label import Edit
+from radcarve.util.record import Record
 
 
 class _Save(Record):

@@ -28,9 +28,9 @@ from label_app.server.guard import Guard, is_loopback
 from label_app.settings import Settings
 from label_app.store.versions import Versions
 from label_app.wording import in_plain_words
-from monai_app.node.config import Tls
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.node.config import Tls
 
 _STATUSES = {NotFound: 404, Conflict: 409, InputRejected: 422, PacsError: 502}
 _ERRORS = (RadCarveError, ValidationError, RequestValidationError, OSError)

@@ -8,8 +8,8 @@ from typing import Literal
 from label_app.errors import NotFound
 from label_app.store.records import read_record, write_record
 from label_app.store.sources import Folder, LeftOut, Study, Web
-from monai_app.node.config import StowRs
-from radcarve.record import Record
+from radcarve.node.config import StowRs
+from radcarve.util.record import Record
 
 
 class _Listing(Record):

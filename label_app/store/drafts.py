@@ -7,8 +7,8 @@ from typing import Literal
 from label_app.ranking import Profile
 from label_app.store.records import read_record, write_record
 from radcarve.imaging.radiograph import Notice
-from radcarve.record import Record
-from radcarve.reporting.report import Report
+from radcarve.report.record import ReportRecord
+from radcarve.util.record import Record
 
 Outcome = Profile | Notice
 """What a model makes of a study, or why it refuses the image."""
@@ -16,7 +16,7 @@ Outcome = Profile | Notice
 
 class Draft(Record):
     schema_version: Literal[1] = 1
-    report: Report | None = None
+    report: ReportRecord | None = None
     uncertainty: float | None = None
     """The planner's entropy."""
     appearance: tuple[float, ...] = ()

@@ -11,8 +11,8 @@ from pydantic import AwareDatetime
 
 from label_app.errors import Conflict
 from label_app.store.records import read_record, write_record
-from radcarve.record import Record
-from radcarve.reporting.label import Edit, Label
+from radcarve.report.label import Edit, Label
+from radcarve.util.record import Record
 
 HOLD = timedelta(hours=12)
 

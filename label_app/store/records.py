@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
-from radcarve.files import write_atomically
-from radcarve.record import Record
+from radcarve.util.files import write_atomically
+from radcarve.util.record import Record
 
 R = TypeVar("R", bound=Record)
 DAMAGED = ".damaged"

@@ -12,14 +12,14 @@ from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
 from label_app.errors import NotFound, PacsError
-from monai_app.node.config import StowRs
-from monai_app.node.destinations import Unavailable, dicomweb
-from radcarve.batch.discovery import Found, discover
 from radcarve.errors import InputRejected
-from radcarve.export.dicom import encode
-from radcarve.files import write_atomically
+from radcarve.export.dicom.objects import encode
 from radcarve.imaging import dicom, loader, picture, tags
-from radcarve.record import Record
+from radcarve.node.config import StowRs
+from radcarve.node.destinations import Unavailable, dicomweb
+from radcarve.results.discovery import Found, discover
+from radcarve.util.files import write_atomically
+from radcarve.util.record import Record
 
 _SAMPLED = 2**16
 _PAGE = 200

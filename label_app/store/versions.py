@@ -12,8 +12,8 @@ from pydantic import AwareDatetime
 from label_app.errors import Conflict
 from label_app.store.records import DAMAGED, read_record, write_record
 from radcarve.errors import RadCarveError
-from radcarve.record import Record
-from radcarve.reporting.report import ModelInfo
+from radcarve.report.record import ModelInfo
+from radcarve.util.record import Record
 
 TRAINED = "+labels."
 """In the version of each model that the app trains."""

@@ -12,8 +12,8 @@ from label_app.store.records import DAMAGED
 from label_app.store.versions import Versions
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.label import Edit, Label, changes_between, first_edit, statements_of
-from radcarve.reporting.report import Report
+from radcarve.report.label import Edit, Label, changes_between, first_edit, statements_of
+from radcarve.report.record import ReportRecord
 
 
 class Workspace:
@@ -86,7 +86,7 @@ class Workspace:
         paths = (path for pattern in patterns for path in self.folder.glob(pattern + DAMAGED))
         return sorted(path.relative_to(self.folder).as_posix() for path in paths)
 
-    def draft_of(self, edit: Edit) -> Report:
+    def draft_of(self, edit: Edit) -> ReportRecord:
         """The draft that an edit started as, once the edit is known to fit it."""
         draft = self.drafts.read(edit.draft, self.catalogue[edit.study].id)
         if not draft or not draft.report:

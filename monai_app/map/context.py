@@ -14,7 +14,7 @@ import yaml
 from pydantic import BaseModel
 
 from monai_app.map import manifests
-from radcarve.api import load
+from radcarve.api.model import load
 from radcarve.bundle.backbones import locate
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import RadCarveError

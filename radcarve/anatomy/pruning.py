@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from radcarve.anatomy.regions import SIDES, Region, RegionSet
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class Rule(Record):

@@ -2,16 +2,16 @@
 
 from radcarve.anatomy.pruning import RULES, Rule
 from radcarve.findings.head import FindingHeadConfig
+from radcarve.findings.input_check import InputCheckConfig
 from radcarve.imaging.preprocess import PreprocessConfig
-from radcarve.input_check import InputCheckConfig
 from radcarve.models.decoding import DecodingConfig
 from radcarve.models.detector import DetectorConfig
 from radcarve.models.encoder import EncoderConfig
 from radcarve.models.evidence import EvidenceConfig
 from radcarve.models.generator import GeneratorConfig
 from radcarve.models.planner import PlannerConfig
-from radcarve.record import Record
-from radcarve.reporting.assembly import AssemblyConfig
+from radcarve.safety.assembly import AssemblyConfig
+from radcarve.util.record import Record
 
 
 class ModelConfig(Record):

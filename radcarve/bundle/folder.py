@@ -19,8 +19,8 @@ from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.record import Record, explain
-from radcarve.reporting.report import ModelInfo
+from radcarve.report.record import ModelInfo
+from radcarve.util.record import Record, explain
 
 STARTER = Path(__file__).resolve().parent.parent / "starter"
 LANGUAGE_MODEL = "models/language_model"

@@ -17,7 +17,7 @@ from radcarve.errors import ModelError
 from radcarve.models.dinov2 import Dinov2, Dinov2Config
 from radcarve.models.gpt2 import Gpt2, Gpt2Config
 from radcarve.models.text import Tokenizer
-from radcarve.record import explain
+from radcarve.util.record import explain
 
 _TRANSPOSED = re.compile(r"\.c_\w+\.weight$")
 """GPT-2's files hold these as (in, out)."""

@@ -14,8 +14,8 @@ from radcarve.bundle.writer import Writer
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
 from radcarve.findings.head import FindingHead
+from radcarve.findings.input_check import InputCheck
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens
-from radcarve.input_check import InputCheck
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder

@@ -39,11 +39,11 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
     import logging
     import ssl
 
-    from radcarve.pacs.client import authorization, connect
-    from radcarve.pacs.fetch import fetch_row
-    from radcarve.pacs.keys import KEY_COLUMNS, KEYS
-    from radcarve.privacy import silence_dicom_libraries
-    from radcarve.tables import read_rows
+    from radcarve.net.client import authorization, connect
+    from radcarve.net.fetch import fetch_row
+    from radcarve.net.keys import KEY_COLUMNS, KEYS
+    from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.tables import read_rows
 
     if bool(args.username) != bool(args.password_file) or (args.username and args.token_file):
         raise RadCarveError("give either --username and --password-file, or --token-file")

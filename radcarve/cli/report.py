@@ -4,9 +4,9 @@ import argparse
 import logging
 from pathlib import Path
 
-from radcarve.batch import layout
 from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
+from radcarve.results import layout
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -68,11 +68,11 @@ def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.batch.discovery import check_inputs
-    from radcarve.batch.signals import stop_on_signals
-    from radcarve.batch.summary import SOMETHING_FAILED
-    from radcarve.privacy import silence_dicom_libraries
-    from radcarve.startup import importing
+    from radcarve.results.discovery import check_inputs
+    from radcarve.results.signals import stop_on_signals
+    from radcarve.results.summary import SOMETHING_FAILED
+    from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.startup import importing
 
     outputs = layout.outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
@@ -82,21 +82,21 @@ def run(args: argparse.Namespace) -> int:
     inputs, missing = _fetch(args)
     check_inputs(inputs)
     if args.ray:
-        from radcarve.batch import cluster
+        from radcarve.results import cluster
 
         cluster.connect(args.ray)  # First, since Ray sets a signal handler of its own.
     with stop_on_signals() as stop:
         with importing():
-            from radcarve.batch.inputs import Inputs
+            from radcarve.results.inputs import Inputs
 
             silence_dicom_libraries()
             files = Inputs(inputs, args.output)
             if not args.ray:
                 files.start()
 
-            from radcarve.api import load
-            from radcarve.batch.runner import Batch
+            from radcarve.api.model import load
             from radcarve.cli.show import print_entry
+            from radcarve.results.runner import Batch
 
         model = load(args.model, "cpu" if args.ray else args.device, "exact" if args.ray else args.precision)
         batch = Batch(files, args.output, model, outputs, stop=stop)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from radcarve.batch.summary import Entry
+    from radcarve.results.summary import Entry
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -16,7 +16,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.batch.summary import SOMETHING_FAILED, Summary
+    from radcarve.results.summary import SOMETHING_FAILED, Summary
 
     output = args.output
     summary = Summary.read(output)
@@ -33,13 +33,13 @@ def run(args: argparse.Namespace) -> int:
 def print_entry(entry: "Entry", output: Path) -> bool:
     """A reported file's text, when `report.json` was written, and its paths. False when that cannot be read."""
     from radcarve.export.text import plain_text
-    from radcarve.reporting.report import Report
+    from radcarve.report.record import ReportRecord
 
     outputs = entry.outputs or {}
     if "json" in outputs:
         path = output / outputs["json"]
         try:
-            report = Report.model_validate_json(path.read_bytes())
+            report = ReportRecord.model_validate_json(path.read_bytes())
         except (OSError, ValueError):
             print(f"{path} is missing, unreadable or damaged; delete it and report the image again\n")
             return False

@@ -11,7 +11,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from radcarve.anatomy.codes import PRIVATE_SCHEME
-from radcarve.reporting.stated import StatedFinding
+from radcarve.report.stated import StatedFinding
 
 REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 CERTAINTY = Code("246103008", "SCT", "Certainty")

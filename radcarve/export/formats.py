@@ -5,18 +5,18 @@ from collections.abc import Collection
 from pydicom import Dataset
 
 from radcarve.errors import InputRejected
-from radcarve.export.message import Message
-from radcarve.export.overlay import Film, draw_overlay, encode_png
+from radcarve.export.messages.message import Message
+from radcarve.export.pictures.overlay import Film, draw_overlay, encode_png
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.reporting.report import ModelInfo, Report
+from radcarve.report.record import ModelInfo, ReportRecord
 
 MESSAGES = ("txt", "fhir", "hl7")
 """The formats for reporting systems and health records."""
 
 
 def render(
-    report: Report, radiograph: Radiograph, outputs: Collection[str], settings: ExportSettings
+    report: ReportRecord, radiograph: Radiograph, outputs: Collection[str], settings: ExportSettings
 ) -> dict[str, bytes]:
     """The content of each of `outputs`, less the DICOM ones when there is no DICOM instance to refer to."""
     film = Film(report, radiograph)
@@ -25,12 +25,12 @@ def render(
     if "json" in outputs:
         files["json"] = f"{report.model_dump_json(indent=2)}\n".encode()
     if roles := [role for role in ROLES if role in outputs]:
-        from radcarve.export import dicom
+        from radcarve.export.dicom import objects as dicom
 
         for role, dataset in dicom.result_datasets(report, radiograph, settings, roles, overlay).items():
             files[role] = dicom.encode(dataset)
     if "html" in outputs:
-        from radcarve.export.page import render_page
+        from radcarve.export.pictures.page import render_page
 
         files["html"] = render_page(report, radiograph, film).encode()
     if overlay and "png" in outputs:
@@ -50,7 +50,7 @@ def render_not_analysed(
     """
     files = {}
     if "not_analysed" in outputs:
-        from radcarve.export import dicom
+        from radcarve.export.dicom import objects as dicom
 
         files["not_analysed"] = dicom.encode(dicom.not_analysed(header, rejection, model, settings))
     return files | _messages(Message.of_refusal(header, rejection, model), outputs)
@@ -61,11 +61,11 @@ def _messages(message: Message, outputs: Collection[str]) -> dict[str, bytes]:
     if "txt" in outputs:
         files["txt"] = message.as_text().encode()
     if "fhir" in outputs:
-        from radcarve.export import fhir
+        from radcarve.export.messages import fhir
 
         files["fhir"] = fhir.encode(message)
     if "hl7" in outputs:
-        from radcarve.export import hl7
+        from radcarve.export.messages import hl7
 
         files["hl7"] = hl7.encode(message)
     return files

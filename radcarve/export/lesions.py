@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box
-from radcarve.reporting.report import Finding, Report
-from radcarve.reporting.stated import StatedFinding
+from radcarve.report.record import Finding, ReportRecord
+from radcarve.report.stated import StatedFinding
 
 LESION_COLOUR = "#ff5a4f"
 """Nothing else is drawn in red."""
@@ -39,7 +39,7 @@ class Lesion:
         return "1 box" if len(self.boxes) == 1 else f"{len(self.boxes)} boxes"
 
 
-def lesions_of(report: Report, sides_in_doubt: bool) -> tuple[Lesion, ...]:
+def lesions_of(report: ReportRecord, sides_in_doubt: bool) -> tuple[Lesion, ...]:
     """Those that are present, then those that are possible."""
     stated = [f for status in ("present", "possible") for f in report.findings if f.status == status and f.boxes]
     lesions = []
@@ -63,7 +63,7 @@ def capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def _site(box: Box, finding: Finding, report: Report) -> str | None:
+def _site(box: Box, finding: Finding, report: ReportRecord) -> str | None:
     fits = {region: _iou(box, report.regions[region].box) for region in finding.regions if region in report.regions}
     return max((region for region, fit in fits.items() if fit), key=fits.__getitem__, default=None)
 

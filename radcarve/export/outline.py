@@ -8,8 +8,8 @@ from radcarve.export.lesions import Lesion, capitalised, lesions_of
 from radcarve.export.not_assessed import NotAssessed
 from radcarve.export.ratio import Ratio
 from radcarve.export.subject import Subject
-from radcarve.reporting.report import ModelInfo, Report
-from radcarve.reporting.stated import StatedFinding, stated_findings
+from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.report.stated import StatedFinding, stated_findings
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NOT_ANALYSED = "RadCarve did not analyse this image. That does not mean that it is normal."
@@ -68,7 +68,7 @@ class Outline:
     """The image may be mirrored, so no format may vouch for a side."""
 
     @classmethod
-    def of(cls, report: Report) -> "Outline":
+    def of(cls, report: ReportRecord) -> "Outline":
         doubted = {unit.id for unit in report.units if unit.needs_review}
         grouped: dict[tuple[int | None, tuple[str, ...], bool], list[str]] = {}
         for sentence in report.sentences:
@@ -137,7 +137,7 @@ def name_model(model: ModelInfo) -> str:
 
 
 def _passage(
-    report: Report,
+    report: ReportRecord,
     label: str,
     sentences: list[str],
     regions: Iterable[str],

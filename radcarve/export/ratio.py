@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box
-from radcarve.reporting.report import DetectedRegion, Report
-from radcarve.reporting.stated import stated_findings
+from radcarve.report.record import DetectedRegion, ReportRecord
+from radcarve.report.stated import stated_findings
 
 _HEART, _LUNGS = "cardiac silhouette", ("right lung", "left lung")
 _BASES = ("right costophrenic angle", "left costophrenic angle")
@@ -21,7 +21,7 @@ class Ratio:
     """A finding can hide the borders that were measured."""
 
     @classmethod
-    def of(cls, report: Report) -> "Ratio | None":
+    def of(cls, report: ReportRecord) -> "Ratio | None":
         """None unless the tags say PA: any other view, or an unknown one, may magnify the heart."""
         if report.exam.view != "PA":
             return None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 _LARGEST, _LONG_STRING = 2**31 - 1, 64
 SeriesNumber = Annotated[int, Field(ge=1, le=_LARGEST)]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from radcarve.imaging.exam import OLDEST, Exam
-from radcarve.reporting.frontals import place_of
-from radcarve.reporting.report import Report
+from radcarve.report.frontals import place_of
+from radcarve.report.record import ReportRecord
 
 _SEXES = {"F": "female", "M": "male", "O": "other sex"}
 
@@ -19,7 +19,7 @@ class Subject:
     """The same without a time or UID, to be drawn into pixels, where no anonymiser would find them."""
 
     @classmethod
-    def of(cls, report: Report) -> "Subject":
+    def of(cls, report: ReportRecord) -> "Subject":
         number, time = report.frontal_number, report.exam.time
         brief = [f"frontal {number} of this study" if number > 1 else "", place_of(report)]
         full = [*brief, f"taken at {time:%H:%M:%S}" if time else "", f"id {report.image.id}"]

@@ -4,7 +4,7 @@ import textwrap
 import unicodedata
 
 from radcarve.export.outline import LESIONS, NO_SENTENCES, Outline
-from radcarve.reporting.report import DISCLAIMER, Report
+from radcarve.report.record import DISCLAIMER, ReportRecord
 
 
 def report_lines(outline: Outline) -> list[str]:
@@ -26,7 +26,7 @@ def report_lines(outline: Outline) -> list[str]:
     return [*map(printable, lines), printable(f"Model: {outline.model}")]
 
 
-def plain_text(report: Report, width: int = 110) -> str:
+def plain_text(report: ReportRecord, width: int = 110) -> str:
     """For a terminal."""
     lines = [*report_lines(Outline.of(report)), DISCLAIMER]
     return "\n".join(textwrap.fill(line, width, subsequent_indent="   ") for line in lines)

@@ -6,7 +6,7 @@ from radcarve.findings.tokens import Brief
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.wording import says_exactly
+from radcarve.safety.wording import says_exactly
 
 
 def choose_beam(texts: Sequence[str], brief: Brief, vocabulary: Vocabulary) -> str:

@@ -3,7 +3,7 @@
 from scipy.special import expit
 
 from radcarve.anatomy.regions import Region
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 LUNG_ABNORMALITY = "lung abnormality"
 """The head's output for any localised lung or pleural finding. It marks regions for review, and is never stated."""

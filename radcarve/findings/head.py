@@ -13,7 +13,7 @@ from radcarve.anatomy.regions import INDEX, REGIONS, opposite, side_of
 from radcarve.findings.maps import MapBranch, nearest_sites, pool_by_site
 from radcarve.models.evidence import box_weights
 from radcarve.models.units import to_members
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 OPPOSITE = [INDEX[opposite(region)] for region in REGIONS]
 _LUNGS = [INDEX["right lung"], INDEX["left lung"]]

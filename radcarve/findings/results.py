@@ -9,8 +9,8 @@ from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.scores import Scores
 from radcarve.imaging.frame import Frame
 from radcarve.language.reading import read
-from radcarve.reporting.assessment import Assessment
-from radcarve.reporting.report import Finding, Sentence
+from radcarve.report.record import Finding, Sentence
+from radcarve.safety.assessment import Assessment
 
 
 def findings_of(scores: Scores, assessment: Assessment, text: Sequence[Sentence], frame: Frame) -> tuple[Finding, ...]:

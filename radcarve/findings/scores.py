@@ -15,7 +15,7 @@ from radcarve.findings.maps import LesionMap
 from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.units import to_set
-from radcarve.reporting.assessment import Assessment, Call, CallSide
+from radcarve.safety.assessment import Assessment, Call, CallSide
 
 LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
 ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")

@@ -11,7 +11,7 @@ from radcarve.anatomy.regions import REGIONS, RegionSet, side_of
 from radcarve.models.condition import Condition
 from radcarve.models.planner import Hints
 from radcarve.models.units import to_members
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 
 _SIDES = (None, "right", "left", "both")
 _ZONES = ("apical zone", "upper lung zone", "mid lung zone", "lower lung zone", "hilar structures")

@@ -11,9 +11,9 @@ from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import as_pixel_options, get_decoder
 
-from radcarve.child import Child, ChildDied
 from radcarve.errors import InputRejected
 from radcarve.imaging import limits, tags
+from radcarve.util.child import Child, ChildDied
 
 _END_MARKED = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
 _END_OF_IMAGE = b"\xff\xd9"

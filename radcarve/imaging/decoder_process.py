@@ -15,8 +15,8 @@ from pydicom import uid
 from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 
-from radcarve.child import serve
 from radcarve.imaging.limits import DECODER_MEMORY_BYTES
+from radcarve.util.child import serve
 
 _JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 DECODER_DEPENDENCIES = dict.fromkeys((*_JPEG, *uid.JPEG2000TransferSyntaxes), ("imagecodecs",))

@@ -1,6 +1,8 @@
 """What a header says of the examination: enough to find its signed report and to compare groups, and no name."""
 
 import datetime
+import hashlib
+import json
 import re
 from contextlib import suppress
 from typing import Literal
@@ -9,18 +11,21 @@ from pydicom import Dataset
 
 from radcarve.imaging import tags
 from radcarve.imaging.attributes import identifier, numbers, text
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 OLDEST = 90
 """Every age from this one is recorded as this one, since a greater age can identify a patient."""
 Sex = Literal["F", "M", "O"]
 SEXES: dict[str, Sex] = {"F": "F", "FEMALE": "F", "M": "M", "MALE": "M", "O": "O", "OTHER": "O"}
+_PATIENT_ID, _PATIENT_NAME = ("PatientID", "IssuerOfPatientID"), ("PatientName", "PatientBirthDate")
 _IN_A_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
 
 
 class Exam(Record):
     """Each field is None where the header does not give it."""
 
+    study: str | None = None
+    """Its `study_key`."""
     accession: str | None = None
     date: datetime.date | None = None
     sex: Sex | None = None
@@ -45,6 +50,7 @@ class Exam(Record):
         device = (identifier(header, keyword) for keyword in ("Manufacturer", "ManufacturerModelName", "StationName"))
         is_ap = any(notice.code == "ap-view" for notice in tags.warnings(header))
         return cls(
+            study=study_key(header),
             accession=identifier(header, "AccessionNumber"),
             date=taken,
             sex=SEXES.get(text(header, "PatientSex")),
@@ -55,6 +61,18 @@ class Exam(Record):
             instance_number=next(map(int, numbers(header, "InstanceNumber")), None),
             time=_time(header, "AcquisitionTime") or _time(header, "ContentTime"),
         )
+
+
+def study_key(header: Dataset) -> str | None:
+    """The one definition of a study: a hash of its patient, its Study UID and its accession number.
+
+    The UID is not enough, since a misfiled image keeps it, and some anonymisers give every study the same one. None
+    for a header that has neither a UID nor an accession number.
+    """
+    study = [identifier(header, keyword) for keyword in ("StudyInstanceUID", "AccessionNumber")]
+    known_by = _PATIENT_ID if identifier(header, "PatientID") else _PATIENT_NAME
+    patient = [identifier(header, keyword) for keyword in known_by]
+    return hashlib.sha256(json.dumps([*patient, *study]).encode()).hexdigest()[:32] if any(study) else None
 
 
 def _date(header: Dataset, keyword: str) -> datetime.date | None:

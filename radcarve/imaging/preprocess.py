@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.margins import crop, inside_margins
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 _LEVELS = 1024
 

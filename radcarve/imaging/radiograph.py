@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class Notice(Record):

@@ -7,8 +7,8 @@ of a checklist's line.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from radcarve.language.checklists import settle_answers
 from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH
+from radcarve.language.documents.checklists import settle_answers
 from radcarve.language.lexicon import Sense, Token
 from radcarve.language.vocabulary import Vocabulary
 

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from radcarve.errors import RadCarveError
-from radcarve.files import read_text
+from radcarve.util.files import read_text
 
 
 class _Loader(yaml.CSafeLoader):

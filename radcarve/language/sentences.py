@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from radcarve.language.breaks import Break, is_label
-from radcarve.language.layout import HARD_BREAK, is_full, plain_text
+from radcarve.language.documents.layout import HARD_BREAK, is_full, plain_text
 from radcarve.language.lexicon import Token
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 

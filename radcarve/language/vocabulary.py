@@ -15,7 +15,7 @@ from radcarve.language.abbreviations import Abbreviations
 from radcarve.language.files import read_mapping
 from radcarve.language.lexicon import Lexicon, Sense, Token
 from radcarve.language.phrases import spellings
-from radcarve.record import Record, explain
+from radcarve.util.record import Record, explain
 
 _BUILT_IN = ("terms.yaml", "cues.yaml", "abbreviations.yaml", "headings.yaml", "rewrites.yaml")
 

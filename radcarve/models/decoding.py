@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from radcarve.models.condition import Condition
 from radcarve.models.generator import Generator
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class DecodingConfig(Record):

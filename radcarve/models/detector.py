@@ -22,7 +22,7 @@ from radcarve.models.vision import (
     resnet50,
     roi_align,
 )
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 SAMPLES = 2
 """Along each side of a bin of RoIAlign."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from radcarve.errors import ModelError
 from radcarve.models.dinov2 import Dinov2
 from radcarve.models.pretrained import Backbone
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class EncoderConfig(Record):

@@ -10,7 +10,7 @@ from torch import Tensor
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
 from radcarve.models.vision import roi_align
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class EvidenceConfig(Record):

@@ -14,7 +14,7 @@ from radcarve.models.condition import Condition, Conditioner
 from radcarve.models.gpt2 import Gpt2
 from radcarve.models.layers import Attention, feed_forward
 from radcarve.models.pretrained import Backbone
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 
 class GeneratorConfig(Record):

@@ -11,7 +11,7 @@ from radcarve.anatomy.banks import DIFFICULT, Bank, bank_of
 from radcarve.anatomy.regions import REGIONS, Region, RegionSet
 from radcarve.models.evidence import Evidence
 from radcarve.models.layers import Attention, GatedFusion, check_heads, feed_forward, projection
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 BankName = Bank | Literal["pool"]
 

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from torch import nn
 
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 Activation = Literal["gelu", "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "relu", "silu", "swish"]
 ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {

@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import ValidationError
 
 from radcarve.errors import ModelError
-from radcarve.files import write_atomically
 from radcarve.imaging.radiograph import Notice
-from radcarve.record import Record, explain
 from radcarve.runtime.precision import Arithmetic
+from radcarve.util.files import write_atomically
+from radcarve.util.record import Record, explain
 
 FILE = "configs/precision.json"
 TOLERANCE = 0.02

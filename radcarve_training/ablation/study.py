@@ -10,8 +10,9 @@ import torch
 import radcarve
 from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.files import write_atomically
-from radcarve.record import Record
+from radcarve.util.files import write_atomically
+from radcarve.util.progress import console
+from radcarve.util.record import Record
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
@@ -20,7 +21,6 @@ from radcarve_training.engine import parallel
 from radcarve_training.evaluation.bootstrap import Bootstrap
 from radcarve_training.evaluation.headline import METRICS, count, reported, tally
 from radcarve_training.evaluation.results import Estimate
-from radcarve_training.progress import console
 from radcarve_training.runs.origins import Base, config_of, kept
 from radcarve_training.runs.recipe import Recipe, override
 from radcarve_training.runs.run import Examples, Run

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     exact = radcarve.load(folder, args.device)
     if not os.access((folder / FILE).parent, os.W_OK):
         raise RadCarveError(f"cannot write {folder / FILE}; check a copy of the model")
-    logging.getLogger("radcarve.api").setLevel(logging.ERROR)  # It would say to run this command.
+    logging.getLogger("radcarve.api.model").setLevel(logging.ERROR)  # It would say to run this command.
     check = compare(exact, radcarve.load(folder, args.device, "fast"), samples)
     arithmetic = arithmetic_for("fast", exact.network.device)
     for name, value in check.exact.items():

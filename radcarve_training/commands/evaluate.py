@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(split, protocols, args.limit, args.copies, args.seed)
     predictions = Predictions(args.predictions) if args.predictions else None
 
-    from radcarve.api import load
+    from radcarve.api.model import load
     from radcarve.bundle.network import choose_device
     from radcarve_training.evaluation.run import PAGE, RESULTS, evaluate
     from radcarve_training.evaluation.scorers.panel import Panel

@@ -169,8 +169,8 @@ def register(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Write the corpus, and print what it holds."""
     from radcarve.language.vocabulary import load_vocabulary
+    from radcarve.util.progress import track
     from radcarve_training.data.corpus import CorpusManifest, write_corpus
-    from radcarve_training.progress import track
 
     kind = KINDS[args.kind]
     for option in _OWN_OPTIONS:

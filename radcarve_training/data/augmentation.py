@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
-from radcarve.record import Record
+from radcarve.util.record import Record
 
 Pixels = NDArray[np.float32]
 Boxes = NDArray[np.float64]

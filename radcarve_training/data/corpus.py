@@ -12,9 +12,9 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.linking import OUTSIDE, is_understood
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.record import Record, explain
-from radcarve_training.data.linking import OUTSIDE, is_understood
+from radcarve.util.record import Record, explain
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import SPLITS, Sample, Split
 from radcarve_training.data.seen import first_values

@@ -10,12 +10,12 @@ from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import RegionSet, opposite, side_of
 from radcarve.errors import RadCarveError
 from radcarve.language.clauses import Status
+from radcarve.language.documents.entries import Entry, overrule, restate, statement_of
+from radcarve.language.documents.linking import Linked
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Section, Vocabulary, both_sides
-from radcarve.pacs.keys import loose_key
-from radcarve.tables import Required, Row, read_rows
-from radcarve_training.data.entries import Entry, overrule, restate, statement_of
-from radcarve_training.data.linking import Linked
+from radcarve.net.keys import loose_key
+from radcarve.util.tables import Required, Row, read_rows
 from radcarve_training.data.readers.answers import SIDE_WORDS, VALUES, Answer, advice, labels_of, plain, resolve_name
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.readers.reports import with_statements

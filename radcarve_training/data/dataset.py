@@ -7,12 +7,12 @@ from functools import cached_property
 
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.util.progress import track
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.lazy import joined, selected, spooled
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.seen import first_values
 from radcarve_training.data.variants import image_sha256
-from radcarve_training.progress import track
 
 
 @dataclass(frozen=True)

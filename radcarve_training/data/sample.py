@@ -9,8 +9,8 @@ from pydantic import PositiveFloat
 from radcarve.anatomy.regions import Box, Region
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.record import Record
-from radcarve.reporting.label import Statement
+from radcarve.report.label import Statement
+from radcarve.util.record import Record
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")

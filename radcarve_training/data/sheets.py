@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from radcarve.anatomy.regions import ordered
-from radcarve_training.data.entries import Entry
+from radcarve.language.documents.entries import Entry
 
 FINDINGS = "findings.csv"
 FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")

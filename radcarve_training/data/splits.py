@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
-from radcarve.tables import Row, read_rows
+from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
 from radcarve_training.data.sample import Sample

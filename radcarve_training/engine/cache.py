@@ -11,7 +11,6 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from radcarve.files import write_atomically
 from radcarve.imaging.preprocess import PreprocessConfig
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder, Features
@@ -19,11 +18,12 @@ from radcarve.runtime import native
 from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_encoder
 from radcarve.runtime.precision import arithmetic_for
+from radcarve.util.files import write_atomically
+from radcarve.util.progress import console, track
 from radcarve_training.data.lazy import chunks, selected
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
 from radcarve_training.engine.loader import Feed, Loader, Read, Tensors
-from radcarve_training.progress import console, track
 
 _FORMAT = 2
 """Raise it when a change to the code changes what is cached."""

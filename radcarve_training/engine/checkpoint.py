@@ -9,9 +9,9 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from radcarve.errors import RadCarveError
-from radcarve.files import open_atomically
+from radcarve.util.files import open_atomically
+from radcarve.util.progress import console
 from radcarve_training.engine import parallel
-from radcarve_training.progress import console
 
 _FORMAT = 1
 

@@ -15,12 +15,12 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from radcarve.errors import RadCarveError
-from radcarve.record import Record
+from radcarve.util.progress import console, track
+from radcarve.util.record import Record
 from radcarve_training.data.lazy import chunks, mapped, taken
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.loader import Feed
-from radcarve_training.progress import console, track
 
 T = TypeVar("T")
 

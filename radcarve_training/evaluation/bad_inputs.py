@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve.util.progress import track
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.observer import Observer, Request, identity
 from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.progress import track
 
 ROTATIONS = ("rotated 90°", "rotated 180°", "rotated 270°")
 _SIDE = 512

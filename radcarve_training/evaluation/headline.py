@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 import radcarve
 from radcarve.errors import RadCarveError
-from radcarve.reporting.report import Report
+from radcarve.report.record import ReportRecord
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.lazy import spooled
 from radcarve_training.data.mesh import groups_of
@@ -28,7 +28,7 @@ def reported(corpora: Iterable[Corpus], split: Split) -> Sequence[Sample]:
     return samples
 
 
-def count(report: Report | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
+def count(report: ReportRecord | None, sample: Sample, model: radcarve.Model) -> list[tuple[int, int, int]]:
     """For each metric: what is right, stated and expected. A refused image has no report."""
     vocabulary = model.vocabulary
     prediction = Prediction.of(report, sample.id) if report else Prediction(image=sample.id)

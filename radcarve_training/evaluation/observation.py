@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from radcarve.anatomy.regions import Region, RegionSet
-from radcarve.files import write_atomically
-from radcarve.record import Record
+from radcarve.util.files import write_atomically
+from radcarve.util.record import Record
 from radcarve_training.evaluation.cohort import digest
 from radcarve_training.evaluation.prediction import Prediction
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from radcarve import stages
 from radcarve.anatomy.regions import RegionSet, ordered
-from radcarve.api import Model
+from radcarve.api.model import Model
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.util.progress import track
 from radcarve.version import __version__
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort, digest
@@ -19,7 +20,6 @@ from radcarve_training.evaluation.interventions import interventions
 from radcarve_training.evaluation.localisation import open_image, well_localised
 from radcarve_training.evaluation.observation import Likelihood, Observation, Question, Store
 from radcarve_training.evaluation.prediction import PredictedUnit, Prediction
-from radcarve_training.progress import track
 
 _QUESTIONS_AT_A_TIME = 32
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import radcarve
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.reporting.report import Report
+from radcarve.report.record import ReportRecord
 from radcarve.runtime.check import Check
+from radcarve.util.progress import track
 from radcarve_training.data.sample import Sample, load_radiograph
 from radcarve_training.evaluation.headline import count, tally
-from radcarve_training.progress import track
 
 
 def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sample]) -> Check:
@@ -30,7 +30,7 @@ def compare(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sampl
     )
 
 
-def _report(model: radcarve.Model, sample: Sample) -> Report | None:
+def _report(model: radcarve.Model, sample: Sample) -> ReportRecord | None:
     try:
         return model.report_radiograph(load_radiograph(sample))
     except InputRejected:

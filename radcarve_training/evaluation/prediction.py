@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PositiveInt
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
-from radcarve.record import Record
-from radcarve.reporting.report import Report, Status
-from radcarve.reporting.review import NEEDS_REVIEW
+from radcarve.report.record import ReportRecord, Status
+from radcarve.safety.review import NEEDS_REVIEW
+from radcarve.util.record import Record
 
 
 def _check_box(box: Box) -> Box:
@@ -73,7 +73,7 @@ class Prediction(Record):
         return text.strip()
 
     @classmethod
-    def of(cls, report: Report, image: str) -> "Prediction":
+    def of(cls, report: ReportRecord, image: str) -> "Prediction":
         return cls(
             image=image,
             text=report.text,

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from radcarve.batch.summary import Summary
 from radcarve.errors import RadCarveError
-from radcarve.files import read_text
-from radcarve.record import explain
-from radcarve.reporting.report import Report
+from radcarve.report.record import ReportRecord
+from radcarve.results.summary import Summary
+from radcarve.util.files import read_text
+from radcarve.util.record import explain
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.prediction import Prediction
 
@@ -140,6 +140,6 @@ def _read_folder(folder: Path) -> Iterator[tuple[str, Prediction]]:
             raise RadCarveError(f"{folder} has no report.json for {entry.source}; report again with --formats json")
         path = folder / (entry.outputs or {})["json"]
         try:
-            yield entry.source, Prediction.of(Report.model_validate_json(read_text(path)), image)
+            yield entry.source, Prediction.of(ReportRecord.model_validate_json(read_text(path)), image)
         except ValidationError as error:
             raise RadCarveError(f"{path} is not a report: {explain(error)}") from None

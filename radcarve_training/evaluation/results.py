@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from radcarve.record import Record
-from radcarve.reporting.report import ModelInfo
+from radcarve.report.record import ModelInfo
+from radcarve.util.record import Record
 from radcarve_training.evaluation.settings import Scope
 
 Column = Literal["system", "fixed", "other"]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from radcarve.anatomy.pruning import RULES
-from radcarve.api import Model
+from radcarve.api.model import Model
 from radcarve.errors import RadCarveError
-from radcarve.files import write_atomically
+from radcarve.util.files import write_atomically
+from radcarve.util.progress import console, track
 from radcarve.version import __version__
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.evaluation.bootstrap import RESAMPLES
@@ -38,7 +39,6 @@ from radcarve_training.evaluation.results import Evaluation, Table
 from radcarve_training.evaluation.scorers.panel import Panel
 from radcarve_training.evaluation.settings import Settings
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.progress import console, track
 
 RESULTS, PAGE, PREDICTIONS, STORE = "evaluation.json", "evaluation.html", "predictions.jsonl", "observations"
 _NEEDS_MODEL = "it needs a model"

@@ -16,7 +16,7 @@ from radcarve.anatomy.regions import INDEX, SIDES, opposite
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt
 from radcarve.findings.head import UNSCORED
 from radcarve.findings.scores import LUNGS, Scores, read_scores
-from radcarve.record import Record
+from radcarve.util.record import Record
 from radcarve_training.data.lazy import chunks
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant

@@ -10,9 +10,9 @@ from radcarve.findings.calibration import Calibration
 from radcarve.findings.scores import nameable
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.assessment import Call, CallSide
-from radcarve.reporting.label import Statement
-from radcarve.reporting.wording import DENIALS, plain_sentence
+from radcarve.report.label import Statement
+from radcarve.safety.assessment import Call, CallSide
+from radcarve.safety.wording import DENIALS, plain_sentence
 from radcarve_training.findings.labels import FindingTargets, sites_named
 
 

@@ -14,7 +14,7 @@ from radcarve.findings.head import OPPOSITE
 from radcarve.findings.scores import LUNGS, ZONES
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.assessment import CallSide
+from radcarve.safety.assessment import CallSide
 from radcarve_training.data.sample import Sample
 
 Sites = Mapping[str, Sequence[str]]

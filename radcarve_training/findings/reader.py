@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from radcarve.findings.calibration import Calibration
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 from radcarve_training.data.dataset import Splits
 from radcarve_training.data.lazy import selected
 from radcarve_training.data.sample import Sample

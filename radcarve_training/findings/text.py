@@ -15,8 +15,8 @@ from radcarve.language.editing import REDACTED, drop_denials, drop_findings
 from radcarve.language.editing.prose import tidy
 from radcarve.language.reading import Reading, overlap, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.reporting.evidence import calls_lungs_normal, without_denials
-from radcarve.reporting.wording import DENIALS, plain_sentence, says_exactly
+from radcarve.safety.evidence import calls_lungs_normal, without_denials
+from radcarve.safety.wording import DENIALS, plain_sentence, says_exactly
 
 _LONGEST = 16
 """In words. Longer statements hold differentials and advice that a small model garbles."""

@@ -1,7 +1,7 @@
 """The model card that a training run starts for its bundle."""
 
 from radcarve.findings.calibration import Calibration
-from radcarve.reporting.report import DISCLAIMER, ModelInfo
+from radcarve.report.record import DISCLAIMER, ModelInfo
 from radcarve_training.data.dataset import Dataset
 from radcarve_training.runs.recipe import Recipe
 

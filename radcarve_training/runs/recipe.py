@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from radcarve.bundle.config import ModelConfig
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
-from radcarve.record import Record, explain
+from radcarve.util.record import Record, explain
 from radcarve_training.findings.calibration import CalibrationSettings
 from radcarve_training.findings.trainer import FindingHeadTraining
 from radcarve_training.trainers.detector import DetectorTraining

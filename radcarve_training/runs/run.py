@@ -17,9 +17,10 @@ from radcarve.bundle.frozen import load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
+from radcarve.findings.input_check import InputCheck
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
-from radcarve.input_check import InputCheck
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.util.progress import console
 from radcarve_training.data import dataset
 from radcarve_training.data.dataset import is_labelled
 from radcarve_training.data.lazy import spooled
@@ -36,7 +37,6 @@ from radcarve_training.findings.labels import choose_sites
 from radcarve_training.findings.reader import HeadReader
 from radcarve_training.findings.text import sayable
 from radcarve_training.findings.trainer import train_finding_head
-from radcarve_training.progress import console
 from radcarve_training.runs.card import model_card
 from radcarve_training.runs.comparison import Comparison
 from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.supervision import Target
 

@@ -22,7 +22,7 @@ from radcarve.models.condition import Prompt
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set, unbind
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 from radcarve_training.data.lazy import Lazy, chunks, mapped, spooled
 from radcarve_training.data.set_scores import match_sets
 from radcarve_training.data.supervision import Target, single_region_units

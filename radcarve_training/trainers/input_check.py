@@ -12,8 +12,8 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from radcarve.input_check import VERDICTS, InputCheck, Verdict
-from radcarve.record import Record
+from radcarve.findings.input_check import VERDICTS, InputCheck, Verdict
+from radcarve.util.record import Record
 from radcarve_training.data.lazy import chunks
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Kind, Variant

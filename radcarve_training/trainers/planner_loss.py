@@ -11,7 +11,7 @@ from torch import Tensor
 from radcarve.anatomy.regions import RegionSet
 from radcarve.models.planner import PlannerConfig, Plans
 from radcarve.models.units import to_members
-from radcarve.record import Record
+from radcarve.util.record import Record
 from radcarve_training.engine import parallel
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pydicom import dcmread
 
+from tests.audit.sites import cells, read_audit
 from tests.compatibility.stored import run
-from tests.training.audit.sites import cells, read_audit
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import yaml
 from pydicom import dcmread
 
 from tests.compatibility.stored import lost, read_json, run
-from tests.monai_app.node.peers import Pacs, Site
+from tests.node.peers import Pacs, Site
 
 
 @pytest.mark.parametrize("name", ["node-example.yaml", "node-c-store.yaml", "node-stow-rs.yaml"])

@@ -2,7 +2,7 @@
 
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import DetectedRegion, Finding, ModelInfo, Report, Sentence, Unit, Withheld
+from radcarve.report.record import DetectedRegion, Finding, ModelInfo, ReportRecord, Sentence, Unit, Withheld
 
 MODEL = ModelInfo(name="synthetic", version="1.2", sha256="ab12" * 16)
 FRACTIONS = {
@@ -51,7 +51,7 @@ def make_report(radiograph, **changes):
         "withheld": (Withheld(text="Unchanged from before.", unit=1, rule="comparison"),),
         "warnings": (Notice(code="ap-view", message="The heart size is magnified."), *radiograph.warnings),
     } | changes
-    return Report(text=" ".join(sentence.text for sentence in fields["sentences"]), **fields)
+    return ReportRecord(text=" ".join(sentence.text for sentence in fields["sentences"]), **fields)
 
 
 def measurable(radiograph):

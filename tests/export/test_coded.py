@@ -6,15 +6,15 @@ import pytest
 from pydicom.sr import _concepts_dict
 
 from radcarve.export.codes import code_finding
-from radcarve.export.dicom import encode, result_datasets
+from radcarve.export.dicom.objects import encode, result_datasets
 from radcarve.export.outline import NOTHING_STATED, Outline
 from radcarve.export.ratio import Ratio
 from radcarve.export.text import plain_text
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.reporting.report import ONE_IMAGE, DetectedRegion, Finding, Sentence
-from radcarve.reporting.stated import StatedFinding
+from radcarve.report.record import ONE_IMAGE, DetectedRegion, Finding, Sentence
+from radcarve.report.stated import StatedFinding
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
 from tests.export.checks import corners, items, read_groups, texts, validator_errors

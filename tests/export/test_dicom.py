@@ -5,13 +5,13 @@ from pydicom import dcmread
 
 from radcarve.anatomy.regions import REGIONS
 from radcarve.errors import InputRejected
-from radcarve.export.dicom import encode, not_analysed, result_datasets
+from radcarve.export.dicom.objects import encode, not_analysed, result_datasets
 from radcarve.export.outline import NO_SENTENCES, SIDES_IN_DOUBT
-from radcarve.export.overlay import draw_overlay
+from radcarve.export.pictures.overlay import draw_overlay
 from radcarve.export.settings import ExportSettings
 from radcarve.export.text import plain_text
 from radcarve.imaging.loader import load
-from radcarve.reporting.report import DISCLAIMER, DetectedRegion, Finding, Sentence, Unit
+from radcarve.report.record import DISCLAIMER, DetectedRegion, Finding, Sentence, Unit
 from radcarve.stages import MIRRORED
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
 from tests.export.reports import MODEL, SENTENCES, UNITS, make_report, measurable, with_lesions

@@ -12,12 +12,12 @@ from fhir.resources.R4B.bundle import Bundle
 from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 
-from radcarve.batch.layout import DEFAULT_FORMATS, FORMATS
 from radcarve.errors import InputRejected
 from radcarve.export.formats import MESSAGES, render, render_not_analysed
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.loader import load
-from radcarve.reporting.report import DISCLAIMER, ONE_IMAGE, Finding, Sentence
+from radcarve.report.record import DISCLAIMER, ONE_IMAGE, Finding, Sentence
+from radcarve.results.layout import DEFAULT_FORMATS, FORMATS
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
 from tests.export.reports import MODEL, make_report, measurable, with_lesions

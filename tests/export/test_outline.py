@@ -3,12 +3,12 @@ import json
 import pytest
 
 from radcarve.export.lesions import overlap
-from radcarve.export.marks import mark_lesions
 from radcarve.export.not_assessed import NotAssessed
 from radcarve.export.outline import Outline
+from radcarve.export.pictures.marks import mark_lesions
 from radcarve.export.text import plain_text
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import Finding, Report
+from radcarve.report.record import Finding, ReportRecord
 from tests.export.reports import make_report, with_lesions
 
 
@@ -26,7 +26,7 @@ def test_a_report_of_the_first_release_is_shown_with_its_units(radiograph):
     del stored["findings"]
     for sentence in stored["sentences"]:
         del sentence["regions"]
-    text = plain_text(Report.model_validate(stored))
+    text = plain_text(ReportRecord.model_validate(stored))
     assert "3. There is a small right effusion.\n   [right lower lung zone, right costophrenic angle]" in text
     assert "Boxed" not in text
 

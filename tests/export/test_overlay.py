@@ -5,10 +5,10 @@ from PIL import ImageColor
 from radcarve.errors import InputRejected
 from radcarve.export.lesions import LESION_COLOUR
 from radcarve.export.outline import REVIEW_COLOUR, Outline
-from radcarve.export.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
+from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import Sentence
+from radcarve.report.record import Sentence
 from tests.export.reports import LESIONS, SENTENCES, make_report, with_lesions
 from tests.imaging.variants import chest, save
 

@@ -4,9 +4,9 @@ from PIL import ImageColor
 from playwright.sync_api import expect, sync_playwright
 
 from radcarve.export.outline import NO_SENTENCES, Outline
-from radcarve.export.page import render_page
+from radcarve.export.pictures.page import render_page
 from radcarve.imaging.radiograph import Notice
-from radcarve.reporting.report import DISCLAIMER, ONE_IMAGE, Finding, Sentence, Withheld
+from radcarve.report.record import DISCLAIMER, ONE_IMAGE, Finding, Sentence, Withheld
 from tests.export.reports import FRACTIONS, LESIONS, MODEL, make_report, with_lesions
 from tests.imaging.variants import INSTANCE
 

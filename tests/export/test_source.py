@@ -6,9 +6,9 @@ import pytest
 from pydicom import dcmread, dcmwrite, uid
 
 from radcarve.errors import InputRejected
-from radcarve.export.dicom import encode, not_analysed, result_datasets
+from radcarve.export.dicom.objects import encode, not_analysed, result_datasets
+from radcarve.export.dicom.source import read_result
 from radcarve.export.settings import ExportSettings
-from radcarve.export.source import read_result
 from radcarve.imaging.loader import load
 from tests.export.checks import validator_errors
 from tests.export.reports import MODEL, make_report

@@ -7,7 +7,7 @@ from radcarve.anatomy.regions import INDEX
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration
 from radcarve.findings.maps import LesionMap
 from radcarve.findings.scores import Scores
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 from tests.language.helper import VOCABULARY
 
 RIGHT_BASE, LEFT_BASE, LEFT_TOP = "right lower lung zone", "left lower lung zone", "left upper lung zone"

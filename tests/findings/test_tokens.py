@@ -1,7 +1,7 @@
 import pytest
 
 from radcarve.findings.tokens import brief_for
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 
 LUNGS = frozenset({"right lung", "left lung"})
 BASES = frozenset({"right lower lung zone", "left lower lung zone"})

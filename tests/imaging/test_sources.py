@@ -14,7 +14,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.data import get_testdata_file
 
 from radcarve.errors import InputRejected
-from radcarve.export.source import Source
+from radcarve.export.dicom.source import Source
 from radcarve.imaging import limits, sources
 from radcarve.imaging.identity import pixel_digest
 from tests.imaging.variants import TWINS, chest, dataset, exif, save, wide

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from tests.monai_app.node.ohif import FLAGS
-from tests.monai_app.node.peers import chest, make_image
+from tests.node.ohif import FLAGS
+from tests.node.peers import chest, make_image
 
 ROWS, COLUMNS = 360, 602
 CARD = ".rc-card.rc-active"

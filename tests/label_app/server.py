@@ -8,7 +8,7 @@ from urllib.parse import quote
 import requests
 from PIL import Image
 
-from tests.monai_app.node.peers import LOOPBACK, free_port, wait_for
+from tests.node.peers import LOOPBACK, free_port, wait_for
 from tests.phantoms import phantom
 
 COMMAND = [sys.executable, "-m", "radcarve", "label"]

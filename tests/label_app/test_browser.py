@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from label_app.store.versions import Versions
 from tests.label_app.browser import CARD, browsing, drag, image_on_screen, make_chest, opened, state_is
 from tests.label_app.server import Server
-from tests.monai_app.node.peers import save
+from tests.node.peers import save
 
 HOUSE_STYLE = [
     {"id": 101, "regions": ["trachea"], "text": "The trachea is midline."},

@@ -7,7 +7,7 @@ from label_app.settings import read_pacs
 from radcarve.cli import main
 from tests.conftest import ROOT
 from tests.label_app.server import write_phantoms
-from tests.monai_app.node.peers import LOOPBACK
+from tests.node.peers import LOOPBACK
 
 
 @pytest.mark.parametrize(

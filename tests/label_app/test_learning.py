@@ -10,8 +10,8 @@ from label_app.learning.samples import read_samples
 from label_app.store.drafts import Draft
 from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.reporting.label import LabelUnit, Lesion, Reviewed, first_edit
-from radcarve.reporting.report import Finding, Sentence, Unit
+from radcarve.report.label import LabelUnit, Lesion, Reviewed, first_edit
+from radcarve.report.record import Finding, Sentence, Unit
 from tests.label_app.workspaces import UNITS, finish
 
 RIGHT, LEFT = (10, 60, 60, 100), (120, 60, 170, 100)

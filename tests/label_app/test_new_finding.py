@@ -19,7 +19,7 @@ from radcarve.errors import RadCarveError
 from radcarve.findings.scores import ZONES
 from radcarve.imaging.preprocess import to_square
 from radcarve.models.detector import Detector
-from radcarve.reporting.label import LabelUnit, Lesion
+from radcarve.report.label import LabelUnit, Lesion
 from radcarve_training.runs import fine_tuning
 from radcarve_training.runs.recipe import Recipe, load_recipe, override
 from tests.label_app.workspaces import finish, open_workspace

@@ -9,11 +9,11 @@ import requests
 import trustme
 
 from label_app.slicer.radcarve_slicer.client import Client, ServerError
-from radcarve.export.dicom import encode
+from radcarve.export.dicom.objects import encode
 from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
 from tests.label_app.server import COMMAND, Server
-from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
-from tests.monai_app.node.peers import LOOPBACK, get, make_image
+from tests.node.orthanc import PROGRAM, Orthanc, private_network
+from tests.node.peers import LOOPBACK, get, make_image
 
 NAME, PASSWORD = "Prüfer 1", "a test password"
 

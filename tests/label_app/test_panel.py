@@ -8,11 +8,11 @@ import requests
 from playwright.sync_api import expect
 
 from label_app.rendition import study_uid
-from radcarve.export.dicom import encode
+from radcarve.export.dicom.objects import encode
 from tests.label_app.browser import CARD, browsing, drag, image_on_screen, make_chest, opened, state_is
 from tests.label_app.server import Server
-from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
-from tests.monai_app.node.peers import LOOPBACK, wait_for
+from tests.node.orthanc import PROGRAM, Orthanc, private_network
+from tests.node.peers import LOOPBACK, wait_for
 
 SAVE, QUEUE = "**/radcarve/save", "**/activelearning/*"
 BOXES = {"spine": [280, 10, 320, 350], "trachea": [285, 5, 315, 90], "left costophrenic angle": [570, 300, 600, 340]}

@@ -8,7 +8,7 @@ from monailabel.client import MONAILabelClient
 
 import radcarve
 from tests.label_app.server import Server, write_phantoms
-from tests.monai_app.node.peers import PATIENT_ID, PATIENT_NAME, make_image, save, wait_for
+from tests.node.peers import PATIENT_ID, PATIENT_NAME, make_image, save, wait_for
 
 UNITS = [{"id": 101, "regions": ["left lower lung zone"], "text": "Left basilar opacity."}]
 

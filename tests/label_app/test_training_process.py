@@ -1,5 +1,5 @@
 from tests.label_app.server import Server, write_phantoms
-from tests.monai_app.node.peers import wait_for
+from tests.node.peers import wait_for
 
 UNITS = [{"id": 101, "regions": ["cardiac silhouette"], "text": "The heart is enlarged."}]
 

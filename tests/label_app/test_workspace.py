@@ -14,15 +14,15 @@ from label_app.learning.readiness import obstacle
 from label_app.server.service import import_model
 from label_app.store import labels, sources
 from label_app.worklist import Worklist
-from monai_app.node.config import StowRs
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.reporting.label import Edit, LabelUnit, Lesion, Reviewed
+from radcarve.node.config import StowRs
+from radcarve.report.label import Edit, LabelUnit, Lesion, Reviewed
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.supervision import units_of
 from tests.label_app.server import write_phantoms
 from tests.label_app.workspaces import UNITS, finish, open_workspace
-from tests.monai_app.node.peers import chest, make_image, save, wait_for
+from tests.node.peers import chest, make_image, save, wait_for
 
 
 def test_a_label_follows_its_image_and_never_another(labelled, tmp_path, tiny):

@@ -3,7 +3,7 @@
 import radcarve
 from label_app.settings import Settings
 from label_app.store.workspace import Workspace
-from radcarve.reporting.label import LabelUnit, first_edit
+from radcarve.report.label import LabelUnit, first_edit
 
 UNITS = (
     LabelUnit(id=101, regions=("right lung", "left lung"), text="No pleural effusion."),

@@ -2,8 +2,8 @@ import pytest
 
 from radcarve.anatomy.pruning import prune
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.sections import split_report
 from radcarve.language.editing import clean
-from radcarve.language.sections import split_report
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from tests.language.helper import VOCABULARY, said
 

@@ -10,7 +10,7 @@ from pydicom import dcmread
 
 import radcarve
 from radcarve.anatomy.regions import REGIONS
-from radcarve.batch.summary import Summary
+from radcarve.results.summary import Summary
 from tests.conftest import ROOT
 from tests.imaging.variants import TWINS, chest, dataset, save
 from tests.tiny import tiny_bundle

@@ -9,9 +9,9 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from radcarve.anatomy.regions import Box, Region, ordered
-from radcarve.files import read_text
-from radcarve.record import explain
-from radcarve.tables import Row, read_rows
+from radcarve.util.files import read_text
+from radcarve.util.record import explain
+from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.geometry import OUTLINED, derive_boxes
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify, resolve
 from radcarve_training.data.sample import Sample

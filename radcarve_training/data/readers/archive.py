@@ -4,10 +4,10 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from radcarve.batch.discovery import discover
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
-from radcarve.pacs.keys import KEYS, KeyIndex
+from radcarve.net.keys import KEYS, KeyIndex
+from radcarve.results.discovery import discover
 
 
 class Archive:

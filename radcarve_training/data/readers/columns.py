@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
-from radcarve.tables import Row
+from radcarve.util.tables import Row
 
 ATTRIBUTE_COLUMNS = {
     "view": ("view position", "projection", "ap/pa"),

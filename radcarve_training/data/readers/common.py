@@ -7,8 +7,8 @@ from pathlib import Path
 from radcarve.errors import InputRejected
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.tables import Row
-from radcarve_training.data.linking import Linked
+from radcarve.language.documents.linking import Linked
+from radcarve.util.tables import Row
 from radcarve_training.data.sample import Sample, Split
 
 IDENTITY_COLUMNS = {

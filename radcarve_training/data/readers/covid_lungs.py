@@ -8,9 +8,9 @@ from pydantic import BaseModel, PositiveInt, ValidationError
 
 from radcarve.anatomy.regions import Region, ordered
 from radcarve.errors import RadCarveError
-from radcarve.files import read_text
-from radcarve.record import explain
-from radcarve.tables import Row
+from radcarve.util.files import read_text
+from radcarve.util.record import explain
+from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.lesions import published_table, scaled

@@ -17,7 +17,7 @@ from radcarve.imaging import dicom, tags
 from radcarve.language.editing import clean
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.record import explain
+from radcarve.util.record import explain
 from radcarve_training.data.readers.common import Item, Skipped
 from radcarve_training.data.readers.mimic import findings_of, open_reports
 from radcarve_training.data.readers.published import Tally

@@ -10,7 +10,7 @@ from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.tables import Row, read_rows
+from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.mesh import CodeSide
 from radcarve_training.data.readers import answers as words
 from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain

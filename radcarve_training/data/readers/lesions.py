@@ -8,7 +8,7 @@ import numpy as np
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.tables import Row
+from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import number
 from radcarve_training.data.readers.common import identify

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.tables import Columns, Row, read_rows
+from radcarve.util.tables import Columns, Row, read_rows
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of, number
 from radcarve_training.data.readers.common import Item, Skipped

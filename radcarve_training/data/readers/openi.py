@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.tables import Row
+from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report

@@ -8,8 +8,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.record import explain
-from radcarve.tables import Row, read_rows, read_unzipped
+from radcarve.util.record import explain
+from radcarve.util.tables import Row, read_rows, read_unzipped
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.readers.reports import with_report

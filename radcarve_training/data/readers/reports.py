@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.linking import Linked, link_report
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.tables import Row
-from radcarve_training.data.linking import Linked, link_report
+from radcarve.util.tables import Row
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import Sample
 

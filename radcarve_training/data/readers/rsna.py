@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.tables import Row, read_rows
+from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import attributes_of, number
 from radcarve_training.data.readers.common import Item, Skipped

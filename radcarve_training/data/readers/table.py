@@ -7,8 +7,8 @@ from pathlib import Path
 
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.pacs.keys import KEY_COLUMNS, KEYS
-from radcarve.tables import Row, read_rows
+from radcarve.net.keys import KEY_COLUMNS, KEYS
+from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify

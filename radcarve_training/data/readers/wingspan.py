@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from radcarve.errors import RadCarveError
-from radcarve.tables import Row
+from radcarve.util.tables import Row
 from radcarve_training.data.geometry import OUTLINED, derive_boxes
 from radcarve_training.data.readers.common import Item, Skipped, identify
 from radcarve_training.data.splits import SplitList

@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Mapping
 
-from radcarve.export.overlay import preview
+from radcarve.export.pictures.overlay import preview
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.page import render

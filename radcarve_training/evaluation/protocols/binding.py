@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from radcarve.anatomy.regions import jaccard
+from radcarve.util.progress import track
 from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.controls.units import fixed_units
 from radcarve_training.evaluation.protocols.matching import NO_UNITS, Matching, overall_rows
@@ -13,7 +14,6 @@ from radcarve_training.evaluation.results import Column, Table
 from radcarve_training.evaluation.scorers.affinity import Affinity
 from radcarve_training.evaluation.scorers.panel import Panel
 from radcarve_training.evaluation.trial import Trial
-from radcarve_training.progress import track
 
 _IMAGES_AT_A_TIME = 64
 

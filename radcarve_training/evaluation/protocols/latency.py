@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from radcarve import stages
-from radcarve.api import Model
+from radcarve.api.model import Model
+from radcarve.util.progress import track
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.bootstrap import Bootstrap, ratio
 from radcarve_training.evaluation.localisation import open_image
 from radcarve_training.evaluation.results import Estimate, Row, Table
-from radcarve_training.progress import track
 
 TITLE = "Latency"
 TIMED = 200

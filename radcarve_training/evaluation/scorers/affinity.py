@@ -8,7 +8,7 @@ import numpy as np
 from transformers.utils import logging
 
 from radcarve.errors import ModelError, RadCarveError
-from radcarve.reporting.similarity import BertScore, f1
+from radcarve.safety.similarity import BertScore, f1
 from radcarve_training.evaluation.bootstrap import Array, quotient
 from radcarve_training.evaluation.scorers import Unavailable
 from radcarve_training.evaluation.scorers.overlap import Pair, TextMetric

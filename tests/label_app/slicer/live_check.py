@@ -8,7 +8,7 @@ from PIL import Image
 from radcarve.bundle.folder import save_bundle
 from tests.conftest import ROOT
 from tests.label_app.server import Server
-from tests.monai_app.node.peers import LOOPBACK, chest, free_port
+from tests.node.peers import LOOPBACK, chest, free_port
 from tests.tiny import tiny_network
 
 

@@ -19,8 +19,8 @@ from pydicom.data import get_testdata_file
 
 from radcarve import __version__
 from tests.conftest import ROOT
-from tests.monai_app.node.orthanc import private_network
-from tests.monai_app.node.peers import chest, make_image, save, wait_for
+from tests.node.orthanc import private_network
+from tests.node.peers import chest, make_image, save, wait_for
 
 WORK = ROOT / "build" / "map-check"
 IMAGE = f"localhost/radcarve:{__version__}"

@@ -18,8 +18,8 @@ from monai_app.map.manifests import ENVIRONMENT
 from radcarve import RadCarveError, __version__
 from radcarve.models.pretrained import Backbone
 from tests.conftest import ROOT
-from tests.monai_app.node.orthanc import PROGRAM, Orthanc, private_network
-from tests.monai_app.node.peers import LOOPBACK, Site, chest, make_image, save, wait_for
+from tests.node.orthanc import PROGRAM, Orthanc, private_network
+from tests.node.peers import LOOPBACK, Site, chest, make_image, save, wait_for
 
 EXAMPLES = ROOT / "examples"
 PLACES = {

@@ -3,8 +3,8 @@
 import csv
 from pathlib import Path
 
+from radcarve.language.documents.linking import link_report
 from radcarve.language.reading import read
-from radcarve_training.data.linking import link_report
 from tests.language.helper import VOCABULARY
 
 CASES = Path(__file__).with_name("reports")

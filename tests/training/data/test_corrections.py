@@ -9,8 +9,8 @@ from openpyxl import Workbook
 from PIL import Image
 
 from radcarve.cli import main
+from radcarve.language.documents.linking import LONGEST_REPORT
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.linking import LONGEST_REPORT
 from radcarve_training.data.sample import FindingLabel
 from tests.language.helper import said
 from tests.phantoms import phantom

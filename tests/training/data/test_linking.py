@@ -1,10 +1,9 @@
 import pytest
 
 from benchmarks.linker import measure
-from radcarve.language.reading import Mention, read
-from radcarve_training.data.addenda import NOT_APPLIED
-from radcarve_training.data.entries import statement_of
-from radcarve_training.data.linking import (
+from radcarve.language.documents.addenda import NOT_APPLIED
+from radcarve.language.documents.entries import statement_of
+from radcarve.language.documents.linking import (
     HEADING,
     IN_ADVICE,
     NO_REGION,
@@ -16,6 +15,7 @@ from radcarve_training.data.linking import (
     is_understood,
     link_report,
 )
+from radcarve.language.reading import Mention, read
 from tests.language.helper import VOCABULARY
 
 

@@ -5,8 +5,8 @@ import sys
 import torch
 
 from tests.conftest import ROOT
-from tests.monai_app.node.orthanc import private_network
-from tests.monai_app.node.peers import LOOPBACK, free_port
+from tests.node.orthanc import private_network
+from tests.node.peers import LOOPBACK, free_port
 from tests.training.engine import two_processes
 
 

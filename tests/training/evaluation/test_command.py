@@ -8,7 +8,7 @@ from radcarve import stages
 from radcarve.anatomy.regions import REGIONS
 from radcarve.cli import main
 from radcarve.errors import InputRejected
-from radcarve.reporting.report import DetectedRegion
+from radcarve.report.record import DetectedRegion
 from radcarve_training.commands import evaluate
 from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph

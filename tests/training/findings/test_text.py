@@ -2,13 +2,13 @@ import pytest
 
 from radcarve.findings.calibration import Calibration, FindingCalibration
 from radcarve.findings.tokens import brief_for
-from radcarve.reporting.assessment import Call
+from radcarve.safety.assessment import Call
 from radcarve_training.data.supervision import build_units
 from radcarve_training.findings.calls import composed, stated_calls
 from radcarve_training.findings.text import sayable
 from tests.language.helper import VOCABULARY
-from tests.reporting.helper import ANGLES, LUNGS
-from tests.reporting.test_wording import ZONES
+from tests.safety.helper import ANGLES, LUNGS
+from tests.safety.test_wording import ZONES
 
 SITES = {"opacity": ZONES, "pleural effusion": ANGLES}
 CALIBRATION = Calibration(sites=SITES, findings=dict.fromkeys(SITES, FindingCalibration(threshold=0.5)))

@@ -16,7 +16,7 @@ from radcarve.anatomy.regions import REGIONS
 from radcarve.bundle.folder import load_bundle
 from radcarve.cli import main
 from radcarve.imaging.loader import load
-from tests.monai_app.node.peers import chest
+from tests.node.peers import chest
 from tests.phantoms import write_sources
 from tests.training.data.imagenome_files import Layout, scene_graph
 

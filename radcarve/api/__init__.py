@@ -1,0 +1,1 @@
+"""The Python API: a loaded model, its reports, and the outcome of each image among many."""

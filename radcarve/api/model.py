@@ -1,0 +1,143 @@
+"""The Python API."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from radcarve import stages
+from radcarve.anatomy.regions import check_region
+from radcarve.api.outcome import Outcome, as_rejection
+from radcarve.api.report import Report
+from radcarve.bundle.folder import STARTER, load_bundle
+from radcarve.bundle.network import Network, choose_device
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging import sources
+from radcarve.imaging.identity import pixel_digest
+from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.imaging.sources import ImageLike
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.results.discovery import discover
+from radcarve.runtime import native
+from radcarve.runtime.check import notices
+from radcarve.runtime.optimise import optimise
+from radcarve.runtime.precision import arithmetic_for
+
+_log = logging.getLogger(__name__)
+StrPath = str | os.PathLike[str]
+_SWAPPED_AXES = (
+    "The chest is not upright. An array is rows by columns, and MONAI's LoadImage gives columns by rows: "
+    "transpose such an array. Rotating it instead would swap left and right."
+)
+
+
+class Model:
+    """A loaded model, from `radcarve.load`. `report`, `report_many`, `describe` and `info` are public."""
+
+    def __init__(self, network: Network, info: ModelInfo, warnings: tuple[Notice, ...] = ()) -> None:
+        self.network = network
+        self.info = info
+        self.warnings = warnings
+
+    def __repr__(self) -> str:
+        return f"<radcarve.Model {self.info.name} {self.info.version}>"
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The words by which the safety rules read this model's sentences."""
+        return self.network.vocabulary
+
+    def report(self, image: ImageLike) -> Report:
+        """Draft the report of one image.
+
+        Args:
+            image: A DICOM or picture file, as a path, bytes or a binary stream; a pydicom Dataset; a Pillow image; or
+                an array or tensor of rows by columns, as a viewer shows it. It is left as it is.
+
+        Raises:
+            InputRejected: The image cannot be read, or is not an upright frontal chest radiograph.
+        """
+        reload, detected = self._detect(image)
+        return Report.of(self._report(detected), reload, pixel_digest(detected.radiograph))
+
+    def report_many(self, images: Iterable[ImageLike] | ImageLike) -> Iterator[Outcome]:
+        """An outcome for each image, in order, each made only when it is asked for. One bad image stops nothing.
+
+        A folder, alone or among the images, stands for every file in it at any depth.
+        """
+        for index, (image, rejection) in enumerate(_each(images)):
+            report = None
+            try:
+                report = None if rejection else self.report(image)
+            except Exception as error:
+                rejection = as_rejection(error)
+            yield Outcome(index, Path(image) if isinstance(image, str | os.PathLike) else None, report, rejection)
+
+    def report_radiograph(self, radiograph: Radiograph) -> ReportRecord:
+        """The three stages in turn, for RadCarve's own callers, which have loaded the image."""
+        return self._report(stages.detect(self.network, radiograph))
+
+    def describe(self, image: ImageLike, regions: Iterable[str]) -> str:
+        """Write the text of one region set, under the safety rules of a report. It is empty if they leave nothing.
+
+        Raises:
+            InputRejected: As for `report`.
+            RadCarveError: A region is unknown, or none of them is detected in the image.
+        """
+        try:
+            members = frozenset(map(check_region, [regions] if isinstance(regions, str) else regions))
+        except ValueError as error:
+            raise RadCarveError(str(error)) from None
+        if not members:
+            raise RadCarveError("name at least one region")
+        _, detected = self._detect(image)
+        sentences = [sentence.text for sentence in stages.describe(self.network, detected, members)]
+        return " ".join([*sentences, *([stages.MIRRORED.message] if stages.MIRRORED in detected.warnings else [])])
+
+    def _detect(self, image: ImageLike) -> tuple[sources.Loader, stages.Detected]:
+        load_image = sources.capture(image)
+        try:
+            return load_image, stages.detect(self.network, load_image())
+        except InputRejected as rejection:
+            if rejection.reason == "rotated" and sources.is_array(image):
+                raise InputRejected(rejection.reason, _SWAPPED_AXES, rejection.failed) from None
+            raise
+
+    def _report(self, detected: stages.Detected) -> ReportRecord:
+        return stages.generate(self.network, stages.plan(self.network, detected), self.info, self.warnings)
+
+
+def _each(images: Iterable[ImageLike] | ImageLike) -> Iterator[tuple[ImageLike, InputRejected | None]]:
+    """Each image or file, and each folder that cannot be searched with the reason."""
+    for image in sources.several(images):
+        if isinstance(image, str | os.PathLike) and os.path.isdir(image):  # noqa: PTH112 (Path.is_dir can raise)
+            yield from ((found.path, found.rejection) for found in discover([Path(image)]))
+        else:
+            yield image, None
+
+
+def load(path: StrPath | None = None, device: str | None = None, precision: str = "exact") -> Model:
+    """Load a model folder, or with no path the starter, whose weights are for non-commercial research only.
+
+    Args:
+        path: A folder that `radcarve train` wrote.
+        device: Such as ``cpu`` or ``cuda:1``. The default is CUDA where there is one.
+        precision: ``exact``, or ``fast``, which rounds the large layers. Unless `radcarve check-fast` has passed for
+            the model, each of its reports then has a warning.
+
+    Raises:
+        ModelError: The folder, a backbone that it names, or the device cannot be used.
+    """
+    target = choose_device(device)
+    arithmetic = arithmetic_for(precision, target)
+    folder = STARTER if path is None else Path(path).expanduser()
+    network, info = load_bundle(folder)
+    warnings = notices(folder, info.sha256, arithmetic)
+    for warning in warnings:
+        _log.warning("%s See `radcarve check-fast --help`.", warning.message)
+    if arithmetic in ("int8", "bf16") and native.kernels is None:
+        _log.warning("%s", native.MISSING)
+    if arithmetic != "fp32":  # So that a result names what made it, and is never taken for an exact one.
+        info = info.model_copy(update={"version": f"{info.version}+{arithmetic}"})
+    return Model(optimise(network, arithmetic, target), info, warnings)

@@ -1,0 +1,54 @@
+"""A node's audit records on disk. They are plain files, which an audit can read while the node runs."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from radcarve.errors import RadCarveError
+from radcarve.report.audit_record import AuditRecord
+from radcarve.util.files import write_atomically
+from radcarve.util.record import explain
+
+
+class RecordStore:
+    """`records/YYYY-MM-DD/NAME.json` inside a queue folder, by the day on which the image was received."""
+
+    def __init__(self, queue: Path) -> None:
+        self.folder = queue / "records"
+
+    def write(self, name: str, record: AuditRecord) -> None:
+        """Writing a record again under its name replaces it."""
+        if record.received is None:
+            raise ValueError("a stored record must say when it was received")
+        path = self.folder / record.received.date().isoformat() / f"{name}.json"
+        write_atomically(path, f"{record.model_dump_json(exclude_none=True)}\n".encode())
+
+    def read(self, since: date | None = None) -> Iterator[AuditRecord]:
+        """Every record from that day on, by day and then by name."""
+        try:
+            folders = [folder for day, folder in self._days() if day >= (since or day)]
+            for path in (path for folder in folders for path in sorted(folder.iterdir())):
+                if path.suffix == ".json" and not path.name.startswith("."):
+                    with suppress(FileNotFoundError):  # It expired meanwhile.
+                        yield AuditRecord.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise RadCarveError(f"cannot read {error.filename}: {error.strerror}") from None
+        except ValidationError as error:
+            raise RadCarveError(f"{path} is not a record that this version can read: {explain(error)}") from None
+
+    def expire(self, days: float, now: datetime) -> None:
+        """Delete each day whose records are all more than `days` old."""
+        for day, folder in self._days():
+            if day < (now - timedelta(days=days)).date():
+                shutil.rmtree(folder)
+
+    def _days(self) -> list[tuple[date, Path]]:
+        days = []
+        for folder in self.folder.iterdir() if self.folder.is_dir() else ():
+            with suppress(ValueError):
+                days.append((date.fromisoformat(folder.name), folder))
+        return sorted(days)

@@ -1,0 +1,186 @@
+"""The DICOM objects that RadCarve writes."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import highdicom as hd
+import numpy as np
+from PIL import Image
+from pydicom import Dataset, dcmwrite
+from pydicom.sr.codedict import codes
+
+from radcarve.anatomy.codes import PRIVATE_SCHEME
+from radcarve.errors import InputRejected
+from radcarve.export.dicom import content
+from radcarve.export.dicom.label import corrected
+from radcarve.export.dicom.source import Source, can_refer_to, derive_uid, device_uid
+from radcarve.export.outline import Outline, name_model
+from radcarve.export.pictures.overlay import draw_overlay
+from radcarve.export.settings import ROLES, ExportSettings
+from radcarve.imaging import tags
+from radcarve.imaging.identity import pixel_digest
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.report.label import Label
+from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
+from radcarve.version import __version__
+
+_DEFAULTS = ExportSettings()
+_LABEL_SERIES = 9005
+
+
+def result_datasets(
+    report: ReportRecord,
+    radiograph: Radiograph,
+    settings: ExportSettings = _DEFAULTS,
+    roles: Iterable[str] = ROLES,
+    overlay: Image.Image | None = None,
+) -> dict[str, Dataset]:
+    """The regions SR ("sr"), the narrative SR ("narrative") and the Secondary Capture ("sc").
+
+    Empty when there is no DICOM instance to refer to. `overlay` saves drawing it again.
+    """
+    roles = tuple(roles)
+    if unknown := set(roles) - set(ROLES):
+        raise ValueError(f"unknown roles {sorted(unknown)}; the roles are {', '.join(ROLES)}")
+    header = radiograph.header
+    if not can_refer_to(header) or not roles:
+        return {}
+    outline = Outline.of(report)
+    shown = [pixel_digest(radiograph), asdict(outline)]
+    results = _Results.of(header, report.model, settings, shown, report.frontal_number)
+    builders = {
+        "sr": lambda: results.document("sr", content.regions(outline, report.model, results.source, results.uid)),
+        "narrative": lambda: results.document("narrative", content.narrative(outline, report.model)),
+        "sc": lambda: results.capture(overlay or draw_overlay(report, radiograph), header, outline),
+    }
+    return {role: builders[role]() for role in roles}
+
+
+def not_analysed(
+    header: Dataset, rejection: InputRejected, model: ModelInfo, settings: ExportSettings = _DEFAULTS
+) -> Dataset:
+    """An SR that says why an image has no report, so that silence is never read as normal.
+
+    Raises:
+        ValueError: The header has no SOPInstanceUID.
+    """
+    results = _Results.of(header, model, settings, str(rejection))
+    return results.document("not_analysed", content.not_analysed(rejection, model, results.source))
+
+
+def label_document(label: Label, header: Dataset, draft: Dataset | None) -> Dataset:
+    """An annotator's label as an SR, whose predecessor is the draft's regions SR. All revisions share a series."""
+    results = _Results.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
+    return results.document(
+        "sr",
+        corrected(label, results.source, results.uid),
+        previous_versions=[draft] if draft else None,
+        series_instance_uid=derive_uid(asdict(results.source), "label series"),
+        series_number=_LABEL_SERIES,
+        series_description="RadCarve label (research)",
+        instance_number=label.revision,
+    )
+
+
+def encode(dataset: Dataset) -> bytes:
+    """The object as a PS3.10 file."""
+    buffer = io.BytesIO()
+    dcmwrite(buffer, dataset, enforce_file_format=True)
+    return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class _Results:
+    """What the objects about one image share."""
+
+    source: Source
+    model: ModelInfo
+    settings: ExportSettings
+    seed: str
+    frontal_number: int
+
+    @classmethod
+    def of(
+        cls, header: Dataset, model: ModelInfo, settings: ExportSettings, shown: object, frontal_number: int = 1
+    ) -> "_Results":
+        source = Source.of(header)
+        seed = derive_uid(asdict(source), model.model_dump(), __version__, settings.model_dump(), shown)
+        return cls(source, model, settings, seed, frontal_number)
+
+    def uid(self, purpose: str) -> str:
+        return derive_uid(self.seed, purpose)
+
+    def document(self, role: str, root: hd.sr.ContainerContentItem, **changes: Any) -> Dataset:
+        scheme = hd.coding_schemes.CodingSchemeIdentificationItem(
+            PRIVATE_SCHEME, name="RadCarve local codes", responsible_organization=tags.MAKER
+        )
+        attributes = self._common(role) | changes
+        # highdicom takes longer to copy and walk the tree than we take to build it, so it gets the bare root.
+        children, root.ContentSequence = root.ContentSequence, hd.sr.ContentSequence()
+        document = hd.sr.ComprehensiveSR([self.source.evidence()], root, coding_schemes=[scheme], **attributes)
+        document.ContentSequence = document.content[0].ContentSequence = children
+        if "PertinentOtherEvidenceSequence" in document:
+            # highdicom files an image that no content item refers to as other evidence, but it is the subject.
+            document.CurrentRequestedProcedureEvidenceSequence = document.PertinentOtherEvidenceSequence
+            del document.PertinentOtherEvidenceSequence
+        self.source.stamp(document)
+        return document
+
+    def capture(self, overlay: Image.Image, header: Dataset, outline: Outline) -> Dataset:
+        capture = hd.sc.SCImage(
+            np.asarray(overlay),
+            photometric_interpretation="RGB",
+            bits_allocated=8,
+            coordinate_system="PATIENT",
+            study_instance_uid=self.source.study_uid,
+            patient_orientation=("L", "F"),
+            **self._common("sc"),
+        )
+        if outline.sides_in_doubt:
+            # Viewers draw their own R and L from it.
+            capture.PatientOrientation = []
+        capture.ImageType = ["DERIVED", "SECONDARY"]
+        capture.ConversionType = "SYN"
+        capture.BodyPartExamined = "CHEST"
+        capture.DerivationDescription = "The source image with RadCarve's regions and sentences drawn on it"
+        capture.ImageComments = f"{DISCLAIMER} {outline.subject.image_in_brief} Model: {name_model(self.model)}"
+        reference = Dataset()
+        reference.ReferencedSOPClassUID = self.source.sop_class_uid
+        reference.ReferencedSOPInstanceUID = self.source.sop_instance_uid
+        capture.SourceImageSequence = [reference]
+        # Whatever was burnt into the source, or lost from it, is so here too.
+        if tags.text(header, "BurnedInAnnotation") in ("YES", "NO"):
+            capture.BurnedInAnnotation = tags.text(header, "BurnedInAnnotation")
+        if tags.text(header, "LossyImageCompression") == "01":
+            capture.LossyImageCompression = "01"
+        self.source.stamp(capture)
+        return capture
+
+    def _common(self, role: str) -> dict[str, Any]:
+        number, description = self.settings.series(role, self.frontal_number)
+        equipment = hd.ContributingEquipment(
+            manufacturer=tags.MAKER,
+            purpose_of_reference=codes.DCM.ProcessingEquipment,
+            manufacturer_model_name=_long_string(self.model.name),
+            software_versions=_long_string(self.model.version),
+            contribution_description=f"Model SHA-256 {self.model.sha256}",
+        )
+        equipment.DeviceUID = device_uid(self.model)
+        return {
+            "series_instance_uid": self.uid(f"{role} series"),
+            "series_number": number,
+            "series_description": description,
+            "sop_instance_uid": self.uid(f"{role} instance"),
+            "instance_number": 1,
+            "manufacturer": tags.MAKER,
+            "manufacturer_model_name": tags.MAKER,
+            "software_versions": __version__,
+            "specific_character_set": "ISO_IR 192",
+            "contributing_equipment": [equipment],
+        }
+
+
+def _long_string(value: str) -> str:
+    return "".join(char if char.isprintable() and char != "\\" else " " for char in value)[:64]

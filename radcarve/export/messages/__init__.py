@@ -1,0 +1,1 @@
+"""A report as a message for a reporting system or a health record."""

@@ -1,0 +1,1 @@
+"""A report as a picture and as a page."""

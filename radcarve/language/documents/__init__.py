@@ -1,0 +1,1 @@
+"""Whole reports as people write and export them: layout, sections and addenda."""

@@ -1,0 +1,38 @@
+"""Sending results by C-STORE, STOW-RS, FHIR or MLLP. No error repeats what the peer said, which may name a patient."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydicom import Dataset
+
+from radcarve.export.dicom.source import read_result
+from radcarve.node.config import CStore, Destination, Fhir, Mllp, StowRs
+from radcarve.node.destinations import c_store, fhir, mllp, stow_rs
+from radcarve.node.destinations.exchange import Refused, Send, Unavailable, Unconfirmed
+from radcarve.node.destinations.web import dicomweb
+
+__all__ = ["Refused", "Unavailable", "Unconfirmed", "connect", "dicomweb", "read"]
+
+
+def read(destination: Destination, path: Path) -> Dataset | bytes:
+    """A stored result, in the form in which it is sent to the destination."""
+    return read_result(path) if isinstance(destination, CStore | StowRs) else path.read_bytes()
+
+
+def connect(destination: Destination, title: str, objects: Sequence[Any]) -> AbstractContextManager[Send]:
+    """Gives a function that returns only once the destination has confirmed that it holds the object.
+
+    Both raise Refused or Unavailable. After Refused the function can be called again, and after Unavailable it cannot.
+    """
+    match destination:
+        case CStore():
+            return c_store.associate(destination, title, objects)
+        case StowRs():
+            return nullcontext(partial(stow_rs.store, destination))
+        case Fhir():
+            return nullcontext(partial(fhir.transact, destination))
+        case Mllp():
+            return nullcontext(partial(mllp.send, destination))

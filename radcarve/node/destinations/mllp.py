@@ -1,0 +1,122 @@
+"""Sending an HL7 version 2 message over MLLP, and reading its acknowledgement (HL7 2.5.1, 2.9 and appendix C.4).
+
+python-hl7 parses the messages. Its blocking client is not used: that has no TLS and no timeout, and takes the first
+packet for the whole answer. Each message has a connection of its own, so no late answer is taken for the next one's.
+"""
+
+import re
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import hl7
+from hl7.client import CR, EB, SB
+
+from radcarve.node.config import Mllp
+from radcarve.node.destinations.exchange import Refused, Unconfirmed, answered_within, connecting
+
+_HEADER_FIELDS = {
+    "sending_application": 3,
+    "sending_facility": 4,
+    "receiving_application": 5,
+    "receiving_facility": 6,
+    "processing_id": 11,
+}
+# Tables 0008 and 0357.
+_ACCEPTED = ("AA", "CA")
+_NOT_ACCEPTED = {"AE": "application error", "AR": "application reject", "CE": "commit error", "CR": "commit reject"}
+_ERRORS = {
+    "100": "segment sequence error",
+    "101": "required field missing",
+    "102": "data type error",
+    "103": "table value not found",
+    "200": "unsupported message type",
+    "201": "unsupported event code",
+    "202": "unsupported processing id",
+    "203": "unsupported version id",
+    "204": "unknown key identifier",
+    "205": "duplicate key identifier",
+    "206": "application record locked",
+    "207": "application internal error",
+}
+_DUPLICATE_KEY = "205"
+_MAX_ANSWER_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class _Acknowledgement:
+    code: str
+    control_id: str
+    error: str
+    """A code of table 0357, or else empty."""
+    faulty_segment: str
+
+    @property
+    def means_held(self) -> bool:
+        """A duplicate key in the header is our control id. One elsewhere may be the order's, with this message lost."""
+        return self.code in _ACCEPTED or (self.error, self.faulty_segment) == (_DUPLICATE_KEY, "MSH")
+
+
+def send(destination: Mllp, content: bytes) -> None:
+    """Return once the receiver has accepted the message."""
+    message = hl7.parse(content)
+    for setting, field in _HEADER_FIELDS.items():
+        if value := getattr(destination, setting):
+            message[f"MSH.F{field}"] = value
+    control_id, stray = message["MSH.F10"], None
+    try:
+        with _connect(destination) as connection, answered_within(destination.timeout_seconds, connection):
+            connection.sendall(SB + str(message).encode() + EB + CR)
+            for answer in map(_read_acknowledgement, _blocks(connection)):
+                if answer is None:
+                    stray = "an answer that is no acknowledgement"
+                # One that could not read the message cannot name it.
+                elif answer.control_id not in (control_id, ""):
+                    stray = "an acknowledgement of another message"
+                elif answer.means_held:
+                    return
+                else:
+                    detail = f", error {answer.error} ({_ERRORS[answer.error]})" if answer.error else ""
+                    raise Refused(f"{answer.code} ({_NOT_ACCEPTED[answer.code]}){detail}")
+            doubt = "" if stray or destination.tls else "; is it an MLLP port, and does it expect TLS?"
+            raise Unconfirmed(f"it closed the connection without acknowledging{doubt}")
+    except Unconfirmed as error:
+        raise Unconfirmed(f"it sent {stray}, and then {error}" if stray else str(error)) from None
+
+
+def _connect(destination: Mllp) -> socket.socket:
+    with connecting(f"{destination.host} port {destination.port}"):
+        context = destination.tls.context(server=False) if destination.tls else None
+        connection = socket.create_connection((destination.host, destination.port), destination.timeout_seconds)
+        return context.wrap_socket(connection, server_hostname=destination.host) if context else connection
+
+
+def _blocks(connection: socket.socket) -> Iterator[bytes]:
+    """The content of each whole block, until the peer stops sending. What lies between blocks is passed over."""
+    pending, received = b"", 0
+    while piece := connection.recv(2**16):
+        if (received := received + len(piece)) > _MAX_ANSWER_BYTES:
+            raise Unconfirmed("the answer is too long")
+        *whole, pending = (pending + piece).split(EB)
+        yield from (block.rpartition(SB)[2] for block in whole)
+
+
+def _read_acknowledgement(block: bytes) -> _Acknowledgement | None:
+    """All that is read of it is ASCII, whatever its character set. Some receivers end their segments with LF."""
+    try:
+        message = hl7.parse(re.sub(r"[\r\n]+", "\r", block.decode("ascii", "ignore")))
+    except (hl7.ParseException, AssertionError, IndexError):
+        return None
+
+    def field(key: str) -> str:
+        try:
+            return str(message[key]).strip()
+        except LookupError:
+            return ""
+
+    code = field("MSA.F1").upper()
+    if code not in (*_ACCEPTED, *_NOT_ACCEPTED):
+        return None
+    # Where version 2.5 puts each, and where earlier versions do.
+    errors = [error for key in ("ERR.F3", "ERR.F1.R1.C4", "MSA.F6") if (error := field(key)) in _ERRORS]
+    return _Acknowledgement(code, field("MSA.F2"), errors[0] if errors else "", field("ERR.F2") or field("ERR.F1"))

@@ -1,0 +1,266 @@
+"""The Verification and Storage SCP: who may connect, what is negotiated, and a log line for each refusal."""
+
+import ipaddress
+import logging
+import socket
+import ssl
+import sys
+import time
+from socketserver import BaseServer
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pydicom import Dataset, uid
+from pynetdicom import ALL_TRANSFER_SYNTAXES, build_context, evt
+from pynetdicom.association import Association
+from pynetdicom.dimse_messages import C_ECHO_RQ, C_STORE_RQ
+from pynetdicom.pdu import A_ASSOCIATE_RQ
+from pynetdicom.pdu_primitives import SOPClassCommonExtendedNegotiation
+from pynetdicom.service_class import NonPatientObjectStorageServiceClass, ServiceClass, StorageServiceClass
+from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
+from pynetdicom.transport import ThreadedAssociationServer
+
+from radcarve.imaging import limits
+from radcarve.node.capacity import Lobby, Slots
+from radcarve.node.config import Listen
+from radcarve.node.entity import application_entity, configure_socket, plain_title
+from radcarve.node.logs import describe
+from radcarve.node.metrics import Metrics, Refusal
+from radcarve.node.spool import Spool
+from radcarve.node.storage import OUT_OF_RESOURCES, Storage
+
+REFUSAL_SECONDS = 300
+"""How long a sender that was turned away counts as a problem."""
+_TIMEOUT_SECONDS = 60
+_ECHO_BYTES = 128
+_ASSOCIATION_REQUEST, _TLS_HANDSHAKE = b"\x01", b"\x16"
+# PS3.8 9.2.
+_OUR_ABORT, _INVALID_PDU = "Evt15", "Evt19"
+# PS3.8 9.3.4: the result, source and reason of an A-ASSOCIATE-RJ.
+_REJECTIONS = {"calling-title": (1, 1, 3), "called-title": (1, 1, 7), "busy": (2, 3, 2)}
+# In order of preference, so that a sender that can choose is never asked to compress with loss.
+_LOSSLESS = (
+    uid.ExplicitVRLittleEndian,
+    uid.ImplicitVRLittleEndian,
+    uid.JPEGLosslessSV1,
+    uid.JPEGLossless,
+    uid.JPEGLSLossless,
+    uid.JPEG2000Lossless,
+    uid.HTJ2KLossless,
+    uid.HTJ2KLosslessRPCL,
+    uid.RLELossless,
+    uid.DeflatedExplicitVRLittleEndian,
+    uid.ExplicitVRBigEndian,
+)
+_SYNTAXES = list(dict.fromkeys([*_LOSSLESS, *ALL_TRANSFER_SYNTAXES]))
+_log = logging.getLogger(__name__)
+
+
+class Receiver(ThreadedAssociationServer):
+    """Takes every storage class, since a PACS that routes whole studies retries for ever what is turned down."""
+
+    request_queue_size = 64
+    daemon_threads = True
+
+    def __init__(self, settings: Listen, spool: Spool, metrics: Metrics) -> None:
+        self._settings, self._metrics, self._storage = settings, metrics, Storage(spool, metrics)
+        self._tls = settings.tls.context(server=True) if settings.tls else None
+        self._lobby, self._slots = Lobby(), Slots(settings.max_associations)
+        self._unanswered_bytes: WeakKeyDictionary[Association, int] = WeakKeyDictionary()
+        self._requests: WeakKeyDictionary[Association, bytes] = WeakKeyDictionary()
+        self._last_refusal = float("-inf")
+        entity = application_entity(settings.ae_title, _TIMEOUT_SECONDS)
+        # pynetdicom would count every connection, for a minute after one that closed without a request.
+        entity.maximum_associations = sys.maxsize
+        entity.add_supported_context(Verification)
+        handlers: list[Any] = [
+            (evt.EVT_PDU_RECV, _check_values),
+            (evt.EVT_REQUESTED, self._negotiate),
+            (evt.EVT_SOP_COMMON, _route_to_storage),
+            (evt.EVT_ACCEPTED, self._note_declined_contexts),
+            (evt.EVT_FSM_TRANSITION, self._note_protocol_error),
+            (evt.EVT_DIMSE_RECV, self._note_other_service),
+            (evt.EVT_DATA_RECV, self._meter),
+            (evt.EVT_C_STORE, self._answer_store),
+        ]
+        address = (settings.host, settings.port)
+        super().__init__(entity, address, settings.ae_title, entity.supported_contexts, evt_handlers=handlers)
+
+    @property
+    def cannot_write(self) -> bool:
+        """Whether the last image could not be written to the queue."""
+        return self._storage.cannot_write
+
+    @property
+    def refused_lately(self) -> bool:
+        """Whether a sender was turned away in the last REFUSAL_SECONDS."""
+        return time.monotonic() - self._last_refusal < REFUSAL_SECONDS
+
+    def shutdown(self) -> None:
+        """A sender whose image was not yet acknowledged sees the abort, and sends it again."""
+        # Past pynetdicom's own, which expects a server that the AE started.
+        BaseServer.shutdown(self)
+        for association in self.active_associations:
+            if association.is_established:
+                association.abort(block=False)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        """Runs in the connection's own thread, so that one silent caller stops no other."""
+        configure_socket(request, _TIMEOUT_SECONDS)
+        if connection := self._admit(request, _plain(client_address[0])):
+            super().finish_request(connection, client_address)
+        else:
+            self.shutdown_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """In place of socketserver's, which prints the error's message."""
+        _log.error("a connection from %s failed: %s", client_address[0], describe(sys.exception()))
+
+    def _admit(self, connection: socket.socket, address: str) -> socket.socket | None:
+        """The socket to speak DICOM on, or None for a connection that is to be closed."""
+        first, callers = self._lobby.first_byte(connection), self._settings.allowed_callers
+        if not first:
+            self._metrics.probes.inc()
+        elif first not in (_ASSOCIATION_REQUEST, _TLS_HANDSHAKE):
+            self._turn_away(address, "not-dicom", "it does not speak DICOM", is_problem=False)
+        elif callers and not any(caller.is_at(address) for caller in callers):
+            self._turn_away(address, "address", "its address is not in allowed_callers")
+        elif first == _TLS_HANDSHAKE and not self._tls:
+            self._turn_away(address, "tls", "it speaks TLS, and listen.tls is not set")
+        elif first == _ASSOCIATION_REQUEST and self._tls:
+            self._turn_away(address, "tls", "it speaks DICOM without TLS, and listen.tls is set")
+        else:
+            try:
+                return self._tls.wrap_socket(connection, server_side=True) if self._tls else connection
+            except OSError as error:
+                cause = getattr(error, "reason", None) or type(error).__name__
+                hung_up = isinstance(error, ssl.SSLEOFError | ConnectionError)
+                self._turn_away(address, "tls", f"the TLS handshake failed ({cause})", is_problem=not hung_up)
+        return None
+
+    def _negotiate(self, event: evt.Event) -> None:
+        association = event.assoc
+        if refusal := self._check_request(association):
+            self._turn_away(association.requestor.address, *refusal)
+            association.acse.send_reject(*_REJECTIONS[refusal[0]])
+            association.kill()
+            return
+        # Only those proposed: pynetdicom deep-copies a server's whole list for each association, which is slow.
+        association.acceptor.supported_contexts += [
+            build_context(sop_class, list(_SYNTAXES)) for sop_class in _storage_classes(association)
+        ]
+
+    def _check_request(self, association: Association) -> tuple[Refusal, str] | None:
+        request: Any = association.requestor.primitive
+        calling, called = plain_title(request.calling_ae_title), plain_title(request.called_ae_title)
+        address, callers = _plain(association.requestor.address), self._settings.allowed_callers
+        if callers and not any(caller.ae_title in (None, calling) and caller.is_at(address) for caller in callers):
+            return "calling-title", f"{calling!r} is not in allowed_callers for this address"
+        if called != self._settings.ae_title:
+            return "called-title", f"it called {called!r}, and listen.ae_title is {self._settings.ae_title!r}"
+        if not self._slots.take(association):
+            return "busy", f"all {self._settings.max_associations} of listen.max_associations are in use"
+        return None
+
+    def _note_declined_contexts(self, event: evt.Event) -> None:
+        association, address = event.assoc, event.assoc.requestor.address
+        accepted = {context.abstract_syntax for context in association.accepted_contexts}
+        declined = {context.abstract_syntax for context in association.rejected_contexts} - accepted
+        if unreadable := declined & _storage_classes(association):
+            self._turn_away(address, "transfer-syntax", f"it offers no known transfer syntax for {_names(unreadable)}")
+        if services := declined - unreadable:
+            # A modality that also asks for storage commitment or a worklist can still send its images.
+            cause = f"the node does not offer {_names(services)}"
+            self._turn_away(address, "service", cause, is_problem=not accepted)
+
+    def _note_protocol_error(self, event: evt.Event) -> None:
+        """pynetdicom tells only its own logger, which quotes patient data. The names are those of PS3.8 9.2."""
+        request = self._requests.pop(event.assoc, None) if event.current_state == "Sta2" else None
+        if event.action == "AE-6" and event.next_state == "Sta13":
+            cause = "it asks for an unknown version of the DICOM protocol"
+        elif event.action not in ("AA-1", "AA-8") or event.fsm_event == _OUR_ABORT:
+            return
+        elif request:
+            cause = f"its association request is malformed ({_fault_in(request)})"
+        else:
+            cause = f"it sent a message that is {'malformed' if event.fsm_event == _INVALID_PDU else 'out of turn'}"
+        self._turn_away(event.assoc.requestor.address, "protocol", cause)
+
+    def _note_other_service(self, event: evt.Event) -> None:
+        if not isinstance(event.message, C_STORE_RQ | C_ECHO_RQ):
+            name = type(event.message).__name__.replace("_", "-")
+            self._turn_away(event.assoc.requestor.address, "service", f"the node does not answer {name}")
+
+    def _turn_away(self, address: str, refusal: Refusal, cause: str, is_problem: bool = True) -> None:
+        if is_problem:
+            self._last_refusal = time.monotonic()
+        self._metrics.callers_refused.labels(refusal).inc()
+        _log.warning("turned away %s: %s", address, cause)
+
+    def _meter(self, event: evt.Event) -> None:
+        """Sees each PDU before it is decoded. pynetdicom holds a whole object in memory before anyone can refuse it."""
+        if event.data.startswith(_ASSOCIATION_REQUEST):
+            self._requests[event.assoc] = event.data
+        # An association that is only kept alive with C-ECHO is idle.
+        if len(event.data) > _ECHO_BYTES:
+            self._slots.use(event.assoc)
+        before = self._unanswered_bytes.get(event.assoc, 0)
+        self._unanswered_bytes[event.assoc] = after = before + len(event.data)
+        if before <= limits.MAX_FILE_BYTES < after:
+            self._storage.refuse(OUT_OF_RESOURCES, "too-large", f"it is over {limits.MAX_FILE_BYTES // 2**20} MiB")
+            event.assoc.abort(block=False)
+
+    def _answer_store(self, event: evt.Event) -> Dataset:
+        self._unanswered_bytes[event.assoc] = 0
+        self._slots.use(event.assoc, until_next_call=True)
+        try:
+            return self._storage.answer(event.encoded_dataset(), plain_title(event.assoc.requestor.ae_title))
+        finally:
+            self._slots.use(event.assoc)
+
+
+def _check_values(event: evt.Event) -> None:
+    """A request that decodes but holds an illegal value would end pynetdicom's thread, and leave the caller waiting."""
+    if isinstance(event.pdu, A_ASSOCIATE_RQ):
+        try:
+            event.pdu.to_primitive()
+        except Exception:
+            event.assoc.dul.event_queue.put(_INVALID_PDU)
+
+
+def _storage_classes(association: Association) -> set[Any]:
+    """Those proposed that are for storage, or that pynetdicom does not know: private, retired and new ones."""
+    request: Any = association.requestor.primitive
+    proposed = {context.abstract_syntax for context in request.presentation_context_definition_list}
+    services = (StorageServiceClass, NonPatientObjectStorageServiceClass, ServiceClass)
+    return {sop_class for sop_class in proposed if sop_class and uid_to_service_class(sop_class) in services}
+
+
+def _route_to_storage(event: evt.Event) -> dict[str, SOPClassCommonExtendedNegotiation]:
+    """Tells pynetdicom which service a class belongs to, or it would abort at the first object of an unknown one."""
+    routes = {sop_class: SOPClassCommonExtendedNegotiation() for sop_class in _storage_classes(event.assoc)}
+    for sop_class, route in routes.items():
+        route.sop_class_uid, route.service_class_uid = sop_class, StorageServiceClass.uid
+    return routes
+
+
+def _names(sop_classes: set[Any]) -> str:
+    return ", ".join(sorted(repr(str(getattr(sop_class, "name", None))[:64]) for sop_class in sop_classes))
+
+
+def _fault_in(request: bytes) -> str:
+    """What pynetdicom finds wrong with an association request, which holds no patient data."""
+    try:
+        pdu = A_ASSOCIATE_RQ()
+        pdu.decode(request)
+        pdu.to_primitive()
+    except ValueError as error:
+        return str(error)[:200].encode("unicode_escape").decode()
+    except Exception:
+        return "an item is of an unknown type or a wrong length"
+    return "it is out of turn"
+
+
+def _plain(address: str) -> str:
+    """An IPv6 listener sees an IPv4 caller as ::ffff:a.b.c.d."""
+    return str(getattr(ipaddress.ip_address(address), "ipv4_mapped", None) or address)

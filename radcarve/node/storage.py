@@ -1,0 +1,89 @@
+"""The answer to a C-STORE request: the object is queued, ignored or refused."""
+
+import io
+import logging
+import sqlite3
+
+from pydicom import Dataset, uid
+
+from radcarve.errors import InputRejected
+from radcarve.imaging import dicom, tags
+from radcarve.node.logs import describe
+from radcarve.node.metrics import Metrics
+from radcarve.node.spool import Spool
+
+# PS3.4 B.2.3.
+SUCCESS = 0x0000
+OUT_OF_RESOURCES = 0xA700
+DOES_NOT_MATCH_SOP_CLASS = 0xA900
+CANNOT_UNDERSTAND = 0xC000
+
+_NEVER_OURS = ("own-output", "not-an-image", "not-a-radiograph")
+_log = logging.getLogger(__name__)
+
+
+class Storage:
+    """Success is answered only once the image is on disk, or when it is of a kind that is never analysed."""
+
+    def __init__(self, spool: Spool, metrics: Metrics) -> None:
+        self._spool, self._metrics = spool, metrics
+        self.cannot_write = False
+
+    def answer(self, image: bytes, caller: str) -> Dataset:
+        """The status for a PS3.10 file that the AE titled `caller` sent."""
+        try:
+            return self._store(image, caller)
+        except (OSError, sqlite3.Error) as error:
+            self.cannot_write = True
+            _log.error("cannot write to the queue: %s", describe(error))
+            return self.refuse(OUT_OF_RESOURCES, "write-failed", "it cannot be written to disk")
+        except Exception as error:
+            _log.error("unexpected %s", describe(error))
+            return self.refuse(CANNOT_UNDERSTAND, "internal-error", "an unexpected error")
+
+    def refuse(self, code: int, result: str, cause: str) -> Dataset:
+        """Count the refusal under `result`, log its cause, and give the status that tells the sender."""
+        self._metrics.stores.labels(result).inc()
+        _log.warning("refused an object: %s", cause)
+        status = _status(code)
+        status.ErrorComment = cause[:64]
+        return status
+
+    def _store(self, image: bytes, caller: str) -> Dataset:
+        # Without a header no result could be filed, not even "not analysed", so the sender has to be told.
+        try:
+            header = dicom.read_header(io.BytesIO(image))
+        except InputRejected as rejection:
+            return self.refuse(CANNOT_UNDERSTAND, "unreadable", rejection.message)
+        if cause := _why_never_ours(header):
+            self._metrics.stores.labels("ignored").inc()
+            _log.info("ignored an object from %r: %s", caller, cause)
+            return _status(SUCCESS)
+        for keyword in ("SOPInstanceUID", "StudyInstanceUID"):
+            if not tags.identifier(header, keyword):
+                return self.refuse(DOES_NOT_MATCH_SOP_CLASS, "no-uid", f"it has no {keyword}")
+        job, shortage = self._spool.add(image)
+        if shortage:
+            return self.refuse(OUT_OF_RESOURCES, shortage, f"the {shortage.replace('-', ' is ')}")
+        self.cannot_write = False
+        self._metrics.stores.labels("queued").inc()
+        _log.info("%s: received from %r", job, caller)
+        return _status(SUCCESS)
+
+
+def _why_never_ours(header: Dataset) -> str | None:
+    # A file like this could be an image that was cut short, but an object that came over the network is whole.
+    if "Rows" not in header and not uid.UID(tags.identifier(header, "SOPClassUID") or "").keyword:
+        return "not-an-image: an object of a private class that holds no image"
+    try:
+        tags.screen(header)
+    except InputRejected as rejection:
+        if rejection.reason in _NEVER_OURS:
+            return str(rejection)
+    return None
+
+
+def _status(code: int) -> Dataset:
+    status = Dataset()
+    status.Status = code
+    return status

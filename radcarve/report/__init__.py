@@ -1,0 +1,1 @@
+"""The records of a draft, and of an annotator's label."""

@@ -1,0 +1,85 @@
+"""Several frontals of one study: each is numbered as it is reported, and warns where it disagrees with another."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+from radcarve.imaging.radiograph import Notice
+from radcarve.report.record import ReportRecord
+from radcarve.report.stated import StatedFinding, stated_findings
+from radcarve.util.record import Record
+
+DISAGREEMENT = "frontals-disagree"
+_MOST_WARNINGS = 3
+
+
+class Frontal(Record):
+    """What a later report needs to know of this one. It holds no name, id, date or UID."""
+
+    image: str
+    """A hash of the image's id."""
+    number: int
+    place: str
+    """Where a reader finds the image in its study; empty if the header does not say."""
+    stated: tuple[StatedFinding, ...]
+
+    @classmethod
+    def of(cls, report: ReportRecord) -> "Frontal":
+        """Of a report that `with_earlier` has numbered."""
+        image = _hash(report.image.id)
+        return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated_findings(report))
+
+
+def study_key(report: ReportRecord) -> str | None:
+    """A hash that one model's reports on one study share. None for an image that names no study."""
+    # The accession number too, since some anonymisers give every study the same UID.
+    return report.image.study_uid and _hash(report.image.study_uid, report.exam.accession, report.model.sha256)
+
+
+def with_earlier(report: ReportRecord, frontals: Iterable[Frontal]) -> ReportRecord:
+    """The report with its number, and a warning for each earlier frontal that it disagrees with.
+
+    `frontals` are those already reported under its `study_key`. If the image is among them it keeps its number, so
+    that a resend gives the same result.
+    """
+    known = sorted({each.image: each for each in frontals}.values(), key=lambda each: each.number)
+    if not known:
+        return report
+    own = Frontal.of(report)
+    number = next((each.number for each in known if each.image == own.image), known[-1].number + 1)
+    found = [notice for each in known if each.number < number and (notice := _disagreement(own, each))]
+    warnings = (*(notice for notice in report.warnings if notice.code != DISAGREEMENT), *found[-_MOST_WARNINGS:])
+    return report.model_copy(update={"frontal_number": number, "warnings": warnings})
+
+
+def place_of(report: ReportRecord) -> str:
+    """Such as "PA, series 1, instance 2"."""
+    exam = report.exam
+    numbers = {"series": exam.series_number, "instance": exam.instance_number}
+    parts = [exam.view, *(f"{name} {number}" for name, number in numbers.items() if number is not None)]
+    return ", ".join(filter(None, parts))
+
+
+def _disagreement(later: Frontal, earlier: Frontal) -> Notice | None:
+    """They disagree when only one states a finding, or they give it different sides. Certainty may differ."""
+    differences = [
+        f"Only {which} states: {'; '.join(words)}."
+        for which, one, other in (("this draft", later, earlier), ("that one", earlier, later))
+        if (words := [finding.words() for finding in one.stated if not _is_among(finding, other.stated)])
+    ]
+    if not differences:
+        return None
+    other = f"frontal {earlier.number} of this study" + (f" ({earlier.place})" if earlier.place else "")
+    message = f"This draft disagrees with the one for {other}. {' '.join(differences)} Read both images."
+    return Notice(code=DISAGREEMENT, message=message)
+
+
+def _is_among(finding: StatedFinding, others: Iterable[StatedFinding]) -> bool:
+    return any(
+        other.name == finding.name and (other.side == finding.side or None in (other.side, finding.side))
+        for other in others
+    )
+
+
+def _hash(*parts: str | None) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

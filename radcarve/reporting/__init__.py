@@ -1,1 +1,0 @@
-"""The report record, its assembly and the safety rules."""

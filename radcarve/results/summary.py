@@ -1,0 +1,130 @@
+"""`summary.json`, which accounts for every file, and the exit code that follows from it."""
+
+import json
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import field_serializer
+
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.report.audit_record import AuditRecord
+from radcarve.results import layout
+from radcarve.results.discovery import Found
+from radcarve.util.files import write_atomically
+from radcarve.util.record import Record
+
+SOMETHING_FAILED = 1
+NOTHING_TO_REPORT = 3
+
+
+class Entry(Record):
+    root: str
+    source: str
+    status: Literal["reported", "skipped", "failed"]
+    reason: str | None = None
+    message: str | None = None
+    outputs: dict[str, str] | None = None
+    """Relative to the output folder."""
+    resumed: bool | None = None
+    """True when an earlier run wrote the outputs."""
+    duplicate_of: str | None = None
+    clashes_with: str | None = None
+    """Another file with this one's SOPInstanceUID and different content."""
+    record: AuditRecord | None = None
+    """Of an image that got no report, for `radcarve audit`."""
+
+    @field_serializer("record")
+    def _plain_record(self, record: AuditRecord | None) -> object:
+        return record and record.model_dump(mode="json", exclude_none=True)
+
+    @classmethod
+    def rejected(cls, found: Found, rejection: InputRejected, duplicate_of: str | None = None) -> "Entry":
+        """The entry of a file that gets no report."""
+        return cls(
+            root=str(found.root),
+            source=found.source,
+            status="failed" if rejection.failed else "skipped",
+            reason=rejection.reason,
+            message=rejection.message,
+            duplicate_of=duplicate_of,
+        )
+
+
+class Summary(Record):
+    schema_version: Literal[1] = 1
+    complete: bool
+    """False while the run is going, and after one that was stopped."""
+    signal: int | None = None
+    inputs: tuple[Entry, ...]
+
+    @property
+    def exit_code(self) -> int:
+        """128 plus the signal, or else 1 if something failed, 3 if nothing was reported, and 0 otherwise."""
+        if self.signal:
+            return 128 + self.signal
+        statuses = {entry.status for entry in self.inputs}
+        if "failed" in statuses:
+            return SOMETHING_FAILED
+        return 0 if "reported" in statuses else NOTHING_TO_REPORT
+
+    def __str__(self) -> str:
+        counts = Counter(entry.status for entry in self.inputs)
+        totals = f"{counts['reported']} reported, {counts['skipped']} skipped, {counts['failed']} failed"
+        return totals if self.complete else f"stopped early: {totals} or not reached"
+
+    def write(self, output: Path) -> None:
+        """Replace `summary.json` in the output folder."""
+        # The json module, since pydantic's writer refuses file names that are not valid UTF-8.
+        content = json.dumps(self.model_dump(exclude_none=True), indent=2)
+        try:
+            write_atomically(output / layout.SUMMARY, f"{content}\n".encode())
+        except OSError as error:
+            raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
+
+    @classmethod
+    def read(cls, output: Path) -> "Summary":
+        """The summary in an output folder."""
+        path = output / layout.SUMMARY
+        try:
+            return cls.model_validate(json.loads(path.read_bytes()))
+        except OSError as error:
+            raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
+        except ValueError:
+            raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None
+
+
+def claim_output(output: Path) -> ExitStack:
+    """Hold the folder for this run, since two at once would each write a summary that is false of the other's files.
+
+    Close what this returns to let go. The system does so when the process ends, so a killed run blocks no other.
+    """
+    _check_summary(output)
+    lock = FileLock(output / layout.LOCK, blocking=False, mode=0o666, thread_local=False)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise RadCarveError(f"another run is writing to {output}; wait for it, or choose another folder") from None
+    except OSError as error:
+        raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
+    claim = ExitStack()
+    claim.callback(lock.release)
+    claim.enter_context(suppress(OSError))  # Windows cannot delete an open file.
+    claim.callback((output / layout.LOCK).unlink)
+    return claim
+
+
+def _check_summary(output: Path) -> None:
+    """Refuse a folder that holds another program's `summary.json`, which a run would replace."""
+    path = output / layout.SUMMARY
+    try:
+        found = json.loads(path.read_bytes())
+    except OSError:
+        return
+    except ValueError:
+        found = {}
+    if not (isinstance(found, dict) and found.keys() >= {"schema_version", "inputs"}):
+        raise RadCarveError(f"{path} is not a RadCarve summary; move it, or choose another output folder")

@@ -1,0 +1,1 @@
+"""Assembly, which joins the units' texts into one report under the safety rules."""

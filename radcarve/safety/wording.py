@@ -1,0 +1,76 @@
+"""The plain sentence for a call, and the test of whether another sentence says exactly the same."""
+
+import re
+from typing import NamedTuple
+
+from radcarve.anatomy.regions import ordered, side_of
+from radcarve.language.reading import read
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.safety.assessment import Call
+
+
+class _Words(NamedTuple):
+    one: str
+    several: str | None = None
+    in_lung: bool = False
+    """It is "in the left lung", where a pneumothorax is just "left"."""
+    also: str = ""
+    """Other words that state it, and add nothing to it."""
+
+
+_WORDS = {
+    "opacity": _Words("opacity", "opacities", True, "airspace"),
+    "nodule or mass": _Words("nodule or mass", "nodules or masses", True),
+    "nodule": _Words("nodule", "nodules", True),
+    "scarring": _Words("scarring", in_lung=True),
+    "pleural effusion": _Words("pleural effusion", "pleural effusions"),
+    "pneumothorax": _Words("pneumothorax", "pneumothoraces"),
+    "edema": _Words("pulmonary edema"),
+    "cardiomegaly": _Words("cardiomegaly", also="heart cardiac silhouette size enlarged enlargement of"),
+    "aortic tortuosity": _Words("tortuous aorta", also="thoracic aortic tortuosity of"),
+    "aortic calcification": _Words("aortic calcification", also="calcified aorta"),
+    "hyperinflation": _Words("hyperinflation", also="lungs hyperinflated hyperexpanded"),
+    "low lung volumes": _Words("low lung volumes", also="lungs hypoinflated"),
+    "surgical change": _Words("postsurgical change", also="postoperative changes"),
+}
+_ZONES = {"apical zone": "apical", "upper lung zone": "upper", "mid lung zone": "mid", "lower lung zone": "lower"}
+_PLAIN = "there is are a an the in at seen noted present sided base bases basilar basal bibasilar bilateral lung"
+
+DENIALS = {
+    "opacity": "No focal opacity.",
+    "pleural effusion": "No pleural effusion.",
+    "cardiomegaly": "Heart size is normal.",
+}
+"""For training text, where labels deny a finding and no report gives the words."""
+
+
+def plain_sentence(call: Call) -> str:
+    """Such as "Possible opacity in the right mid and lower lung zones."."""
+    words = _WORDS.get(call.finding, _Words(call.finding))
+    name = (words.several or words.one) if call.side == "both" else words.one
+    parts = dict.fromkeys(region.partition(" ")[2] for region in ordered(call.regions) if side_of(region))
+    zones = [_ZONES[part] for part in parts] if parts.keys() <= _ZONES.keys() else []
+    if call.side is None:
+        text = name
+    elif zones or words.in_lung:
+        whose = "both" if call.side == "both" else f"the {call.side}"
+        place = f"{' and '.join(zones)} lung zone" if zones else "lung"
+        text = f"{name} in {whose} {place}{'s' if call.side == 'both' or len(zones) > 1 else ''}"
+    else:
+        text = f"{'bilateral' if call.side == 'both' else call.side} {name}"
+    text = f"possible {text}" if call.possible else text
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def says_exactly(sentence: str, call: Call, vocabulary: Vocabulary) -> bool:
+    """It reads as the plain sentence does, and has no word that could add a size, texture, cause or place."""
+    plain = plain_sentence(call)
+    words = _WORDS.get(call.finding, _Words(call.finding))
+    if not _words(sentence) <= _words(f"{plain} {words.one} {words.also} {_PLAIN}"):
+        return False
+    ours, theirs = read(sentence, vocabulary), read(plain, vocabulary)
+    return bool(ours.positives) and set(ours.mentions) == set(theirs.mentions)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))

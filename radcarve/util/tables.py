@@ -1,0 +1,154 @@
+"""Tables as people and spreadsheets save them: CSV, a workbook, or a zip file that holds one CSV."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from radcarve.errors import RadCarveError
+from radcarve.util.files import read_text
+
+_DELIMITERS = ",;\t|"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TITLE_ROWS = 20
+
+Columns = Mapping[str, Sequence[str]]
+"""Each column's name, and the other headers that it goes by."""
+Required = Sequence[str | tuple[str, ...]]
+"""Of a tuple, any one will do."""
+_Lines = Iterator[tuple[int, list[str]]]
+"""Each row's line number and cells."""
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """One way to take a file as a table: one of its sheets, or its text cut at one delimiter."""
+
+    top: list[list[str]]
+    lines: _Lines
+    delimiter: str = ""
+
+
+def read_rows(path: Path, columns: Columns, required: Required, others: bool = False) -> Iterator[Row]:
+    """The rows below the header, which is the first row that names the required columns.
+
+    With `others`, every other column is kept too, under its header in lower case.
+    """
+    names = {plain(header): name for name, aliases in columns.items() for header in (name, *aliases)}
+    grid, start = _find_header(path, names, required)
+    titles = grid.top[start]
+    header = [names.get(plain(cell)) for cell in titles]
+    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+        raise RadCarveError(f"{path}: more than one column stands for {', '.join(repeated)}; keep one")
+    if others:
+        own = [" ".join(title.lower().split()) if plain(title) else None for title in titles]
+        header = [
+            name or (title if title not in own[:at] else None)
+            for at, (name, title) in enumerate(zip(header, own, strict=True))
+        ]
+    repeat = list(map(plain, titles))
+    for line, cells in islice(grid.lines, start + 1, None):
+        if not any(cell.strip() for cell in cells) or [plain(cell[:200]) for cell in cells] == repeat:
+            continue
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise RadCarveError(
+                f"{path}, line {line}: {len(cells)} cells under {len(header)} headers; "
+                f"put quotes round text that holds {grid.delimiter!r}"
+            )
+        yield Row(line, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
+
+
+def read_unzipped(path: Path, suffix: str) -> str:
+    """The text of a file, or of the one file with this suffix that it holds, if it is a zip file."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return read_text(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith(suffix) and not name.startswith("__MACOSX")]
+            if len(names) != 1:
+                raise RadCarveError(f"{path} holds {len(names)} {suffix} files; unpack it, and give the right one")
+            return read_text(cast(Path, zipfile.Path(archive, names[0])))
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError) as error:
+        raise RadCarveError(f"{path} cannot be read as a zip file: {error}") from None
+
+
+def _find_header(path: Path, names: Mapping[str, str], required: Required) -> tuple[_Grid, int]:
+    choices = [(each,) if isinstance(each, str) else each for each in required]
+    found = []
+    for grid in _sheets(path) if path.suffix.lower() in _WORKBOOKS else _delimited(path):
+        for index, cells in enumerate(grid.top):
+            header = {names.get(plain(cell)) for cell in cells} - {None}
+            if all(header.intersection(choice) for choice in choices):
+                found.append((len(header), grid, index))
+                break
+    if not found:
+        wanted = ", ".join(" or ".join(choice) for choice in choices)
+        raise RadCarveError(f"{path}: no header with the column(s) {wanted} in its first {_TITLE_ROWS} rows")
+    most = max(count for count, _, _ in found)
+    best = [(grid, index) for count, grid, index in found if count == most]
+    if len(best) > 1 and path.suffix.lower() in _WORKBOOKS:
+        raise RadCarveError(f"{path}: {len(best)} sheets have such a table; put their rows on one sheet")
+    return best[0]
+
+
+def _delimited(path: Path) -> Iterator[_Grid]:
+    text = read_unzipped(path, ".csv")
+    # The module's own limit would end the whole run at one long cell.
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text) + 1, 2**31 - 1)))
+
+    def lines(delimiter: str, strict: bool) -> _Lines:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+        line = 0
+        try:
+            for cells in reader:
+                yield line + 1, cells
+                line = reader.line_num
+        except csv.Error as error:
+            raise RadCarveError(f"{path}, line {line + 1}: {error}; look for a stray quotation mark") from error
+
+    for delimiter in _DELIMITERS:
+        top = [cells for _, cells in islice(lines(delimiter, strict=False), _TITLE_ROWS)]
+        yield _Grid(top, lines(delimiter, strict=True), delimiter)
+
+
+def _sheets(path: Path) -> Iterator[_Grid]:
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+    except (CalamineError, OSError) as error:
+        raise RadCarveError(f"cannot read the workbook {path}: {error}") from None
+    for rows in sheets:
+        yield _Grid(list(map(_as_text, rows[:_TITLE_ROWS])), enumerate(map(_as_text, rows), 1))
+
+
+def _as_text(cells: Iterable[object]) -> list[str]:
+    """A workbook keeps every number as a float, so an accession number would otherwise end in ".0"."""
+    return [
+        str(int(cell))
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+        else unicodedata.normalize("NFC", str(cell))
+        for cell in cells
+    ]
+
+
+def plain(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", header.lower())

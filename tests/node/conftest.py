@@ -1,0 +1,85 @@
+import ssl
+import threading
+from contextlib import ExitStack
+
+import pytest
+import trustme
+
+from radcarve.node.config import read_config
+from radcarve.node.metrics import Metrics
+from radcarve.node.receiver import Receiver
+from radcarve.node.service import Node
+from radcarve.node.spool import Spool
+from tests.node.peers import LOOPBACK, Pacs, Site
+from tests.node.scripted import ScriptedAnalyst
+
+
+@pytest.fixture
+def pacs():
+    pacs = Pacs()
+    yield pacs
+    pacs.stop()
+
+
+@pytest.fixture
+def site(tmp_path, pacs):
+    return Site(tmp_path, destination=pacs.settings)
+
+
+@pytest.fixture
+def mutual_tls(tmp_path):
+    """A server's context, and the settings of a client that it accepts."""
+    authority = trustme.CA()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.issue_cert(LOOPBACK).configure_cert(context)
+    authority.configure_trust(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("node.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "node.pem")
+    return context, {"ca": tmp_path / "ca.pem", "certificate": tmp_path / "node.pem"}
+
+
+@pytest.fixture
+def listen(site):
+    """Starts a receiver alone, with no analysis behind it."""
+    with ExitStack() as stack:
+
+        def listen(**sections):
+            site.configure(**sections)
+            config = read_config(site.path)
+            spool = Spool(config.queue)
+            stack.callback(spool.close)
+            receiver = stack.enter_context(Receiver(config.listen, spool, Metrics(spool)))
+            threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
+            stack.callback(receiver.shutdown)
+            return receiver
+
+        yield listen
+
+
+@pytest.fixture
+def start(site):
+    """Starts a scripted node in this process, after stopping the last one."""
+    with ExitStack() as stack:
+
+        def start(**sections):
+            stack.close()
+            site.configure(**sections)
+            return stack.enter_context(Node(read_config(site.path), ScriptedAnalyst))
+
+        yield start
+
+
+@pytest.fixture
+def launch(site):
+    """Starts a node in a process of its own."""
+    processes = []
+
+    def launch(program=("-m", "tests.node.scripted")):
+        processes.append(site.launch(program))
+        return processes[-1]
+
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()

@@ -1,0 +1,366 @@
+"""The bookkeeping, with the model's three stages replaced. tests/test_end_to_end.py runs the real ones."""
+
+import errno
+import gc
+import io
+import json
+import logging
+import os
+import shutil
+import signal
+import sys
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from pydicom import dcmread, uid
+
+from radcarve import cli, stages
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging.limits import MAX_FOLDER_DEPTH
+from radcarve.results import rendering, results
+from radcarve.results.layout import FORMATS, RESULT_FOLDER
+from radcarve.results.runner import Batch
+from radcarve.results.signals import Stop
+from radcarve.results.summary import Summary
+from tests.export.checks import texts
+from tests.export.reports import MODEL, make_report
+from tests.imaging.variants import TWINS, chest, save
+
+
+class Bench:
+    def __init__(self, folder):
+        self.input, self.output = folder / "in", folder / "out"
+        self.input.mkdir()
+        self.generated = []
+        self.on_detect = lambda radiograph: None
+
+    def add(self, *names):
+        for name in names:
+            save(self.input / name, SOPInstanceUID=f"2.25.{int.from_bytes(name.encode())}")
+
+    def detect(self, model, radiograph):
+        self.on_detect(radiograph)
+        return radiograph
+
+    def generate(self, network, radiograph, info, warnings):
+        self.generated.append(radiograph.info.id)
+        return make_report(radiograph, model=info)
+
+    def batch(self, formats="json", info=MODEL, inputs=None, stop=None):
+        model = SimpleNamespace(info=info, network=None, warnings=())
+        return Batch(inputs or [self.input], self.output, model, formats, stop=stop)
+
+    def run(self, *arguments, **options):
+        self.generated.clear()
+        summary = self.batch(*arguments, **options).run()
+        assert Summary.read(self.output) == summary
+        return summary
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    bench = Bench(tmp_path)
+    monkeypatch.setattr(stages, "detect", bench.detect)
+    monkeypatch.setattr(stages, "plan", lambda model, detected: detected)
+    monkeypatch.setattr(stages, "generate", bench.generate)
+    return bench
+
+
+def outcomes(summary):
+    return {entry.source: entry.reason or entry.status for entry in summary.inputs}
+
+
+def test_every_file_is_accounted_for(bench):
+    bench.add("a/b/1.2.3", "z.dcm")
+    TWINS["png"](bench.input / "picture")
+    save(bench.input / "ct", Modality="CT")
+    (bench.input / "cut").write_bytes((bench.input / "z.dcm").read_bytes()[:5000])
+    (bench.input / "link").symlink_to("nowhere")
+    (bench.input / "a/loop").symlink_to(bench.input)
+    (bench.input / os.fsdecode(b"caf\xe9.txt")).write_text("junk")
+    summary = bench.run(FORMATS)
+    assert outcomes(summary) == {
+        "a/b/1.2.3": "reported",
+        "a/loop": "duplicate",
+        "caf\udce9.txt": "not-an-image",
+        "ct": "not-a-radiograph",
+        "cut": "truncated",
+        "link": "broken-link",
+        "picture": "reported",
+        "z.dcm": "reported",
+    }
+    assert (summary.exit_code, summary.complete) == (1, True)
+    stored = json.loads((bench.output / "summary.json").read_text())
+    entries = {entry["source"]: entry for entry in stored["inputs"]}
+    assert stored["schema_version"] == 1
+    assert (entries["ct"]["status"], entries["cut"]["status"]) == ("skipped", "failed")
+    assert entries["z.dcm"]["root"] == str(bench.input)
+    assert list(entries["z.dcm"]["outputs"]) == [name for name in FORMATS if name != "not_analysed"]
+    assert list(entries["picture"]["outputs"]) == ["json", "html", "png", "txt", "fhir", "hl7"]
+    assert "no SR" in entries["picture"]["message"]
+    listed = {bench.output / path for entry in entries.values() for path in entry.get("outputs", {}).values()}
+    assert {path for path in bench.output.rglob("*") if path.is_file()} == listed | {bench.output / "summary.json"}
+
+
+def test_exit_codes(bench):
+    assert bench.run().exit_code == 3
+    save(bench.input / "ct", Modality="CT")
+    assert bench.run().exit_code == 3
+    bench.add("a")
+    assert bench.run().exit_code == 0
+
+
+def test_wrong_usage(bench):
+    with pytest.raises(RadCarveError, match="does not exist"):
+        bench.run(inputs=[bench.input / "typo"])
+    with pytest.raises(RadCarveError, match="unknown format 'pdf'"):
+        bench.run("json,pdf")
+    bench.output.write_text("a file")
+    with pytest.raises(RadCarveError, match="cannot write to the output folder"):
+        bench.run()
+
+
+def test_files_given_by_themselves(bench):
+    bench.add("a/one")
+    TWINS["png"](bench.input / "two")
+    one, two = bench.run("sr", inputs=[bench.input / "a/one", bench.input / "two"]).inputs
+    assert (one.source, one.root, list(one.outputs)) == ("one", str(bench.input / "a"), ["sr", "narrative"])
+    assert list(two.outputs) == ["json"]
+
+
+def test_deep_folders(bench):
+    deepest = "d/" * MAX_FOLDER_DEPTH
+    save(bench.input / deepest / "a")
+    save(bench.input / deepest / "d/b")
+    assert outcomes(bench.run()) == {f"{deepest}a": "reported", f"{deepest}d": "too-deep"}
+
+
+def test_an_unexpected_error_costs_one_file_and_logs_no_patient_data(bench, caplog):
+    def detect(radiograph):
+        if not bench.generated and not caplog.records:
+            raise KeyError(radiograph.header.PatientID)
+
+    bench.add("Synthetic_Patient_1", "Synthetic_Patient_2")
+    bench.on_detect = detect
+    with caplog.at_level(logging.INFO, "radcarve"):
+        summary = bench.run()
+    assert list(outcomes(summary).values()) == ["internal-error", "reported"]
+    assert "KeyError" in caplog.text and "file 2 of 2: reported" in caplog.text
+    assert "synthetic" not in (caplog.text + summary.inputs[0].message).lower()
+
+
+def test_a_full_disk_fails_the_file_and_a_rerun_finishes_it(bench, monkeypatch):
+    def write(path, data, real=results.write_atomically):
+        if path.suffix == ".html":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        real(path, data)
+
+    bench.add("a")
+    with monkeypatch.context() as patch:
+        patch.setattr(results, "write_atomically", write)
+        (entry,) = bench.run("json,html").inputs
+    assert entry.reason == "write-failed" and "No space" in entry.message
+    assert bench.run("json,html").exit_code == 0 and len(bench.generated) == 1
+
+
+def test_a_rerun_does_only_what_is_new(bench):
+    bench.add("a", "b")
+    first = bench.run()
+    again = bench.run()
+    assert (bench.generated, again.exit_code) == ([], 0)
+    assert [(entry.outputs, entry.resumed) for entry in again.inputs] == [(e.outputs, True) for e in first.inputs]
+
+    (bench.output / first.inputs[0].outputs["json"]).unlink()
+    bench.run()
+    assert len(bench.generated) == 1
+    save(bench.input / "b", SOPInstanceUID="2.25.98", pixels=np.roll(chest(), 1))
+    bench.run()
+    assert bench.generated == ["2.25.98"]
+    bench.run("json,png")
+    assert len(bench.generated) == 2
+
+    retrained = bench.run(info=MODEL.model_copy(update={"sha256": "0" * 64}))
+    assert len(bench.generated) == 2
+    for summary, sha256 in ((first, MODEL.sha256), (retrained, "0" * 64)):
+        assert json.loads((bench.output / summary.inputs[0].outputs["json"]).read_text())["model"]["sha256"] == sha256
+
+
+@pytest.mark.parametrize("output", [".", "results"])
+def test_an_output_folder_inside_the_input(bench, output):
+    bench.output = bench.input / output
+    bench.add("a", "results/b")
+    assert outcomes(bench.run()) == outcomes(bench.run()) == {"a": "reported", "results/b": "reported"}
+
+
+def test_an_input_folder_that_is_named_like_a_result_is_searched(bench):
+    bench.output, name = bench.input, f"{'ab' * 10}/image"
+    save(bench.input / name)
+    assert outcomes(bench.run()) == outcomes(bench.run()) == {name: "reported"}
+
+
+@pytest.mark.parametrize("content", ['{"mine": 1}', "[]", "notes"])
+def test_another_programs_summary_is_not_replaced(bench, content):
+    bench.output = bench.input
+    (bench.output / "summary.json").write_text(content)
+    with pytest.raises(RadCarveError, match="not a RadCarve summary"):
+        bench.run()
+    assert (bench.output / "summary.json").read_text() == content
+
+
+def test_a_second_run_into_one_folder_is_refused_and_changes_nothing(bench):
+    bench.add("a")
+    first = bench.batch()
+    before = (bench.output / "summary.json").read_bytes()
+    bench.add("b")
+    with pytest.raises(RadCarveError, match="another run is writing to"):
+        bench.run()
+    assert (bench.output / "summary.json").read_bytes() == before
+    assert outcomes(first.run()) == {"a": "reported"}
+    assert outcomes(bench.run()) == {"a": "reported", "b": "reported"}
+
+
+def test_images_without_a_report_can_get_an_sr_that_says_so(bench):
+    bench.output = bench.input
+    bench.add("good")
+    save(bench.input / "blank", pixels=chest() * 0)
+    save(bench.input / "child", PatientAge="007Y", SOPInstanceUID="2.25.7")
+    save(bench.input / "ct", Modality="CT")
+    (bench.input / "cut").write_bytes(save(bench.input / "cut", SOPInstanceUID="2.25.8").read_bytes()[:5000])
+    (bench.input / "empty").touch()
+    assert not any(entry.outputs for entry in bench.run("sr").inputs if entry.reason)
+    bench.run("sr,not-analysed")
+    entries = {entry.source: entry.outputs for entry in bench.run("sr,not-analysed").inputs}
+    assert list(entries.pop("good")) == ["sr", "narrative"]
+    assert (entries.pop("ct"), entries.pop("empty")) == (None, None)
+    documents = {name: dcmread(bench.output / outputs["not_analysed"]) for name, outputs in entries.items()}
+    reasons = {name: texts(document, "Reason")[0].partition(":")[0] for name, document in documents.items()}
+    assert reasons == {"blank": "blank", "child": "child", "cut": "truncated"}
+    assert {(each.StudyInstanceUID, each.SeriesNumber) for each in documents.values()} == {("2.25.1002", 9004)}
+
+
+def test_a_refused_exam_keeps_a_record_for_an_audit(bench):
+    save(bench.input / "child", PatientAge="007Y")
+    (bench.input / "notes.txt").write_text("junk")
+    child, junk = bench.run().inputs
+    assert (child.record.refusal.reason, child.record.exam.accession, junk.record) == ("child", "SYNTHETIC-A", None)
+
+
+def test_one_input_needs_no_list(bench):
+    bench.add("a")
+    assert outcomes(bench.run(inputs=str(bench.input))) == outcomes(bench.run(inputs=bench.input)) == {"a": "reported"}
+
+
+def test_show_goes_on_past_a_damaged_report_in_any_terminal(bench, monkeypatch):
+    bench.output = bench.output.with_name(os.fsdecode(b"caf\xe9"))
+    bench.add("a", "\u80ba")
+    (bench.output / bench.run().inputs[0].outputs["json"]).write_text("{")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert cli.main(["show", str(bench.output)]) == 1
+    shown = sys.stdout.buffer.getvalue().decode()
+    assert "or damaged" in shown and shown.count("small right effusion") == 1 and "2 reported" in shown
+
+
+def test_show_into_a_closed_pipe(bench, monkeypatch):
+    bench.run()
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert cli.main(["show", str(bench.output)]) == 141
+
+
+def test_duplicates_and_clashes(bench):
+    save(bench.input / "a")
+    save(bench.input / "b", syntax=uid.ImplicitVRLittleEndian)
+    save(bench.input / "c", pixels=np.roll(chest(), 1))
+    save(bench.input / "d", PatientID="SYNTHETIC-8")
+    for _ in range(2):
+        summary = bench.run()
+        assert outcomes(summary) == {"a": "reported", "b": "duplicate", "c": "uid-clash", "d": "uid-clash"}
+        a, b, c, _ = summary.inputs
+        assert (b.status, b.duplicate_of, c.status, c.clashes_with) == ("skipped", "a", "failed", "a")
+        assert a.clashes_with and len(list(bench.output.rglob("report.json"))) == 1
+
+
+def test_a_refused_image_does_not_claim_its_uid(bench):
+    def detect(radiograph):
+        if radiograph.pixels.mean() < 0.5:
+            raise InputRejected("negative", "a negative", failed=True)
+
+    save(bench.input / "a", PhotometricInterpretation="MONOCHROME1")
+    save(bench.input / "b")
+    bench.on_detect = detect
+    summary = bench.run()
+    assert outcomes(summary) == {"a": "negative", "b": "reported"}
+    assert [entry.clashes_with for entry in summary.inputs] == ["b", "a"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_text_from_a_file_steers_a_path(bench, tmp_path):
+    names = dict.fromkeys(["SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID", "PatientID"], "../../elsewhere")
+    save(bench.input / "a", **names)
+    (entry,) = bench.run(FORMATS).inputs
+    assert all(RESULT_FOLDER.fullmatch(path.split("/")[0]) for path in entry.outputs.values())
+    assert not list(tmp_path.parent.rglob("*elsewhere*"))
+
+
+def test_a_stop_leaves_a_true_summary_and_a_rerun_finishes(bench):
+    stop = Stop()
+    bench.add("a", "b", "c")
+    bench.on_detect = lambda _: bench.generated and stop.request(signal.SIGTERM)
+    summary = bench.run(stop=stop)
+    assert outcomes(summary) == {"a": "reported", "b": "interrupted", "c": "interrupted"}
+    assert (summary.exit_code, summary.complete) == (143, False)
+    bench.on_detect = lambda _: None
+    assert bench.run().exit_code == 0 and len(bench.generated) == 2
+
+
+def test_a_killed_run_leaves_no_stale_summary(bench):
+    bench.add("a")
+    bench.run()
+    shutil.rmtree(next(path for path in bench.output.iterdir() if path.is_dir()))
+    seen = []
+    bench.on_detect = lambda _: seen.append(Summary.read(bench.output))
+    bench.run()
+    assert (seen[0].complete, outcomes(seen[0])) == (False, {"a": "interrupted"})
+
+
+def test_only_the_images_that_wait_to_be_written_outlive_their_turn(bench):
+    pixels, alive = [], []
+
+    def detect(radiograph):
+        gc.collect()
+        pixels.append(weakref.ref(radiograph.pixels))
+        alive.append(sum(reference() is not None for reference in pixels))
+        if len(pixels) % 2:
+            raise InputRejected("lateral-view", "a lateral")
+
+    bench.add(*"abcdefghij")
+    bench.on_detect = detect
+    bench.run()
+    assert len(alive) == 10 and max(alive) <= 3
+
+
+def test_a_long_run_renders_beside_the_model_and_writes_the_same_files(bench, tmp_path, monkeypatch):
+    bench.add("a", "b", "c", "d")
+    batch = bench.batch("json,png,html")
+    for index in range(len(batch)):
+        batch.write(batch.generate(batch.plan(batch.detect(batch.load(index)))))
+    batch.close()
+    in_turn, bench.output = bench.output, tmp_path / "beside"
+    monkeypatch.setattr("radcarve.export.formats.draw_overlay", None)  # Only the child can draw now.
+    paths = [path for entry in bench.run("json,png,html").inputs for path in entry.outputs.values()]
+    assert len(paths) == 12
+    assert [(bench.output / path).read_bytes() for path in paths] == [(in_turn / path).read_bytes() for path in paths]
+
+
+def test_a_renderer_that_hangs_or_dies_costs_one_file(bench, monkeypatch):
+    bench.add("a", "b", "c", "d")
+    rendering.child.start()
+    os.kill(rendering.child._process.pid, signal.SIGSTOP)
+    ask = rendering.child.ask
+    limits = iter([0.2, 600, 600, 600])
+    monkeypatch.setattr(rendering.child, "ask", lambda *request, seconds: ask(*request, seconds=next(limits)))
+    assert outcomes(bench.run()) == {"a": "internal-error", "b": "reported", "c": "reported", "d": "reported"}

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.training.audit.sites import Site
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
