@@ -11,7 +11,7 @@ from label_app.store.labels import stamp_of
 from radcarve.export.outline import Outline
 from radcarve.report.label import Edit, LabelUnit, first_edit, shown_units
 from radcarve.report.record import ReportRecord
-from radcarve.safety.review import NEEDS_REVIEW
+from radcarve.report.stated import NEEDS_REVIEW
 
 _OF_THE_TEXT = (NEEDS_REVIEW, "contradiction", "empty-report")
 

@@ -14,7 +14,6 @@ from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
 from radcarve.findings.input_check import Verdict
-from radcarve.findings.results import findings_of, not_assessed
 from radcarve.findings.scores import LUNGS, Scores, read_scores
 from radcarve.findings.tokens import Brief, brief_for
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
@@ -23,6 +22,7 @@ from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.language.reading import overlap
+from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.condition import Prompt
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
@@ -30,6 +30,8 @@ from radcarve.models.evidence import Evidence, gather
 from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
+from radcarve.report.site import Site
+from radcarve.report.stated import Finding, conclude
 from radcarve.safety.assembly import Assembly, assemble
 from radcarve.safety.assessment import Assessment, Call
 from radcarve.safety.similarity import BertScore
@@ -64,6 +66,7 @@ class Detected:
     """The boxes that took the place of the detector's."""
     without: RegionSet = frozenset()
     """The regions that were made to count as not detected."""
+    site: Site = field(default_factory=Site)
 
     @property
     def calls(self) -> tuple[Call, ...]:
@@ -91,6 +94,7 @@ def detect(
     check: bool = True,
     boxes: Mapping[str, Box] | None = None,
     without: RegionSet = frozenset(),
+    site: Site | None = None,
 ) -> Detected:
     """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
 
@@ -127,6 +131,7 @@ def detect(
         warnings=tuple(_warnings(radiograph, verdict, regions, outside)),
         given=boxes or {},
         without=without,
+        site=site or Site(),
     )
 
 
@@ -169,21 +174,23 @@ def generate(
     ]
     scores, assessment = detected.scores, detected.assessment
     assembly = assemble_units(network, units, assessment, detected.outside)
+    scored = scores.findings(detected.calls, detected.frame) if scores else ()
+    concluded = conclude(assembly.sentences, scored, network.vocabulary)
     return ReportRecord(
+        **concluded._asdict(),
         image=detected.radiograph.info,
         model=info,
         regions=detected.regions,
         units=tuple(_with_findings(unit, scores) for unit in assembly.units),
-        sentences=assembly.sentences,
         text=" ".join(sentence.text for sentence in assembly.sentences),
-        findings=findings_of(scores, assessment, assembly.sentences, detected.frame) if scores and assessment else (),
         review_regions=ordered(assessment.review_regions) if assessment else (),
-        not_assessed=not_assessed(scores, assessment) if scores and assessment else (),
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings, *warnings),
         exam=Exam.of(detected.radiograph.header),
         detectable=network.calibration.assessed,
         unfamiliarity=_unfamiliarity(scores),
+        priority=_priority(concluded.findings, detected.site, network.vocabulary),
+        site=detected.site,
     )
 
 
@@ -273,6 +280,11 @@ def _score(network: Network, features: Features, detections: Detections, outside
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
     (scores,) = read_scores(head, inputs, network.calibration, network.vocabulary)
     return replace(scores, outside=outside)
+
+
+def _priority(findings: Sequence[Finding], site: Site, vocabulary: Vocabulary) -> tuple[str, ...]:
+    stated = (finding.name for finding in findings if finding.is_stated)
+    return tuple(name for name in stated if {name, vocabulary.family_of(name)}.intersection(site.priority))
 
 
 def _unfamiliarity(scores: Scores | None) -> float | None:

@@ -10,7 +10,9 @@ from radcarve.anatomy.regions import side_of
 PRIVATE_SCHEME = "99RADCARVE"
 
 
-class Site(NamedTuple):
+class CodedSite(NamedTuple):
+    """A region as DICOM codes a finding site."""
+
     location: Code
     laterality: Code | None = None
     modifier: Code | None = None
@@ -43,8 +45,8 @@ _LATERALITIES = {"right": codes.SCT.Right, "left": codes.SCT.Left}
 _MODIFIERS = {"upper mediastinum": codes.SCT.Superior}
 
 
-def site_of(region: str) -> Site:
+def site_of(region: str) -> CodedSite:
     side = side_of(region)
     if side is None:
-        return Site(_LOCATIONS[region], modifier=_MODIFIERS.get(region))
-    return Site(_LOCATIONS[region.removeprefix(f"{side} ")], _LATERALITIES[side])
+        return CodedSite(_LOCATIONS[region], modifier=_MODIFIERS.get(region))
+    return CodedSite(_LOCATIONS[region.removeprefix(f"{side} ")], _LATERALITIES[side])

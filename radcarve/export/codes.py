@@ -1,6 +1,6 @@
 """Each stated finding in codes, which the SR, the FHIR bundle and the HL7 message share.
 
-A SNOMED CT code is given only where it could be checked. docs/formats.md lists them with their sources.
+A SNOMED CT code is given only where it could be checked. docs/reference/files.md lists them with their sources.
 """
 
 import hashlib
@@ -10,8 +10,9 @@ from typing import NamedTuple
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from radcarve.anatomy.codes import PRIVATE_SCHEME
-from radcarve.report.stated import StatedFinding
+from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
+from radcarve.anatomy.regions import LUNG_REGIONS
+from radcarve.report.stated import Finding
 
 REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 CERTAINTY = Code("246103008", "SCT", "Certainty")
@@ -24,6 +25,7 @@ _PRESENT = codes.SCT.Present
 _POSSIBLE = Code("410590009", "SCT", "Known possible")
 _SIDES = {"right": codes.SCT.Right, "left": codes.SCT.Left, "both": Code("51440002", "SCT", "Bilateral")}
 _LUNG, _AORTA = codes.SCT.Lung, codes.SCT.Aorta
+_IN_THE_LUNG = {region for region in LUNG_REGIONS if "hilar" not in region}
 _FINDINGS: dict[str, tuple[str, str, Code | None]] = {
     # The code, its meaning, and the site where the code names none.
     "adenopathy": ("30746006", "Lymphadenopathy", None),
@@ -56,7 +58,13 @@ _FINDINGS: dict[str, tuple[str, str, Code | None]] = {
 }
 
 
+_ANYWHERE = ("nodule", "mass", "nodule or mass", "adenopathy")
+"""Their codes name no site, and they occur outside the lungs too."""
+
+
 class Coded(NamedTuple):
+    """A stated finding with its modifiers, in codes."""
+
     finding: Code
     certainty: Code
     laterality: Code | None
@@ -69,14 +77,22 @@ class Coded(NamedTuple):
         return [(name, value) for name, value in named if value]
 
 
-def code_finding(finding: StatedFinding, sides_in_doubt: bool) -> Coded:
+def code_finding(finding: Finding, sides_in_doubt: bool) -> Coded:
     """A code cannot carry a doubt about the side, so one side of an image that may be mirrored is left out."""
     code, site = _local_code(finding.name), None
     if finding.name in _FINDINGS:
         value, meaning, site = _FINDINGS[finding.name]
         code = Code(value, "SCT", meaning)
+    if finding.name in _ANYWHERE and finding.regions:
+        site = _site_of(finding.regions)
     side = None if sides_in_doubt and finding.side != "both" else finding.side
     return Coded(code, _POSSIBLE if finding.possible else _PRESENT, _SIDES[side] if side else None, site)
+
+
+def _site_of(regions: tuple[str, ...]) -> Code | None:
+    """None when the regions are of different organs."""
+    sites = {_LUNG if region in _IN_THE_LUNG else site_of(region).location for region in regions}
+    return sites.pop() if len(sites) == 1 else None
 
 
 def _local_code(name: str) -> Code:

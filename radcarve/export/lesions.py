@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box
 from radcarve.report.record import Finding, ReportRecord
-from radcarve.report.stated import StatedFinding
 
 LESION_COLOUR = "#ff5a4f"
 """Nothing else is drawn in red."""
@@ -18,7 +17,7 @@ class Lesion:
     """One finding, with all its boxes."""
 
     label: str
-    finding: StatedFinding
+    finding: Finding
     text: str
     """Its name, certainty and side, such as "Possible nodule or mass, left"."""
     boxes: tuple[Box, ...]
@@ -45,13 +44,12 @@ def lesions_of(report: ReportRecord, sides_in_doubt: bool) -> tuple[Lesion, ...]
     lesions = []
     for index, finding in enumerate(stated):
         rounds, letter = divmod(index, len(_LETTERS))
-        said = StatedFinding(name=finding.name, possible=finding.status == "possible", side=finding.side)
         boxes = tuple(sorted(finding.boxes, key=_area, reverse=True))
         lesions.append(
             Lesion(
                 _LETTERS[letter] * (rounds + 1),
-                said,
-                capitalised(said.words(sides_in_doubt)),
+                finding,
+                capitalised(finding.words(sides_in_doubt)),
                 boxes,
                 tuple(_site(box, finding, report) for box in boxes),
             )

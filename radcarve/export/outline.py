@@ -9,7 +9,7 @@ from radcarve.export.not_assessed import NotAssessed
 from radcarve.export.ratio import Ratio
 from radcarve.export.subject import Subject
 from radcarve.report.record import ModelInfo, ReportRecord
-from radcarve.report.stated import StatedFinding, stated_findings
+from radcarve.report.stated import Finding
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NOT_ANALYSED = "RadCarve did not analyse this image. That does not mean that it is normal."
@@ -55,7 +55,7 @@ class Passage:
 @dataclass(frozen=True)
 class Outline:
     subject: Subject
-    stated: tuple[StatedFinding, ...]
+    stated: tuple[Finding, ...]
     ratio: Ratio | None
     lesions: tuple[Lesion, ...]
     passages: tuple[Passage, ...]
@@ -86,7 +86,7 @@ class Outline:
         sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
         return cls(
             Subject.of(report),
-            stated_findings(report),
+            report.stated,
             Ratio.of(report),
             lesions_of(report, sides_in_doubt),
             passages,
@@ -122,7 +122,7 @@ class Outline:
         cautions += [SIDES_IN_DOUBT] if self.sides_in_doubt else []
         return passage.numbered(passage.text) + "".join(f" ({caution})" for caution in cautions)
 
-    def finding_line(self, finding: StatedFinding) -> str:
+    def finding_line(self, finding: Finding) -> str:
         """A stated finding, for formats in which it may be read alone."""
         doubt = self.sides_in_doubt and finding.side in SIDES
         return capitalised(finding.words(doubt)) + (f" ({SIDES_IN_DOUBT})" if doubt else "")

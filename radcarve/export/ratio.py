@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.regions import Box
 from radcarve.report.record import DetectedRegion, ReportRecord
-from radcarve.report.stated import stated_findings
 
 _HEART, _LUNGS = "cardiac silhouette", ("right lung", "left lung")
 _BASES = ("right costophrenic angle", "left costophrenic angle")
@@ -23,9 +22,9 @@ class Ratio:
     @classmethod
     def of(cls, report: ReportRecord) -> "Ratio | None":
         """None unless the tags say PA: any other view, or an unknown one, may magnify the heart."""
-        if report.exam.view != "PA":
+        if report.exam.view != "PA" or _HEART in report.hidden_regions:
             return None
-        return cls.between(report.regions, any(each.name in _HIDE_BORDERS for each in stated_findings(report)))
+        return cls.between(report.regions, any(each.name in _HIDE_BORDERS for each in report.stated))
 
     @classmethod
     def between(cls, regions: Mapping[str, DetectedRegion], may_be_hidden: bool = False) -> "Ratio | None":

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, Box, RegionSet, Side, opposite, side_of
+from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, Box, RegionSet, Side, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.head import UNSCORED, FindingHead, HeadInput
 from radcarve.findings.maps import LesionMap
+from radcarve.imaging.frame import Frame
 from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.units import to_set
+from radcarve.report.stated import Finding
 from radcarve.safety.assessment import Assessment, Call, CallSide
 
 LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
@@ -142,6 +144,23 @@ class Scores:
             named = [INDEX[site] for site in sites if overlap(frozenset([site]), call.regions)]
             boxes += self.maps[call.finding].boxes(named, [INDEX[site] for site in sites])
         return boxes
+
+    def findings(self, calls: Sequence[Call], frame: Frame) -> list[Finding]:
+        """Each finding's probability and peak, and for a call its regions and boxes. The text gives it its status."""
+
+        def in_source(boxes: Sequence[Sequence[float]]) -> list[list[float]]:
+            return frame.to_source(np.reshape(boxes, (-1, 4)) * frame.size).round(1).tolist()
+
+        def finding(name: str) -> Finding:
+            fields: dict[str, object] = {"probability": round(self.probability(name), 4)}
+            if name in self.maps and self.is_focal(name):
+                fields["peak"] = in_source([self.maps[name].peak() * 2])[0][:2]
+            if call := next((call for call in calls if call.finding == name), None):
+                boxes = [box for box in in_source(self.lesion_boxes(call)) if box[2] > box[0] and box[3] > box[1]]
+                fields |= {"regions": ordered(call.regions), "boxes": boxes}
+            return Finding.model_validate({"name": name, "status": "undecided", **fields})
+
+        return [finding(name) for name in self.calibration.sites if name != LUNG_ABNORMALITY]
 
     def assess(self) -> Assessment:
         assessed = self.calibration.assessed

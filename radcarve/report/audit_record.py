@@ -11,7 +11,8 @@ from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import Exam
 from radcarve.language.reading import Mention, MentionSide, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.record import ModelInfo, ReportRecord, Status
+from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.report.stated import Status
 from radcarve.util.record import Record
 
 NOT_AN_EXAM = ("duplicate", "own-output", "not-an-image", "interrupted")

@@ -3,10 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from typing import Any
+
+from pydantic import field_validator
 
 from radcarve.imaging.radiograph import Notice
 from radcarve.report.record import ReportRecord
-from radcarve.report.stated import StatedFinding, stated_findings
+from radcarve.report.stated import Finding
 from radcarve.util.record import Record
 
 DISAGREEMENT = "frontals-disagree"
@@ -21,13 +24,23 @@ class Frontal(Record):
     number: int
     place: str
     """Where a reader finds the image in its study; empty if the header does not say."""
-    stated: tuple[StatedFinding, ...]
+    stated: tuple[Finding, ...]
+
+    @field_validator("stated", mode="before")
+    @classmethod
+    def _migrate(cls, stated: Any) -> Any:
+        """Stored notes may have `possible` in place of a status."""
+        for each in stated:
+            if isinstance(each, dict) and "possible" in each:
+                each["status"] = "possible" if each.pop("possible") else "present"
+        return stated
 
     @classmethod
     def of(cls, report: ReportRecord) -> "Frontal":
         """Of a report that `with_earlier` has numbered."""
         image = _hash(report.image.id)
-        return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated_findings(report))
+        stated = tuple(Finding(name=each.name, status=each.status, side=each.side) for each in report.stated)
+        return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated)
 
 
 def study_key(report: ReportRecord) -> str | None:
@@ -74,7 +87,7 @@ def _disagreement(later: Frontal, earlier: Frontal) -> Notice | None:
     return Notice(code=DISAGREEMENT, message=message)
 
 
-def _is_among(finding: StatedFinding, others: Iterable[StatedFinding]) -> bool:
+def _is_among(finding: Finding, others: Iterable[Finding]) -> bool:
     return any(
         other.name == finding.name and (other.side == finding.side or None in (other.side, finding.side))
         for other in others

@@ -1,33 +1,40 @@
 """The report, as `report.json` stores it."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from radcarve.anatomy.regions import Box, Region
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import ImageInfo, Notice
+from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.site import Site
+from radcarve.report.stated import Finding, Sentence, conclude
 from radcarve.util.record import Record
 
-Status = Literal["present", "possible", "absent", "undecided"]
-Part = Literal["lungs", "pleura", "heart", "mediastinum", "bones", "abdomen", "devices", "other"]
-"""The headings of a report's findings, in the order in which a reader gets them."""
 DISCLAIMER = "Unverified, preliminary draft written by a model. For research use only; a radiologist must review it."
 ONE_IMAGE = "No lateral view or prior study was read."
 
 
 class ModelInfo(Record):
+    """The model that wrote a report."""
+
     name: str
     version: str
     sha256: str
 
 
 class DetectedRegion(Record):
+    """Where the detector found a region, and how sure it was."""
+
     box: Box
     """In the source image's pixels."""
     score: float
 
 
 class Unit(Record):
+    """A region set, with the text that was written from it."""
+
     id: int
     regions: tuple[Region, ...]
     existence: float
@@ -39,37 +46,9 @@ class Unit(Record):
     """Calibrated probability of each assessed finding in the unit's regions."""
 
 
-class Sentence(Record):
-    text: str
-    units: tuple[int, ...]
-    """Every unit that wrote it. Viewers show it with the first."""
-    regions: tuple[Region, ...] = ()
-    """The members of the first unit's set that it is shown with, which leaves out the other side's."""
-    rule: str | None = None
-    """The safety rule that wrote this sentence, when the generator did not."""
-    findings: tuple[str, ...] = ()
-    """The names of the report's findings that it states, as present or possible."""
-    denies: tuple[str, ...] = ()
-    """The names of those that it denies."""
-    part: Part = "other"
-    """The heading under which it is shown."""
-
-
-class Finding(Record):
-    name: str
-    status: Status
-    """What the text says of it."""
-    probability: float | None = None
-    """None from a model with no finding head."""
-    side: Literal["right", "left", "both"] | None = None
-    regions: tuple[Region, ...] = ()
-    boxes: tuple[Box, ...] = ()
-    """The lesion's, in the source image's pixels."""
-    peak: tuple[float, float] | None = None
-    """x and y of the likeliest point on the finding's map, whatever its status."""
-
-
 class Withheld(Record):
+    """A sentence as it stood before a safety rule edited or removed it."""
+
     text: str
     unit: int
     rule: str
@@ -94,8 +73,10 @@ class ReportRecord(Record):
     """The stated findings for which the site wants the draft flagged."""
     review_regions: tuple[Region, ...] = ()
     """Regions that look abnormal, or unlike anything in training."""
+    hidden_regions: tuple[Region, ...] = ()
+    """Regions that an opacity hides, or whose borders it hides. Nothing is denied or measured there."""
     not_assessed: tuple[str, ...] = ()
-    """Findings that the model was not shown to detect. The report does not deny them."""
+    """The findings that the text does not rule out, on one side or on both. One that it states on one side is here."""
     withheld: tuple[Withheld, ...] = ()
     warnings: tuple[Notice, ...] = ()
     exam: Exam = Exam()
@@ -109,6 +90,23 @@ class ReportRecord(Record):
     site: Site = Site()
     """The site's choices under which it was drafted, and by which every format lays it out."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        """A stored report with no `impression` gets, from its text, the fields that it lacks."""
+        if not isinstance(stored, dict) or "impression" in stored:
+            return stored
+        report = ReportRecord.model_validate(stored | {"impression": ""})
+        sentences = [each.model_copy(update={"regions": report.shown_with(each)}) for each in report.sentences]
+        concluded = conclude(sentences, report.findings, load_vocabulary())
+        kept = {name: value for name in ("findings", "not_assessed") if (value := getattr(report, name))}
+        return dict(report) | concluded._asdict() | kept
+
+    @property
+    def stated(self) -> tuple[Finding, ...]:
+        """The findings that are present, then those that are possible."""
+        return tuple(sorted((each for each in self.findings if each.is_stated), key=lambda each: each.possible))
+
     def shown_with(self, sentence: Sentence) -> tuple[str, ...]:
-        """The regions to draw for a sentence. One from the first release has none of its own, but its unit's."""
-        return sentence.regions or next(unit.regions for unit in self.units if unit.id == sentence.units[0])
+        """The regions to draw for a sentence: its own, or else those of its first unit."""
+        return sentence.regions or next((unit.regions for unit in self.units if unit.id in sentence.units[:1]), ())

@@ -1,18 +1,76 @@
-"""The findings that a report states, for whatever lists, codes or compares them."""
+"""The one definition of a stated finding: a report's sentences are read once, when it is made, into these records."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
-from radcarve.language.reading import MentionSide, read
-from radcarve.language.vocabulary import load_vocabulary
-from radcarve.report.audit_record import statements
-from radcarve.report.record import ReportRecord, Status
+from radcarve.anatomy.regions import LUNG_REGIONS, Box, Region, RegionSet, ordered
+from radcarve.language.reading import Mention, Reading, read
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.util.record import Record
+
+Status = Literal["present", "possible", "absent", "undecided"]
+Part = Literal["lungs", "pleura", "heart", "mediastinum", "bones", "abdomen", "devices", "other"]
+"""The headings of a report's findings, in the order in which a reader gets them."""
+
+NEEDS_REVIEW = "needs-review"
+"""The rule, and the warning's code, of the sentence that asks the reader to look at some regions."""
+NOTHING_STATED = "No finding detected. This does not rule one out."
+
+_PART_OF_FINDING: dict[str, Part] = {
+    **dict.fromkeys(("pleural effusion", "pneumothorax", "pleural thickening", "costophrenic blunting"), "pleura"),
+    **dict.fromkeys(("fracture", "dislocation", "bone lesion", "chest wall deformity"), "bones"),
+    **dict.fromkeys(("support device", "surgical change", "foreign body"), "devices"),
+    "subcutaneous emphysema": "other",
+}
+_REGIONS_OF_PART: dict[Part, RegionSet] = {
+    "lungs": LUNG_REGIONS,
+    "pleura": frozenset({"right hemidiaphragm", "left hemidiaphragm"}),
+    "heart": frozenset({"cardiac silhouette", "right atrium", "cavoatrial junction"}),
+    "mediastinum": frozenset({"mediastinum", "upper mediastinum", "aortic arch", "svc", "trachea", "carina"}),
+    "bones": frozenset({"spine", "right clavicle", "left clavicle"}),
+    "abdomen": frozenset({"abdomen"}),
+}
 
 
-@dataclass(frozen=True)
-class StatedFinding:
+class Sentence(Record):
+    """One sentence of a report, with the regions that it is about and what it says."""
+
+    text: str
+    units: tuple[int, ...]
+    """Every unit that wrote it. Viewers show it with the first."""
+    regions: tuple[Region, ...] = ()
+    """The members of the first unit's set that it is shown with, which leaves out the other side's."""
+    rule: str | None = None
+    """The safety rule that wrote this sentence, when the generator did not."""
+    findings: tuple[str, ...] = ()
+    """The names of the report's findings that it states, as present or possible."""
+    denies: tuple[str, ...] = ()
+    """The names of those that it denies."""
+    part: Part = "other"
+    """The heading under which it is shown."""
+
+
+class Finding(Record):
+    """What a report says of one finding."""
+
     name: str
-    possible: bool
-    side: MentionSide | None = None
+    status: Status
+    probability: float | None = None
+    """None unless a finding head scored it."""
+    side: Literal["right", "left", "both"] | None = None
+    regions: tuple[Region, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    """The lesion's, in the source image's pixels."""
+    peak: tuple[float, float] | None = None
+    """x and y of the likeliest point on the finding's map, whatever its status."""
+
+    @property
+    def possible(self) -> bool:
+        return self.status == "possible"
+
+    @property
+    def is_stated(self) -> bool:
+        return self.status in ("present", "possible")
 
     def words(self, sides_in_doubt: bool = False) -> str:
         """Its certainty, name and side, such as "possible nodule or mass, left"."""
@@ -22,19 +80,91 @@ class StatedFinding:
         return f"{words}, {self.side}{'?' if sides_in_doubt else ''}" if self.side else words
 
 
-def stated_findings(report: ReportRecord) -> tuple[StatedFinding, ...]:
-    """Those that are present, then those that are possible."""
-    said = {each.name: (each.status, each.side) for each in report.findings} or _read_from_text(report)
-    return tuple(
-        StatedFinding(name=name, possible=status == "possible", side=side)
-        for wanted in ("present", "possible")
-        for name, (status, side) in said.items()
-        if status == wanted
+class Conclusions(NamedTuple):
+    """The fields of a report that follow from its sentences."""
+
+    sentences: tuple[Sentence, ...]
+    findings: tuple[Finding, ...]
+    impression: str
+    not_assessed: tuple[str, ...]
+
+
+def conclude(sentences: Sequence[Sentence], scored: Sequence[Finding], vocabulary: Vocabulary) -> Conclusions:
+    """Read the final sentences. The text decides each finding's status and side.
+
+    `scored` are a finding head's findings, with their probabilities and boxes. A mention takes the name of its family
+    where the head scores only that, as "consolidation" becomes "opacity".
+    """
+    known = {finding.name: finding for finding in scored}
+    mentions: dict[str, list[Mention]] = {name: [] for name in known}
+    named, notable = [], []
+
+    def name_of(mention: Mention) -> str:
+        family = vocabulary.family_of(mention.finding)
+        return family if family in known and mention.finding not in known else mention.finding
+
+    for sentence in sentences:
+        reading = read("" if sentence.rule == NEEDS_REVIEW else sentence.text, vocabulary)
+        for mention in reading.mentions:
+            mentions.setdefault(name_of(mention), []).append(mention)
+        stated, denied = (tuple(dict.fromkeys(map(name_of, each))) for each in (reading.positives, reading.denials))
+        named.append(
+            sentence.model_copy(update={"findings": stated, "denies": denied, "part": _part(sentence, reading)})
+        )
+        if not only_reassures(reading):
+            notable.append(named[-1])
+
+    findings = tuple(_finding(known.get(name), name, own) for name, own in mentions.items())
+    notable.sort(key=lambda each: (each.rule == NEEDS_REVIEW, not _states_for_sure(each, findings)))
+    settled = {name for name, own in mentions.items() if _settles(own)}
+    return Conclusions(
+        tuple(named),
+        findings,
+        " ".join(sentence.text for sentence in notable) or NOTHING_STATED,
+        tuple(name for name in _families(vocabulary) if name not in settled),
     )
 
 
-def _read_from_text(report: ReportRecord) -> dict[str, tuple[Status, MentionSide | None]]:
-    """A model without a finding head lists no findings, though its sentences state some."""
-    vocabulary = load_vocabulary()
-    mentions = ((each.text, mention) for each in report.sentences for mention in read(each.text, vocabulary).mentions)
-    return {name: (each.status, each.side) for name, each in statements(mentions, vocabulary).items()}
+def only_reassures(reading: Reading) -> bool:
+    """Whether a sentence only denies findings or calls parts normal. Unknown words may state anything."""
+    return not reading.positives and any(
+        claim.mentions or claim.normal or claim.clause.status == "absent" for claim in reading.claims
+    )
+
+
+def _finding(scored: Finding | None, name: str, mentions: Sequence[Mention]) -> Finding:
+    finding = scored or Finding(name=name, status="undecided")
+    if not (stated := [mention for mention in mentions if mention.status != "absent"]):
+        return finding.model_copy(update={"status": "absent" if _settles(mentions) else "undecided"})
+    sides = {mention.side for mention in stated if mention.side}
+    return finding.model_copy(
+        update={
+            "status": "present" if any(mention.status == "present" for mention in stated) else "possible",
+            "side": "both" if len(sides) > 1 else next(iter(sides), None),
+            "regions": finding.regions or ordered(region for mention in stated for region in mention.regions),
+        }
+    )
+
+
+def _settles(mentions: Iterable[Mention]) -> bool:
+    """Whether they speak of both sides. "Left pleural effusion" says nothing of the right."""
+    sides = {mention.side for mention in mentions}
+    return bool(sides & {None, "both"}) or sides == {"right", "left"}
+
+
+def _states_for_sure(sentence: Sentence, findings: Iterable[Finding]) -> bool:
+    return any(each.status == "present" and each.name in sentence.findings for each in findings)
+
+
+def _families(vocabulary: Vocabulary) -> list[str]:
+    families = {vocabulary.family_of(name) for name, finding in vocabulary.findings.items() if not finding.fallback}
+    return [name for name in vocabulary.findings if name in families]
+
+
+def _part(sentence: Sentence, reading: Reading) -> Part:
+    """By the first finding that it states or denies, or else by the regions that it is shown with."""
+    first = next(iter(reading.positives or reading.mentions), None)
+    if first and first.finding in _PART_OF_FINDING:
+        return _PART_OF_FINDING[first.finding]
+    regions = first.regions if first else reading.regions or frozenset(sentence.regions)
+    return next((part for part, own in _REGIONS_OF_PART.items() if own & regions), "other")

@@ -6,11 +6,11 @@ from radcarve.anatomy.pruning import parents_of
 from radcarve.anatomy.regions import RegionSet, opposite, ordered, side_of
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import Sentence, Unit
+from radcarve.report.stated import NEEDS_REVIEW
 from radcarve.safety.assessment import Assessment, Call
 from radcarve.safety.ledger import Ledger, Line
 from radcarve.safety.wording import plain_sentence, says_exactly
 
-NEEDS_REVIEW = "needs-review"
 FINDING = "finding"
 
 

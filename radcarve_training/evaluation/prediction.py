@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PositiveInt
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
-from radcarve.report.record import ReportRecord, Status
-from radcarve.safety.review import NEEDS_REVIEW
+from radcarve.report.record import ReportRecord
+from radcarve.report.stated import NEEDS_REVIEW, Status
 from radcarve.util.record import Record
 
 

@@ -7,14 +7,13 @@ from pydicom.sr import _concepts_dict
 
 from radcarve.export.codes import code_finding
 from radcarve.export.dicom.objects import encode, result_datasets
-from radcarve.export.outline import NOTHING_STATED, Outline
+from radcarve.export.outline import NOTHING_STATED
 from radcarve.export.ratio import Ratio
 from radcarve.export.text import plain_text
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.record import ONE_IMAGE, DetectedRegion, Finding, Sentence
-from radcarve.report.stated import StatedFinding
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
 from tests.export.checks import corners, items, read_groups, texts, validator_errors
@@ -79,7 +78,9 @@ def test_the_manual_lists_each_snomed_code_with_its_source():
             dictionary.setdefault(value, set()).add(meaning.lower().partition(" (")[0])
     rows = [line.split(" | ") for line in (ROOT / "docs/formats.md").read_text(encoding="utf-8").splitlines()]
     listed = {row[0].strip("| "): (row[1], row[2], row[-1].strip("| ")) for row in rows if row[1:] and row[1].isdigit()}
-    codes = {name: code_finding(StatedFinding(name, False), False).finding for name in load_vocabulary().findings}
+    codes = {
+        name: code_finding(Finding(name=name, status="present"), False).finding for name in load_vocabulary().findings
+    }
     snomed = {name: (code.value, code.meaning) for name, code in codes.items() if code.scheme_designator == "SCT"}
     assert {name: row[:2] for name, row in listed.items()} == snomed
     from_dicom = [(value, meaning) for value, meaning, source in listed.values() if source == "DICOM"]
@@ -102,7 +103,7 @@ def test_the_impression_lists_what_was_stated_and_never_says_normal(radiograph):
 
 
 def test_without_a_finding_head_the_sentences_say_what_was_stated(radiograph):
-    assert Outline.of(make_report(radiograph)).stated == (StatedFinding("pleural effusion", False, "right"),)
+    assert [each.words() for each in make_report(radiograph).stated] == ["pleural effusion, right"]
 
 
 def test_every_object_says_which_image_it_read(tmp_path):

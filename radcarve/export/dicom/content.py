@@ -29,7 +29,7 @@ from radcarve.export.outline import LESIONS, NO_SENTENCES, NOT_ANALYSED, Outline
 from radcarve.export.ratio import Ratio
 from radcarve.imaging.tags import MAKER
 from radcarve.report.record import DISCLAIMER, ModelInfo
-from radcarve.report.stated import StatedFinding
+from radcarve.report.stated import Finding
 from radcarve.version import __version__
 
 _LESIONS = Code("LESIONS", PRIVATE_SCHEME, LESIONS)
@@ -127,7 +127,7 @@ def _opening(outline: Outline) -> list[sr.ContentItem]:
     return [text(NOTICE, DISCLAIMER), *warnings, text(_IMAGE_READ, outline.subject.image)]
 
 
-def _coded(finding: StatedFinding, outline: Outline, relationship: sr.RelationshipTypeValues) -> sr.ContentItem:
+def _coded(finding: Finding, outline: Outline, relationship: sr.RelationshipTypeValues) -> sr.ContentItem:
     coded, modifies = code_finding(finding, outline.sides_in_doubt), sr.RelationshipTypeValues.HAS_CONCEPT_MOD
     modifiers = [sr.CodeContentItem(name, value, modifies) for name, value in coded.modifiers]
     return _with(sr.CodeContentItem(codes.DCM.Finding, coded.finding, relationship), modifiers)

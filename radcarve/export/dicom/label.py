@@ -23,7 +23,7 @@ from radcarve.export.dicom.items import (
 from radcarve.export.dicom.source import Source
 from radcarve.export.outline import name_model
 from radcarve.report.label import Label
-from radcarve.report.stated import StatedFinding
+from radcarve.report.stated import Finding
 
 
 def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContainerContentItem:
@@ -58,7 +58,7 @@ def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) 
 
 
 def _code(finding: str) -> Code:
-    return code_finding(StatedFinding(finding, possible=False), sides_in_doubt=False).finding
+    return code_finding(Finding(name=finding, status="present"), sides_in_doubt=False).finding
 
 
 def _person_name(annotator: str) -> str:

@@ -48,7 +48,7 @@ def result_datasets(
     if not can_refer_to(header) or not roles:
         return {}
     outline = Outline.of(report)
-    shown = [pixel_digest(radiograph), asdict(outline)]
+    shown = [pixel_digest(radiograph), report.model_dump(mode="json")]
     results = _Results.of(header, report.model, settings, shown, report.frontal_number)
     builders = {
         "sr": lambda: results.document("sr", content.regions(outline, report.model, results.source, results.uid)),
