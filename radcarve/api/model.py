@@ -18,6 +18,7 @@ from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.imaging.sources import ImageLike
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.report.site import Site
 from radcarve.results.discovery import discover
 from radcarve.runtime import native
 from radcarve.runtime.check import notices
@@ -35,8 +36,11 @@ _SWAPPED_AXES = (
 class Model:
     """A loaded model, from `radcarve.load`. `report`, `report_many`, `describe` and `info` are public."""
 
-    def __init__(self, network: Network, info: ModelInfo, warnings: tuple[Notice, ...] = ()) -> None:
+    def __init__(
+        self, network: Network, info: ModelInfo, warnings: tuple[Notice, ...] = (), site: Site | None = None
+    ) -> None:
         self.network = network
+        self.site = site or Site()
         self.info = info
         self.warnings = warnings
 

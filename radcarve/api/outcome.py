@@ -1,26 +1,124 @@
-"""What becomes of one image among many, where an error must cost that image alone."""
+"""The one definition of a result: what became of an image, and the key that names it.
 
+The API yields outcomes, and the two sinks store them: an output folder, and a node's queue. A sink takes the key of
+each image, has a report drafted unless it holds that key, and calls `drafted` or `refused` for the files to keep.
+"""
+
+import hashlib
+import json
 import logging
 import traceback
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+
+from pydicom import Dataset
 
 from radcarve.api.report import Report
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export import formats
+from radcarve.export.dicom.source import Source, can_refer_to
+from radcarve.export.settings import ExportSettings
+from radcarve.imaging.attributes import identifier
+from radcarve.imaging.exam import Exam, study_key
+from radcarve.imaging.identity import pixel_digest
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.report.frontals import Frontal, with_earlier
+from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.report.site import Site
+from radcarve.util.record import Record
+from radcarve.version import __version__
 
 _log = logging.getLogger(__name__)
 
 
+class Setup(Record):
+    """Everything apart from the image that decides a result's content."""
+
+    model: ModelInfo
+    site: Site = Site()
+    settings: ExportSettings = ExportSettings()
+
+    @property
+    def digest(self) -> str:
+        """A hash of these and of RadCarve's version."""
+        return short_hash(self.model_dump(mode="json"), __version__)
+
+
+class ResultKey(Record):
+    """What a result is about, known before the model has run. Equal keys mean the same result.
+
+    The UIDs of the result's own objects would not do, since they follow the boxes, which a GPU does not repeat exactly.
+    """
+
+    digest: str
+    """A hash of all that decides the content: the pixels, what is read from the header, and the `Setup`."""
+    image: str
+    """The SOPInstanceUID, or else a hash of the file."""
+    pixels: str | None
+    """A hash of the image as displayed. None for a refusal, which is made from the header alone."""
+    study: str | None
+    """Its `study_key`."""
+    setup: str
+    """The `Setup.digest`."""
+
+    @classmethod
+    def of(cls, radiograph: Radiograph, setup: Setup) -> "ResultKey":
+        """The key of this image's draft."""
+        notices = [notice.model_dump() for notice in radiograph.warnings]
+        return cls._of(radiograph.info.id, pixel_digest(radiograph), radiograph.header, setup, notices)
+
+    @classmethod
+    def _of(cls, image: str, pixels: str | None, header: Dataset | None, setup: Setup, remarks: object) -> "ResultKey":
+        digest = short_hash(image, pixels, header_digest(header), remarks, setup.digest)
+        study = None if header is None else study_key(header)
+        return cls(digest=digest, image=image, pixels=pixels, study=study, setup=setup.digest)
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """One image of `Model.report_many`. It has either a report or a rejection."""
+    """What became of one image. `Model.report_many` gives it either a report or a rejection."""
 
-    index: int
+    index: int = 0
     """Its place among the outcomes, from 0."""
-    path: Path | None
+    path: Path | None = None
     """None for an image in memory."""
-    report: Report | None
-    rejection: InputRejected | None
+    report: Report | None = None
+    rejection: InputRejected | None = None
+    key: ResultKey | None = None
+    """For a sink. With neither a report nor a rejection, the sink holds this result already."""
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """For a sink: the content of each format that it asked for."""
+
+    def drafted(
+        self,
+        report: ReportRecord,
+        radiograph: Radiograph,
+        setup: Setup,
+        outputs: Collection[str],
+        earlier: Iterable[Frontal] = (),
+    ) -> "Outcome":
+        """With this report, numbered after the `earlier` frontals of its study, and with its files."""
+        report = with_earlier(report, earlier)
+        files = formats.render(report, radiograph, outputs, setup.settings)
+        return replace(self, report=Report.of(report), key=self.key or ResultKey.of(radiograph, setup), files=files)
+
+    def refused(
+        self, rejection: InputRejected, header: Dataset | None, setup: Setup, outputs: Collection[str]
+    ) -> "Outcome":
+        """With this rejection, and with the files that say "not analysed", so that silence is never read as normal.
+
+        It has no key and no files when the header names no image for them to refer to, or they cannot be made.
+        """
+        bare = Outcome(self.index, self.path, rejection=rejection)
+        if header is None or not (image := identifier(header, "SOPInstanceUID")):
+            return bare
+        try:
+            files = formats.render_not_analysed(header, rejection, setup.model, outputs, setup.settings)
+            return replace(bare, key=ResultKey._of(image, None, header, setup, str(rejection)), files=files)
+        except Exception as error:
+            _log.error('cannot make the "not analysed" result: %s', as_rejection(error).message)
+            return bare
 
 
 def as_rejection(error: Exception) -> InputRejected:
@@ -33,3 +131,13 @@ def as_rejection(error: Exception) -> InputRejected:
     # Where it happened and not what it says, which may quote the file.
     _log.error("unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
     return InputRejected("internal-error", f"an unexpected {type(error).__name__}; the log says where", failed=True)
+
+
+def header_digest(header: Dataset | None) -> str:
+    """A hash of what results take from a header: the patient, the study and its order, the age and the view."""
+    return short_hash(asdict(Source.of(header)) if can_refer_to(header) else None, Exam.of(header).model_dump())
+
+
+def short_hash(*parts: object) -> str:
+    """Twenty hexadecimal digits that depend on `parts` and on nothing else."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]

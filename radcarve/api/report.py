@@ -31,7 +31,7 @@ class Report(ReportRecord):
     _pixel_digest: str | None = PrivateAttr(None)
 
     @classmethod
-    def of(cls, stored: ReportRecord, reload: sources.Loader, digest: str | None = None) -> Self:
+    def of(cls, stored: ReportRecord, reload: sources.Loader | None = None, digest: str | None = None) -> Self:
         """For RadCarve's own callers. `reload` gives the image again, whose pixels must then have this `digest`."""
         report = cls.model_construct(stored.model_fields_set, **dict(stored))
         report._reload, report._pixel_digest = reload, digest

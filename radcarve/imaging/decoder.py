@@ -13,7 +13,7 @@ from pydicom.pixels import as_pixel_options, get_decoder
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import limits, tags
-from radcarve.util.child import Child, ChildDied
+from radcarve.util.child import Child, ChildLost
 
 _END_MARKED = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
 _END_OF_IMAGE = b"\xff\xd9"
@@ -56,7 +56,7 @@ def _decode(dataset: Dataset, keyword: str, **overrides: int) -> NDArray:
         raise InputRejected("corrupt", "the pixel data does not match its description", failed=True) from None
     try:
         stored = _child.ask(str(syntax), data, options, seconds=limits.DECODER_SECONDS)
-    except ChildDied:
+    except ChildLost:
         raise InputRejected("undecodable", "the decoder crashed or ran out of time", failed=True) from None
     if stored is None:
         raise InputRejected("undecodable", f"the pixel data is not valid {syntax.name}", failed=True)

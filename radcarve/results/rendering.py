@@ -8,7 +8,7 @@ from radcarve.export import formats
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.report.record import ReportRecord
-from radcarve.util.child import Child, ChildDied, serve
+from radcarve.util.child import Child, ChildLost, serve
 from radcarve.util.privacy import silence_dicom_libraries
 from radcarve.util.startup import importing
 
@@ -27,7 +27,7 @@ def render(
     """Stands in for `formats.render`. Raises InputRejected."""
     try:
         answer = child.ask(dict(report), radiograph, outputs, settings, seconds=_SECONDS)
-    except ChildDied:
+    except ChildLost:
         raise InputRejected("internal-error", "the process that renders outputs ended", failed=True) from None
     if isinstance(answer, InputRejected):
         raise answer

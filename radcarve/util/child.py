@@ -1,23 +1,32 @@
 """A child process that answers requests, for work that must not crash this one or compete for its interpreter."""
 
 import atexit
+import math
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from radcarve.errors import RadCarveError
 
-class ChildDied(Exception):
-    """It crashed, or ran out of time, before it answered."""
+
+class ChildLost(Exception):
+    """The child gave no answer, and has been ended. The message says why, and quotes nothing of the request."""
+
+
+class ChildDied(ChildLost):
+    """The child ended without a word, as when it crashes or is killed for want of memory."""
 
 
 class Child:
-    """Runs a module that calls `serve`. It is started on first use, kept for the next, and replaced when it dies."""
+    """Runs a module that calls `serve`. It is started on first use, kept for the next, and replaced when it is lost."""
 
     _process: subprocess.Popen[bytes] | None
 
@@ -29,31 +38,58 @@ class Child:
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=self._forget)
 
+    @property
+    def pid(self) -> int | None:
+        """None unless it is running. The next request then goes to a new process, which remembers nothing."""
+        process = self._process
+        return process.pid if process and process.poll() is None else None
+
     def start(self) -> None:
         """Start it ahead of the first request, so that it is ready by then."""
         with self._lock:
             self._running()
 
-    def ask(self, *request: object, seconds: float) -> Any:
-        """What its function returns for these arguments. Raises ChildDied."""
+    def ask(self, *request: object, seconds: float = math.inf, cancel: threading.Event | None = None) -> Any:
+        """What its function returns for these arguments.
+
+        Raises:
+            RadCarveError: The function raised it. The child lives on.
+            ChildLost: It died, took more than `seconds` or raised anything else, or `cancel` was set.
+        """
         with self._lock:
             process = self._running()
             assert process.stdin and process.stdout
-            deadline = threading.Timer(seconds, process.kill)
-            deadline.start()
+            answered, deadline = threading.Event(), time.monotonic() + seconds
+            causes: list[str] = []
+
+            def watch() -> None:
+                while not answered.wait(0.1):
+                    if (late := time.monotonic() > deadline) or (cancel and cancel.is_set()):
+                        causes.append(f"took more than {seconds:g} s" if late else "was cancelled")
+                        process.kill()
+                        break
+
+            threading.Thread(target=watch, name="child-watch", daemon=True).start()
             try:
                 pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
-                return pickle.load(process.stdout)
+                answer = pickle.load(process.stdout)
+                if isinstance(answer, ChildLost):
+                    raise answer  # A fresh process is the only cure for some errors, such as CUDA's.
             except (EOFError, OSError, pickle.UnpicklingError):
                 self.stop()
-                raise ChildDied from None
+                if causes:
+                    raise ChildLost(f"the process {causes[0]}") from None
+                raise ChildDied(f"the process died (exit code {process.returncode})") from None
             except BaseException:
                 # Its answer, left unread, would be taken for the next request's.
                 self.stop()
                 raise
             finally:
-                deadline.cancel()
+                answered.set()
+        if isinstance(answer, RadCarveError):
+            raise answer
+        return answer
 
     def stop(self) -> None:
         """End it at once."""
@@ -88,9 +124,28 @@ def serve(answer: Callable[..., object]) -> None:
     # The parent decides when to stop: dying of its signal would put the blame on the image in hand.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     # A library that prints must not write into the answers.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)
         while True:
-            pickle.dump(answer(*pickle.load(sys.stdin.buffer)), answers, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(_attempt(answer, pickle.load(sys.stdin.buffer)), answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
+
+
+def _attempt(answer: Callable[..., object], request: tuple[object, ...]) -> object:
+    try:
+        return answer(*request)
+    except RadCarveError as error:
+        return error
+    except Exception as error:
+        # Where it happened and not what it says, which may quote the file.
+        where = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+        return ChildLost(f"unexpected {type(error).__name__}\n{where}")
+
+
+def _exit_with_parent(parent: int) -> None:
+    """An idle child ends when its input does. This is for one that is busy, or hangs."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

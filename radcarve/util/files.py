@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from bs4 import UnicodeDammit
 from radcarve.errors import RadCarveError
 
 PARTIAL_SUFFIX = ".partial"
+_PRIVATE = 0o700
 
 
 def read_text(path: Path) -> str:
@@ -27,13 +29,21 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", text).rstrip("\x1a")
 
 
+def make_private_folder(path: Path) -> None:
+    """Make a folder for patient data, which only its owner can open. One that exists keeps its permissions."""
+    path.mkdir(_PRIVATE, parents=True, exist_ok=True)
+
+
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content replaces `path` when the block ends without an error. Makes the parent folders."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """A stream whose content replaces `path` when the block ends without an error. Makes the parent folders.
+
+    What is made in a private folder is private too, so that it stays so when it is moved out.
+    """
+    mode = _make_folder(path.parent) & 0o666
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("xb") as stream:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -47,6 +57,15 @@ def write_atomically(path: Path, data: bytes) -> None:
     """Replace `path` with `data`, which is on disk when this returns. Makes the parent folders."""
     with open_atomically(path) as stream:
         stream.write(data)
+
+
+def _make_folder(folder: Path) -> int:
+    """Returns the permissions, before the umask, for what is made in it."""
+    if not folder.is_dir():
+        folder.mkdir(_make_folder(folder.parent), exist_ok=True)
+    status = folder.stat()
+    is_private = sys.platform != "win32" and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+    return _PRIVATE if is_private else 0o777
 
 
 def _sync_folder(folder: Path) -> None:
