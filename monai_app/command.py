@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import radcarve
 from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
-from radcarve.results import layout
+from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
 from radcarve.results.inputs import Inputs
 from radcarve.results.signals import Stop
 from radcarve.results.summary import NOTHING_TO_REPORT
@@ -70,7 +70,7 @@ def _application(args: argparse.Namespace, stop: Stop) -> "RadCarveApp":
     source = Path(args.input or os.environ.get("HOLOSCAN_INPUT_PATH") or "input")
     output = Path(args.output or os.environ.get("HOLOSCAN_OUTPUT_PATH") or "output")
     inputs = Inputs([source], output)
-    formats = layout.outputs_for(os.environ.get("RADCARVE_FORMATS") or layout.DEFAULT_FORMATS)
+    formats = outputs_for(os.environ.get("RADCARVE_FORMATS") or DEFAULT_FORMATS)
     inputs.start()
     with importing():
         from monai_app.app import RadCarveApp

@@ -9,8 +9,8 @@ from typing import Any
 from holoscan.core import Fragment, Operator
 
 from radcarve.api.outcome import as_rejection
+from radcarve.export.formats import outputs_for
 from radcarve.export.settings import ExportSettings
-from radcarve.results import layout
 from radcarve.results.discovery import Found
 from radcarve.results.output import OutputFolder
 from radcarve.results.pipeline import Job
@@ -49,7 +49,7 @@ class DICOMSRWriterOperator(RadCarveOperator):
         stop: Stop | None = None,
         **kwargs: Any,
     ) -> None:
-        outputs = layout.outputs_for(formats)
+        outputs = outputs_for(formats)
         super().__init__(fragment, *args, model=model, **kwargs)
         self.folder = OutputFolder(Path(output_folder), outputs, settings or ExportSettings(), stop or Stop())
         self._loaders: list[DICOMLoaderOperator] = []

@@ -14,12 +14,12 @@ from pydicom import dcmread
 
 import radcarve
 from radcarve import stages
-from radcarve.results import layout
+from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, NOT_ANALYSED
 from radcarve.results.runner import Batch
 from tests.imaging.variants import TWINS, chest, dataset, save
 from tests.tiny import tiny_bundle
 
-FORMATS = [name for name in layout.FORMATS if name != layout.NOT_ANALYSED]
+FORMATS = [name for name in FILE_NAMES if name != NOT_ANALYSED]
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_each_format_is_the_commands(model, file, tmp_path):
         ours = report.save(tmp_path / "saved" / theirs.name)
         if theirs.suffix == ".dcm":  # They hold the time, but the UID follows from all the rest.
             assert dcmread(ours).SOPInstanceUID == dcmread(theirs).SOPInstanceUID
-        elif layout.FORMATS[name].is_default:
+        elif name in DEFAULT_FORMATS:
             assert ours.read_bytes() == theirs.read_bytes() == report.render(name)
         else:
             assert ours.stat().st_size == theirs.stat().st_size

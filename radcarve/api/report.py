@@ -10,6 +10,7 @@ from pydantic import PrivateAttr
 
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export import formats
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
 from radcarve.export.text import plain_text
 from radcarve.imaging import sources
@@ -17,10 +18,9 @@ from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.sources import ImageLike
 from radcarve.report.record import ReportRecord
-from radcarve.results import layout
 from radcarve.util.files import write_atomically
 
-_FORMATS = [name for name in layout.FORMATS if name != layout.NOT_ANALYSED]
+_FORMATS = [name for name in FILE_NAMES if name != NOT_ANALYSED]
 
 
 class Report(ReportRecord):
@@ -115,7 +115,7 @@ class Report(ReportRecord):
 
 def _format_of(path: Path) -> str:
     """The format whose usual file name ends this one, or else the one that has its suffix."""
-    name, usual = path.name.lower(), {each: layout.FILE_NAMES[each] for each in _FORMATS}
+    name, usual = path.name.lower(), {each: FILE_NAMES[each] for each in _FORMATS}
     if exact := [each for each in usual if name.endswith(usual[each])]:
         return max(exact, key=lambda each: len(usual[each]))
     suffix = path.suffix.lower()

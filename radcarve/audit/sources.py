@@ -9,6 +9,7 @@ from pydicom import Dataset
 
 from radcarve.audit.record_store import RecordStore
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
@@ -18,7 +19,7 @@ from radcarve.results import layout
 from radcarve.results.summary import Entry, Summary
 from radcarve.util.record import explain
 
-_REPORT = layout.FILE_NAMES["json"]
+_REPORT = FILE_NAMES["json"]
 _COPIED = ("StudyInstanceUID", "AccessionNumber", "StudyDate", "PatientSex", "PatientBirthDate")
 """The attributes that a DICOM result has from its image."""
 
@@ -77,7 +78,7 @@ def _from_report(path: Path, vocabulary: Vocabulary) -> AuditRecord:
         raise RadCarveError(f"{path} is not a report that this version can read: {explain(error)}") from None
     if "exam" not in report.model_fields_set:
         # Release 0.1.0 wrote those facts only into the DICOM results.
-        names = (path.name.replace(_REPORT, layout.FILE_NAMES[role]) for role in ("narrative", "sr", "sc"))
+        names = (path.name.replace(_REPORT, FILE_NAMES[role]) for role in ("narrative", "sr", "sc"))
         exam = Exam.of(next(filter(None, (_copied(path.with_name(name)) for name in names)), None))
         is_ap = any(notice.code == "ap-view" for notice in report.warnings)
         report = report.model_copy(update={"exam": exam.model_copy(update={"view": "AP" if is_ap else None})})
@@ -86,7 +87,7 @@ def _from_report(path: Path, vocabulary: Vocabulary) -> AuditRecord:
 
 def _from_entry(entry: Entry, folder: Path) -> AuditRecord | None:
     """The refusal in a summary that has no record of it."""
-    document = (entry.outputs or {}).get(layout.NOT_ANALYSED)
+    document = (entry.outputs or {}).get(NOT_ANALYSED)
     rejection = InputRejected(entry.reason or entry.status, "", entry.status == "failed")
     return AuditRecord.of_refusal(_copied(folder / document) if document else None, rejection, None)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
+from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, outputs_for
 from radcarve.results import layout
 
 
@@ -28,8 +29,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     add_precision(parser)
-    formats = f"which to write, of {', '.join(layout.FORMATS)} (default: %(default)s)"
-    parser.add_argument("--formats", default=",".join(layout.DEFAULT_FORMATS), metavar="LIST", help=formats)
+    formats = f"which to write, of {', '.join(FILE_NAMES)} (default: %(default)s)"
+    parser.add_argument("--formats", default=",".join(DEFAULT_FORMATS), metavar="LIST", help=formats)
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
     parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
     studies = "a table of the accession numbers or study UIDs to fetch"
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.util.privacy import silence_dicom_libraries
     from radcarve.util.startup import importing
 
-    outputs = layout.outputs_for(args.formats)
+    outputs = outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("radcarve").setLevel(logging.INFO)
     if args.workers is not None and (args.workers < 1 or not args.ray):

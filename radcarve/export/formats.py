@@ -1,24 +1,61 @@
-"""The output files of one report. A format's module is imported when it is asked for, since most bring a library."""
+"""The table of output formats, and the making of each one's file.
 
-from collections.abc import Collection
+A format's module is imported when it is asked for, since most bring a library and `--help` needs only the table.
+"""
 
-from pydicom import Dataset
+from __future__ import annotations
 
-from radcarve.errors import InputRejected
-from radcarve.export.messages.message import Message
-from radcarve.export.pictures.overlay import Film, draw_overlay, encode_png
-from radcarve.export.settings import ROLES, ExportSettings
-from radcarve.imaging.radiograph import Radiograph
-from radcarve.report.record import ModelInfo, ReportRecord
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
+from radcarve.errors import InputRejected, RadCarveError
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from radcarve.export.messages.message import Message
+    from radcarve.export.settings import ExportSettings
+    from radcarve.imaging.radiograph import Radiograph
+    from radcarve.report.record import ModelInfo, ReportRecord
+
+NOT_ANALYSED = "not_analysed"
+"""The SR that is written in place of a report, to say why an image has none."""
+FILE_NAMES = {
+    "json": "report.json",
+    "sr": "regions.dcm",
+    "narrative": "narrative.dcm",
+    "sc": "overlay.dcm",
+    "html": "report.html",
+    "png": "overlay.png",
+    "txt": "report.txt",
+    "fhir": "report.fhir.json",
+    "hl7": "report.hl7",
+    NOT_ANALYSED: "not-analysed.dcm",
+}
+"""Every format, with the name of its file."""
+DEFAULT_FORMATS = ("json", "sr", "narrative", "sc", "html", "png")
 MESSAGES = ("txt", "fhir", "hl7")
 """The formats for reporting systems and health records."""
+
+
+def outputs_for(formats: Iterable[str] | str) -> tuple[str, ...]:
+    """The outputs that a list of formats asks for. "sr" means both SR documents."""
+    names = formats.split(",") if isinstance(formats, str) else formats
+    wanted = {name.strip().lower().replace("-", "_") for name in names} - {""}
+    if not wanted or not wanted <= set(FILE_NAMES):
+        problem = f"unknown format {min(wanted - set(FILE_NAMES))!r}" if wanted else "no format is given"
+        raise RadCarveError(f"{problem}; the formats are {', '.join(FILE_NAMES)}")
+    return tuple(name for name in FILE_NAMES if name in wanted or (name == "narrative" and "sr" in wanted))
 
 
 def render(
     report: ReportRecord, radiograph: Radiograph, outputs: Collection[str], settings: ExportSettings
 ) -> dict[str, bytes]:
     """The content of each of `outputs`, less the DICOM ones when there is no DICOM instance to refer to."""
+    from radcarve.export.messages.message import Message
+    from radcarve.export.pictures.overlay import Film, draw_overlay, encode_png
+    from radcarve.export.settings import ROLES
+
     film = Film(report, radiograph)
     overlay = draw_overlay(report, radiograph, film) if "png" in outputs or "sc" in outputs else None
     files = {}
@@ -48,11 +85,13 @@ def render_not_analysed(
     Raises:
         ValueError: The SR is asked for, and the header has no SOPInstanceUID.
     """
+    from radcarve.export.messages.message import Message
+
     files = {}
-    if "not_analysed" in outputs:
+    if NOT_ANALYSED in outputs:
         from radcarve.export.dicom import objects as dicom
 
-        files["not_analysed"] = dicom.encode(dicom.not_analysed(header, rejection, model, settings))
+        files[NOT_ANALYSED] = dicom.encode(dicom.not_analysed(header, rejection, model, settings))
     return files | _messages(Message.of_refusal(header, rejection, model), outputs)
 
 

@@ -12,6 +12,7 @@ from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.export import formats
 from radcarve.export.dicom import objects as dicom
 from radcarve.export.dicom.source import derive_uid
+from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ROLES
 from radcarve.imaging.dicom import read_header
 from radcarve.node.analyst import Analyst, Draft
@@ -23,7 +24,6 @@ from radcarve.node.spool import Fingerprint, QueuedImage, Spool
 from radcarve.node.worker import Stopping, Worker, WorkerDied, WorkerLost
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.record import ModelInfo
-from radcarve.results.layout import NOT_ANALYSED
 
 MAX_ATTEMPTS = 3
 _CRASHED = InputRejected("crashed", f"the analysis crashed or ran out of time {MAX_ATTEMPTS} times", failed=True)

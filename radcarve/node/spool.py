@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Literal
 
 from radcarve.errors import RadCarveError
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.node.config import Queue
 from radcarve.node.database import Database
 from radcarve.node.outbox import Outbox
 from radcarve.report.frontals import Frontal
-from radcarve.results.layout import FILE_NAMES, NOT_ANALYSED
 from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
 
 _STAMP = "%Y%m%dT%H%M%SZ"

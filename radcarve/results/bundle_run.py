@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from radcarve.api.model import StrPath, load
 from radcarve.errors import RadCarveError
+from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
 from radcarve.results import layout
 from radcarve.results.runner import Batch
 from radcarve.results.summary import SOMETHING_FAILED, Summary
@@ -28,7 +29,7 @@ def run_bundle(
     if not (model and source and output):
         raise RadCarveError("bundle_root, dataset_dir and output_dir must not be empty")
     silence_dicom_libraries()
-    outputs = layout.outputs_for(formats or layout.DEFAULT_FORMATS)
+    outputs = outputs_for(formats or DEFAULT_FORMATS)
     summary = Batch(source, output, load(model, device, precision), outputs).run()
     outcome = f"{summary}. See {layout.SUMMARY} in {output}"
     if summary.exit_code == SOMETHING_FAILED:  # MONAI ignores what is returned, and would exit 0.

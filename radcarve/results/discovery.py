@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 from radcarve.results import layout
 from radcarve.util.files import PARTIAL_SUFFIX
@@ -75,7 +76,7 @@ def _search(root: Path, folder: Path, output: str, searched: set[str]) -> Iterat
 
 def _holds_results(folder: Path) -> bool:
     """The name is not enough: anonymisers name folders by hashes too."""
-    ours = {*layout.FILE_NAMES.values(), layout.FRONTAL_NOTE}
+    ours = {*FILE_NAMES.values(), layout.FRONTAL_NOTE}
     try:
         return bool(layout.RESULT_FOLDER.fullmatch(folder.name)) and all(
             path.name in ours or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()

@@ -9,11 +9,12 @@ from pathlib import Path
 from radcarve.api.outcome import as_rejection
 from radcarve.errors import InputRejected
 from radcarve.export import formats
+from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging import sources
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.record import ModelInfo
-from radcarve.results import layout, rendering
+from radcarve.results import rendering
 from radcarve.results.discovery import Found
 from radcarve.results.pipeline import INTERRUPTED, Job, render
 from radcarve.results.progress import Progress
@@ -119,7 +120,7 @@ class OutputFolder:
         rejection = InputRejected(entry.reason or "", entry.message or "", entry.status == "failed")
         header = sources.load_header(job.image)
         update: dict[str, object] = {"record": AuditRecord.of_refusal(header, rejection, model)}
-        if layout.NOT_ANALYSED in self.outputs:
+        if NOT_ANALYSED in self.outputs:
             update["outputs"] = write_not_analysed(header, rejection, model, self.path, self.outputs, self.settings)
         return entry.model_copy(update=update)
 

@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from radcarve.export.dicom.source import Source, can_refer_to
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.report.record import ModelInfo
-from radcarve.results.layout import FILE_NAMES, NOT_ANALYSED
 from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.version import __version__
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
 from radcarve.export.settings import ExportSettings
-from radcarve.results import layout
 from radcarve.results.inputs import Inputs
 from radcarve.results.output import OutputFolder
 from radcarve.results.pipeline import Job, Pipeline
@@ -36,11 +36,11 @@ class Batch:
         inputs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] | Inputs,
         output: str | os.PathLike[str],
         model: "Model",
-        formats: Iterable[str] | str = layout.DEFAULT_FORMATS,
+        formats: Iterable[str] | str = DEFAULT_FORMATS,
         settings: ExportSettings | None = None,
         stop: Stop | None = None,
     ) -> None:
-        output, outputs = Path(output), layout.outputs_for(formats)
+        output, outputs = Path(output), outputs_for(formats)
         if not isinstance(inputs, Inputs):
             inputs = Inputs(
                 [Path(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)], output

@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from radcarve.export.formats import FILE_NAMES
 from radcarve.report.frontals import Frontal, study_key, with_earlier
 from radcarve.report.record import ReportRecord
-from radcarve.results.layout import FILE_NAMES, FRONTAL_NOTE, RESULT_FOLDER
+from radcarve.results.layout import FRONTAL_NOTE, RESULT_FOLDER
 from radcarve.util.files import write_atomically
 from radcarve.util.record import Record
 

@@ -9,11 +9,11 @@ from pydicom import Dataset
 
 from radcarve.errors import InputRejected
 from radcarve.export.dicom.source import Source
-from radcarve.export.formats import render_not_analysed
+from radcarve.export.formats import FILE_NAMES, render_not_analysed
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.attributes import identifier
 from radcarve.report.record import ModelInfo
-from radcarve.results.layout import EXPLAINED_SKIPS, FILE_NAMES
+from radcarve.results.layout import EXPLAINED_SKIPS
 from radcarve.results.results import short_hash
 from radcarve.util.files import write_atomically
 from radcarve.version import __version__

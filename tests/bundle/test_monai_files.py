@@ -9,7 +9,7 @@ import pytest
 
 import radcarve
 from radcarve.bundle.folder import STARTER
-from radcarve.results.layout import DEFAULT_FORMATS
+from radcarve.export.formats import DEFAULT_FORMATS
 from radcarve.results.summary import Summary
 from tests.imaging.variants import save
 from tests.tiny import tiny_bundle

@@ -13,11 +13,10 @@ from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 
 from radcarve.errors import InputRejected
-from radcarve.export.formats import MESSAGES, render, render_not_analysed
+from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, MESSAGES, render, render_not_analysed
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.loader import load
 from radcarve.report.record import DISCLAIMER, ONE_IMAGE, Finding, Sentence
-from radcarve.results.layout import DEFAULT_FORMATS, FORMATS
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
 from tests.export.reports import MODEL, make_report, measurable, with_lesions
@@ -63,7 +62,7 @@ def code(concept):
 
 
 def test_none_is_a_default_and_no_library_is_imported_unasked():
-    assert set(MESSAGES) <= FORMATS.keys() - set(DEFAULT_FORMATS)
+    assert set(MESSAGES) <= FILE_NAMES.keys() - set(DEFAULT_FORMATS)
     program = "import sys, radcarve.export.formats; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True, cwd=ROOT)
     assert not {"fhirclient", "hl7apy", "highdicom", "jinja2", "torch"} & set(loaded.stdout.split())

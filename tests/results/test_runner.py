@@ -18,9 +18,10 @@ from pydicom import dcmread, uid
 
 from radcarve import cli, stages
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 from radcarve.results import rendering, results
-from radcarve.results.layout import FORMATS, RESULT_FOLDER
+from radcarve.results.layout import RESULT_FOLDER
 from radcarve.results.runner import Batch
 from radcarve.results.signals import Stop
 from radcarve.results.summary import Summary
@@ -80,7 +81,7 @@ def test_every_file_is_accounted_for(bench):
     (bench.input / "link").symlink_to("nowhere")
     (bench.input / "a/loop").symlink_to(bench.input)
     (bench.input / os.fsdecode(b"caf\xe9.txt")).write_text("junk")
-    summary = bench.run(FORMATS)
+    summary = bench.run(FILE_NAMES)
     assert outcomes(summary) == {
         "a/b/1.2.3": "reported",
         "a/loop": "duplicate",
@@ -97,7 +98,7 @@ def test_every_file_is_accounted_for(bench):
     assert stored["schema_version"] == 1
     assert (entries["ct"]["status"], entries["cut"]["status"]) == ("skipped", "failed")
     assert entries["z.dcm"]["root"] == str(bench.input)
-    assert list(entries["z.dcm"]["outputs"]) == [name for name in FORMATS if name != "not_analysed"]
+    assert list(entries["z.dcm"]["outputs"]) == [name for name in FILE_NAMES if name != "not_analysed"]
     assert list(entries["picture"]["outputs"]) == ["json", "html", "png", "txt", "fhir", "hl7"]
     assert "no SR" in entries["picture"]["message"]
     listed = {bench.output / path for entry in entries.values() for path in entry.get("outputs", {}).values()}
@@ -301,7 +302,7 @@ def test_a_refused_image_does_not_claim_its_uid(bench):
 def test_no_text_from_a_file_steers_a_path(bench, tmp_path):
     names = dict.fromkeys(["SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID", "PatientID"], "../../elsewhere")
     save(bench.input / "a", **names)
-    (entry,) = bench.run(FORMATS).inputs
+    (entry,) = bench.run(FILE_NAMES).inputs
     assert all(RESULT_FOLDER.fullmatch(path.split("/")[0]) for path in entry.outputs.values())
     assert not list(tmp_path.parent.rglob("*elsewhere*"))
 

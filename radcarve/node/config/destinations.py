@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
+from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ROLES
 from radcarve.node.config.common import AETitle, File, Port, Seconds, Section, Tls
-from radcarve.results.layout import NOT_ANALYSED
 
 PACS = "pacs"
 """The name of a file's lone `destination`, and of the one that a queue of format 1 owes its results to."""
