@@ -90,7 +90,7 @@ def test_the_text_says_each_finding_once_and_just_as_the_head_found_it(val, star
     for _, report in val:
         spoken = [each for each in mentions(report.text, starter) if each.status != "absent"]
         raised = [each for each in report.findings if each.status in ("present", "possible")]
-        assert sorted((each.finding, each.status == "uncertain", each.side or "") for each in spoken) == sorted(
+        assert sorted((each.finding, each.status == "possible", each.side or "") for each in spoken) == sorted(
             (each.name, each.status == "possible", each.side or "") for each in raised
         )
         denied = {starter.vocabulary.family_of(m.finding) for m in mentions(report.text, starter) if m not in spoken}

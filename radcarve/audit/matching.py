@@ -6,8 +6,7 @@ from pathlib import PurePosixPath
 
 from radcarve.audit.signed import MATCHED_BY, Signed
 from radcarve.audit.studies import Study
-from radcarve.net.keys import KeyIndex
-from radcarve_training.data.splits import without_extension
+from radcarve.util.keys import KeyIndex, without_extension
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,8 +23,9 @@ from radcarve.audit.weeks import score_weeks
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.files import write_atomically
+from radcarve.util.tables import sheet
 from radcarve.version import __version__
-from radcarve_training.data.sheets import digest, sheet
+from radcarve_training.data.sheets import digest
 
 RESULTS, PAGE, CASES = "audit.json", "audit.html", "cases.csv"
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.linking import OUTSIDE, is_understood, link_report
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.net.keys import KEY_COLUMNS, KEYS
 from radcarve.report.audit_record import Stated, statements
+from radcarve.util.keys import KEY_COLUMNS, KEYS
 from radcarve.util.progress import track
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS
 from radcarve_training.data.readers.reports import REPORT_COLUMNS, report_texts
 

@@ -41,7 +41,7 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
 
     from radcarve.net.client import authorization, connect
     from radcarve.net.fetch import fetch_row
-    from radcarve.net.keys import KEY_COLUMNS, KEYS
+    from radcarve.util.keys import KEY_COLUMNS, KEYS
     from radcarve.util.privacy import silence_dicom_libraries
     from radcarve.util.tables import read_rows
 

@@ -6,7 +6,7 @@ from typing import Literal
 from radcarve.language.lexicon import Token
 from radcarve.language.vocabulary import Vocabulary
 
-Status = Literal["present", "uncertain", "absent"]
+Status = Literal["present", "possible", "absent"]
 LIST_JOINTS = ("comma", "and", "or")
 JOINTS = ("stop", "explanation", "with", "or", "and", "comma")
 """Strongest first: ", but" is a stop."""

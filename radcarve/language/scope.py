@@ -5,7 +5,7 @@ from radcarve.language.vocabulary import Vocabulary
 
 
 def set_statuses(clauses: list[Clause], vocabulary: Vocabulary) -> None:
-    """Mark each clause as present, uncertain or absent, and as an aside where it is one."""
+    """Mark each clause as present, possible or absent, and as an aside where it is one."""
     _scope_asides(clauses)
     _scope_negation(clauses, vocabulary)
     _scope_uncertainty(clauses)
@@ -115,11 +115,11 @@ def _scope_uncertainty(clauses: list[Clause]) -> None:
     for at, clause in enumerate(clauses):
         hedged = any(token.cues("uncertainty") for token in clause.lead + clause.tokens)
         listed = clause.joint == "comma" and not _affirms(clause) and not _closed(clauses, at)
-        follows = at > 0 and (clause.joint == "or" or listed) and clauses[at - 1].status == "uncertain"
+        follows = at > 0 and (clause.joint == "or" or listed) and clauses[at - 1].status == "possible"
         if clause.status == "present" and (hedged or follows):
-            clause.status = "uncertain"
+            clause.status = "possible"
         # The first of "scar versus atelectasis" is hedged too, as is that of "scar or atelectasis is possible".
         weighs = any(token.cues("alternative") for token in clause.lead)
         closes = clause.joint == "or" and clause.tokens[-1].cues("uncertainty")
         if at and (weighs or closes) and clauses[at - 1].status == "present":
-            clauses[at - 1].status = "uncertain"
+            clauses[at - 1].status = "possible"

@@ -15,8 +15,8 @@ from pydicom import Dataset
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import tags
 from radcarve.imaging.attributes import identifier
-from radcarve.net.keys import KEYS, KeyIndex, check_key, loose_key
 from radcarve.util.files import PARTIAL_SUFFIX, open_atomically
+from radcarve.util.keys import KEYS, KeyIndex, check_key, loose_key
 from radcarve.util.tables import Row
 
 _UNWANTED = ("own-output", "not-an-image", "not-a-radiograph")

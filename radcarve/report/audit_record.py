@@ -108,7 +108,7 @@ def statements(mentions: Iterable[tuple[str, Mention]], vocabulary: Vocabulary) 
 
 
 def _strongest(mentions: list[tuple[str, Mention]]) -> Stated:
-    statuses: dict[str, Status] = {"present": "present", "uncertain": "possible", "absent": "absent"}
+    statuses: dict[str, Status] = {"present": "present", "possible": "possible", "absent": "absent"}
     sentence, surest = min(mentions, key=lambda pair: (list(statuses).index(pair[1].status), pair[1].implied))
     stated = [(sentence, mention) for sentence, mention in mentions if mention.status != "absent"]
     sides = {mention.side for _, mention in stated if mention.side}

@@ -6,7 +6,8 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,18 +21,23 @@ from radcarve.util.files import read_text
 _DELIMITERS = ",;\t|"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TITLE_ROWS = 20
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, and the other headers that it goes by."""
 Required = Sequence[str | tuple[str, ...]]
 """Of a tuple, any one will do."""
+RowWriter = Callable[[Iterable[object]], object]
 _Lines = Iterator[tuple[int, list[str]]]
 """Each row's line number and cells."""
 
 
 @dataclass(frozen=True)
 class Row:
+    """A table's row, with its cells by column."""
+
     line: int
+    """Its number as a spreadsheet shows it, which is not its line in the file once a cell has spanned lines."""
     cells: Mapping[str, str]
 
     def __getitem__(self, column: str) -> str:
@@ -74,6 +80,20 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
                 f"put quotes round text that holds {grid.delimiter!r}"
             )
         yield Row(line, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
+
+
+@contextmanager
+def sheet(path: Path, header: Sequence[str]) -> Iterator[RowWriter]:
+    """Write a CSV for a spreadsheet. Gives the function that writes a row, in which no cell can be a formula."""
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        yield lambda row: writer.writerow(f"'{cell}" if str(cell).startswith(_FORMULA) else cell for cell in row)
+
+
+def unguarded(cell: str) -> str:
+    """A cell as it was before `sheet` wrote it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
 def read_unzipped(path: Path, suffix: str) -> str:
@@ -120,7 +140,7 @@ def _delimited(path: Path) -> Iterator[_Grid]:
         try:
             for cells in reader:
                 yield line + 1, cells
-                line = reader.line_num
+                line += 1
         except csv.Error as error:
             raise RadCarveError(f"{path}, line {line + 1}: {error}; look for a stray quotation mark") from error
 

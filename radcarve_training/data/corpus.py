@@ -15,10 +15,11 @@ from radcarve.errors import RadCarveError
 from radcarve.language.documents.linking import OUTSIDE, is_understood
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.record import Record, explain
+from radcarve.util.tables import RowWriter, sheet
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import SPLITS, Sample, Split
 from radcarve_training.data.seen import first_values
-from radcarve_training.data.sheets import FINDINGS, FINDINGS_HEADER, Writer, digest, finding_rows, sheet
+from radcarve_training.data.sheets import FINDINGS, FINDINGS_HEADER, digest, finding_rows
 from radcarve_training.data.supervision import units_of
 
 LABEL_COUNTS = ("present", "absent", "people", "boxed")
@@ -119,7 +120,7 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
     }
 
 
-def _account(report: Reported, labelled: Writer, listed: Writer, counts: Counter[str]) -> None:
+def _account(report: Reported, labelled: RowWriter, listed: RowWriter, counts: Counter[str]) -> None:
     """Write each sentence's findings or the reason that it has none, and count its words."""
     for entry in report.linked.entries:
         for row in finding_rows(entry):

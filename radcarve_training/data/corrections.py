@@ -14,17 +14,17 @@ from radcarve.language.documents.entries import Entry, overrule, restate, statem
 from radcarve.language.documents.linking import Linked
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Section, Vocabulary, both_sides
-from radcarve.net.keys import loose_key
-from radcarve.util.tables import Required, Row, read_rows
+from radcarve.util.keys import loose_key
+from radcarve.util.tables import Required, Row, read_rows, unguarded
 from radcarve_training.data.readers.answers import SIDE_WORDS, VALUES, Answer, advice, labels_of, plain, resolve_name
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.readers.reports import with_statements
 from radcarve_training.data.sample import FindingLabel, Sample
-from radcarve_training.data.sheets import FINDINGS_HEADER, NORMAL, unguarded
+from radcarve_training.data.sheets import FINDINGS_HEADER, NORMAL
 
 CORRECTED = "your corrections leave it with no finding"
 
-_UNCERTAIN = ("uncertain", "possible", "maybe", "unsure", "equivocal", "?", "-1")
+_POSSIBLE = ("uncertain", "possible", "maybe", "unsure", "equivocal", "?", "-1")
 
 
 @dataclass(frozen=True)
@@ -115,17 +115,17 @@ class Corrections:
         return replace(overruled, reason="") if overruled is not entry and overruled.statements else overruled
 
     def _finding_labels(self, changed: Sequence[Mention], linked: Linked) -> dict[str, FindingLabel]:
-        """People's labels for the families that were corrected. An uncertain finding gets none."""
+        """People's labels for the families that were corrected. A possible finding gets none."""
         family_of = self.vocabulary.family_of
         families = {family_of(each.finding) for each in changed}
         stated = [each for entry in linked.entries for each in entry.mentions if each.status != "absent"]
         # A denial in one zone leaves the rest of the lung unknown.
         denials = [each for each in changed if each.status == "absent" and each == self._placed(each, frozenset())]
-        unsure = {family_of(each.finding) for each in stated if each.status == "uncertain"}
+        unsure = {family_of(each.finding) for each in stated if each.status == "possible"}
         answers = [
             Answer(each.finding, each.finding, each.status == "present", "people", each.side)
             for each in (*stated, *denials)
-            if family_of(each.finding) in families and each.status != "uncertain"
+            if family_of(each.finding) in families and each.status != "possible"
         ]
         labels = labels_of(answers, self.vocabulary, complete=False)
         return {name: label for name, label in labels.items() if label.present or name not in unsure}
@@ -165,10 +165,10 @@ class Corrections:
 
 def _status(cell: str) -> Status:
     word = cell.lower()
-    if word in _UNCERTAIN:
-        return "uncertain"
+    if word in _POSSIBLE:
+        return "possible"
     if VALUES.get(word) is None:
-        raise ValueError(f"the status is {cell!r}, not present, absent or uncertain")
+        raise ValueError(f"the status is {cell!r}, not present, absent or possible")
     return "present" if VALUES[word] else "absent"
 
 

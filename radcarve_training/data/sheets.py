@@ -1,9 +1,7 @@
 """The CSV files in which a corpus accounts for its source. They are made for a spreadsheet."""
 
-import csv
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from radcarve.anatomy.regions import ordered
@@ -13,24 +11,6 @@ FINDINGS = "findings.csv"
 FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
 NORMAL = "normal"
 """Stands in the column `finding` for a sentence that calls a part normal, where that denies no finding by name."""
-
-Writer = Callable[[tuple[object, ...]], object]
-
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-
-
-@contextmanager
-def sheet(path: Path, header: tuple[str, ...]) -> Iterator[Writer]:
-    """Gives the function that writes a row. No cell can be taken for a formula."""
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        yield lambda row: writer.writerow(f"'{cell}" if str(cell).startswith(_FORMULA) else cell for cell in row)
-
-
-def unguarded(cell: str) -> str:
-    """A cell as it was before `sheet` wrote it."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
 def finding_rows(entry: Entry) -> Iterator[tuple[str, ...]]:

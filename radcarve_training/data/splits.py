@@ -1,12 +1,13 @@
 """A list of images and their splits, which decides what a corpus keeps."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
+from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, attributes_of
+from radcarve_training.data.readers.columns import attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
 from radcarve_training.data.sample import Sample
 
@@ -15,12 +16,6 @@ STARTER_SPLITS = Path(__file__).with_name("starter_splits")
 
 _COLUMNS = {"image": (*IDENTITY_COLUMNS["image"], "image index", "image id"), "split": (), **ATTRIBUTE_COLUMNS}
 _REQUIRED = ("image", "split")
-_EXTENSION = re.compile(r"(\.(dcm|dicom|png|jpe?g))+$", re.IGNORECASE)
-
-
-def without_extension(name: str) -> str:
-    """Only an image's extension goes, since a file named by a UID has dots of its own."""
-    return _EXTENSION.sub("", name)
 
 
 class SplitList:

@@ -73,4 +73,4 @@ def _call(name: str, mentions: Sequence[Mention], sites: Sequence[str], vocabula
     regions = frozenset[str]().union(*(sites_named(mention, sites) for mention in sided or mentions))
     if side and not any(map(side_of, regions)):
         side = None
-    return Call(name, side, nameable(side, regions), all(mention.status == "uncertain" for mention in mentions))
+    return Call(name, side, nameable(side, regions), all(mention.status == "possible" for mention in mentions))

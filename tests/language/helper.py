@@ -2,7 +2,7 @@ from radcarve.language.reading import read
 from radcarve.language.vocabulary import load_vocabulary
 
 VOCABULARY = load_vocabulary()
-MARKS = {"present": "+", "uncertain": "?", "absent": "-"}
+MARKS = {"present": "+", "possible": "?", "absent": "-"}
 
 
 def said(sentence, vocabulary=VOCABULARY):

@@ -10,7 +10,7 @@ from radcarve.language.reading import Mention, conflict, read
 from radcarve.language.vocabulary import Section, Vocabulary
 from radcarve.report.label import Statement
 
-_OPENINGS = {"present": "", "uncertain": "possible", "absent": "no"}
+_OPENINGS = {"present": "", "possible": "possible", "absent": "no"}
 
 
 @dataclass(frozen=True)

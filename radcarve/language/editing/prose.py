@@ -75,7 +75,7 @@ def without_clauses(sentence: str, clauses: Sequence[Clause], dropped: set[int])
             if clause.continues:
                 piece = f", no {body}"
             elif clause.joint in ("explanation", "or") or (not text and clause.joint != "negation"):
-                hedged = clause.status == "uncertain" and not clause.cues("uncertainty")
+                hedged = clause.status == "possible" and not clause.cues("uncertainty")
                 piece = f", {'possible ' if hedged else ''}{body}"
             piece = f" {piece}"
         text += piece

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
-from radcarve.net.keys import KEYS, KeyIndex
 from radcarve.results.discovery import discover
+from radcarve.util.keys import KEYS, KeyIndex
 
 
 class Archive:

@@ -7,13 +7,6 @@ from collections.abc import Collection, Iterable, Mapping
 
 from radcarve.util.tables import Row
 
-ATTRIBUTE_COLUMNS = {
-    "view": ("view position", "projection", "ap/pa"),
-    "age": ("patient age",),
-    "sex": ("gender", "patient sex", "patient gender"),
-    "scanner": ("station name",),
-}
-"""The attributes that go by several headers."""
 LATERAL_VIEWS = frozenset({"lateral", "lat", "ll", "rl"})
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 """What spreadsheets and data frames write for no value."""

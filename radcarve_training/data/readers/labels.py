@@ -9,19 +9,14 @@ from pathlib import Path
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.mesh import CodeSide
 from radcarve_training.data.readers import answers as words
 from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import (
-    ATTRIBUTE_COLUMNS,
-    LATERAL_VIEWS,
-    attributes_of,
-    decimal_marks,
-    number,
-)
+from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of, decimal_marks, number
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
 from radcarve_training.data.readers.lesions import scaled
 from radcarve_training.data.sample import FindingLabel, Sample

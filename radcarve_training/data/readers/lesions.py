@@ -8,12 +8,12 @@ import numpy as np
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import number
 from radcarve_training.data.readers.common import identify
 from radcarve_training.data.sample import Sample
-from radcarve_training.data.splits import without_extension
 
 PUBLISHED_SIZE = (1024, 1024)
 """The rows and columns of the images that NIH and RSNA publish, and that their boxes refer to."""

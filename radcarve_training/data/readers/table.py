@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.net.keys import KEY_COLUMNS, KEYS
+from radcarve.util.keys import KEY_COLUMNS, KEYS
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import ATTRIBUTE_COLUMNS, LATERAL_VIEWS, attributes_of
+from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
 from radcarve_training.data.readers.reports import REPORT_COLUMNS, report_texts, with_report
 from radcarve_training.data.readers.views import require_frontal

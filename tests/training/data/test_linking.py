@@ -114,7 +114,7 @@ def test_a_lungs_heading_gives_its_side_to_the_sentences_under_it():
     assert [mention.side for each in linked.entries for mention in each.mentions] == ["left", "left", None, None]
 
 
-@pytest.mark.parametrize("status", ["present", "uncertain", "absent"])
+@pytest.mark.parametrize("status", ["present", "possible", "absent"])
 def test_every_finding_has_a_plain_sentence_that_reads_as_it(status):
     for name, finding in VOCABULARY.findings.items():
         for side in (None, "left") if finding.sided else (None,):

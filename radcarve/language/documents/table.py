@@ -1,0 +1,278 @@
+"""A table of reports as a RIS exports it: the rows of each study become its one final report."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from radcarve.errors import RadCarveError
+from radcarve.util import keys
+from radcarve.util.tables import Columns, Row, plain, read_rows
+
+TEXT_COLUMNS = {
+    "report": ("report text", "report body", "result text", "text", "signed report", "final report", "narrative"),
+    "findings": (),
+    "impression": ("impressions", "conclusion"),
+    "addendum": ("addenda", "addendum text"),
+}
+PATIENT_COLUMNS = {
+    "patient": ("patient id", "subject", "subject id"),
+    "mrn": ("medical record number", "medical record no", "patient mrn", "pat mrn id"),
+    "patient number": ("patient no", "pat id", "pid", "patient identifier"),
+    "hospital number": ("hospital no", "hospital id", "unit number", "ur number", "urn", "uhid"),
+    "nhs number": ("nhs no", "chi number", "nhi"),
+    "patient name": (),
+}
+"""The columns that tell patients apart, the surest first."""
+ATTRIBUTE_COLUMNS = {
+    "view": ("view position", "projection", "ap/pa"),
+    "age": ("patient age",),
+    "sex": ("gender", "patient sex", "patient gender"),
+    "scanner": ("station name",),
+}
+"""The attributes that go by several headers."""
+_PART_COLUMNS = {
+    "line": ("line number", "line no", "line num", "seq", "sequence", "sequence number", "set id"),
+    "section": ("section name", "report section"),
+}
+_VERSION_COLUMNS = {
+    "status": (),
+    "report status": ("result status",),
+    "version": ("report version", "revision"),
+    "signed": ("signed at", "signed on", "signed date", "signed time", "report date"),
+}
+_EXAM_COLUMNS = {
+    "exam": ("examination", "exam name", "exam description"),
+    "procedure": ("procedure name", "procedure description"),
+    "study description": (),
+}
+_KEY_COLUMNS = keys.IMAGE_COLUMNS | keys.KEY_COLUMNS
+COLUMNS: Columns = {
+    **_KEY_COLUMNS,
+    **TEXT_COLUMNS,
+    **PATIENT_COLUMNS,
+    **ATTRIBUTE_COLUMNS,
+    **_PART_COLUMNS,
+    **_VERSION_COLUMNS,
+    **_EXAM_COLUMNS,
+}
+
+# The letters are HL7's result statuses (table 0123).
+_STATUSES = {
+    "preliminary": r"p|r|i|prelim\w*|provisional|draft|dictated|transcribed|pending|wetread|(un|not)(signed|verified)",
+    "cancelled": r"x|d|w|cancell?ed|deleted|void(ed)?|(entered)?inerror|retracted|withdrawn|superseded",
+    "addendum": r"a|\w*addend\w+|appended|supplement\w*",
+    "corrected": r"c|correct\w+|amend\w+|revised|edited",
+}
+_ADDENDUM = re.compile(r"\W*addend(um|a)\b", re.IGNORECASE)
+_HEADING = re.compile(r"\b(findings|impression|conclusion)\s*:", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ReportText:
+    """The text of one report. `findings` and `impression` are sections stored apart, which replace the report's own."""
+
+    report: str = ""
+    findings: str = ""
+    impression: str = ""
+    exam: str = ""
+    """The exam's name, where the table gives one."""
+    pieced: bool = False
+    """It was joined from unnumbered rows, which may have been separate reports."""
+
+
+@dataclass(frozen=True, eq=False)
+class TableReport:
+    """The final report of one study or image, with its addenda."""
+
+    row: Row
+    """Its first row, with bare keys. The cell `patient` is filled from whichever column names the patient."""
+    accessions: tuple[str, ...]
+    text: ReportText
+    problem: str | None = None
+    """Why the rows give no report that can be used."""
+
+
+def read_report_table(path: Path, prefix: str = "", columns: Columns | None = None) -> list[TableReport]:
+    """Each report of the table, in order. No text is interpreted here.
+
+    `prefix` is taken off the accession numbers. `columns` names further columns that go by several headers, and any
+    other is kept under its header in lower case.
+    """
+    rows = list(read_rows(path, {**COLUMNS, **(columns or {})}, required=[tuple(_KEY_COLUMNS)], others=True))
+    if not rows:
+        raise RadCarveError(f"{path} has no rows")
+    if not any({"findings", "impression", "report"} & row.cells.keys() for row in rows):
+        raise RadCarveError(f"{path} has no findings, impression or report column")
+    rounded = {name: keys.rounded_keys(_each_key(rows, name)) for name in keys.KEY_COLUMNS}
+    return [_report(own, prefix, rounded) for own in _by_study(rows, prefix, rounded)]
+
+
+def patient_of(cells: Mapping[str, str]) -> str:
+    """The patient that a row names, or ""."""
+    return next((keys.bare_key(cells[name]) for name in PATIENT_COLUMNS if cells.get(name)), "")
+
+
+def _each_key(rows: Sequence[Row], column: str) -> Iterator[str]:
+    """The keys that a spreadsheet could have taken for numbers."""
+    return (row[column] for row in rows if row[column])
+
+
+def _by_study(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -> list[list[Row]]:
+    """The rows of each key. A row without one goes on from the row above, unless it shows itself to be another's."""
+    studies: list[list[Row]] = []
+    known: dict[tuple[str, ...], list[Row]] = {}
+    own: list[Row] = []
+    for row in rows:
+        if any(row[name] for name in _KEY_COLUMNS):
+            others = [keys.bare_key(row[name]) for name in _KEY_COLUMNS if name != "accession"]
+            accessions = keys.split_accessions(row["accession"], prefix) or ("",)
+            names = [] if _rounded(row, rounded) else [(*others, each.casefold()) for each in accessions]
+            own = next((known[name] for name in names if name in known), [])
+            known |= dict.fromkeys(names, own)
+        elif not own or not _goes_on(own, row):
+            own = []
+        if not own:
+            studies.append(own)
+        own.append(row)
+    return studies
+
+
+def _rounded(row: Row, rounded: Mapping[str, set[str]]) -> str | None:
+    """The column whose key has lost digits, if the row has no other."""
+    given = [name for name in _KEY_COLUMNS if row[name]]
+    return given[0] if given and all(row[name] in rounded.get(name, ()) for name in given) else None
+
+
+def _goes_on(above: Sequence[Row], row: Row) -> bool:
+    if _status(row) == "addendum":
+        return patient_of(row.cells) in ("", patient_of(above[0].cells))
+    return not _starts_anew(_versions(above)[-1], row) if len(above) < 1000 else True
+
+
+def _starts_anew(version: Sequence[Row], row: Row) -> str | None:
+    """What shows that the row is no further part of this version of a report."""
+    first = version[0]
+    for name, cell in row.cells.items():
+        if cell and cell != first[name] and name not in _CHANGING and (first[name] or name in PATIENT_COLUMNS):
+            return f"their {name} differs"
+    if row["line"] and any((each["line"], each["section"]) == (row["line"], row["section"]) for each in version):
+        return "their line numbers repeat"
+    if (own := _headings(row)) and not row["line"] and any(own & _headings(each) for each in version):
+        return "each has its own headings"
+    return None
+
+
+_CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_PART_COLUMNS}
+
+
+def _headings(row: Row) -> set[str]:
+    return {heading.lower() for heading in _HEADING.findall(row["report"])}
+
+
+def _versions(rows: Sequence[Row]) -> list[list[Row]]:
+    """The rows, cut into the versions and addenda of a report."""
+    versions: list[list[Row]] = []
+    for row in rows:
+        if not versions or (_ADDENDUM.match(row["report"]) and not row["line"]) or _starts_anew(versions[-1], row):
+            versions.append([])
+        versions[-1].append(row)
+    return versions
+
+
+def _status(row: Row) -> str:
+    word = plain(row["report status"] or row["status"])
+    status = next((name for name, pattern in _STATUSES.items() if re.fullmatch(pattern, word)), "final")
+    adds = _ADDENDUM.match(row["report"]) or (row["addendum"] and not _has_body(row))
+    return "addendum" if adds and status in ("final", "corrected") else status
+
+
+def _has_body(row: Row) -> bool:
+    return bool(row["report"] or row["findings"] or row["impression"])
+
+
+def _report(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -> TableReport:
+    first = rows[0]
+    cells = {**first.cells, "patient": patient_of(first.cells)}
+    cells |= {name: "" if first[name] in rounded.get(name, ()) else keys.bare_key(first[name]) for name in _KEY_COLUMNS}
+    listed = (row["accession"] for row in rows if row["accession"] not in rounded["accession"])
+    accessions = tuple(dict.fromkeys(each for cell in listed for each in keys.split_accessions(cell, prefix)))
+    report = TableReport(Row(first.line, cells | {"accession": ", ".join(accessions)}), accessions, ReportText())
+    try:
+        if column := _rounded(first, rounded):
+            raise ValueError(keys.rounding_problem(column))
+        if not any(first[name] for name in _KEY_COLUMNS):
+            raise ValueError("the row has no accession, study uid or image, and is no part of the report above it")
+        return replace(report, text=_final_text(rows))
+    except ValueError as error:
+        return replace(report, problem=str(error))
+
+
+def _final_text(rows: Sequence[Row]) -> ReportText:
+    """Raises ValueError where the rows hold no one final report."""
+    if len({patient_of(row.cells) for row in rows} - {""}) > 1:
+        raise ValueError(f"rows {_numbers(rows)} have one key and different patients")
+    versions = _versions(rows)
+    if all(re.match(r"\d{4}-\d\d-\d\d", each[0]["signed"]) for each in versions):
+        versions.sort(key=lambda each: each[0]["signed"])
+    if numbered := all(each[0]["version"].isdecimal() for each in versions):
+        versions.sort(key=lambda each: int(each[0]["version"]))
+    texts = {status: dict[ReportText, list[Row]]() for status in ("final", *_STATUSES)}
+    for version in versions:
+        texts[_status(version[0])].setdefault(_joined(version), version)
+    finals = [text for text in texts["final"] if _whole(text)]
+    if len(finals) > 1 and not (numbered and max(Counter(each[0]["version"] for each in versions).values()) == 1):
+        first, second, *_ = own = [texts["final"][text] for text in finals]
+        cause = _starts_anew(first, second[0]) or "they are apart"
+        raise ValueError(
+            f"rows {_numbers([each[0] for each in own])} give it different reports ({cause}); "
+            "keep the final one, or add a column `status` or `line`"
+        )
+    text = finals[-1] if finals else None
+    for status in ("corrected", "addendum"):
+        for later in texts[status]:
+            text = _amended(text, later, status)
+    if not text and (unsigned := next((name for name in ("preliminary", "cancelled") if texts[name]), None)):
+        raise ValueError(f"it has only a {unsigned} report")
+    return text or ReportText()
+
+
+def _amended(text: ReportText | None, later: ReportText, status: str) -> ReportText:
+    """A later row is the whole report again, or else an addendum to it."""
+    old, new = _whole(text) if text else "", _whole(later)
+    if not text and status == "addendum" and not _HEADING.search(new) and not later.findings:
+        raise ValueError("it has an addendum, but not the final report that this amends")
+    if not text or old in new or (status == "corrected" and 2 * len(new) > len(old)):
+        return later
+    added = "\n".join(filter(None, (later.report, later.findings, later.impression)))
+    return replace(text, report=f"{text.report}\n\n{'' if _ADDENDUM.match(added) else 'Addendum: '}{added}")
+
+
+def _whole(text: ReportText) -> str:
+    return " ".join(f"{text.findings} {text.impression} {text.report}".split())
+
+
+def _joined(version: Sequence[Row]) -> ReportText:
+    """The text of one version, from its rows in the order of their line numbers."""
+    if numbered := all(row["line"].isdecimal() for row in version):
+        sections = list(dict.fromkeys(row["section"] for row in version))
+        version = sorted(version, key=lambda row: (sections.index(row["section"]), int(row["line"])))
+    lines: dict[str, list[str]] = {name: [] for name in TEXT_COLUMNS}
+    section = ""
+    for row in version:
+        if row["section"] not in ("", section):
+            section = row["section"]
+            lines["report"].append(f"\n{section.rstrip(':')}:")
+        for name, own in lines.items():
+            if row[name] not in own[-1:] and (row[name] or (numbered and own)):
+                own.append(row[name])
+    report, findings, impression, addendum = ("\n".join(own).strip() for own in lines.values())
+    report += f"\n\nAddendum:\n{addendum}" if addendum else ""
+    exam = next((version[0][name] for name in _EXAM_COLUMNS if version[0][name]), "")
+    pieced = not numbered and not section and any(len(own) > 1 for own in lines.values())
+    return ReportText(report, findings, impression, exam, pieced)
+
+
+def _numbers(rows: Sequence[Row]) -> str:
+    return ", ".join(str(row.line) for row in rows[:10])
