@@ -83,6 +83,33 @@ def make_image(pixels=None, **attributes):
     return image
 
 
+def item(**attributes):
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def make_note(*images, title="113037"):
+    """A Key Object Selection in the first image's study. By default it rejects the images for patient safety."""
+    references = [item(ReferencedSOPClassUID=i.SOPClassUID, ReferencedSOPInstanceUID=i.SOPInstanceUID) for i in images]
+    study = {"StudyInstanceUID": images[0].StudyInstanceUID}
+    series = item(SeriesInstanceUID=images[0].SeriesInstanceUID, ReferencedSOPSequence=references)
+    note = item(
+        **study,
+        SOPClassUID=uid.KeyObjectSelectionDocumentStorage,
+        SOPInstanceUID=uid.generate_uid(),
+        SeriesInstanceUID=uid.generate_uid(),
+        PatientID=images[0].PatientID,
+        Modality="KO",
+        ConceptNameCodeSequence=[item(CodeValue=title, CodingSchemeDesignator="DCM", CodeMeaning="A title")],
+        CurrentRequestedProcedureEvidenceSequence=[item(**study, ReferencedSeriesSequence=[series])],
+        ContentSequence=[item(ValueType="IMAGE", ReferencedSOPSequence=[each]) for each in references],
+    )
+    note.file_meta = FileMetaDataset()
+    note.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    return note
+
+
 def save(image, path):
     image.save_as(path, enforce_file_format=True)
     return path
