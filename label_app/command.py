@@ -91,7 +91,7 @@ def _serve(args: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
     from label_app.annotators import Users
-    from radcarve.node.config import Tls
+    from radcarve.net.settings import Tls
     from radcarve.util.record import explain
 
     settings = _settings(args)

@@ -5,7 +5,8 @@ from label_app.errors import Conflict, PacsError
 from label_app.store.workspace import Workspace
 from radcarve.export.dicom.objects import label_document, result_datasets
 from radcarve.export.dicom.source import can_refer_to
-from radcarve.node.destinations import Refused, Unavailable, connect
+from radcarve.net.exchange import Refused, Unavailable
+from radcarve.net.sending import connect
 
 
 def send_label(workspace: Workspace, drafter: Drafter, study: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, Validation
 
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
-from radcarve.node.config import CStore, StowRs, pacs_in
+from radcarve.net.settings import CStore, StowRs, pacs_in
 from radcarve.util.record import Record, explain
 
 Pacs = Annotated[CStore | StowRs, Field(discriminator="protocol")]

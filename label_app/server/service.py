@@ -30,7 +30,7 @@ from label_app.store.versions import Versions
 from label_app.wording import in_plain_words
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.node.config import Tls
+from radcarve.net.settings import Tls
 
 _STATUSES = {NotFound: 404, Conflict: 409, InputRejected: 422, PacsError: 502}
 _ERRORS = (RadCarveError, ValidationError, RequestValidationError, OSError)

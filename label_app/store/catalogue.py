@@ -8,7 +8,7 @@ from typing import Literal
 from label_app.errors import NotFound
 from label_app.store.records import read_record, write_record
 from label_app.store.sources import Folder, LeftOut, Study, Web
-from radcarve.node.config import StowRs
+from radcarve.net.settings import StowRs
 from radcarve.util.record import Record
 
 

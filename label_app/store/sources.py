@@ -7,16 +7,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import requests
 from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
 from label_app.errors import NotFound, PacsError
-from radcarve.errors import InputRejected
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.dicom.objects import encode
 from radcarve.imaging import dicom, loader, picture, tags
-from radcarve.node.config import StowRs
-from radcarve.node.destinations import Unavailable, dicomweb
+from radcarve.net.dicomweb import answering, open_client
+from radcarve.net.settings import StowRs
 from radcarve.results.discovery import Found, discover
 from radcarve.util.files import write_atomically
 from radcarve.util.record import Record
@@ -127,13 +126,10 @@ class Web:
     def _client(self) -> Iterator[DICOMwebClient]:
         """No error repeats what the server said, which may name a patient."""
         try:
-            with dicomweb(self.server) as client:
+            with open_client(self.server) as client, answering(client):
                 yield client
-        except requests.HTTPError as error:
-            raise PacsError(f"{self.server.url} answered with HTTP status {error.response.status_code}") from None
-        except Exception as error:
-            cause = error if isinstance(error, Unavailable) else type(error).__name__
-            raise PacsError(f"{self.server.url} gave no usable DICOMweb answer ({cause})") from None
+        except (RadCarveError, ValueError) as error:
+            raise PacsError(str(error)) from None
 
 
 def _read(found: Found, name: str, known: Mapping[str, Study]) -> Study:

@@ -1,11 +1,15 @@
 """What the commands that take a DICOMweb address share."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
 from radcarve.errors import RadCarveError
+
+if TYPE_CHECKING:
+    from radcarve.net.settings import StowRs
 
 FETCHED = "fetched"
 """The folder for the images, inside the output folder."""
@@ -31,35 +35,30 @@ def add_login(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 def refuse_login(args: argparse.Namespace, *others: str) -> None:
     """Raise RadCarveError for an option that needs an address, when there is none."""
     if given := [name for name in (*others, *_LOGIN) if getattr(args, name)]:
-        raise RadCarveError(f"--{given[0].replace('_', '-')} needs a DICOMweb address, such as https://pacs/dicom-web")
+        raise RadCarveError(f"{_option(given[0])} needs a DICOMweb address, such as https://pacs/dicom-web")
 
 
 def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[list[Path], int]:
     """Fetch the table's studies into the output folder. Returns their folders, and how many rows got nothing."""
     import logging
-    import ssl
 
-    from radcarve.net.client import authorization, connect
+    from radcarve.net.dicomweb import open_client
     from radcarve.net.fetch import fetch_row
     from radcarve.util.keys import KEY_COLUMNS, KEYS
     from radcarve.util.privacy import silence_dicom_libraries
     from radcarve.util.tables import read_rows
 
-    if bool(args.username) != bool(args.password_file) or (args.username and args.token_file):
-        raise RadCarveError("give either --username and --password-file, or --token-file")
-    try:
-        context = ssl.create_default_context(cafile=args.ca)
-    except OSError as error:
-        raise RadCarveError(f"--ca {args.ca} cannot be read as a certificate in PEM: {error.strerror}") from None
-    url, rows = _root(address), list(read_rows(table, KEY_COLUMNS, required=[tuple(KEYS)]))
+    server, rows = _server(address, args), list(read_rows(table, KEY_COLUMNS, required=[tuple(KEYS)]))
     silence_dicom_libraries()
     logging.getLogger("dicomweb_client").setLevel(logging.ERROR)
     folders: dict[Path, None] = {}
     missing = 0
-    login = authorization(args.username, args.password_file, args.token_file)
-    with connect(url, login, context, _TIMEOUT_SECONDS) as client:
+    with open_client(server) as client:
         for number, row in enumerate(rows, 1):
-            fetched = fetch_row(client, row, args.output / FETCHED)
+            try:
+                fetched = fetch_row(client, row, args.output / FETCHED)
+            except RadCarveError as error:
+                raise RadCarveError(f"{error}. Run the same command again to go on from here") from None
             folders |= dict.fromkeys(fetched.folders)
             missing += fetched.problem is not None
             outcome = f"fetched {fetched.new_files} file(s)" if fetched.new_files else "fetched earlier"
@@ -70,14 +69,22 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
     return list(folders), missing
 
 
-def _root(address: str) -> str:
+def _server(address: str, args: argparse.Namespace) -> "StowRs":
+    from pydantic import ValidationError
+
+    from radcarve.net.settings import StowRs
+    from radcarve.util.record import explain
+
+    given = {name: value for name in _LOGIN if (value := getattr(args, name))}
+    if "ca" in given:
+        given["tls"] = {"ca": given.pop("ca")}
     try:
-        parts = urlsplit(address)
-        is_root = parts.hostname and parts.port != 0 and not parts.query and not parts.fragment
-    except ValueError:
-        is_root = False
-    if not is_root:
-        raise RadCarveError("give the DICOMweb root, such as https://pacs.example.org/dicom-web")
-    if parts.username or parts.password:
-        raise RadCarveError("give the login with --username and --password-file, and not in the address")
-    return parts.geturl().rstrip("/").removesuffix("/studies")
+        return StowRs(protocol="stow-rs", url=address, timeout_seconds=_TIMEOUT_SECONDS, **given)
+    except ValidationError as error:
+        problem = re.sub(r"^url: ", "", re.sub(r"\btls(\.ca)?\b", "ca", explain(error)))
+        options = re.sub(rf"(?<![\w/.])({'|'.join(_LOGIN)})\b", lambda name: _option(name[0]), problem)
+        raise RadCarveError(options) from None
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,1 +1,1 @@
-"""Finding a hospital's studies by their keys, and fetching them over DICOMweb."""
+"""The network: TLS, logins, DICOMweb, C-STORE, FHIR and MLLP, for the node, fetching and the label app."""

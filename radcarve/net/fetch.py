@@ -2,33 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-import requests
 from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import tags
 from radcarve.imaging.attributes import identifier
+from radcarve.net.dicomweb import answering
 from radcarve.util.files import PARTIAL_SUFFIX, open_atomically
 from radcarve.util.keys import KEYS, KeyIndex, check_key, loose_key
 from radcarve.util.tables import Row
 
 _UNWANTED = ("own-output", "not-an-image", "not-a-radiograph")
 _LONGEST_ACCESSION = 16
-_ABOUT_EVERY_STUDY = {
-    401: "it wants a login, or refused the one that was given",
-    403: "the login may not read studies",
-    404: "that is not its DICOMweb root, which often ends in /dicom-web",
-    429: "it asks for fewer requests",
-    502: "its gateway cannot reach it",
-    503: "it is out of service",
-}
 
 
 @dataclass(frozen=True)
@@ -66,7 +56,7 @@ def _studies(client: DICOMwebClient, row: Row) -> list[str]:
         raise ValueError(f"the {column} has a sign that a search takes for a wildcard or a list")
     for spellings in ([key], _with_zeros(key) if column == "accession" else []):
         index = KeyIndex[Dataset](column)
-        with _answering(client, is_search=True):
+        with answering(client, is_search=True):
             for each in spellings:
                 for item in client.search_for_studies(search_filters={keyword: each}, fields=[keyword, "PatientID"]):
                     # A server may match more loosely than it was asked to, or ignore the filter.
@@ -89,7 +79,7 @@ def _with_zeros(key: str) -> list[str]:
 def _images(client: DICOMwebClient, study: str) -> list[tuple[str, str, str]]:
     """The study, series and instance UID of each object that may be a radiograph."""
     fields = ["SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "Modality", "Manufacturer"]
-    with _answering(client):
+    with answering(client):
         headers = [Dataset.from_json(item) for item in client.search_for_instances(study, fields=fields)]
     wanted = filter(_is_wanted, headers)
     return [(study, identifier(each, fields[0]) or "", identifier(each, fields[1]) or "") for each in wanted]
@@ -109,7 +99,7 @@ def _retrieve(client: DICOMwebClient, uids: tuple[str, str, str], folder: Path) 
     try:
         if path.exists():
             return False
-        with _answering(client):
+        with answering(client):
             image = client.retrieve_instance(*uids)
         if identifier(image, "SOPInstanceUID") != uids[2]:
             raise ValueError("the server sent another image than the one that was asked for")
@@ -120,30 +110,6 @@ def _retrieve(client: DICOMwebClient, uids: tuple[str, str, str], folder: Path) 
     except OSError as error:
         raise RadCarveError(f"cannot write to {folder.parent}: {error.strerror}") from None
     return True
-
-
-@contextmanager
-def _answering(client: DICOMwebClient, is_search: bool = False) -> Iterator[None]:
-    """Raises ValueError for a fault of one study, and RadCarveError for one of the server."""
-    try:
-        yield
-        return
-    except requests.HTTPError as error:
-        status = error.response.status_code
-        if status not in _ABOUT_EVERY_STUDY or (status in (403, 404) and not is_search):
-            raise ValueError(f"the server answered with HTTP status {status}") from None
-        cause = f"{_ABOUT_EVERY_STUDY[status]} (HTTP status {status})"
-    except requests.exceptions.SSLError:
-        cause = "the TLS handshake failed; check the host name, or give its certificate authority with --ca"
-    except requests.TooManyRedirects:
-        cause = "it redirects to another address; give that one"
-    except requests.JSONDecodeError:
-        cause = "its answer is not DICOMweb"
-    except requests.RequestException:
-        cause = "it cannot be reached, or stopped answering"
-    except Exception as error:  # The client and pydicom raise whatever the answer leads them to.
-        raise ValueError(f"the server's answer cannot be used ({type(error).__name__})") from None
-    raise RadCarveError(f"{client.base_url}: {cause}. Run the same command again to go on from here")
 
 
 def _hashed(uid: str) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 
 from pydicom.errors import InvalidDicomError
 
+from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
+from radcarve.net.sending import connect, read
 from radcarve.node.config import NodeConfig
-from radcarve.node.destinations import Refused, Unavailable, Unconfirmed, connect, read
 from radcarve.node.logs import describe
 from radcarve.node.metrics import Metrics
 from radcarve.node.outbox import Parcel

@@ -21,9 +21,9 @@ from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ign
 from pynetdicom.transport import ThreadedAssociationServer
 
 from radcarve.imaging import limits
+from radcarve.net.dimse import application_entity, configure_socket, plain_title
 from radcarve.node.capacity import Lobby, Slots
 from radcarve.node.config import Listen
-from radcarve.node.entity import application_entity, configure_socket, plain_title
 from radcarve.node.logs import describe
 from radcarve.node.metrics import Metrics, Refusal
 from radcarve.node.spool import Spool

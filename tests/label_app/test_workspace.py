@@ -16,7 +16,7 @@ from label_app.store import labels, sources
 from label_app.worklist import Worklist
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.node.config import StowRs
+from radcarve.net.settings import StowRs
 from radcarve.report.label import Edit, LabelUnit, Lesion, Reviewed
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.supervision import units_of

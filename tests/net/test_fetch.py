@@ -111,8 +111,8 @@ def test_prepare_fetches_a_tables_studies(pacs, listing, tmp_path, monkeypatch):
         ("{closed} --studies {table}", "it cannot be reached"),
         ("{url} {login}", "needs --studies"),
         ("{url} --studies {table} --username me", "give either"),
-        ("{url} --studies {table} --ca {table}", "cannot be read as a certificate"),
-        ("{with_password} --studies {table}", "not in the address"),
+        ("{url} --studies {table} --ca {table}", "--ca: the files must be PEM"),
+        ("{with_password} --studies {table}", "not in the URL"),
         ("{table} --studies {table}", "--studies needs a DICOMweb address"),
     ],
 )

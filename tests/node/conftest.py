@@ -1,16 +1,14 @@
-import ssl
 import threading
 from contextlib import ExitStack
 
 import pytest
-import trustme
 
 from radcarve.node.config import read_config
 from radcarve.node.metrics import Metrics
 from radcarve.node.receiver import Receiver
 from radcarve.node.service import Node
 from radcarve.node.spool import Spool
-from tests.node.peers import LOOPBACK, Pacs, Site
+from tests.node.peers import Pacs, Site
 from tests.node.scripted import ScriptedAnalyst
 
 
@@ -24,19 +22,6 @@ def pacs():
 @pytest.fixture
 def site(tmp_path, pacs):
     return Site(tmp_path, destination=pacs.settings)
-
-
-@pytest.fixture
-def mutual_tls(tmp_path):
-    """A server's context, and the settings of a client that it accepts."""
-    authority = trustme.CA()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.verify_mode = ssl.CERT_REQUIRED
-    authority.issue_cert(LOOPBACK).configure_cert(context)
-    authority.configure_trust(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    authority.issue_cert("node.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "node.pem")
-    return context, {"ca": tmp_path / "ca.pem", "certificate": tmp_path / "node.pem"}
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from radcarve.errors import RadCarveError
+from radcarve.net import settings as network
 from radcarve.node import config
 from radcarve.node.config import read_config
 from tests.conftest import ROOT
@@ -82,7 +83,7 @@ def test_a_lone_destination_is_the_one_named_pacs(read):
     pacs = "{protocol: c-store, ae_title: PACS, host: pacs, port: 104}"
     named = read(f"{SMALLEST}destinations: {{ris: {RIS}, pacs: {pacs}}}")
     assert read(f"{SMALLEST}destination: {pacs}\ndestinations: {{ris: {RIS}}}").routes == named.routes
-    assert config.pacs_in(named.model_dump())["ae_title"] == "PACS"
+    assert network.pacs_in(named.model_dump())["ae_title"] == "PACS"
 
 
 def test_a_protocol_may_be_written_in_capitals(read):
@@ -98,8 +99,12 @@ def test_the_example_works_with_its_other_destinations_switched_on(read, tmp_pat
 
 def test_the_manual_names_every_setting():
     manual = (ROOT / "docs" / "node.md").read_text()
-    sections = [item for item in vars(config).values() if isinstance(item, type) and issubclass(item, BaseModel)]
-    assert config.Mllp in sections
+    sections = [
+        item
+        for item in (vars(config) | vars(network)).values()
+        if isinstance(item, type) and issubclass(item, BaseModel)
+    ]
+    assert network.Mllp in sections
     names = {re.sub(r".*(?=_series_)", "", name) for section in sections for name in section.model_fields}
     assert len(names) > 30
     assert [name for name in sorted(names) if not re.search(rf"{name}[`.]", manual)] == []

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from radcarve.cli import main
+from radcarve.net.sending import connect
 from radcarve.node.config import read_config
-from radcarve.node.destinations import connect
 from radcarve.node.spool import Fingerprint, Spool
 from tests.node.peers import PATIENT_ID, chest, get, make_image, wait_for
 from tests.node.reporting_systems import Ehr, Ris

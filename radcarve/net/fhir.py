@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
-from radcarve.node.config import Fhir
-from radcarve.node.destinations.exchange import Refused, Unconfirmed
-from radcarve.node.destinations.posting import failure_for, post
+from radcarve.net.exchange import Refused, Unconfirmed
+from radcarve.net.settings import Fhir
+from radcarve.net.web import failure_for, post
 
 _HEADERS = {"Accept": "application/fhir+json", "Content-Type": "application/fhir+json; charset=utf-8"}
 

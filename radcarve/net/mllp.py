@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import hl7
 from hl7.client import CR, EB, SB
 
-from radcarve.node.config import Mllp
-from radcarve.node.destinations.exchange import Refused, Unconfirmed, answered_within, connecting
+from radcarve.net.exchange import Refused, Unconfirmed, answered_within, connecting
+from radcarve.net.settings import Mllp
 
 _HEADER_FIELDS = {
     "sending_application": 3,

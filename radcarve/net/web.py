@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 from requests.utils import requote_uri
 
-from radcarve.node.config import Tls, WebServer
-from radcarve.node.destinations.exchange import Refused, Unavailable, Unconfirmed, answered_within, connecting
-from radcarve.node.destinations.web import authorization
+from radcarve.errors import RadCarveError
+from radcarve.net.exchange import Refused, Unavailable, Unconfirmed, answered_within, connecting
+from radcarve.net.settings import Tls, WebServer
 
 _ABOUT_THE_OBJECT = (400, 409, 412, 413, 415, 422)
 _ABOUT_EVERY_OBJECT = (401, 404, 405, 407, 429)
@@ -26,7 +26,10 @@ _MAX_RETRY_AFTER = 3600
 def post(server: WebServer, below_root: str, headers: Mapping[str, str], content: bytes) -> tuple[int, bytes]:
     """The status and body of a whole answer that is about `content`. Raises Unavailable when there is none."""
     path = requote_uri(urlsplit(server.url).path + below_root) or "/"
-    headers = {**headers, **authorization(server)}
+    try:
+        headers = {**headers, **server.authorization()}
+    except RadCarveError as error:
+        raise Unavailable(str(error)) from None
     with closing(_connect(server)) as connection, answered_within(server.timeout_seconds, connection.sock) as expired:
         try:
             # A server may answer, as with 401 or 413, and close before it has read the whole request.

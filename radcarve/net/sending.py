@@ -9,12 +9,9 @@ from typing import Any
 from pydicom import Dataset
 
 from radcarve.export.dicom.source import read_result
-from radcarve.node.config import CStore, Destination, Fhir, Mllp, StowRs
-from radcarve.node.destinations import c_store, fhir, mllp, stow_rs
-from radcarve.node.destinations.exchange import Refused, Send, Unavailable, Unconfirmed
-from radcarve.node.destinations.web import dicomweb
-
-__all__ = ["Refused", "Unavailable", "Unconfirmed", "connect", "dicomweb", "read"]
+from radcarve.net import dicomweb, dimse, fhir, mllp
+from radcarve.net.exchange import Send
+from radcarve.net.settings import CStore, Destination, Fhir, Mllp, StowRs
 
 
 def read(destination: Destination, path: Path) -> Dataset | bytes:
@@ -29,9 +26,9 @@ def connect(destination: Destination, title: str, objects: Sequence[Any]) -> Abs
     """
     match destination:
         case CStore():
-            return c_store.associate(destination, title, objects)
+            return dimse.associate(destination, title, objects)
         case StowRs():
-            return nullcontext(partial(stow_rs.store, destination))
+            return nullcontext(partial(dicomweb.store, destination))
         case Fhir():
             return nullcontext(partial(fhir.transact, destination))
         case Mllp():

@@ -1,24 +1,88 @@
-"""The STOW-RS user agent (DICOM PS3.18 10.5), one object to a request."""
+"""A DICOMweb client (DICOM PS3.18): searching, retrieving and storing. No error repeats the server's words."""
 
 import json
 import secrets
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Any
 from xml.etree import ElementTree
 
+import requests
+from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
+from requests.adapters import HTTPAdapter
 
+from radcarve.errors import RadCarveError
 from radcarve.export.dicom.objects import encode
-from radcarve.node.config import StowRs
-from radcarve.node.destinations.exchange import DUPLICATE_INSTANCE, Refused, Unconfirmed
-from radcarve.node.destinations.posting import failure_for, post
-from radcarve.node.destinations.web import DICOM_JSON
+from radcarve.net.exchange import DUPLICATE_INSTANCE, Refused, Unconfirmed
+from radcarve.net.settings import StowRs, Tls
+from radcarve.net.web import failure_for, post
 
+_DICOM_JSON = "application/dicom+json"
+_ABOUT_EVERY_STUDY = {
+    401: "it wants a login, or refused the one that was given",
+    403: "the login may not read studies",
+    404: "that is not its DICOMweb root, which often ends in /dicom-web",
+    429: "it asks for fewer requests",
+    502: "its gateway cannot reach it",
+    503: "it is out of service",
+}
 _DUPLICATES = (DUPLICATE_INSTANCE, 45070)
 """The standard's failure reason for an object that is already stored, and that of Azure's DICOM service."""
 _ALL_STORED = (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.NO_CONTENT)
 _STORED, _FAILED, _OTHER_FAILURES = "00081199", "00081198", "0008119A"
 _INSTANCE, _REASON = "00081155", "00081197"
+
+
+@contextmanager
+def open_client(server: StowRs) -> Iterator[DICOMwebClient]:
+    """A client for searching and retrieving."""
+    with requests.Session() as session:
+        # Patient data goes to the given URL: through no proxy from the environment, and after no redirect.
+        session.trust_env, session.max_redirects = False, 0
+        session.mount("https://", _TlsAdapter((server.tls or Tls()).context(server=False)))
+        session.headers.update({"Accept": _DICOM_JSON, **server.authorization()})
+        client = DICOMwebClient(server.url, session, chunk_size=2**31, timeout=server.timeout_seconds)
+        client.set_http_retry_params(retry=False)
+        yield client
+
+
+@contextmanager
+def answering(client: DICOMwebClient, is_search: bool = False) -> Iterator[None]:
+    """Raises ValueError for a fault of one study, and RadCarveError for one of the server."""
+    try:
+        yield
+        return
+    except requests.HTTPError as error:
+        status = error.response.status_code
+        if status not in _ABOUT_EVERY_STUDY or (status in (403, 404) and not is_search):
+            raise ValueError(f"the server answered with HTTP status {status}") from None
+        cause = f"{_ABOUT_EVERY_STUDY[status]} (HTTP status {status})"
+    except requests.exceptions.SSLError:
+        cause = "the TLS handshake failed; check the host name, or give its certificate authority as `ca`"
+    except requests.TooManyRedirects:
+        cause = "it redirects to another address; give that one"
+    except requests.JSONDecodeError:
+        cause = "its answer is not DICOMweb"
+    except requests.RequestException:
+        cause = "it cannot be reached, or stopped answering"
+    except Exception as error:  # The client and pydicom raise whatever the answer leads them to.
+        raise ValueError(f"the server's answer cannot be used ({type(error).__name__})") from None
+    raise RadCarveError(f"{client.base_url}: {cause}")
+
+
+class _TlsAdapter(HTTPAdapter):
+    """Trusts what the context trusts and nothing else."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__()
+        self.init_poolmanager(1, 1, ssl_context=context)
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """requests would add its own list of authorities here."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +95,10 @@ class _Listed:
 
 
 def store(destination: StowRs, dataset: Dataset) -> None:
-    """Return once the destination has confirmed that it holds the object."""
+    """STOW-RS (10.5). Returns once the destination has confirmed that it holds the object."""
     boundary = secrets.token_hex(16)
     headers = {
-        "Accept": DICOM_JSON,
+        "Accept": _DICOM_JSON,
         "Content-Type": f'multipart/related; type="application/dicom"; boundary={boundary}',
     }
     opening, ending = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n", f"\r\n--{boundary}--"

@@ -1,4 +1,4 @@
-"""The Storage SCU."""
+"""DICOM's own protocol: our side of an association, and the Storage SCU."""
 
 import socket
 from collections.abc import Iterator, Sequence
@@ -6,15 +6,46 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydicom import Dataset, uid
-from pynetdicom import build_context, evt
+from pynetdicom import AE, _config, build_context, evt
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from radcarve.node.config import CStore
-from radcarve.node.destinations.exchange import DUPLICATE_INSTANCE, Refused, Send, Unavailable, Unconfirmed, deadline
-from radcarve.node.entity import application_entity, configure_socket
+from radcarve.export.dicom.source import derive_uid
+from radcarve.net.exchange import DUPLICATE_INSTANCE, Refused, Send, Unavailable, Unconfirmed, deadline
+from radcarve.net.settings import CStore
+from radcarve.version import __version__
 
+IMPLEMENTATION_CLASS_UID = derive_uid("node")
 _SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
 _ABORT = b"\x07"
+
+
+def application_entity(title: str, timeout: float) -> AE:
+    """Our side of an association. From the first call on, pynetdicom tolerates peers' names in the whole process."""
+    # By default it aborts on a title padded with NUL, a long or non-ASCII version name, or a UID over 64 characters.
+    # None of them does harm: titles are compared through `plain_title`, and the others are only passed on.
+    _config.VALIDATORS.update(AE=_accept, UI=_accept)
+    _config.CODECS = ("ascii", "latin-1")
+    entity = AE(title)
+    entity.implementation_class_uid = IMPLEMENTATION_CLASS_UID
+    entity.implementation_version_name = f"RADCARVE_{__version__}"[:16]
+    entity.maximum_pdu_size = 2**17
+    entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = timeout
+    return entity
+
+
+def plain_title(title: str) -> str:
+    """An AE title without its padding. Some devices send a C string, with whatever followed it in their buffer."""
+    return title.partition("\0")[0].strip()
+
+
+def configure_socket(connection: socket.socket, timeout: float) -> None:
+    """pynetdicom's sockets block for ever on a peer that stalls in the middle of a PDU."""
+    connection.settimeout(timeout)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _accept(_: object) -> tuple[bool, str]:
+    return True, ""
 
 
 @contextmanager

@@ -8,8 +8,9 @@ import pytest
 from pydicom import uid
 from pynetdicom import _config, _validators, evt
 
-from radcarve.node.config import CStore, StowRs
-from radcarve.node.destinations import Refused, Unavailable, Unconfirmed, connect
+from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
+from radcarve.net.sending import connect
+from radcarve.net.settings import CStore, StowRs
 from tests.node.orthanc import PROGRAM, Orthanc, private_network
 from tests.node.peers import LOOPBACK, free_port, make_image
 from tests.node.stow import JSON, StowServer, listing, response, trickle

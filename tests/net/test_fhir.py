@@ -5,8 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from radcarve.node.config import Fhir
-from radcarve.node.destinations import Refused, Unavailable, Unconfirmed, connect
+from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
+from radcarve.net.sending import connect
+from radcarve.net.settings import Fhir
 from tests.node.peers import PATIENT_NAME
 from tests.node.stow import StowServer, response, trickle
 

@@ -1,43 +1,22 @@
 """The node's one config file."""
 
 import ipaddress
+import re
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from radcarve.errors import RadCarveError
 from radcarve.export.settings import ExportSettings
 from radcarve.language.files import read_mapping
-from radcarve.node.config.common import AETitle, Location, Port, Seconds, Section, Tls
-from radcarve.node.config.destinations import (
-    PACS,
-    CStore,
-    Destination,
-    Fhir,
-    Mllp,
-    Name,
-    StowRs,
-    WebServer,
-    in_lower_case,
-)
+from radcarve.net.settings import AETitle, CStore, Destination, Location, Port, Seconds, Section, Tls
 from radcarve.results.layout import EXPLAINED_SKIPS
 from radcarve.util.record import explain
 
-__all__ = [
-    "PACS",
-    "CStore",
-    "Destination",
-    "Fhir",
-    "Mllp",
-    "NodeConfig",
-    "StowRs",
-    "Tls",
-    "WebServer",
-    "pacs_in",
-    "read_config",
-]
+PACS = "pacs"
+"""The name of a file's lone `destination`, and of the one that a queue of format 1 owes its results to."""
 
 
 def _address(value: str) -> str:
@@ -48,11 +27,18 @@ def _network(value: str) -> str:
     return str(ipaddress.ip_network("127.0.0.1" if value == "localhost" else value))
 
 
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,31}", value, re.ASCII):
+        raise ValueError("a destination's name is 1 to 32 ASCII letters, digits, dots, hyphens or underscores")
+    return value
+
+
 def _listed(value: object) -> object:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
 Address = Annotated[str, AfterValidator(_address)]
+Name = Annotated[str, AfterValidator(_name)]
 OptionalRole = Literal["sr", "narrative", "sc"]
 _OPTIONAL_ROLES = get_args(OptionalRole)
 
@@ -198,11 +184,3 @@ def read_config(path: Path) -> NodeConfig:
         return NodeConfig.model_validate(read_mapping(path, "config"), context=path.parent)
     except ValidationError as error:
         raise RadCarveError(f"config {path}: {explain(error)}") from None
-
-
-def pacs_in(content: dict[str, Any]) -> Any:
-    """The unchecked settings of the first DICOM destination in a node's file. Any other mapping is given back."""
-    named = content.get("destinations")
-    found = map(in_lower_case, [content.get("destination"), *(named.values() if isinstance(named, dict) else ())])
-    others = ("fhir", "mllp")
-    return next((each for each in found if isinstance(each, dict) and each.get("protocol") not in others), content)

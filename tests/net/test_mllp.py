@@ -9,8 +9,9 @@ from itertools import repeat
 
 import pytest
 
-from radcarve.node.config import Mllp
-from radcarve.node.destinations import Refused, Unavailable, Unconfirmed, connect
+from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
+from radcarve.net.sending import connect
+from radcarve.net.settings import Mllp
 from tests.node.peers import LOOPBACK, PATIENT_NAME, free_port
 from tests.node.reporting_systems import Ris
 from tests.node.stow import trickle
