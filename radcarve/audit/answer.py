@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from radcarve.audit.results import Audit, Gap
-from radcarve_training.evaluation.results import FEWEST, Estimate
-from radcarve_training.evaluation.wording import percent
+from radcarve.scoring.statistics import FEWEST, Estimate
+from radcarve.scoring.wording import percent
 
 _LISTED = 3
 _POORLY_UNDERSTOOD = 0.8

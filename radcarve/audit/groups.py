@@ -14,8 +14,8 @@ from radcarve.audit.scores import proportion, score_findings
 from radcarve.audit.signed import COLUMNS
 from radcarve.errors import RadCarveError
 from radcarve.imaging.exam import SEXES
+from radcarve.scoring.statistics import FEWEST
 from radcarve.util.tables import plain
-from radcarve_training.evaluation.results import FEWEST
 
 UNKNOWN, OTHER = "unknown", "other values"
 WIDE_GAP = 0.2

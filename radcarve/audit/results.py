@@ -4,8 +4,8 @@ from datetime import date
 from typing import Literal
 
 from radcarve.report.record import ModelInfo
+from radcarve.scoring.statistics import Estimate
 from radcarve.util.record import Record
-from radcarve_training.evaluation.results import Estimate
 
 Uncertain = Literal["present", "absent", "exclude"]
 """How a finding counts when the radiologist was uncertain of it."""

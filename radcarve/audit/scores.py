@@ -9,16 +9,9 @@ import numpy as np
 from radcarve.audit.comparison import Pair
 from radcarve.audit.results import Overall, Score, Sides
 from radcarve.audit.studies import UNSAID
-from radcarve_training.evaluation.bootstrap import Bootstrap, exact_share, share
-from radcarve_training.evaluation.ranking import Ranking
-from radcarve_training.evaluation.results import FEWEST, Estimate
+from radcarve.scoring.statistics import FEWEST, Bootstrap, Estimate, Ranking, proportion, share
 
 RESAMPLES = 2000
-
-
-def proportion(hits: int, total: int) -> Estimate:
-    """With its exact interval, or with no value when it rests on too few."""
-    return exact_share(hits, total) if total >= FEWEST else Estimate(value=None, hits=hits, total=total)
 
 
 def score_findings(pairs: Sequence[Pair], findings: Collection[str]) -> dict[str, Score]:

@@ -11,8 +11,8 @@ from radcarve.audit.comparison import Pair
 from radcarve.audit.results import Week
 from radcarve.audit.scores import proportion
 from radcarve.audit.studies import Study
-from radcarve_training.evaluation.results import FEWEST, Estimate
-from radcarve_training.evaluation.wording import percent
+from radcarve.scoring.statistics import FEWEST, Estimate
+from radcarve.scoring.wording import percent
 
 BASELINE_WEEKS = 4
 LEVEL = 0.01

@@ -10,6 +10,7 @@ import torch
 import radcarve
 from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.scoring.statistics import Bootstrap, Estimate
 from radcarve.util.files import write_atomically
 from radcarve.util.progress import console
 from radcarve.util.record import Record
@@ -18,9 +19,7 @@ from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import Sample, Split, load_radiograph
 from radcarve_training.engine import parallel
-from radcarve_training.evaluation.bootstrap import Bootstrap
 from radcarve_training.evaluation.headline import METRICS, count, reported, tally
-from radcarve_training.evaluation.results import Estimate
 from radcarve_training.runs.origins import Base, config_of, kept
 from radcarve_training.runs.recipe import Recipe, override
 from radcarve_training.runs.run import Examples, Run
@@ -127,6 +126,8 @@ def show(comparison: Comparison) -> str:
     def cell(estimate: Estimate, sign: str) -> str:
         if estimate.value is None:
             return "undefined"
+        if estimate.low is None:
+            return f"{estimate.value:{sign}.3f} (no interval)"
         return f"{estimate.value:{sign}.3f} ({estimate.low:{sign}.3f} to {estimate.high:{sign}.3f})"
 
     rows = [["model", *(f"F1, {metric}" for metric in METRICS), "the paper's micro-14"], ["---"] * (len(METRICS) + 2)]

@@ -31,8 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.runtime.check import FILE, record
     from radcarve.runtime.precision import arithmetic_for
     from radcarve_training.data.corpus import Corpus
-    from radcarve_training.evaluation.headline import reported
-    from radcarve_training.evaluation.precision import compare
+    from radcarve_training.evaluation.headline import compare_precisions, reported
 
     if not (folder := model_of(args.model)):
         raise RadCarveError("--model is empty")
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     if not os.access((folder / FILE).parent, os.W_OK):
         raise RadCarveError(f"cannot write {folder / FILE}; check a copy of the model")
     logging.getLogger("radcarve.api.model").setLevel(logging.ERROR)  # It would say to run this command.
-    check = compare(exact, radcarve.load(folder, args.device, "fast"), samples)
+    check = compare_precisions(exact, radcarve.load(folder, args.device, "fast"), samples)
     arithmetic = arithmetic_for("fast", exact.network.device)
     for name, value in check.exact.items():
         print(f"F1, {name}: {value:.3f} exact, {check.fast[name]:.3f} {arithmetic}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from radcarve.cli.report import add_precision
 from radcarve.errors import RadCarveError
-from radcarve_training.evaluation.settings import PROTOCOLS, Scope, Settings
+from radcarve_training.evaluation.settings import PROTOCOLS, EvaluationSettings, Scope
 
 if TYPE_CHECKING:
     from radcarve_training.data.corpus import Corpus
@@ -40,17 +40,17 @@ def register(subparsers: Any) -> None:
         "--protocols",
         nargs="+",
         metavar="NAME",
-        default=Settings.protocols,
+        default=EvaluationSettings.protocols,
         help=f"all, or some of {', '.join(PROTOCOLS)} (default: all but latency)",
     )
     parser.add_argument(
         "--copies",
         type=_at_least(0),
-        default=Settings.copies,
+        default=EvaluationSettings.copies,
         metavar="N",
         help="frontal images to mirror, invert and rotate for the input check (default: %(default)s)",
     )
-    parser.add_argument("--seed", type=_at_least(0), default=Settings.seed, help="default: %(default)s")
+    parser.add_argument("--seed", type=_at_least(0), default=EvaluationSettings.seed, help="default: %(default)s")
     parser.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
     add_precision(parser)
     parser.add_argument(
@@ -70,23 +70,23 @@ def run(args: argparse.Namespace) -> int:
         )
 
     from radcarve_training.data.corpus import Corpus
-    from radcarve_training.evaluation.predictions_file import Predictions
+    from radcarve_training.evaluation.predictions import Predictions
 
     corpora = [Corpus(folder) for folder in args.corpora]
     split = args.split or _default_split(corpora, is_starter=not (args.model or args.predictions))
-    settings = Settings(split, protocols, args.limit, args.copies, args.seed)
+    settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed)
     predictions = Predictions(args.predictions) if args.predictions else None
 
     from radcarve.api.model import load
     from radcarve.bundle.network import choose_device
+    from radcarve_training.evaluation.display import print_headline
     from radcarve_training.evaluation.run import PAGE, RESULTS, evaluate
-    from radcarve_training.evaluation.scorers.panel import Panel
-    from radcarve_training.evaluation.terminal import print_headline
+    from radcarve_training.evaluation.scorers.panel import Scorers
 
-    panel = Panel(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
-    panel.load_requested()
+    scorers = Scorers(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
+    scorers.load_requested()
     evaluation = evaluate(
-        corpora, predictions or load(args.model, args.device, args.precision), args.output, settings, panel
+        corpora, predictions or load(args.model, args.device, args.precision), args.output, settings, scorers
     )
     print_headline(evaluation)
     print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")

@@ -1,17 +1,25 @@
-"""The images of one corpus that are evaluated, with their references and each one's other patient."""
+"""The images of one corpus that are evaluated, with their boxes and lesions and each one's other patient."""
 
 import hashlib
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from radcarve.anatomy.pruning import Rule
-from radcarve.errors import RadCarveError
+from radcarve.anatomy.regions import Box, RegionSet
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.reading import MentionSide
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
+from radcarve.scoring.comparison import joint_side
+from radcarve.scoring.statistics import Array, divide
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.sample import Sample
+from radcarve_training.data.sample import Sample, load_radiograph
 from radcarve_training.data.supervision import Target, units_of
 from radcarve_training.evaluation.settings import Scope
 
@@ -21,6 +29,8 @@ TRAINING_IMAGES = 3000
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
+    """The images of one corpus that are scored, and those on which its controls are chosen."""
+
     name: str
     frontals: Sequence[Sample]
     laterals: Sequence[Sample]
@@ -100,3 +110,75 @@ def shuffled(samples: Iterable[Sample], seed: int) -> list[Sample]:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+WELL_LOCALISED = 0.5 - 1e-9
+"""An IoU of exactly a half passes, however its fractions round."""
+Boxes = dict[str, Array]
+
+
+def open_image(sample: Sample) -> Radiograph:
+    """`prepare` has read the file before, so a failure now is the corpus's fault and not a system's refusal."""
+    try:
+        return load_radiograph(sample)
+    except InputRejected as rejection:
+        raise RadCarveError(f"cannot read {sample.image} ({rejection}); prepare the corpus again") from None
+
+
+def size_of(sample: Sample) -> tuple[int, int]:
+    info = open_image(sample).info
+    return info.rows, info.columns
+
+
+def as_fractions(boxes: Mapping[str, Box], size: tuple[int, int]) -> Boxes:
+    rows, columns = size
+    return {region: np.divide(box, [columns, rows] * 2) for region, box in boxes.items()}
+
+
+def box_iou(first: ArrayLike, second: ArrayLike) -> Array:
+    """Of (..., 4) boxes, which broadcast."""
+    a, b = np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)
+    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=-1)
+    areas = sum((box[..., 2:] - box[..., :2]).clip(0).prod(axis=-1) for box in (a, b))
+    return divide(shared, areas - shared, otherwise=0.0)
+
+
+def overlaps(predicted: Mapping[str, ArrayLike], true: Mapping[str, ArrayLike]) -> dict[str, float]:
+    """Each true box's IoU, 0 when its region was not detected."""
+    return {name: float(box_iou(predicted[name], box)) if name in predicted else 0.0 for name, box in true.items()}
+
+
+def well_localised(predicted: Mapping[str, ArrayLike], true: Mapping[str, ArrayLike] | None) -> RegionSet:
+    """In a corpus without true boxes, every detected region."""
+    if true is None:
+        return frozenset(predicted)
+    return frozenset(name for name, overlap in overlaps(predicted, true).items() if overlap >= WELL_LOCALISED)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledLesion:
+    """One finding of one image, with a side or boxes."""
+
+    finding: str
+    side: MentionSide | None
+    boxes: Array
+    """(boxes, 4), as fractions of the image."""
+    complete: bool
+    """The finding is known not to be on any other side."""
+
+    def holds(self, point: Array) -> bool:
+        """Whether x and y, as fractions, are inside one of the boxes."""
+        return bool(((self.boxes[:, :2] <= point) & (point <= self.boxes[:, 2:])).all(axis=1).any())
+
+
+def lesions_of(sample: Sample) -> list[LabelledLesion]:
+    """A side that the source states stands. Otherwise each box is on the side of the midline that its centre is on."""
+    placed = {name: label for name, label in sample.findings.items() if label.present and (label.boxes or label.side)}
+    size = size_of(sample) if any(label.boxes for label in placed.values()) else (1, 1)
+    lesions = []
+    for name, label in placed.items():
+        boxes = np.reshape(label.boxes, (-1, 4)) / (size[::-1] * 2)
+        # The patient's right is on the left of the image.
+        side = label.side or joint_side("right" if x0 + x1 < 1 else "left" for x0, _, x1, _ in boxes)
+        lesions.append(LabelledLesion(name, side, boxes, label.complete or label.side is not None))
+    return lesions

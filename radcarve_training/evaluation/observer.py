@@ -1,31 +1,120 @@
-"""Running a model over a cohort. Each image is encoded once, and its features are dropped before the next."""
+"""Running a model over a cohort, and storing what it did so that a run resumes. Each image is encoded once."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+import random
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
 
 from radcarve import stages
-from radcarve.anatomy.regions import RegionSet, ordered
+from radcarve.anatomy.pruning import RULES
+from radcarve.anatomy.regions import Region, RegionSet, ordered
 from radcarve.api.model import Model
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.util.files import write_atomically
 from radcarve.util.progress import track
+from radcarve.util.record import Record
 from radcarve.version import __version__
 from radcarve_training.data.sample import Sample
-from radcarve_training.evaluation.cohort import Cohort, digest
-from radcarve_training.evaluation.interventions import interventions
-from radcarve_training.evaluation.localisation import open_image, well_localised
-from radcarve_training.evaluation.observation import Likelihood, Observation, Question, Store
-from radcarve_training.evaluation.prediction import PredictedUnit, Prediction
+from radcarve_training.data.supervision import Target
+from radcarve_training.evaluation.cohort import Cohort, digest, open_image, well_localised
+from radcarve_training.evaluation.predictions import PredictedUnit, Prediction
+
+RANDOM_SETS = 5
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """The sets that stand in for a pair's own in the intervention protocol."""
+
+    pair: Target
+    singles: list[RegionSet]
+    left_out: list[RegionSet]
+    random: list[RegionSet]
+    """Empty when too few unrelated regions are well localised."""
+
+
+def interventions(cohort: Cohort, image: int, localised: RegionSet, seed: int) -> Iterator[Intervention]:
+    """One for each well-localised multi-region pair of the image."""
+    ties = [{rule.child, rule.parent} for rule in cohort.rules or RULES if rule.kind == "direct"]
+    for pair in cohort.pairs[image]:
+        members = ordered(pair.regions)
+        if len(members) < 2 or not pair.regions <= localised:
+            continue
+        unrelated = ordered(localised.difference(members, *(tie for tie in ties if tie & pair.regions)))
+        rng = random.Random(digest(seed, cohort.frontals[image].id, members))
+        draws = RANDOM_SETS if len(unrelated) >= len(members) else 0
+        yield Intervention(
+            pair,
+            singles=[frozenset({member}) for member in members],
+            left_out=[pair.regions - {member} for member in members],
+            random=[frozenset(rng.sample(unrelated, len(members))) for _ in range(draws)],
+        )
+
+
+Question = tuple[RegionSet, str]
+"""A set, and the text whose likelihood under it is wanted."""
+
+
+class Likelihood(Record):
+    """How likely the generator finds a text under a region set."""
+
+    regions: tuple[Region, ...]
+    text: str
+    value: float
+    """The mean for a token."""
+
+
+class Observation(Record):
+    """What a model did with one image."""
+
+    schema_version: Literal[1] = 1
+    prediction: Prediction
+    asked: dict[str, str] = {}
+    """A digest of each thing that was asked beyond detection."""
+    banks: tuple[str, ...] = ()
+    """Of each unit's query."""
+    layers: tuple[tuple[tuple[Region, ...], ...], ...] = ()
+    """The sets after each layer of the planner."""
+    likelihoods: tuple[Likelihood, ...] = ()
+    """A question with no detected member has none."""
+
+    def answers(self) -> dict[Question, float]:
+        return {(frozenset(each.regions), each.text): each.value for each in self.likelihoods}
+
+
+class ObservationStore:
+    """A file for each image, named by a hash of the model and the image."""
+
+    def __init__(self, folder: Path, identity: object) -> None:
+        self.folder, self.identity = folder, identity
+        self.reused = 0
+
+    def get(self, key: object, asked: Mapping[str, str], observe: Callable[[], Observation]) -> Observation:
+        path = self.folder / f"{digest(self.identity, key)}.json"
+        try:
+            stored = Observation.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            stored = None
+        if stored and asked.items() <= stored.asked.items():
+            self.reused += 1
+            return stored
+        observation = observe().model_copy(update={"asked": dict(asked)})
+        write_atomically(path, observation.model_dump_json(exclude_defaults=True).encode())
+        return observation
+
 
 _QUESTIONS_AT_A_TIME = 32
 
 
 @dataclass(frozen=True)
-class Request:
+class ImageRequest:
     """What is wanted of one image beyond its boxes and the input check's verdict."""
 
     report: bool = False
@@ -38,7 +127,7 @@ class Request:
 
     @property
     def asked(self) -> dict[str, str]:
-        # A report that an earlier release stored has fewer fields, and is made again.
+        # A stored report with other fields is made again.
         asked = {"report": digest(*Prediction.model_fields)} if self.report else {}
         if self.sets is not None:
             asked["sets"] = digest(*map(ordered, self.sets))
@@ -48,9 +137,11 @@ class Request:
 
 
 class Observer:
+    """Runs a model on each image, unless the store has the result."""
+
     def __init__(self, model: Model, folder: Path, seed: int) -> None:
         self.model, self.seed = model, seed
-        self.store = Store(folder, (model.info.sha256, model.info.version, __version__, seed))
+        self.store = ObservationStore(folder, (model.info.sha256, model.info.version, __version__, seed))
 
     def frontals(self, cohort: Cohort, protocols: Collection[str]) -> list[Observation]:
         """An image is also asked about the pairs of the patient for whom it is the control."""
@@ -61,7 +152,7 @@ class Observer:
         for at in track(range(len(cohort.frontals)), f"Reading {cohort.name}"):
             sample, own = cohort.frontals[at], [(pair.regions, pair.text) for pair in cohort.pairs[at]]
             both = own + borrowed[at]
-            request = Request(
+            request = ImageRequest(
                 report=cohort.has_reports or cohort.has_labels,
                 sets=[regions for regions, _ in both] if both and "given-sets" in protocols else None,
                 questions=[each for each in both if len(each[0]) > 1] if both and "intervention" in protocols else None,
@@ -70,11 +161,11 @@ class Observer:
             observations.append(self.sample(sample, request))
         return observations
 
-    def sample(self, sample: Sample, request: Request) -> Observation:
+    def sample(self, sample: Sample, request: ImageRequest) -> Observation:
         key = (identity(sample), sorted(sample.boxes.items()), request.check)
         return self.image(key, partial(open_image, sample), request, sample.id)
 
-    def image(self, key: object, load: Callable[[], Radiograph], request: Request, name: str = "") -> Observation:
+    def image(self, key: object, load: Callable[[], Radiograph], request: ImageRequest, name: str = "") -> Observation:
         return self.store.get(key, request.asked, lambda: self._observe(load(), request, name))
 
     def _variations(self, cohort: Cohort, at: int, detected: stages.Detected) -> list[Question]:
@@ -86,7 +177,7 @@ class Observer:
             for regions in (*each.singles, *each.left_out, *each.random)
         ]
 
-    def _observe(self, radiograph: Radiograph, request: Request, name: str) -> Observation:
+    def _observe(self, radiograph: Radiograph, request: ImageRequest, name: str) -> Observation:
         try:
             detected = stages.detect(self.model.network, radiograph, check=request.check)
         except InputRejected as rejection:

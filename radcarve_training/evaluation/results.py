@@ -1,57 +1,83 @@
 """What an evaluation found, as `evaluation.json` stores it."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from radcarve.report.record import ModelInfo
+from radcarve.scoring import wording
+from radcarve.scoring.statistics import Bootstrap, Direction, Estimate, Metric, Standing, is_enough, standing
 from radcarve.util.record import Record
 from radcarve_training.evaluation.settings import Scope
 
 Column = Literal["system", "fixed", "other"]
 COLUMNS: dict[Column, str] = {"system": "System", "fixed": "Ignoring the image", "other": "Other patient's image"}
-FEWEST = 10
-"""A figure against labels or lesion boxes needs this many cases, and an AUC this many of each kind."""
+_SINGULAR = {"boxes": "box", "probabilities": "probability"}
 
 
-class Estimate(Record):
-    value: float | None
-    """None when there is nothing to count."""
-    low: float | None = None
-    high: float | None = None
-    hits: int | None = None
-    total: int | None = None
-    """Where the value is a share, it is `hits` of `total`."""
-    p: float | None = None
-    """Where the value is a difference, the p-value against zero."""
+class ScoreRow(Record):
+    """One measure, for the system and its controls."""
 
-
-class Row(Record):
     name: str
     count: int = 0
     counted: str = "images"
     scores: dict[Column, Estimate] = {}
     differences: dict[Column, Estimate] = {}
     """The system minus each control, paired."""
-    better: Literal["higher", "lower"] | None = "higher"
+    better: Direction | None = "higher"
     unavailable: str | None = None
-    """Why the row has no figure."""
+    """Why the row shows no figure. With too few cases it still has `scores`, but no intervals."""
     headline: str | None = None
     """Its name in the headline table, if it belongs there."""
     cell: tuple[str, str] | None = None
     """In a breakdown, the subset of the images and the measure. The page lays such rows out as a grid."""
 
+    @classmethod
+    def of(
+        cls, bootstrap: Bootstrap, name: str, metrics: Mapping[Column, Metric], count: ArrayLike, **fields: Any
+    ) -> "ScoreRow":
+        """`count` is summed, and says how much the row rests on."""
+        own = metrics["system"]
+        row = cls(
+            name=name,
+            count=int(np.sum(count)),
+            scores={column: bootstrap.estimate(metric) for column, metric in metrics.items()},
+            differences={key: bootstrap.difference(own, each) for key, each in metrics.items() if key != "system"},
+            **fields,
+        )
+        if is_enough(own.cases):
+            return row
+        counts = wording.counts(row.scores["system"]).replace("/", " of ")
+        return row.model_copy(update={"unavailable": f"too few ({counts or row.size})"})
+
+    @property
+    def size(self) -> str:
+        return wording.plural(self.count, _SINGULAR.get(self.counted, self.counted[:-1]), self.counted)
+
+    def standing(self, control: Column) -> Standing | None:
+        """How the system stands against a control, where one way is better."""
+        difference = self.differences.get(control)
+        return standing(difference, self.better) if difference and self.better else None
+
 
 class Bin(Record):
+    """The forecasts of about one probability, and how often they came true."""
+
     count: int
     probability: float
     observed: Estimate
 
 
-class Table(Record):
+class ScoreTable(Record):
+    """The rows of one protocol for one corpus."""
+
     id: str
     title: str
     corpus: str | None = None
     notes: tuple[str, ...] = ()
-    rows: tuple[Row, ...] = ()
+    rows: tuple[ScoreRow, ...] = ()
     reliability: tuple[Bin, ...] = ()
     unavailable: str | None = None
 
@@ -60,16 +86,16 @@ class Table(Record):
         used = {"system", *(column for row in self.rows for column in row.scores)}
         return {column: title for column, title in COLUMNS.items() if column in used}
 
-    def grid(self) -> dict[str, dict[str, Row]]:
+    def grid(self) -> dict[str, dict[str, ScoreRow]]:
         """A breakdown's rows, by subset and measure. Empty for any other table."""
-        grid: dict[str, dict[str, Row]] = {}
+        grid: dict[str, dict[str, ScoreRow]] = {}
         for row in self.rows:
             if row.cell:
                 grid.setdefault(row.cell[0], {})[row.cell[1]] = row
         return grid
 
 
-class Case(Record):
+class WorstCase(Record):
     """One of the worst reports."""
 
     corpus: str
@@ -82,6 +108,8 @@ class Case(Record):
 
 
 class Evaluation(Record):
+    """Every table of one run, and its worst cases."""
+
     schema_version: Literal[1] = 1
     software_version: str
     model: ModelInfo | None
@@ -94,14 +122,18 @@ class Evaluation(Record):
     images: dict[str, int]
     """For each corpus."""
     notes: tuple[str, ...]
-    tables: tuple[Table, ...]
-    cases: tuple[Case, ...]
+    tables: tuple[ScoreTable, ...]
+    cases: tuple[WorstCase, ...]
 
-    def headline(self) -> Table:
+    @property
+    def scope(self) -> str:
+        return "all splits" if self.split == "all" else f"{self.split} split"
+
+    def headline(self) -> ScoreTable:
         rows = (
             row.model_copy(update={"name": f"{row.headline} ({table.corpus})" if table.corpus else row.headline})
             for table in self.tables
             for row in table.rows
             if row.headline
         )
-        return Table(id="headline", title="Headline figures", rows=tuple(rows))
+        return ScoreTable(id="headline", title="Headline figures", rows=tuple(rows))

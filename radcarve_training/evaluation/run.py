@@ -8,36 +8,31 @@ from pathlib import Path
 from radcarve.anatomy.pruning import RULES
 from radcarve.api.model import Model
 from radcarve.errors import RadCarveError
+from radcarve.scoring.statistics import RESAMPLES
 from radcarve.util.files import write_atomically
 from radcarve.util.progress import console, track
 from radcarve.version import __version__
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.evaluation.bootstrap import RESAMPLES
 from radcarve_training.evaluation.cases import FAULTS, worst_cases
 from radcarve_training.evaluation.cohort import Cohort
-from radcarve_training.evaluation.controls.image import fixed_image_likelihoods
-from radcarve_training.evaluation.observation import Observation
-from radcarve_training.evaluation.observer import Observer, Request
-from radcarve_training.evaluation.page.evaluation import render_page
-from radcarve_training.evaluation.predictions_file import Predictions
-from radcarve_training.evaluation.protocols import black_image, intervention, latency
-from radcarve_training.evaluation.protocols.binding import binding
+from radcarve_training.evaluation.display import render_page
+from radcarve_training.evaluation.observer import ImageRequest, Observation, Observer
+from radcarve_training.evaluation.predictions import Predictions
+from radcarve_training.evaluation.protocols import latency
+from radcarve_training.evaluation.protocols.bad_inputs import black_image, input_check
 from radcarve_training.evaluation.protocols.boxes import boxes
 from radcarve_training.evaluation.protocols.calibration import calibration
-from radcarve_training.evaluation.protocols.findings import findings
-from radcarve_training.evaluation.protocols.given_sets import given_sets
-from radcarve_training.evaluation.protocols.input_check import input_check
+from radcarve_training.evaluation.protocols.findings import findings, safety, sides
+from radcarve_training.evaluation.protocols.intervention import fixed_image_likelihoods, intervention
 from radcarve_training.evaluation.protocols.labels import labels
 from radcarve_training.evaluation.protocols.places import places
-from radcarve_training.evaluation.protocols.region_sets import region_sets
-from radcarve_training.evaluation.protocols.report import report
-from radcarve_training.evaluation.protocols.safety import safety
 from radcarve_training.evaluation.protocols.sentences import sentences
-from radcarve_training.evaluation.protocols.sides import sides
+from radcarve_training.evaluation.protocols.texts import given_sets, report
+from radcarve_training.evaluation.protocols.units import binding, region_sets
 from radcarve_training.evaluation.reference import Reference
-from radcarve_training.evaluation.results import Evaluation, Table
-from radcarve_training.evaluation.scorers.panel import Panel
-from radcarve_training.evaluation.settings import Settings
+from radcarve_training.evaluation.results import Evaluation, ScoreTable
+from radcarve_training.evaluation.scorers.panel import Scorers
+from radcarve_training.evaluation.settings import EvaluationSettings
 from radcarve_training.evaluation.trial import Trial
 
 RESULTS, PAGE, PREDICTIONS, STORE = "evaluation.json", "evaluation.html", "predictions.jsonl", "observations"
@@ -45,19 +40,19 @@ _NEEDS_MODEL = "it needs a model"
 
 
 @dataclass(frozen=True, eq=False)
-class _Subject:
+class _Scored:
     trial: Trial
     reference: Reference
     observations: Sequence[Observation] | None
 
 
 def evaluate(
-    corpora: Sequence[Corpus], system: Model | Predictions, output: Path, settings: Settings, panel: Panel
+    corpora: Sequence[Corpus], system: Model | Predictions, output: Path, settings: EvaluationSettings, scorers: Scorers
 ) -> Evaluation:
     cohorts = _select(corpora, system, settings)
     try:
         output.mkdir(parents=True, exist_ok=True)
-        evaluation = _evaluate(cohorts, system, output, settings, panel)
+        evaluation = _evaluate(cohorts, system, output, settings, scorers)
         samples = {(cohort.name, sample.id): sample for cohort in cohorts for sample in cohort.frontals}
         write_atomically(output / RESULTS, f"{evaluation.model_dump_json(indent=1)}\n".encode())
         write_atomically(output / PAGE, render_page(evaluation, samples).encode())
@@ -66,7 +61,7 @@ def evaluate(
     return evaluation
 
 
-def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: Settings) -> list[Cohort]:
+def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: EvaluationSettings) -> list[Cohort]:
     if repeated := [name for name, count in Counter(corpus.name for corpus in corpora).items() if count > 1]:
         raise RadCarveError(f"two corpora are named {repeated[0]}; give each once, in folders with different names")
     rules = RULES if isinstance(system, Predictions) else system.network.config.rules
@@ -77,7 +72,7 @@ def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: Se
 
 
 def _evaluate(
-    cohorts: Sequence[Cohort], system: Model | Predictions, output: Path, settings: Settings, panel: Panel
+    cohorts: Sequence[Cohort], system: Model | Predictions, output: Path, settings: EvaluationSettings, scorers: Scorers
 ) -> Evaluation:
     observer = None
     if isinstance(system, Predictions):
@@ -89,7 +84,7 @@ def _evaluate(
             console.print(f"Reused {observer.store.reused:,} images' results from {observer.store.folder}")
         _write_predictions([subject.trial for subject in subjects], output / PREDICTIONS)
     trials = [subject.trial for subject in subjects]
-    tables: list[Table] = []
+    tables: list[ScoreTable] = []
     for protocol in settings.protocols:
         console.print(f"Scoring: {protocol}")
         if protocol == "input-check":
@@ -97,7 +92,7 @@ def _evaluate(
         elif protocol == "latency":
             tables += _latency(trials, observer, settings)
         else:
-            tables += [table for subject in subjects for table in _score(protocol, subject, observer, panel)]
+            tables += [table for subject in subjects for table in _score(protocol, subject, observer, scorers)]
             tables += _pooled(protocol, trials)
     cases = [case for each in subjects for case in worst_cases(each.trial, each.reference)]
     return Evaluation(
@@ -109,19 +104,19 @@ def _evaluate(
         seed=settings.seed,
         resamples=RESAMPLES,
         images={cohort.name: len(cohort.frontals) + len(cohort.laterals) for cohort in cohorts},
-        notes=tuple(_notes(cohorts, settings.protocols, settings.split, panel)),
+        notes=tuple(_notes(cohorts, settings.protocols, settings.split, scorers)),
         tables=tuple(tables),
         cases=tuple(sorted(cases, key=lambda case: FAULTS.index(case.fault))),
     )
 
 
-def _from_file(cohort: Cohort, predictions: Predictions, settings: Settings) -> _Subject:
+def _from_file(cohort: Cohort, predictions: Predictions, settings: EvaluationSettings) -> _Scored:
     found = predictions.find(cohort.name, [*cohort.frontals, *cohort.laterals])
     trial = Trial(cohort, found[: len(cohort.frontals)], found[len(cohort.frontals) :], seed=settings.seed)
-    return _Subject(trial, Reference.best(cohort), None)
+    return _Scored(trial, Reference.best(cohort), None)
 
 
-def _from_model(cohort: Cohort, observer: Observer, settings: Settings) -> _Subject:
+def _from_model(cohort: Cohort, observer: Observer, settings: EvaluationSettings) -> _Scored:
     if images := len(cohort.frontals) + len(cohort.laterals):
         console.print(f"Running the model on {images:,} images of {cohort.name}")
     network = observer.model.network
@@ -129,14 +124,14 @@ def _from_model(cohort: Cohort, observer: Observer, settings: Settings) -> _Subj
     trial = Trial(
         cohort,
         [observation.prediction for observation in observations],
-        [observer.sample(sample, Request()).prediction for sample in track(cohort.laterals, "Reading laterals")],
+        [observer.sample(sample, ImageRequest()).prediction for sample in track(cohort.laterals, "Reading laterals")],
         difficult=network.config.planner.difficult,
         seed=settings.seed,
     )
-    return _Subject(trial, Reference.best(cohort), observations)
+    return _Scored(trial, Reference.best(cohort), observations)
 
 
-def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: Panel) -> list[Table]:
+def _score(protocol: str, subject: _Scored, observer: Observer | None, scorers: Scorers) -> list[ScoreTable]:
     trial, reference, cohort = subject.trial, subject.reference, subject.trial.cohort
     if protocol == "boxes":
         return boxes(trial) if cohort.has_boxes else []
@@ -150,25 +145,25 @@ def _score(protocol: str, subject: _Subject, observer: Observer | None, panel: P
         case "findings":
             return [*findings(trial, reference), *sides(trial, reference), *safety(trial, reference)]
         case "report":
-            return report(trial, panel)
+            return report(trial, scorers)
         case "region-sets":
             return region_sets(trial, reference, subject.observations)
         case "binding":
-            return binding(trial, panel)
+            return binding(trial, scorers)
         case "given-sets":
-            return given_sets(trial, panel)
+            return given_sets(trial, scorers)
         case "calibration":
             return calibration(trial, reference)
         case "black-image" if observer:
-            return black_image.black_image(trial, observer, panel)
+            return black_image(trial, observer, scorers)
         case "intervention" if observer and subject.observations:
             questions = [(pair.regions, pair.text) for pairs in cohort.pairs for pair in pairs if len(pair.regions) > 1]
             fixed = fixed_image_likelihoods(observer, cohort, questions)
-            return intervention.intervention(trial, [each.answers() for each in subject.observations], fixed)
+            return intervention(trial, [each.answers() for each in subject.observations], fixed)
     return [trial.table(protocol, protocol.replace("-", " ").capitalize(), unavailable=_NEEDS_MODEL)]
 
 
-def _pooled(protocol: str, trials: Sequence[Trial]) -> list[Table]:
+def _pooled(protocol: str, trials: Sequence[Trial]) -> list[ScoreTable]:
     """The figures that mean the same in every corpus, over all of them together."""
     labelled = [trial for trial in trials if trial.cohort.has_labels]
     reported = [trial for trial in trials if trial.cohort.has_labels or trial.cohort.has_reports]
@@ -179,9 +174,9 @@ def _pooled(protocol: str, trials: Sequence[Trial]) -> list[Table]:
     return []
 
 
-def _latency(trials: Sequence[Trial], observer: Observer | None, settings: Settings) -> list[Table]:
+def _latency(trials: Sequence[Trial], observer: Observer | None, settings: EvaluationSettings) -> list[ScoreTable]:
     if observer is None:
-        return [Table(id="latency", title=latency.TITLE, unavailable=_NEEDS_MODEL)]
+        return [ScoreTable(id="latency", title=latency.TITLE, unavailable=_NEEDS_MODEL)]
     accepted = [
         sample
         for trial in trials
@@ -200,7 +195,7 @@ def _write_predictions(trials: Sequence[Trial], path: Path) -> None:
     write_atomically(path, "".join(lines).encode())
 
 
-def _notes(cohorts: Sequence[Cohort], protocols: Collection[str], split: str, panel: Panel) -> Iterator[str]:
+def _notes(cohorts: Sequence[Cohort], protocols: Collection[str], split: str, scorers: Scorers) -> Iterator[str]:
     if split == "all":
         yield (
             "Every image was scored, whatever its split, which flatters a model that was trained on some of them. "
@@ -211,5 +206,5 @@ def _notes(cohorts: Sequence[Cohort], protocols: Collection[str], split: str, pa
             yield f"{cohort.name} has no {split} images."
         elif cohort.frontals and not cohort.train and split != "all":
             yield f"{cohort.name} has no training split on which to choose the control that ignores the image."
-    if {"report", "given-sets"} & set(protocols) and not isinstance(panel.chexbert, str):
-        yield f"The CheXbert checkpoint has the SHA-256 {panel.chexbert.sha256}."
+    if {"report", "given-sets"} & set(protocols) and not isinstance(scorers.chexbert, str):
+        yield f"The CheXbert checkpoint has the SHA-256 {scorers.chexbert.sha256}."

@@ -22,7 +22,9 @@ PROTOCOLS = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class EvaluationSettings:
+    """The images and protocols of one evaluation."""
+
     split: Scope = "val"
     protocols: tuple[str, ...] = tuple(name for name in PROTOCOLS if name != "latency")
     limit: int | None = None

@@ -9,19 +9,20 @@ from numpy.typing import ArrayLike
 
 from radcarve.anatomy.banks import DIFFICULT, bank_of
 from radcarve.anatomy.regions import REGIONS, RegionSet
+from radcarve.scoring.comparison import Findings
+from radcarve.scoring.statistics import Bootstrap, Metric
 from radcarve_training.data.supervision import Target
-from radcarve_training.evaluation.bootstrap import Bootstrap, Metric
-from radcarve_training.evaluation.cohort import Cohort
-from radcarve_training.evaluation.controls.boxes import fixed_boxes
-from radcarve_training.evaluation.controls.units import fixed_sets
-from radcarve_training.evaluation.labeller import Findings, stated
-from radcarve_training.evaluation.localisation import Boxes, as_fractions, size_of, well_localised
-from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.evaluation.results import Column, Row, Table
+from radcarve_training.evaluation.cohort import Boxes, Cohort, as_fractions, size_of, well_localised
+from radcarve_training.evaluation.controls import fixed_boxes, fixed_sets
+from radcarve_training.evaluation.predictions import Prediction
+from radcarve_training.evaluation.reference import stated
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """A cohort with one system's predictions, and what the protocols derive from the two."""
+
     cohort: Cohort
     predictions: Sequence[Prediction]
     """For the frontal images, in order."""
@@ -106,12 +107,12 @@ class Trial:
     def type_of(self, regions: RegionSet) -> str:
         return bank_of(regions, self.difficult)
 
-    def row(self, name: str, tallies: Mapping[Column, Metric], count: ArrayLike, **fields: Any) -> Row:
+    def row(self, name: str, tallies: Mapping[Column, Metric], count: ArrayLike, **fields: Any) -> ScoreRow:
         """With no training split, nothing was chosen for the fixed control, so it is not shown."""
         shown = {column: tally for column, tally in tallies.items() if column != "fixed" or self.cohort.train}
-        return self.bootstrap.row(name, shown, count, **fields)
+        return ScoreRow.of(self.bootstrap, name, shown, count, **fields)
 
-    def table(self, id: str, title: str, rows: Sequence[Row] = (), *notes: str, **fields: Any) -> Table:
-        return Table(
+    def table(self, id: str, title: str, rows: Sequence[ScoreRow] = (), *notes: str, **fields: Any) -> ScoreTable:
+        return ScoreTable(
             id=id, title=title, corpus=self.cohort.name, rows=tuple(rows), notes=tuple(filter(None, notes)), **fields
         )

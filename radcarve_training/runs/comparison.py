@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from radcarve.findings.calibration import Calibration
+from radcarve.scoring.statistics import Ranking, is_enough
 from radcarve_training.findings.calibration import HeldOut
-
-_FEW = 5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BeforeAndAfter:
+    """What a base model and the model tuned from it score on the same images."""
+
     before: Sequence[HeldOut]
     base: Calibration
     after: Sequence[HeldOut]
@@ -60,7 +60,7 @@ def _cells(images: Sequence[HeldOut], calibration: Calibration, name: str, colum
     called = np.array([own.anywhere(logit) >= (own.threshold or np.inf) for logit in logits])
     known, present = np.array([(image.targets.known[column], image.targets.present[column]) for image in images]).T
     absent = known & ~present
-    if min(present.sum(), absent.sum()) < _FEW:
+    if not is_enough(present.sum(), absent.sum()):
         return ["too few"] * 3 + [str(called.sum()), allowed]
-    figures = roc_auc_score(present[known], logits[known]), called[present].mean(), called[absent].mean()
+    figures = Ranking(logits, present & known, absent).value, called[present].mean(), called[absent].mean()
     return [*(f"{each:.2f}" for each in figures), str(called.sum()), allowed]

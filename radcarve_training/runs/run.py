@@ -38,7 +38,7 @@ from radcarve_training.findings.reader import HeadReader
 from radcarve_training.findings.text import sayable
 from radcarve_training.findings.trainer import train_finding_head
 from radcarve_training.runs.card import model_card
-from radcarve_training.runs.comparison import Comparison
+from radcarve_training.runs.comparison import BeforeAndAfter
 from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
@@ -86,7 +86,7 @@ class Run:
         self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}
         self.examples: Examples = (), ()
-        self.comparison: Comparison | None = None
+        self.comparison: BeforeAndAfter | None = None
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -207,7 +207,9 @@ class Run:
             for finding, values in figures.items():
                 checkpoint.log(finding=finding, **values)
             if base:
-                self.comparison = Comparison(before, base, [each for each in images if each.is_val], self.calibration)
+                self.comparison = BeforeAndAfter(
+                    before, base, [each for each in images if each.is_val], self.calibration
+                )
         return HeadReader(data, self.calibration)
 
     def _examples(self, head: HeadReader | None, is_val: bool) -> Iterator[Example]:

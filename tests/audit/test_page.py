@@ -1,7 +1,7 @@
 from datetime import date
 
 from tests.audit.sites import ENLARGED, NORMAL
-from tests.training.evaluation.pages import opened, overflowing
+from tests.scoring.pages import opened, overflowing
 
 
 def test_the_page_opens_with_the_answer_and_fits_paper_and_a_phone(site, program):

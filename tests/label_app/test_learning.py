@@ -12,6 +12,7 @@ from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.label import LabelUnit, Lesion, Reviewed, first_edit
 from radcarve.report.record import Finding, Sentence, Unit
+from radcarve.report.stated import conclude
 from tests.label_app.workspaces import UNITS, finish
 
 RIGHT, LEFT = (10, 60, 60, 100), (120, 60, 170, 100)
@@ -21,7 +22,7 @@ EVERYTHING = [f"There is {name}." for name in load_vocabulary().findings]
 def stating(report, sentences, sets=tuple(unit.regions for unit in UNITS), rule=None):
     units = tuple(Unit(id=n, regions=regions, existence=1, text="") for n, regions in enumerate(sets, 1))
     written = tuple(Sentence(text=text, units=(1,), rule=rule) for text in sentences)
-    return report.model_copy(update={"units": units, "sentences": written})
+    return report.model_copy(update={"units": units, **conclude(written, (), load_vocabulary())._asdict()})
 
 
 def unblind(workspace):

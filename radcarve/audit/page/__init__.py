@@ -2,11 +2,10 @@
 
 from radcarve.audit import answer, groups, scores, weeks
 from radcarve.audit.results import Audit
-from radcarve_training.evaluation.page import render
-from radcarve_training.evaluation.results import FEWEST
+from radcarve.scoring.page import render
 
 
 def render_page(audit: Audit) -> str:
     """The page's HTML."""
-    method = {"fewest": FEWEST, "resamples": scores.RESAMPLES, "wide_gap": groups.WIDE_GAP, "weeks": weeks}
+    method = {"resamples": scores.RESAMPLES, "wide_gap": groups.WIDE_GAP, "weeks": weeks}
     return render(__name__, "audit.html", audit=audit, answer=answer, **method)

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Sequence
 
 from radcarve.anatomy.regions import ordered
-from radcarve_training.evaluation.bootstrap import ratio
-from radcarve_training.evaluation.localisation import overlaps
-from radcarve_training.evaluation.results import Row, Table
+from radcarve.scoring.statistics import ratio
+from radcarve_training.evaluation.cohort import overlaps
+from radcarve_training.evaluation.results import ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 _ORGANS = {"Lung": {"right lung", "left lung"}, "Heart": {"cardiac silhouette"}}
 
 
-def boxes(trial: Trial) -> list[Table]:
+def boxes(trial: Trial) -> list[ScoreTable]:
     samples = trial.cohort.frontals
     if not any(prediction.boxes or prediction.refused for prediction in trial.predictions):
         return [trial.table("boxes", "Boxes", unavailable="the predictions have no boxes")]
     found = {column: list(map(overlaps, each, trial.true_boxes)) for column, each in trial.boxes.items()}
 
-    def row(name: str, chosen: Sequence[Collection[str]], headline: bool = False) -> Row:
+    def row(name: str, chosen: Sequence[Collection[str]], headline: bool = False) -> ScoreRow:
         counts = [len(regions) for regions in chosen]
         tallies = {
             column: ratio(

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radcarve.anatomy.regions import RegionSet
+from radcarve.scoring.statistics import Array, Tally, divide, ratio, share
 from radcarve_training.data.set_scores import HIT
 from radcarve_training.data.supervision import Target
-from radcarve_training.evaluation.bootstrap import Array, Tally, divide, ratio, share
-from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.evaluation.protocols.matching import Matching
+from radcarve_training.evaluation.predictions import Prediction
+from radcarve_training.evaluation.protocols.units import Matching
 from radcarve_training.evaluation.reference import Reference
-from radcarve_training.evaluation.results import Bin, Column, Table
+from radcarve_training.evaluation.results import Bin, Column, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 _BINS = 10
@@ -20,11 +20,11 @@ Forecasts = Sequence[Sequence[tuple[float, bool]]]
 """For each image, probabilities with their outcomes."""
 
 
-def calibration(trial: Trial, reference: Reference) -> list[Table]:
+def calibration(trial: Trial, reference: Reference) -> list[ScoreTable]:
     return [_existence(trial), _findings(trial, reference)]
 
 
-def _existence(trial: Trial) -> Table:
+def _existence(trial: Trial) -> ScoreTable:
     def own(prediction: Prediction, targets: Sequence[Target]) -> list[tuple[float, bool]]:
         hits = _hits([unit.members for unit in prediction.units], targets)
         return [
@@ -55,7 +55,7 @@ def _hits(sets: Sequence[RegionSet], targets: Sequence[Target]) -> list[bool]:
     return [at in matched for at in range(len(sets))] if targets else []
 
 
-def _findings(trial: Trial, reference: Reference) -> Table:
+def _findings(trial: Trial, reference: Reference) -> ScoreTable:
     vocabulary = trial.cohort.vocabulary
     names = {name for prediction in trial.predictions for name in prediction.findings}
     names = {name for name in names & (trial.assessed or names) if name in vocabulary.findings}
@@ -80,7 +80,9 @@ def _findings(trial: Trial, reference: Reference) -> Table:
     return _table(trial, "finding-probabilities", "Finding probabilities", forecasts, "probabilities", note)
 
 
-def _table(trial: Trial, id: str, title: str, forecasts: Mapping[Column, Forecasts], counted: str, note: str) -> Table:
+def _table(
+    trial: Trial, id: str, title: str, forecasts: Mapping[Column, Forecasts], counted: str, note: str
+) -> ScoreTable:
     counts = [len(each) for each in forecasts["system"]]
     if not any(counts):
         return trial.table(id, title, unavailable="the system gives no such probabilities")

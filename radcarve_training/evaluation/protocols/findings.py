@@ -1,23 +1,26 @@
-"""The findings that the final text states, against the reference."""
+"""The findings that the final text states, against the reference: F1, sides, and false reassurance."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from radcarve.language.reading import MentionSide
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.scoring.comparison import Findings, compare, match_sides
+from radcarve.scoring.statistics import Tally, f1, share
 from radcarve_training.data import mesh
-from radcarve_training.evaluation.bootstrap import Tally, f1, share
-from radcarve_training.evaluation.controls.labels import Labels, best_for_reports
-from radcarve_training.evaluation.labeller import Findings, families
-from radcarve_training.evaluation.reference import Reference
-from radcarve_training.evaluation.results import Column, Row, Table
+from radcarve_training.evaluation.controls import Labels, best_for_reports
+from radcarve_training.evaluation.predictions import Prediction
+from radcarve_training.evaluation.reference import Reference, families, family_sides, flags_lungs, mentions
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 Select = Callable[[Findings], Labels]
 Statements = Mapping[Column, Sequence[Findings]]
 
 
-def findings(trial: Trial, reference: Reference) -> list[Table]:
+def findings(trial: Trial, reference: Reference) -> list[ScoreTable]:
     vocabulary = trial.cohort.vocabulary
     said = trial.statements
     names = trial.assessed
@@ -47,7 +50,7 @@ def fixed_groups(reference: Reference) -> Labels:
     return best_for_reports(mesh.groups_of(truth.findings) for truth in reference.training)
 
 
-def _agreement(trial: Trial, reference: Reference, names: Labels) -> Table:
+def _agreement(trial: Trial, reference: Reference, names: Labels) -> ScoreTable:
     written = [truth.findings if truth else {} for truth in Reference(trial.cohort, coded=False).truths]
     said: Statements = {"system": written, "other": [written[donor] for donor in trial.cohort.donors]}
     others = sorted((names & reference.coded_families) - frozenset().union(*mesh.GROUPS.values()))
@@ -59,9 +62,11 @@ def _agreement(trial: Trial, reference: Reference, names: Labels) -> Table:
     return trial.table("labeller", "The rule-based labeller's agreement with the codes", rows, note)
 
 
-def _three_findings(trial: Trial, reference: Reference, said: Statements, headline: str | None = None) -> Iterator[Row]:
+def _three_findings(
+    trial: Trial, reference: Reference, said: Statements, headline: str | None = None
+) -> Iterator[ScoreRow]:
     expected = reference.labels(mesh.groups_of)
-    counts = _counts(said, mesh.groups_of, fixed_groups(reference), expected)
+    counts = _counts(trial, said, mesh.groups_of, fixed_groups(reference), expected)
     yield trial.row(
         "Micro-F1", {column: f1(*each) for column, each in counts.items()}, reference.known, headline=headline
     )
@@ -72,34 +77,138 @@ def _three_findings(trial: Trial, reference: Reference, said: Statements, headli
         yield _f1_row(trial, reference, said, f"F1, {group}", group, mesh.groups_of)
 
 
-def _family_row(trial: Trial, reference: Reference, said: Statements, family: str) -> Row:
+def _family_row(trial: Trial, reference: Reference, said: Statements, family: str) -> ScoreRow:
     vocabulary: Vocabulary = trial.cohort.vocabulary
     own = reference.covering(family)
     name = family.capitalize() + ("" if own is reference else " (no code: against the report)")
     return _f1_row(trial, own, said, name, family, lambda found: families(found, vocabulary))
 
 
-def _f1_row(trial: Trial, reference: Reference, said: Statements, name: str, label: str, select: Select) -> Row:
+def _f1_row(trial: Trial, reference: Reference, said: Statements, name: str, label: str, select: Select) -> ScoreRow:
     def only(found: Findings) -> Labels:
         return select(found) & {label}
 
-    counts = _counts(said, only, frozenset({label}), reference.labels(only))
+    counts = _counts(trial, said, only, frozenset({label}), reference.labels(only))
     tallies: dict[Column, Tally] = {column: f1(*each) for column, each in counts.items()}
     return trial.row(name, tallies, counts["system"][2], counted="positive images")
 
 
 def _counts(
-    said: Statements, select: Select, fixed: Labels, expected: Sequence[Labels | None]
+    trial: Trial, said: Statements, select: Select, fixed: Labels, expected: Sequence[Labels | None]
 ) -> dict[Column, np.ndarray]:
     """(3, images): the labels that are right, stated and expected."""
+
+    def count(ours: Labels, theirs: Labels | None) -> tuple[int, int, int]:
+        if theirs is None:
+            return 0, 0, 0
+        return compare(dict.fromkeys(ours), dict.fromkeys(theirs), trial.cohort.vocabulary).counts
+
     labels = {column: list(map(select, each)) for column, each in said.items()}
     labels["fixed"] = [fixed] * len(expected)
-    return {
-        column: np.array(
-            [
-                (0, 0, 0) if theirs is None else (len(ours & theirs), len(ours), len(theirs))
-                for ours, theirs in zip(each, expected, strict=True)
-            ]
-        ).T
-        for column, each in labels.items()
+    return {column: np.array(list(map(count, each, expected))).T for column, each in labels.items()}
+
+
+_SCORED = ("opacity", "pleural effusion")
+
+Test = Callable[[str, MentionSide | None, MentionSide | None], bool]
+"""A question about a stated finding, its stated side, and the reference's side."""
+
+
+def sides(trial: Trial, reference: Reference) -> list[ScoreTable]:
+    vocabulary = trial.cohort.vocabulary
+    expected = [family_sides(truth.findings, vocabulary) if truth else None for truth in reference.truths]
+    said = {column: [family_sides(one, vocabulary) for one in each] for column, each in trial.statements.items()}
+    seen = Counter(item for truth in reference.training for item in family_sides(truth.findings, vocabulary).items())
+    shown = trial.assessed or {name for each in said["system"] for name in each}
+    fixed: Findings = {
+        name: "left" if seen[name, "left"] > seen[name, "right"] else "right" for name, _ in seen if name in shown
     }
+    said["fixed"] = [fixed] * len(expected)
+
+    def count(found: list[Findings], test: Test) -> list[int]:
+        return [
+            0 if theirs is None else sum(test(name, side, theirs.get(name)) for name, side in ours.items())
+            for ours, theirs in zip(found, expected, strict=True)
+        ]
+
+    def row(name: str, among: Test, hit: Test, **fields: str | None) -> ScoreRow:
+        shares = {
+            column: share(count(found, lambda *each: among(*each) and hit(*each)), count(found, among))
+            for column, found in said.items()
+        }
+        return trial.row(name, shares, count(said["system"], among), counted="findings", **fields)
+
+    def one_sided(_: str, ours: MentionSide | None, theirs: MentionSide | None) -> bool:
+        return ours != "both" and match_sides(ours, theirs) in ("same", "opposite")
+
+    def agrees(_: str, ours: MentionSide | None, theirs: MentionSide | None) -> bool:
+        return match_sides(ours, theirs) == "same"
+
+    rows = [
+        row("Side agrees", one_sided, agrees, headline="Side agrees"),
+        row("Side agrees, effusion and opacity", lambda *each: each[0] in _SCORED and one_sided(*each), agrees),
+        row(
+            "Stated with the side withheld",
+            lambda *_: True,
+            lambda _, ours, __: ours is None,
+            better=None,
+            headline="Stated with the side withheld",
+        ),
+        row("Stated on both sides", lambda *_: True, lambda _, ours, __: ours == "both", better=None),
+        row(
+            "Stated on one side, of those that the reference has on both",
+            lambda _, __, theirs: theirs == "both",
+            lambda _, ours, theirs: match_sides(ours, theirs) == "narrower",
+            better="lower",
+        ),
+    ]
+    note = (
+        f"Agreement is over the findings that the text and {reference.name} both put on one side. Only findings that "
+        "commonly have a side count. The fixed report states each on its commoner side in training."
+    )
+    return [trial.table("sides", "Sides", rows, note)]
+
+
+def safety(trial: Trial, reference: Reference) -> list[ScoreTable]:
+    vocabulary, images = trial.cohort.vocabulary, len(trial.predictions)
+    flagged = {
+        column: np.array([flags_lungs(prediction, vocabulary) for prediction in predictions])
+        for column, predictions in trial.outputs.items()
+    }
+    flagged["fixed"] = np.full(images, bool(fixed_groups(reference) & {"opacity", "effusion"}))
+    opacity = np.array([bool(truth and "opacity" in mesh.groups_of(truth.findings)) for truth in reference.truths])
+    normal = np.array([bool(truth and truth.normal) for truth in reference.truths])
+
+    def rate(name: str, hits: dict[Column, np.ndarray], among: np.ndarray, headline: bool = True) -> ScoreRow:
+        shares = {column: share(each & among, among) for column, each in hits.items()}
+        return trial.row(name, shares, among, better="lower", headline=name if headline else None)
+
+    def denials(name: str, implied: bool) -> ScoreRow:
+        if not any(prediction.not_assessed for prediction in trial.predictions):
+            return ScoreRow(name=name, unavailable="the system lists no finding as not assessed")
+        hits = {
+            column: np.array([_denies(each, vocabulary, implied) for each in predictions])
+            for column, predictions in trial.outputs.items()
+        }
+        return rate(name, hits | {"fixed": np.full(images, False)}, np.full(images, True), headline=not implied)
+
+    rows = [
+        rate("Opacity, yet lungs not flagged", {column: ~each for column, each in flagged.items()}, opacity),
+        rate("Normal, yet lungs flagged", flagged, normal),
+        denials("Denies a not-assessed finding", implied=False),
+        denials("Implies that one is absent by calling a part normal", implied=True),
+    ]
+    notes = (
+        "A report flags the lungs when it states a lung or pleural finding, or marks a lung region for review. A "
+        f"refused image flags nothing. Opacity and normal are by {reference.name}.",
+        "The fixed report is the one with the best micro-F1. Any fixed report has one of the first two rates at 100%.",
+    )
+    return [trial.table("safety", "False reassurance", rows, *notes)]
+
+
+def _denies(prediction: Prediction, vocabulary: Vocabulary, implied: bool) -> bool:
+    denied = [
+        each for each in mentions(prediction.claims, vocabulary) if each.status == "absent" and each.implied == implied
+    ]
+    names = {name for each in denied for name in (each.finding, vocabulary.family_of(each.finding))}
+    return not names.isdisjoint(prediction.not_assessed)

@@ -4,13 +4,24 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
+from PIL import Image
 
 from radcarve.anatomy.regions import RegionSet
-from radcarve_training.evaluation.bootstrap import Tally, ratio
-from radcarve_training.evaluation.interventions import Intervention, interventions
-from radcarve_training.evaluation.observation import Question
-from radcarve_training.evaluation.protocols.given_sets import NO_TRUE_BOXES
-from radcarve_training.evaluation.results import Column, Row, Table
+from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve.scoring.statistics import Tally, ratio
+from radcarve_training.data.sample import Sample
+from radcarve_training.evaluation.cohort import Cohort, open_image
+from radcarve_training.evaluation.observer import (
+    ImageRequest,
+    Intervention,
+    Observation,
+    Observer,
+    Question,
+    identity,
+    interventions,
+)
+from radcarve_training.evaluation.protocols.texts import NO_TRUE_BOXES
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 Answers = Mapping[Question, float]
@@ -21,7 +32,7 @@ _ALTERNATIVES: dict[str, tuple[Callable[[Intervention], list[RegionSet]], Callab
 }
 
 
-def intervention(trial: Trial, own: Sequence[Answers], fixed: Answers) -> list[Table]:
+def intervention(trial: Trial, own: Sequence[Answers], fixed: Answers) -> list[ScoreTable]:
     answers: dict[Column, Sequence[Answers]] = {"system": own, "other": [own[donor] for donor in trial.cohort.donors]}
     if fixed:
         answers["fixed"] = [fixed] * len(own)
@@ -54,7 +65,7 @@ def intervention(trial: Trial, own: Sequence[Answers], fixed: Answers) -> list[T
         alternative, gain = ratio(sums, counts), f"Full set minus {name}"
         rows += [
             trial.row(name.capitalize(), {"system": alternative}, counts, counted="pairs", better=None),
-            Row(
+            ScoreRow(
                 name=gain,
                 count=sum(counts),
                 counted="pairs",
@@ -74,3 +85,35 @@ def intervention(trial: Trial, own: Sequence[Answers], fixed: Answers) -> list[T
 
 def _question(case: Intervention) -> Question:
     return case.pair.regions, case.pair.text
+
+
+_CANDIDATES, _AVERAGED, _PAIRS, _SIDE = 7, 64, 128, 256
+
+
+def fixed_image_likelihoods(observer: Observer, cohort: Cohort, questions: Sequence[Question]) -> dict[Question, float]:
+    """Under the mean image or one of a few training images, whichever makes training pairs likeliest."""
+    if not cohort.train:
+        return {}
+    training = [(each.regions, each.text) for targets in cohort.training_targets for each in targets]
+    training = [question for question in training if len(question[0]) > 1][:_PAIRS]
+    candidates = [cohort.train[:_AVERAGED], *([sample] for sample in cohort.train[:_CANDIDATES])]
+
+    def ask(samples: Sequence[Sample], purpose: str, asked: Sequence[Question]) -> Observation:
+        key = (purpose, *map(identity, samples))
+        return observer.image(key, lambda: _mean_image(samples), ImageRequest(questions=asked, check=False))
+
+    def score(samples: Sequence[Sample]) -> tuple[int, float]:
+        values = [each.value for each in ask(samples, "choice", training).likelihoods]
+        return len(values), fmean(values or [0])
+
+    return ask(max(candidates, key=score), "control", questions).answers()
+
+
+def _mean_image(samples: Sequence[Sample]) -> Radiograph:
+    if len(samples) == 1:
+        return open_image(samples[0])
+    squares = [
+        np.asarray(Image.fromarray(open_image(sample).pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX))
+        for sample in samples
+    ]
+    return Radiograph(np.mean(squares, axis=0, dtype=np.float32), ImageInfo(id="mean", rows=_SIDE, columns=_SIDE))

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from radcarve.scoring.statistics import FEWEST, Array, Mask, Metric, Ranking, is_enough, share
 from radcarve_training.data.sample import EXPERT_SET, Sample
-from radcarve_training.evaluation.bootstrap import Array, Metric, share
-from radcarve_training.evaluation.labeller import by_family, families
-from radcarve_training.evaluation.ranking import Mask, Ranking
-from radcarve_training.evaluation.results import FEWEST, Column, Row, Table
+from radcarve_training.evaluation.reference import families, group_by_family
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 SENSITIVITY, SPECIFICITY, FALSE_RATE = "Sensitivity", "Specificity", "Stated on images without it"
@@ -32,7 +31,7 @@ class _Subset:
 
     @property
     def is_enough(self) -> bool:
-        return min(self.positive.sum(), self.negative.sum()) >= FEWEST
+        return is_enough(self.positive.sum(), self.negative.sum())
 
     def within(self, name: str, keep: Mask) -> "_Subset":
         return _Subset(name, self.positive & keep, self.negative & keep)
@@ -41,10 +40,10 @@ class _Subset:
         return bool((self.positive == other.positive).all() and (self.negative == other.negative).all())
 
 
-def labels(trial: Trial) -> list[Table]:
+def labels(trial: Trial) -> list[ScoreTable]:
     """A summary beside the controls, then a breakdown of each finding that the system scores or states."""
     names = sorted({name for sample in trial.cohort.frontals for name, each in sample.findings.items() if each.present})
-    found = [_Finding(trial, name) for name in names]
+    found = [_LabelledFinding(trial, name) for name in names]
     scored = [each for each in found if each.has_probability or each.stated["system"].any()]
     silent = ", ".join(each.name for each in found if each not in scored)
     summary = trial.table(
@@ -62,7 +61,7 @@ def labels(trial: Trial) -> list[Table]:
     return [summary, *breakdowns]
 
 
-class _Finding:
+class _LabelledFinding:
     """One finding's labels, and what each output says of it."""
 
     def __init__(self, trial: Trial, name: str) -> None:
@@ -72,13 +71,13 @@ class _Finding:
             column: np.array([name in families(one, vocabulary) for one in each])
             for column, each in trial.statements.items()
         }
-        given = [by_family(prediction.findings, vocabulary).get(name) for prediction in trial.predictions]
+        given = [group_by_family(prediction.findings, vocabulary).get(name) for prediction in trial.predictions]
         self.has_probability = any(given)
         # A refused image has no probability, and ranks last.
         own = np.array([max(each.values()) if each else 0.0 for each in given])
         self.scores: dict[Column, Array] = {"system": own, "other": own[trial.cohort.donors]}
 
-    def summary(self) -> Iterator[Row]:
+    def summary(self) -> Iterator[ScoreRow]:
         """People's labels lead the headline table with every measure, and mined ones with the AUC alone."""
         largest = max(self._label_sets, key=lambda each: (each.positive | each.negative).sum())
         best = next((each for each in self._label_sets if each.is_enough), largest)
@@ -88,7 +87,7 @@ class _Finding:
             row = self._row(name, measure, best, ("system", "other"))
             yield row.model_copy(update={"headline": name}) if by_people or measure == AUC else row
 
-    def breakdown(self) -> list[Row]:
+    def breakdown(self) -> list[ScoreRow]:
         """Each measure on each subset. The first subset of each set of labels is the whole of it."""
         return [
             self._row(f"{measure}: {subset.name}", measure, subset, ("system",), cell=(subset.name, measure))
@@ -134,15 +133,15 @@ class _Finding:
 
     def _row(
         self, name: str, measure: str, subset: _Subset, columns: Sequence[Column], cell: tuple[str, str] | None = None
-    ) -> Row:
+    ) -> ScoreRow:
         ranked, positive, negative = measure in (AUC, AT_TEN_PERCENT), subset.positive, subset.negative
         needed = [positive, negative] if ranked else [positive if measure == SENSITIVITY else negative]
         count = np.any(needed, axis=0)
         if ranked and not self.has_probability:
-            return Row(name=name, count=count.sum(), cell=cell, unavailable="no probability is given")
-        if min(each.sum() for each in needed) < FEWEST:
+            return ScoreRow(name=name, count=count.sum(), cell=cell, unavailable="no probability is given")
+        if not is_enough(*(each.sum() for each in needed)):
             why = f"too few ({positive.sum()} with it, {negative.sum()} without)"
-            return Row(name=name, count=count.sum(), cell=cell, unavailable=why)
+            return ScoreRow(name=name, count=count.sum(), cell=cell, unavailable=why)
         metrics = {column: self._metric(measure, subset, column) for column in columns}
         return self.trial.row(name, metrics, count, cell=cell, better="lower" if measure == FALSE_RATE else "higher")
 

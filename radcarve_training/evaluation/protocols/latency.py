@@ -9,20 +9,20 @@ import torch
 
 from radcarve import stages
 from radcarve.api.model import Model
+from radcarve.scoring.statistics import Bootstrap, Estimate, ratio
 from radcarve.util.progress import track
 from radcarve_training.data.sample import Sample
-from radcarve_training.evaluation.bootstrap import Bootstrap, ratio
-from radcarve_training.evaluation.localisation import open_image
-from radcarve_training.evaluation.results import Estimate, Row, Table
+from radcarve_training.evaluation.cohort import open_image
+from radcarve_training.evaluation.results import ScoreRow, ScoreTable
 
 TITLE = "Latency"
 TIMED = 200
 _WARM_UP_SHARE = 4
 
 
-def latency(model: Model, accepted: Sequence[Sample], timed: int, seed: int) -> list[Table]:
+def latency(model: Model, accepted: Sequence[Sample], timed: int, seed: int) -> list[ScoreTable]:
     if not accepted:
-        return [Table(id="latency", title=TITLE, unavailable="the model accepted no image")]
+        return [ScoreTable(id="latency", title=TITLE, unavailable="the model accepted no image")]
     device, warm_ups = model.network.device, timed // _WARM_UP_SHARE
 
     def now() -> float:
@@ -45,15 +45,19 @@ def latency(model: Model, accepted: Sequence[Sample], timed: int, seed: int) -> 
     ]
     total, bootstrap = seconds.sum(axis=1), Bootstrap(timed, seed)
     rows = [
-        bootstrap.row(f"Mean seconds, {name}", {"system": ratio(each)}, timed, better="lower")
+        ScoreRow.of(bootstrap, f"Mean seconds, {name}", {"system": ratio(each)}, timed, better="lower")
         for name, each in zip(("whole report", "detect", "plan", "generate"), (total, *seconds.T), strict=True)
     ]
     for name, percent in (("Median", 50), ("95th percentile", 95)):
         value = Estimate(value=float(np.percentile(total, percent)))
-        rows.append(Row(name=f"{name} seconds, whole report", count=timed, scores={"system": value}, better="lower"))
+        rows.append(
+            ScoreRow(name=f"{name} seconds, whole report", count=timed, scores={"system": value}, better="lower")
+        )
     hardware = (
         torch.cuda.get_device_name(device)
         if device.type == "cuda"
         else f"{device.type} ({platform.machine()}), threads: {torch.get_num_threads()}"
     )
-    return [Table(id="latency", title=TITLE, rows=tuple(rows), notes=(f"After {warm_ups} warm-ups, on {hardware}.",))]
+    return [
+        ScoreTable(id="latency", title=TITLE, rows=tuple(rows), notes=(f"After {warm_ups} warm-ups, on {hardware}.",))
+    ]

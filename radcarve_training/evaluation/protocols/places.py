@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from radcarve.anatomy.regions import SIDES
-from radcarve_training.evaluation.bootstrap import Array, share
-from radcarve_training.evaluation.labeller import Findings, by_family, family_sides
-from radcarve_training.evaluation.lesions import Lesion, lesions_of
-from radcarve_training.evaluation.localisation import size_of
-from radcarve_training.evaluation.results import FEWEST, Column, Row, Table
+from radcarve.scoring.comparison import Findings, SideMatch, match_sides
+from radcarve.scoring.statistics import Array, share
+from radcarve_training.evaluation.cohort import LabelledLesion, lesions_of, size_of
+from radcarve_training.evaluation.reference import family_sides, group_by_family, is_sided
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
-Test = Callable[[Lesion, Findings], bool]
-"""Of a lesion, and the side of each family that the text states."""
+Test = Callable[[LabelledLesion, Findings], bool]
+"""A question about a lesion, given the side of each family that the text states."""
 Peaks = Mapping[str, Array]
 """For each family, x and y as fractions of the image."""
 
 
-def places(trial: Trial) -> list[Table]:
+def places(trial: Trial) -> list[ScoreTable]:
     """Nothing for a corpus whose labels have neither boxes nor sides."""
     lesions = [lesions_of(sample) for sample in trial.cohort.frontals]
     if not any(lesions):
@@ -41,38 +41,43 @@ def places(trial: Trial) -> list[Table]:
     ]
 
 
-def _sides(trial: Trial, lesions: Sequence[Sequence[Lesion]], training: Sequence[Lesion]) -> Iterator[Row]:
+def _sides(
+    trial: Trial, lesions: Sequence[Sequence[LabelledLesion]], training: Sequence[LabelledLesion]
+) -> Iterator[ScoreRow]:
     vocabulary, seen = trial.cohort.vocabulary, Counter((each.finding, each.side) for each in training)
     said = {column: [family_sides(one, vocabulary) for one in each] for column, each in trial.statements.items()}
     fixed: Findings = {name: "left" if seen[name, "left"] > seen[name, "right"] else "right" for name, _ in seen}
     said["fixed"] = [fixed] * len(lesions)
-    sided = [[each for each in own if _is_sided(each.finding, trial)] for own in lesions]
+    sided = [[each for each in own if is_sided(each.finding, vocabulary)] for own in lesions]
 
     def count(column: Column, *tests: Test) -> list[int]:
         pairs = zip(sided, said[column], strict=True)
         return [sum(all(test(each, ours) for test in tests) for each in own) for own, ours in pairs]
 
-    def row(name: str, hit: Test, *among: Test, headline: bool = False, better: str = "higher") -> Row:
+    def row(name: str, hit: Test, *among: Test, headline: bool = False, better: str = "higher") -> ScoreRow:
         hits = {column: (count(column, hit, *among), count(column, *among)) for column in said}
         return _row(trial, name, hits, headline=name if headline else None, better=better)
 
-    def one_sided(lesion: Lesion, _: Findings) -> bool:
+    def match(lesion: LabelledLesion, ours: Findings) -> SideMatch | None:
+        return match_sides(ours.get(lesion.finding), lesion.side)
+
+    def one_sided(lesion: LabelledLesion, _: Findings) -> bool:
         return lesion.side in SIDES
 
-    def stated(lesion: Lesion, ours: Findings) -> bool:
+    def stated(lesion: LabelledLesion, ours: Findings) -> bool:
         return lesion.finding in ours
 
-    def has_side(lesion: Lesion, ours: Findings) -> bool:
+    def has_side(lesion: LabelledLesion, ours: Findings) -> bool:
         return ours.get(lesion.finding) is not None
 
-    def checkable(lesion: Lesion, ours: Findings) -> bool:
-        return has_side(lesion, ours) and (lesion.complete or ours[lesion.finding] != "both")
+    def checkable(lesion: LabelledLesion, ours: Findings) -> bool:
+        return has_side(lesion, ours) and (lesion.complete or match(lesion, ours) != "wider")
 
-    def agrees(lesion: Lesion, ours: Findings) -> bool:
-        return ours.get(lesion.finding) == lesion.side
+    def agrees(lesion: LabelledLesion, ours: Findings) -> bool:
+        return match(lesion, ours) == "same"
 
-    def opposite(lesion: Lesion, ours: Findings) -> bool:
-        return {ours.get(lesion.finding), lesion.side} == set(SIDES)
+    def opposite(lesion: LabelledLesion, ours: Findings) -> bool:
+        return match(lesion, ours) == "opposite"
 
     yield row("Side agrees with the boxes", agrees, one_sided, checkable, headline=True)
     yield row('Side agrees, if "both" is always wrong', agrees, one_sided, has_side)
@@ -83,14 +88,16 @@ def _sides(trial: Trial, lesions: Sequence[Sequence[Lesion]], training: Sequence
     yield row(bilateral, agrees, lambda lesion, _: lesion.side == "both", stated, headline=True)
 
 
-def _peaks(trial: Trial, lesions: Sequence[Sequence[Lesion]], training: Sequence[Lesion]) -> Iterator[Row]:
+def _peaks(
+    trial: Trial, lesions: Sequence[Sequence[LabelledLesion]], training: Sequence[LabelledLesion]
+) -> Iterator[ScoreRow]:
     own: list[Peaks] = []
     for sample, prediction in zip(trial.cohort.frontals, trial.predictions, strict=True):
         size = (prediction.size or size_of(sample))[::-1] if prediction.peaks else (1, 1)
         own.append(
             {
                 family: np.divide(peaks[max(peaks, key=lambda name: prediction.findings.get(name, 0))], size)
-                for family, peaks in by_family(prediction.peaks, trial.cohort.vocabulary).items()
+                for family, peaks in group_by_family(prediction.peaks, trial.cohort.vocabulary).items()
             }
         )
     peaks: dict[Column, Sequence[Peaks]] = {
@@ -101,7 +108,7 @@ def _peaks(trial: Trial, lesions: Sequence[Sequence[Lesion]], training: Sequence
     boxed = {lesion.finding for each in lesions for lesion in each if lesion.boxes.size}
     names = sorted(boxed & set().union(*own))
 
-    def row(name: str, among: Sequence[str], headline: str | None = None) -> Row:
+    def row(name: str, among: Sequence[str], headline: str | None = None) -> ScoreRow:
         kept = [[lesion for lesion in each if lesion.finding in among and lesion.boxes.size] for each in lesions]
         hits = {
             column: (
@@ -117,13 +124,17 @@ def _peaks(trial: Trial, lesions: Sequence[Sequence[Lesion]], training: Sequence
 
     name = "Peak inside a box"
     if not names:
-        yield Row(name=name, unavailable="the system gives no peak for a boxed finding")
+        yield ScoreRow(name=name, unavailable="the system gives no peak for a boxed finding")
         return
-    yield row(f"{name}, findings that have a side", [each for each in names if _is_sided(each, trial)], headline=name)
+    yield row(
+        f"{name}, findings that have a side",
+        [each for each in names if is_sided(each, trial.cohort.vocabulary)],
+        headline=name,
+    )
     yield from (row(f"{name}, {finding}", [finding]) for finding in names)
 
 
-def _fixed_peaks(training: Sequence[Lesion]) -> Peaks:
+def _fixed_peaks(training: Sequence[LabelledLesion]) -> Peaks:
     by_finding = defaultdict(list)
     for lesion in training:
         if lesion.boxes.size:
@@ -137,14 +148,7 @@ def _fixed_peaks(training: Sequence[Lesion]) -> Peaks:
     return peaks
 
 
-def _is_sided(finding: str, trial: Trial) -> bool:
-    known = trial.cohort.vocabulary.findings.get(finding)
-    return bool(known and known.sided)
-
-
-def _row(trial: Trial, name: str, hits: Mapping[Column, tuple[list[int], list[int]]], **fields: str | None) -> Row:
-    if (total := sum(hits["system"][1])) < FEWEST:
-        why = f"too few ({sum(hits['system'][0])} of {total})"
-        return Row(name=name, count=total, counted="findings", unavailable=why, headline=fields["headline"])
+def _row(trial: Trial, name: str, hits: Mapping[Column, tuple[list[int], list[int]]], **fields: str | None) -> ScoreRow:
+    total = sum(hits["system"][1])
     shares = {column: share(*each) for column, each in hits.items()}
     return trial.row(name, shares, total, counted="findings", **fields)

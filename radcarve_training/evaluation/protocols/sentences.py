@@ -7,22 +7,22 @@ from radcarve.anatomy.regions import side_of
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training.evaluation.bootstrap import share
-from radcarve_training.evaluation.labeller import calls_lungs_clear, families, stated, states_lungs
-from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.evaluation.results import Row, Table
+from radcarve.scoring.statistics import share
+from radcarve_training.evaluation.predictions import Prediction
+from radcarve_training.evaluation.reference import calls_lungs_clear, families, stated, states_lungs
+from radcarve_training.evaluation.results import ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
 Check = Callable[[Prediction, Vocabulary], Iterable[bool]]
 """An answer for each thing in a report that is counted."""
 
 
-def sentences(trial: Trial) -> list[Table]:
+def sentences(trial: Trial) -> list[ScoreTable]:
     """These need no reference, and so have no controls."""
 
-    def row(name: str, check: Check, counted: str, better: str = "lower") -> Row:
+    def row(name: str, check: Check, counted: str, better: str = "lower") -> ScoreRow:
         if counted == "sentences" and not any(prediction.sentences for prediction in trial.predictions):
-            return Row(name=name, unavailable="the predictions have no sentences")
+            return ScoreRow(name=name, unavailable="the predictions have no sentences")
         answers = [[] if each.refused else list(check(each, trial.cohort.vocabulary)) for each in trial.predictions]
         totals = list(map(len, answers))
         shares = share(list(map(sum, answers)), totals)

@@ -1,29 +1,31 @@
-"""The rows that the report and given-sets protocols share."""
+"""The protocols that score text: the final report, and what is written for the reference's own region sets."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from radcarve.anatomy.regions import RegionSet, jaccard
-from radcarve_training.evaluation.bootstrap import Array, Formula, Tally, quotient
-from radcarve_training.evaluation.controls.labels import (
+from radcarve.scoring.statistics import Array, Formula, Tally, quotient, ratio, share
+from radcarve_training.evaluation.cohort import overlaps
+from radcarve_training.evaluation.controls import (
     WHOLE_REPORT,
     Labels,
     best_for_example_f1,
     best_for_micro_f1,
     example_f1,
 )
-from radcarve_training.evaluation.controls.texts import TextSearch
-from radcarve_training.evaluation.labeller import families, stated
-from radcarve_training.evaluation.results import Column, Row
-from radcarve_training.evaluation.scorers import Unavailable
+from radcarve_training.evaluation.fixed_text import TextSearch
+from radcarve_training.evaluation.reference import families, stated
+from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
+from radcarve_training.evaluation.scorers import ScorerUnavailable
 from radcarve_training.evaluation.scorers.chexbert import FIVE, CheXbert
 from radcarve_training.evaluation.scorers.overlap import TextMetric
-from radcarve_training.evaluation.scorers.panel import Panel
+from radcarve_training.evaluation.scorers.panel import Scorers
 from radcarve_training.evaluation.trial import Trial
 
 _JUDGED, _LABELLED = 200, 3000
@@ -34,7 +36,7 @@ Labeller = Callable[[Sequence[str]], Sequence[Labels]]
 
 
 @dataclass(frozen=True)
-class Passage:
+class ReferenceText:
     """One reference text, and what was written for it."""
 
     image: int
@@ -57,15 +59,15 @@ class Measure:
 @dataclass(frozen=True, eq=False)
 class TextScores:
     trial: Trial
-    panel: Panel
-    passages: Sequence[Passage]
+    scorers: Scorers
+    passages: Sequence[ReferenceText]
     training: Sequence[tuple[RegionSet, str]]
 
-    def rows(self, counted: str, keep: Callable[[Passage], bool] = lambda _: True) -> Iterator[Row]:
+    def rows(self, counted: str, keep: Callable[[ReferenceText], bool] = lambda _: True) -> Iterator[ScoreRow]:
         kept = [keep(passage) for passage in self.passages]
         for name, measure in self._measures.items():
             if isinstance(measure, str):
-                yield Row(name=name, unavailable=measure)
+                yield ScoreRow(name=name, unavailable=measure)
             else:
                 tallies = {
                     column: Tally(self._by_image(statistics, kept), measure.formula)
@@ -79,9 +81,9 @@ class TextScores:
 
     @cached_property
     def _measures(self) -> dict[str, Measure | str]:
-        measures = {name: self._score(metric) for name, metric in self.panel.text_metrics.items()}
+        measures = {name: self._score(metric) for name, metric in self.scorers.text_metrics.items()}
         for name, five, by_example in (("mic-5", True, False), ("micro-14", False, False), ("ex-14", False, True)):
-            chexbert = self.panel.chexbert
+            chexbert = self.scorers.chexbert
             measures[f"CheXbert F1 {name}"] = (
                 chexbert
                 if isinstance(chexbert, str)
@@ -108,7 +110,7 @@ class TextScores:
                 column: metric.statistics(list(zip(texts, references, strict=True)))
                 for column, texts in written.items()
             }
-        except Unavailable as error:
+        except ScorerUnavailable as error:
             return str(error)
         return Measure(statistics, metric.formula)
 
@@ -170,3 +172,96 @@ def _chexbert_labels(
 ) -> list[Labels]:
     labels = chexbert.label(texts, by_sentence, uncertain=not by_example)
     return [each & FIVE if five else each for each in labels]
+
+
+def report(trial: Trial, scorers: Scorers) -> list[ScoreTable]:
+    passages = [
+        ReferenceText(
+            image,
+            WHOLE_REPORT,
+            sample.report,
+            texts={column: each[image].text for column, each in trial.outputs.items()},
+            claims={column: each[image].claims for column, each in trial.outputs.items()},
+        )
+        for image, sample in enumerate(trial.cohort.frontals)
+        if sample.report
+    ]
+    training = [(WHOLE_REPORT, sample.report) for sample in trial.cohort.train if sample.report]
+    note = (
+        "Against the Findings section as written, or the Impression where there is none. Each row's fixed report is "
+        "the best found for that metric on the training split."
+    )
+    return [
+        trial.table("report", "Report text", list(TextScores(trial, scorers, passages, training).rows("images")), note)
+    ]
+
+
+NO_TRUE_BOXES = "This corpus has no true boxes, so a region counts as well localised when it is detected."
+_TITLE = "Given sets"
+
+
+def given_sets(trial: Trial, scorers: Scorers) -> list[ScoreTable]:
+    if not any(trial.cohort.pairs):
+        return [trial.table("given-sets", _TITLE, unavailable="no image has a text, a set and its members' boxes")]
+    if not any(prediction.given for prediction in trial.predictions):
+        return [trial.table("given-sets", _TITLE, unavailable='the predictions have no "given" texts')]
+    training = [(target.regions, target.text) for targets in trial.cohort.training_targets for target in targets]
+    scores = TextScores(trial, scorers, list(_passages(trial)), training)
+    notes = (
+        "A pair that fails is scored with empty text. The fixed control has one text for each set.",
+        "" if trial.cohort.has_boxes else NO_TRUE_BOXES,
+    )
+
+    def table(id: str, title: str, smallest: int) -> ScoreTable:
+        rows = [
+            *_localisation_rows(trial, lambda regions: len(regions) >= smallest),
+            *scores.rows("pairs", lambda passage: len(passage.key) >= smallest),
+        ]
+        return trial.table(id, title, rows, *notes)
+
+    return [table("given-sets", _TITLE, 1), table("given-sets-multi", f"{_TITLE}, multi-region pairs", 2)]
+
+
+def _passages(trial: Trial) -> Iterator[ReferenceText]:
+    written: dict[Column, list[Mapping[RegionSet, str]]] = {
+        column: [{unit.members: unit.text for unit in prediction.given} for prediction in predictions]
+        for column, predictions in trial.outputs.items()
+    }
+    asked = zip(trial.cohort.pairs, trial.outputs["other"], written["other"], strict=True)
+    if not all(donor.refused or pair.regions in texts for pairs, donor, texts in asked for pair in pairs):
+        # A file has only each image's own sets, and the missing texts would make the control look weak.
+        del written["other"]
+    for image, pairs in enumerate(trial.cohort.pairs):
+        for pair in pairs:
+            passes = {column: pair.regions <= regions[image] for column, regions in trial.localised.items()}
+            texts = {
+                column: each[image].get(pair.regions, "") if passes[column] else "" for column, each in written.items()
+            }
+            yield ReferenceText(image, pair.regions, pair.text, texts, texts, passes["fixed"])
+
+
+def _localisation_rows(trial: Trial, keep: Callable[[RegionSet], bool]) -> Iterator[ScoreRow]:
+    sets = [[pair.regions for pair in pairs if keep(pair.regions)] for pairs in trial.cohort.pairs]
+    counts = [len(each) for each in sets]
+    if trial.cohort.has_boxes:
+        sums = {
+            column: [
+                sum(fmean(found[region] for region in regions) for regions in each)
+                for each, found in zip(sets, map(overlaps, boxes, trial.true_boxes), strict=True)
+            ]
+            for column, boxes in trial.boxes.items()
+        }
+        yield trial.row(
+            "Region IoU", {column: ratio(each, counts) for column, each in sums.items()}, counts, counted="pairs"
+        )
+    else:
+        yield ScoreRow(name="Region IoU", unavailable="the corpus has no true boxes")
+        if not any(prediction.boxes for prediction in trial.predictions):
+            return
+    passes = {
+        column: share(
+            [sum(regions <= found for regions in each) for each, found in zip(sets, localised, strict=True)], counts
+        )
+        for column, localised in trial.localised.items()
+    }
+    yield trial.row("Pair Pass" if trial.cohort.has_boxes else "All members detected", passes, counts, counted="pairs")

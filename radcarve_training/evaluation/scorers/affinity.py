@@ -9,8 +9,8 @@ from transformers.utils import logging
 
 from radcarve.errors import ModelError, RadCarveError
 from radcarve.safety.similarity import BertScore, f1
-from radcarve_training.evaluation.bootstrap import Array, quotient
-from radcarve_training.evaluation.scorers import Unavailable
+from radcarve.scoring.statistics import Array, quotient
+from radcarve_training.evaluation.scorers import ScorerUnavailable
 from radcarve_training.evaluation.scorers.overlap import Pair, TextMetric
 
 _KEPT = 8192  # About 600 MB of BERTScore's embeddings.
@@ -56,7 +56,7 @@ def bert_score(device: str = "cpu") -> Affinity:
     try:
         scorer.embed(["Clear."])
     except ModelError as error:
-        raise Unavailable(str(error)) from error
+        raise ScorerUnavailable(str(error)) from error
     finally:
         logging.set_verbosity(verbosity)
     return Affinity(scorer.embed, f1)
@@ -65,7 +65,9 @@ def bert_score(device: str = "cpu") -> Affinity:
 def cxrfe_score(trust_remote_code: bool, device: str = "cpu") -> Affinity:
     """The package extracts and embeds the facts. Its `compute` would extract them again for every pair of a matrix."""
     if not trust_remote_code:
-        raise Unavailable("its encoder runs code from its Hugging Face repository; allow that with --trust-remote-code")
+        raise ScorerUnavailable(
+            "its encoder runs code from its Hugging Face repository; allow that with --trust-remote-code"
+        )
     try:
         from cxrfescore import CXRFEScore
 
@@ -75,7 +77,7 @@ def cxrfe_score(trust_remote_code: bool, device: str = "cpu") -> Affinity:
     except ImportError as error:
         raise RadCarveError(f"CXRFEScore cannot be imported ({error}); run `pip install '.[evaluate]'`") from error
     except (OSError, LookupError) as error:
-        raise Unavailable(
+        raise ScorerUnavailable(
             f"its models cannot be loaded: {' '.join(str(error).replace('*', ' ').split())[:200]}"
         ) from error
 

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, BertConfig, BertModel
 from radcarve.bundle.backbones import file_sha256
 from radcarve.errors import RadCarveError
 from radcarve.language.sentences import split_sentences
-from radcarve_training.evaluation.scorers import Unavailable
+from radcarve_training.evaluation.scorers import ScorerUnavailable
 
 LABELS = (
     "Enlarged Cardiomediastinum",
@@ -53,7 +53,7 @@ class CheXbert:
         """With no checkpoint, the one in the Hugging Face cache. A `vocab.txt` beside it replaces BERT's tokenizer."""
         if checkpoint is None:
             if not isinstance(cached := try_to_load_from_cache(_REPOSITORY, _FILE), str):
-                raise Unavailable(f"run `hf download {_REPOSITORY} {_FILE}`, or pass --chexbert")
+                raise ScorerUnavailable(f"run `hf download {_REPOSITORY} {_FILE}`, or pass --chexbert")
             checkpoint = Path(cached)
         self._network, self._device = _load(checkpoint).to(device).eval(), device
         self.sha256 = file_sha256(checkpoint)

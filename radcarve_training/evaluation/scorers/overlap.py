@@ -14,8 +14,8 @@ from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
-from radcarve_training.evaluation.bootstrap import Array, Formula, divide, quotient
-from radcarve_training.evaluation.scorers import Unavailable
+from radcarve.scoring.statistics import Array, Formula, divide, quotient
+from radcarve_training.evaluation.scorers import ScorerUnavailable
 
 Pair = tuple[str, str]
 """A hypothesis and its reference."""
@@ -62,7 +62,7 @@ def rouge_metric() -> TextMetric:
 def meteor_metric() -> TextMetric:
     """Starts a Java process, which ends when the metric is dropped."""
     if not shutil.which("java"):
-        raise Unavailable("it needs Java on the PATH")
+        raise ScorerUnavailable("it needs Java on the PATH")
     jar = Meteor()
 
     def count(hypothesis: str, reference: str) -> list[float]:
@@ -71,7 +71,7 @@ def meteor_metric() -> TextMetric:
         except (OSError, ValueError):
             counts = []
         if len(counts) != _METEOR_STATISTICS:
-            raise Unavailable("its Java process failed; it needs 2 GB of memory")
+            raise ScorerUnavailable("its Java process failed; it needs 2 GB of memory")
         chunks, *matched = counts[20:]
         # METEOR charges no fragmentation to a pair that matches whole and in order.
         counts[20] = 0 if chunks == 1 and matched == counts[:2] else chunks

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from radcarve.errors import RadCarveError
-from radcarve_training.evaluation.scorers import Unavailable
+from radcarve_training.evaluation.scorers import ScorerUnavailable
 from radcarve_training.evaluation.scorers.affinity import Affinity, bert_score, cxrfe_score
 from radcarve_training.evaluation.scorers.chexbert import CheXbert
 from radcarve_training.evaluation.scorers.overlap import TextMetric, bleu_metric, meteor_metric, rouge_metric
@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Scorers:
+    """The text metrics, labellers and affinities that a run may use."""
+
     chexbert_checkpoint: Path | None = None
     trust_remote_code: bool = False
     device: str = "cpu"
@@ -54,5 +56,5 @@ class Panel:
 def _or_reason(load: Callable[[], T]) -> T | str:
     try:
         return load()
-    except Unavailable as error:
+    except ScorerUnavailable as error:
         return str(error)

@@ -3,13 +3,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from radcarve.scoring.statistics import Tally
 from radcarve_training.data.supervision import Target
-from radcarve_training.evaluation.bootstrap import Tally
-from radcarve_training.evaluation.controls.boxes import best_box
-from radcarve_training.evaluation.controls.labels import best_for_example_f1, best_for_reports
-from radcarve_training.evaluation.controls.texts import TextSearch
-from radcarve_training.evaluation.controls.units import fixed_sets
-from radcarve_training.evaluation.localisation import box_iou
+from radcarve_training.evaluation.cohort import box_iou
+from radcarve_training.evaluation.controls import best_box, best_for_example_f1, best_for_reports, fixed_sets
+from radcarve_training.evaluation.fixed_text import TextSearch
 from radcarve_training.evaluation.scorers.overlap import bleu_metric, rouge_metric, tokens
 
 REPORTS = [

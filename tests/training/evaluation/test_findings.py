@@ -3,9 +3,7 @@
 import pytest
 
 from radcarve_training.evaluation.cases import worst_cases
-from radcarve_training.evaluation.protocols.findings import findings
-from radcarve_training.evaluation.protocols.safety import safety
-from radcarve_training.evaluation.protocols.sides import sides
+from radcarve_training.evaluation.protocols.findings import findings, safety, sides
 from radcarve_training.evaluation.reference import Reference
 from tests.training.evaluation.trials import counts, make_trial, rows, values
 

@@ -3,10 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
-from radcarve_training.evaluation.bad_inputs import altered
-from radcarve_training.evaluation.observation import Observation
-from radcarve_training.evaluation.prediction import Prediction
-from radcarve_training.evaluation.protocols.input_check import input_check
+from radcarve_training.evaluation.observer import Observation
+from radcarve_training.evaluation.predictions import Prediction
+from radcarve_training.evaluation.protocols.bad_inputs import altered, input_check
 from tests.training.evaluation.trials import counts, make_trial, picture, rows
 
 

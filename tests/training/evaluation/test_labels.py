@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from radcarve.scoring.statistics import Ranking
 from radcarve_training.evaluation.cases import worst_cases
 from radcarve_training.evaluation.protocols.labels import labels
 from radcarve_training.evaluation.protocols.places import places
 from radcarve_training.evaluation.protocols.sentences import sentences
-from radcarve_training.evaluation.ranking import Ranking
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.trial import Trial
 from tests.training.evaluation.trials import LUNGS, counts, make_trial, picture, rows, values

@@ -9,11 +9,11 @@ from nltk.tokenize.punkt import PunktParameters, save_punkt_params
 from transformers import BertConfig, BertModel, BertTokenizer, T5Config, T5ForConditionalGeneration, T5Tokenizer
 
 from radcarve.errors import RadCarveError
-from radcarve_training.evaluation.protocols.report import report
+from radcarve_training.evaluation.protocols.texts import report
 from radcarve_training.evaluation.scorers import chexbert
 from radcarve_training.evaluation.scorers.affinity import cxrfe_score
 from radcarve_training.evaluation.scorers.chexbert import BLANK, NEGATIVE, POSITIVE, UNCERTAIN, CheXbert, combine
-from radcarve_training.evaluation.scorers.panel import Panel
+from radcarve_training.evaluation.scorers.panel import Scorers
 from tests.training.evaluation.trials import make_trial, rows, values
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "big", "maybe", "wet", "clear", "broken"]
@@ -86,7 +86,7 @@ def test_the_three_chexbert_scores(checkpoint, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     samples = [{"report": "Big. Maybe wet. Broken."}, {"report": "Clear."}]
     trial = make_trial(samples, [{"text": "Big."}, {"text": "Clear."}], train=[{"report": "Broken."}])
-    found = rows(report(trial, Panel(checkpoint)), "report")
+    found = rows(report(trial, Scorers(checkpoint)), "report")
     assert values(found["CheXbert F1 mic-5"]) == pytest.approx({"system": 2 / 3, "fixed": 0, "other": 0})
     assert values(found["CheXbert F1 micro-14"]) == pytest.approx({"system": 4 / 6, "fixed": 2 / 6, "other": 0})
     assert values(found["CheXbert F1 ex-14"]) == pytest.approx({"system": (2 / 3 + 1) / 2, "fixed": 1 / 3, "other": 0})
@@ -103,13 +103,13 @@ def test_a_checkpoint_that_lacks_a_head_is_an_error_and_not_a_random_labeller(ch
         ("none.pth", "there is no"),
     ):
         with pytest.raises(RadCarveError, match=message):
-            Panel(tmp_path / name).load_requested()
+            Scorers(tmp_path / name).load_requested()
 
 
 def test_neither_scorer_is_replaced_by_a_stand_in(monkeypatch):
     monkeypatch.setattr(chexbert, "try_to_load_from_cache", lambda *_: None)
-    assert "hf download StanfordAIMI/RRG_scorers" in Panel().chexbert
-    assert "--trust-remote-code" in Panel().cxrfe
+    assert "hf download StanfordAIMI/RRG_scorers" in Scorers().chexbert
+    assert "--trust-remote-code" in Scorers().cxrfe
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.meteor.meteor import Meteor
 
-from radcarve_training.evaluation.bootstrap import Tally
+from radcarve.scoring.statistics import Tally
 from radcarve_training.evaluation.scorers import overlap
 from radcarve_training.evaluation.scorers.overlap import bleu_metric, meteor_metric, rouge_metric, tokens
-from radcarve_training.evaluation.scorers.panel import Panel
+from radcarve_training.evaluation.scorers.panel import Scorers
 
 PAIRS = [
     ("The lungs are clear.", "The lungs are clear."),
@@ -48,4 +48,4 @@ def test_corpus_meteor_is_the_packages(program, monkeypatch):
 
 def test_without_java_meteor_is_not_available(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert Panel().text_metrics["METEOR"] == "it needs Java on the PATH"
+    assert Scorers().text_metrics["METEOR"] == "it needs Java on the PATH"

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from radcarve.anatomy.regions import REGIONS
-from radcarve_training.evaluation.interventions import interventions
+from radcarve_training.evaluation.observer import interventions
 from radcarve_training.evaluation.protocols.boxes import boxes
-from radcarve_training.evaluation.protocols.given_sets import NO_TRUE_BOXES, given_sets
 from radcarve_training.evaluation.protocols.intervention import intervention
+from radcarve_training.evaluation.protocols.texts import NO_TRUE_BOXES, given_sets
 from radcarve_training.evaluation.scorers.overlap import rouge_metric
 from tests.training.evaluation.trials import HEART, LUNGS, counts, make_trial, picture, rows, values, written
 

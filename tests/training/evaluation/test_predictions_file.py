@@ -5,7 +5,7 @@ import pytest
 
 from radcarve.errors import RadCarveError
 from radcarve_training.data.sample import Sample
-from radcarve_training.evaluation.predictions_file import Predictions
+from radcarve_training.evaluation.predictions import Predictions
 
 RECORDS = [{"image": "a/1.png", "text": "Clear\u2028lungs, 5 µm."}, {"image": "a/é.png", "refused": "lateral-view"}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

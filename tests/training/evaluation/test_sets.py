@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from radcarve_training.evaluation.observation import Observation
-from radcarve_training.evaluation.protocols.binding import binding
+from radcarve_training.evaluation.observer import Observation
 from radcarve_training.evaluation.protocols.calibration import calibration
-from radcarve_training.evaluation.protocols.region_sets import region_sets
+from radcarve_training.evaluation.protocols.units import binding, region_sets
 from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.scorers.affinity import Affinity
 from tests.training.evaluation.trials import HEART, LUNGS, counts, make_trial, rows, values, written

@@ -12,7 +12,7 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve_training.data.corpus import CorpusManifest, write_corpus
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
-from radcarve_training.evaluation.prediction import Prediction
+from radcarve_training.evaluation.predictions import Prediction
 from radcarve_training.evaluation.trial import Trial
 
 vocabulary = cache(load_vocabulary)

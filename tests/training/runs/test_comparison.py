@@ -12,7 +12,7 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.findings.calibration import CalibrationSettings, HeldOut, calibrate
 from radcarve_training.findings.labels import targets_of
-from radcarve_training.runs.comparison import Comparison
+from radcarve_training.runs.comparison import BeforeAndAfter
 
 VOCABULARY = load_vocabulary()
 SITES = {"opacity": ("right lower lung zone", "left lower lung zone"), "cardiomegaly": ("cardiac silhouette",)}
@@ -41,19 +41,19 @@ def test_labels_with_few_sides_keep_the_bases_unless_they_refute_them(side, marg
     tuned = calibrate(images, CalibrationSettings(), BASE)[0]
     opacity = tuned.findings["opacity"]
     assert opacity.anywhere != OPACITY.anywhere and (opacity.both_sides, opacity.side_margin) == (1.5, margin)
-    said = str(Comparison(images, BASE, images, tuned))
+    said = str(BeforeAndAfter(images, BASE, images, tuned))
     assert "no longer deny: opacity." in said and ("no longer give the side of: opacity." in said) == (not margin)
 
 
 def test_the_table_counts_labelled_images_alone_and_shows_an_unlabelled_finding_fade():
-    before = [image(logit, at < 5, heart=1) for at, logit in enumerate([2, 2, 2, -1, -3, 1, -2, -2, -2, -2])]
-    after = [image(logit, at < 5) for at, logit in enumerate([2] * 5 + [-2] * 5)]
-    table = rows(Comparison([*before, image(2, None)], BASE, [*after, image(2, None)], BASE))
-    assert table["opacity"] == ["5", "0.76 → 1.00", "0.60 → 1.00", "0.20 → 0.00", "5 → 6", "raise or deny it"]
-    assert table["cardiomegaly"] == ["0", *["too few"] * 3, "10 → 0", "raise it"]
+    before = [image(logit, at < 5, heart=1) for at, logit in enumerate([2, 2, 2, -1, -3, 1, -2, -2, -2, -2])] * 2
+    after = [image(logit, at < 5) for at, logit in enumerate([2] * 5 + [-2] * 5)] * 2
+    table = rows(BeforeAndAfter([*before, image(2, None)], BASE, [*after, image(2, None)], BASE))
+    assert table["opacity"] == ["10", "0.76 → 1.00", "0.60 → 1.00", "0.20 → 0.00", "9 → 11", "raise or deny it"]
+    assert table["cardiomegaly"] == ["0", *["too few"] * 3, "20 → 0", "raise it"]
 
 
 def test_a_finding_that_fails_on_the_new_images_is_named_as_lost():
     images = [image(logit, present) for logit in (-1, 1) for present in (True, False)] * 15
-    said = str(Comparison(images, BASE, images, calibrate(images, CalibrationSettings(), BASE)[0]))
+    said = str(BeforeAndAfter(images, BASE, images, calibrate(images, CalibrationSettings(), BASE)[0]))
     assert said.endswith("|\n\nThe tuned model may no longer raise: opacity.")

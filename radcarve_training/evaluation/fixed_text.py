@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from radcarve.language.sentences import split_sentences
-from radcarve_training.evaluation.controls.search import climb
+from radcarve_training.evaluation.controls import climb
 from radcarve_training.evaluation.scorers.overlap import bleu, tokens
 
 _ROUGE_REFERENCES = 500

@@ -1,0 +1,153 @@
+"""The best outputs that ignore the image: boxes, findings, region sets and units, chosen on the training split."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import combinations, islice
+from typing import TypeVar
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment, minimize
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from radcarve.anatomy.regions import RegionSet, jaccard
+from radcarve.scoring.statistics import Array
+from radcarve_training.data.sample import Sample
+from radcarve_training.data.set_scores import HIT
+from radcarve_training.data.supervision import Target
+from radcarve_training.evaluation.cohort import Boxes, as_fractions, box_iou, size_of
+
+T = TypeVar("T", bound=Hashable)
+
+
+def climb(candidates: Sequence[T], score: Callable[[tuple[T, ...]], float]) -> tuple[T, ...]:
+    """Grow a list of candidates while that raises the score; then drop or replace one, and go on until nothing does."""
+    score = cache(score)
+
+    def insertions(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
+        new = max(candidates, key=lambda candidate: score((*items, candidate)))
+        return ((*items[:at], new, *items[at:]) for at in range(len(items), -1, -1))
+
+    def changes(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
+        for at in range(len(items)):
+            yield items[:at] + items[at + 1 :]
+            yield from ((*items[:at], candidate, *items[at + 1 :]) for candidate in candidates)
+
+    best: tuple[T, ...] = ()
+    while candidates:
+        tops = (max(moves(best), key=score, default=best) for moves in (insertions, changes))
+        if (better := next((top for top in tops if score(top) > score(best)), None)) is None:
+            break
+        best = better
+    return best
+
+
+_IMAGES = 200  # Each is opened for its size.
+
+
+def fixed_boxes(train: Sequence[Sample]) -> Boxes:
+    examples: dict[str, list[Array]] = {}
+    for sample in islice((sample for sample in train if sample.boxes), _IMAGES):
+        for region, box in as_fractions(sample.boxes, size_of(sample)).items():
+            examples.setdefault(region, []).append(box)
+    return {region: best_box(np.stack(boxes)) for region, boxes in examples.items()}
+
+
+def best_box(boxes: Array) -> Array:
+    """The mean of (N, 4) boxes, moved to where its mean IoU with them is highest."""
+    return minimize(lambda box: -box_iou(box, boxes).mean(), boxes.mean(axis=0), method="Nelder-Mead").x
+
+
+Labels = frozenset[str]
+WHOLE_REPORT: RegionSet = frozenset()
+"""The key of a text that is not about one region set."""
+
+
+def best_for_micro_f1(examples: Sequence[tuple[RegionSet, Labels]]) -> dict[RegionSet, Labels]:
+    """The exact optimum: taken by falling prevalence, a label helps while its prevalence is over half the F1."""
+    sizes = Counter(key for key, _ in examples)
+    positives = Counter((key, label) for key, labels in examples for label in sorted(labels))
+    chosen: dict[RegionSet, Labels] = defaultdict(frozenset)
+    hits, total = 0, positives.total()
+    for (key, label), count in sorted(positives.items(), key=lambda item: -item[1] / sizes[item[0][0]]):
+        if count / sizes[key] <= hits / total:
+            break
+        hits, total = hits + count, total + sizes[key]
+        chosen[key] |= {label}
+    return dict(chosen)
+
+
+def best_for_example_f1(examples: Sequence[tuple[RegionSet, Labels]]) -> dict[RegionSet, Labels]:
+    grouped: dict[RegionSet, Counter[Labels]] = defaultdict(Counter)
+    for key, labels in examples:
+        grouped[key][labels] += 1
+
+    def best(counts: Counter[Labels]) -> Labels:
+        def score(chosen: tuple[str, ...]) -> float:
+            return sum(count * example_f1(frozenset(chosen), labels) for labels, count in counts.items())
+
+        return frozenset(climb(sorted(frozenset().union(*counts)), score))
+
+    return {key: best(counts) for key, counts in grouped.items()}
+
+
+def best_for_reports(examples: Iterable[Labels]) -> Labels:
+    return best_for_micro_f1([(WHOLE_REPORT, labels) for labels in examples]).get(WHOLE_REPORT, frozenset())
+
+
+def example_f1(predicted: Labels, expected: Labels) -> float:
+    return 2 * len(predicted & expected) / max(len(predicted) + len(expected), 1)
+
+
+_SETS, _BLENDED, _TEXTS_A_SET, _BINDING_IMAGES = 30, 8, 3, 400
+
+
+def fixed_sets(images: Sequence[Sequence[Target]]) -> list[RegionSet]:
+    """For F1@0.5. A set between two common ones can hit either, so unions and intersections are tried as well."""
+    counts = Counter(target.regions for targets in images for target in targets)
+    common = [regions for regions, _ in counts.most_common(_SETS)]
+    blends = [blend for a, b in combinations(common[:_BLENDED], 2) for blend in (a | b, a & b) if blend]
+    candidates, column = list(dict.fromkeys(common + blends)), {regions: at for at, regions in enumerate(counts)}
+    overlaps = np.array([[jaccard(candidate, regions) for regions in counts] for candidate in candidates])
+    columns = Counter(tuple(sorted(column[target.regions] for target in targets)) for targets in images)
+    return [candidates[at] for at in _best_rows(overlaps, overlaps, columns)]
+
+
+def fixed_units(images: Sequence[Sequence[Target]], sets: Sequence[RegionSet]) -> list[Target]:
+    """For binding F1@0.5, from these sets and the commonest ones, each with the commonest texts that it would hit.
+
+    The search matches texts by TF-IDF, since a neural affinity over the training split would take far longer.
+    """
+    counts = Counter(target for targets in images for target in targets)
+    if not counts:
+        return []
+    common = Counter(target.regions for target in counts.elements()).most_common(_BLENDED)
+    candidates = []
+    for regions in dict.fromkeys([*sets, *(regions for regions, _ in common)]):
+        near = (target for target, _ in counts.most_common() if jaccard(target.regions, regions) >= HIT)
+        texts = list(dict.fromkeys(target.statements for target in near))[:_TEXTS_A_SET]
+        candidates += [Target(regions, statements) for statements in texts]
+    images = images[:_BINDING_IMAGES]
+    column = {target: at for at, target in enumerate(dict.fromkeys(each for targets in images for each in targets))}
+    words = TfidfVectorizer(token_pattern=r"\w+|\S").fit([target.text for target in column])
+    ours, theirs = (words.transform([target.text for target in side]) for side in (candidates, column))
+    overlaps = np.array([[jaccard(each.regions, target.regions) for target in column] for each in candidates])
+    columns = Counter(tuple(column[target] for target in targets) for targets in images)
+    return [candidates[at] for at in _best_rows((ours @ theirs.T).toarray(), overlaps, columns)]
+
+
+def _best_rows(affinity: Array, overlaps: Array, images: Counter[tuple[int, ...]]) -> tuple[int, ...]:
+    """The candidates (rows) with the best F1 over images, each of which is given as its targets' columns."""
+    hit = (overlaps >= HIT).tolist()
+    flat = [column for columns in images for column in columns]
+    spread, ends = affinity[:, flat] if flat else affinity, np.cumsum([len(columns) for columns in images]).tolist()
+    targets = sum(len(columns) * count for columns, count in images.items())
+
+    def f1(rows: tuple[int, ...]) -> float:
+        chosen, hits = spread[list(rows)], 0
+        for (columns, count), end in zip(images.items(), ends, strict=True):
+            ours, theirs = linear_sum_assignment(chosen[:, end - len(columns) : end], maximize=True)
+            hits += count * sum(hit[rows[a]][columns[b]] for a, b in zip(ours.tolist(), theirs.tolist(), strict=True))
+        return 2 * hits / (len(rows) * images.total() + targets)
+
+    return climb(range(len(affinity)), f1)
