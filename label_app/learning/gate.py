@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import radcarve
 from radcarve.anatomy.regions import RegionSet
 from radcarve.errors import InputRejected
+from radcarve.language.documents.findings import read_findings
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.scoring.comparison import Findings, compare
+from radcarve.scoring.comparison import Findings, compare, stated_in
 from radcarve.util.record import Record
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.set_scores import set_f1
 from radcarve_training.data.supervision import units_of
-from radcarve_training.evaluation.reference import stated
 
 
 class Figures(Record):
@@ -41,7 +41,8 @@ def measure(model: radcarve.Model, samples: Sequence[Sample], vocabulary: Vocabu
         if sample.sets is not None:
             sets.append((planned, [target.regions for target in units_of(sample)]))
         if sample.statements:
-            wanted = stated(" ".join(statement.text for statement in sample.statements), vocabulary)
+            text = "\n\n".join(statement.text for statement in sample.statements)
+            wanted = stated_in(read_findings(text, vocabulary).exact)
             comparisons.append(compare(drafted, wanted, vocabulary, sides="required"))
     return Figures(
         set_f1=set_f1(sets),

@@ -24,8 +24,20 @@ class RecordStore:
         """Writing a record again under its name replaces it."""
         if record.received is None:
             raise ValueError("a stored record must say when it was received")
-        path = self.folder / record.received.date().isoformat() / f"{name}.json"
-        write_atomically(path, f"{record.model_dump_json(exclude_none=True)}\n".encode())
+        write_atomically(self._path(name, record.received), f"{record.model_dump_json(exclude_none=True)}\n".encode())
+
+    def withdraw(self, name: str, received: datetime) -> None:
+        """Delete a record, if it is there."""
+        self._path(name, received).unlink(missing_ok=True)
+
+    def withdraw_image(self, image: str, study: str | None = None) -> None:
+        """Delete every record of the image with this UID, or only those that put it in the study with this key."""
+        for path in self.folder.glob("*/*.json"):
+            with suppress(FileNotFoundError, ValidationError):
+                if image.encode() in (content := path.read_bytes()):
+                    record = AuditRecord.model_validate_json(content)
+                    if record.image == image and study in (None, record.exam.study):
+                        path.unlink()
 
     def read(self, since: date | None = None) -> Iterator[AuditRecord]:
         """Every record from that day on, by day and then by name."""
@@ -45,6 +57,9 @@ class RecordStore:
         for day, folder in self._days():
             if day < (now - timedelta(days=days)).date():
                 shutil.rmtree(folder)
+
+    def _path(self, name: str, received: datetime) -> Path:
+        return self.folder / received.date().isoformat() / f"{name}.json"
 
     def _days(self) -> list[tuple[date, Path]]:
         days = []

@@ -1,5 +1,6 @@
 """One audit, from the results and the table to the files in the output folder."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +26,6 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.files import write_atomically
 from radcarve.util.tables import sheet
 from radcarve.version import __version__
-from radcarve_training.data.sheets import digest
 
 RESULTS, PAGE, CASES = "audit.json", "audit.html", "cases.csv"
 
@@ -131,7 +131,10 @@ def _keep_edits(output: Path) -> None:
     if not (output / CASES).is_file():
         return
     with suppress(OSError, ValueError, LookupError, TypeError):
-        if json.loads((output / RESULTS).read_bytes())["cases_sha256"] == digest(output / CASES):
+        if (
+            json.loads((output / RESULTS).read_bytes())["cases_sha256"]
+            == hashlib.sha256((output / CASES).read_bytes()).hexdigest()
+        ):
             return
     raise RadCarveError(f"{output / CASES} has been edited, and would be written over; move it, or choose another -o")
 
@@ -143,7 +146,7 @@ def _write(audit: Audit, rows: Sequence[tuple[object, ...]], output: Path) -> Au
             with sheet(path := Path(name, CASES), cases.HEADER) as write:
                 for row in rows:
                     write(row)
-            audit = audit.model_copy(update={"cases_sha256": digest(path)})
+            audit = audit.model_copy(update={"cases_sha256": hashlib.sha256(path.read_bytes()).hexdigest()})
             page = render_page(audit).encode()
             path.replace(output / CASES)
         write_atomically(output / RESULTS, f"{audit.model_dump_json(indent=1)}\n".encode())

@@ -76,13 +76,13 @@ def _from_report(path: Path, vocabulary: Vocabulary) -> AuditRecord:
         raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:
         raise RadCarveError(f"{path} is not a report that this version can read: {explain(error)}") from None
-    if "exam" not in report.model_fields_set:
+    if report.image.study_uid and report.exam == Exam():
         # Release 0.1.0 wrote those facts only into the DICOM results.
         names = (path.name.replace(_REPORT, FILE_NAMES[role]) for role in ("narrative", "sr", "sc"))
         exam = Exam.of(next(filter(None, (_copied(path.with_name(name)) for name in names)), None))
         is_ap = any(notice.code == "ap-view" for notice in report.warnings)
         report = report.model_copy(update={"exam": exam.model_copy(update={"view": "AP" if is_ap else None})})
-    return AuditRecord.of_report(report, vocabulary)
+    return AuditRecord.of_report(report)
 
 
 def _from_entry(entry: Entry, folder: Path) -> AuditRecord | None:

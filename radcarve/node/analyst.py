@@ -63,7 +63,7 @@ class Analyst:
         """The results of that report, which warn where it disagrees with an `earlier` frontal of its study."""
         report = with_earlier(self._report, earlier)
         files = formats.render(report, self._radiograph, roles, self._settings)
-        return Draft(files, AuditRecord.of_report(report, self._vocabulary, received), Frontal.of(report))
+        return Draft(files, AuditRecord.of_report(report, received), Frontal.of(report))
 
     def _load_model(self) -> tuple[ModelInfo, Vocabulary]:
         # Here, so that only the worker imports torch.

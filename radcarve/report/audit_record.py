@@ -1,6 +1,5 @@
 """The small lasting record of one result, which `radcarve audit` compares with the signed report."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -9,18 +8,17 @@ from pydicom import Dataset
 from radcarve.errors import InputRejected
 from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import Exam
-from radcarve.language.reading import Mention, MentionSide, read
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.reading import MentionSide
 from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.stated import Status
 from radcarve.util.record import Record
 
-NOT_AN_EXAM = ("duplicate", "own-output", "not-an-image", "interrupted")
+NOT_AN_EXAM = ("duplicate", "own-output", "not-an-image", "interrupted", "rejection-note", "rejected", "superseded")
 """The reasons for which a file gets no report and yet no image was refused. These get no record."""
 
 
 class Stated(Record):
-    """What a text says of one finding."""
+    """What a draft says of one finding."""
 
     status: Status
     probability: float | None = None
@@ -29,6 +27,8 @@ class Stated(Record):
 
 
 class Refusal(Record):
+    """Why an image got no draft."""
+
     reason: str
     failed: bool
     """It may have been a frontal chest radiograph. False for what is not ours to report, such as a lateral."""
@@ -54,23 +54,19 @@ class AuditRecord(Record):
     refusal: Refusal | None = None
 
     @classmethod
-    def of_report(cls, report: ReportRecord, vocabulary: Vocabulary, received: datetime | None = None) -> "AuditRecord":
-        """A report with no `findings`, such as one of release 0.1.0, has them read from its text."""
-        readings = ((sentence.text, read(sentence.text, vocabulary)) for sentence in report.sentences)
-        findings = statements(((text, each) for text, reading in readings for each in reading.mentions), vocabulary)
-        if report.findings:
-            findings = {
-                each.name: Stated(
-                    status=each.status,
-                    probability=each.probability,
-                    side=each.side,
-                    sentence=findings[each.name].sentence if each.name in findings else None,
+    def of_report(cls, report: ReportRecord, received: datetime | None = None) -> "AuditRecord":
+        """The record of a draft."""
+        # A stored report with no `detectable` names the findings that were scored in its units.
+        assessed = report.detectable or [name for unit in report.units for name in unit.findings]
+        findings = dict.fromkeys(assessed, Stated(status="undecided"))
+        for each in report.findings:
+            if each.name in findings or each.status != "undecided":
+                own = (s.text for s in report.sentences if each.name in (s.findings if each.is_stated else s.denies))
+                # A sentence that clears one lung is no statement about a finding that stays undecided.
+                sentence = None if each.status == "undecided" else " ".join(own) or None
+                findings[each.name] = Stated(
+                    status=each.status, probability=each.probability, side=each.side, sentence=sentence
                 )
-                for each in report.findings
-                if each.name in report.detectable or each.status != "undecided"
-            }
-        else:
-            findings = {name: Stated(status="undecided") for unit in report.units for name in unit.findings} | findings
         return cls(
             image=report.image.id,
             study_uid=report.image.study_uid,
@@ -97,23 +93,3 @@ class AuditRecord(Record):
             model=model,
             refusal=Refusal(reason=rejection.reason, failed=rejection.failed),
         )
-
-
-def statements(mentions: Iterable[tuple[str, Mention]], vocabulary: Vocabulary) -> dict[str, Stated]:
-    """What a text's mentions, each with its sentence, come to for each family of findings. The surest one counts."""
-    by_family: dict[str, list[tuple[str, Mention]]] = {}
-    for sentence, mention in mentions:
-        by_family.setdefault(vocabulary.family_of(mention.finding), []).append((sentence, mention))
-    return {family: _strongest(own) for family, own in by_family.items()}
-
-
-def _strongest(mentions: list[tuple[str, Mention]]) -> Stated:
-    statuses: dict[str, Status] = {"present": "present", "possible": "possible", "absent": "absent"}
-    sentence, surest = min(mentions, key=lambda pair: (list(statuses).index(pair[1].status), pair[1].implied))
-    stated = [(sentence, mention) for sentence, mention in mentions if mention.status != "absent"]
-    sides = {mention.side for _, mention in stated if mention.side}
-    return Stated(
-        status=statuses[surest.status],
-        side="both" if len(sides) > 1 else next(iter(sides), None),
-        sentence=" ".join(dict.fromkeys(text for text, _ in stated)) or sentence,
-    )

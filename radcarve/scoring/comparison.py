@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from radcarve.language.documents.findings import ReadFinding
 from radcarve.language.reading import MentionSide
 from radcarve.language.vocabulary import Vocabulary
 
@@ -39,6 +40,11 @@ def compare(stated: Findings, reference: Findings, vocabulary: Vocabulary, sides
     extra = {name for name, match in matches.items() if sides == "required" and match == "wider"}
     found = shared - lost
     return Comparison(found, frozenset(theirs) - found, frozenset(ours) - found | extra, matches)
+
+
+def stated_in(findings: Mapping[str, ReadFinding]) -> Findings:
+    """Those that a text calls present or possible."""
+    return {name: each.side for name, each in findings.items() if each.status in ("present", "possible")}
 
 
 def match_sides(stated: MentionSide | None, reference: MentionSide | None) -> SideMatch | None:

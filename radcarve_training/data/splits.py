@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import radcarve
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.util.keys import without_extension
@@ -11,7 +12,7 @@ from radcarve_training.data.readers.columns import attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
 from radcarve_training.data.sample import Sample
 
-STARTER_SPLITS = Path(__file__).with_name("starter_splits")
+STARTER_SPLITS = Path(radcarve.__file__).with_name("starter_splits")
 """The lists that the starter was trained and measured with, one for each source."""
 
 _COLUMNS = {"image": (*IDENTITY_COLUMNS["image"], "image index", "image id"), "split": (), **ATTRIBUTE_COLUMNS}

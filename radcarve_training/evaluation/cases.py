@@ -14,8 +14,8 @@ from radcarve_training.evaluation.reference import (
     Truth,
     families,
     family_sides,
+    findings_of,
     flags_lungs,
-    stated,
 )
 from radcarve_training.evaluation.results import WorstCase
 from radcarve_training.evaluation.trial import Trial
@@ -30,7 +30,7 @@ def worst_cases(trial: Trial, reference: Reference) -> list[WorstCase]:
     found: dict[str, list[tuple[int, WorstCase]]] = {fault: [] for fault in FAULTS}
     vocabulary = trial.cohort.vocabulary
     for sample, prediction, truth in zip(trial.cohort.frontals, trial.predictions, reference.truths, strict=True):
-        said = stated(prediction.claims, vocabulary)
+        said = findings_of(prediction, vocabulary)
         expected = _from_report(sample, truth, said, vocabulary) if truth else _from_labels(sample, said, vocabulary)
         if expected and (worst := next(_faults(prediction, said, expected, vocabulary), None)):
             fault, details = worst

@@ -19,7 +19,7 @@ from radcarve_training.data.sample import Sample, Split, load_radiograph
 from radcarve_training.data.set_scores import HIT, match_sets
 from radcarve_training.data.supervision import units_of
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import coded_truth, stated, written_truth
+from radcarve_training.evaluation.reference import coded_truth, findings_of, written_truth
 
 METRICS = ("all findings", "three findings", "region sets")
 
@@ -35,7 +35,7 @@ def count(report: ReportRecord | None, sample: Sample, model: radcarve.Model) ->
     """For each metric: what is right, stated and expected. A refused image has no report."""
     vocabulary = model.vocabulary
     prediction = Prediction.of(report, sample.id) if report else Prediction(image=sample.id)
-    said = stated(prediction.claims, vocabulary)
+    said = findings_of(prediction, vocabulary)
     written = written_truth(sample, vocabulary)
     truth = coded_truth(sample) or written
     nothing: tuple[Findings, Findings] = ({}, {})

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
 from radcarve.errors import RadCarveError
+from radcarve.language.reading import MentionSide
 from radcarve.report.record import ReportRecord
 from radcarve.report.stated import NEEDS_REVIEW, Status
 from radcarve.results.summary import Summary
@@ -68,6 +69,8 @@ class Prediction(Record):
     units: tuple[PredictedUnit, ...] = ()
     given: tuple[PredictedUnit, ...] = ()
     """What the system wrote for sets that it was given."""
+    stated: dict[str, MentionSide | None] | None = None
+    """Each finding that it calls present or possible, with its side. Without this, they are read from `text`."""
     findings: dict[str, Probability] = {}
     statuses: dict[str, Status] = {}
     peaks: dict[str, tuple[float, float]] = {}
@@ -104,7 +107,8 @@ class Prediction(Record):
                 # Assembly adds a unit with neither, to carry a review sentence. The planner did not predict it.
                 if unit.text or unit.existence
             ),
-            findings={finding.name: finding.probability for finding in report.findings},
+            stated={finding.name: finding.side for finding in report.stated},
+            findings={each.name: each.probability for each in report.findings if each.probability is not None},
             statuses={finding.name: finding.status for finding in report.findings},
             peaks={finding.name: finding.peak for finding in report.findings if finding.peak},
             boxes={name: region.box for name, region in report.regions.items()},

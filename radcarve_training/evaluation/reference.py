@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from radcarve.anatomy.regions import LUNG_REGIONS
+from radcarve.language.documents.findings import read_findings
 from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.scoring.comparison import Findings, by_family, joint_side
+from radcarve.scoring.comparison import Findings, by_family, stated_in
 from radcarve_training.data import mesh
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
@@ -30,13 +31,15 @@ def mentions(text: str, vocabulary: Vocabulary) -> list[Mention]:
     return [mention for sentence in split_sentences(text) for mention in read(sentence, vocabulary).mentions]
 
 
+@lru_cache(maxsize=8192)
 def stated(text: str, vocabulary: Vocabulary) -> Findings:
-    """What the text says is, or may be, present."""
-    positives = [mention for mention in mentions(text, vocabulary) if mention.status != "absent"]
-    return {
-        mention.finding: joint_side(other.side for other in positives if other.finding == mention.finding)
-        for mention in positives
-    }
+    """What someone else's text says is, or may be, present."""
+    return stated_in(read_findings(text, vocabulary).exact)
+
+
+def findings_of(prediction: Prediction, vocabulary: Vocabulary) -> Findings:
+    """What a system states. Its text is read only if it does not list them."""
+    return stated(prediction.claims, vocabulary) if prediction.stated is None else prediction.stated
 
 
 def families(findings: Findings, vocabulary: Vocabulary) -> frozenset[str]:
@@ -71,7 +74,7 @@ def flags_lungs(prediction: Prediction, vocabulary: Vocabulary) -> bool:
     """Whether the report states a lung finding or marks a lung region for review."""
     named = (read(sentence, vocabulary).regions for sentence in prediction.review_sentences)
     marked = frozenset(prediction.review_regions).union(*named)
-    return bool(marked & LUNG_REGIONS) or states_lungs(stated(prediction.claims, vocabulary), vocabulary)
+    return bool(marked & LUNG_REGIONS) or states_lungs(findings_of(prediction, vocabulary), vocabulary)
 
 
 def states_lungs(findings: Iterable[str], vocabulary: Vocabulary) -> bool:

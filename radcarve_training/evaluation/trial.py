@@ -15,7 +15,7 @@ from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.cohort import Boxes, Cohort, as_fractions, size_of, well_localised
 from radcarve_training.evaluation.controls import fixed_boxes, fixed_sets
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import stated
+from radcarve_training.evaluation.reference import findings_of
 from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 
 
@@ -40,8 +40,8 @@ class Trial:
 
     @cached_property
     def statements(self) -> dict[Column, Sequence[Findings]]:
-        """The findings that each output's final text states, as the rule-based labeller reads it."""
-        own = [stated(prediction.claims, self.cohort.vocabulary) for prediction in self.predictions]
+        """The findings that each output's final text states."""
+        own = [findings_of(prediction, self.cohort.vocabulary) for prediction in self.predictions]
         return {"system": own, "other": [own[donor] for donor in self.cohort.donors]}
 
     @cached_property

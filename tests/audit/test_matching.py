@@ -20,8 +20,8 @@ def test_every_study_and_row_is_compared_or_listed_with_its_reason(site):
     assert [(case["accession"], case["kind"], case["note"][:24]) for case in audit["cases"]] == [
         ("REFUSED", "no draft", "rotated"),
         ("CONFLICT", "unusable report", "lines 6, 12 give it diff"),
-        ("EMPTY", "unusable report", "the signed report is emp"),
-        ("GERMAN", "unusable report", "no sentence of the signe"),
+        ("EMPTY", "unusable report", "the report is empty"),
+        ("GERMAN", "unusable report", "no sentence of the repor"),
         *((accession, "no signed report", "") for accession in ("UNSIGNED", "007", "07", "REUSED", "REUSED")),
         ("7", "no result", "more than one study has "),
         ("REUSED", "no result", "2 studies have that acce"),
@@ -64,7 +64,7 @@ def test_a_reviewers_notes_in_the_cases_are_not_written_over(site, capsys):
     ("row", "draft", "options", "message"),
     [
         ({"accession": "XR1"}, {}, [], "no result has that accession. The first draft has the accession '1'"),
-        ({"report": ""}, {}, [], "on line 2, the signed report is empty"),
+        ({"report": ""}, {}, [], "on line 2, the report is empty"),
         ({}, {}, ["--since", "2030-01-01"], "none in that period"),
         ({"ward": "ED"}, {}, ["--by", "wards"], "the table's columns are accession, report, ward"),
         ({}, {"findings": {"gremlin": {"status": "present"}}}, [], "give --vocabulary"),

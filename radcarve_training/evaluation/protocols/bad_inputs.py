@@ -16,7 +16,7 @@ from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import digest, open_image
 from radcarve_training.evaluation.observer import ImageRequest, Observer, identity
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import stated
+from radcarve_training.evaluation.reference import findings_of
 from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.scorers.chexbert import LABELS
 from radcarve_training.evaluation.scorers.panel import Scorers
@@ -167,7 +167,7 @@ def black_image(trial: Trial, observer: Observer, scorers: Scorers) -> list[Scor
         "Boxes": lambda each: len(each.boxes),
         "Units": lambda each: len(each.units),
         "Sentences": lambda each: len(split_sentences(each.text)),
-        "Rule-derived findings": lambda each: len(stated(each.claims, trial.cohort.vocabulary)),
+        "Rule-derived findings": lambda each: len(findings_of(each, trial.cohort.vocabulary)),
     }
     if not isinstance(chexbert := scorers.chexbert, str):
         counters["CheXbert observations"] = lambda each: len(

@@ -9,7 +9,7 @@ from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.scoring.statistics import share
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import calls_lungs_clear, families, stated, states_lungs
+from radcarve_training.evaluation.reference import calls_lungs_clear, families, findings_of, stated, states_lungs
 from radcarve_training.evaluation.results import ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
@@ -55,7 +55,7 @@ def _stated_twice(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bo
 
 def _clear_too_soon(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
     undenied = [name for name, status in prediction.statuses.items() if status != "absent"]
-    possible = [*undenied, *prediction.not_assessed, *stated(prediction.claims, vocabulary)]
+    possible = [*undenied, *prediction.not_assessed, *findings_of(prediction, vocabulary)]
     yield calls_lungs_clear(prediction.claims, vocabulary) and states_lungs(possible, vocabulary)
 
 

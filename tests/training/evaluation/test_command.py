@@ -201,7 +201,7 @@ def test_the_page_is_self_contained_and_shows_text_as_text(corpus, tmp_path, pro
             "Wrong side",
         ]
         assert page.locator("article dd").first.inner_text() == markup
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
         assert overflowing(page) == []
 
 

@@ -6,7 +6,6 @@ from radcarve.audit.record_store import RecordStore
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
-from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.audit_record import AuditRecord, Stated
 from tests.export.reports import MODEL, make_report, with_lesions
 from tests.imaging.variants import dataset, save
@@ -36,18 +35,18 @@ def test_the_exam_is_read_from_the_header(tags, expected):
 def test_a_record_has_each_finding_that_the_model_may_state_and_no_name(tmp_path):
     radiograph = load(save(tmp_path / "a.dcm"))
     report = make_report(radiograph, exam=Exam.of(radiograph.header), **with_lesions(radiograph))
-    record = AuditRecord.of_report(report, load_vocabulary())
+    record = AuditRecord.of_report(report)
     sentence = "Possible left pneumothorax."
     assert record.findings["pneumothorax"] == Stated(status="possible", probability=0.5, side="left", sentence=sentence)
     assert "edema" not in record.findings
     detectable = report.model_copy(update={"detectable": ("edema",)})
-    assert AuditRecord.of_report(detectable, load_vocabulary()).findings["edema"].status == "undecided"
+    assert AuditRecord.of_report(detectable).findings["edema"].status == "undecided"
     assert record.exam.accession == "SYNTHETIC-A"
     assert not any(private in record.model_dump_json() for private in ("Synthetic", "SYNTHETIC-7", "1960"))
 
 
 def test_a_report_without_findings_has_them_read_from_its_text(tmp_path):
-    findings = AuditRecord.of_report(make_report(load(save(tmp_path / "a.dcm"))), load_vocabulary()).findings
+    findings = AuditRecord.of_report(make_report(load(save(tmp_path / "a.dcm")))).findings
     assert (findings["pleural effusion"].status, findings["pleural effusion"].side) == ("present", "right")
     assert findings["cardiomegaly"] == Stated(status="absent", sentence="Heart size is within normal limits.")
 
@@ -65,6 +64,11 @@ def test_stored_records_are_read_back_until_they_expire(tmp_path):
         store.write("job", record)
     assert list(store.read()) == records
     assert list(store.read(NOW.date())) == records[2:]
+    store.write("other", records[2].model_copy(update={"image": "1.2"}))
+    store.withdraw_image("1.2", study="another")
+    assert len(list(store.read())) == 4
+    store.withdraw_image("1.2")
+    store.withdraw("never written", NOW)
     store.expire(2, NOW)
     assert list(store.read()) == records[1:]
     (store.folder / "2026-03-10/job.json").write_text('{"schema_version": 2}')
