@@ -3,27 +3,27 @@
 import itertools
 import logging
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from typing import Any
 
 from pydicom import Dataset
 
+from radcarve.api.outcome import Outcome, ResultKey, Setup
 from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.export import formats
-from radcarve.export.dicom import objects as dicom
 from radcarve.export.dicom.source import derive_uid
 from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ROLES
 from radcarve.imaging.dicom import read_header
-from radcarve.node.analyst import Analyst, Draft
+from radcarve.node.analyst import Analyst
 from radcarve.node.config import NodeConfig
-from radcarve.node.logs import describe
-from radcarve.node.metrics import Metrics
+from radcarve.node.monitoring import Metrics
 from radcarve.node.records import Records
 from radcarve.node.spool import Fingerprint, QueuedImage, Spool
-from radcarve.node.worker import Stopping, Worker, WorkerDied, WorkerLost
 from radcarve.report.audit_record import AuditRecord
-from radcarve.report.record import ModelInfo
+from radcarve.report.frontals import Frontal
+from radcarve.util.child import Child, ChildDied, ChildLost
 
 MAX_ATTEMPTS = 3
 _CRASHED = InputRejected("crashed", f"the analysis crashed or ran out of time {MAX_ATTEMPTS} times", failed=True)
@@ -36,6 +36,8 @@ _log = logging.getLogger(__name__)
 
 
 class Analysis:
+    """The node's side of the child process that has the model."""
+
     def __init__(
         self,
         config: NodeConfig,
@@ -47,7 +49,7 @@ class Analysis:
     ) -> None:
         self._config, self._spool, self._records, self._metrics = config, spool, records, metrics
         self._stopping, self._analyst = stopping, analyst
-        self._worker: Worker | None = None
+        self._child, self._loaded_in = Child(Analyst.__module__), -1
         # Shadow mode makes each destination's messages too, so that they can be checked before going live.
         self._messages = {role for to in config.routes.values() for role in to.carries if role in formats.MESSAGES}
         self._report_roles = {"json", *ROLES, *self._messages, *(("html",) if config.shadow else ())}
@@ -55,7 +57,7 @@ class Analysis:
     @property
     def model_loaded(self) -> bool:
         """False at the start, and while a worker that died is being replaced."""
-        return self._worker is not None
+        return self._child.pid == self._loaded_in
 
     def step(self) -> bool:
         """Settle one image. False when there is none.
@@ -63,9 +65,9 @@ class Analysis:
         Raises:
             ModelError: The model cannot be loaded, so the node cannot go on.
         """
-        if self._worker is None or not self._worker.alive:
-            self.close()
-            self._worker, self._model = self._start_worker()
+        if not self.model_loaded:
+            self._load_model()
+            return True
         job = self._spool.next_analysis()
         if job is None:
             return False
@@ -76,48 +78,52 @@ class Analysis:
                 self._reject(job, _CRASHED)
             else:
                 with self._metrics.seconds.time():
-                    self._analyse(job, self._worker)
-        except WorkerLost as loss:
+                    self._analyse(job)
+        except ChildLost as loss:
+            if self._stopping.is_set():
+                self._spool.set_attempts(job.id, job.attempts)
+                return False
             self._metrics.crashes.inc()
             _log.error("%s: attempt %d of %d failed: %s", job.id, job.attempts + 1, MAX_ATTEMPTS, loss)
         except Exception:
-            # A stop or a full disk is not the image's fault.
+            # A full disk is not the image's fault.
             self._spool.set_attempts(job.id, job.attempts)
             raise
         return True
 
     def close(self) -> None:
         """End the worker."""
-        if self._worker:
-            self._worker.end()
-        self._worker = None
+        self._child.stop()
 
-    def _start_worker(self) -> tuple[Worker, ModelInfo]:
+    def _load_model(self) -> None:
         for deaths in itertools.count(1):
-            if self._stopping.is_set():
-                raise Stopping
-            worker = Worker(self._analyst, self._config, self._stopping)
             try:
-                model: ModelInfo = worker.call("start")
+                self._setup: Setup = self._child.ask("start", self._analyst(self._config), cancel=self._stopping)
                 break
-            except (RadCarveError, WorkerLost) as error:
-                worker.end()
-                if self._stopping.wait(0.5):
-                    # A signal to the whole group can reach a worker too young to ignore it.
-                    raise Stopping from None
-                if not isinstance(error, WorkerDied):
+            except (RadCarveError, ChildLost) as error:
+                if self._stopping.is_set():
+                    return
+                if not isinstance(error, ChildDied):
                     raise ModelError(f"the model cannot be loaded: {error}") from None
                 delay = self._config.retry.delay(deaths)
                 self._metrics.crashes.inc()
                 _log.error("%s while it loaded the model; next try in %g s", error, delay)
                 self._stopping.wait(delay)
+        self._loaded_in, model = self._child.pid or -1, self._setup.model
         self._metrics.model.info(model.model_dump())
         _log.info("loaded the model %s %s", model.name, model.version)
-        return worker, model
 
-    def _analyse(self, job: QueuedImage, worker: Worker) -> None:
+    def _ask(self, *request: object) -> Any:
+        return self._child.ask(*request, seconds=self._config.model.timeout_seconds, cancel=self._stopping)
+
+    def _fingerprint(self, key: ResultKey) -> Fingerprint:
+        shadow = self._config.shadow
+        return Fingerprint(derive_uid(key.digest, shadow), derive_uid(key.image, shadow), key.pixels)
+
+    def _analyse(self, job: QueuedImage) -> None:
         try:
-            fingerprint = worker.call("open", self._spool.image(job.id), timeout=self._config.model.timeout_seconds)
+            key: ResultKey = self._ask("open", self._spool.image(job.id))
+            fingerprint = self._fingerprint(key)
             owed = self._owed(fingerprint, self._report_roles)
             if not owed and self._spool.knows(fingerprint):
                 self._spool.finish(job.id)
@@ -125,28 +131,25 @@ class Analysis:
             elif self._spool.clashes(fingerprint):
                 self._reject(job, _CLASH)
             else:
-                self._report(job, worker, fingerprint, owed)
+                # No reader has seen a shadow draft, so a live one must not refer to it.
+                study = derive_uid(key.study, key.setup, self._config.shadow)
+                outcome = self._ask("draft", self._report_roles, self._spool.frontals(study))
+                self._spool.set_frontal(job.id, study, Frontal.of(outcome.report))
+                record = AuditRecord.of_report(outcome.report, job.received)
+                self._store(job, outcome.files, fingerprint, owed, record)
+                self._note(job, "reported")
         except InputRejected as rejection:
             self._reject(job, rejection)
         except RadCarveError as error:
             self._reject(job, InputRejected("model-error", str(error), failed=True))
 
-    def _report(self, job: QueuedImage, worker: Worker, fingerprint: Fingerprint, owed: dict[str, list[str]]) -> None:
-        timeout = self._config.model.timeout_seconds
-        study = worker.call("report", timeout=timeout)
-        draft: Draft = worker.call(
-            "render", self._report_roles, self._spool.frontals(study), job.received, timeout=timeout
-        )
-        self._spool.set_frontal(job.id, study, draft.frontal)
-        self._store(job, draft.files, fingerprint, owed, draft.record)
-        self._note(job, "reported")
-
     def _reject(self, job: QueuedImage, rejection: InputRejected) -> None:
         outcome, header = "failed" if rejection.failed else "skipped", self._header(job)
-        record = AuditRecord.of_refusal(header, rejection, self._model, job.received)
+        record = AuditRecord.of_refusal(header, rejection, self._setup.model, job.received)
         if rejection.failed or rejection.reason in self._config.results.explain_skips:
-            if results := self._explain(job, header, rejection):
-                files, fingerprint = results
+            refused = Outcome().refused(rejection, header, self._setup, {NOT_ANALYSED, *self._messages})
+            if refused.key:
+                files, fingerprint = refused.files, self._fingerprint(refused.key)
                 owed = self._owed(fingerprint, files)
                 if not owed and self._spool.knows(fingerprint):
                     self._spool.finish(job.id)
@@ -167,23 +170,6 @@ class Analysis:
             return read_header(stream)
         return None
 
-    def _explain(
-        self, job: QueuedImage, header: Dataset | None, rejection: InputRejected
-    ) -> tuple[dict[str, bytes], Fingerprint] | None:
-        """The "not analysed" results, so that silence is never read as normal. None when they cannot be made."""
-        cause = "the image is missing from the queue folder, or damaged"
-        if header is not None:
-            try:
-                settings = self._config.results.export_settings()
-                document = dicom.not_analysed(header, rejection, self._model, settings)
-                files = formats.render_not_analysed(header, rejection, self._model, self._messages, settings)
-                files[NOT_ANALYSED] = dicom.encode(document)
-                return files, Fingerprint(derive_uid(document.SOPInstanceUID, self._config.shadow))
-            except Exception as error:
-                cause = describe(error)
-        _log.error('%s: cannot write the "not analysed" result: %s', job.id, cause)
-        return None
-
     def _owed(self, fingerprint: Fingerprint, roles: Collection[str]) -> dict[str, list[str]]:
         """What each destination lacks of these results, for those that want some of it.
 
@@ -201,7 +187,7 @@ class Analysis:
     def _store(
         self,
         job: QueuedImage,
-        files: dict[str, bytes],
+        files: Mapping[str, bytes],
         fingerprint: Fingerprint,
         owed: dict[str, list[str]],
         record: AuditRecord | None,

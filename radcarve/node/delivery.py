@@ -13,7 +13,7 @@ from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
 from radcarve.net.sending import connect, read
 from radcarve.node.config import NodeConfig
 from radcarve.node.logs import describe
-from radcarve.node.metrics import Metrics
+from radcarve.node.monitoring import Metrics
 from radcarve.node.outbox import Parcel
 from radcarve.node.spool import Spool
 

@@ -5,7 +5,9 @@ import logging
 import socket
 import ssl
 import sys
+import threading
 import time
+from contextlib import suppress
 from socketserver import BaseServer
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -22,15 +24,16 @@ from pynetdicom.transport import ThreadedAssociationServer
 
 from radcarve.imaging import limits
 from radcarve.net.dimse import application_entity, configure_socket, plain_title
-from radcarve.node.capacity import Lobby, Slots
 from radcarve.node.config import Listen
 from radcarve.node.logs import describe
-from radcarve.node.metrics import Metrics, Refusal
+from radcarve.node.monitoring import Metrics, TurnedAway
 from radcarve.node.spool import Spool
 from radcarve.node.storage import OUT_OF_RESOURCES, Storage
 
 REFUSAL_SECONDS = 300
 """How long a sender that was turned away counts as a problem."""
+MAX_SILENT = 100
+IDLE_SECONDS = 10
 _TIMEOUT_SECONDS = 60
 _ECHO_BYTES = 128
 _ASSOCIATION_REQUEST, _TLS_HANDSHAKE = b"\x01", b"\x16"
@@ -65,7 +68,7 @@ class Receiver(ThreadedAssociationServer):
     def __init__(self, settings: Listen, spool: Spool, metrics: Metrics) -> None:
         self._settings, self._metrics, self._storage = settings, metrics, Storage(spool, metrics)
         self._tls = settings.tls.context(server=True) if settings.tls else None
-        self._lobby, self._slots = Lobby(), Slots(settings.max_associations)
+        self._pending, self._slots = PendingConnections(), AssociationLimit(settings.max_associations)
         self._unanswered_bytes: WeakKeyDictionary[Association, int] = WeakKeyDictionary()
         self._requests: WeakKeyDictionary[Association, bytes] = WeakKeyDictionary()
         self._last_refusal = float("-inf")
@@ -118,7 +121,7 @@ class Receiver(ThreadedAssociationServer):
 
     def _admit(self, connection: socket.socket, address: str) -> socket.socket | None:
         """The socket to speak DICOM on, or None for a connection that is to be closed."""
-        first, callers = self._lobby.first_byte(connection), self._settings.allowed_callers
+        first, callers = self._pending.first_byte(connection), self._settings.allowed_callers
         if not first:
             self._metrics.probes.inc()
         elif first not in (_ASSOCIATION_REQUEST, _TLS_HANDSHAKE):
@@ -150,7 +153,7 @@ class Receiver(ThreadedAssociationServer):
             build_context(sop_class, list(_SYNTAXES)) for sop_class in _storage_classes(association)
         ]
 
-    def _check_request(self, association: Association) -> tuple[Refusal, str] | None:
+    def _check_request(self, association: Association) -> tuple[TurnedAway, str] | None:
         request: Any = association.requestor.primitive
         calling, called = plain_title(request.calling_ae_title), plain_title(request.called_ae_title)
         address, callers = _plain(association.requestor.address), self._settings.allowed_callers
@@ -191,7 +194,7 @@ class Receiver(ThreadedAssociationServer):
             name = type(event.message).__name__.replace("_", "-")
             self._turn_away(event.assoc.requestor.address, "service", f"the node does not answer {name}")
 
-    def _turn_away(self, address: str, refusal: Refusal, cause: str, is_problem: bool = True) -> None:
+    def _turn_away(self, address: str, refusal: TurnedAway, cause: str, is_problem: bool = True) -> None:
         if is_problem:
             self._last_refusal = time.monotonic()
         self._metrics.callers_refused.labels(refusal).inc()
@@ -217,6 +220,62 @@ class Receiver(ThreadedAssociationServer):
             return self._storage.answer(event.encoded_dataset(), plain_title(event.assoc.requestor.ae_title))
         finally:
             self._slots.use(event.assoc)
+
+
+class PendingConnections:
+    """Holds each connection until it speaks. A load balancer's check never does, and so costs no association."""
+
+    def __init__(self) -> None:
+        self._silent: list[socket.socket] = []
+        self._lock = threading.Lock()
+
+    def first_byte(self, connection: socket.socket) -> bytes:
+        """The byte, left unread. Empty when the connection closes or times out first, or newer ones push it out."""
+        with self._lock:
+            self._silent.append(connection)
+            if len(self._silent) > MAX_SILENT:
+                with suppress(OSError):
+                    self._silent.pop(0).shutdown(socket.SHUT_RDWR)
+        try:
+            return connection.recv(1, socket.MSG_PEEK)
+        except OSError:
+            return b""
+        finally:
+            with self._lock, suppress(ValueError):
+                self._silent.remove(connection)
+
+
+class AssociationLimit:
+    """The open associations. When all are taken, the one that has been idle longest gives way to a new one."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._lock = count, threading.Lock()
+        self._last_used: dict[Association, float] = {}
+
+    def take(self, association: Association) -> bool:
+        """False when every slot is in use."""
+        with self._lock:
+            self._last_used = {held: used for held, used in self._last_used.items() if _is_open(held)}
+            if len(self._last_used) >= self._count:
+                idlest = min(self._last_used, key=self._last_used.__getitem__)
+                if time.monotonic() - self._last_used[idlest] < IDLE_SECONDS:
+                    return False
+                # Nothing is lost: what was acknowledged is on disk, and a sender repeats what was not.
+                del self._last_used[idlest]
+                idlest.abort(block=False)
+                _log.info("closed an idle association from %s to make room", idlest.requestor.address)
+            self._last_used[association] = time.monotonic()
+        return True
+
+    def use(self, association: Association, until_next_call: bool = False) -> None:
+        """Note that the association is at work now, or else that it is waiting for us and so cannot be idle."""
+        with self._lock:
+            if association in self._last_used:
+                self._last_used[association] = float("inf") if until_next_call else time.monotonic()
+
+
+def _is_open(association: Association) -> bool:
+    return association.is_alive() and not (association.is_released or association.is_aborted)
 
 
 def _check_values(event: evt.Event) -> None:

@@ -15,12 +15,10 @@ from radcarve.node.analyst import Analyst
 from radcarve.node.config import Listen, Monitoring, NodeConfig
 from radcarve.node.delivery import Delivery
 from radcarve.node.logs import describe
-from radcarve.node.metrics import Metrics
-from radcarve.node.monitoring import DestinationHealth, DestinationState, Health, MonitoringServer
+from radcarve.node.monitoring import DestinationHealth, DestinationState, Health, Metrics, MonitoringServer
 from radcarve.node.receiver import Receiver
 from radcarve.node.records import Records
 from radcarve.node.spool import Spool
-from radcarve.node.worker import Stopping
 
 Server = TypeVar("Server", bound=BaseServer)
 
@@ -131,8 +129,6 @@ class Node:
             while not self._stopping.is_set():
                 try:
                     pause, self._faults[name] = 0 if step() else idle, None
-                except Stopping:
-                    return
                 except ModelError as error:
                     self._fatal = error
                     self._stopping.set()

@@ -9,7 +9,7 @@ from pydicom import Dataset, uid
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
 from radcarve.node.logs import describe
-from radcarve.node.metrics import Metrics
+from radcarve.node.monitoring import Metrics
 from radcarve.node.spool import Spool
 
 # PS3.4 B.2.3.

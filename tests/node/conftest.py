@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from radcarve.node.config import read_config
-from radcarve.node.metrics import Metrics
+from radcarve.node.monitoring import Metrics
 from radcarve.node.receiver import Receiver
 from radcarve.node.service import Node
 from radcarve.node.spool import Spool

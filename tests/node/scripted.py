@@ -9,9 +9,9 @@ import sys
 import time
 from functools import partial
 
+from radcarve.api.outcome import Setup
 from radcarve.cli import main
 from radcarve.errors import InputRejected
-from radcarve.language.vocabulary import load_vocabulary
 from radcarve.node import service
 from radcarve.node.analyst import Analyst
 from tests.export.reports import MODEL, make_report, with_lesions
@@ -20,20 +20,21 @@ from tests.export.reports import MODEL, make_report, with_lesions
 class ScriptedAnalyst(Analyst):
     """An image's ImageComments say what the model does with it."""
 
-    def _load_model(self):
-        if (order := self._config.queue.folder.parent / "die while loading").exists():
+    def load_model(self):
+        if (order := self.config.queue.folder.parent / "die while loading").exists():
             order.unlink()
             os.kill(os.getpid(), signal.SIGKILL)
-        return MODEL, load_vocabulary()
+        return Setup(model=MODEL)
 
-    def _draft(self, radiograph):
+    def report(self, radiograph):
         match radiograph.header.get("ImageComments"):
             case "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
             case "crash the node":
-                os.killpg(0, signal.SIGKILL)
+                os.kill(os.getppid(), signal.SIGKILL)
+                os.kill(os.getpid(), signal.SIGKILL)
             case "hang":
-                (self._config.queue.folder / "hanging").touch()
+                (self.config.queue.folder / "hanging").touch()
                 time.sleep(600)
             case "raise":
                 raise ValueError(f"cannot handle {radiograph.header.PatientName}")
@@ -45,5 +46,7 @@ class ScriptedAnalyst(Analyst):
 
 
 if __name__ == "__main__":
-    service.Node = partial(service.Node, analyst=ScriptedAnalyst)
+    from tests.node import scripted  # The child process cannot find a class of __main__.
+
+    service.Node = partial(service.Node, analyst=scripted.ScriptedAnalyst)
     sys.exit(main())

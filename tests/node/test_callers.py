@@ -8,7 +8,6 @@ import pytest
 from pydicom import dcmread, uid
 from pynetdicom.sop_class import ModalityWorklistInformationFind, Verification
 
-from radcarve.node import capacity
 from tests.node.peers import LOOPBACK, PATIENT_ID, echo, make_image, wait_for
 
 ACCEPTED, REJECTED, ABORTED = b"\x02", b"\x03", b"\x07"
@@ -48,7 +47,7 @@ def refusals(receiver):
 
 
 def test_probes_and_silent_connections_take_no_slot_and_raise_no_alarm(site, listen, monkeypatch, caplog):
-    monkeypatch.setattr(capacity, "MAX_SILENT", 5)
+    monkeypatch.setattr("radcarve.node.receiver.MAX_SILENT", 5)
     receiver = listen(listen={"max_associations": 1, "allowed_callers": [{"address": LOOPBACK}]})
     for source in (LOOPBACK, "127.0.3.1") * 10:
         socket.create_connection((LOOPBACK, site.port), source_address=(source, 0)).close()
@@ -65,13 +64,13 @@ def test_probes_and_silent_connections_take_no_slot_and_raise_no_alarm(site, lis
 
 def test_an_idle_association_gives_way_and_a_busy_one_does_not(site, listen, monkeypatch):
     receiver = listen(listen={"max_associations": 2})
-    monkeypatch.setattr(capacity, "IDLE_SECONDS", 3600)
+    monkeypatch.setattr("radcarve.node.receiver.IDLE_SECONDS", 3600)
     working, idle = (site.associate([(CR, uid.ExplicitVRLittleEndian), (Verification,)]) for _ in range(2))
     assert echo(site) == "Local limit exceeded"
     assert (refusals(receiver), receiver.refused_lately) == ({"busy": 1}, True)
 
     assert working.send_c_store(make_image()).Status == idle.send_c_echo().Status == 0
-    monkeypatch.setattr(capacity, "IDLE_SECONDS", 0)
+    monkeypatch.setattr("radcarve.node.receiver.IDLE_SECONDS", 0)
     assert site.send(make_image()) == [0]
     wait_for(lambda: idle.is_aborted)
     assert working.send_c_store(make_image()).Status == 0

@@ -10,7 +10,7 @@ from pydicom import uid
 from radcarve.export.dicom.objects import encode
 from radcarve.node import delivery
 from radcarve.node.config import read_config
-from radcarve.node.metrics import Metrics
+from radcarve.node.monitoring import Metrics
 from radcarve.node.spool import Fingerprint, Spool
 from tests.node.peers import make_image, wait_for
 from tests.node.stow import StowServer, response, stored, trickle

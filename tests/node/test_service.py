@@ -69,7 +69,7 @@ def test_resends_and_our_own_results_send_nothing_more(site, pacs, start):
     start()
     from_archive = copy.deepcopy(image)
     from_archive.compress(uid.RLELossless, generate_instance_uid=False)
-    from_archive.StationName = "ARCHIVE"
+    from_archive.InstitutionName = "ARCHIVE"
     assert site.send(from_archive, failed, *pacs.received) == [0] * 6
     site.drain()
     assert (pacs.series(image), pacs.series(failed)) == (REPORTED, NOT_ANALYSED)

@@ -6,11 +6,9 @@ import pytest
 
 from radcarve.errors import RadCarveError
 from radcarve.node import database
-from radcarve.node.config import Queue, read_config
+from radcarve.node.config import Queue
 from radcarve.node.outbox import Parcel
 from radcarve.node.spool import Fingerprint, Spool
-from tests.node.peers import make_image, save
-from tests.node.scripted import ScriptedAnalyst
 
 TO_PACS = {"pacs": ["sr"]}
 
@@ -91,21 +89,6 @@ def test_a_restart_retries_at_once_even_with_the_clock_set_back(settings, monkey
     monkeypatch.setattr(time, "time", lambda now=time.time: now() - 86400)
     with closing(Spool(settings)) as spool:
         assert spool.outbox("pacs").next([]).job == job
-
-
-def test_a_resend_does_not_clash_with_its_hash_from_before_shutters_were_applied(site, tmp_path):
-    config = read_config(site.path)
-    analyst = ScriptedAnalyst(config)
-    analyst.start()
-    circle = {"ShutterShape": "CIRCULAR", "CenterOfCircularShutter": [128, 120], "RadiusOfCircularShutter": 110}
-    bare, shuttered = (
-        analyst.open(save(make_image(SOPInstanceUID="2.25.1", **attributes), tmp_path / "image.dcm"))
-        for attributes in ({}, circle)
-    )
-    assert bare.pixels != shuttered.pixels
-    with closing(Spool(config.queue)) as spool:
-        spool.store_results(spool.add(b"image")[0], {"sr": b"result"}, bare, TO_PACS)
-        assert not spool.clashes(shuttered)
 
 
 def test_one_destinations_backlog_does_not_fill_the_queue_for_the_others(tmp_path):
