@@ -1,5 +1,6 @@
 """What a sentence says: its findings, each with its status, side and regions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -81,6 +82,12 @@ def read(sentence: str, vocabulary: Vocabulary) -> Reading:
     )
     regions: RegionSet = frozenset().union(*(claim.regions for claim in claims))
     return Reading(with_parents(regions, _LINK_RULES), kept, claims)
+
+
+def joint_side(stated: Iterable[MentionSide | None]) -> MentionSide | None:
+    """Right and left make both. None when no side is stated."""
+    known = {side for side in stated if side}
+    return "both" if len(known) > 1 else next(iter(known), None)
 
 
 def overlap(first: RegionSet, second: RegionSet) -> bool:

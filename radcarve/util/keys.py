@@ -13,7 +13,7 @@ KEY_COLUMNS = {
     "study uid": ("study instance uid",),
 }
 IMAGE_COLUMNS = {
-    "image": ("file", "file name", "image file", "path", "image path"),
+    "image": ("file", "file name", "image file", "path", "image path", "image index", "image id", "image name"),
     "sop uid": ("sop instance uid",),
 }
 PREFIX_OPTION = "--accession-prefix"

@@ -76,7 +76,7 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise RadCarveError(
-                f"{path}, line {line}: {len(cells)} cells under {len(header)} headers; "
+                f"{path}, row {line}: {len(cells)} cells under {len(header)} headers; "
                 f"put quotes round text that holds {grid.delimiter!r}"
             )
         yield Row(line, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
@@ -142,7 +142,7 @@ def _delimited(path: Path) -> Iterator[_Grid]:
                 yield line + 1, cells
                 line += 1
         except csv.Error as error:
-            raise RadCarveError(f"{path}, line {line + 1}: {error}; look for a stray quotation mark") from error
+            raise RadCarveError(f"{path}, row {line + 1}: {error}; look for a stray quotation mark") from error
 
     for delimiter in _DELIMITERS:
         top = [cells for _, cells in islice(lines(delimiter, strict=False), _TITLE_ROWS)]

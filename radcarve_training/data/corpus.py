@@ -91,7 +91,7 @@ def _write_items(items: Iterable[Item], folder: Path) -> dict[str, Any]:
                 _account(item, labelled, unlinked, counts)
             elif isinstance(item, Skipped):
                 skipped(astuple(item))
-                first_skip = first_skip if counts["skipped"] else f"line {item.line}: {item.reason}"
+                first_skip = first_skip if counts["skipped"] else f"row {item.line}: {item.reason}"
                 counts["skipped"] += 1
             else:
                 if first(f"image {item.image}", str(counts["images"])) != str(counts["images"]):

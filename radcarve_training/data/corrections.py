@@ -13,10 +13,11 @@ from radcarve.language.clauses import Status
 from radcarve.language.documents.entries import Entry, overrule, restate, statement_of
 from radcarve.language.documents.linking import Linked
 from radcarve.language.reading import Mention, read
+from radcarve.language.table_words import SIDE_WORDS, VALUES, advice, resolve_name, spaced
 from radcarve.language.vocabulary import Section, Vocabulary, both_sides
 from radcarve.util.keys import loose_key
 from radcarve.util.tables import Required, Row, read_rows, unguarded
-from radcarve_training.data.readers.answers import SIDE_WORDS, VALUES, Answer, advice, labels_of, plain, resolve_name
+from radcarve_training.data.readers.answers import Answer, labels_of
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.readers.reports import with_statements
 from radcarve_training.data.sample import FindingLabel, Sample
@@ -50,7 +51,7 @@ class Corrections:
                 label = _Label(row.line, unguarded(row["sentence"]), self._mention(row))
                 self._labels[_key(unguarded(row["image"]), row["accession"])].append(label)
             except ValueError as error:
-                raise RadCarveError(f"{path}, line {row.line}: {error}") from None
+                raise RadCarveError(f"{path}, row {row.line}: {error}") from None
 
     def apply(self, items: Iterable[Item]) -> Iterator[Item]:
         """The items with each report corrected, and then each image in the file that the source does not have."""
@@ -134,7 +135,7 @@ class Corrections:
         """Raises ValueError with what is wrong in the row."""
         if not row["image"] and not row["accession"]:
             raise ValueError("the row names no image")
-        if plain(row["finding"]) in (NORMAL, ""):
+        if spaced(row["finding"]) in (NORMAL, ""):
             return None
         named = resolve_name(row["finding"], self.vocabulary)
         if not named:

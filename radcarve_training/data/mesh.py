@@ -5,9 +5,8 @@ The collection's own coders gave the codes, so they are a reference that owes no
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-CodeSide = Literal["right", "left", "both"]
+from radcarve.language.reading import MentionSide, joint_side
 
 GROUPS: dict[str, frozenset[str]] = {
     "cardiomegaly": frozenset({"cardiomegaly"}),
@@ -78,13 +77,13 @@ CODED: frozenset[str] = frozenset(_CODES)
 _JOINTS = {"humerus", "shoulder", "clavicle"}
 """A device implanted here is orthopaedic hardware, which is a surgical change and supports nothing."""
 
-_SIDES: dict[str, CodeSide] = {"right": "right", "left": "left", "bilateral": "both"}
+_SIDES: dict[str, MentionSide] = {"right": "right", "left": "left", "bilateral": "both"}
 
 
 @dataclass(frozen=True)
 class Coded:
     finding: str
-    side: CodeSide | None
+    side: MentionSide | None
 
 
 def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
@@ -100,16 +99,10 @@ def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
     return tuple(found)
 
 
-def sides(codes: Iterable[str]) -> dict[str, CodeSide | None]:
+def sides(codes: Iterable[str]) -> dict[str, MentionSide | None]:
     """Each coded finding, with its side over all its codes."""
     coded = parse(codes)
     return {each.finding: joint_side(other.side for other in coded if other.finding == each.finding) for each in coded}
-
-
-def joint_side(stated: Iterable[CodeSide | None]) -> CodeSide | None:
-    """Right and left make both. None when no side is stated."""
-    known = {side for side in stated if side}
-    return "both" if len(known) > 1 else next(iter(known), None)
 
 
 def groups_of(findings: Iterable[str]) -> frozenset[str]:

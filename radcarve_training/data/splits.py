@@ -29,10 +29,10 @@ class SplitList:
             try:
                 split = _split(row, "")
             except ValueError as error:
-                raise RadCarveError(f"{path}, line {row.line}: {error}") from None
+                raise RadCarveError(f"{path}, row {row.line}: {error}") from None
             earlier = self._rows.setdefault(_key(row["image"]), Row(row.line, {**row.cells, "split": split}))
             if earlier["split"] != split:
-                raise RadCarveError(f"{path}, line {row.line}: {row['image']} is also in {earlier['split']}")
+                raise RadCarveError(f"{path}, row {row.line}: {row['image']} is also in {earlier['split']}")
         if not self._rows:
             raise RadCarveError(f"{path} lists no image")
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY
+from radcarve.language.table_words import advice, resolve_name
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.progress import console
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.readers.answers import advice, resolve_name
 from radcarve_training.engine import parallel
 from radcarve_training.runs.origins import Base, Origins, config_of, fine_tuned, kept
 from radcarve_training.runs.recipe import Recipe, load_recipe, own_settings

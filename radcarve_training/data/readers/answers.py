@@ -1,40 +1,16 @@
-"""The words of a table of labels, and how an image's answers add up to one label for each family of findings."""
+"""How an image's answers add up to one label for each family of findings."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Literal
 
 from radcarve.anatomy.regions import SIDES, Box
+from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary
-from radcarve_training.data.mesh import CodeSide, joint_side
-from radcarve_training.data.readers.columns import MISSING
 from radcarve_training.data.sample import FindingLabel
 
 Source = Literal["people", "mined"]
-
-VALUES: dict[str, bool | None] = {
-    **dict.fromkeys(("1", "yes", "y", "true", "t", "present", "positive", "pos", "+", "x"), True),
-    **dict.fromkeys(("0", "no", "n", "false", "f", "absent", "negative", "neg"), False),
-    **dict.fromkeys(("-1", "-", "?", "u", "uncertain", "unknown", "unsure", "maybe", "possible", "hedge"), None),
-    **dict.fromkeys(("equivocal", *MISSING), None),
-}
-"""None is unknown."""
-SIDE_WORDS: dict[str, CodeSide] = {
-    **dict.fromkeys(("right", "r", "rt"), "right"),
-    **dict.fromkeys(("left", "l", "lt"), "left"),
-    **dict.fromkeys(("both", "b", "bilateral"), "both"),
-}
-NO_FINDING = frozenset({"no finding", "no findings", "normal"})
-
-
-@dataclass(frozen=True)
-class Named:
-    """The finding that a header or a cell names, and the side that the name includes."""
-
-    finding: str
-    side: CodeSide | None = None
 
 
 @dataclass(frozen=True)
@@ -46,32 +22,8 @@ class Answer:
     finding: str
     present: bool | None
     source: Source
-    side: CodeSide | None = None
+    side: MentionSide | None = None
     box: Box | None = None
-
-
-def plain(text: str) -> str:
-    """A name in lower case, with single spaces for its underscores."""
-    return " ".join(text.lower().replace("_", " ").split())
-
-
-def resolve_name(name: str, vocabulary: Vocabulary) -> Named | None:
-    """A finding's own name, or one of its terms with at most a side and a place beside it."""
-    if plain(name) in vocabulary.findings:
-        return Named(plain(name))
-    tokens = vocabulary.lexicon.tokens(plain(name))
-    found = {each for token in tokens for each in token.names("finding") if not vocabulary.findings[each].fallback}
-    families = set(map(vocabulary.family_of, found))
-    if len(families) != 1 or not all(token.has("finding", "anatomy", "side") or token.cues("or") for token in tokens):
-        return None
-    side = joint_side(SIDE_WORDS[each] for token in tokens for each in token.names("side"))
-    return Named((found if len(found) == 1 else families).pop(), side)
-
-
-def advice(name: str, vocabulary: Vocabulary) -> str:
-    """An unknown name, with the finding that it may have meant."""
-    close = get_close_matches(plain(name), vocabulary.findings, n=1, cutoff=0.7)
-    return f"{name!r} (did you mean {close[0]!r}?)" if close else repr(name)
 
 
 def members(family: str, vocabulary: Vocabulary) -> set[str]:

@@ -83,7 +83,7 @@ def _rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             for line, cells in enumerate(csv.reader(file), 1):
                 if 0 < len(cells) < width:
-                    raise RadCarveError(f"{path}, line {line}: it has {len(cells)} columns, not the published {width}")
+                    raise RadCarveError(f"{path}, row {line}: it has {len(cells)} columns, not the published {width}")
                 if cells and line > 1:
                     yield line, [cell.strip() for cell in cells]
     except (OSError, UnicodeError, csv.Error) as error:

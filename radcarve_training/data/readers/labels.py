@@ -10,13 +10,23 @@ from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
+from radcarve.language.reading import MentionSide
+from radcarve.language.table_words import (
+    NO_FINDING,
+    SIDE_WORDS,
+    VALUES,
+    Named,
+    advice,
+    decimal_marks,
+    number,
+    resolve_name,
+    spaced,
+)
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.mesh import CodeSide
-from radcarve_training.data.readers import answers as words
-from radcarve_training.data.readers.answers import NO_FINDING, SIDE_WORDS, VALUES, Answer, Named, Source, plain
+from radcarve_training.data.readers.answers import Answer, Source, labels_of
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of, decimal_marks, number
+from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
 from radcarve_training.data.readers.lesions import scaled
 from radcarve_training.data.sample import FindingLabel, Sample
@@ -82,18 +92,18 @@ class _Table:
         self.rows, self.vocabulary, self.source, self.exhaustive = rows, vocabulary, source, exhaustive
         self.marks = decimal_marks(row[column] for row in rows for column in _OF_A_BOX)
         others = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in _COLUMNS]
-        self.normal = [name for name in others if plain(name) in NO_FINDING]
-        self.columns = {name: named for name in others if (named := words.resolve_name(name, vocabulary))}
+        self.normal = [name for name in others if spaced(name) in NO_FINDING]
+        self.columns = {name: named for name in others if (named := resolve_name(name, vocabulary))}
         self.attributes = [name for name in others if name not in (*self.columns, *self.normal)]
         names = sorted({name for row in rows for name in self._names(row)} - NO_FINDING)
-        self.listed = {name: named for name in names if (named := words.resolve_name(name, vocabulary))}
-        if unknown := [words.advice(name, vocabulary) for name in names if name not in self.listed]:
+        self.listed = {name: named for name in names if (named := resolve_name(name, vocabulary))}
+        if unknown := [advice(name, vocabulary) for name in names if name not in self.listed]:
             raise RadCarveError(
                 f"{path} names findings that the vocabulary does not have: {', '.join(unknown[:10])}. "
                 "Rename them, or add them with --vocabulary FILE"
             )
         if not self.columns and not self.listed:
-            headers = ", ".join(words.advice(name, vocabulary) for name in self.attributes) or "none"
+            headers = ", ".join(advice(name, vocabulary) for name in self.attributes) or "none"
             raise RadCarveError(
                 f"{path} names no finding. Give it a `finding` column, or a column for each finding, and add any that "
                 f"the vocabulary lacks with --vocabulary FILE. Its other columns are: {headers}"
@@ -104,7 +114,7 @@ class _Table:
     def notes(self) -> Iterator[str]:
         """How the names were understood, and the columns that look like labels but were not."""
         for name, named in (self.columns | self.listed).items():
-            if (family := self.vocabulary.family_of(named.finding)) != plain(name):
+            if (family := self.vocabulary.family_of(named.finding)) != spaced(name):
                 yield f"{name!r} counts as {family}."
         for name in self.attributes:
             if "box" in name:
@@ -112,7 +122,7 @@ class _Table:
             values = {_word(row[name]) for row in self.rows}
             if name not in ATTRIBUTE_COLUMNS and values <= VALUES.keys() and any(VALUES[each] for each in values):
                 yield (
-                    f"The column {words.advice(name, self.vocabulary)} is no finding in the vocabulary, and is kept "
+                    f"The column {advice(name, self.vocabulary)} is no finding in the vocabulary, and is kept "
                     "as an attribute. If it is a finding, rename it or add it with --vocabulary FILE."
                 )
 
@@ -126,13 +136,13 @@ class _Table:
             raise ValueError("it is a lateral view")
         sample, radiograph = identify(Row(rows[0].line, cells | {"image": archive.named(cells["image"])}), archive.root)
         answers = [answer for row in rows for answer in self._answers(row, radiograph)]
-        findings = self._unnamed(rows, answers) | words.labels_of(answers, self.vocabulary, self.exhaustive)
+        findings = self._unnamed(rows, answers) | labels_of(answers, self.vocabulary, self.exhaustive)
         if not findings:
             raise ValueError("none of its findings is known to be present or absent")
         return sample.model_copy(update={"findings": findings, "attributes": attributes_of(cells, self.attributes)})
 
     def _names(self, row: Row) -> list[str]:
-        return [name for part in re.split(r"[|;,]", row["finding"]) if (name := plain(part))]
+        return [name for part in re.split(r"[|;,]", row["finding"]) if (name := spaced(part))]
 
     def _answers(self, row: Row, radiograph: Radiograph) -> Iterator[Answer]:
         source = self._source(row)
@@ -141,11 +151,11 @@ class _Table:
             yield Answer(name, named.finding, present, source, side or named.side)
         names, box = [name for name in self._names(row) if name in self.listed], _box(row, radiograph, self.marks)
         if box and len(self._names(row)) != 1:
-            raise ValueError(f"the box on line {row.line} needs exactly one finding")
+            raise ValueError(f"the box in row {row.line} needs exactly one finding")
         for name in names:
             present, side = _value(row, "present") if "present" in row.cells else (True, None)
             if box and present is False:
-                raise ValueError(f"line {row.line} has a box for {name}, and says that it is absent")
+                raise ValueError(f"row {row.line} has a box for {name}, and says that it is absent")
             present = True if box and not row["present"] else present
             named = self.listed[name]
             yield Answer(name, named.finding, present, source, _side(row) or side or named.side, box)
@@ -171,7 +181,7 @@ class _Table:
 
     def _source(self, row: Row) -> Source:
         if (word := row["labelled by"].lower()) and word not in _SOURCES:
-            raise ValueError(f"line {row.line} is labelled by {row['labelled by']!r}, not people or mined")
+            raise ValueError(f"row {row.line} is labelled by {row['labelled by']!r}, not people or mined")
         return _SOURCES.get(word, self.source)
 
 
@@ -180,18 +190,18 @@ def _word(cell: str) -> str:
     return re.sub(r"(?<=\d)[.,]0+$", "", unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
 
 
-def _value(row: Row, column: str) -> tuple[bool | None, CodeSide | None]:
+def _value(row: Row, column: str) -> tuple[bool | None, MentionSide | None]:
     """A side in place of a yes says both."""
     if (word := _word(row[column])) in SIDE_WORDS:
         return True, SIDE_WORDS[word]
     if word not in VALUES:
-        raise ValueError(f"{column} is {row[column]!r} on line {row.line}; write 1 or yes, 0 or no, a side, or nothing")
+        raise ValueError(f"{column} is {row[column]!r} in row {row.line}; write 1 or yes, 0 or no, a side, or nothing")
     return VALUES[word], None
 
 
-def _side(row: Row) -> CodeSide | None:
+def _side(row: Row) -> MentionSide | None:
     if (word := _word(row["side"])) not in SIDE_WORDS and VALUES.get(word, True) is not None:
-        raise ValueError(f"the side is {row['side']!r} on line {row.line}, not right, left or both")
+        raise ValueError(f"the side is {row['side']!r} in row {row.line}, not right, left or both")
     return SIDE_WORDS.get(word)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.table_words import number
 from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import number
 from radcarve_training.data.readers.common import identify
 from radcarve_training.data.sample import Sample
 

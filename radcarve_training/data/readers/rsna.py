@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radcarve.imaging.radiograph import Radiograph
+from radcarve.language.table_words import number
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import attributes_of, number
+from radcarve_training.data.readers.columns import attributes_of
 from radcarve_training.data.readers.common import Item, Skipped
 from radcarve_training.data.readers.lesions import PUBLISHED_SIZE, corners, identify_by_stem, published_table, scaled
 from radcarve_training.data.sample import FindingLabel

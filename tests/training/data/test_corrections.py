@@ -144,10 +144,10 @@ def test_a_short_list_adds_to_the_reading(prepare, tmp_path):
     [
         (
             {"finding": "pneumothroax"},
-            "line 2: the vocabulary has no finding 'pneumothroax' (did you mean 'pneumothorax'?)",
+            "row 2: the vocabulary has no finding 'pneumothroax' (did you mean 'pneumothorax'?)",
         ),
-        ({"status": "gone"}, "line 2: the status is 'gone'"),
-        ({"side": "up"}, "line 2: the side is 'up'"),
+        ({"status": "gone"}, "row 2: the status is 'gone'"),
+        ({"side": "up"}, "row 2: the side is 'up'"),
         ({"regions": "left lug"}, "did you mean 'left lung'"),
     ],
 )

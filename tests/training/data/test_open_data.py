@@ -114,8 +114,8 @@ def test_a_list_applies_to_reports_and_is_itself_a_table_of_laterals(prepare, tm
         (["wingspan", "."], "holds no wingspan/png"),
         (["nih", ".", "--mined"], "applies to the kind labels alone"),
         (["table", "twice.csv", "--splits", "starter"], "no split list for the kind table"),
-        (["nih", ".", "--splits", "twice.csv"], "line 3: a.jpg is also in train"),
-        (["nih", ".", "--splits", "word.csv"], "line 2: the split is 'holdout'"),
+        (["nih", ".", "--splits", "twice.csv"], "row 3: a.jpg is also in train"),
+        (["nih", ".", "--splits", "word.csv"], "row 2: the split is 'holdout'"),
     ],
 )
 def test_a_wrong_source_or_list_is_explained(tmp_path, monkeypatch, capsys, arguments, cause):

@@ -62,7 +62,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_as_the_clean_one(prepare, saved
     [
         ("name,findings\na.png,x\n", "no header with the column(s) image"),
         ("image,notes\na.png,x\n", "no findings, impression or report column"),
-        ("image,findings\na.png,Left effusion, large.\n", "line 2: 3 cells under 2 headers"),
+        ("image,findings\na.png,Left effusion, large.\n", "row 2: 3 cells under 2 headers"),
         ('image,findings\na.png,"Left effusion.\nb.png,Clear.\n', "stray quotation mark"),
         ("image,findings\n", "the source has no rows"),
         ("image,findings\nz.png,Clear.\n", "there is no file"),
