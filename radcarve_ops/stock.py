@@ -1,17 +1,16 @@
 """What the SDK's `DICOMTextSRWriterOperator` needs in order to write a report."""
 
-import sys
 from typing import Any
 
 from radcarve.export.dicom.source import Source, can_refer_to
-from radcarve.export.text import plain_text
+from radcarve.export.text import draft_text
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.report.record import ReportRecord
 
 
 def text(report: ReportRecord) -> str:
     """Not `report.text`, which lacks the warnings, and may be empty, at which that writer raises."""
-    lines = plain_text(report, width=sys.maxsize).replace("–", "-").splitlines()
+    lines = draft_text(report).replace("–", "-").splitlines()
     return "\r\n".join(lines).encode("latin-1", "replace").decode("latin-1")
 
 

@@ -9,6 +9,7 @@ from pydicom import dcmread
 
 from radcarve import InputRejected, Report
 from radcarve.export.outline import Outline
+from radcarve.export.pictures.marks import area
 from radcarve.results.runner import Batch
 from tests.export.checks import corners, read_groups, texts, validator_errors
 from tests.imaging.variants import TWINS, chest, save
@@ -48,8 +49,8 @@ def test_results_are_valid_and_read_back(run, program, name):
     written = [text.split(" ", 1)[1] for text in texts(dcmread(paths["sr"]), "Finding")]
     assert sorted(written) == sorted(sentence.text for sentence in report.sentences)
     outline = Outline.of(report)
-    boxes = [box for lesion in outline.lesions for box in lesion.boxes]
-    boxes += [report.regions[region].box for passage in outline.marked for region in passage.boxes]
+    boxes = [box for finding in report.stated for box in sorted(finding.boxes, key=area, reverse=True)]
+    boxes += [report.regions[region].box for passage in outline.passages for region in passage.boxes]
     for group, box in zip(groups.values(), boxes, strict=True):
         np.testing.assert_allclose(group.roi.value, corners(box), atol=1e-3)
     for sentence in report.sentences:

@@ -12,7 +12,7 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export import formats
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
-from radcarve.export.text import plain_text
+from radcarve.export.text import draft_text
 from radcarve.imaging import sources
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
@@ -84,7 +84,7 @@ class Report(ReportRecord):
         return f"<radcarve.Report, an unverified draft: {', '.join(parts)}>"
 
     def __str__(self) -> str:
-        return plain_text(self)
+        return draft_text(self).rstrip()
 
     def _repr_html_(self) -> str:
         """For a notebook: the overlay, and under it the text, which can be searched and copied."""

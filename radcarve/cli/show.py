@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
 def print_entry(entry: "Entry", output: Path) -> bool:
     """A reported file's text, when `report.json` was written, and its paths. False when that cannot be read."""
-    from radcarve.export.text import plain_text
+    from radcarve.export.text import draft_text
     from radcarve.report.record import ReportRecord
 
     outputs = entry.outputs or {}
@@ -43,7 +43,7 @@ def print_entry(entry: "Entry", output: Path) -> bool:
         except (OSError, ValueError):
             print(f"{path} is missing, unreadable or damaged; delete it and report the image again\n")
             return False
-        print(f"\n{plain_text(report)}\n")
+        print(f"\n{draft_text(report)}")
     for name, relative in outputs.items():
         print(f"{name:>10}  {output / relative}")
     print(f"{entry.message}\n" if entry.message else "")

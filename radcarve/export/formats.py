@@ -69,7 +69,7 @@ def render(
     if "html" in outputs:
         from radcarve.export.pictures.page import render_page
 
-        files["html"] = render_page(report, radiograph, film).encode()
+        files["html"] = render_page(report, film).encode()
     if overlay and "png" in outputs:
         files["png"] = encode_png(overlay)
     if any(name in outputs for name in MESSAGES):

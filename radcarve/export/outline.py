@@ -1,112 +1,125 @@
-"""What a reader is shown of a report. Every format lays out this one outline, so they number and word it alike."""
+"""What a reader is shown of a report. Every format lays out this one outline, so they order and word it alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
+from typing import get_args
 
 from radcarve.anatomy.regions import SIDES, Box, ordered
-from radcarve.export.lesions import Lesion, capitalised, lesions_of
-from radcarve.export.not_assessed import NotAssessed
 from radcarve.export.ratio import Ratio
-from radcarve.export.subject import Subject
+from radcarve.imaging.exam import OLDEST, Exam
+from radcarve.language.vocabulary import load_vocabulary
+from radcarve.report.frontals import place_of
 from radcarve.report.record import ModelInfo, ReportRecord
-from radcarve.report.stated import Finding
+from radcarve.report.stated import NEEDS_REVIEW, Finding, Part, Sentence
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NOT_ANALYSED = "RadCarve did not analyse this image. That does not mean that it is normal."
-NOTHING_STATED = "This draft states no finding. That does not rule one out."
-NEEDS_REVIEW = "Needs review"
-BY_RULE = "written by rule"
-LESIONS = "Boxed on the image"
-REVIEW_LABEL = "!"
 SIDES_IN_DOUBT = "Left and right may be swapped"
-_SIDE_WARNINGS = frozenset({"orientation", "orientation-tag"})
+REVIEW_LABEL = "!"
+PARTS: tuple[Part, ...] = get_args(Part)
 
-# Light enough to read on a radiograph and to carry black digits. Amber is kept for review, and red for lesions.
-_COLOURS = ("#56b4e9", "#5fd6a4", "#b79cff", "#c7e05a", "#4fdde0", "#9db4ff")
-REVIEW_COLOUR = "#ffb833"
+_SEXES = {"F": "female", "M": "male", "O": "other sex"}
+_SIDE_WARNINGS = ("orientation", "orientation-tag")
+_MAGNIFIED = ("cardiomegaly", "mediastinal widening", "pericardial effusion", "heart failure")
+"""The findings that an AP view can mimic."""
+_MUST_NOT_MISS = {
+    "pneumothorax": "pneumothorax",
+    "nodule or mass": "nodule or mass",
+    "opacity": "consolidation",
+    "pleural effusion": "pleural effusion",
+    "edema": "edema",
+    "fracture": "fracture",
+    "support device": "misplaced devices",
+}
+"""The findings that a draft names when it does not rule them out, in order, with the words for each."""
 
 
 @dataclass(frozen=True)
 class Passage:
-    """The sentences of one unit that are shown with the same regions."""
+    """One abnormal sentence, or the normal sentences of one part that are shown with the same regions."""
 
     label: str
+    """Its number, or REVIEW_LABEL."""
+    part: Part
     sentences: tuple[str, ...]
-    regions: tuple[str, ...]
     boxes: dict[str, Box]
     """Those of its regions that were detected."""
-    needs_review: bool
-    colour: str
-    by_rule: bool = False
-    """A rule stated the finding, in the generator's place."""
+    regions: tuple[str, ...]
+    findings: tuple[str, ...]
+    """The names of those that it states."""
+    abnormal: bool
 
     @property
     def text(self) -> str:
         return " ".join(self.sentences)
 
     @property
+    def is_review(self) -> bool:
+        return self.label == REVIEW_LABEL
+
+    @property
     def place(self) -> str:
         return ", ".join(region if region in self.boxes else f"{region} (not located)" for region in self.regions)
 
     def numbered(self, words: str) -> str:
-        return f"{self.label} {words}" if self.label == REVIEW_LABEL else f"{self.label}. {words}"
+        return f"{self.label} {words}" if self.is_review else f"{self.label}. {words}"
 
 
 @dataclass(frozen=True)
 class Outline:
-    subject: Subject
-    stated: tuple[Finding, ...]
-    ratio: Ratio | None
-    lesions: tuple[Lesion, ...]
-    passages: tuple[Passage, ...]
-    review: Passage | None
-    """The regions to look at whatever the text says, including those of units whose text was withheld."""
+    """A report in the order, and with the cautions, that a reader gets."""
+
+    image: str
+    """Which image was read, and that no other was. It has no time or UID, since it is also drawn into pixels."""
+    priority: str | None
+    """The flag, such as "PRIORITY: pneumothorax"."""
     warnings: tuple[str, ...]
-    not_assessed: NotAssessed | None
-    model: str
+    passages: tuple[Passage, ...]
+    """In anatomical order."""
+    ratio: Ratio | None
+    impression: tuple[str, ...]
+    not_ruled_out: tuple[str, ...]
+    """The few that matter most of the findings that were not assessed."""
+    stated: tuple[Finding, ...]
     sides_in_doubt: bool
     """The image may be mirrored, so no format may vouch for a side."""
 
     @classmethod
     def of(cls, report: ReportRecord) -> "Outline":
-        doubted = {unit.id for unit in report.units if unit.needs_review}
-        grouped: dict[tuple[int | None, tuple[str, ...], bool], list[str]] = {}
-        for sentence in report.sentences:
-            first = sentence.units[0] if sentence.units else None
-            regions = ordered(sentence.regions if first is None else report.shown_with(sentence))
-            grouped.setdefault((first, regions, sentence.rule == "finding"), []).append(sentence.text)
-        passages = tuple(
-            _passage(report, str(index + 1), texts, regions, first in doubted, _COLOURS[index % len(_COLOURS)], by_rule)
-            for index, ((first, regions, by_rule), texts) in enumerate(grouped.items())
-        )
-        flagged = ordered([*report.review_regions, *(r for u in report.units if u.needs_review for r in u.regions)])
-        review = _passage(
-            report, REVIEW_LABEL, [f"{NEEDS_REVIEW}: {', '.join(flagged)}."], flagged, True, REVIEW_COLOUR
-        )
+        passages = tuple(_passages(report))
         sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
+        reviews = (each.text for each in passages if each.is_review and each.text not in report.impression)
+        if report.frontal_number > 1:
+            image = f"Frontal {report.frontal_number} of this study" + _in_brackets(place_of(report))
+        else:
+            image = f"One {report.exam.view or 'frontal'} image"
         return cls(
-            Subject.of(report),
-            report.stated,
-            Ratio.of(report),
-            lesions_of(report, sides_in_doubt),
+            f"{image}; no lateral or prior.",
+            f"PRIORITY: {', '.join(map(in_words, report.priority))}" if report.priority else None,
+            tuple(_warnings(report)),
             passages,
-            review if flagged else None,
-            tuple(warning.message for warning in report.warnings),
-            NotAssessed.of(report.not_assessed) if report.not_assessed else None,
-            name_model(report.model),
+            Ratio.of(report),
+            (report.impression, *reviews),
+            _not_ruled_out(report, sides_in_doubt),
+            report.stated,
             sides_in_doubt,
         )
 
     @property
-    def marked(self) -> tuple[Passage, ...]:
-        """Everything that has the boxes of its regions drawn."""
-        return (*self.passages, self.review) if self.review else self.passages
+    def sections(self) -> dict[Part, list[Passage]]:
+        """The parts that have a passage, and the heart if it has only its ratio."""
+        sections = {part: [each for each in self.passages if each.part == part] for part in PARTS}
+        return {part: own for part, own in sections.items() if own or (part == "heart" and self.ratio)}
 
     @property
-    def impression(self) -> tuple[str, ...]:
-        """What was stated, and where to look. It is no verdict on the rest, so it never says "normal"."""
-        lines = [f"{self.finding_line(finding)}." for finding in self.stated] or [NOTHING_STATED]
-        return (*lines, self.review.text) if self.review else tuple(lines)
+    def ratio_text(self) -> str:
+        return f"Cardiothoracic ratio {self.ratio.value:.2f}." if self.ratio else ""
+
+    @property
+    def not_ruled_out_text(self) -> str:
+        named = "".join(f"{name}, " for name in self.not_ruled_out)
+        return f"{named}{'and ' if named else ''}anything not named above."
 
     @property
     def side_labels(self) -> tuple[str, str]:
@@ -115,36 +128,106 @@ class Outline:
             return "R?  may be mirrored", "may be mirrored  L?"
         return "R   patient's right", "patient's left   L"
 
-    def line(self, passage: Passage) -> str:
-        """A passage with its cautions in words, for formats in which it may be read alone."""
-        cautions = [BY_RULE] if passage.by_rule else []
-        cautions += [NEEDS_REVIEW] if passage.needs_review and "review" not in passage.text else []
-        cautions += [SIDES_IN_DOUBT] if self.sides_in_doubt else []
-        return passage.numbered(passage.text) + "".join(f" ({caution})" for caution in cautions)
+    def alone(self, words: str) -> str:
+        """Words for a place where they may be read without the warnings, such as a box's comment."""
+        return words + _in_brackets(SIDES_IN_DOUBT if self.sides_in_doubt else "")
 
     def finding_line(self, finding: Finding) -> str:
-        """A stated finding, for formats in which it may be read alone."""
-        doubt = self.sides_in_doubt and finding.side in SIDES
-        return capitalised(finding.words(doubt)) + (f" ({SIDES_IN_DOUBT})" if doubt else "")
-
-    def lesion_line(self, lesion: Lesion) -> str:
-        """A lesion, for formats in which it may be read alone."""
-        return lesion.title + (f" ({SIDES_IN_DOUBT})" if self.sides_in_doubt else "")
+        """A stated finding, such as "Possible pneumothorax, left", for a place where it may be read alone."""
+        words = capitalised(finding.words(self.sides_in_doubt))
+        return self.alone(words) if finding.side in SIDES else words
 
 
 def name_model(model: ModelInfo) -> str:
     return f"{model.name} {model.version}, SHA-256 {model.sha256}"
 
 
-def _passage(
-    report: ReportRecord,
-    label: str,
-    sentences: list[str],
-    regions: Iterable[str],
-    needs_review: bool,
-    colour: str,
-    by_rule: bool = False,
-) -> Passage:
-    names = ordered(regions)
-    boxes = {region: report.regions[region].box for region in names if region in report.regions}
-    return Passage(label, tuple(sentences), names, boxes, needs_review, colour, by_rule)
+def name_study(exam: Exam, study_uid: str | None) -> str:
+    """Such as "Accession A123, 2020-06-01, female, 60 years". The UID stands in for a missing accession number."""
+    parts = [
+        f"Accession {exam.accession}" if exam.accession else study_uid and f"Study UID {study_uid}",
+        exam.date and exam.date.isoformat(),
+        exam.sex and _SEXES[exam.sex],
+        exam.age and f"{exam.age} years{' or older' if exam.age >= OLDEST else ''}",
+    ]
+    return ", ".join(part for part in parts if part)
+
+
+def name_image(report: ReportRecord) -> str:
+    """Such as "PA, series 1, instance 2, taken at 08:15:02, id 1.2.3"."""
+    time = report.exam.time
+    return ", ".join(filter(None, (place_of(report), time and f"taken at {time:%H:%M:%S}", f"id {report.image.id}")))
+
+
+def in_words(finding: str) -> str:
+    return finding.replace("_", " ")
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def _in_brackets(words: str) -> str:
+    return f" ({words})" if words else ""
+
+
+def _passages(report: ReportRecord) -> Iterator[Passage]:
+    """In each part: what is stated, then what needs review, then what is normal."""
+    sentences = list(report.sentences)
+    if report.review_regions and all(each.rule != NEEDS_REVIEW for each in sentences):
+        text = f"Needs review: {', '.join(ordered(report.review_regions))}."
+        sentences.append(Sentence(text=text, units=(), rule=NEEDS_REVIEW))
+
+    def is_abnormal(sentence: Sentence) -> bool:
+        return bool(sentence.findings) or sentence.rule == NEEDS_REVIEW or sentence.text in report.impression
+
+    def regions_of(sentence: Sentence) -> tuple[str, ...]:
+        return ordered(report.review_regions if sentence.rule == NEEDS_REVIEW else report.shown_with(sentence))
+
+    sentences.sort(key=lambda each: (PARTS.index(each.part), not is_abnormal(each), each.rule == NEEDS_REVIEW))
+    groups: dict[object, list[Sentence]] = {}
+    for index, each in enumerate(sentences):
+        groups.setdefault(index if is_abnormal(each) else (each.part, regions_of(each)), []).append(each)
+    numbers = count(1)
+    for group in groups.values():
+        first, regions = group[0], regions_of(group[0])
+        yield Passage(
+            REVIEW_LABEL if first.rule == NEEDS_REVIEW else str(next(numbers)),
+            first.part,
+            tuple(each.text for each in group),
+            {region: report.regions[region].box for region in regions if region in report.regions},
+            regions,
+            first.findings,
+            is_abnormal(first),
+        )
+
+
+def _warnings(report: ReportRecord) -> Iterator[str]:
+    """Less those that the findings repeat, and the AP view's where no statement rests on the heart's size."""
+    magnified = "cardiac silhouette" in report.review_regions or any(each.name in _MAGNIFIED for each in report.stated)
+    for warning in report.warnings:
+        if warning.code not in (NEEDS_REVIEW, "empty-report") and (magnified or warning.code != "ap-view"):
+            yield warning.message
+    if not report.sentences:
+        yield NO_SENTENCES
+
+
+def _not_ruled_out(report: ReportRecord, sides_in_doubt: bool) -> tuple[str, ...]:
+    """A finding that is stated on one side is named for the other, lest that side look cleared."""
+    stated: dict[str, list[Finding]] = {}
+    for finding in report.stated:
+        name = finding.name if finding.name in report.not_assessed else load_vocabulary().family_of(finding.name)
+        stated.setdefault(name, []).append(finding)
+    names = []
+    for name in dict.fromkeys([*_MUST_NOT_MISS, *stated]):
+        sides = {finding.side for finding in stated.get(name, ())}
+        if name not in report.not_assessed:
+            continue
+        if not sides:
+            names.append(_MUST_NOT_MISS[name])
+        elif sides in ({"right"}, {"left"}) and sides_in_doubt:
+            names.append(f"contralateral {in_words(name)}")
+        elif sides in ({"right"}, {"left"}):
+            other = "left" if sides == {"right"} else "right"
+            names.append(f"{other}{'' if name in ('pneumothorax', 'pleural effusion') else '-sided'} {in_words(name)}")
+    return tuple(names)

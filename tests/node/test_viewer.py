@@ -86,8 +86,8 @@ def test_a_study_sent_to_the_node_comes_back_drawn_in_ohif(study, program, tmp_p
 
         [path] = site.queue.glob("results/*.report.json")
         report = ReportRecord.model_validate_json(path.read_bytes())
-        boxes = [box for passage in Outline.of(report).marked for box in passage.boxes.values()]
-        boxes += [box for lesion in Outline.of(report).lesions for box in lesion.boxes]
+        boxes = [box for passage in Outline.of(report).passages for box in passage.boxes.values()]
+        boxes += [box for finding in report.stated for box in finding.boxes]
         # The number is what could keep OHIF from loading the boxes.
         assert len(boxes) >= 3 and Outline.of(report).ratio
         with open_study(dist, program("chromium"), orthanc.http_port, pa.StudyInstanceUID) as page:

@@ -1,6 +1,6 @@
 """The content trees of the SR documents that a model writes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from highdicom import sr
@@ -8,6 +8,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from radcarve.anatomy.codes import PRIVATE_SCHEME
+from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
 from radcarve.export.codes import CARDIOTHORACIC_RATIO, RATIO_UNIT, REPORT, code_finding
 from radcarve.export.dicom.items import (
@@ -25,85 +26,90 @@ from radcarve.export.dicom.items import (
     text,
 )
 from radcarve.export.dicom.source import Source, device_uid
-from radcarve.export.outline import LESIONS, NO_SENTENCES, NOT_ANALYSED, Outline, name_model
-from radcarve.export.ratio import Ratio
+from radcarve.export.outline import NOT_ANALYSED, Outline, capitalised, in_words, name_image, name_model
+from radcarve.export.pictures.marks import area, overlap
+from radcarve.export.text import apply_template
 from radcarve.imaging.tags import MAKER
-from radcarve.report.record import DISCLAIMER, ModelInfo
+from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
 from radcarve.report.stated import Finding
 from radcarve.version import __version__
 
-_LESIONS = Code("LESIONS", PRIVATE_SCHEME, LESIONS)
+_PRIORITY = Code("PRIORITY", PRIVATE_SCHEME, "Priority")
 _REVIEW = Code("REVIEW", PRIVATE_SCHEME, "Regions to review")
 _WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
 _NOT_ASSESSED = Code("NOTASSESSED", PRIVATE_SCHEME, "Not assessed")
 _NOT_ANALYSED = Code("NOTANALYSED", PRIVATE_SCHEME, "Not analysed")
 _REASON = Code("REASON", PRIVATE_SCHEME, "Reason")
 _IMAGE_READ = Code("IMAGEREAD", PRIVATE_SCHEME, "Image")
-_MEASUREMENT = Code("MEASUREMENT", PRIVATE_SCHEME, "Measurement")
 _WRAPPED_FINDING = Code("404684003", "SCT", "Finding")
 """OHIF sets an item with DICOM's own code for a finding on one line, and clips it."""
+_SECTIONS = {
+    "findings": (codes.DCM.Findings, _WRAPPED_FINDING),
+    "impression": (codes.DCM.Impressions, codes.DCM.Impression),
+}
+"""The headings in a draft's text that become containers, each with its name and that of its lines."""
+_LETTERS = "ABCDEFGHJKMNPQSTUVWXYZ"
+"""Sentences have numbers and lesions have letters, but not those that pass for a side marker or a digit."""
 
 
 def regions(
-    outline: Outline, model: ModelInfo, source: Source, tracking_uid: Callable[[str], str]
+    report: ReportRecord, outline: Outline, source: Source, tracking_uid: Callable[[str], str]
 ) -> sr.ContainerContentItem:
     """TID 1500. OHIF draws one box a group, and shows a black viewport for a group without one."""
-    groups = [
-        group(
-            f"{lesion.label}. lesion {number}",
-            site,
-            box,
-            outline.lesion_line(lesion),
-            source,
-            tracking_uid,
-            code_finding(lesion.finding, outline.sides_in_doubt).finding,
-        )
-        for lesion in outline.lesions
-        for number, (box, site) in enumerate(zip(lesion.boxes, lesion.sites, strict=True), 1)
-    ]
+    every_box = report.site.boxes == "all"
+    groups = list(_lesion_groups(report, outline, source, tracking_uid))
     groups += [
-        group(passage.numbered(region), region, box, outline.line(passage), source, tracking_uid)
-        for passage in outline.marked
+        group(
+            passage.numbered(region), region, box, outline.alone(passage.numbered(passage.text)), source, tracking_uid
+        )
+        for passage in outline.passages
+        if every_box or passage.abnormal
         for region, box in passage.boxes.items()
     ]
-    if outline.ratio:
-        groups.append(_ratio_group(outline.ratio, source, tracking_uid))
-    findings = [
-        text(codes.DCM.Finding, passage.numbered(sentence))
-        for passage in outline.passages
-        for sentence in passage.sentences
-    ] or [text(NOTICE, NO_SENTENCES)]
-    findings += [_coded(finding, outline, CONTAINS) for finding in outline.stated]
-    items = [*_context(model), procedure()]
+    if outline.ratio and every_box:
+        groups.append(_ratio_group(outline.ratio.value, outline.ratio.heart, source, tracking_uid))
+    items = [*_context(report.model), procedure()]
     if groups:
-        items.append(container(codes.DCM.ImagingMeasurements, [*_algorithm(model), *groups]))
-    evaluations = [*_opening(outline), *findings, *_lesions(outline), *_closing(outline)]
-    items.append(container(EVALUATIONS, evaluations))
-    return root(codes.DCM.ImagingMeasurementReport, items, template="1500")
-
-
-def narrative(outline: Outline, model: ModelInfo) -> sr.ContainerContentItem:
-    """Codes and numbers hang under their words. OHIF would show a code without its side and certainty."""
-    findings = [
-        text(_WRAPPED_FINDING, outline.line(passage) + (f" [{passage.place}]" if passage.regions else ""))
-        for passage in outline.passages
-    ] or [text(NOTICE, NO_SENTENCES)]
-    inferred = sr.RelationshipTypeValues.INFERRED_FROM
-    if outline.ratio:
-        number = sr.NumContentItem(CARDIOTHORACIC_RATIO, outline.ratio.value, RATIO_UNIT, relationship_type=inferred)
-        findings.append(_with(text(_MEASUREMENT, outline.ratio.text), [number]))
-    impression = [text(codes.DCM.Impression, line) for line in outline.impression]
-    for item, finding in zip(impression, outline.stated, strict=False):
-        _with(item, [_coded(finding, outline, inferred)])
-    items = [
-        *_context(model),
-        *_opening(outline),
-        container(codes.DCM.Findings, [*findings, *_lesions(outline)]),
-        container(codes.DCM.Impressions, impression),
-        *_closing(outline),
-        *_algorithm(model),
+        items.append(container(codes.DCM.ImagingMeasurements, [*_algorithm(report.model), *groups]))
+    lists = ((_REVIEW, report.review_regions), (_NOT_ASSESSED, report.not_assessed))
+    evaluations = [
+        *_opening(outline, outline.warnings),
+        text(_IMAGE_READ, f"{name_image(report)}. {report.scope}"),
+        *(text(codes.DCM.Finding, each.numbered(words)) for each in outline.passages for words in each.sentences),
+        *(_coded(finding, outline, CONTAINS) for finding in outline.stated),
+        *(text(name, ", ".join(map(in_words, listed))) for name, listed in lists if listed),
+        text(MODEL, name_model(report.model)),
     ]
-    return root(REPORT, items)
+    return root(codes.DCM.ImagingMeasurementReport, [*items, container(EVALUATIONS, evaluations)], template="1500")
+
+
+def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem:
+    """The draft's text, an item for each line. A blank line ends a section."""
+    warnings, lines = apply_template(report, outline)
+    items = [*_context(report.model), *_opening(outline, warnings)]
+    section: sr.ContentItem | None = None
+    name, anchor = codes.DCM.Comment, None
+    for line in lines:
+        if heading := _SECTIONS.get(line.strip(" :").lower()):
+            section, name = container(heading[0], []), heading[1]
+            items.append(section)
+        elif line:
+            item = text(name, line)
+            (items if section is None else section.ContentSequence).append(item)
+            anchor = item if anchor is None or anchor.name != codes.DCM.Impression else anchor
+        elif section is not None and section.ContentSequence:
+            section, name = None, codes.DCM.Comment
+    # The codes and the number hang under a line, since OHIF would show a code without its side and certainty.
+    inferred = sr.RelationshipTypeValues.INFERRED_FROM
+    coded = [_coded(finding, outline, inferred) for finding in outline.stated]
+    if outline.ratio:
+        coded.append(
+            sr.NumContentItem(CARDIOTHORACIC_RATIO, outline.ratio.value, RATIO_UNIT, relationship_type=inferred)
+        )
+    if coded and anchor is not None:
+        _with(anchor, coded)
+    items = [item for item in items if item.ValueType != "CONTAINER" or item.ContentSequence]
+    return root(REPORT, [*items, *_algorithm(report.model)])
 
 
 def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> sr.ContainerContentItem:
@@ -121,10 +127,33 @@ def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> 
     return root(REPORT, items)
 
 
-def _opening(outline: Outline) -> list[sr.ContentItem]:
+def _opening(outline: Outline, warnings: Sequence[str]) -> list[sr.ContentItem]:
     """What must be read before the findings."""
-    warnings = (text(_WARNING, warning) for warning in outline.warnings)
-    return [text(NOTICE, DISCLAIMER), *warnings, text(_IMAGE_READ, outline.subject.image)]
+    priority = [text(_PRIORITY, outline.priority)] if outline.priority else []
+    return [text(NOTICE, DISCLAIMER), *priority, *(text(_WARNING, warning) for warning in warnings)]
+
+
+def _lesion_groups(
+    report: ReportRecord, outline: Outline, source: Source, tracking_uid: Callable[[str], str]
+) -> Iterator[sr.ContentItem]:
+    for index, finding in enumerate(each for each in outline.stated if each.boxes):
+        rounds, letter = divmod(index, len(_LETTERS))
+        label, code = _LETTERS[letter] * (rounds + 1), code_finding(finding, outline.sides_in_doubt).finding
+        comment = outline.alone(f"{label}. {capitalised(finding.words(outline.sides_in_doubt))}")
+        for number, box in enumerate(sorted(finding.boxes, key=area, reverse=True), 1):
+            site = _best_region(box, finding, report)
+            yield group(f"{label}. lesion {number}", site, box, comment, source, tracking_uid, code)
+
+
+def _best_region(box: Box, finding: Finding, report: ReportRecord) -> str | None:
+    """The one of the finding's regions that the box fits best, if it touches any."""
+    boxes = {region: report.regions[region].box for region in finding.regions if region in report.regions}
+    fits = {
+        region: common / (area(box) + area(own) - common)
+        for region, own in boxes.items()
+        if (common := overlap(box, own))
+    }
+    return max(fits, key=fits.__getitem__, default=None)
 
 
 def _coded(finding: Finding, outline: Outline, relationship: sr.RelationshipTypeValues) -> sr.ContentItem:
@@ -133,30 +162,19 @@ def _coded(finding: Finding, outline: Outline, relationship: sr.RelationshipType
     return _with(sr.CodeContentItem(codes.DCM.Finding, coded.finding, relationship), modifiers)
 
 
-def _ratio_group(ratio: Ratio, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContentItem:
+def _ratio_group(ratio: float, box: Box, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContentItem:
     """TID 1501, in which a number may have coordinates of its own. Without them OHIF loads no box at all."""
-    name, heart = CARDIOTHORACIC_RATIO.meaning, sr.CoordinatesForMeasurement(*polyline(ratio.heart, source))
+    name, heart = CARDIOTHORACIC_RATIO.meaning, sr.CoordinatesForMeasurement(*polyline(box, source))
     [item] = sr.MeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
-        measurements=[sr.Measurement(CARDIOTHORACIC_RATIO, ratio.value, RATIO_UNIT, referenced_coordinates=[heart])],
+        measurements=[sr.Measurement(CARDIOTHORACIC_RATIO, ratio, RATIO_UNIT, referenced_coordinates=[heart])],
     )
-    return _with(cast(sr.ContentItem, item), [*item.ContentSequence, text(codes.DCM.Comment, ratio.text)])
+    return _with(cast(sr.ContentItem, item), [*item.ContentSequence, text(codes.DCM.Comment, f"{name} {ratio:.2f}.")])
 
 
 def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.ContentItem:
     item.ContentSequence = sr.ContentSequence(children)
     return item
-
-
-def _lesions(outline: Outline) -> list[sr.ContentItem]:
-    return [text(_LESIONS, f"{outline.lesion_line(lesion)} [{lesion.extent}]") for lesion in outline.lesions]
-
-
-def _closing(outline: Outline) -> list[sr.ContentItem]:
-    items = [text(_REVIEW, outline.review.text)] if outline.review else []
-    if outline.not_assessed:
-        items.append(text(_NOT_ASSESSED, outline.not_assessed.text))
-    return [*items, text(MODEL, outline.model)]
 
 
 def _context(model: ModelInfo) -> list[sr.ContentItem]:

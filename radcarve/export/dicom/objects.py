@@ -51,8 +51,8 @@ def result_datasets(
     shown = [pixel_digest(radiograph), report.model_dump(mode="json")]
     results = _Results.of(header, report.model, settings, shown, report.frontal_number)
     builders = {
-        "sr": lambda: results.document("sr", content.regions(outline, report.model, results.source, results.uid)),
-        "narrative": lambda: results.document("narrative", content.narrative(outline, report.model)),
+        "sr": lambda: results.document("sr", content.regions(report, outline, results.source, results.uid)),
+        "narrative": lambda: results.document("narrative", content.narrative(report, outline)),
         "sc": lambda: results.capture(overlay or draw_overlay(report, radiograph), header, outline),
     }
     return {role: builders[role]() for role in roles}
@@ -144,8 +144,8 @@ class _Results:
         capture.ImageType = ["DERIVED", "SECONDARY"]
         capture.ConversionType = "SYN"
         capture.BodyPartExamined = "CHEST"
-        capture.DerivationDescription = "The source image with RadCarve's regions and sentences drawn on it"
-        capture.ImageComments = f"{DISCLAIMER} {outline.subject.image_in_brief} Model: {name_model(self.model)}"
+        capture.DerivationDescription = "The source image with RadCarve's findings drawn on it"
+        capture.ImageComments = f"{DISCLAIMER} {outline.image} Model: {name_model(self.model)}"
         reference = Dataset()
         reference.ReferencedSOPClassUID = self.source.sop_class_uid
         reference.ReferencedSOPInstanceUID = self.source.sop_instance_uid

@@ -10,10 +10,9 @@ from pydicom import Dataset
 from radcarve.errors import InputRejected
 from radcarve.export.codes import Coded, code_finding
 from radcarve.export.dicom.source import Source, as_uuid, can_refer_to, derive_uid, value_of
-from radcarve.export.outline import NOT_ANALYSED, Outline, name_model
+from radcarve.export.outline import NOT_ANALYSED, Outline, name_model, name_study
 from radcarve.export.ratio import Ratio
-from radcarve.export.subject import name_study
-from radcarve.export.text import printable, report_lines
+from radcarve.export.text import draft_body, printable
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
@@ -70,7 +69,7 @@ class Message:
             (printable(outline.finding_line(each)), code_finding(each, outline.sides_in_doubt))
             for each in outline.stated
         )
-        lines = ("RadCarve draft report", DISCLAIMER, *report_lines(outline))
+        lines = (DISCLAIMER, *draft_body(report))
         conclusion = [*(f"Warning: {warning}" for warning in outline.warnings), *outline.impression]
         shown = [pixel_digest(radiograph), [words for words, _ in findings]]
         message = cls._about(radiograph.header, report.model, lines, conclusion, shown)

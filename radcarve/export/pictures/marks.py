@@ -1,117 +1,57 @@
-"""Where the boxes and their labels go on the picture. The overlay and the page share this layout."""
+"""The boxes of what is abnormal, and where their tags go on the picture. The overlay and the page share this layout."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
 
 from PIL import ImageFont
 
 from radcarve.anatomy.regions import Box
-from radcarve.export.lesions import Lesion, overlap
-from radcarve.export.outline import Passage
+from radcarve.export.outline import Outline, Passage, capitalised, in_words
 from radcarve.imaging.radiograph import ImageInfo
+from radcarve.report.record import ReportRecord
+from radcarve.report.stated import Finding
 
-TAG_FONT = 18
-_TAG_HEIGHT = 26
-_TAG_PADDING = 7
-_NUMBER = 22
+# Light enough to read on a radiograph and to carry black letters.
+LESION_COLOUR, REVIEW_COLOUR, ABNORMAL_COLOUR, NORMAL_COLOUR = "#ff6b61", "#ffb833", "#56b4e9", "#5fd6a4"
+TAG_FONT, TAG_PADDING = 24, 8
+_TAG_HEIGHT = 32
 _HALF_LINE = 2
 """A tag starts at the outer edge of its box's line."""
 
 
 @dataclass(frozen=True)
 class Mark:
-    """One lesion box and its tag, in the picture's pixels."""
+    """A lesion's box or a region's, with its tag, in the picture's pixels."""
 
-    lesion: Lesion
+    labels: tuple[str, ...]
+    """Those of the passages that it belongs to."""
     box: Box
-    tag: Box
     words: str
-
-    def lies_in(self, boxes: Iterable[Box]) -> bool:
-        """Whether the centre of its box is inside any of these."""
-        x, y = (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
-        return any(x0 <= x <= x1 and y0 <= y <= y1 for x0, y0, x1, y1 in boxes)
-
-    @property
-    def words_width(self) -> float:
-        return self.tag[2] - self.tag[0] - 2 * _TAG_PADDING
+    colour: str
+    is_lesion: bool = False
+    possible: bool = False
+    """A lesion that is only possible has a dashed box."""
+    tag: Box = (0, 0, 0, 0)
 
 
-class RegionMark(NamedTuple):
-    """One of a passage's boxes and the square that holds its number, in the picture's pixels."""
-
-    passage: Passage
-    box: Box
-    tag: Box
-
-
-def mark_lesions(lesions: Sequence[Lesion], image: ImageInfo, size: tuple[int, int]) -> list[Mark]:
-    """A finding's largest box is tagged with its words and the others with its letter, so that little is hidden."""
-    wanted = [
-        (lesion, scaled(box, image, size), lesion.label if index else lesion.title)
-        for lesion in lesions
-        for index, box in enumerate(lesion.boxes)
-    ]
+def lay_out(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> list[Mark]:
+    """The lesions and the regions of the abnormal sentences, each tag placed where it hides the least."""
+    wanted = [*_lesions(report, outline, size), *_regions(report, outline, size)]
+    lesions = [mark.box for mark in wanted if mark.is_lesion]
     marks: list[Mark] = []
     # The long tags are the hardest to place, and choose first.
-    for lesion, box, words in sorted(wanted, key=lambda each: -len(each[2])):
-        width = min(font(TAG_FONT).getlength(words) + 2 * _TAG_PADDING, size[0])
-        x0, y0, x1, y1 = box[0] - _HALF_LINE, box[1] - _HALF_LINE, box[2] + _HALF_LINE, box[3] + _HALF_LINE
-        # The corners are best. After them comes any place that touches the box.
-        xs = (x0, x1 - width)
-        corners = [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in xs]
-        corners += [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in range(int(x0), int(x1), _TAG_HEIGHT)]
-        rows = (y0 + row * _TAG_HEIGHT for row in range(int((y1 - y0) / _TAG_HEIGHT) + 1))
-        corners += [(x, y) for y in rows for x in (x0 - width, x1, *xs)]
-        tags, boxes = [mark.tag for mark in marks], [each[1] for each in wanted]
-        # A tag that names one side should not lie over the other.
-        far_half = (0, 0, size[0] / 2, size[1]) if x0 + x1 > size[0] else (size[0] / 2, 0, *size)
-        tag = clearest(corners, (width, _TAG_HEIGHT), size, tags, [far_half], boxes)
-        marks.append(Mark(lesion, box, tag, words))
+    for mark in sorted(wanted, key=lambda each: -len(each.words)):
+        words = " ".join(mark.words.split())
+        width = min(font(TAG_FONT).getlength(words) + 2 * TAG_PADDING, size[0])
+        marks.append(replace(mark, words=words, tag=_place(mark.box, width, size, [m.tag for m in marks], lesions)))
     return marks
 
 
-def region_line(lesions: Sequence[Mark]) -> int:
-    """A region's line is thin, and thinner still beside lesions, which the eye should find first."""
-    return 1 if lesions else 2
-
-
-def mark_regions(
-    passages: Sequence[Passage], image: ImageInfo, size: tuple[int, int], lesions: Sequence[Mark]
-) -> list[RegionMark]:
-    """Each passage's boxes, with its number where that hides no other label and no lesion."""
-    uses: Counter[str] = Counter()
-    tags = [mark.tag for mark in lesions]
-    clear = [(x0 - 3, y0 - 3, x1 + 3, y1 + 3) for x0, y0, x1, y1 in (mark.box for mark in lesions)]
-    marks = []
-    for passage in passages:
-        for region, box in passage.boxes.items():
-            # A region in several passages gets nested outlines, so that each colour shows.
-            inset = uses[region] * (region_line(lesions) + 2)
-            uses[region] += 1
-            x0, y0, x1, y1 = scaled(box, image, size)
-            x0, y0 = x0 + inset, y0 + inset
-            x1, y1 = max(x1 - inset, x0), max(y1 - inset, y0)
-            steps = range(0, max(int(x1 - x0) - _NUMBER, 0) + 1, 10)
-            corners = [(x0 + step, y) for y in (y0, max(y1 - _NUMBER, y0)) for step in steps]
-            tags.append(clearest(corners, (_NUMBER, _NUMBER), size, tags, clear))
-            marks.append(RegionMark(passage, (x0, y0, x1, y1), tags[-1]))
-    return marks
-
-
-def clearest(
-    corners: Iterable[tuple[float, float]], extent: tuple[float, float], size: tuple[int, int], *hidden: Sequence[Box]
-) -> Box:
-    """The first place for a label, moved into the picture, that covers the least of each of `hidden` in turn."""
-    width, height = extent
-    inside = [(max(min(x, size[0] - width), 0), max(min(y, size[1] - height), 0)) for x, y in corners]
-    return min(
-        ((x, y, x + width, y + height) for x, y in inside),
-        key=lambda place: [round(sum(overlap(place, box) for box in boxes), 3) for boxes in hidden],
-    )
+def colour_of(passage: Passage) -> str:
+    """Of its regions' boxes."""
+    return REVIEW_COLOUR if passage.is_review else ABNORMAL_COLOUR if passage.abnormal else NORMAL_COLOUR
 
 
 def scaled(box: Box, image: ImageInfo, size: tuple[int, int]) -> Box:
@@ -120,7 +60,67 @@ def scaled(box: Box, image: ImageInfo, size: tuple[int, int]) -> Box:
     return box[0] * x_scale, box[1] * y_scale, box[2] * x_scale, box[3] * y_scale
 
 
+def area(box: Box) -> float:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """The area that two boxes share."""
+    return area(
+        (max(first[0], second[0]), max(first[1], second[1]), min(first[2], second[2]), min(first[3], second[3]))
+    )
+
+
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """Pillow's own font, so that the picture is the same on every system."""
     return ImageFont.load_default(size)
+
+
+def _lesions(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> Iterator[Mark]:
+    """A finding's largest box is tagged with its name, and the others with its sentence's number alone."""
+    for finding in outline.stated:
+        labels = tuple(each.label for each in outline.passages if finding.name in each.findings)
+        for index, box in enumerate(sorted(finding.boxes, key=area, reverse=True)):
+            words = labels[0] if index and labels else " ".join([*labels[:1], _name(finding)])
+            yield Mark(labels, scaled(box, report.image, size), words, LESION_COLOUR, True, finding.possible)
+
+
+def _regions(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> Iterator[Mark]:
+    """A sentence's first region is tagged with those of its findings that no lesion's tag names."""
+    uses: Counter[str] = Counter()
+    for passage in (each for each in outline.passages if each.abnormal):
+        unboxed = [_name(each) for each in outline.stated if each.name in passage.findings and not each.boxes]
+        name = "Needs review" if passage.is_review else ", ".join(unboxed)
+        for index, (region, box) in enumerate(passage.boxes.items()):
+            # A region of several sentences gets nested outlines, so that each shows.
+            inset = uses[region] * 6
+            uses[region] += 1
+            x0, y0, x1, y1 = scaled(box, report.image, size)
+            inner = x0 + inset, y0 + inset, max(x1 - inset, x0 + inset), max(y1 - inset, y0 + inset)
+            yield Mark((passage.label,), inner, f"{passage.label} {'' if index else name}", colour_of(passage))
+
+
+def _name(finding: Finding) -> str:
+    return capitalised(("possible " if finding.possible else "") + in_words(finding.name))
+
+
+def _place(box: Box, width: float, size: tuple[int, int], tags: Sequence[Box], lesions: Sequence[Box]) -> Box:
+    """The first place at the box that covers the least of other tags, then of the far side, then of lesions."""
+    x0, y0, x1, y1 = box[0] - _HALF_LINE, box[1] - _HALF_LINE, box[2] + _HALF_LINE, box[3] + _HALF_LINE
+    corners = [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in (x0, x1 - width)]
+    corners += [(x, y) for y in (y0 - _TAG_HEIGHT, y1) for x in range(int(x0), int(x1), _TAG_HEIGHT)]
+    corners += [(x, y) for y in range(int(y0), int(y1), _TAG_HEIGHT) for x in (x0 - width, x1, x0, x1 - width)]
+    # The tag of a box on one side should not lie over the other.
+    middle = size[0] / 2
+    far_side = [(0, 0, middle, size[1])] if x0 > middle * 0.9 else [(middle, 0, *size)] if x1 < middle * 1.1 else []
+    best: tuple[list[float], Box] | None = None
+    for x, y in corners:
+        x, y = max(min(x, size[0] - width), 0), max(min(y, size[1] - _TAG_HEIGHT), 0)
+        place = (x, y, x + width, y + _TAG_HEIGHT)
+        covered = [round(sum(overlap(place, each) for each in boxes), 3) for boxes in (tags, far_side, lesions)]
+        if not any(covered):
+            return place
+        best = min(best or (covered, place), (covered, place), key=lambda each: each[0])
+    assert best
+    return best[1]

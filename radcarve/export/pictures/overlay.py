@@ -1,4 +1,4 @@
-"""The radiograph with its boxes, beside the numbered sentences."""
+"""The overlay: the radiograph with the boxes of what is abnormal, beside the draft's sentences."""
 
 import io
 from functools import cached_property
@@ -8,9 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from radcarve.anatomy.regions import Box
-from radcarve.export.lesions import LESION_COLOUR, Lesion
-from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES, REVIEW_COLOUR, Outline, Passage
-from radcarve.export.pictures.marks import TAG_FONT, Mark, RegionMark, font, mark_lesions, mark_regions, region_line
+from radcarve.export.outline import Outline, Passage
+from radcarve.export.pictures.marks import LESION_COLOUR, REVIEW_COLOUR, TAG_FONT, Mark, colour_of, font, lay_out
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.tags import MAKER
@@ -21,8 +20,7 @@ _PAGE_SIDE = 1280
 TOP_BAR = 44
 _PANEL = 520
 _MARGIN = 24
-_CHIP = 24
-_LESION_LINE = 4
+_CHIP = 28
 _DASH = 14
 _PNG_HEADER = 33
 _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
@@ -44,7 +42,7 @@ class Film:
         self._report, self._radiograph = report, radiograph
         frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, IMAGE_SIDE, radiograph.pixel_aspect)
         self.size = frame.width, frame.height
-        """The overlay's. The page lays out its lesions at this size too, and the browser scales them."""
+        """The overlay's. The page lays out its boxes at this size too, and the browser scales them."""
 
     @cached_property
     def outline(self) -> Outline:
@@ -57,19 +55,14 @@ class Film:
 
     @cached_property
     def marks(self) -> list[Mark]:
-        return mark_lesions(self.outline.lesions, self._report.image, self.size)
-
-    @cached_property
-    def regions(self) -> list[RegionMark]:
-        return mark_regions(self.outline.marked, self._report.image, self.size, self.marks)
+        return lay_out(self._report, self.outline, self.size)
 
 
 def draw_overlay(report: ReportRecord, radiograph: Radiograph, shared: Film | None = None) -> Image.Image:
     shared = shared or Film(report, radiograph)
-    outline, marks = shared.outline, shared.marks
+    outline = shared.outline
     film = shared.picture.resize(shared.size, Image.Resampling.BICUBIC).convert("RGB")
-    _draw_regions(film, shared.regions, region_line(marks))
-    _draw_lesions(film, marks)
+    _draw_marks(ImageDraw.Draw(film), shared.marks)
     panel = _panel(outline)
     # The canvas grows with the text, so that no sentence is ever cut off.
     canvas = Image.new("RGB", (film.width + _PANEL, max(TOP_BAR + film.height, panel.height)), _BACKGROUND)
@@ -91,27 +84,15 @@ def encode_png(overlay: Image.Image) -> bytes:
     return png[:_PNG_HEADER] + mark.getvalue() + png[_PNG_HEADER:]
 
 
-def _draw_regions(film: Image.Image, regions: list[RegionMark], line: int) -> None:
-    draw = ImageDraw.Draw(film)
-    for passage, (x0, y0, x1, y1), _ in regions:
-        # The shadow keeps the line visible over the heart and the abdomen.
-        draw.rectangle((x0 + 1, y0 + 1, x1 + 1, y1 + 1), outline=_BACKGROUND, width=line)
-        draw.rectangle((x0, y0, x1, y1), outline=passage.colour, width=line)
-    for passage, _, tag in regions:
-        draw.rectangle(tag, _BACKGROUND, passage.colour)
-        _centre(draw, tag, passage.label, passage.colour, 16)
-
-
-def _draw_lesions(film: Image.Image, marks: list[Mark]) -> None:
-    """A possible lesion has a dashed box and a hollow tag."""
-    draw = ImageDraw.Draw(film)
-    for mark in marks:
-        edges = _edges(mark.box, dashed=mark.lesion.possible)
-        for colour, half in (("black", _LESION_LINE / 2 + 1), (LESION_COLOUR, _LESION_LINE / 2)):
+def _draw_marks(draw: ImageDraw.ImageDraw, marks: list[Mark]) -> None:
+    """The tags come last, so that no box is drawn through one. The shadow keeps a line visible over the heart."""
+    for mark in sorted(marks, key=lambda mark: mark.is_lesion):
+        edges, line = _edges(mark.box, mark.possible), 2 if mark.is_lesion else 1
+        for colour, half in (("black", line + 1), (mark.colour, line)):
             for x0, y0, x1, y1 in edges:
                 draw.rectangle((x0 - half, y0 - half, x1 + half - 1, y1 + half - 1), colour)
     for mark in marks:
-        _tag(draw, mark.tag, mark.words, mark.lesion)
+        _tag(draw, mark.tag, mark.words, mark.colour, TAG_FONT)
 
 
 def _edges(box: Box, dashed: bool) -> list[Box]:
@@ -127,44 +108,31 @@ def _edges(box: Box, dashed: bool) -> list[Box]:
     return across + [(x, start, x, end) for x in (x0, x1) for start, end in strokes(y0, y1)]
 
 
-def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, lesion: Lesion) -> None:
-    draw.rectangle(place, _BACKGROUND if lesion.possible else LESION_COLOUR, LESION_COLOUR, width=2)
-    _centre(draw, place, words, _TEXT if lesion.possible else "black", TAG_FONT)
-
-
-def _centre(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: int) -> None:
-    middle = (place[0] + place[2] + 1) / 2, (place[1] + place[3] + 1) / 2
-    draw.text(middle, " ".join(words.split()), colour, font(size), anchor="mm")
+def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: int) -> None:
+    draw.rectangle(place, colour)
+    draw.text(((place[0] + place[2] + 1) / 2, (place[1] + place[3] + 1) / 2), words, "black", font(size), anchor="mm")
 
 
 def _panel(outline: Outline) -> Image.Image:
-    column = _Column()
-    column.write("RadCarve draft report", 24, _TEXT, gap=4)
-    column.write(DISCLAIMER, 15, REVIEW_COLOUR, gap=6)
-    column.write(outline.subject.image_in_brief, 14, _MUTED, gap=16)
+    """The abnormal sentences under their boxes' labels, then the rest."""
+    column, abnormal = _Column(), [each for each in outline.passages if each.abnormal]
+    column.write(DISCLAIMER, 18, REVIEW_COLOUR, gap=4)
+    column.write(outline.image, 18, _MUTED, gap=18)
+    if outline.priority:
+        column.write(outline.priority, 24, LESION_COLOUR, gap=14)
     for warning in outline.warnings:
-        column.write(f"Warning: {warning}", 16, REVIEW_COLOUR, gap=12)
-    if outline.lesions:
-        column.write(LESIONS.upper(), 13, _MUTED, gap=6)
-        for lesion in outline.lesions:
-            column.write(f"{lesion.text} ({lesion.extent})", 19, _TEXT, gap=6, chip=lesion)
-        column.write("", 13, _MUTED, gap=10)
-        column.write("FINDINGS", 13, _MUTED, gap=6)
-    if not outline.passages:
-        column.write(NO_SENTENCES, 19, _TEXT, gap=14)
-    for passage in outline.passages:
-        column.write(passage.text, 19, _TEXT, gap=1, chip=passage)
-        column.write(passage.place + (f" ({BY_RULE})" if passage.by_rule else ""), 14, _MUTED, gap=0, indent=True)
-        column.write(NEEDS_REVIEW if passage.needs_review else "", 14, REVIEW_COLOUR, gap=14, indent=True)
-    if outline.review:
-        column.write(outline.review.text, 19, REVIEW_COLOUR, gap=14, chip=outline.review)
-    if outline.ratio:
-        column.write(outline.ratio.text, 15, _TEXT, gap=12)
-    if outline.not_assessed:
-        column.write(f"Not assessed. {outline.not_assessed.lead}", 15, _TEXT, gap=2)
-        folded = f"{outline.not_assessed.fold}, which the full report lists." if outline.not_assessed.others else ""
-        column.write(folded, 14, _MUTED, gap=12)
-    column.write(f"Model: {outline.model}", 12, _MUTED, gap=_MARGIN)
+        column.write(f"Warning: {warning}", 20, REVIEW_COLOUR, gap=14)
+    column.write("IMPRESSION", 16, _MUTED, gap=6)
+    for passage in abnormal:
+        column.write(passage.text, 24, _TEXT, gap=8, chip=passage)
+    if not abnormal:
+        column.write(" ".join(outline.impression), 24, _TEXT, gap=8)
+    if rest := [*(each.text for each in outline.passages if not each.abnormal), *filter(None, [outline.ratio_text])]:
+        column.write("", 16, _MUTED, gap=14)
+        column.write("OTHER FINDINGS" if abnormal else "FINDINGS", 16, _MUTED, gap=6)
+        column.write(" ".join(rest), 20, _TEXT, gap=8)
+    column.write("", 16, _MUTED, gap=14)
+    column.write(f"Not ruled out: {outline.not_ruled_out_text}", 18, _MUTED, gap=_MARGIN)
     return column.render()
 
 
@@ -172,14 +140,12 @@ class _Column:
     """Paragraphs down the panel, drawn once their height is known."""
 
     def __init__(self) -> None:
-        self._y = 10
+        self._y = 12
         self._lines: list[tuple[int, int, str, int, str]] = []
-        self._chips: list[tuple[int, Passage | Lesion]] = []
+        self._chips: list[tuple[int, Passage]] = []
 
-    def write(
-        self, text: str, size: int, colour: str, gap: int, chip: Passage | Lesion | None = None, indent: bool = False
-    ) -> None:
-        x = _MARGIN + (_CHIP + 12 if chip or indent else 0)
+    def write(self, text: str, size: int, colour: str, gap: int, chip: Passage | None = None) -> None:
+        x = _MARGIN + (_CHIP + 12 if chip else 0)
         if chip:
             self._chips.append((self._y, chip))
         for line in _wrap(text, size, _PANEL - _MARGIN - x):
@@ -193,12 +159,7 @@ class _Column:
         for x, y, line, size, colour in self._lines:
             draw.text((x, y), line, colour, font(size))
         for y, chip in self._chips:
-            place = (_MARGIN, y, _MARGIN + _CHIP, y + _CHIP)
-            if isinstance(chip, Lesion):
-                _tag(draw, place, chip.label, chip)
-            else:
-                draw.rounded_rectangle(place, 4, chip.colour)
-                _centre(draw, place, chip.label, "black", 17)
+            _tag(draw, (_MARGIN, y, _MARGIN + _CHIP, y + _CHIP), chip.label, colour_of(chip), 20)
         return panel
 
 

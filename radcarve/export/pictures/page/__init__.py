@@ -1,58 +1,58 @@
-"""One self-contained HTML page, where pointing at a sentence lights up its regions, and at a lesion its boxes."""
+"""The self-contained HTML pages: a draft's, where pointing at a sentence lights up its boxes, and a folder's index."""
 
 import base64
 import hashlib
 import io
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from radcarve.export.lesions import LESION_COLOUR
-from radcarve.export.outline import BY_RULE, LESIONS, NEEDS_REVIEW, NO_SENTENCES
-from radcarve.export.pictures.marks import TAG_FONT, scaled
-from radcarve.export.pictures.overlay import Film
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.export.outline import in_words, name_image, name_model, name_study
+from radcarve.export.pictures import marks
+from radcarve.export.text import draft_text
 from radcarve.report.record import DISCLAIMER, ReportRecord
 from radcarve.version import __version__
 
+if TYPE_CHECKING:
+    from radcarve.export.pictures.overlay import Film
 
-def render_page(report: ReportRecord, radiograph: Radiograph, shared: Film | None = None) -> str:
-    film = shared or Film(report, radiograph)
+
+def render_page(report: ReportRecord, film: "Film") -> str:
     jpeg = io.BytesIO()
     film.picture.save(jpeg, "JPEG", quality=90)
-    regions = [[scaled(box, report.image, film.size) for box in each.boxes.values()] for each in film.outline.marked]
-    marks = [(mark, [number for number, boxes in enumerate(regions, 1) if mark.lies_in(boxes)]) for mark in film.marks]
-    return _template().render(
+    return page_template("draft").render(
         report=report,
+        film=film,
         outline=film.outline,
+        jpeg=Markup(base64.b64encode(jpeg.getvalue()).decode()),
+        study=name_study(report.exam, report.image.study_uid),
+        image=name_image(report),
+        model=name_model(report.model),
+        not_assessed=", ".join(map(in_words, report.not_assessed)),
+        text=draft_text(report),
         marks=marks,
-        numbered=film.regions,
-        size=film.size,
-        film=film.picture,
-        jpeg=base64.b64encode(jpeg.getvalue()).decode(),
     )
 
 
 @cache
-def _template() -> Template:
-    def read(name: str) -> str:
-        return (files(__name__) / name).read_text(encoding="utf-8")
-
-    script = read("page.js")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    constants = {
-        "style": Markup(read("page.css")),
+def page_template(name: str) -> Template:
+    """NAME.html, with the shared style and its own script, which is the only one that the page lets run."""
+    style, script = ((files(__name__) / each).read_text(encoding="utf-8") for each in ("page.css", f"{name}.js"))
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "style": Markup(style),
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "disclaimer": DISCLAIMER,
-        "no_sentences": NO_SENTENCES,
-        "needs_review": NEEDS_REVIEW,
-        "by_rule": BY_RULE,
-        "lesions_heading": LESIONS,
-        "lesion_colour": LESION_COLOUR,
-        "tag_font": TAG_FONT,
         "version": __version__,
     }
-    return environment.from_string(read("page.html"), constants)
+    return environment.get_template(f"{name}.html")

@@ -39,4 +39,21 @@ passages.forEach((passage, index) => {
 on(document, "keydown", (event) => {
   if (event.key === "Escape") hovered = focused = kept = null;
 });
-on(document.getElementById("outlines"), "change", (event) => film.classList.toggle("bare", !event.target.checked));
+on(document.getElementById("bare"), "change", (event) => film.classList.toggle("bare", event.target.checked));
+
+const copy = document.getElementById("copy");
+copy.addEventListener("click", async () => {
+  const plain = document.getElementById("plain");
+  const text = plain.querySelector("textarea");
+  let copied = true;
+  try {
+    await navigator.clipboard.writeText(text.value);
+  } catch {
+    // A page that is served over plain HTTP has no clipboard object.
+    plain.open = true;
+    text.select();
+    copied = document.execCommand("copy");
+  }
+  copy.textContent = copied ? "Copied" : "Press Ctrl+C";
+  setTimeout(() => (copy.textContent = "Copy text"), 3000);
+});
