@@ -1,1 +1,1 @@
-"""The MONAI Deploy application and the DICOM node. Imports nothing, so that `__main__` can block signals first."""
+"""The MONAI Deploy application. Imports nothing, so that `__main__` can block signals first."""

@@ -12,16 +12,15 @@ from holoscan.core import Application
 
 import radcarve
 from radcarve.results.inputs import Inputs
-from radcarve.results.signals import Stop
 
 
 class RadCarveApp(Application):
-    def __init__(
-        self, source: Inputs, output: Path, model: radcarve.Model, formats: tuple[str, ...], stop: Stop
-    ) -> None:
+    """The five operators in a row, which pass over what an earlier run finished."""
+
+    def __init__(self, source: Inputs, output: Path, model: radcarve.Model, formats: tuple[str, ...]) -> None:
         super().__init__()
-        self.writer = ops.DICOMSRWriterOperator(self, output_folder=output, formats=formats, stop=stop)
-        self._loader = ops.DICOMLoaderOperator(self, input_folder=source, model=model, resume=self.writer, stop=stop)
+        self.writer = ops.DICOMSRWriterOperator(self, output_folder=output, formats=formats, stop=source.stop)
+        self._loader = ops.DICOMLoaderOperator(self, input_folder=source, model=model, resume=self.writer)
 
     def compose(self) -> None:
         generator = ops.UnitGeneratorOperator(self)

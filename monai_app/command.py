@@ -11,10 +11,11 @@ import radcarve
 from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
 from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
+from radcarve.results.folder import warm_up
 from radcarve.results.inputs import Inputs
-from radcarve.results.signals import Stop
 from radcarve.results.summary import NOTHING_TO_REPORT
 from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.signals import Stop
 from radcarve.util.startup import importing
 
 if TYPE_CHECKING:
@@ -69,13 +70,15 @@ def _absolute(argument: str) -> Path:
 def _application(args: argparse.Namespace, stop: Stop) -> "RadCarveApp":
     source = Path(args.input or os.environ.get("HOLOSCAN_INPUT_PATH") or "input")
     output = Path(args.output or os.environ.get("HOLOSCAN_OUTPUT_PATH") or "output")
-    inputs = Inputs([source], output)
+    inputs = Inputs.search([source], output, stop)
     formats = outputs_for(os.environ.get("RADCARVE_FORMATS") or DEFAULT_FORMATS)
-    inputs.start()
+    warm_up(inputs)
     with importing():
         from monai_app.app import RadCarveApp
 
     models = args.model or os.environ.get("HOLOSCAN_MODEL_PATH")
     device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
-    model = radcarve.load(bundle_in(Path(models)) if models else None, device, precision)
-    return RadCarveApp(inputs, output, model, formats, stop)
+    model = radcarve.load(
+        bundle_in(Path(models)) if models else None, device, precision, os.environ.get("RADCARVE_SITE") or None
+    )
+    return RadCarveApp(inputs, output, model, formats)

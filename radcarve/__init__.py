@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from radcarve.api.model import Model, load
     from radcarve.api.outcome import Outcome
     from radcarve.api.report import Report
-    from radcarve.results.bundle_run import run_bundle
+    from radcarve.results.run import run_bundle
 
 __all__ = [
     "InputRejected",
@@ -31,7 +31,7 @@ __all__ = [
 _LAZY = {
     "Model": "radcarve.api.model",
     "load": "radcarve.api.model",
-    "run_bundle": "radcarve.results.bundle_run",
+    "run_bundle": "radcarve.results.run",
     "Outcome": "radcarve.api.outcome",
     "Report": "radcarve.api.report",
 }

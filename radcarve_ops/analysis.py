@@ -28,9 +28,11 @@ class _ModelOperator(RadCarveOperator):
 
     def _process(self, record: LoadedImage) -> Any:
         model = self._model_for(record)
-        if record.model and record.model.info != model.info:
+        if record.model and (record.model.info, record.model.site) != (model.info, model.site):
             # One network's features mean nothing to another, and the report could name only one of them.
-            raise ModelError(f"{self.name} has another model than the operator before it; give them all the same one")
+            raise ModelError(
+                f"{self.name} has another model or site than the operator before it; give them all the same one"
+            )
         return advance(replace(record, model=model), self.outputs[self._port], lambda each: self._stage(model, each))
 
     def _stage(self, model: Model, record: Any) -> LoadedImage:
@@ -52,7 +54,9 @@ class AnatomyDetectorOperator(_ModelOperator):
     _port = "anatomy"
 
     def _stage(self, model: Model, record: LoadedImage) -> DetectedAnatomy:
-        return DetectedAnatomy(**carried(record), **_anatomy(stages.detect(model.network, _radiograph(record))))
+        return DetectedAnatomy(
+            **carried(record), **_anatomy(stages.detect(model.network, _radiograph(record), site=model.site))
+        )
 
 
 class RegionSetPlannerOperator(_ModelOperator):
@@ -135,8 +139,9 @@ class UnitGeneratorOperator(_ModelOperator):
         changed = sets != _sets(planned)
         stored = stages.generate(model.network, planned, model.info, model.warnings, sets if changed else None)
         report = Report.of(stored, sources.capture(detected.radiograph))
-        own = not (changed or detected.given or detected.without)
-        return DraftedReport(**carried(record), report=report, _unchanged=report if own else None)
+        if not (changed or detected.given or detected.without):
+            record = replace(record, _outcome=replace(record._outcome, report=report))
+        return DraftedReport(**carried(record), report=report)
 
 
 def _anatomy(detected: stages.Detected) -> dict[str, Any]:
@@ -164,7 +169,11 @@ def _detected(model: Model, record: DetectedAnatomy) -> stages.Detected:
         if not (max(x0, 0) < min(x1, radiograph.info.columns) and max(y0, 0) < min(y1, radiograph.info.rows)):
             raise unusable(f"the box of the {name} covers none of the image")
     return stages.detect(
-        model.network, radiograph, boxes={**before.given, **moved}, without=frozenset(REGIONS) - {*boxes}
+        model.network,
+        radiograph,
+        boxes={**before.given, **moved},
+        without=frozenset(REGIONS) - {*boxes},
+        site=model.site,
     )
 
 

@@ -3,7 +3,6 @@
 Everything comes from holoscan, whose classes `monai.deploy.core` only re-exports. Importing that loads all of MONAI.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -11,32 +10,41 @@ from typing import Any, ClassVar, TypeVar
 
 from holoscan.core import Condition, Fragment, Operator, OperatorSpec, SchedulingStatusType
 
-from radcarve.api.model import Model, load
+from radcarve.api.model import Model, StrPath, load
 from radcarve.api.outcome import as_rejection
 from radcarve.bundle.folder import STARTER
 from radcarve.bundle.packaged import bundle_in
 from radcarve.errors import InputRejected
-from radcarve.results.pipeline import INTERRUPTED
+from radcarve.results.summary import INTERRUPTED
 from radcarve_ops.records import LoadedImage
 
-ModelLike = Model | str | os.PathLike[str]
+ModelLike = Model | StrPath
 Before = TypeVar("Before", bound=LoadedImage)
 After = TypeVar("After", bound=LoadedImage)
 SERIES_PORT = "study_selected_series_list"
 
 
 class RadCarveOperator(Operator):
-    """`model` is a loaded model or its folder. With none, it is that of the operator before, or else the starter."""
+    """`model` is a loaded model or its folder. With none, it is that of the operator before, or else the starter.
+
+    `site` is a site file for a `model` that is given as a folder, or for the starter.
+    """
 
     inputs: ClassVar[dict[str, type]] = {}
     """What each input port takes."""
     outputs: ClassVar[dict[str, type]] = {}
     """What each output port gives."""
 
-    def __init__(self, fragment: Fragment, *args: Any, model: ModelLike | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, fragment: Fragment, *args: Any, model: ModelLike | None = None, site: StrPath | None = None, **kwargs: Any
+    ) -> None:
         # Kept on the application, so that operators that are given one path share one copy of the weights.
-        self._loaded: dict[Path, Model] = vars(fragment).setdefault("_radcarve_models", {})
-        self.model = self._load(model) if isinstance(model, str | os.PathLike) else model
+        self._loaded: dict[tuple[Path, StrPath | None], Model] = vars(fragment).setdefault("_radcarve_models", {})
+        if isinstance(model, Model) and site is not None:
+            raise ValueError("a loaded model has its site already; give the site file to radcarve.load")
+        self.model = (
+            model if isinstance(model, Model) else self._load(model or STARTER, site) if model or site else None
+        )
         super().__init__(fragment, *args, **({"name": type(self).__name__} | kwargs))
 
     def setup(self, spec: OperatorSpec) -> None:
@@ -56,10 +64,10 @@ class RadCarveOperator(Operator):
     def _model_for(self, record: LoadedImage | None = None) -> Model:
         return self.model or (record.model if record else None) or self._load(STARTER)
 
-    def _load(self, path: str | os.PathLike[str]) -> Model:
+    def _load(self, path: StrPath, site: StrPath | None = None) -> Model:
         folder = bundle_in(Path(path).expanduser())
-        if (key := folder.resolve()) not in self._loaded:
-            self._loaded[key] = load(folder)
+        if (key := (folder.resolve(), site)) not in self._loaded:
+            self._loaded[key] = load(folder, site=site)
         return self._loaded[key]
 
 
@@ -79,7 +87,7 @@ def advance(record: Before, kind: type[After], stage: Callable[[Before], After])
     rejection = record.rejection
     if not (rejection or record.finished):
         try:
-            if not record._origin.stop.signal:
+            if not record._inputs.stop.signal:
                 return stage(record)
             rejection = INTERRUPTED
         except Exception as error:

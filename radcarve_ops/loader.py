@@ -2,7 +2,6 @@
 
 import os
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from holoscan.core import ConditionType, Fragment, OperatorSpec
 from pydicom import Dataset
 
-from radcarve.imaging import sources
-from radcarve.results.discovery import Found
+from radcarve.api.outcome import Outcome, ResultKey, Setup
+from radcarve.imaging.discovery import Found
 from radcarve.results.inputs import Inputs
-from radcarve.results.results import Results
-from radcarve.results.signals import Stop
+from radcarve.results.store import is_finished
 from radcarve_ops.base import SERIES_PORT, ModelLike, RadCarveOperator, When, advance
-from radcarve_ops.records import LoadedImage, Origin
+from radcarve_ops.records import LoadedImage
 
 if TYPE_CHECKING:
     from radcarve_ops.writer import DICOMSRWriterOperator
@@ -36,7 +34,7 @@ class DICOMLoaderOperator(RadCarveOperator):
         model: The model for the operators that follow, unless they are given it themselves.
         resume: The writer. An image that it wrote in an earlier run is then marked `finished`, and not analysed again.
             Do not give it if an operator of yours changes records, or needs every image's result.
-        stop: Checked before each stage, as in `monai_app`.
+        site: A site file, for a `model` that is not loaded yet.
     """
 
     inputs = {SERIES_PORT: list}
@@ -49,18 +47,16 @@ class DICOMLoaderOperator(RadCarveOperator):
         input_folder: str | os.PathLike[str] | Inputs | None = None,
         model: ModelLike | None = None,
         resume: "DICOMSRWriterOperator | None" = None,
-        stop: Stop | None = None,
         **kwargs: Any,
     ) -> None:
-        self._from_series, self._resume, self._stop = input_folder is None, resume, stop or Stop()
-        self._waiting: deque[Origin] = deque()
-        self.listings: list[Sequence[Found]] = []
+        self._from_series, self._resume = input_folder is None, resume
+        self._waiting: deque[tuple[Inputs, int]] = deque()
+        self.listings: list[Inputs] = []
         """The images that it has been given, from which the writer knows of those that never reach it."""
         if isinstance(input_folder, str | os.PathLike):
-            input_folder = Inputs([Path(input_folder)], resume.folder.path if resume else None)
-        self._inputs = input_folder
-        if self._inputs:
-            self._queue(self._inputs.found, [None] * len(self._inputs.found))
+            input_folder = Inputs.search([Path(input_folder)], resume.folder.path if resume else None)
+        if input_folder:
+            self._queue(input_folder)
         super().__init__(fragment, When(fragment, self._has_work), *args, model=model, **kwargs)
 
     def setup(self, spec: OperatorSpec) -> None:
@@ -85,25 +81,25 @@ class DICOMLoaderOperator(RadCarveOperator):
             ]
             # A series that two of the selector's rules match comes twice.
             datasets = list({id(dataset): dataset for dataset in datasets}.values())
-            self._queue([_found(dataset, number) for number, dataset in enumerate(datasets, 1)], datasets)
+            self._queue(Inputs([_found(dataset, number) for number, dataset in enumerate(datasets, 1)]))
         if self._waiting:
-            origin = self._waiting.popleft()
+            inputs, index = self._waiting.popleft()
             model = self._model_for() if self._resume else self.model
-            record = LoadedImage(model=model, rejection=origin.found.rejection, _origin=origin)
+            record = LoadedImage(model=model, _inputs=inputs, _outcome=Outcome(index))
             op_output.emit(advance(record, LoadedImage, self._load_image), "image")
 
     def _load_image(self, record: LoadedImage) -> LoadedImage:
-        origin = record._origin
-        radiograph = self._inputs.load(origin.index) if self._inputs else sources.capture(origin.image)()
+        record = replace(record, radiograph=(radiograph := record._inputs.load(record._outcome.index)))
         if self._resume is None:
-            return replace(record, radiograph=radiograph)
-        folder = self._resume.folder
-        results = Results.plan(radiograph, self._model_for().info, folder.path, folder.outputs, folder.settings)
-        return replace(record, radiograph=radiograph, finished=results.finished(), _results=results)
+            return record
+        folder, model = self._resume.folder, self._model_for()
+        key = ResultKey.of(radiograph, Setup(model=model.info, site=model.site, settings=folder.settings))
+        finished = is_finished(folder.path, key, folder.outputs)
+        return replace(record, finished=finished, _outcome=replace(record._outcome, key=key))
 
-    def _queue(self, listing: Sequence[Found], datasets: Sequence[Dataset | None]) -> None:
-        self.listings.append(listing)
-        self._waiting.extend(Origin(listing, index, dataset, self._stop) for index, dataset in enumerate(datasets))
+    def _queue(self, inputs: Inputs) -> None:
+        self.listings.append(inputs)
+        self._waiting.extend((inputs, index) for index in range(len(inputs.found)))
 
     def _has_work(self) -> bool:
         if self._waiting or not self._from_series:
@@ -115,4 +111,4 @@ class DICOMLoaderOperator(RadCarveOperator):
 def _found(dataset: Dataset, number: int) -> Found:
     name = getattr(dataset, "filename", None)
     path = Path(name if isinstance(name, str | os.PathLike) else f"instance {number}")
-    return Found(path.parent, path.name)
+    return Found(path.parent, path.name, dataset=dataset)

@@ -1,5 +1,6 @@
 """What passes between the operators: one record for each image, which `dataclasses.replace` changes."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,33 +11,13 @@ from pydicom import Dataset
 from radcarve import stages
 from radcarve.anatomy.regions import Box
 from radcarve.api.model import Model
-from radcarve.api.outcome import as_rejection
+from radcarve.api.outcome import Outcome, as_rejection
 from radcarve.api.report import Report
 from radcarve.errors import InputRejected
 from radcarve.imaging import sources
+from radcarve.imaging.discovery import Found
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.results.discovery import Found
-from radcarve.results.results import Results
-from radcarve.results.signals import Stop
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """An image's place in the run, by which the writer accounts for it."""
-
-    listing: Sequence[Found]
-    """Every image that came with it."""
-    index: int = 0
-    dataset: Dataset | None = None
-    stop: Stop = field(default_factory=Stop)
-
-    @property
-    def found(self) -> Found:
-        return self.listing[self.index]
-
-    @property
-    def image(self) -> Path | Dataset:
-        return self.found.path if self.dataset is None else self.dataset
+from radcarve.results.inputs import Inputs, load
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,22 +34,25 @@ class LoadedImage:
     """An earlier run wrote its outputs. Only a loader with `resume` finds that out."""
     model: Model | None = None
     """The model of the operators so far, which one that was given none goes on with."""
-    _origin: Origin = field(repr=False)
-    _results: Results | None = field(default=None, repr=False)
+    _inputs: Inputs = field(repr=False)
+    """Every image that came with it."""
+    _outcome: Outcome = field(repr=False)
+    """Its index among those, its key once that is known, and the report that the model writes by itself."""
 
     @classmethod
     def of(cls, image: sources.ImageLike, source: str = "image") -> Self:
         """The record of anything that `Model.report` takes, for a loader of your own. `source` is its name."""
-        origin = Origin([Found(Path(), source)], dataset=image if isinstance(image, Dataset) else None)
+        content = sources.load_header(Path(image)) if isinstance(image, str | os.PathLike) else image
+        inputs = Inputs([Found(Path(), source, dataset=content if isinstance(content, Dataset) else Dataset())])
         try:
-            return cls(radiograph=sources.capture(image)(), _origin=origin)
+            return cls(radiograph=load(image, inputs.survey.excluded.get(0)), _inputs=inputs, _outcome=Outcome())
         except Exception as error:
-            return cls(rejection=as_rejection(error), _origin=origin)
+            return cls(rejection=as_rejection(error), _inputs=inputs, _outcome=Outcome())
 
     @property
     def source(self) -> str:
         """The image's name in the summary. A file's name often holds patient data, so keep it out of logs."""
-        return self._origin.found.source
+        return self._inputs.found[self._outcome.index].source
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,5 +82,3 @@ class DraftedReport(LoadedImage):
     """An image's report."""
 
     report: Report | None = None
-    _unchanged: Report | None = field(default=None, repr=False)
-    """The report, if it is the one that the model writes by itself."""

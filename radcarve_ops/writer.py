@@ -1,22 +1,20 @@
 """The DICOM SR writer, which also writes the other formats and the summary."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from holoscan.core import Fragment, Operator
 
-from radcarve.api.outcome import as_rejection
+from radcarve.api.outcome import Outcome, ResultKey, Setup, as_rejection, short_hash
 from radcarve.export.formats import outputs_for
 from radcarve.export.settings import ExportSettings
-from radcarve.results.discovery import Found
-from radcarve.results.output import OutputFolder
-from radcarve.results.pipeline import Job
-from radcarve.results.results import Results, short_hash
-from radcarve.results.signals import Stop
+from radcarve.results.folder import OutputFolder
+from radcarve.results.inputs import Inputs
 from radcarve.results.summary import Summary
+from radcarve.util.signals import Stop
 from radcarve_ops.base import ModelLike, RadCarveOperator, unusable
 from radcarve_ops.loader import DICOMLoaderOperator
 from radcarve_ops.records import DraftedReport
@@ -53,28 +51,24 @@ class DICOMSRWriterOperator(RadCarveOperator):
         super().__init__(fragment, *args, model=model, **kwargs)
         self.folder = OutputFolder(Path(output_folder), outputs, settings or ExportSettings(), stop or Stop())
         self._loaders: list[DICOMLoaderOperator] = []
-        # By identity: each listing, which keeps its id in use, and the place of its first image in the summary.
-        self._places: dict[int, tuple[Sequence[Found], int]] = {}
         self._summary: Summary | None = None
 
     def start(self) -> None:
         """Enter every image that is known so far as not reached."""
         self._loaders = [each for each in self._upstream(self) if isinstance(each, DICOMLoaderOperator)]
         self._expect_listings()
-        self.folder.expect([])
+        self.folder.expect(Inputs([]))
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
         """Write one image's outputs, or note why it has none."""
         record: DraftedReport = self._receive(op_input)
-        origin = record._origin
-        job = Job(self._place(origin.listing) + origin.index, origin.found, record.report, record.rejection)
-        job.radiograph, job.finished, job.dataset = record.radiograph, record.finished, origin.dataset
-        model = self._model_for(record).info
+        model = self._model_for(record)
+        setup = Setup(model=model.info, site=model.site, settings=self.folder.settings)
         try:
-            job.results = self._results(record)
+            outcome = _outcome(record, setup)
         except Exception as error:
-            job.rejection = job.rejection or as_rejection(error)
-        self.folder.write_behind(job, model)
+            outcome = replace(record._outcome, report=None, rejection=as_rejection(error))
+        self.folder.write(record._inputs, outcome, record.radiograph, setup)
 
     def stop(self) -> None:
         """Write the summary. The executor calls this when the application ends."""
@@ -87,29 +81,10 @@ class DICOMSRWriterOperator(RadCarveOperator):
             self._summary = self.folder.close()
         return self._summary
 
-    def _results(self, record: DraftedReport) -> Results | None:
-        radiograph, report, folder = record.radiograph, record.report, self.folder
-        if record.rejection or record.finished:
-            return record._results
-        if radiograph is None or report is None or report.image != radiograph.info:
-            raise unusable("its report is not of its image")
-        results = record._results or Results.plan(
-            radiograph, report.model, folder.path, folder.outputs, folder.settings
-        )
-        if report is record._unchanged:
-            return results
-        # A folder of its own, or it would replace the model's own report, and a later run would take it for that.
-        return replace(results, folder=folder.path / short_hash(results.folder.name, report.model_dump(mode="json")))
-
     def _expect_listings(self) -> None:
         for loader in self._loaders:
-            for listing in loader.listings:
-                self._place(listing)
-
-    def _place(self, listing: Sequence[Found]) -> int:
-        if id(listing) not in self._places:
-            self._places[id(listing)] = listing, self.folder.expect(listing)
-        return self._places[id(listing)][1]
+            for inputs in loader.listings:
+                self.folder.expect(inputs)
 
     def _upstream(self, last: Operator) -> Iterator[Operator]:
         seen, waiting = {last.name}, [last]
@@ -119,3 +94,17 @@ class DICOMSRWriterOperator(RadCarveOperator):
                     seen.add(before.name)
                     waiting.append(before)
                     yield before
+
+
+def _outcome(record: DraftedReport, setup: Setup) -> Outcome:
+    """What the record comes to, after whatever an author's operators did to it."""
+    radiograph, report, own = record.radiograph, record.report, record._outcome
+    if record.rejection or record.finished:
+        return replace(own, report=None, rejection=record.rejection)
+    if radiograph is None or report is None or report.image != radiograph.info:
+        raise unusable("its report is not of its image")
+    key = own.key or ResultKey.of(radiograph, setup.model_copy(update={"model": report.model, "site": report.site}))
+    if report is not own.report:
+        # A key of its own, or it would replace the model's own report, and a later run would take it for that.
+        key = key.model_copy(update={"digest": short_hash(key.digest, report.model_dump(mode="json"))})
+    return replace(own, report=report, key=key)

@@ -15,7 +15,7 @@ from pydicom import dcmread
 import radcarve
 from radcarve import stages
 from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, NOT_ANALYSED
-from radcarve.results.runner import Batch
+from radcarve.results.run import draft_folder
 from tests.imaging.variants import TWINS, chest, dataset, save
 from tests.tiny import tiny_bundle
 
@@ -74,7 +74,7 @@ def test_one_image_is_not_taken_apart_and_a_stack_is(model, file):
 
 
 def test_each_format_is_the_commands(model, file, tmp_path):
-    (entry,) = Batch(file, tmp_path / "out", model, FORMATS).run().inputs
+    (entry,) = draft_folder([file], tmp_path / "out", model, FORMATS).inputs
     data = dcmread(file)
     report = model.report(data)
     data.PatientID = "ANOTHER"

@@ -10,7 +10,7 @@ from pydicom import dcmread
 from radcarve import InputRejected, Report
 from radcarve.export.outline import Outline
 from radcarve.export.pictures.marks import area
-from radcarve.results.runner import Batch
+from radcarve.results.run import draft_folder
 from tests.export.checks import corners, read_groups, texts, validator_errors
 from tests.imaging.variants import TWINS, chest, save
 
@@ -20,7 +20,7 @@ CHESTS = ["fuji_no_preamble.dcm", "nih_nhsx.dcm", "philips_j2k_lossy.dcm", "siim
 @pytest.fixture(scope="module")
 def run(data, starter, tmp_path_factory):
     output = tmp_path_factory.mktemp("out")
-    summary = Batch([data / "dicom"], output, starter).run()
+    summary = draft_folder([data / "dicom"], output, starter)
     return output, {entry.source: entry for entry in summary.inputs}
 
 

@@ -14,9 +14,9 @@ from label_app.errors import NotFound, PacsError
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.dicom.objects import encode
 from radcarve.imaging import dicom, loader, picture, tags
+from radcarve.imaging.discovery import Found, discover
 from radcarve.net.dicomweb import answering, open_client
 from radcarve.net.settings import StowRs
-from radcarve.results.discovery import Found, discover
 from radcarve.util.files import write_atomically
 from radcarve.util.record import Record
 
@@ -57,7 +57,7 @@ class Folder:
 
     def scan(self, known: Mapping[str, Study]) -> Iterator[Study | LeftOut]:
         """One item for each file. `known` is the last scan by location, which saves reading unchanged files again."""
-        for found in discover([self.root], self.workspace):
+        for found in discover([self.root]):
             if not found.path.is_relative_to(self.workspace):
                 name = os.fsencode(found.source).decode(errors="replace")
                 try:

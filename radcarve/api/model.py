@@ -9,17 +9,18 @@ from radcarve import stages
 from radcarve.anatomy.regions import check_region
 from radcarve.api.outcome import Outcome, as_rejection
 from radcarve.api.report import Report
+from radcarve.api.site_file import read_site
 from radcarve.bundle.folder import STARTER, load_bundle
 from radcarve.bundle.network import Network, choose_device
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import sources
+from radcarve.imaging.discovery import discover
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.imaging.sources import ImageLike
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.site import Site
-from radcarve.results.discovery import discover
 from radcarve.runtime import native
 from radcarve.runtime.check import notices
 from radcarve.runtime.optimise import optimise
@@ -34,7 +35,7 @@ _SWAPPED_AXES = (
 
 
 class Model:
-    """A loaded model, from `radcarve.load`. `report`, `report_many`, `describe` and `info` are public."""
+    """A loaded model, from `radcarve.load`. `report`, `report_many`, `describe`, `info` and `site` are public."""
 
     def __init__(
         self, network: Network, info: ModelInfo, warnings: tuple[Notice, ...] = (), site: Site | None = None
@@ -80,7 +81,7 @@ class Model:
 
     def report_radiograph(self, radiograph: Radiograph) -> ReportRecord:
         """The three stages in turn, for RadCarve's own callers, which have loaded the image."""
-        return self._report(stages.detect(self.network, radiograph))
+        return self._report(stages.detect(self.network, radiograph, site=self.site))
 
     def describe(self, image: ImageLike, regions: Iterable[str]) -> str:
         """Write the text of one region set, under the safety rules of a report. It is empty if they leave nothing.
@@ -102,7 +103,7 @@ class Model:
     def _detect(self, image: ImageLike) -> tuple[sources.Loader, stages.Detected]:
         load_image = sources.capture(image)
         try:
-            return load_image, stages.detect(self.network, load_image())
+            return load_image, stages.detect(self.network, load_image(), site=self.site)
         except InputRejected as rejection:
             if rejection.reason == "rotated" and sources.is_array(image):
                 raise InputRejected(rejection.reason, _SWAPPED_AXES, rejection.failed) from None
@@ -121,7 +122,9 @@ def _each(images: Iterable[ImageLike] | ImageLike) -> Iterator[tuple[ImageLike, 
             yield image, None
 
 
-def load(path: StrPath | None = None, device: str | None = None, precision: str = "exact") -> Model:
+def load(
+    path: StrPath | None = None, device: str | None = None, precision: str = "exact", site: StrPath | None = None
+) -> Model:
     """Load a model folder, or with no path the starter, whose weights are for non-commercial research only.
 
     Args:
@@ -129,14 +132,18 @@ def load(path: StrPath | None = None, device: str | None = None, precision: str 
         device: Such as ``cpu`` or ``cuda:1``. The default is CUDA where there is one.
         precision: ``exact``, or ``fast``, which rounds the large layers. Unless `radcarve check-fast` has passed for
             the model, each of its reports then has a warning.
+        site: A site file, whose thresholds, template and other choices then apply to every report.
 
     Raises:
         ModelError: The folder, a backbone that it names, or the device cannot be used.
+        RadCarveError: The site file has a fault, whose line the message names.
     """
     target = choose_device(device)
     arithmetic = arithmetic_for(precision, target)
     folder = STARTER if path is None else Path(path).expanduser()
     network, info = load_bundle(folder)
+    scored = network.calibration.assessed if network.finding_head else None
+    choices = None if site is None else read_site(Path(site).expanduser(), network.vocabulary, scored)
     warnings = notices(folder, info.sha256, arithmetic)
     for warning in warnings:
         _log.warning("%s See `radcarve check-fast --help`.", warning.message)
@@ -144,4 +151,4 @@ def load(path: StrPath | None = None, device: str | None = None, precision: str 
         _log.warning("%s", native.MISSING)
     if arithmetic != "fp32":  # So that a result names what made it, and is never taken for an exact one.
         info = info.model_copy(update={"version": f"{info.version}+{arithmetic}"})
-    return Model(optimise(network, arithmetic, target), info, warnings)
+    return Model(optimise(network, arithmetic, target), info, warnings, choices)

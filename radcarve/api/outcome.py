@@ -29,6 +29,8 @@ from radcarve.report.site import Site
 from radcarve.util.record import Record
 from radcarve.version import __version__
 
+EXPLAINED_SKIPS = ("child",)
+"""The skips that get a "not analysed" result, as failures do, since a reader would expect a draft."""
 _log = logging.getLogger(__name__)
 
 
@@ -59,8 +61,11 @@ class ResultKey(Record):
     """A hash of the image as displayed. None for a refusal, which is made from the header alone."""
     study: str | None
     """Its `study_key`."""
+    study_uid: str | None = None
     setup: str
     """The `Setup.digest`."""
+    is_dicom: bool = True
+    """Whether there is a DICOM instance for DICOM results to refer to."""
 
     @classmethod
     def of(cls, radiograph: Radiograph, setup: Setup) -> "ResultKey":
@@ -71,8 +76,16 @@ class ResultKey(Record):
     @classmethod
     def _of(cls, image: str, pixels: str | None, header: Dataset | None, setup: Setup, remarks: object) -> "ResultKey":
         digest = short_hash(image, pixels, header_digest(header), remarks, setup.digest)
-        study = None if header is None else study_key(header)
-        return cls(digest=digest, image=image, pixels=pixels, study=study, setup=setup.digest)
+        study, uid = (None, None) if header is None else (study_key(header), identifier(header, "StudyInstanceUID"))
+        return cls(
+            digest=digest,
+            image=image,
+            pixels=pixels,
+            study=study,
+            study_uid=uid,
+            setup=setup.digest,
+            is_dicom=can_refer_to(header),
+        )
 
 
 @dataclass(frozen=True)

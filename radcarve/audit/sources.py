@@ -15,8 +15,7 @@ from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.record import ReportRecord
-from radcarve.results import layout
-from radcarve.results.summary import Entry, Summary
+from radcarve.results.summary import RESULT_FOLDER, SUMMARY, Entry, Summary
 from radcarve.util.record import explain
 
 _REPORT = FILE_NAMES["json"]
@@ -33,7 +32,7 @@ class Result:
 
 def read_results(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> list[Result]:
     """Every result in the folder, the oldest first. `notes` gets what a reader of the audit should know of it."""
-    if (folder / layout.SUMMARY).is_file():
+    if (folder / SUMMARY).is_file():
         return list(_from_output(folder, vocabulary, notes))
     store = RecordStore(folder)
     # A node of release 0.1.0 kept no records, but it kept what it drafted in shadow mode.
@@ -59,7 +58,7 @@ def _from_output(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iter
         )
     if not summary.complete:
         notes.append(f"The last run into {folder.resolve().name} did not finish, so some of its images are missing.")
-    found = (path for path in folder.glob(f"*/{_REPORT}") if layout.RESULT_FOLDER.fullmatch(path.parent.name))
+    found = (path for path in folder.glob(f"*/{_REPORT}") if RESULT_FOLDER.fullmatch(path.parent.name))
     if earlier := sorted((path for path in found if path not in reported), key=lambda path: path.stat().st_mtime):
         notes.append(f"{folder.resolve().name} holds drafts from several runs, but the refusals of the last run alone.")
     for path in (*earlier, *reported):

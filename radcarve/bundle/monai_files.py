@@ -14,6 +14,7 @@ _DEFAULTS = {
     "formats": None,
     "device": None,
     "precision": "exact",
+    "site": None,
 }
 _IMAGE = {
     "type": "image",

@@ -7,7 +7,6 @@ from pathlib import Path
 from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
 from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, outputs_for
-from radcarve.results import layout
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -29,6 +28,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     add_precision(parser)
+    add_site(parser)
     formats = f"which to write, of {', '.join(FILE_NAMES)} (default: %(default)s)"
     parser.add_argument("--formats", default=",".join(DEFAULT_FORMATS), metavar="LIST", help=formats)
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
@@ -45,6 +45,11 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
         default="exact",
         help="fast rounds the large layers to 8 or 16 bits; see `radcarve check-fast` (default: exact)",
     )
+
+
+def add_site(parser: argparse.ArgumentParser) -> None:
+    description = "a site file: thresholds, findings never to state, the text's template, the SR's boxes and priority"
+    parser.add_argument("--site", type=_path, metavar="FILE", help=description)
 
 
 def _path(argument: str) -> Path:
@@ -69,10 +74,9 @@ def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.results.discovery import check_inputs
-    from radcarve.results.signals import stop_on_signals
-    from radcarve.results.summary import SOMETHING_FAILED
+    from radcarve.results.summary import SOMETHING_FAILED, SUMMARY
     from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.signals import stop_on_signals
     from radcarve.util.startup import importing
 
     outputs = outputs_for(args.formats)
@@ -81,33 +85,39 @@ def run(args: argparse.Namespace) -> int:
     if args.workers is not None and (args.workers < 1 or not args.ray):
         raise RadCarveError("--workers is a number from 1, and needs --ray")
     inputs, missing = _fetch(args)
-    check_inputs(inputs)
+    silence_dicom_libraries()
     if args.ray:
         from radcarve.results import cluster
 
         cluster.connect(args.ray)  # First, since Ray sets a signal handler of its own.
     with stop_on_signals() as stop:
         with importing():
+            from radcarve.results.folder import warm_up
             from radcarve.results.inputs import Inputs
 
-            silence_dicom_libraries()
-            files = Inputs(inputs, args.output)
+            files = Inputs.search(inputs, args.output, stop)
             if not args.ray:
-                files.start()
+                warm_up(files)
 
             from radcarve.api.model import load
+            from radcarve.api.outcome import Setup
             from radcarve.cli.show import print_entry
-            from radcarve.results.runner import Batch
+            from radcarve.results.run import draft_folder
 
-        model = load(args.model, "cpu" if args.ray else args.device, "exact" if args.ray else args.precision)
-        batch = Batch(files, args.output, model, outputs, stop=stop)
         if args.ray:
-            order = cluster.Order(Path.cwd(), args.model, model.info, args.device, args.precision, args.output, outputs)
-            cluster.report(batch, order, args.workers, stop)
-        summary = batch.close() if args.ray else batch.run()
+            model = load(args.model, "cpu", site=args.site)
+            setup = Setup(model=model.info, site=model.site)
+            told = cluster.WorkerSettings(
+                Path.cwd(), args.model, setup, args.device, args.precision, args.output, outputs
+            )
+            summary = draft_folder(files, args.output, model, outputs, cluster.analysed(files, told, args.workers))
+        else:
+            summary = draft_folder(
+                files, args.output, load(args.model, args.device, args.precision, args.site), outputs
+            )
     if len(summary.inputs) == 1 and summary.inputs[0].status == "reported":
         print_entry(summary.inputs[0], args.output)
-    print(f"{summary}. See {args.output / layout.SUMMARY}")
+    print(f"{summary}. See {args.output / SUMMARY}")
     if missing:
         print(f"{missing} of the listed studies could not be fetched; the lines above say why.")
     return SOMETHING_FAILED if missing and not summary.signal else summary.exit_code

@@ -8,11 +8,11 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
+from radcarve.api.outcome import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
 from radcarve.export.settings import ExportSettings
 from radcarve.language.files import read_mapping
 from radcarve.net.settings import AETitle, CStore, Destination, Location, Port, Seconds, Section, Tls
-from radcarve.results.layout import EXPLAINED_SKIPS
 from radcarve.util.record import explain
 
 PACS = "pacs"

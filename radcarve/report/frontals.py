@@ -38,7 +38,7 @@ class Frontal(Record):
     @classmethod
     def of(cls, report: ReportRecord) -> "Frontal":
         """Of a report that `with_earlier` has numbered."""
-        image = _hash(report.image.id)
+        image = image_hash(report.image.id)
         stated = tuple(Finding(name=each.name, status=each.status, side=each.side) for each in report.stated)
         return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated)
 
@@ -63,6 +63,11 @@ def with_earlier(report: ReportRecord, frontals: Iterable[Frontal]) -> ReportRec
     found = [notice for each in known if each.number < number and (notice := _disagreement(own, each))]
     warnings = (*(notice for notice in report.warnings if notice.code != DISAGREEMENT), *found[-_MOST_WARNINGS:])
     return report.model_copy(update={"frontal_number": number, "warnings": warnings})
+
+
+def image_hash(image: str) -> str:
+    """What a `Frontal` keeps of an image's id."""
+    return _hash(image)
 
 
 def place_of(report: ReportRecord) -> str:

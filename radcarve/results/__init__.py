@@ -1,1 +1,1 @@
-"""Many files through the five stages, for the command and the Deploy application alike."""
+"""An output folder: the inputs of a run, the results that the folder holds, and the summary of what was done."""

@@ -1,20 +1,20 @@
-"""A batch over a Ray cluster. Workers read and report; the driver writes in order, so the summary is a plain run's."""
+"""A run over a Ray cluster. Workers read and report; the driver writes in order, so the summary is a plain run's."""
 
 import logging
 import os
 import pickle
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from radcarve.api.model import load
+from radcarve.api import model as models
+from radcarve.api.outcome import Outcome, Setup, as_rejection
 from radcarve.errors import RadCarveError
-from radcarve.export.settings import ExportSettings
-from radcarve.report.record import ModelInfo
-from radcarve.results.pipeline import Pipeline
-from radcarve.results.runner import Batch
-from radcarve.results.signals import Stop
+from radcarve.results.inputs import Inputs, load
+from radcarve.results.run import Analysed, analyse
+from radcarve.results.store import outputs_of
 from radcarve.util.privacy import silence_dicom_libraries
 
 _BLOCK = 16
@@ -22,37 +22,47 @@ _BLOCK = 16
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkerSettings:
     """What every worker is told. Each must see the inputs and the model under the driver's paths."""
 
     directory: Path
     model: Path | None
-    info: ModelInfo
+    setup: Setup
     device: str | None
     precision: str
     output: Path
     outputs: Collection[str]
 
 
-class _Worker:
-    def __init__(self, order: Order) -> None:
+class _RayWorker:
+    def __init__(self, settings: WorkerSettings) -> None:
         silence_dicom_libraries()
-        self.pipeline: Pipeline | None = None
+        self.settings, self.failure = settings, ""
         # Raised from here, an error would have Ray start the worker again for ever.
         try:
-            os.chdir(order.directory)
-            model = load(order.model, order.device, order.precision)
-            if model.info.sha256 != order.info.sha256:
+            os.chdir(settings.directory)
+            self.model = models.load(settings.model, settings.device, settings.precision)
+            self.model.site = settings.setup.site
+            if self.model.info.sha256 != settings.setup.model.sha256:
                 raise RadCarveError("it has another model at that path")
-            self.pipeline = Pipeline(model, order.output, order.outputs, ExportSettings(), Stop())
         except (RadCarveError, OSError) as error:
             self.failure = f"a Ray worker cannot start: {error}"
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
-        if not (steps := self.pipeline):
-            return {"job": pickle.dumps(RadCarveError(self.failure))}
-        job = steps.render(steps.generate(steps.plan(steps.detect(steps.read(pickle.loads(row["job"]))))))
-        return {"job": pickle.dumps(job)}
+        if self.failure:
+            return {"outcome": pickle.dumps(RadCarveError(self.failure))}
+        return {"outcome": pickle.dumps(self._outcome(*pickle.loads(row["input"])))}
+
+    def _outcome(self, index: int, *source: Any) -> Outcome:
+        settings = self.settings
+        outcome, radiograph = analyse(index, partial(load, *source), self.model, settings.output, settings.outputs)
+        if not (outcome.key and outcome.report and radiograph):
+            return outcome
+        try:
+            outputs = outputs_of(outcome.key, settings.outputs)
+            return outcome.drafted(outcome.report, radiograph, settings.setup, outputs)
+        except Exception as error:
+            return replace(outcome, report=None, rejection=as_rejection(error))
 
 
 def connect(address: str) -> None:
@@ -69,33 +79,31 @@ def connect(address: str) -> None:
         raise RadCarveError(f"cannot connect to Ray at {address}: {str(error).splitlines()[0]}") from None
 
 
-def report(batch: Batch, order: Order, workers: int | None, stop: Stop) -> None:
-    """Writes each of the batch's jobs, until a signal comes. The caller closes the batch."""
+def analysed(inputs: Inputs, settings: WorkerSettings, workers: int | None) -> Iterator[Analysed]:
+    """Each input's outcome in order, with its files, for `draft_folder`."""
     import ray
     import ray.data
 
     resources = ray.cluster_resources()
-    kind = "GPU" if resources.get("GPU") and order.device != "cpu" else "CPU"
+    kind = "GPU" if resources.get("GPU") and settings.device != "cpu" else "CPU"
     available = int(resources.get(kind, 0))
     if not 0 < (workers or available) <= available:
         raise RadCarveError(f"the Ray cluster has {available} {kind}s, and each worker needs one")
-    if not len(batch):
+    if not (count := len(inputs.found)):
         return
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    workers = min(workers or available, len(batch))
-    jobs = ray.data.from_items(
-        [{"job": pickle.dumps(batch.job(index))} for index in range(len(batch))],
-        override_num_blocks=min(len(batch), max(len(batch) // _BLOCK, _BLOCK * workers)),
+    workers, excluded = min(workers or available, count), inputs.survey.excluded
+    rows = ray.data.from_items(
+        [{"input": pickle.dumps((at, found.path, excluded.get(at)))} for at, found in enumerate(inputs.found)],
+        override_num_blocks=min(count, max(count // _BLOCK, _BLOCK * workers)),
     )
     pool = ray.data.ActorPoolStrategy(size=workers)
-    done = jobs.map(_Worker, compute=pool, fn_constructor_args=[order], num_cpus=1, num_gpus=int(kind == "GPU"))
+    done = rows.map(_RayWorker, compute=pool, fn_constructor_args=[settings], num_cpus=1, num_gpus=int(kind == "GPU"))
     for row in done.iter_rows():
-        job = pickle.loads(row["job"])
-        if isinstance(job, RadCarveError):
-            raise job
-        batch.write(job)
-        if stop.signal:
-            return
+        outcome = pickle.loads(row["outcome"])
+        if isinstance(outcome, RadCarveError):
+            raise outcome
+        yield outcome, None

@@ -1,41 +1,132 @@
-"""A run's files, each of which is read while those before it are reported."""
+"""The inputs of a run: what their headers say of each other, and each one's pixels, read ahead of the model."""
 
-from collections.abc import Sequence
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from radcarve.imaging import loader
+from radcarve.api.outcome import header_digest
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging import sources
+from radcarve.imaging.attributes import identifier
+from radcarve.imaging.discovery import Found, discover
+from radcarve.imaging.exam import study_key
+from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.results import rendering
-from radcarve.results.discovery import check_inputs, discover
+from radcarve.imaging.rejection_notes import rejected_images
+from radcarve.results.store import RejectedImages, written_to
+from radcarve.util.signals import Stop
 
+NOTE = InputRejected("rejection-note", "a rejection note; the images that it names get no draft in this output folder")
+REJECTED = InputRejected("rejected", "a rejection note names this image")
+SUPERSEDED = InputRejected(
+    "superseded",
+    "a later file has this image under another patient, study, age or view, and is taken as the correction; "
+    "check which of them is right",
+    failed=True,
+)
 _AHEAD = 2
 
 
-class Inputs:
-    """It needs no model, so a program can have it read the first files while the model loads."""
+@dataclass
+class Survey:
+    """What is known before the first draft, so that none is written for an image that a later file takes back."""
 
-    def __init__(self, paths: Sequence[Path], output: Path | None) -> None:
-        """Finds the files, leaving out the results in `output`. Raises RadCarveError if a path does not exist."""
-        check_inputs(paths)
-        self.found = discover(paths, output)
+    images: dict[str, dict[int, str | None]] = field(default_factory=lambda: defaultdict(dict))
+    """For each SOPInstanceUID, the index and the `study_key` of each file that has it."""
+    study_uids: dict[int, str | None] = field(default_factory=dict)
+    rejected: RejectedImages = field(default_factory=RejectedImages)
+    excluded: dict[int, InputRejected] = field(default_factory=dict)
+    """By index, why a file is not to be drafted."""
+    corrections: dict[int, int] = field(default_factory=dict)
+    """For each superseded file, the one that takes its place."""
+
+
+class Inputs:
+    """It needs no model, so a program can have it read while the model loads. `stop` ends the run that reads it."""
+
+    def __init__(self, found: Sequence[Found], stop: Stop | None = None) -> None:
+        self.found, self.stop = found, stop or Stop()
         self._reader = ThreadPoolExecutor(1, "read-ahead")
+        self._survey = self._reader.submit(self._read_headers)
         self._coming: dict[int, Future[Radiograph]] = {}
 
-    def start(self) -> None:
-        """Begin what needs no model: reading the first files, and starting the process that will render."""
-        self._read_ahead(0)
-        if rendering.is_worth_it(len(self.found)):
-            rendering.child.start()
+    @classmethod
+    def search(cls, paths: Iterable[Path], output: Path | None = None, stop: Stop | None = None) -> "Inputs":
+        """Every file under the paths, but for what runs wrote to `output`. Raises RadCarveError for a missing path."""
+        for path in (paths := list(paths)):
+            if not os.path.lexists(path):
+                raise RadCarveError(f"the input {path} does not exist")
+        return cls(discover(paths, written_to(output)) if output else discover(paths), stop)
+
+    @property
+    def survey(self) -> Survey:
+        """It waits until every header has been read."""
+        return self._survey.result()
 
     def load(self, index: int) -> Radiograph:
-        """The file with this index. Raises InputRejected."""
-        coming = self._coming.pop(index, None) or self._reader.submit(loader.load, self.found[index].path)
-        self._read_ahead(index + 1)
+        """The image with this index. Raises InputRejected."""
+        coming = self._coming.pop(index, None) or self._reader.submit(self._load, index)
+        self.read_ahead(index + 1)
         return coming.result()
 
-    def _read_ahead(self, first: int) -> None:
-        wanted = [at for at in range(first, min(first + _AHEAD, len(self.found))) if not self.found[at].rejection]
-        self._coming = {
-            at: self._coming.get(at) or self._reader.submit(loader.load, self.found[at].path) for at in wanted
-        }
+    def read_ahead(self, first: int = 0) -> None:
+        """Start on the image with this index, and the next."""
+        wanted = range(first, min(first + _AHEAD, len(self.found)))
+        self._coming = {at: self._coming.get(at) or self._reader.submit(self._load, at) for at in wanted}
+
+    def pixels(self, index: int) -> str | None:
+        """The `pixel_digest` of the image with this index. None when it cannot be read."""
+        try:
+            return pixel_digest(sources.capture(self.found[index].image)())
+        except Exception:  # Its own turn will name the cause.
+            return None
+
+    def _load(self, index: int) -> Radiograph:
+        return load(self.found[index].image, self.survey.excluded.get(index))
+
+    def _read_headers(self) -> Survey:
+        survey = Survey()
+        rejected: set[tuple[str, str | None]] = set()
+        for index, found in enumerate(self.found):
+            if self.stop.signal:
+                return Survey()
+            if found.rejection:
+                survey.excluded[index] = found.rejection
+            elif (header := sources.load_header(found.image)) is None:
+                continue
+            elif named := rejected_images(header):
+                rejected.update(named.items())
+                survey.excluded[index] = NOTE
+            elif image := identifier(header, "SOPInstanceUID"):
+                survey.images[image][index], survey.study_uids[index] = (
+                    study_key(header),
+                    identifier(header, "StudyInstanceUID"),
+                )
+        survey.rejected = RejectedImages(images=frozenset(rejected))
+        for image, files in survey.images.items():
+            survey.excluded |= {
+                index: REJECTED for index in files if survey.rejected.names(image, survey.study_uids[index])
+            }
+            if len(files) > 1:
+                survey.corrections |= self._corrections([index for index in files if index not in survey.excluded])
+        survey.excluded |= dict.fromkeys(survey.corrections, SUPERSEDED)
+        return survey
+
+    def _corrections(self, files: Iterable[int]) -> dict[int, int]:
+        """Of the files that have one UID and the same pixels, the last has the right header, as it would on a node."""
+        headers = {index: header_digest(sources.load_header(self.found[index].image)) for index in files}
+        if len(set(headers.values())) < 2:
+            return {}
+        pixels = {index: digest for index in headers if (digest := self.pixels(index))}
+        last = {digest: index for index, digest in pixels.items()}
+        return {index: last[digest] for index, digest in pixels.items() if headers[index] != headers[last[digest]]}
+
+
+def load(image: sources.ImageLike, excluded: InputRejected | None) -> Radiograph:
+    """Read an image, unless the survey has `excluded` it. Raises InputRejected."""
+    if excluded:
+        raise InputRejected(*excluded.args)
+    return sources.capture(image)()

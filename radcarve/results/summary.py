@@ -1,8 +1,13 @@
-"""`summary.json`, which accounts for every file, and the exit code that follows from it."""
+"""A run's account of itself: `summary.json`, the exit code that follows from it, and its progress in the log."""
 
 import json
+import logging
+import re
+import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -10,17 +15,23 @@ from filelock import FileLock, Timeout
 from pydantic import field_serializer
 
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging.discovery import Found
 from radcarve.report.audit_record import AuditRecord
-from radcarve.results import layout
-from radcarve.results.discovery import Found
-from radcarve.util.files import write_atomically
+from radcarve.util.files import make_private_folder, write_atomically
 from radcarve.util.record import Record
 
+SUMMARY, LOCK = "summary.json", ".radcarve.lock"
+RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
 SOMETHING_FAILED = 1
 NOTHING_TO_REPORT = 3
+INTERRUPTED = InputRejected("interrupted", "the run stopped before this file was finished; run it again", failed=True)
+_PROGRESS_SECONDS = 15
+_log = logging.getLogger(__name__)
 
 
 class Entry(Record):
+    """What the summary says of one input."""
+
     root: str
     source: str
     status: Literal["reported", "skipped", "failed"]
@@ -54,6 +65,8 @@ class Entry(Record):
 
 
 class Summary(Record):
+    """The content of `summary.json`: an entry for every input of the last run."""
+
     schema_version: Literal[1] = 1
     complete: bool
     """False while the run is going, and after one that was stopped."""
@@ -80,14 +93,14 @@ class Summary(Record):
         # The json module, since pydantic's writer refuses file names that are not valid UTF-8.
         content = json.dumps(self.model_dump(exclude_none=True), indent=2)
         try:
-            write_atomically(output / layout.SUMMARY, f"{content}\n".encode())
+            write_atomically(output / SUMMARY, f"{content}\n".encode())
         except OSError as error:
             raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
 
     @classmethod
     def read(cls, output: Path) -> "Summary":
         """The summary in an output folder."""
-        path = output / layout.SUMMARY
+        path = output / SUMMARY
         try:
             return cls.model_validate(json.loads(path.read_bytes()))
         except OSError as error:
@@ -96,15 +109,35 @@ class Summary(Record):
             raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None
 
 
+class Progress:
+    """Logs a long run's rate and time left now and then, rather than drawing a bar, since a MAP has no terminal."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._last = self._shown = clock()
+        self._files, self._seconds = 0, 0.0
+
+    def advance(self, done: int, total: int, resumed: bool) -> None:
+        """One more file is done. One that an earlier run finished says nothing of the rate."""
+        now = self._clock()
+        if not resumed:
+            self._files, self._seconds = self._files + 1, self._seconds + now - self._last
+        self._last = now
+        if now - self._shown >= _PROGRESS_SECONDS and self._seconds and done < total:
+            self._shown, each = now, self._seconds / self._files
+            left = timedelta(seconds=round(each * (total - done)))
+            _log.info("%d of %d files done, at %.1f a minute; about %s left", done, total, 60 / each, left)
+
+
 def claim_output(output: Path) -> ExitStack:
     """Hold the folder for this run, since two at once would each write a summary that is false of the other's files.
 
     Close what this returns to let go. The system does so when the process ends, so a killed run blocks no other.
     """
     _check_summary(output)
-    lock = FileLock(output / layout.LOCK, blocking=False, mode=0o666, thread_local=False)
+    lock = FileLock(output / LOCK, blocking=False, mode=0o666, thread_local=False)
     try:
-        output.mkdir(parents=True, exist_ok=True)
+        make_private_folder(output)
         lock.acquire()
     except Timeout:
         raise RadCarveError(f"another run is writing to {output}; wait for it, or choose another folder") from None
@@ -113,13 +146,13 @@ def claim_output(output: Path) -> ExitStack:
     claim = ExitStack()
     claim.callback(lock.release)
     claim.enter_context(suppress(OSError))  # Windows cannot delete an open file.
-    claim.callback((output / layout.LOCK).unlink)
+    claim.callback((output / LOCK).unlink)
     return claim
 
 
 def _check_summary(output: Path) -> None:
     """Refuse a folder that holds another program's `summary.json`, which a run would replace."""
-    path = output / layout.SUMMARY
+    path = output / SUMMARY
     try:
         found = json.loads(path.read_bytes())
     except OSError:

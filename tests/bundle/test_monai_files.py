@@ -55,7 +55,7 @@ def test_monai_runs_the_bundle(bundle, tmp_path):
 
 
 def test_a_failed_file_fails_the_run_after_the_others_are_reported(bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr("radcarve.results.bundle_run.silence_dicom_libraries", lambda: None)
+    monkeypatch.setattr("radcarve.results.run.silence_dicom_libraries", lambda: None)
     save(tmp_path / "in" / "b").with_name("a.dcm").touch()
     with pytest.raises(radcarve.RadCarveError, match="1 reported, 0 skipped, 1 failed"):
         radcarve.run_bundle(bundle, tmp_path / "in", tmp_path / "out", formats=("json", "png"))

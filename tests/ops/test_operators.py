@@ -10,6 +10,7 @@ from pydicom import dcmread
 
 import radcarve
 from radcarve.anatomy.regions import REGIONS
+from radcarve.results.run import draft_folder
 from radcarve.results.summary import Summary
 from tests.conftest import ROOT
 from tests.imaging.variants import TWINS, chest, dataset, save
@@ -151,7 +152,7 @@ def test_an_author_changes_the_report(scans, model):
         return replace(drafted, report=drafted.report.model_copy(update={"text": "Changed."}))
 
     assert written(scans, model, 3, change)["a"].text == "Changed."
-    (entry,) = ops.Batch(scans / "a", scans.parent / "out", model, "json").run().inputs
+    (entry,) = draft_folder([scans / "a"], scans.parent / "out", model, "json").inputs
     assert not entry.resumed
 
 

@@ -1,77 +1,134 @@
-"""Two frontals of one study, in one output folder."""
+"""A study in an output folder: its frontals, copies, corrections and rejections."""
 
+import json
 import pickle
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 from pydicom import dcmread
 
-from radcarve import stages
-from radcarve.export.settings import ExportSettings
-from radcarve.report.record import Finding
-from radcarve.results.pipeline import render
-from radcarve.results.runner import Batch
+from radcarve.api.outcome import Setup
+from radcarve.imaging.loader import load
+from radcarve.results.run import analyse, draft_folder
 from tests.export.checks import texts
-from tests.export.reports import MODEL, make_report
-from tests.imaging.variants import chest, save
+from tests.imaging.variants import chest
+from tests.node.peers import make_note, save
+from tests.results.conftest import outcomes
 
-DISAGREES = "Warning: This draft disagrees with the one for frontal 1 of this study (PA, instance {})."
-
-
-@pytest.fixture
-def batch(tmp_path, monkeypatch):
-    """Image 1 has a pneumothorax, and no other does."""
-
-    def generate(network, radiograph, info, warnings):
-        status = "present" if radiograph.header.InstanceNumber == 1 else "absent"
-        return make_report(radiograph, findings=[Finding(name="pneumothorax", status=status, probability=0.5)])
-
-    def batch(formats, *numbers, **attributes):
-        paths = [
-            save(tmp_path / f"{number}.dcm", SOPInstanceUID=f"2.25.{number}", InstanceNumber=number, **attributes)
-            for number in numbers
-        ]
-        return Batch(paths, tmp_path / "out", SimpleNamespace(info=MODEL, network=None, warnings=()), formats)
-
-    monkeypatch.setattr(stages, "detect", lambda network, radiograph: radiograph)
-    monkeypatch.setattr(stages, "plan", lambda network, detected: detected)
-    monkeypatch.setattr(stages, "generate", generate)
-    return batch
+DISAGREES = "This draft disagrees with the one for frontal 1 of this study (PA, instance {})."
+MOVED = {"PatientID": "SYNTHETIC-8", "StudyInstanceUID": "2.25.80", "AccessionNumber": "SYNTHETIC-B"}
 
 
-def read(summary, tmp_path, name="txt"):
-    return [(tmp_path / "out" / entry.outputs[name]).read_text() for entry in summary.inputs]
+def note(bench, image, name="note.dcm"):
+    return save(make_note(dcmread(image), title="113037"), bench.input / name)
 
 
-def test_the_second_has_series_of_its_own_and_warns(batch, tmp_path):
-    summary = batch("narrative", 1, 2).run()
-    first, second = (dcmread(tmp_path / "out" / entry.outputs["narrative"]) for entry in summary.inputs)
+def test_the_second_frontal_has_series_of_its_own_and_warns(bench):
+    summary = bench.run("narrative", [bench.frontal(1), bench.frontal(2)])
+    first, second = (dcmread(bench.output / entry.outputs["narrative"]) for entry in summary.inputs)
     assert (first.SeriesNumber, first.SeriesDescription) == (9002, "RadCarve report (unverified draft)")
     assert (second.SeriesNumber, second.SeriesDescription) == (9012, "RadCarve report (unverified draft), frontal 2")
-    assert len(texts(first, "Warning")) == 1
-    assert "Only that one states: pneumothorax." in texts(second, "Warning")[1]
-    assert "frontal 2 of this study, PA, instance 2" in texts(second, "Image")[0]
+    assert "Only that one states: pneumothorax, left." in " ".join(texts(second, "Warning"))
 
 
 @pytest.mark.parametrize("formats", ["json,txt", "txt"])
-def test_a_later_run_compares_with_an_earlier_one_and_renumbers_nothing(batch, tmp_path, formats):
-    [alone] = read(batch(formats, 2).run(), tmp_path)
-    added, kept = read(batch(formats, 1, 2).run(), tmp_path)
-    assert kept == alone and "frontal" not in alone and DISAGREES.format(2) in added
-    assert read(batch(f"{formats},hl7", 1, 2).run(), tmp_path) == [added, kept]
-    [other_study] = read(batch(formats, 3, StudyInstanceUID="2.25.9").run(), tmp_path)
-    assert "frontal" not in other_study
+def test_a_later_run_compares_with_an_earlier_one_and_renumbers_nothing(bench, formats):
+    bench.frontal(2)
+    [alone] = bench.read(bench.run(formats))
+    bench.frontal(1)
+    added, kept = bench.read(bench.run(formats))
+    assert kept == alone and "disagrees" not in alone and DISAGREES.format(2) in added
+    assert bench.read(bench.run(f"{formats},hl7")) == [added, kept]
 
 
-def test_a_report_that_another_process_rendered_alone_is_compared_too(batch, tmp_path):
-    run = batch("txt", 1, 2)
-    for index in range(2):
-        job = render(run.generate(run.plan(run.detect(run.load(index)))), ExportSettings())
-        run.write(pickle.loads(pickle.dumps(job)))
-    assert DISAGREES.format(1) in read(run.close(), tmp_path)[1]
+@pytest.mark.parametrize("other", [{"StudyInstanceUID": "2.25.9"}, {"PatientID": "OTHER"}, {"AccessionNumber": "B"}])
+def test_frontals_of_another_patient_or_exam_are_not_numbered_or_compared(bench, other):
+    bench.frontal(1), bench.frontal(2, **other)
+    reports = [json.loads(text) for text in bench.read(bench.run(), "json")]
+    assert [report["frontal_number"] for report in reports] == [1, 1] and "disagrees" not in str(reports)
 
 
-def test_a_refused_image_takes_no_number_and_can_say_so_in_hl7(batch, tmp_path):
-    [refusal] = read(batch("not_analysed,hl7", 1, pixels=chest() * 0).run(), tmp_path, "hl7")
+def test_a_report_that_another_process_rendered_alone_is_compared_too(bench):
+    paths = [bench.frontal(1), bench.frontal(2)]
+
+    def elsewhere():
+        for index, path in enumerate(paths):
+            outcome, radiograph = analyse(index, partial(load, path), bench, bench.output, ["txt"])
+            drafted = outcome.drafted(outcome.report, radiograph, Setup(model=bench.info), ["txt"])
+            yield pickle.loads(pickle.dumps(drafted)), None
+
+    assert DISAGREES.format(1) in bench.read(draft_folder(paths, bench.output, bench, "txt", elsewhere()))[1]
+
+
+def test_a_refused_image_takes_no_number_and_can_say_so_in_hl7(bench):
+    [refusal] = bench.read(bench.run("not_analysed,hl7", [bench.frontal(1, pixels=chest() * 0)]), "hl7")
     assert "did not analyse this image" in refusal
-    assert "frontal" not in read(batch("txt", 2).run(), tmp_path)[0]
+    assert json.loads(*bench.read(bench.run("json", [bench.frontal(2)]), "json"))["frontal_number"] == 1
+
+
+def test_the_same_pixels_under_a_new_uid_are_a_duplicate_in_that_study_alone(bench):
+    original, copy = bench.frontal(1, "b"), bench.frontal(1, "c", SOPInstanceUID="2.25.11")
+    bench.frontal(1, "d", SOPInstanceUID="2.25.12", StudyInstanceUID="2.25.9")
+    summary = bench.run("txt")
+    assert outcomes(summary) == {"b": "reported", "c": "duplicate", "d": "reported"}
+    assert summary.inputs[1].duplicate_of == "b"
+    assert [entry.duplicate_of for entry in bench.run("txt", [copy]).inputs] == [str(original)]
+    assert outcomes(bench.run("txt", [copy, original])) == {"c": "duplicate", "b": "reported"}
+    assert len(bench.held()) == 2
+
+
+@pytest.mark.parametrize(
+    "runs", ["image,note,right", "note,image,right", "image,right,note", "image right note", "note image right"]
+)
+def test_a_rejected_image_is_neither_drafted_nor_cited_whichever_comes_first(bench, runs):
+    files = {"image": bench.frontal(1), "right": bench.frontal(2)}
+    files["note"] = note(bench, files["image"])
+    for run in runs.split():
+        bench.run("txt,not_analysed", [files[name] for name in run.split(",")])
+    [draft] = bench.held()
+    assert "No pneumothorax." in draft and "disagrees" not in draft
+    summary = bench.run("txt")
+    assert outcomes(summary) == {"1.dcm": "rejected", "2.dcm": "reported", "note.dcm": "rejection-note"}
+    assert summary.exit_code == 0 and not bench.generated and not any(entry.record for entry in summary.inputs)
+
+
+def test_the_replacement_of_a_rejected_image_is_drafted(bench):
+    image = bench.frontal(1)
+    bench.run("txt")
+    note(bench, image), bench.frontal(1, "new-uid", SOPInstanceUID="2.25.11"), bench.frontal(1, "moved", **MOVED)
+    reasons = outcomes(bench.run("txt"))
+    assert [reasons[name] for name in ("1.dcm", "new-uid", "moved")] == ["rejected", "reported", "reported"]
+    assert len(bench.held()) == 2
+
+
+def test_a_note_withdraws_a_result_that_was_stored_without_our_note(bench):
+    image = bench.frontal(1)
+    bench.run()
+    next(bench.output.glob("*/.result.json")).unlink()
+    bench.run(inputs=[note(bench, image)])
+    assert not bench.held("report.json")
+
+
+@pytest.mark.parametrize("runs", ["misfiled own,moved", "misfiled,own moved", "misfiled,own,moved"])
+def test_a_corrected_patient_takes_the_draft_away_from_the_wrong_one(bench, runs):
+    files = {"misfiled": bench.frontal(1), "own": bench.frontal(2), "moved": bench.frontal(1, "moved", **MOVED)}
+    for run in runs.split():
+        bench.run("txt", [files[name] for name in run.split(",")])
+    assert {("SYNTHETIC-B" in draft, "Left pneumothorax." in draft) for draft in bench.held()} == {(1, 1), (0, 0)}
+    assert len(bench.held()) == 2 and "disagrees" not in "".join(bench.held())
+
+
+def test_a_draft_that_cites_a_withdrawn_one_goes_too_if_it_cannot_be_written_again(bench, caplog):
+    image, citing = bench.frontal(1), bench.frontal(2)
+    bench.run("txt")
+    citing.unlink()
+    bench.run("txt", [note(bench, image)])
+    assert not bench.held() and "report those again" in caplog.text
+
+
+@pytest.mark.parametrize("change", [MOVED, {"ViewPosition": "AP"}, {"PatientAge": "044Y"}])
+def test_of_two_headers_for_one_image_the_later_is_drafted_and_the_run_fails(bench, change):
+    bench.frontal(1, "a"), bench.frontal(1, "b", **change)
+    summary = bench.run("txt,not_analysed")
+    assert outcomes(summary) == {"a": "superseded", "b": "reported"}
+    assert (summary.exit_code, summary.inputs[0].clashes_with, len(bench.held())) == (1, "b", 1)

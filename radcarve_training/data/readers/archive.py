@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
-from radcarve.results.discovery import discover
+from radcarve.imaging.discovery import discover
 from radcarve.util.keys import KEYS, KeyIndex
 
 

@@ -11,7 +11,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stop:
-    """The first signal asks the run to stop after the stage in hand. A second ends the process at once."""
+    """The first signal asks the run to stop after the work in hand. A second ends the process at once."""
 
     def __init__(self) -> None:
         self.signal: int | None = None

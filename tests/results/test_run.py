@@ -1,4 +1,4 @@
-"""The bookkeeping, with the model's three stages replaced. tests/test_end_to_end.py runs the real ones."""
+"""A run's account of its files: the summary, resuming, and what goes wrong."""
 
 import errno
 import gc
@@ -10,67 +10,24 @@ import shutil
 import signal
 import sys
 import weakref
-from types import SimpleNamespace
+from functools import partial
 
 import numpy as np
 import pytest
 from pydicom import dcmread, uid
 
-from radcarve import cli, stages
+from radcarve import cli
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
-from radcarve.results import rendering, results
-from radcarve.results.layout import RESULT_FOLDER
-from radcarve.results.runner import Batch
-from radcarve.results.signals import Stop
-from radcarve.results.summary import Summary
+from radcarve.report.site import Site
+from radcarve.results import folder, store
+from radcarve.results.summary import RESULT_FOLDER, Progress, Summary
+from radcarve.util.signals import Stop
 from tests.export.checks import texts
-from tests.export.reports import MODEL, make_report
+from tests.export.reports import MODEL
 from tests.imaging.variants import TWINS, chest, save
-
-
-class Bench:
-    def __init__(self, folder):
-        self.input, self.output = folder / "in", folder / "out"
-        self.input.mkdir()
-        self.generated = []
-        self.on_detect = lambda radiograph: None
-
-    def add(self, *names):
-        for name in names:
-            save(self.input / name, SOPInstanceUID=f"2.25.{int.from_bytes(name.encode())}")
-
-    def detect(self, model, radiograph):
-        self.on_detect(radiograph)
-        return radiograph
-
-    def generate(self, network, radiograph, info, warnings):
-        self.generated.append(radiograph.info.id)
-        return make_report(radiograph, model=info)
-
-    def batch(self, formats="json", info=MODEL, inputs=None, stop=None):
-        model = SimpleNamespace(info=info, network=None, warnings=())
-        return Batch(inputs or [self.input], self.output, model, formats, stop=stop)
-
-    def run(self, *arguments, **options):
-        self.generated.clear()
-        summary = self.batch(*arguments, **options).run()
-        assert Summary.read(self.output) == summary
-        return summary
-
-
-@pytest.fixture
-def bench(tmp_path, monkeypatch):
-    bench = Bench(tmp_path)
-    monkeypatch.setattr(stages, "detect", bench.detect)
-    monkeypatch.setattr(stages, "plan", lambda model, detected: detected)
-    monkeypatch.setattr(stages, "generate", bench.generate)
-    return bench
-
-
-def outcomes(summary):
-    return {entry.source: entry.reason or entry.status for entry in summary.inputs}
+from tests.results.conftest import outcomes
 
 
 def test_every_file_is_accounted_for(bench):
@@ -102,7 +59,7 @@ def test_every_file_is_accounted_for(bench):
     assert list(entries["picture"]["outputs"]) == ["json", "html", "png", "txt", "fhir", "hl7"]
     assert "no SR" in entries["picture"]["message"]
     listed = {bench.output / path for entry in entries.values() for path in entry.get("outputs", {}).values()}
-    assert {path for path in bench.output.rglob("*") if path.is_file()} == listed | {bench.output / "summary.json"}
+    assert set(bench.output.glob("*/[!.]*")) == listed
 
 
 def test_exit_codes(bench):
@@ -144,7 +101,7 @@ def test_an_unexpected_error_costs_one_file_and_logs_no_patient_data(bench, capl
             raise KeyError(radiograph.header.PatientID)
 
     bench.add("Synthetic_Patient_1", "Synthetic_Patient_2")
-    bench.on_detect = detect
+    bench.on_report = detect
     with caplog.at_level(logging.INFO, "radcarve"):
         summary = bench.run()
     assert list(outcomes(summary).values()) == ["internal-error", "reported"]
@@ -153,14 +110,14 @@ def test_an_unexpected_error_costs_one_file_and_logs_no_patient_data(bench, capl
 
 
 def test_a_full_disk_fails_the_file_and_a_rerun_finishes_it(bench, monkeypatch):
-    def write(path, data, real=results.write_atomically):
+    def write(path, data, real=store.write_atomically):
         if path.suffix == ".html":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         real(path, data)
 
     bench.add("a")
     with monkeypatch.context() as patch:
-        patch.setattr(results, "write_atomically", write)
+        patch.setattr(store, "write_atomically", write)
         (entry,) = bench.run("json,html").inputs
     assert entry.reason == "write-failed" and "No space" in entry.message
     assert bench.run("json,html").exit_code == 0 and len(bench.generated) == 1
@@ -182,7 +139,11 @@ def test_a_rerun_does_only_what_is_new(bench):
     bench.run("json,png")
     assert len(bench.generated) == 2
 
-    retrained = bench.run(info=MODEL.model_copy(update={"sha256": "0" * 64}))
+    bench.site = Site(priority=("pneumothorax",))
+    bench.run()
+    assert len(bench.generated) == 2
+    bench.info = MODEL.model_copy(update={"sha256": "0" * 64})
+    retrained = bench.run()
     assert len(bench.generated) == 2
     for summary, sha256 in ((first, MODEL.sha256), (retrained, "0" * 64)):
         assert json.loads((bench.output / summary.inputs[0].outputs["json"]).read_text())["model"]["sha256"] == sha256
@@ -212,13 +173,17 @@ def test_another_programs_summary_is_not_replaced(bench, content):
 
 def test_a_second_run_into_one_folder_is_refused_and_changes_nothing(bench):
     bench.add("a")
-    first = bench.batch()
-    before = (bench.output / "summary.json").read_bytes()
-    bench.add("b")
-    with pytest.raises(RadCarveError, match="another run is writing to"):
-        bench.run()
-    assert (bench.output / "summary.json").read_bytes() == before
-    assert outcomes(first.run()) == {"a": "reported"}
+
+    def meanwhile(_):
+        before = (bench.output / "summary.json").read_bytes()
+        bench.add("b")
+        with pytest.raises(RadCarveError, match="another run is writing to"):
+            bench.run()
+        assert (bench.output / "summary.json").read_bytes() == before
+
+    bench.on_report = meanwhile
+    assert outcomes(bench.run()) == {"a": "reported"}
+    bench.on_report = lambda _: None
     assert outcomes(bench.run()) == {"a": "reported", "b": "reported"}
 
 
@@ -248,9 +213,15 @@ def test_a_refused_exam_keeps_a_record_for_an_audit(bench):
     assert (child.record.refusal.reason, child.record.exam.accession, junk.record) == ("child", "SYNTHETIC-A", None)
 
 
-def test_one_input_needs_no_list(bench):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.parametrize(("existing", "modes"), [(None, {0o700, 0o600}), (0o755, {0o755, 0o644})])
+def test_a_new_folder_is_private_and_one_that_exists_stays_readable(bench, existing, modes, request):
+    request.addfinalizer(partial(os.umask, os.umask(0o022)))
+    if existing:
+        bench.output.mkdir(existing)
     bench.add("a")
-    assert outcomes(bench.run(inputs=str(bench.input))) == outcomes(bench.run(inputs=bench.input)) == {"a": "reported"}
+    bench.run("json,sr")
+    assert {path.stat().st_mode & 0o777 for path in (bench.output, *bench.output.rglob("*"))} == modes
 
 
 def test_show_goes_on_past_a_damaged_report_in_any_terminal(bench, monkeypatch):
@@ -276,7 +247,7 @@ def test_duplicates_and_clashes(bench):
     save(bench.input / "a")
     save(bench.input / "b", syntax=uid.ImplicitVRLittleEndian)
     save(bench.input / "c", pixels=np.roll(chest(), 1))
-    save(bench.input / "d", PatientID="SYNTHETIC-8")
+    save(bench.input / "d", PatientID="SYNTHETIC-8", pixels=np.roll(chest(), 2))
     for _ in range(2):
         summary = bench.run()
         assert outcomes(summary) == {"a": "reported", "b": "duplicate", "c": "uid-clash", "d": "uid-clash"}
@@ -292,7 +263,7 @@ def test_a_refused_image_does_not_claim_its_uid(bench):
 
     save(bench.input / "a", PhotometricInterpretation="MONOCHROME1")
     save(bench.input / "b")
-    bench.on_detect = detect
+    bench.on_report = detect
     summary = bench.run()
     assert outcomes(summary) == {"a": "negative", "b": "reported"}
     assert [entry.clashes_with for entry in summary.inputs] == ["b", "a"]
@@ -310,12 +281,12 @@ def test_no_text_from_a_file_steers_a_path(bench, tmp_path):
 def test_a_stop_leaves_a_true_summary_and_a_rerun_finishes(bench):
     stop = Stop()
     bench.add("a", "b", "c")
-    bench.on_detect = lambda _: bench.generated and stop.request(signal.SIGTERM)
+    bench.on_report = lambda _: bench.generated and stop.request(signal.SIGTERM)
     summary = bench.run(stop=stop)
-    assert outcomes(summary) == {"a": "reported", "b": "interrupted", "c": "interrupted"}
+    assert outcomes(summary) == {"a": "reported", "b": "reported", "c": "interrupted"}
     assert (summary.exit_code, summary.complete) == (143, False)
-    bench.on_detect = lambda _: None
-    assert bench.run().exit_code == 0 and len(bench.generated) == 2
+    bench.on_report = lambda _: None
+    assert bench.run().exit_code == 0 and len(bench.generated) == 1
 
 
 def test_a_killed_run_leaves_no_stale_summary(bench):
@@ -323,7 +294,7 @@ def test_a_killed_run_leaves_no_stale_summary(bench):
     bench.run()
     shutil.rmtree(next(path for path in bench.output.iterdir() if path.is_dir()))
     seen = []
-    bench.on_detect = lambda _: seen.append(Summary.read(bench.output))
+    bench.on_report = lambda _: seen.append(Summary.read(bench.output))
     bench.run()
     assert (seen[0].complete, outcomes(seen[0])) == (False, {"a": "interrupted"})
 
@@ -339,19 +310,17 @@ def test_only_the_images_that_wait_to_be_written_outlive_their_turn(bench):
             raise InputRejected("lateral-view", "a lateral")
 
     bench.add(*"abcdefghij")
-    bench.on_detect = detect
+    bench.on_report = detect
     bench.run()
     assert len(alive) == 10 and max(alive) <= 3
 
 
 def test_a_long_run_renders_beside_the_model_and_writes_the_same_files(bench, tmp_path, monkeypatch):
     bench.add("a", "b", "c", "d")
-    batch = bench.batch("json,png,html")
-    for index in range(len(batch)):
-        batch.write(batch.generate(batch.plan(batch.detect(batch.load(index)))))
-    batch.close()
+    for name in "abcd":
+        bench.run("json,png,html", [bench.input / name])
     in_turn, bench.output = bench.output, tmp_path / "beside"
-    monkeypatch.setattr("radcarve.export.formats.draw_overlay", None)  # Only the child can draw now.
+    monkeypatch.setattr("radcarve.export.formats.render", None)  # Only the child can draw now.
     paths = [path for entry in bench.run("json,png,html").inputs for path in entry.outputs.values()]
     assert len(paths) == 12
     assert [(bench.output / path).read_bytes() for path in paths] == [(in_turn / path).read_bytes() for path in paths]
@@ -359,9 +328,18 @@ def test_a_long_run_renders_beside_the_model_and_writes_the_same_files(bench, tm
 
 def test_a_renderer_that_hangs_or_dies_costs_one_file(bench, monkeypatch):
     bench.add("a", "b", "c", "d")
-    rendering.child.start()
-    os.kill(rendering.child._process.pid, signal.SIGSTOP)
-    ask = rendering.child.ask
+    folder.renderer.start()
+    os.kill(folder.renderer.pid, signal.SIGSTOP)
+    ask = folder.renderer.ask
     limits = iter([0.2, 600, 600, 600])
-    monkeypatch.setattr(rendering.child, "ask", lambda *request, seconds: ask(*request, seconds=next(limits)))
+    monkeypatch.setattr(folder.renderer, "ask", lambda *request, seconds: ask(*request, seconds=next(limits)))
     assert outcomes(bench.run()) == {"a": "internal-error", "b": "reported", "c": "reported", "d": "reported"}
+
+
+def test_a_long_run_shows_its_rate_and_the_time_left_without_counting_resumed_files(caplog):
+    caplog.set_level(logging.INFO)
+    progress = Progress(iter([0, 1, 2, 12, 22, 32, 42]).__next__)
+    for done, resumed in enumerate([True, True, False, False, False], 1):
+        progress.advance(done, 100, resumed)
+    progress.advance(100, 100, False)
+    assert caplog.messages == ["4 of 100 files done, at 6.0 a minute; about 0:16:00 left"]

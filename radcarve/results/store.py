@@ -1,0 +1,210 @@
+"""The results that an output folder holds, from every run.
+
+Each has a folder that is named by its key. So different results never overwrite each other, no text from a file can
+steer a path, and since files are written atomically, one that is there is finished: resuming needs no journal.
+"""
+
+import json
+import logging
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from radcarve.api.outcome import Outcome, ResultKey, Setup
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.settings import ROLES, ExportSettings
+from radcarve.imaging import loader
+from radcarve.report.frontals import DISAGREEMENT, Frontal, image_hash, with_earlier
+from radcarve.report.record import ReportRecord
+from radcarve.results.summary import LOCK, RESULT_FOLDER, SUMMARY
+from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
+from radcarve.util.record import Record
+
+_log = logging.getLogger(__name__)
+_NOTE, _OLD_NOTE, _REJECTED = ".result.json", ".frontal.json", ".rejected.json"
+
+
+class StoredResult(Record):
+    """The hidden note in a result's folder. It is written last, so a folder without one is not finished."""
+
+    schema_version: Literal[1] = 1
+    key: ResultKey
+    source: str
+    """The absolute path of the input."""
+    frontal: Frontal | None = None
+    """None for a "not analysed" result."""
+    citing: ReportRecord | None = None
+    """The report, if it cites another frontal, so that it can be written again when that one is withdrawn."""
+
+
+class RejectedImages(Record):
+    """What rejection notes have named. The folder keeps it, since an image may come in a later run than its note."""
+
+    schema_version: Literal[1] = 1
+    images: frozenset[tuple[str, str | None]] = frozenset()
+    """Each SOPInstanceUID, with the StudyInstanceUID in which it is rejected, or None for any."""
+
+    def names(self, image: str | None, study_uid: str | None) -> bool:
+        """Whether this image is rejected in this study."""
+        return not self.images.isdisjoint([(image, None), (image, study_uid)])
+
+
+class Store:
+    """For one run at a time, which holds the folder's lock."""
+
+    def __init__(self, path: Path, settings: ExportSettings) -> None:
+        self._path, self._settings = path, settings
+        self._by_image: dict[str, dict[str, StoredResult]] = defaultdict(dict)
+        self._by_study: dict[tuple[str | None, str], dict[str, StoredResult]] = defaultdict(dict)
+        self._without_note: list[Path] = []
+        folders = (folder for folder in path.iterdir() if RESULT_FOLDER.fullmatch(folder.name))
+        for folder in sorted(folders, key=lambda each: each.lstat().st_mtime_ns):
+            try:
+                self._remember(StoredResult.model_validate(json.loads((folder / _NOTE).read_bytes())))
+            except (OSError, ValueError):
+                self._without_note.append(folder)
+        try:
+            self.rejected = RejectedImages.model_validate_json((path / _REJECTED).read_bytes())
+        except FileNotFoundError:
+            self.rejected = RejectedImages()
+        except ValueError:
+            raise RadCarveError(
+                f"{path / _REJECTED} is damaged; delete it, and give the rejection notes again"
+            ) from None
+
+    def of_image(self, image: str) -> list[StoredResult]:
+        """The results for this SOPInstanceUID, under any model, patient or pixels."""
+        return list(self._by_image.get(image, {}).values())
+
+    def frontals(self, key: ResultKey) -> list[Frontal]:
+        """Those of this result's study that were drafted with the same setup."""
+        return [each.frontal for each in self._study(key) if each.frontal]
+
+    def original(self, key: ResultKey) -> StoredResult | None:
+        """The draft of the same pixels under another UID in this study, if the image has none of its own."""
+        same = [each for each in self._study(key) if each.key.pixels == key.pixels]
+        return same[0] if same and all(each.key.image != key.image for each in same) else None
+
+    def put(self, outcome: Outcome, source: Path) -> None:
+        """Write an outcome's files, and clear away what a killed run left."""
+        assert outcome.key
+        folder, report = self._path / outcome.key.digest, outcome.report
+        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink(missing_ok=True)
+        for name, content in outcome.files.items():
+            write_atomically(folder / FILE_NAMES[name], content)
+        cites = report and any(notice.code == DISAGREEMENT for notice in report.warnings)
+        stored = StoredResult(
+            key=outcome.key,
+            source=str(source.absolute()),
+            frontal=Frontal.of(report) if report else None,
+            citing=report if cites else None,
+        )
+        # The json module, since pydantic's refuses file names that are not valid UTF-8.
+        note = stored.model_dump(mode="json", exclude={"source"}) | {"source": stored.source}
+        write_atomically(folder / _NOTE, json.dumps(note).encode())
+        self._remember(stored)
+
+    def reject(self, named: RejectedImages) -> list[str]:
+        """Withdraw the results of these images, now and for later runs. Returns the folders that are gone."""
+        if not named.images:
+            return []
+        self.rejected = RejectedImages(images=self.rejected.images | named.images)
+        write_atomically(self._path / _REJECTED, self.rejected.model_dump_json().encode())
+        images = {image for image, _ in named.images}
+        old = [folder for folder in self._without_note if _holds_result(folder) and _is_about(folder, named)]
+        for folder in old:
+            shutil.rmtree(folder)
+        noted = [each for image in images for each in self.of_image(image) if named.names(image, each.key.study_uid)]
+        return [*(folder.name for folder in old), *self.withdraw(noted)]
+
+    def withdraw(self, results: Collection[StoredResult]) -> list[str]:
+        """Delete these results, and take what they stated out of the others. Returns the folders that are gone."""
+        for each in results:
+            self._forget(each)
+        others = {other.key.digest: other for each in results for other in self._study(each.key)}
+        lost = [other for other in others.values() if not self._write_again(other)]
+        if lost:
+            _log.warning(
+                "removed %d drafts that cited a withdrawn one and whose images have moved; report those again",
+                len(lost),
+            )
+        gone = [each.key.digest for each in results] + (self.withdraw(lost) if lost else [])
+        for each in results:
+            shutil.rmtree(self._path / each.key.digest)
+        return gone
+
+    def _write_again(self, stored: StoredResult) -> bool:
+        """Bring a draft's warnings in line with its study's frontals. False if that takes an image that is gone."""
+        report, frontals = stored.citing, self.frontals(stored.key)
+        if report is None or with_earlier(report, frontals) == report:
+            return True
+        try:
+            radiograph = loader.load(Path(stored.source))
+        except InputRejected:
+            return False
+        setup = Setup(model=report.model, site=report.site, settings=self._settings)
+        found = ResultKey.of(radiograph, setup)
+        if (found.image, found.pixels, found.study) != (stored.key.image, stored.key.pixels, stored.key.study):
+            return False
+        outputs = [name for name, file in FILE_NAMES.items() if (self._path / stored.key.digest / file).exists()]
+        self.put(Outcome(key=stored.key).drafted(report, radiograph, setup, outputs, frontals), Path(stored.source))
+        return True
+
+    def _study(self, key: ResultKey) -> list[StoredResult]:
+        return list(self._by_study.get((key.study, key.setup), {}).values()) if key.study else []
+
+    def _remember(self, stored: StoredResult) -> None:
+        key = stored.key
+        self._by_image[key.image][key.digest] = self._by_study[key.study, key.setup][key.digest] = stored
+
+    def _forget(self, stored: StoredResult) -> None:
+        key = stored.key
+        del self._by_image[key.image][key.digest], self._by_study[key.study, key.setup][key.digest]
+
+
+def outputs_of(key: ResultKey, wanted: Iterable[str]) -> list[str]:
+    """Those of the `wanted` formats that this image's draft can have, or else "json"."""
+    return [name for name in wanted if name != NOT_ANALYSED and (key.is_dicom or name not in ROLES)] or ["json"]
+
+
+def is_finished(output: Path, key: ResultKey, wanted: Iterable[str]) -> bool:
+    """Whether an earlier run wrote this result in all these formats."""
+    names = [_NOTE, *(FILE_NAMES[name] for name in outputs_of(key, wanted))]
+    try:
+        return all(path.is_file() and path.stat().st_size for path in (output / key.digest / name for name in names))
+    except OSError:  # Writing will then fail too, and name the cause.
+        return False
+
+
+def written_to(output: Path) -> Callable[[Path], bool]:
+    """Tells of a resolved path whether a run wrote it, for an output folder that lies among the inputs."""
+    real, ours = Path(os.path.realpath(output)), {SUMMARY, LOCK, _REJECTED}
+    return lambda path: path.parent == real and (path.name in ours or _holds_result(path))
+
+
+def _holds_result(folder: Path) -> bool:
+    """The name is not enough: anonymisers name folders by hashes too."""
+    ours = {*FILE_NAMES.values(), _NOTE, _OLD_NOTE}
+    try:
+        return bool(RESULT_FOLDER.fullmatch(folder.name)) and all(
+            path.name in ours or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
+        )
+    except OSError:
+        return False
+
+
+def _is_about(folder: Path, named: RejectedImages) -> bool:
+    """For a folder without our note: one that a killed run left, or that was stored before there were such notes."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        image = json.loads((folder / FILE_NAMES["json"]).read_bytes())["image"]
+        return named.names(image["id"], image.get("study_uid"))
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        hashed = json.loads((folder / _OLD_NOTE).read_bytes())["frontal"]["image"]
+        return any(image_hash(image) == hashed for image, _ in named.images)
+    return False
