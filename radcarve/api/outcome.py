@@ -148,7 +148,9 @@ def as_rejection(error: Exception) -> InputRejected:
 
 def header_digest(header: Dataset | None) -> str:
     """A hash of what results take from a header: the patient, the study and its order, the age and the view."""
-    return short_hash(asdict(Source.of(header)) if can_refer_to(header) else None, Exam.of(header).model_dump())
+    # Not the device, since an archive may stamp its own StationName on a resend.
+    exam = Exam.of(header).model_dump(exclude={"device"})
+    return short_hash(asdict(Source.of(header)) if can_refer_to(header) else None, exam)
 
 
 def short_hash(*parts: object) -> str:

@@ -11,6 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
+from radcarve.export.template import check_template
 from radcarve.language.files import read_mapping
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary
@@ -100,6 +101,7 @@ class _SiteFile:
             source = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
         except RadCarveError as error:
             raise self._fault(str(error), "template") from None
+        check_template(source, str(path))
         return source
 
     def _fault(self, problem: str, *keys: object) -> RadCarveError:
