@@ -1,17 +1,35 @@
-"""Helpers for opening what release 0.1.0 stored. v0_1/write.py says how it was made.
+"""Helpers for opening what the releases stored. Each one's write.py says how its files were made.
 
-The files under v0_1 never change. When a test here fails, mend the code or add a migration.
+Two commits were released as 0.1.0: 0d870f7 (v0_1) and 41a398e (v0_1b). The files in those folders never change. When a
+test here fails, mend the code or add a migration.
 """
 
 import json
+import os
+import tarfile
 from pathlib import Path
 
-from radcarve.cli import main
+import pytest
 
-RELEASE = Path(__file__).with_name("v0_1")
+from radcarve.cli import main
+from tests.conftest import ROOT
+
+FIRST, SECOND = (Path(__file__).with_name(name) for name in ("v0_1", "v0_1b"))
 
 RENAMED = {"bfloat16_features": "fast_features"}
 """Each field that has been renamed since, with the name under which its value is now found."""
+
+
+def unpack(release, folder, monkeypatch):
+    with tarfile.open(release / "stored.tar.xz") as archive:
+        files = {entry.name: archive.extractfile(entry).read() for entry in archive}
+    files |= {path.name: path.read_bytes() for path in (release / "written").iterdir()}
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.replace(b"@ROOT@", os.fsencode(folder)))
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    return json.loads(files["expected.json"])
 
 
 def run(*arguments):
@@ -36,6 +54,20 @@ def lost(old, new, where=""):
     return [] if old == new else [f"{where}: {old!r} became {new!r}"]
 
 
-def example(name):
+def example(name, release=FIRST):
     """The text of a Python example in the release's documentation."""
-    return (RELEASE / "examples" / f"{name}.txt").read_text(encoding="utf-8")
+    return (release / "examples" / f"{name}.txt").read_text(encoding="utf-8")
+
+
+def assert_same_draft(old, new):
+    """The assembled text is not compared, since the safety rules may become stricter."""
+    assert lost(old["model"], new.model.model_dump()) == []
+    assert new.regions.keys() == old["regions"].keys()
+    for region, found in old["regions"].items():
+        assert new.regions[region].box == pytest.approx(found["box"], abs=0.3)
+    assert [(list(unit.regions), unit.text) for unit in new.units] == [
+        (unit["regions"], unit["text"]) for unit in old["units"]
+    ]
+    for unit, was in zip(new.units, old["units"], strict=True):
+        assert unit.existence == pytest.approx(was["existence"], abs=0.01)
+        assert unit.findings == pytest.approx(was["findings"], abs=0.01)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import radcarve
-from tests.compatibility.stored import lost, read_json, run
+from tests.compatibility.stored import assert_same_draft, lost, read_json, run
 
 
 def test_a_loss_is_noticed():
@@ -16,20 +16,9 @@ def test_a_loss_is_noticed():
 
 @pytest.mark.parametrize("name", ["with-head", "without-head"])
 def test_a_model_gives_the_boxes_sets_and_unit_texts_that_it_gave(name, stored):
-    """The assembled text is not compared, since the safety rules may become stricter."""
     model = radcarve.load(f"models/{name}", device="cpu")
     for image, old in stored["reports"][name].items():
-        new = model.report(image)
-        assert lost(old["model"], new.model.model_dump()) == []
-        assert new.regions.keys() == old["regions"].keys()
-        for region, found in old["regions"].items():
-            assert new.regions[region].box == pytest.approx(found["box"], abs=0.3)
-        assert [(list(unit.regions), unit.text) for unit in new.units] == [
-            (unit["regions"], unit["text"]) for unit in old["units"]
-        ]
-        for unit, was in zip(new.units, old["units"], strict=True):
-            assert unit.existence == pytest.approx(was["existence"], abs=0.01)
-            assert unit.findings == pytest.approx(was["findings"], abs=0.01)
+        assert_same_draft(old, model.report(image))
 
 
 def test_a_model_keeps_its_vocabulary(stored):

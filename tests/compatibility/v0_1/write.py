@@ -23,12 +23,12 @@ import torch
 import trustme
 import yaml
 from PIL import Image
+from tests.monai_app.node.peers import Pacs, Site, make_image, save, wait_for
 from transformers import Dinov2Config, Dinov2Model
 
 import radcarve
 from radcarve.cli import main
 from tests.label_app.server import Server
-from tests.monai_app.node.peers import Pacs, Site, make_image, save, wait_for
 from tests.phantoms import ENLARGED, NORMAL, OPACITY, phantom
 
 HERE = Path(__file__).resolve().parent
