@@ -85,7 +85,7 @@ def write_model():
 
 
 def write_output():
-    """Two frontals that disagree, a study with one, a copy, a child, a frontal that is tagged lateral, and a cut file."""
+    """Two frontals that disagree, a study with one, a copy, a child, a frontal tagged lateral and a cut file."""
     Path("scans").mkdir()
     images = [*exam("OUT-1", 2, 3), *exam("OUT-2", 1), *exam("OUT-3", 0, PatientAge="005Y")]
     images += [*exam("OUT-4", 4, ViewPosition="LL"), *exam("OUT-5", 5)]
