@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from radcarve.errors import InputRejected
 from radcarve.imaging import sources
 from radcarve.imaging.discovery import Found
 from radcarve.imaging.radiograph import Notice, Radiograph
-from radcarve.results.inputs import Inputs, load
+from radcarve.results.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,10 +44,11 @@ class LoadedImage:
         """The record of anything that `Model.report` takes, for a loader of your own. `source` is its name."""
         content = sources.load_header(Path(image)) if isinstance(image, str | os.PathLike) else image
         inputs = Inputs([Found(Path(), source, dataset=content if isinstance(content, Dataset) else Dataset())])
+        record = cls(rejection=inputs.survey.excluded.get(0), _inputs=inputs, _outcome=Outcome())
         try:
-            return cls(radiograph=load(image, inputs.survey.excluded.get(0)), _inputs=inputs, _outcome=Outcome())
+            return record if record.rejection else replace(record, radiograph=sources.capture(image)())
         except Exception as error:
-            return cls(rejection=as_rejection(error), _inputs=inputs, _outcome=Outcome())
+            return replace(record, rejection=as_rejection(error))
 
     @property
     def source(self) -> str:

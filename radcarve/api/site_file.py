@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from radcarve.errors import RadCarveError
 from radcarve.export.template import check_template
 from radcarve.language.files import read_mapping
-from radcarve.language.reading import read
+from radcarve.language.table_words import resolve_name, spaced
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.site import Site
 from radcarve.util.files import read_text
@@ -74,9 +74,11 @@ class _SiteFile:
         for written in names:
             if not isinstance(written, str):
                 raise self._fault(f"{key} takes the names of findings, such as pneumothorax", key)
-            name = _finding_named(written, self._vocabulary)
-            if name is None:
+            named = resolve_name(written, self._vocabulary)
+            if named is None:
                 raise self._fault(f"{written!r} is not the name of a finding; {_choices(written, known)}", key, written)
+            if (name := named.finding) in known and _is_narrowed(written, self._vocabulary):
+                raise self._fault(f"a setting holds for all of {name!r}, so write that for {written!r}", key, written)
             if name not in known:
                 # Taking it for its family would quietly apply the setting to other findings too.
                 family = self._vocabulary.family_of(name)
@@ -116,19 +118,15 @@ class _SiteFile:
         return RadCarveError(f"{self._path}, line {line + 1}: {problem}")
 
 
-def _finding_named(written: str, vocabulary: Vocabulary) -> str | None:
-    """None for words that say more than a finding, as "left pneumothorax" does: a setting applies to all of it."""
-    words = " ".join(re.split(r"[\s_-]+", written.lower().strip()))
-    if exact := [name for name in (words, words.removesuffix("s")) if name in vocabulary.findings]:
-        return exact[0]
-    tokens = vocabulary.lexicon.tokens(words)
-    describes = any(token.has("description") for token in tokens)
-    for token in tokens:
-        is_whole_part = token.has("anatomy") and (describes or {"lung", "pleura"}.intersection(token.names("anatomy")))
-        if not (token.has("finding", "description") or is_whole_part):
-            return None
-    names = {mention.finding for mention in read(words, vocabulary).positives}
-    return names.pop() if len(names) == 1 and not vocabulary.findings[min(names)].fallback else None
+def _is_narrowed(written: str, vocabulary: Vocabulary) -> bool:
+    """Whether a name has a side or a place in it, as "left pneumothorax" and "rib fracture" do."""
+    tokens = vocabulary.lexicon.tokens(spaced(written))
+    if spaced(written) in vocabulary.findings or any(token.has("description") for token in tokens):
+        return any(token.has("side") for token in tokens)
+    places = {
+        name for token in tokens if not token.has("finding") for name in token.names("anatomy") + token.names("side")
+    }
+    return not places <= {"lung", "pleura"}
 
 
 def _listed(value: Any) -> list[Any]:

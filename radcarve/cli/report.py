@@ -102,22 +102,20 @@ def run(args: argparse.Namespace) -> int:
             from radcarve.api.model import load
             from radcarve.api.outcome import Setup
             from radcarve.cli.show import print_entry
+            from radcarve.export.index import INDEX
             from radcarve.results.run import draft_folder
 
+        # On Ray the workers run the model, and this copy only checks the site file and names the model.
+        device, precision = ("cpu", "exact") if args.ray else (args.device, args.precision)
+        model, analysed = load(args.model, device, precision, args.site), None
         if args.ray:
-            model = load(args.model, "cpu", site=args.site)
-            setup = Setup(model=model.info, site=model.site)
-            told = cluster.WorkerSettings(
-                Path.cwd(), args.model, setup, args.device, args.precision, args.output, outputs
-            )
-            summary = draft_folder(files, args.output, model, outputs, cluster.analysed(files, told, args.workers))
-        else:
-            summary = draft_folder(
-                files, args.output, load(args.model, args.device, args.precision, args.site), outputs
-            )
+            setup, arithmetic = Setup(model=model.info, site=model.site), (args.device, args.precision)
+            settings = cluster.WorkerSettings(Path.cwd(), args.model, setup, *arithmetic, args.output, outputs)
+            analysed = cluster.analysed(files, settings, args.workers)
+        summary = draft_folder(files, args.output, model, outputs, analysed)
     if len(summary.inputs) == 1 and summary.inputs[0].status == "reported":
         print_entry(summary.inputs[0], args.output)
-    print(f"{summary}. See {args.output / SUMMARY}")
+    print(f"{summary}. See {args.output / INDEX} and {SUMMARY}")
     if missing:
         print(f"{missing} of the listed studies could not be fetched; the lines above say why.")
     return SOMETHING_FAILED if missing and not summary.signal else summary.exit_code

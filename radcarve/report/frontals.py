@@ -43,17 +43,11 @@ class Frontal(Record):
         return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated)
 
 
-def study_key(report: ReportRecord) -> str | None:
-    """A hash that one model's reports on one study share. None for an image that names no study."""
-    # The accession number too, since some anonymisers give every study the same UID.
-    return report.image.study_uid and _hash(report.image.study_uid, report.exam.accession, report.model.sha256)
-
-
 def with_earlier(report: ReportRecord, frontals: Iterable[Frontal]) -> ReportRecord:
     """The report with its number, and a warning for each earlier frontal that it disagrees with.
 
-    `frontals` are those already reported under its `study_key`. If the image is among them it keeps its number, so
-    that a resend gives the same result.
+    `frontals` are those already reported in its study with the same setup. If the image is among them it keeps its
+    number, so that a resend gives the same result.
     """
     known = sorted({each.image: each for each in frontals}.values(), key=lambda each: each.number)
     if not known:
@@ -67,7 +61,7 @@ def with_earlier(report: ReportRecord, frontals: Iterable[Frontal]) -> ReportRec
 
 def image_hash(image: str) -> str:
     """What a `Frontal` keeps of an image's id."""
-    return _hash(image)
+    return hashlib.sha256(json.dumps([image]).encode()).hexdigest()[:32]
 
 
 def place_of(report: ReportRecord) -> str:
@@ -97,7 +91,3 @@ def _is_among(finding: Finding, others: Iterable[Finding]) -> bool:
         other.name == finding.name and (other.side == finding.side or None in (other.side, finding.side))
         for other in others
     )
-
-
-def _hash(*parts: str | None) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

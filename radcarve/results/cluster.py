@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from radcarve.api import model as models
+from radcarve.api.model import load
 from radcarve.api.outcome import Outcome, Setup, as_rejection
-from radcarve.errors import RadCarveError
-from radcarve.results.inputs import Inputs, load
+from radcarve.errors import InputRejected, RadCarveError
+from radcarve.imaging import loader
+from radcarve.results.inputs import Inputs
 from radcarve.results.run import Analysed, analyse
 from radcarve.results.store import outputs_of
 from radcarve.util.privacy import silence_dicom_libraries
@@ -41,7 +42,7 @@ class _RayWorker:
         # Raised from here, an error would have Ray start the worker again for ever.
         try:
             os.chdir(settings.directory)
-            self.model = models.load(settings.model, settings.device, settings.precision)
+            self.model = load(settings.model, settings.device, settings.precision)
             self.model.site = settings.setup.site
             if self.model.info.sha256 != settings.setup.model.sha256:
                 raise RadCarveError("it has another model at that path")
@@ -53,9 +54,11 @@ class _RayWorker:
             return {"outcome": pickle.dumps(RadCarveError(self.failure))}
         return {"outcome": pickle.dumps(self._outcome(*pickle.loads(row["input"])))}
 
-    def _outcome(self, index: int, *source: Any) -> Outcome:
+    def _outcome(self, index: int, path: Path, excluded: InputRejected | None) -> Outcome:
+        if excluded:
+            return Outcome(index, rejection=excluded)
         settings = self.settings
-        outcome, radiograph = analyse(index, partial(load, *source), self.model, settings.output, settings.outputs)
+        outcome, radiograph = analyse(index, partial(loader.load, path), self.model, settings.output, settings.outputs)
         if not (outcome.key and outcome.report and radiograph):
             return outcome
         try:

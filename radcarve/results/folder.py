@@ -14,6 +14,7 @@ from pydicom import Dataset
 from radcarve.api.outcome import EXPLAINED_SKIPS, Outcome, ResultKey, Setup, as_rejection
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.index import INDEX, write_index
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import sources
 from radcarve.imaging.attributes import identifier
@@ -24,7 +25,7 @@ from radcarve.report.frontals import with_earlier
 from radcarve.report.record import ReportRecord
 from radcarve.results.inputs import REJECTED, SUPERSEDED, Inputs
 from radcarve.results.store import Store, outputs_of
-from radcarve.results.summary import INTERRUPTED, Entry, Progress, Summary, claim_output
+from radcarve.results.summary import INTERRUPTED, SUMMARY, Entry, Progress, Summary, claim_output
 from radcarve.util.child import Child, ChildLost, serve
 from radcarve.util.privacy import silence_dicom_libraries
 from radcarve.util.signals import Stop
@@ -68,6 +69,8 @@ class OutputFolder:
         self._reported: dict[str, tuple[int, ResultKey]] = {}
         with self._or_release():
             self._store = Store(path, settings)
+            if (path / SUMMARY).exists() and not (path / INDEX).exists():
+                write_index(path)  # Only the summary that this run replaces names those results' files.
 
     def expect(self, inputs: Inputs) -> None:
         """Enter these inputs as not reached, and withdraw the results that they reject or correct."""
@@ -97,6 +100,7 @@ class OutputFolder:
             complete = all(entry.reason != INTERRUPTED.reason for entry in self._entries)
             summary = Summary(complete=complete, signal=self._stop.signal, inputs=tuple(self._entries))
             summary.write(self.path)
+            write_index(self.path)
         self.release()
         return summary
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from radcarve.api.outcome import header_digest
@@ -50,7 +51,6 @@ class Inputs:
     def __init__(self, found: Sequence[Found], stop: Stop | None = None) -> None:
         self.found, self.stop = found, stop or Stop()
         self._reader = ThreadPoolExecutor(1, "read-ahead")
-        self._survey = self._reader.submit(self._read_headers)
         self._coming: dict[int, Future[Radiograph]] = {}
 
     @classmethod
@@ -61,33 +61,32 @@ class Inputs:
                 raise RadCarveError(f"the input {path} does not exist")
         return cls(discover(paths, written_to(output)) if output else discover(paths), stop)
 
-    @property
-    def survey(self) -> Survey:
-        """It waits until every header has been read."""
-        return self._survey.result()
-
     def load(self, index: int) -> Radiograph:
         """The image with this index. Raises InputRejected."""
+        if excluded := self.survey.excluded.get(index):
+            raise InputRejected(*excluded.args)
         coming = self._coming.pop(index, None) or self._reader.submit(self._load, index)
         self.read_ahead(index + 1)
         return coming.result()
 
     def read_ahead(self, first: int = 0) -> None:
         """Start on the image with this index, and the next."""
-        wanted = range(first, min(first + _AHEAD, len(self.found)))
+        wanted = [at for at in range(first, min(first + _AHEAD, len(self.found))) if not self.found[at].rejection]
         self._coming = {at: self._coming.get(at) or self._reader.submit(self._load, at) for at in wanted}
 
     def pixels(self, index: int) -> str | None:
         """The `pixel_digest` of the image with this index. None when it cannot be read."""
         try:
-            return pixel_digest(sources.capture(self.found[index].image)())
+            return pixel_digest(self._load(index))
         except Exception:  # Its own turn will name the cause.
             return None
 
     def _load(self, index: int) -> Radiograph:
-        return load(self.found[index].image, self.survey.excluded.get(index))
+        return sources.capture(self.found[index].image)()
 
-    def _read_headers(self) -> Survey:
+    @cached_property
+    def survey(self) -> Survey:
+        """It reads every header, and so is asked for only once the run is sure to start."""
         survey = Survey()
         rejected: set[tuple[str, str | None]] = set()
         for index, found in enumerate(self.found):
@@ -123,10 +122,3 @@ class Inputs:
         pixels = {index: digest for index in headers if (digest := self.pixels(index))}
         last = {digest: index for index, digest in pixels.items()}
         return {index: last[digest] for index, digest in pixels.items() if headers[index] != headers[last[digest]]}
-
-
-def load(image: sources.ImageLike, excluded: InputRejected | None) -> Radiograph:
-    """Read an image, unless the survey has `excluded` it. Raises InputRejected."""
-    if excluded:
-        raise InputRejected(*excluded.args)
-    return sources.capture(image)()

@@ -17,6 +17,7 @@ from typing import Literal
 from radcarve.api.outcome import Outcome, ResultKey, Setup
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.index import HIDDEN, INDEX, Headline
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import loader
 from radcarve.report.frontals import DISAGREEMENT, Frontal, image_hash, with_earlier
@@ -40,6 +41,8 @@ class StoredResult(Record):
     """None for a "not analysed" result."""
     citing: ReportRecord | None = None
     """The report, if it cites another frontal, so that it can be written again when that one is withdrawn."""
+    headline: Headline | None = None
+    """What the index shows of a draft that has no `report.json`."""
 
 
 class RejectedImages(Record):
@@ -104,6 +107,7 @@ class Store:
             source=str(source.absolute()),
             frontal=Frontal.of(report) if report else None,
             citing=report if cites else None,
+            headline=Headline.of(report) if report and "json" not in outcome.files else None,
         )
         # The json module, since pydantic's refuses file names that are not valid UTF-8.
         note = stored.model_dump(mode="json", exclude={"source"}) | {"source": stored.source}
@@ -184,7 +188,7 @@ def is_finished(output: Path, key: ResultKey, wanted: Iterable[str]) -> bool:
 
 def written_to(output: Path) -> Callable[[Path], bool]:
     """Tells of a resolved path whether a run wrote it, for an output folder that lies among the inputs."""
-    real, ours = Path(os.path.realpath(output)), {SUMMARY, LOCK, _REJECTED}
+    real, ours = Path(os.path.realpath(output)), {SUMMARY, LOCK, _REJECTED, INDEX, *HIDDEN}
     return lambda path: path.parent == real and (path.name in ours or _holds_result(path))
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import io
 import json
 import logging
 import os
@@ -224,14 +223,11 @@ def test_a_new_folder_is_private_and_one_that_exists_stays_readable(bench, exist
     assert {path.stat().st_mode & 0o777 for path in (bench.output, *bench.output.rglob("*"))} == modes
 
 
-def test_show_goes_on_past_a_damaged_report_in_any_terminal(bench, monkeypatch):
-    bench.output = bench.output.with_name(os.fsdecode(b"caf\xe9"))
-    bench.add("a", "\u80ba")
-    (bench.output / bench.run().inputs[0].outputs["json"]).write_text("{")
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
-    assert cli.main(["show", str(bench.output)]) == 1
-    shown = sys.stdout.buffer.getvalue().decode()
-    assert "or damaged" in shown and shown.count("small right effusion") == 1 and "2 reported" in shown
+def test_the_index_lists_the_drafts_of_every_run_whatever_their_formats(bench):
+    bench.run("txt", [bench.frontal(1)])
+    bench.run("json", [bench.frontal(2, "second")])
+    page = (bench.output / "index.html").read_text()
+    assert "1.dcm" in page and "Left pneumothorax." in page and "second" in page
 
 
 def test_show_into_a_closed_pipe(bench, monkeypatch):

@@ -3,7 +3,7 @@ import pytest
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import ImageInfo
-from radcarve.report.frontals import Frontal, study_key, with_earlier
+from radcarve.report.frontals import Frontal, with_earlier
 from radcarve.report.record import Finding, ReportRecord
 from tests.export.reports import MODEL
 
@@ -74,11 +74,7 @@ def test_a_study_of_many_frontals_does_not_bury_the_report():
     assert (last.frontal_number, len(last.warnings)) == (10, 3)
 
 
-def test_only_one_models_reports_on_one_study_share_a_key():
-    retrained = MODEL.model_copy(update={"sha256": "0" * 64})
-    others = [report(2, study="2.25.2"), report(2, accession="A2"), report(2, model=retrained)]
-    assert study_key(report(1)) == study_key(report(2)) not in map(study_key, others)
-    assert study_key(report(1, study=None)) is None
+def test_what_is_kept_of_a_frontal_holds_no_uid():
     assert "2.25" not in Frontal.of(report(1)).model_dump_json()
 
 
