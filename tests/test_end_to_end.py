@@ -37,16 +37,18 @@ def test_command_api_and_application_agree(tmp_path, bundle, capsys):
     save(source / "Synthetic_1.dcm", PatientName="Synthetic", SOPInstanceUID="SYNTHETIC.01", StudyID="SYNTHETIC" * 9)
     (source / "Synthetic_2.dcm").write_bytes(TWINS["jpeg 2000"](tmp_path / "whole").read_bytes()[:9000])
     TWINS["png"](source / "Synthetic_3.png")
+    (site := tmp_path / "site.yaml").write_text("boxes: abnormal")
+    in_a_map = {"HOLOSCAN_INPUT_PATH": source, "HOLOSCAN_OUTPUT_PATH": by_app, "HOLOSCAN_MODEL_PATH": bundle.parent}
     runs = [
-        run(*COMMAND, source, "-o", by_command, "--model", bundle),
+        run(*COMMAND, source, "-o", by_command, "--model", bundle, "--site", site),
         # As in a MAP: paths from the environment, and the bundle one level down.
-        run(*APP, HOLOSCAN_INPUT_PATH=source, HOLOSCAN_OUTPUT_PATH=by_app, HOLOSCAN_MODEL_PATH=bundle.parent),
+        run(*APP, **in_a_map, RADCARVE_SITE=site),
     ]
     for result in runs:
         assert result.returncode == 1 and "file 2 of 3: failed (truncated" in result.stderr, result.stderr
         assert "synthetic" not in (result.stdout + result.stderr).lower()
 
-    summary, model = Summary.read(by_command), radcarve.load(bundle)
+    summary, model = Summary.read(by_command), radcarve.load(bundle, site=site)
     assert summary == Summary.read(by_app)
     dicom, cut, png = summary.inputs
     for entry in (dicom, png):
@@ -60,7 +62,7 @@ def test_command_api_and_application_agree(tmp_path, bundle, capsys):
         model.report(source / cut.source)
     assert caught.value.reason == cut.reason
 
-    assert cli.main(["show", str(by_app)]) == 0
+    assert cli.main(["show", str(by_app), "--full"]) == 0
     shown = capsys.readouterr().out
     assert str(by_app / dicom.outputs["sr"]) in shown and "2 reported, 0 skipped, 1 failed" in shown
 
@@ -95,7 +97,7 @@ def test_the_application_names_an_output_folder_that_it_cannot_make(tmp_path):
 )
 def test_a_signal_stops_cleanly(tmp_path, bundle, start, number):
     for index in range(100):
-        save(tmp_path / "in" / f"{index:02}", SOPInstanceUID=f"2.25.{index + 1}")
+        save(tmp_path / "in" / f"{index:02}", SOPInstanceUID=f"2.25.{index + 1}", AccessionNumber=f"A{index}")
     command = [*start, tmp_path / "in", "-o", tmp_path / "out", "-m", bundle]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         assert any("file 1 of 100: reported" in line for line in process.stderr)
@@ -106,4 +108,4 @@ def test_a_signal_stops_cleanly(tmp_path, bundle, start, number):
     assert (summary.complete, summary.signal, len(summary.inputs)) == (False, number, 100)
     assert {entry.reason for entry in summary.inputs} == {None, "interrupted"}
     listed = {tmp_path / "out" / path for entry in summary.inputs for path in (entry.outputs or {}).values()}
-    assert set((tmp_path / "out").glob("*/*")) == listed
+    assert set((tmp_path / "out").glob("*/[!.]*")) == listed

@@ -7,7 +7,6 @@ steer a path, and since files are written atomically, one that is there is finis
 import json
 import logging
 import os
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -28,6 +27,7 @@ from radcarve.util.record import Record
 
 _log = logging.getLogger(__name__)
 _NOTE, _OLD_NOTE, _REJECTED = ".result.json", ".frontal.json", ".rejected.json"
+_OUR_FILES = (*FILE_NAMES.values(), _OLD_NOTE, _NOTE)
 
 
 class StoredResult(Record):
@@ -121,9 +121,9 @@ class Store:
         self.rejected = RejectedImages(images=self.rejected.images | named.images)
         write_atomically(self._path / _REJECTED, self.rejected.model_dump_json().encode())
         images = {image for image, _ in named.images}
-        old = [folder for folder in self._without_note if _holds_result(folder) and _is_about(folder, named)]
+        old = [folder for folder in self._without_note if _is_about(folder, named)]
         for folder in old:
-            shutil.rmtree(folder)
+            _delete(folder)
         noted = [each for image in images for each in self.of_image(image) if named.names(image, each.key.study_uid)]
         return [*(folder.name for folder in old), *self.withdraw(noted)]
 
@@ -140,7 +140,7 @@ class Store:
             )
         gone = [each.key.digest for each in results] + (self.withdraw(lost) if lost else [])
         for each in results:
-            shutil.rmtree(self._path / each.key.digest)
+            _delete(self._path / each.key.digest)
         return gone
 
     def _write_again(self, stored: StoredResult) -> bool:
@@ -194,13 +194,20 @@ def written_to(output: Path) -> Callable[[Path], bool]:
 
 def _holds_result(folder: Path) -> bool:
     """The name is not enough: anonymisers name folders by hashes too."""
-    ours = {*FILE_NAMES.values(), _NOTE, _OLD_NOTE}
     try:
         return bool(RESULT_FOLDER.fullmatch(folder.name)) and all(
-            path.name in ours or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
+            path.name in _OUR_FILES or path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()
         )
     except OSError:
         return False
+
+
+def _delete(folder: Path) -> None:
+    """A file that someone else has put there stays."""
+    for path in (*folder.glob(f".*{PARTIAL_SUFFIX}"), *(folder / name for name in _OUR_FILES)):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _is_about(folder: Path, named: RejectedImages) -> bool:

@@ -44,6 +44,8 @@ def test_the_metadata_has_what_the_specification_requires(bundle):
 def test_monai_runs_the_bundle(bundle, tmp_path):
     image = save(tmp_path / "2024" / "a")
     options = {"config_file": bundle / "configs/inference.json", "bundle_root": bundle, "dataset_dir": "2024"}
+    options["site"] = tmp_path / "site.yaml"
+    options["site"].write_text("boxes: abnormal")
     arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
     command = [sys.executable, "-m", "monai.bundle", "run", *arguments, "--output_dir", "out"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
@@ -51,7 +53,7 @@ def test_monai_runs_the_bundle(bundle, tmp_path):
     (entry,) = Summary.read(tmp_path / "out").inputs
     assert tuple(entry.outputs) == DEFAULT_FORMATS
     stored = radcarve.Report.model_validate_json((tmp_path / "out" / entry.outputs["json"]).read_bytes())
-    assert stored == radcarve.load(bundle).report(image)
+    assert stored == radcarve.load(bundle, site=options["site"]).report(image)
 
 
 def test_a_failed_file_fails_the_run_after_the_others_are_reported(bundle, tmp_path, monkeypatch):

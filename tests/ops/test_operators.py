@@ -84,12 +84,13 @@ def run(make, threads=0):
     return app.chain
 
 
-def written(scans, model, after=0, change=None, threads=0):
+def written(scans, model, after=0, change=None, threads=0, site=None):
     """Each file's report or reason, with `change` made to the records that the operator at `after` emits."""
     output = scans.parent / "out"
 
     def make(app):
-        chain = [ops.DICOMLoaderOperator(app, input_folder=scans, model=model), *(kind(app) for kind in ANALYSIS)]
+        chain = [ops.DICOMLoaderOperator(app, input_folder=scans, model=model, site=site)]
+        chain += [kind(app) for kind in ANALYSIS]
         if change:
             chain.insert(after + 1, Own(app, lambda record: record if record.rejection else change(record)))
         return [*chain, ops.DICOMSRWriterOperator(app, output_folder=output, formats="json")]
@@ -184,6 +185,13 @@ def test_operators_share_a_model_that_they_load_by_path_and_an_output_may_go_unu
         ]
     )
     assert chain[1].model is chain[2].model is chain[3].model and chain[1].model.info.name == "tiny"
+
+
+def test_a_site_file_on_the_first_operator_holds_for_the_chain(scans, bundle, model, tmp_path):
+    (site := tmp_path / "site.yaml").write_text("boxes: abnormal")
+    assert written(scans, bundle, site=site)["a"].site.boxes == "abnormal"
+    with pytest.raises(ValueError, match=r"give the site file to radcarve\.load"):
+        written(scans, model, site=site)
 
 
 def test_a_miswired_application_says_so(scans, model):

@@ -27,6 +27,8 @@ def test_a_killed_worker_costs_nothing_and_the_outputs_are_a_plain_runs(tmp_path
     save(make_image(SOPInstanceUID="1.2.1"), films / "clash")
     (films / "notes.txt").write_text("no image")
     options = ["report", str(films), "--model", str(tiny_bundle(tmp_path / "model")), "--formats", "json,sr"]
+    (tmp_path / "site.yaml").write_text("boxes: abnormal")
+    options += ["--site", str(tmp_path / "site.yaml")]
     assert main([*options, "-o", str(tmp_path / "plain")]) == 1
     plain = json.loads((tmp_path / "plain/summary.json").read_text())
     finished = plain["inputs"][5]["outputs"]["json"].split("/")[0]

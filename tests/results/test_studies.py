@@ -105,8 +105,9 @@ def test_a_note_withdraws_a_result_that_was_stored_without_our_note(bench):
     image = bench.frontal(1)
     bench.run()
     next(bench.output.glob("*/.result.json")).unlink()
+    next(bench.output.glob("*/report.json")).with_name("mine.txt").write_text("Mine.")
     bench.run(inputs=[note(bench, image)])
-    assert not bench.held("report.json")
+    assert (bench.held("report.json"), bench.held("mine.txt")) == ([], ["Mine."])
 
 
 @pytest.mark.parametrize("runs", ["misfiled own,moved", "misfiled,own moved", "misfiled,own,moved"])
