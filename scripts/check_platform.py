@@ -15,7 +15,7 @@ NEWEST_PYTHON_FOR_LABELLING = (3, 12)
 OLDEST_GLIBC = (2, 35)
 _USE_THE_IMAGE = (
     "Run RadCarve's container image here instead, which holds both the application and the DICOM node. Build it with "
-    "`make map` on Debian 12, Ubuntu 22.04, RHEL 10 or later, and copy it over; docs/map.md has the steps."
+    "`make map` on Debian 12, Ubuntu 22.04, RHEL 10 or later, and copy it over; docs/reference/map.md has the steps."
 )
 
 

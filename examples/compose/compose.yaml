@@ -1,6 +1,6 @@
 # The RadCarve node beside Orthanc. Build the image with `make map`, then in this folder:
 #     ORTHANC_PASSWORD=... docker compose up
-# Every port is published on this machine's loopback only. See docs/map.md.
+# Every port is published on this machine's loopback only. See docs/reference/map.md.
 name: radcarve
 
 services:
