@@ -27,9 +27,9 @@ from radcarve.util.progress import console
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.dataset import Dataset, Splits
 from radcarve_training.data.sample import Sample
-from radcarve_training.engine.evidence_cache import EvidenceCache
+from radcarve_training.engine.cache import EvidenceCache
 from radcarve_training.findings.calibration import score
-from radcarve_training.findings.reader import HeadReader
+from radcarve_training.findings.calls import HeadReader
 from radcarve_training.runs.fine_tuning import tuning_run
 from radcarve_training.runs.origins import Base, kept
 from radcarve_training.runs.recipe import Recipe, load_recipe, override

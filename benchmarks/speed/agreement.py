@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import torch
 
 from benchmarks.speed.workload import LANGUAGE_MODEL
-from radcarve.bundle.backbones import locate
-from radcarve.bundle.frozen import load_language_model
+from radcarve.bundle.backbones import load_language_model, locate
 from radcarve.models.pretrained import Backbone
-from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_decoder
 from radcarve.runtime.outliers import calibrate_language_model
-from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.precision import arithmetic_for, engine_for
 
 
 @torch.no_grad()

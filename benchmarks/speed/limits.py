@@ -9,9 +9,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.speed.workload import Case
 from radcarve.bundle.folder import load_bundle
-from radcarve.runtime.engine import engine_for
 from radcarve.runtime.linear import Plain
-from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.precision import arithmetic_for, engine_for
 
 _BYTES = {"fp32": 4, "bf16": 2, "int8": 1}
 

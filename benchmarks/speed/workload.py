@@ -5,10 +5,9 @@ from pathlib import Path
 
 import torch
 
-from radcarve.bundle.backbones import locate
+from radcarve.bundle.backbones import load_language_model, locate
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import save_bundle
-from radcarve.bundle.frozen import load_language_model
 from radcarve.bundle.network import Network
 from radcarve.findings.calibration import Calibration, Platt
 from radcarve.imaging.preprocess import to_square

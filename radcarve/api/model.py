@@ -22,9 +22,8 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.site import Site
 from radcarve.runtime import native
-from radcarve.runtime.check import notices
 from radcarve.runtime.optimise import optimise
-from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.precision import arithmetic_for, notices
 
 _log = logging.getLogger(__name__)
 StrPath = str | os.PathLike[str]

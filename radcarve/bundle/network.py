@@ -7,9 +7,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from radcarve.bundle.backbones import locate
+from radcarve.bundle.backbones import load_dinov2, load_language_model, locate
 from radcarve.bundle.config import ModelConfig
-from radcarve.bundle.frozen import load_dinov2, load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration

@@ -1,1 +1,1 @@
-"""A loaded network, rearranged for inference. docs/performance.md says what each step gains."""
+"""A loaded network, rearranged for inference."""

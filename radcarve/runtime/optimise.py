@@ -1,5 +1,8 @@
-"""Replacing a network's layers with ones that only infer."""
+"""Replacing a network's layers with ones that only infer, and freeing the mapped files that they came from."""
 
+import ctypes
+import mmap
+import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -13,12 +16,10 @@ from radcarve.bundle.network import Network
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder
 from radcarve.runtime.box_head import BinnedHeads
-from radcarve.runtime.engine import Engine, engine_for
 from radcarve.runtime.linear import Plain, Unfolded
-from radcarve.runtime.memory import copy_to_device, discard
 from radcarve.runtime.native import WIDEST_HEAD, NativeGelu, attend, attend_in_step
 from radcarve.runtime.outliers import calibrate_generator, calibrate_language_model, typical_inputs
-from radcarve.runtime.precision import Arithmetic
+from radcarve.runtime.precision import Arithmetic, Engine, engine_for
 
 _SMALL = 2**19
 """A layer with fewer weights takes less time than the calls around it, and is left as it is."""
@@ -112,3 +113,19 @@ def _replace_gelu(part: nn.Module, engine: Engine) -> None:
             and (layer.approximate == "tanh" or engine.arithmetic == "int8")
         ):
             part.set_submodule(name, NativeGelu())
+
+
+def copy_to_device(part: nn.Module, device: torch.device) -> None:
+    """Copy the weights that still lie in a mapped file, and move all to the device."""
+    for tensor in (*part.parameters(), *part.buffers()):
+        tensor.data = tensor.to(device, copy=not tensor.untyped_storage().resizable())
+
+
+def discard(weight: Tensor) -> None:
+    """Free the pages of a weight that nothing will read again, though others keep its file mapped."""
+    if sys.platform == "linux" and (weight.is_contiguous() or weight.mT.is_contiguous()):
+        start = weight.data_ptr() + -weight.data_ptr() % mmap.PAGESIZE
+        pages = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE
+        if pages > 0:
+            length = ctypes.c_size_t(pages * mmap.PAGESIZE)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), length, mmap.MADV_DONTNEED)

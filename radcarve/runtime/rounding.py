@@ -19,10 +19,12 @@ _AT_ONCE = 2**19
 
 
 class Bounds(NamedTuple):
+    """The limits to which a row is scaled before it is rounded."""
+
     largest: float
-    """Of a value."""
+    """The largest magnitude of a value."""
     longest: float
-    """Of a lane before rounding, which can lengthen it by √32 / 2."""
+    """The greatest length of a lane before rounding, which can lengthen it by √32 / 2."""
 
 
 INPUTS, WEIGHTS = Bounds(127, 225), Bounds(63, 140)
@@ -86,5 +88,5 @@ def _turn() -> Tensor:
 
 @cache
 def _lanes() -> Tensor:
-    """(BLOCK, 2)"""
+    """(BLOCK, 2): which lane each place of a block is in."""
     return F.one_hot(torch.arange(BLOCK) // 2 % 2).float()

@@ -13,9 +13,11 @@ from radcarve_training.trainers.planner import Planning
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """How often one region is used, and how well a planner without banks predicts it."""
+
     region: str
     share: float
-    """Of the training units."""
+    """The share of the training units that have it."""
     examples: int
     """Validation units that have it. The two below rest on these."""
     f1: float

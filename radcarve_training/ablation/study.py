@@ -29,22 +29,26 @@ FULL = "full"
 _UNSWITCHED = ("detector", "input_check", "finding_head")
 
 
-class Result(Record):
+class AblationScores(Record):
+    """One model's F1 scores."""
+
     scores: dict[str, Estimate]
     differences: dict[str, Estimate]
-    """From the full model, paired."""
+    """Each score's paired difference from the full model's."""
     published_loss: float | None
 
 
-class Comparison(Record):
+class AblationTable(Record):
+    """The content of ablations.json."""
+
     schema_version: Literal[1] = 1
     split: Split
     images: int
-    models: dict[str, Result]
+    models: dict[str, AblationScores]
 
 
-class Study:
-    """Every model shares the run's checkpoints, so only the parts that a switch changes are trained again."""
+class Ablations:
+    """Trains a recipe's variants. They share checkpoints, so only the parts that a switch changes are trained again."""
 
     def __init__(
         self,
@@ -64,7 +68,7 @@ class Study:
         run = self._run(name)
         return run.planner_stage(run.detector_stage())
 
-    def compare(self, names: Sequence[str], split: Split) -> Comparison:
+    def compare(self, names: Sequence[str], split: Split) -> AblationTable:
         samples = reported(self.corpora, split)
         folders = {name: self._train(name) for name in (FULL, *names)}
         models = {name: radcarve.load(folder, str(self.device)) for name, folder in folders.items()}
@@ -72,12 +76,12 @@ class Study:
         tallies = tally(parallel.gathered(lambda sample: _counts(models, sample), samples))
         bootstrap, results = Bootstrap(len(samples), self.recipe.seed), {}
         for name, own in zip(models, tallies, strict=True):
-            results[name] = Result(
+            results[name] = AblationScores(
                 scores={metric: bootstrap.estimate(own[metric]) for metric in METRICS},
                 differences={m: bootstrap.difference(own[m], tallies[0][m]) for m in METRICS if name != FULL},
                 published_loss=PUBLISHED_LOSS.get(name),
             )
-        comparison = Comparison(split=split, images=len(samples), models=results)
+        comparison = AblationTable(split=split, images=len(samples), models=results)
         with parallel.alone() as writes:
             if writes:
                 write_atomically(self.output / "ablations.json", comparison.model_dump_json(indent=1).encode())
@@ -120,7 +124,7 @@ def _counts(models: Mapping[str, radcarve.Model], sample: Sample) -> list[list[t
     return scores
 
 
-def show(comparison: Comparison) -> str:
+def show(comparison: AblationTable) -> str:
     """A Markdown table: the full model's F1, and each ablation's difference from it."""
 
     def cell(estimate: Estimate, sign: str) -> str:

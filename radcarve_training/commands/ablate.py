@@ -37,18 +37,18 @@ def register(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from radcarve_training.ablation.difficult import describe, diagnose
-    from radcarve_training.ablation.study import Study, show
+    from radcarve_training.ablation.study import Ablations, show
     from radcarve_training.data.corpus import Corpus
     from radcarve_training.engine import parallel
     from radcarve_training.runs.recipe import load_recipe
 
     corpora = [Corpus(folder) for folder in args.corpora]
-    study = Study(
+    ablations = Ablations(
         corpora, load_recipe(args.recipe or "starter"), args.output, cache_of(args), args.device, model_of(args.base)
     )
     if args.difficult_regions:
-        text = describe(diagnose(*study.plan("no-banks")))
+        text = describe(diagnose(*ablations.plan("no-banks")))
     else:
-        text = show(study.compare(list(dict.fromkeys(args.ablations)), args.split))
+        text = show(ablations.compare(list(dict.fromkeys(args.ablations)), args.split))
     parallel.accelerator().print(text)
     return 0

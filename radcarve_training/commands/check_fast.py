@@ -28,8 +28,7 @@ def run(args: argparse.Namespace) -> int:
     import os
 
     import radcarve
-    from radcarve.runtime.check import FILE, record
-    from radcarve.runtime.precision import arithmetic_for
+    from radcarve.runtime.precision import FILE, arithmetic_for, record
     from radcarve_training.data.corpus import Corpus
     from radcarve_training.evaluation.headline import compare_precisions, reported
 

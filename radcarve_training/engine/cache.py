@@ -1,8 +1,8 @@
-"""Frozen features on disk, keyed by what produced them."""
+"""The encoder's features and the detector's evidence on disk, keyed by what produced them."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -11,16 +11,18 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from radcarve.bundle.network import owner
 from radcarve.imaging.preprocess import PreprocessConfig
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder, Features
+from radcarve.models.evidence import Evidence, EvidenceConfig, gather
 from radcarve.runtime import native
-from radcarve.runtime.engine import engine_for
 from radcarve.runtime.optimise import optimise_encoder
-from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.precision import arithmetic_for, engine_for
 from radcarve.util.files import write_atomically
 from radcarve.util.progress import console, track
-from radcarve_training.data.lazy import chunks, selected
+from radcarve_training.data.lazy import chunks, mapped, selected
+from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
 from radcarve_training.engine.loader import Feed, Loader, Read, Tensors
@@ -155,3 +157,33 @@ class FeatureCache:
         rendered = self.loader[Rendered(variant, self.preprocess)]
         features = self.encoder(rendered["square"][None].to(self.device))
         return {"cls": features.cls[0].half(), "layers": features.layers[0].half(), "boxes": rendered["boxes"]}
+
+
+class EvidenceCache:
+    """What the trained detector finds in each image, kept so that the later stages never run it again."""
+
+    def __init__(self, root: Path | None, features: FeatureCache, detector: Detector, config: EvidenceConfig) -> None:
+        self.features, self.detector, self.config = features, detector, config
+        state = detector.state_dict(prefix="detector.")
+        weights = save({key: each.cpu().contiguous() for key, each in state.items() if owner(key) == "detector"})
+        self.key = fingerprint(features.key, hashlib.sha256(weights).hexdigest(), detector.config, config)
+        inputs = features.store.feed + features.feed_for(detector)
+        self.store = TensorStore(root, f"evidence-{self.key}", self._detect, inputs)
+        self.feed: Feed[Sample] = self.store.feed.of(Variant)
+
+    def fill(self, samples: Sequence[Sample]) -> None:
+        self.store.fill(mapped(Variant, samples), "Finding regions in")
+
+    def boxes(self, sample: Sample) -> Tensor:
+        """(29, 4) in the model's square; zero where undetected."""
+        return self.store[Variant(sample)]["boxes"]
+
+    def read(self, samples: Sequence[Sample]) -> Evidence:
+        names = (field.name for field in fields(Evidence))
+        return Evidence(*self.store.stack(mapped(Variant, samples), names, self.features.device))
+
+    def _detect(self, variant: Variant) -> dict[str, Tensor]:
+        detections = self.detector(*self.features.inputs_for(self.detector, [variant])[:2])
+        evidence = gather(self.features.read([variant])[0], detections, self.features.preprocess.size, self.config)
+        compact = {name: t[0].half() if t.is_floating_point() else t[0] for name, t in evidence.tensors().items()}
+        return {**compact, "boxes": detections.boxes[0]}

@@ -49,12 +49,14 @@ class Schedule(Record):
 
 @dataclass(frozen=True)
 class Task(Generic[T]):
+    """What `fit` needs to know of one part: its module, data, loss and validation."""
+
     module: nn.Module
     """Its parameters that require gradients are trained."""
     batches: Callable[[int, random.Random], Sequence[Sequence[T]]]
     """An epoch's batches, given its number from 0."""
     loss: Callable[[Sequence[T]], Tensor]
-    """Of one process's share of a batch, so its denominators come from `parallel`."""
+    """The loss of one process's share of a batch, so its denominators come from `parallel`."""
     validate: Callable[[], Mapping[str, float]]
     select: str | None
     """The validation metric whose best epoch is kept: the lowest `loss`, the highest of any other, or the last."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 import radcarve
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.report.record import ReportRecord
-from radcarve.runtime.check import Check
+from radcarve.runtime.precision import PrecisionCheck
 from radcarve.scoring.comparison import Findings, compare
 from radcarve.scoring.statistics import Tally, f1
 from radcarve.util.progress import track
@@ -57,7 +57,7 @@ def tally(counts: ArrayLike) -> list[dict[str, Tally]]:
     ]
 
 
-def compare_precisions(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sample]) -> Check:
+def compare_precisions(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sample]) -> PrecisionCheck:
     counts, same = [], 0
     for sample in track(samples, "Comparing"):
         reports = [_report(model, sample) for model in (exact, fast)]
@@ -67,7 +67,7 @@ def compare_precisions(exact: radcarve.Model, fast: radcarve.Model, samples: Seq
     if nothing := [name for name, value in scores[0].items() if not value > 0]:
         raise RadCarveError(f"the exact model scores nothing on {', '.join(nothing)}, so these images can show no loss")
     before, after = ({name: round(value, 4) for name, value in side.items()} for side in scores)
-    return Check(
+    return PrecisionCheck(
         model_sha256=exact.info.sha256,
         images=len(samples),
         exact=before,

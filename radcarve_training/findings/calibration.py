@@ -25,6 +25,10 @@ from radcarve_training.findings.labels import FindingTargets
 
 _FEW = 50
 """Fewer images of a corpus than this say little about its false alarms."""
+_BOTH_SIDES = 0.6
+"""Both sides are stated from the score at which this share of held-out images had the finding on both."""
+_NOVEL = 0.01
+"""The share of validation images whose lungs count as unlike anything in training."""
 _USEFUL_DENIAL = 0.4
 """A denial must cover this share of the images that do not have the finding."""
 
@@ -59,18 +63,16 @@ class CalibrationSettings(Record):
     """The same number for the `urgent` findings, since it takes more to show that so few are missed."""
     min_examples_to_revise: PositiveInt = 20
     """With fewer validation examples, a fine-tuned model keeps the thresholds of a finding that its base raises."""
-    both_sides: float = Field(default=0.6, gt=0, lt=1)
-    """Both sides are stated from the score at which this share of held-out images had the finding on both."""
     side_agreement: float = Field(default=0.85, gt=0.5, le=1)
     """A side is stated only at scores where, on held-out images, it was right this often, by a 90% interval."""
     flagged_normals: float = Field(default=0.2, gt=0, lt=1)
     """The share of normal images that may get a lung finding or a lung marked for review."""
-    novel: float = Field(default=0.01, gt=0, lt=1)
-    """The share of validation images whose lungs count as unlike anything in training."""
 
 
 @dataclass(frozen=True)
 class HeldOut:
+    """An image's scores, from members of the head that did not train on it, beside its targets."""
+
     scores: Scores
     targets: FindingTargets
     is_val: bool
@@ -108,8 +110,8 @@ def calibrate(
     for name, own in base.findings.items() if base else ():
         findings[name] = _with_sides_of(own, findings[name], images, name, settings.side_agreement)
     novelty = [max(image.scores.novelty[INDEX[lung]] for lung in LUNGS) for image in images if image.is_val]
-    too_few = len(novelty) * settings.novel < 1
-    limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - settings.novel))
+    too_few = len(novelty) * _NOVEL < 1
+    limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - _NOVEL))
     calibration = Calibration(sites=calibration.sites, findings=findings, novelty_threshold=limit)
     if LUNG_ABNORMALITY in findings and "kept" not in figures[LUNG_ABNORMALITY]:
         chosen = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
@@ -179,11 +181,7 @@ def _calibrate_finding(
     limit = denial_limit(by_corpus, *needs) if raised else None
     called = [image for image, each in zip(images, probabilities, strict=True) if each >= threshold]
     alone = (logit(threshold) - anywhere.intercept) / anywhere.slope
-    both = (
-        _both_sides(called, name, column, float(alone), settings.both_sides)
-        if images[0].scores.is_focal(name)
-        else None
-    )
+    both = _both_sides(called, name, column, float(alone)) if images[0].scores.is_focal(name) else None
     calibration = FindingCalibration(
         anywhere=anywhere,
         in_part=_fit_parts(images, name, column),
@@ -241,8 +239,8 @@ def _fit_parts(images: Sequence[HeldOut], name: str, column: int) -> Platt:
     return fit_platt(np.concatenate(logits), np.concatenate(truth))
 
 
-def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float, probability: float) -> float:
-    """The weaker side's logit from which both sides have this probability.
+def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float) -> float:
+    """The weaker side's logit from which both sides are likely enough to state.
 
     With too few examples to fit that, each side must be enough to raise the finding `alone`.
     """
@@ -251,7 +249,7 @@ def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float,
     if min(both.sum(), (~both).sum()) < _FEW // 2:
         return alone
     fitted = fit_platt(np.array([min(image.scores.by_side(name)) for image in sided]), both)
-    return float(logit(probability) - fitted.intercept) / fitted.slope
+    return float(logit(_BOTH_SIDES) - fitted.intercept) / fitted.slope
 
 
 def _leads(called: Sequence[HeldOut], name: str, column: int, both: float) -> list[float]:

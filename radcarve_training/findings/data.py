@@ -22,25 +22,18 @@ from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.variants import Variant
-from radcarve_training.engine.cache import TensorStore, fingerprint
-from radcarve_training.engine.evidence_cache import EvidenceCache
-from radcarve_training.findings.labels import FindingTargets, Lesions, Sites, targets_of
+from radcarve_training.engine.cache import EvidenceCache, TensorStore, fingerprint
+from radcarve_training.findings.labels import FindingTargets, LesionGrid, Sites, targets_of
 
 
 class HeadData:
-    """The head's whitening must be fitted before anything is filled or read."""
+    """Reads the head's inputs and targets. Its whitening must be fitted before anything is filled or read."""
 
     def __init__(
-        self,
-        root: Path | None,
-        head: FindingHead,
-        evidence: EvidenceCache,
-        sites: Sites,
-        vocabulary: Vocabulary,
-        harmless: Sequence[str],
+        self, root: Path | None, head: FindingHead, evidence: EvidenceCache, sites: Sites, vocabulary: Vocabulary
     ) -> None:
         self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
-        self.sites, self.vocabulary, self.harmless = sites, vocabulary, harmless
+        self.sites, self.vocabulary = sites, vocabulary
 
     @cached_property
     def whitened(self) -> TensorStore:
@@ -52,7 +45,7 @@ class HeadData:
         return HeadInput(*self.whitened.stack(variants, ("patches", "boxes"), self.cache.device))
 
     def targets(self, variant: Variant) -> FindingTargets:
-        targets = targets_of(variant.sample, self.sites, self.vocabulary, self.harmless, self._lesions(variant.sample))
+        targets = targets_of(variant.sample, self.sites, self.vocabulary, self._lesions(variant.sample))
         return targets.mirrored() if variant.kind == "mirrored" else targets
 
     def painted(self, samples: Sequence[Sample], count: int, seed: int) -> Iterator[Variant]:
@@ -61,7 +54,7 @@ class HeadData:
             sample = samples[at]
             if not count:
                 return
-            if not targets_of(sample, self.sites, self.vocabulary, self.harmless, {}).normal:
+            if not targets_of(sample, self.sites, self.vocabulary, {}).normal:
                 continue
             lungs = self.evidence.boxes(sample)[[INDEX[f"{side} lung"] for side in SIDES]].numpy()
             if lungs.any(axis=1).all():
@@ -76,7 +69,7 @@ class HeadData:
         return to_square(radiograph.pixels, radiograph.pixel_aspect, self.cache.preprocess)
 
     @torch.no_grad()
-    def _lesions(self, sample: Sample) -> dict[str, Lesions]:
+    def _lesions(self, sample: Sample) -> dict[str, LesionGrid]:
         boxed = {name: label.boxes for name, label in sample.findings.items() if label.boxes and name in self.sites}
         if not boxed:
             return {}
@@ -89,7 +82,7 @@ class HeadData:
             middle = torch.lerp(whole, whole.roll(2, dims=1), 0.25)
             shares = (box_weights(whole, grid) + box_weights(middle, grid)).numpy() / 2
             if shares.any():
-                lesions[name] = Lesions(shares[shares.any(axis=1)], cells[self.head.findings.index(name)])
+                lesions[name] = LesionGrid(shares[shares.any(axis=1)], cells[self.head.findings.index(name)])
         return lesions
 
     def _whiten(self, variant: Variant) -> dict[str, Tensor]:

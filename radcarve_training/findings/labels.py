@@ -23,6 +23,8 @@ _ZONES = ordered(f"{side} {zone}" for side in SIDES for zone in ZONES)
 _ZONE_OF = {"apical zone": ZONES[0], "hilar structures": ZONES[1], "costophrenic angle": ZONES[2]}
 _UNZONED = ("pneumothorax",)
 """It has a side, but lies round the lung and not in a zone of it."""
+_HARMLESS = ("granuloma",)
+"""Lung findings that do not count as an abnormality to review."""
 _COMMON_SITE = 0.15
 """The share of a finding's mentions that makes a region one of its sites, where its site varies."""
 _TOUCHED = 0.1
@@ -33,8 +35,8 @@ BAGS = ("right", "left", None)
 
 
 @dataclass(frozen=True)
-class Lesions:
-    """One finding's boxes, on the head's grid."""
+class LesionGrid:
+    """One finding's lesion boxes, on the head's grid."""
 
     shares: NDArray[np.float32]
     """(boxes, G²): the share of each box that is in each patch."""
@@ -44,6 +46,8 @@ class Lesions:
 
 @dataclass(frozen=True)
 class FindingTargets:
+    """What the head should say of one image, for each of its F findings."""
+
     bags: NDArray[np.bool_]
     """(3, 29, F). The finding is in at least one site of each bag that is not empty.
 
@@ -52,7 +56,7 @@ class FindingTargets:
     closed: NDArray[np.bool_]
     """(F,): the finding is known to be in no site outside its bags."""
     known: NDArray[np.bool_]
-    """(F,)"""
+    """(F,): the finding is known to be present or absent."""
     mined: NDArray[np.bool_]
     """(F,): a program mined the label from a report that we do not have."""
     heat: Mapping[int, NDArray[np.float32]]
@@ -115,11 +119,11 @@ def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples
 
 
 def targets_of(
-    sample: Sample, sites: Sites, vocabulary: Vocabulary, harmless: Iterable[str], lesions: Mapping[str, Lesions]
+    sample: Sample, sites: Sites, vocabulary: Vocabulary, lesions: Mapping[str, LesionGrid]
 ) -> FindingTargets:
     """A report denies whatever it does not state. Labels deny only what they say is absent."""
     found, names = mentions_of(sample, vocabulary), list(sites)
-    abnormal = [name for name in found if is_lesion(name, vocabulary) and name not in harmless]
+    abnormal = [name for name in found if is_lesion(name, vocabulary) and name not in _HARMLESS]
     normal = not found and (bool(sample.statements) or len(sample.findings) >= _ENOUGH_FOR_NORMAL)
     bags, heat = np.zeros((len(BAGS), len(REGIONS), len(sites)), bool), {}
     closed, known, mined = np.zeros((3, len(sites)), bool)
@@ -146,7 +150,7 @@ def sites_named(mention: Mention, sites: Sequence[str]) -> RegionSet:
     return frozenset(exact or [site for site in sites if mention.side and side_of(site) == mention.side] or sites)
 
 
-def _places(mentions: list[Mention], lesions: Lesions | None, sites: Sequence[str]) -> list[tuple[str | None, str]]:
+def _places(mentions: list[Mention], lesions: LesionGrid | None, sites: Sequence[str]) -> list[tuple[str | None, str]]:
     """Each bag and site that a finding is in. A lesion is on the side that holds most of it."""
     if lesions is None:
         return [(side_of(site) if each.side else None, site) for each in mentions for site in sites_named(each, sites)]

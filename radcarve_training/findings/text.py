@@ -26,7 +26,7 @@ _DEPENDENT = re.compile(
 )
 
 
-def sayable(
+def supported_sentences(
     statements: Sequence[str], regions: RegionSet, brief: Brief, deniable: Collection[str], vocabulary: Vocabulary
 ) -> tuple[str, ...]:
     """A unit's text: a sentence for each call in its brief, then each denial that the head could support, once.

@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
@@ -51,10 +51,6 @@ class FindingHeadTraining(Schedule):
     """Also train on this many normal images with nodules and masses painted in their lungs."""
     mined_weight: float = Field(default=0.4, ge=0, le=1)
     """How much a mined label counts beside one from people, or one that a rule read in a report."""
-    box_weight: NonNegativeFloat = 1.0
-    """How much the place of a boxed lesion counts beside its presence."""
-    harmless: tuple[str, ...] = ("granuloma",)
-    """Lung findings that do not count as an abnormality to review."""
 
 
 def copies(data: HeadData, train: Sequence[Sample], settings: FindingHeadTraining, seed: int) -> Sequence[Variant]:
@@ -118,7 +114,7 @@ def train_finding_head(
         return {"loss": losses.mean().item(), **({"auc": float(np.mean(areas))} if areas else {})}
 
     task = Task(head, lambda _, rng: shuffled_batches(training, settings.batch_size, rng), loss, validate, None, feed)
-    with _hastened(head, new, (settings.new_finding_rate or settings.learning_rate) / settings.learning_rate):
+    with _faster_learning(head, new, (settings.new_finding_rate or settings.learning_rate) / settings.learning_rate):
         fit(task, settings, checkpoint, seed)
 
 
@@ -140,7 +136,7 @@ def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: F
     # A lesion's boxes are where its map should be, by cross-entropy. Any other lesion is merely less likely.
     images, columns, heats = (torch.from_numpy(np.array(each)).to(logits.device) for each in zip(*boxed, strict=True))
     spread = output.maps[:, images, columns].log_softmax(dim=-1).clamp(min=-30)
-    return losses.index_add(1, images, -settings.box_weight * (spread * heats.flatten(1)).sum(dim=-1))
+    return losses.index_add(1, images, -(spread * heats.flatten(1)).sum(dim=-1))
 
 
 class _Scaled(nn.Module):
@@ -156,7 +152,7 @@ class _Scaled(nn.Module):
 
 
 @contextmanager
-def _hastened(head: FindingHead, findings: Collection[str], factor: float) -> Iterator[None]:
+def _faster_learning(head: FindingHead, findings: Collection[str], factor: float) -> Iterator[None]:
     """Make these findings' own weights learn `factor` times as fast as the rest.
 
     A rate that spares what the head knows would leave a new finding near zero. The findings share each tensor, so they

@@ -28,7 +28,7 @@ SECTIONS = {
 
 
 class Base:
-    """An existing model."""
+    """An existing model, from which a run takes some of its parts."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -37,6 +37,8 @@ class Base:
 
 @dataclass(frozen=True)
 class Origin:
+    """The model that a part starts from."""
+
     base: Base
     kept: bool
     """False fine-tunes the part."""

@@ -1,5 +1,7 @@
 """A recipe: a model's config, and how to train each of its parts."""
 
+import logging
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,13 @@ from radcarve_training.trainers.planner import PlannerTraining
 
 _BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glob("*.yaml")}
 _RENAMED = {"bfloat16_features": "fast_features"}
+_RETIRED = {
+    "generator": {"finding_repeats": 1, "rare_showings": 0, "unsided": 0},
+    "finding_head": {"box_weight": 1, "harmless": ["granuloma"]},
+    "calibration": {"both_sides": 0.6, "novel": 0.01},
+}
+"""Settings that a stored recipe may hold, each with the value at which it is now fixed."""
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 class Recipe(Record):
@@ -31,7 +40,7 @@ class Recipe(Record):
     seed: int = 0
     """Seeds the initial weights and the order of the batches."""
     fast_features: bool = False
-    """Run the frozen encoder in the fast precision while caching. `bfloat16_features` is its earlier name."""
+    """Run the frozen encoder in the fast precision while caching."""
     workers: NonNegativeInt | None = None
     """How many processes read images and cached features ahead, for each process that trains. By default a CPU has
     none, and a GPU one for each spare core, up to 8. The model is the same with any number."""
@@ -86,7 +95,15 @@ def _read(source: str) -> dict[str, Any]:
     path = _BUILT_IN.get(source, Path(source))
     if not path.is_file():
         raise RadCarveError(f"the recipe {source!r} is neither a file nor one of {', '.join(sorted(_BUILT_IN))}")
-    return {_RENAMED.get(key, key): value for key, value in read_mapping(path, "recipe").items()}
+    return _migrated(read_mapping(path, "recipe"), source)
+
+
+def _migrated(stored: dict[str, Any], source: str) -> dict[str, Any]:
+    for section, fixed in _RETIRED.items():
+        for name, value in fixed.items():
+            if isinstance(stored.get(section), dict) and stored[section].pop(name, value) != value:
+                _warn_once(f"recipe {source}: {section}.{name} can no longer be set, and is always {value}")
+    return {_RENAMED.get(key, key): value for key, value in stored.items()}
 
 
 def override(base: Any, changes: Any) -> Any:

@@ -11,9 +11,8 @@ import torch
 from torch import nn
 
 from radcarve.bundle import network as parts
-from radcarve.bundle.backbones import locate, pinned
+from radcarve.bundle.backbones import load_language_model, locate, pinned
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
-from radcarve.bundle.frozen import load_language_model
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
@@ -26,27 +25,24 @@ from radcarve_training.data.dataset import is_labelled
 from radcarve_training.data.lazy import spooled
 from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
-from radcarve_training.engine.cache import FeatureCache, fingerprint
+from radcarve_training.engine.cache import EvidenceCache, FeatureCache, fingerprint
 from radcarve_training.engine.checkpoint import Checkpoint
-from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.engine.loader import default_workers
 from radcarve_training.findings.calibration import calibrate
-from radcarve_training.findings.calls import stated_calls
+from radcarve_training.findings.calls import HeadReader, stated_calls
 from radcarve_training.findings.data import HeadData
 from radcarve_training.findings.labels import choose_sites
-from radcarve_training.findings.reader import HeadReader
-from radcarve_training.findings.text import sayable
+from radcarve_training.findings.text import supported_sentences
 from radcarve_training.findings.trainer import train_finding_head
 from radcarve_training.runs.card import model_card
 from radcarve_training.runs.comparison import BeforeAndAfter
 from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
-from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.generator import GeneratorTrainer
 from radcarve_training.trainers.input_check import train_input_check
 from radcarve_training.trainers.language_model import train_language_model
-from radcarve_training.trainers.planner import Planning, calibrate_existence, train_planner
+from radcarve_training.trainers.planner import Example, Planning, calibrate_existence, train_planner
 from radcarve_training.trainers.rgrg import import_detector
 
 _FORMAT = 2
@@ -193,9 +189,7 @@ class Run:
         self.calibration = Calibration(sites=sites) if checkpoint or not base else base
         head = parts.build_finding_head(self.config, self.encoder, self.calibration)
         assert head is not None
-        data = HeadData(
-            self.cache, self._start("finding_head", head), evidence, sites, self.vocabulary, settings.harmless
-        )
+        data = HeadData(self.cache, self._start("finding_head", head), evidence, sites, self.vocabulary)
         if checkpoint:
             reader = HeadReader(data, self.calibration)
             corpora = {name: each.where(is_labelled) for name, each in self.data.corpora.items()}
@@ -252,7 +246,9 @@ class Run:
         for target in example.targets:
             brief = brief_for(target.regions, example.calls)
             yield " ".join(
-                sayable(target.statements, target.regions, brief, self.calibration.deniable, self.vocabulary)
+                supported_sentences(
+                    target.statements, target.regions, brief, self.calibration.deniable, self.vocabulary
+                )
             )
         yield from (statement.text for statement in example.sample.statements if example.sample.report)
 

@@ -1,17 +1,15 @@
 """Training the generator on ground-truth sets and, more with each epoch, on the planner's."""
 
 import random
-from array import array
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from radcarve.anatomy.regions import RegionSet, opposite
+from radcarve.anatomy.regions import RegionSet
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.tokens import Brief, brief_for
@@ -22,35 +20,24 @@ from radcarve.models.condition import Prompt
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set, unbind
-from radcarve.safety.assessment import Call
-from radcarve_training.data.lazy import Lazy, chunks, mapped, spooled
+from radcarve_training.data.lazy import Lazy, chunks, spooled
 from radcarve_training.data.set_scores import match_sets
 from radcarve_training.data.supervision import Target, single_region_units
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
-from radcarve_training.findings.calls import without_side
-from radcarve_training.findings.text import sayable
-from radcarve_training.trainers.examples import Example
-from radcarve_training.trainers.planner import Planning
-
-_MOST_REPEATS = 8
+from radcarve_training.findings.text import supported_sentences
+from radcarve_training.trainers.planner import Example, Planning
 
 
 class GeneratorTraining(Schedule):
-    """`batch_size` counts units."""
+    """The generator's `batch_size` counts units."""
 
     curriculum: PositiveInt = 9
     """In epoch e, counted from 1, e over this is the share of batches that use the planner's own sets."""
     select: Literal["example_f1", "loss"] = "example_f1"
     """Keep the epoch with the best example-based F1 of findings, or the one with the lowest validation loss."""
-    finding_repeats: PositiveInt = 1
-    """How often an epoch shows each unit that states an assessed finding."""
-    rare_showings: NonNegativeInt = 0
-    """Repeat a rarer finding, or a finding in a rarer place, until an epoch shows it about this often."""
-    unsided: float = Field(default=0.0, ge=0, le=1)
-    """The share of a finding's showings that lose their side, so that the model can write it without one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +86,6 @@ def example_f1(written: Iterable[str], wanted: Iterable[str], vocabulary: Vocabu
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
 
 
-def _kind(call: Call) -> tuple[str, RegionSet]:
-    """A finding and its place, whichever the side."""
-    return call.finding, call.regions | {opposite(region) for region in call.regions}
-
-
 class GeneratorTrainer:
     def __init__(
         self, writer: Writer, planning: Planning, settings: GeneratorTraining, deniable: Sequence[str]
@@ -122,7 +104,10 @@ class GeneratorTrainer:
         feed: Feed[Pair] = self.planning.feed.of(lambda pair: pair.example)
 
         def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[Pair]]:
-            with_truth, with_plans = (self._batches(pairs, rng) for pairs in (truth, predicted or truth))
+            with_truth, with_plans = (
+                batches_by_length(pairs, lambda pair: len(self._text(pair)), self.settings.batch_size, rng)
+                for pairs in (truth, predicted or truth)
+            )
             planned = [rng.random() < predicted_share(epoch, self.settings) for _ in range(len(with_truth))]
             return Lazy(len(planned), lambda at: with_plans[at % len(with_plans)] if planned[at] else with_truth[at])
 
@@ -166,25 +151,9 @@ class GeneratorTrainer:
     def _text(self, pair: Pair) -> str:
         if not self.planning.config.finding_head:
             return " ".join(pair.statements)
-        return " ".join(sayable(pair.statements, pair.regions, pair.brief, self.deniable, self.writer.vocabulary))
-
-    def _batches(self, pairs: Sequence[Pair], rng: random.Random) -> Sequence[Sequence[Pair]]:
-        settings, stated = self.settings, mapped(lambda pair: pair.brief.stated, pairs)
-        counts, places, unsided = Counter(_kind(call) for calls in stated for call in calls), array("q"), bytearray()
-        for place, calls in enumerate(stated):
-            for_rarity = (min(settings.rare_showings // counts[_kind(call)], _MOST_REPEATS) for call in calls)
-            for _ in range(max(settings.finding_repeats, *for_rarity) if calls else 1):
-                places.append(place)
-                unsided.append(any(call.side for call in calls) and rng.random() < settings.unsided)
-
-        def shown(at: int) -> Pair:
-            pair = pairs[places[at]]
-            if not unsided[at]:
-                return pair
-            other = replace(pair, example=replace(pair.example, calls=tuple(map(without_side, pair.example.calls))))
-            return other if other.brief.stated else pair
-
-        return batches_by_length(Lazy(len(places), shown), lambda pair: len(self._text(pair)), settings.batch_size, rng)
+        return " ".join(
+            supported_sentences(pair.statements, pair.regions, pair.brief, self.deniable, self.writer.vocabulary)
+        )
 
     def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count."""

@@ -16,15 +16,27 @@ from radcarve.findings.calibration import Platt
 from radcarve.findings.tokens import PlannerTokens
 from radcarve.models.planner import Planner, Plans
 from radcarve.models.units import PlannedUnit, select_units
+from radcarve.safety.assessment import Call
 from radcarve_training.data.lazy import chunks
+from radcarve_training.data.sample import Sample
 from radcarve_training.data.set_scores import HIT, match_sets, set_f1
+from radcarve_training.data.supervision import Target
 from radcarve_training.engine import parallel
+from radcarve_training.engine.cache import EvidenceCache
 from radcarve_training.engine.checkpoint import Checkpoint
-from radcarve_training.engine.evidence_cache import EvidenceCache
 from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
-from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.planner_loss import LossWeights, planner_loss
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A report as the planner and the generator learn from it."""
+
+    sample: Sample
+    targets: tuple[Target, ...]
+    calls: tuple[Call, ...]
+    """The assessed findings: those that a training report states, and otherwise those that the head calls."""
 
 
 class PlannerTraining(Schedule):

@@ -18,6 +18,11 @@ FIRST, SECOND = (Path(__file__).with_name(name) for name in ("v0_1", "v0_1b"))
 
 RENAMED = {"bfloat16_features": "fast_features"}
 """Each field that has been renamed since, with the name under which its value is now found."""
+RETIRED = {
+    *(f"/generator/{name}" for name in ("finding_repeats", "rare_showings", "unsided")),
+    *("/finding_head/box_weight", "/finding_head/harmless", "/calibration/both_sides", "/calibration/novel"),
+}
+"""The settings of a recipe that are now fixed."""
 
 
 def unpack(release, folder, monkeypatch):
@@ -47,6 +52,7 @@ def read_lines(path):
 def lost(old, new, where=""):
     """The places at which `new` lacks something that `old` has. Fields may have been added."""
     if isinstance(old, dict) and isinstance(new, dict):
+        old = {key: value for key, value in old.items() if f"{where}/{key}" not in RETIRED}
         found = {key: new.get(key, new.get(RENAMED.get(key), "absent")) for key in old}
         return [place for key in old for place in lost(old[key], found[key], f"{where}/{key}")]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

@@ -3,7 +3,7 @@ import torch
 
 from radcarve.models.detector import Detector, DetectorConfig, top_one
 from radcarve.models.evidence import box_weights
-from radcarve_training.trainers.detector_loss import allowed_labels, detector_loss
+from radcarve_training.trainers.detector import allowed_labels, detector_loss
 
 
 def test_a_region_takes_its_best_voter_and_without_one_is_undetected():

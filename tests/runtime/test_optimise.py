@@ -13,8 +13,7 @@ from radcarve.cli import main
 from radcarve.imaging.loader import load
 from radcarve.models.decoding import DecodingConfig, beam_search
 from radcarve.runtime import native, optimise
-from radcarve.runtime.check import FILE, Check, read_checks, record
-from radcarve.runtime.precision import arithmetic_for
+from radcarve.runtime.precision import FILE, PrecisionCheck, arithmetic_for, read_checks, record
 from tests.models.test_generator import small_generator
 from tests.tiny import tiny_bundle, tiny_network
 
@@ -109,7 +108,7 @@ def test_fast_warns_until_these_very_weights_have_passed(tmp_path, sample, caplo
 
     def warnings(sha256=None, score=None):
         if sha256:
-            check = Check(model_sha256=sha256, images=9, exact={"f1": 0.5}, fast={"f1": score}, same_text=1)
+            check = PrecisionCheck(model_sha256=sha256, images=9, exact={"f1": 0.5}, fast={"f1": score}, same_text=1)
             record(folder, FAST, check)
         report = radcarve.load(folder, "cpu", "fast").report(sample)
         assert (report.model.version, report.model.sha256) == (f"0+{FAST}", exact.info.sha256)

@@ -23,7 +23,7 @@ def image(logit, present):
     logits = np.full((len(REGIONS), 1), -9, np.float32)
     logits[INDEX["right lower lung zone"]] = logit
     scores = Scores(logits, np.zeros(len(REGIONS)), frozenset(REGIONS), Calibration(sites=SITES), VOCABULARY)
-    return HeldOut(scores, targets_of(sample, SITES, VOCABULARY, (), {}), True, "ours")
+    return HeldOut(scores, targets_of(sample, SITES, VOCABULARY, {}), True, "ours")
 
 
 @pytest.mark.parametrize(("thresholds", "expected"), [(None, 0.5), ({LUNG_ABNORMALITY: 0.1}, 0.1)])

@@ -14,7 +14,7 @@ from radcarve.models.units import to_set
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.findings.calibration import denial_limit, fit_platt, side_margin
 from radcarve_training.findings.data import mirror_boxes
-from radcarve_training.findings.labels import Lesions, choose_sites, targets_of
+from radcarve_training.findings.labels import LesionGrid, choose_sites, targets_of
 from radcarve_training.findings.trainer import FindingHeadTraining, head_loss
 
 VOCABULARY = load_vocabulary()
@@ -27,7 +27,7 @@ def sample(text="", **findings):
 
 
 def targets(text="", lesions=None, **findings):
-    return targets_of(sample(text, **findings), {"opacity": (RIGHT, LEFT)}, VOCABULARY, (), lesions or {})
+    return targets_of(sample(text, **findings), {"opacity": (RIGHT, LEFT)}, VOCABULARY, lesions or {})
 
 
 def loss_of(wanted, *sites, maps=None):
@@ -123,7 +123,7 @@ def test_a_label_overrules_the_report():
 
 def boxed(complete):
     """A lesion in the lower right patch of four, which is on the patient's left."""
-    lesions = Lesions(np.array([[0, 0, 0, 1]], np.float32), np.array([INDEX[RIGHT], INDEX[LEFT]] * 2))
+    lesions = LesionGrid(np.array([[0, 0, 0, 1]], np.float32), np.array([INDEX[RIGHT], INDEX[LEFT]] * 2))
     label = FindingLabel(present=True, boxes=[(1, 1, 2, 2)], complete=complete)
     return targets(lesions={"opacity": lesions}, opacity=label)
 

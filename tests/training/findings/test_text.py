@@ -5,7 +5,7 @@ from radcarve.findings.tokens import brief_for
 from radcarve.safety.assessment import Call
 from radcarve_training.data.supervision import build_units
 from radcarve_training.findings.calls import composed, stated_calls
-from radcarve_training.findings.text import sayable
+from radcarve_training.findings.text import supported_sentences
 from tests.language.helper import VOCABULARY
 from tests.safety.helper import ANGLES, LUNGS
 from tests.safety.test_wording import ZONES
@@ -29,7 +29,7 @@ CALIBRATION = Calibration(sites=SITES, findings=dict.fromkeys(SITES, FindingCali
 )
 def test_training_text_claims_only_what_the_head_can_know(statements, learnt):
     brief = brief_for(frozenset(LUNGS), stated_calls(statements, CALIBRATION, VOCABULARY))
-    assert list(sayable(statements, frozenset(LUNGS), brief, SITES, VOCABULARY)) == learnt
+    assert list(supported_sentences(statements, frozenset(LUNGS), brief, SITES, VOCABULARY)) == learnt
 
 
 def test_a_call_takes_its_side_from_the_most_exact_statement():

@@ -27,7 +27,7 @@ def image(right, present, side=None, heart=-5):
     logits = np.full((len(REGIONS), 2), -9, np.float32)
     logits[INDEX[SITES["opacity"][0]], 0], logits[INDEX["cardiac silhouette"], 1] = right, heart
     scores = Scores(logits, np.zeros(len(REGIONS)), frozenset(REGIONS), Calibration(sites=SITES), VOCABULARY)
-    return HeldOut(scores, targets_of(sample, SITES, VOCABULARY, (), {}), True, "ours")
+    return HeldOut(scores, targets_of(sample, SITES, VOCABULARY, {}), True, "ours")
 
 
 def rows(comparison):

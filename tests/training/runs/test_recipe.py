@@ -9,12 +9,12 @@ def test_the_paper_recipe_has_the_published_settings_and_none_of_the_starters_de
     model = recipe.model
     assert (recipe.planner.learning_rate, recipe.planner.batch_size, recipe.generator.curriculum) == (2.5e-5, 128, 9)
     assert (model.planner.queries, model.planner.layers, len(model.rules)) == ((8, 2, 2), 6, 21)
-    assert (model.decoding.beams, model.decoding.max_tokens, recipe.generator.rare_showings) == (4, 300, 0)
+    assert (model.decoding.beams, model.decoding.max_tokens) == (4, 300)
     assert (model.finding_head, model.evidence.memory_grid, model.preprocess.detail, recipe.language_model) == (
         None,
     ) * 4
     assert (model.detector.backbone, model.detector.refinements, model.encoder.extra_layers) == ("resnet50", 0, ())
-    assert (recipe.detector.jittered_proposals, recipe.generator.unsided, recipe.generator.finding_repeats) == (0, 0, 1)
+    assert recipe.detector.jittered_proposals == 0
     assert (recipe.detector.augmentation.shift, recipe.detector.augmentation.degrees) == (0.02, 2)
     assert [load_recipe(name).detector.augmentation for name in ("starter", "fine-tune")] == [None, None]
 
@@ -27,6 +27,12 @@ def test_a_file_of_the_first_release_gains_no_augmentation(tmp_path, text, degre
     (tmp_path / "mine.yaml").write_text(f"extends: paper\n{text}")
     augmentation = load_recipe(str(tmp_path / "mine.yaml")).detector.augmentation
     assert (augmentation and augmentation.degrees) == degrees
+
+
+def test_a_setting_that_is_now_fixed_is_dropped_and_named_if_it_was_changed(tmp_path, caplog):
+    (tmp_path / "mine.yaml").write_text("extends: starter\ngenerator: {unsided: 0.3, rare_showings: 0}")
+    assert load_recipe(str(tmp_path / "mine.yaml")).generator == load_recipe("starter").generator
+    assert "generator.unsided can no longer be set" in caplog.text and "rare_showings" not in caplog.text
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):

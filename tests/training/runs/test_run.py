@@ -12,7 +12,7 @@ from torchvision.ops import box_iou
 
 import radcarve
 from radcarve.cli import main
-from radcarve.runtime.check import read_checks
+from radcarve.runtime.precision import read_checks
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.trainers.generator import example_f1
 from tests.phantoms import write_sources

@@ -5,7 +5,6 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit
 from radcarve_training.data.supervision import Target
-from radcarve_training.trainers.examples import Example
 from radcarve_training.trainers.generator import (
     GeneratorTraining,
     example_f1,
@@ -13,6 +12,7 @@ from radcarve_training.trainers.generator import (
     predicted_share,
     true_pairs,
 )
+from radcarve_training.trainers.planner import Example
 
 VOCABULARY = load_vocabulary()
 LUNGS, HEART, TRACHEA = (

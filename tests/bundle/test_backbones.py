@@ -8,9 +8,8 @@ import transformers
 from safetensors.torch import load_file
 
 from benchmarks.speed.baseline import Vit
-from radcarve.bundle.backbones import Backbone, locate
+from radcarve.bundle.backbones import Backbone, load_dinov2, load_language_model, locate
 from radcarve.bundle.folder import LANGUAGE_MODEL, STARTER
-from radcarve.bundle.frozen import load_dinov2, load_language_model
 from radcarve.errors import ModelError
 
 TEXTS = ["No effusion , and it's 3.5 cm.", "Świeży naciek 浸润 <|endoftext|>"]
