@@ -101,7 +101,9 @@ class Ablations:
 
     def _train(self, name: str) -> Path:
         console.print(f"Training: {name}")
-        return self._run(name).complete(self.output / "ablations" / name)
+        run = self._run(name)
+        run.train()
+        return run.save(self.output / "ablations" / name)
 
 
 @torch.inference_mode()

@@ -30,10 +30,9 @@ class Splits:
     def key(self, *fields: str) -> str:
         """Stands for the images, and for the named fields of their samples."""
         digest = hashlib.sha256()
-        for at, s in enumerate(self.both):
-            part = (s.id, s.split, image_sha256(s.image), s.pixel_aspect, [getattr(s, field) for field in fields])
-            digest.update(f"{', ' if at else '('}{part!r}".encode())
-        digest.update(b")")
+        for sample in self.both:
+            named = sample.model_dump_json(include={"id", "split", "pixel_aspect", *fields}, exclude_defaults=True)
+            digest.update(f"{image_sha256(sample.image)}{named}".encode())
         return digest.hexdigest()[:20]
 
 

@@ -25,14 +25,11 @@ from radcarve_training.data.lazy import chunks, mapped, selected
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.variants import Variant
 from radcarve_training.engine import parallel
+from radcarve_training.engine.checkpoint import fingerprint
 from radcarve_training.engine.loader import Feed, Loader, Read, Tensors
 
 _FORMAT = 2
 """Raise it when a change to the code changes what is cached."""
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True)
@@ -128,7 +125,7 @@ class FeatureCache:
         )
         if arithmetic != "fp32":
             optimise_encoder(encoder, engine_for(arithmetic, self.device))
-        self.key = fingerprint(_FORMAT, encoder.config.model_dump(), preprocess.model_dump(), arithmetic)
+        self.key = fingerprint(_FORMAT, encoder.config, preprocess, arithmetic)
         self.loader = Loader(workers)
         self.squares: Feed[Variant] = Feed(self.loader, lambda variant: [Rendered(variant, preprocess)])
         self.store = TensorStore(root, f"features-{self.key}", self._encode, self.squares)

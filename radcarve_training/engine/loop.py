@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from accelerate.utils import gather_object
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from radcarve.errors import RadCarveError
@@ -40,10 +40,9 @@ class Schedule(Record):
     """The share of all steps over which the learning rate rises."""
     clip_norm: PositiveFloat = 1.0
     """The gradient is clipped to this norm."""
-    # These two are left out of the repr, and so of a checkpoint's key: a run resumes when they change.
-    micro_batch: PositiveInt | None = Field(default=None, repr=False)
+    micro_batch: PositiveInt | None = None
     """The most that a process takes in one pass. A step accumulates the gradients of as many passes as it needs."""
-    checkpoint_steps: PositiveInt = Field(default=500, repr=False)
+    checkpoint_steps: PositiveInt = 500
     """A checkpoint is written every so many steps, as well as after each epoch."""
 
 

@@ -22,7 +22,8 @@ from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.variants import Variant
-from radcarve_training.engine.cache import EvidenceCache, TensorStore, fingerprint
+from radcarve_training.engine.cache import EvidenceCache, TensorStore
+from radcarve_training.engine.checkpoint import fingerprint
 from radcarve_training.findings.labels import FindingTargets, LesionGrid, Sites, targets_of
 
 

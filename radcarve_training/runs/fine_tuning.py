@@ -47,7 +47,8 @@ def fine_tune(
     for number, batch in enumerate(chunks([Variant(sample) for sample in samples], 10)):
         report(f"Encoding images, {10 * number} of {len(samples)}")
         run.features.fill(batch)
-    return run.complete(output)
+    run.train()
+    return run.save(output)
 
 
 def tuning_run(

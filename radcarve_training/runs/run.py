@@ -1,7 +1,7 @@
-"""A training run: the three stages in order, then the bundle."""
+"""A training run: its stages in order, then the model's folder."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -19,14 +19,14 @@ from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.input_check import InputCheck
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.util.progress import console
+from radcarve.models.detector import DetectorConfig
 from radcarve_training.data import dataset
 from radcarve_training.data.dataset import is_labelled
 from radcarve_training.data.lazy import spooled
 from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
-from radcarve_training.engine.cache import EvidenceCache, FeatureCache, fingerprint
-from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.cache import EvidenceCache, FeatureCache
+from radcarve_training.engine.checkpoint import Checkpoint, fingerprint
 from radcarve_training.engine.loader import default_workers
 from radcarve_training.findings.calibration import calibrate
 from radcarve_training.findings.calls import HeadReader, stated_calls
@@ -45,8 +45,8 @@ from radcarve_training.trainers.language_model import train_language_model
 from radcarve_training.trainers.planner import Example, Planning, calibrate_existence, train_planner
 from radcarve_training.trainers.rgrg import import_detector
 
-_FORMAT = 2
-"""Raise it when a change to the code makes earlier checkpoints unfit to resume."""
+_FORMAT = 3
+"""Raise it when a change to the code, or to a setting's default, makes earlier checkpoints unfit to resume."""
 M = TypeVar("M", bound=nn.Module)
 Examples = tuple[Sequence[Example], Sequence[Example]]
 
@@ -81,7 +81,8 @@ class Run:
         self.calibration = Calibration()
         self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}
-        self.examples: Examples = (), ()
+        self.language_home: Path | None = None
+        """The folder in which a language model that is named by a relative path lies."""
         self.comparison: BeforeAndAfter | None = None
 
     @property
@@ -91,8 +92,10 @@ class Run:
 
     def detector_stage(self) -> EvidenceCache:
         recipe, config, boxed, seed = self.recipe, self.config, self.data.boxed, self.recipe.seed
-        trained_as = config.detector.model_dump(exclude={"proposals"})  # That setting is for inference alone.
-        checkpoint = self._begin("detector", self.features.key, trained_as, recipe.detector, boxed.key("boxes"))
+        # `proposals` is for inference alone.
+        trained_as = config.detector.model_copy(update={"proposals": DetectorConfig().proposals})
+        inputs = {"model.detector": trained_as, "detector": recipe.detector, "the images or boxes": boxed.key("boxes")}
+        checkpoint = self._begin("detector", self._features_key | inputs)
         detector = self._start("detector", parts.build_detector(config, self.encoder))
         if recipe.detector.rgrg_checkpoint:
             import_detector(detector, recipe.detector.rgrg_checkpoint.expanduser())
@@ -100,7 +103,8 @@ class Run:
             train_detector(detector, boxed.train, boxed.val, self.features, recipe.detector, checkpoint, seed)
 
         images, settings = self.data.everything, recipe.input_check
-        checkpoint = self._begin("input_check", self.features.key, config.input_check, settings, images.key("view"))
+        inputs = {"model.input_check": config.input_check, "input_check": settings, "the images": images.key("view")}
+        checkpoint = self._begin("input_check", self._features_key | inputs)
         check = self._start("input_check", InputCheck(config.input_check, self.encoder.width))
         if checkpoint:
             by_corpus = [splits.train for splits in self.data.corpora.values()]
@@ -112,12 +116,11 @@ class Run:
         evidence.fill(planned.both)
         head = self.finding_head_stage(evidence) if config.finding_head else None
         train, val = (spooled(self._examples(head, is_val)) for is_val in (False, True))
-        assessed, self.examples = self.calibration.assessed, (train, val)
 
-        inputs = (evidence.key, self._reports_key, self.keys.get("finding_head"), recipe.calibration, config.rules)
-        checkpoint = self._begin("planner", *inputs, config.planner, recipe.planner)
+        inputs = {"the detected regions": evidence.key, "model.planner": config.planner, "planner": recipe.planner}
+        checkpoint = self._begin("planner", self._examples_key | inputs)
         planner = self._start("planner", parts.build_planner(config, self.encoder))
-        tokens = self._start("planner_tokens", PlannerTokens(assessed, config.planner.width))
+        tokens = self._start("planner_tokens", PlannerTokens(self.calibration.assessed, config.planner.width))
         planning = Planning(planner, evidence, config, tokens)
         if checkpoint:
             train_planner(planning, train, val, recipe.planner, checkpoint, recipe.seed)
@@ -125,11 +128,24 @@ class Run:
         self.calibration = self.calibration.model_copy(update={"existence": existence})
         return planning, (train, val)
 
+    def language_model_stage(self, examples: Examples) -> None:
+        """Train the run's own language model, unless it is a base's or a pretrained one."""
+        if "language_model" in self.origins:
+            self.language_home = self.origins["language_model"].base.folder
+        elif settings := self.recipe.language_model:
+            checkpoint = self._begin("language_model", self._examples_key | {"language_model": settings})
+            assert checkpoint
+            train, val = (spooled(text for each in split for text in self._texts(each) if text) for split in examples)
+            self.language_home = checkpoint.path.with_suffix("")
+            folder = self.language_home / LANGUAGE_MODEL
+            train_language_model(train, val, settings, folder, self.device, checkpoint, self.recipe.seed)
+
     def generator_stage(self, planning: Planning, examples: Examples) -> None:
         config, assessed = self.config, self.calibration.assessed
-        language_model, tokenizer = load_language_model(locate(config.generator.language_model, self._language_home))
-        inputs = (self.keys["planner"], self.keys.get("language_model"), config.generator, self.recipe.generator)
-        checkpoint = self._begin("generator", *inputs)
+        language_model, tokenizer = load_language_model(locate(config.generator.language_model, self.language_home))
+        earlier = {"the planner": self.keys["planner"], "the language model": self.keys.get("language_model")}
+        inputs = {"model.generator": config.generator, "generator": self.recipe.generator}
+        checkpoint = self._begin("generator", earlier | inputs)
         if self.recipe.generator_from and self._stored("generator").calibration.assessed != assessed:
             raise RadCarveError(f"generator_from: {self.recipe.generator_from} assesses other findings than this model")
         generator = self._start("generator", parts.build_generator(config, self.encoder, language_model))
@@ -140,10 +156,15 @@ class Run:
         if checkpoint and ("generator" not in self.origins or trainer.can_learn_from(examples[0])):
             trainer.train(*examples, checkpoint, self.recipe.seed)
 
-    def complete(self, folder: Path) -> Path:
-        """All three stages, and the model's folder."""
-        self.generator_stage(*self.planner_stage(self.detector_stage()))
-        return self.save(folder)
+    def train(self, until: str | None = None) -> None:
+        """The stages in order: all of them, or up to "detector" or "planner"."""
+        evidence = self.detector_stage()
+        if until == "detector":
+            return
+        planning, examples = self.planner_stage(evidence)
+        if until != "planner":
+            self.language_model_stage(examples)
+            self.generator_stage(planning, examples)
 
     def save(self, folder: Path) -> Path:
         """Write the bundle beside any earlier one, then swap them."""
@@ -159,8 +180,8 @@ class Run:
         return model
 
     def _write(self, folder: Path) -> None:
-        config = with_language_model(self.config, pinned(self.config.generator.language_model, self._language_home))
-        network = parts.Network(config, self.calibration, self.vocabulary, self._language_home)
+        config = with_language_model(self.config, pinned(self.config.generator.language_model, self.language_home))
+        network = parts.Network(config, self.calibration, self.vocabulary, self.language_home)
         for name, module in self.modules.items():
             network.get_submodule(name).load_state_dict(module.state_dict())
         (folder / "docs").mkdir(parents=True)
@@ -179,7 +200,8 @@ class Run:
         recipe, labelled, settings = self.recipe, self.data.labelled, self.recipe.finding_head
         base = self._stored("finding_head").calibration if "finding_head" in self.origins else None
         evidence.fill(labelled.both)
-        checkpoint = self._begin("finding_head", evidence.key, self._reports_key, self.config.finding_head, settings)
+        inputs = {"the detected regions": evidence.key, "model.finding_head": self.config.finding_head}
+        checkpoint = self._begin("finding_head", self._reports_key | inputs | {"finding_head": settings})
         found = choose_sites(labelled.train, self.vocabulary, settings.min_examples) if checkpoint else {}
         if not (sites := {**base.sites, **found, **base.sites} if base else found):
             raise RadCarveError(
@@ -216,27 +238,30 @@ class Run:
         for sample, calls in chain(pairs, head.composed(labelled, count, is_val, self.recipe.seed) if head else ()):
             yield Example(sample, tuple(units_of(sample, self.config.rules)), calls)
 
-    @cached_property
-    def _reports_key(self) -> str:
-        taught = self.data.everything.key("statements", "sets", "impression", "findings")
-        return fingerprint(taught, self.vocabulary.model_dump_json())
+    @property
+    def _features_key(self) -> dict[str, object]:
+        config = self.config
+        return {
+            "model.preprocess": config.preprocess,
+            "model.encoder": config.encoder,
+            "the features": self.features.key,
+        }
 
     @cached_property
-    def _language_home(self) -> Path | None:
-        """The folder that holds the run's own language model, which is trained on first use."""
-        if "language_model" in self.origins:
-            return self.origins["language_model"].base.folder
-        settings, composed = self.recipe.language_model, self.recipe.planner.composed_examples
-        inputs: tuple[object, ...] = (self._reports_key, self.config.rules, settings)
-        if self.config.finding_head:
-            inputs += (self.keys["finding_head"], self.recipe.calibration, composed)
-        checkpoint = settings and self._begin("language_model", *inputs)
-        if not settings or not checkpoint:
-            return None
-        train, val = (spooled(text for each in split for text in self._texts(each) if text) for split in self.examples)
-        home = checkpoint.path.with_suffix("")
-        train_language_model(train, val, settings, home / LANGUAGE_MODEL, self.device, checkpoint, self.recipe.seed)
-        return home
+    def _reports_key(self) -> dict[str, object]:
+        taught = self.data.everything.key("statements", "sets", "impression", "findings", "unknown")
+        return {"the reports or labels": taught, "the vocabulary": fingerprint(self.vocabulary)}
+
+    @property
+    def _examples_key(self) -> dict[str, object]:
+        """All that shapes the examples from which the planner, the language model and the generator learn."""
+        head = self.keys.get("finding_head")
+        return self._reports_key | {
+            "model.rules": self.config.rules,
+            "the finding head": head,
+            "calibration": head and self.recipe.calibration,
+            "planner.composed_examples": head and self.recipe.planner.composed_examples,
+        }
 
     def _texts(self, example: Example) -> Iterator[str]:
         """What the generator will have to write and, where that leaves much out, the report's own sentences too."""
@@ -261,15 +286,17 @@ class Run:
         self.modules[name] = module.to(self.device).eval()
         return module
 
-    def _begin(self, part: str, *inputs: object) -> Checkpoint | None:
-        """Seed the part's initial weights, and name its checkpoint. A part that is kept has none."""
+    def _begin(self, part: str, inputs: Mapping[str, object]) -> Checkpoint | None:
+        """Seed the part's initial weights, and name its checkpoint. A part that is kept has none.
+
+        `inputs` is all that shapes the part, under the names by which a user is told of a change.
+        """
         torch.manual_seed(self.recipe.seed)
         origin = self.origins.get(part)
-        self.keys[part] = fingerprint(_FORMAT, self.recipe.seed, *inputs, origin and origin.base.info.sha256)
+        base = origin and origin.base.info.sha256
+        inputs = {"the checkpoints' format": _FORMAT, "seed": self.recipe.seed, "the base model": base, **inputs}
+        self.keys[part] = fingerprint(inputs)
         if origin and origin.kept:
             return None
         self.announce(part)
-        checkpoint = Checkpoint(self.output, part, self.keys[part])
-        if not checkpoint.path.exists() and any(checkpoint.path.parent.glob(f"{part}-*.pt")):
-            console.print(f"{part}: starting afresh, as its checkpoints are of other settings, data or releases")
-        return checkpoint
+        return Checkpoint.begin(self.output, part, inputs)

@@ -58,12 +58,9 @@ def train(
     try:
         output.mkdir(parents=True, exist_ok=True)
         run = Run(data, recipe, output, cache, target, origins)
-        evidence = run.detector_stage()
-        if until != "detector":
-            planned = run.planner_stage(evidence)
+        run.train(until)
         if until:
             return f"The {until} stage is done; run again without --until to go on"
-        run.generator_stage(*planned)
         return f"{run.comparison or ''}\n\nThe model is in {run.save(output)}".lstrip()
     except OSError as error:
         raise RadCarveError(f"cannot use {error.filename or output}: {error.strerror}") from error

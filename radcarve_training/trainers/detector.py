@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 from torchvision.ops import box_iou
 
@@ -26,7 +26,7 @@ from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 
 
 class DetectorTraining(Schedule):
-    rgrg_checkpoint: Path | None = Field(default=None, repr=False)
+    rgrg_checkpoint: Path | None = None
     """Import RGRG's published detector from this file, and train none."""
     jittered_copies: NonNegativeInt = 0
     """How many cropped, stretched and tilted copies of each image are added."""

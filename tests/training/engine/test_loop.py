@@ -6,7 +6,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch import nn
 
 from radcarve.errors import RadCarveError
-from radcarve_training.engine.checkpoint import Checkpoint
+from radcarve_training.engine.checkpoint import Checkpoint, fingerprint
 from radcarve_training.engine.loop import Schedule, Task, fit, shuffled_batches
 
 SCHEDULE = Schedule(epochs=4, batch_size=4, learning_rate=0.05)
@@ -83,3 +83,21 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     Checkpoint(tmp_path, "line", "key").path.write_bytes(b"junk")
     with pytest.raises(RadCarveError, match=r"line-key\.pt is damaged"):
         train(tmp_path)
+
+
+def test_a_key_outlasts_a_new_setting_and_one_that_changes_nothing_learnt():
+    class Later(Schedule):
+        momentum: float = 0.9
+
+    later = Later(**dict(SCHEDULE) | {"micro_batch": 2, "checkpoint_steps": 7})
+    assert fingerprint({"line": later}) == fingerprint({"line": SCHEDULE})
+    assert fingerprint({"line": later.model_copy(update={"momentum": 0.5})}) != fingerprint({"line": SCHEDULE})
+
+
+def test_a_part_that_starts_afresh_says_what_changed(tmp_path, capsys):
+    inputs = {"line": SCHEDULE, "the images": fingerprint("first")}
+    Checkpoint.begin(tmp_path, "line", inputs).write({})
+    assert Checkpoint.begin(tmp_path, "line", inputs).read() and "afresh" not in capsys.readouterr().err
+    changed = {"line": SCHEDULE.model_copy(update={"warmup": 0.2}), "the images": fingerprint("second")}
+    assert Checkpoint.begin(tmp_path, "line", changed).read() is None
+    assert "afresh, because of a change in line.warmup (0.05 to 0.2), the images\n" in capsys.readouterr().err
