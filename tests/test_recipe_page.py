@@ -1,4 +1,4 @@
-from docs import recipe
+from docs.reference import recipe
 
 
 def test_every_recipe_field_has_a_description():
@@ -12,4 +12,4 @@ def test_every_recipe_field_has_a_description():
 
 
 def test_the_page_is_current():
-    assert recipe.PAGE.read_text(encoding="utf-8") == recipe.page(), "run `python docs/recipe.py`"
+    assert recipe.PAGE.read_text(encoding="utf-8") == recipe.page(), "run `python docs/reference/recipe.py`"

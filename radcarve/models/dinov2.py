@@ -37,7 +37,7 @@ class SwiGlu(nn.Module):
         return F.silu(gates) * values
 
 
-class Block(nn.Module):
+class Dinov2Block(nn.Module):
     def __init__(self, config: Dinov2Config) -> None:
         super().__init__()
         width, self.heads = config.hidden_size, config.num_attention_heads
@@ -95,7 +95,7 @@ class Dinov2(nn.Module):
         self.config = config
         self.embeddings = Embeddings(config)
         self.encoder: Any = nn.ModuleDict(
-            {"layer": nn.ModuleList(Block(config) for _ in range(config.num_hidden_layers))}
+            {"layer": nn.ModuleList(Dinov2Block(config) for _ in range(config.num_hidden_layers))}
         )
         self.layernorm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
         self.attend: Callable[..., Tensor] = attend

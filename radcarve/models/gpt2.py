@@ -25,7 +25,7 @@ class Gpt2Config(PublishedConfig):
     tie_word_embeddings: bool = True
 
 
-class Block(nn.Module):
+class Gpt2Block(nn.Module):
     def __init__(self, config: Gpt2Config) -> None:
         super().__init__()
         width, hidden, self.heads = config.n_embd, config.n_inner or 4 * config.n_embd, config.n_head
@@ -53,7 +53,7 @@ class Gpt2(nn.Module):
         self.config, self.edge = config, edge
         self.wte = nn.Embedding(config.vocab_size, config.n_embd)
         self.wpe = nn.Embedding(config.n_positions, config.n_embd)
-        self.h = nn.ModuleList(Block(config) for _ in range(config.n_layer))
+        self.h = nn.ModuleList(Gpt2Block(config) for _ in range(config.n_layer))
         self.ln_f = nn.LayerNorm(config.n_embd, config.layer_norm_epsilon)
         self.lm_head = nn.Linear(config.n_embd, config.vocab_size, bias=False)
 

@@ -48,7 +48,7 @@ class AblationTable(Record):
 
 
 class Ablations:
-    """Trains a recipe's variants. They share checkpoints, so only the parts that a switch changes are trained again."""
+    """Trains a recipe's variants. They share checkpoints, so only what a switch changes is trained again."""
 
     def __init__(
         self,

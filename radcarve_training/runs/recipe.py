@@ -22,11 +22,11 @@ from radcarve_training.trainers.planner import PlannerTraining
 _BUILT_IN = {path.stem: path for path in Path(__file__).with_name("recipes").glob("*.yaml")}
 _RENAMED = {"bfloat16_features": "fast_features"}
 _RETIRED = {
-    "generator": {"finding_repeats": 1, "rare_showings": 0, "unsided": 0},
-    "finding_head": {"box_weight": 1, "harmless": ["granuloma"]},
-    "calibration": {"both_sides": 0.6, "novel": 0.01},
+    "generator": ("finding_repeats", "rare_showings", "unsided"),
+    "finding_head": ("box_weight", "harmless"),
+    "calibration": ("both_sides", "novel"),
 }
-"""Settings that a stored recipe may hold, each with the value at which it is now fixed."""
+"""Settings that a stored recipe may hold, and that are now fixed at what were their defaults."""
 _warn_once = cache(logging.getLogger(__name__).warning)
 
 
@@ -99,10 +99,10 @@ def _read(source: str) -> dict[str, Any]:
 
 
 def _migrated(stored: dict[str, Any], source: str) -> dict[str, Any]:
-    for section, fixed in _RETIRED.items():
-        for name, value in fixed.items():
-            if isinstance(stored.get(section), dict) and stored[section].pop(name, value) != value:
-                _warn_once(f"recipe {source}: {section}.{name} can no longer be set, and is always {value}")
+    sections = {name: stored[name] for name in _RETIRED if isinstance(stored.get(name), dict)}
+    if dropped := [f"{name}.{key}" for name, own in sections.items() for key in _RETIRED[name] if key in own]:
+        _warn_once(f"recipe {source}: ignoring {', '.join(dropped)}, which can no longer be set")
+    stored |= {name: {k: v for k, v in own.items() if k not in _RETIRED[name]} for name, own in sections.items()}
     return {_RENAMED.get(key, key): value for key, value in stored.items()}
 
 

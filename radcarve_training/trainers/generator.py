@@ -41,7 +41,7 @@ class GeneratorTraining(Schedule):
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class TextPair:
     """A set to read, and the statements to write from it."""
 
     example: Example
@@ -54,7 +54,7 @@ class Pair:
         return brief_for(self.regions, self.example.calls)
 
 
-def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: PlannerConfig) -> list[Pair]:
+def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: PlannerConfig) -> list[TextPair]:
     """Within each bank, a prediction that overlaps its one-to-one target takes that target's text."""
     pairs = []
     for bank in config.spans:
@@ -62,14 +62,14 @@ def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: Plan
         targets = [target for target in example.targets if config.bank_for_set(target.regions) == bank]
         for i, j, overlap in match_sets([unit.regions for unit in own], [target.regions for target in targets]):
             if overlap > 0:
-                pairs.append(Pair(example, own[i].regions, own[i].state, targets[j].statements))
+                pairs.append(TextPair(example, own[i].regions, own[i].state, targets[j].statements))
     return pairs
 
 
-def true_pairs(example: Example, detected: RegionSet) -> list[Pair]:
+def true_pairs(example: Example, detected: RegionSet) -> list[TextPair]:
     """A unit with no detected member has no evidence, and is skipped."""
     targets: Iterable[Target] = (target for target in example.targets if target.regions & detected)
-    return [Pair(example, target.regions & detected, None, target.statements) for target in targets]
+    return [TextPair(example, target.regions & detected, None, target.statements) for target in targets]
 
 
 def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
@@ -101,9 +101,9 @@ class GeneratorTrainer:
             )
         validation = self._predicted(val) or self._truth(val) or truth
         size = self.settings.micro_batch or 64
-        feed: Feed[Pair] = self.planning.feed.of(lambda pair: pair.example)
+        feed: Feed[TextPair] = self.planning.feed.of(lambda pair: pair.example)
 
-        def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[Pair]]:
+        def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[TextPair]]:
             with_truth, with_plans = (
                 batches_by_length(pairs, lambda pair: len(self._text(pair)), self.settings.batch_size, rng)
                 for pairs in (truth, predicted or truth)
@@ -111,7 +111,7 @@ class GeneratorTrainer:
             planned = [rng.random() < predicted_share(epoch, self.settings) for _ in range(len(with_truth))]
             return Lazy(len(planned), lambda at: with_plans[at % len(with_plans)] if planned[at] else with_truth[at])
 
-        def loss(batch: Sequence[Pair]) -> Tensor:
+        def loss(batch: Sequence[TextPair]) -> Tensor:
             total, count = self._score(batch)
             return -total / parallel.shared(count)
 
@@ -131,31 +131,31 @@ class GeneratorTrainer:
     def can_learn_from(self, examples: Sequence[Example]) -> bool:
         return bool(self._truth(examples))
 
-    def _truth(self, examples: Sequence[Example]) -> Sequence[Pair]:
-        def pairs(example: Example) -> list[Pair]:
+    def _truth(self, examples: Sequence[Example]) -> Sequence[TextPair]:
+        def pairs(example: Example) -> list[TextPair]:
             if not self.planning.config.generator.set_binding:
                 example = replace(example, targets=tuple(single_region_units(example.sample.statements)))
             return true_pairs(example, to_set(self.planning.cache.boxes(example.sample).any(dim=1)))
 
         return self._usable(pair for example in examples for pair in pairs(example))
 
-    def _predicted(self, examples: Sequence[Example]) -> Sequence[Pair]:
+    def _predicted(self, examples: Sequence[Example]) -> Sequence[TextPair]:
         """Without set binding there are none: a single region's text does not depend on the set that it came from."""
         config = self.planning.config
         planned = zip(examples, self.planning.units(examples), strict=True) if config.generator.set_binding else ()
         return self._usable(pair for each in planned for pair in predicted_pairs(*each, config.planner))
 
-    def _usable(self, pairs: Iterable[Pair]) -> Sequence[Pair]:
+    def _usable(self, pairs: Iterable[TextPair]) -> Sequence[TextPair]:
         return spooled(pair for pair in pairs if self._text(pair))
 
-    def _text(self, pair: Pair) -> str:
+    def _text(self, pair: TextPair) -> str:
         if not self.planning.config.finding_head:
             return " ".join(pair.statements)
         return " ".join(
             supported_sentences(pair.statements, pair.regions, pair.brief, self.deniable, self.writer.vocabulary)
         )
 
-    def _score(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor]:
+    def _score(self, batch: Sequence[TextPair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count."""
         prompts = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)]
         briefs, texts = [pair.brief for pair in batch], [self._text(pair) for pair in batch]

@@ -29,10 +29,10 @@ def test_a_file_of_the_first_release_gains_no_augmentation(tmp_path, text, degre
     assert (augmentation and augmentation.degrees) == degrees
 
 
-def test_a_setting_that_is_now_fixed_is_dropped_and_named_if_it_was_changed(tmp_path, caplog):
-    (tmp_path / "mine.yaml").write_text("extends: starter\ngenerator: {unsided: 0.3, rare_showings: 0}")
+def test_a_setting_that_is_now_fixed_is_dropped_and_named(tmp_path, caplog):
+    (tmp_path / "mine.yaml").write_text("extends: starter\ngenerator: {unsided: 0.3}")
     assert load_recipe(str(tmp_path / "mine.yaml")).generator == load_recipe("starter").generator
-    assert "generator.unsided can no longer be set" in caplog.text and "rare_showings" not in caplog.text
+    assert "ignoring generator.unsided, which can no longer be set" in caplog.text
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):

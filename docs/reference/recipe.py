@@ -1,4 +1,4 @@
-"""Writes recipe.md from the config classes and their fields' docstrings. Run `python docs/recipe.py`."""
+"""Writes recipe.md from the config classes and their fields' docstrings. Run `python docs/reference/recipe.py`."""
 
 import ast
 import inspect
@@ -19,11 +19,9 @@ PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """\
 # Recipe fields
 
-A recipe is a YAML file that says what model to build and how to train each of its parts. [Training](training.md) shows
-how to write one that changes a few fields of a built-in recipe. The defaults under `model` are those of the `paper`
-recipe, and a trained model lists the values that it used in `configs/recipe.json`.
-
-This page is written by `python docs/recipe.py`. To change it, edit a field's docstring and run that again.
+A recipe is a YAML file that says what model to build, under `model`, and how to train each part.
+[Your own data](../own-data.md) shows how to write one. The defaults under `model` are the paper's, and a trained model
+lists the values that it used in `configs/recipe.json`. `python docs/reference/recipe.py` writes this page from the code.
 """
 _LONGEST_DEFAULT = 80
 
@@ -48,20 +46,28 @@ def sections(record: type[BaseModel] = Recipe, path: str = "") -> Iterator[tuple
 
 
 def page() -> str:
-    """The whole page, in Markdown. A class that stands in two places is described once."""
+    """The whole page, in Markdown. A class is described once, and a field that opens a section by that section."""
     paths: dict[type[BaseModel], list[str]] = {}
     for path, record in sections():
         paths.setdefault(record, []).append(f"`{path}`" if path else "Top level")
+    scheduled = [places[0] for record, places in paths.items() if issubclass(record, Schedule)]
+    notes = {Schedule: f"Each of {', '.join(scheduled)} also takes these. The optimiser is {Schedule.__doc__}"}
+    for owner in paths:
+        for name, text in descriptions(owner).items():
+            for inner in _records_in(owner.model_fields[name].annotation):
+                if inner.__doc__ or not _default(owner.model_fields[name]):
+                    notes.setdefault(inner, " ".join((inner.__doc__ or text).split()))
     parts = [INTRODUCTION]
     for record, places in (paths | {Schedule: ["Schedules"]}).items():
-        parts.append(f"## {', '.join(places)}\n")
         inherited = Schedule.model_fields if record is not Schedule and issubclass(record, Schedule) else {}
-        notes = [" ".join((record.__doc__ or "").split()), "It also takes the fields of a [schedule](#schedules)."]
-        if note := " ".join(notes if inherited else notes[:1]).strip():
-            parts.append(f"{note}\n")
-        fields, texts = record.model_fields.items(), descriptions(record)
-        rows = [f"| `{n}` | {_default(f)} | {texts.get(n, '')} |\n" for n, f in fields if n not in inherited]
-        parts.append("".join(["| field | default | meaning |\n|---|---|---|\n", *rows]))
+        rows = [
+            f"| `{name}` | {default} | {descriptions(record)[name]} |\n"
+            for name, field in record.model_fields.items()
+            if name not in inherited and (default := _default(field))
+        ]
+        if rows:
+            parts += [f"## {', '.join(places)}\n", *([f"{notes[record]}\n"] if record in notes else [])]
+            parts.append("".join(["| field | default | meaning |\n|---|---|---|\n", *rows]))
     return "\n".join(parts)
 
 
@@ -72,15 +78,15 @@ def _records_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _records_in(argument)
 
 
-def _default(field: FieldInfo) -> str:
+def _default(field: FieldInfo) -> str | None:
+    """None for a field that its own section says all of."""
+    value = None if field.is_required() else field.get_default(call_default_factory=True)
+    plain = value.model_dump(exclude_defaults=True) if isinstance(value, BaseModel) else value
+    if any(_records_in(field.annotation)) and (field.is_required() or plain == {}):
+        return None
     if field.is_required():
         return "required"
-    value = field.get_default(call_default_factory=True)
-    text = json.dumps(
-        to_jsonable_python(value.model_dump(exclude_defaults=True) if isinstance(value, BaseModel) else value)
-    )
-    if text == "{}" and isinstance(value, BaseModel):
-        return "see below"
+    text = json.dumps(to_jsonable_python(plain))
     return f"`{text}`" if len(text) <= _LONGEST_DEFAULT else f"a list of {len(value)}"
 
 
