@@ -29,10 +29,10 @@ _BACKGROUND, _TEXT, _MUTED = "#11151b", "#eef2f6", "#a3afbd"
 def preview(radiograph: Radiograph, side: int) -> Image.Image:
     """The image in 8 bits at its true shape, with `side` pixels along its longer edge."""
     frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, side, radiograph.pixel_aspect)
-    resized = Image.fromarray(radiograph.pixels).resize(
-        (frame.width, frame.height), Image.Resampling.BICUBIC, reducing_gap=1.5
-    )
-    return Image.fromarray(np.rint(np.asarray(resized).clip(0, 1) * 255).astype(np.uint8))
+    shown = Image.fromarray((radiograph.pixels * 255 + 0.5).astype(np.uint8))
+    # Pillow widens a filter when it shrinks, so there the cheap one is as good.
+    resampling = Image.Resampling.HAMMING if frame.height < shown.height else Image.Resampling.BICUBIC
+    return shown.resize((frame.width, frame.height), resampling, reducing_gap=1.5)
 
 
 class Film:
@@ -61,7 +61,7 @@ class Film:
 def draw_overlay(report: ReportRecord, radiograph: Radiograph, shared: Film | None = None) -> Image.Image:
     shared = shared or Film(report, radiograph)
     outline = shared.outline
-    film = shared.picture.resize(shared.size, Image.Resampling.BICUBIC).convert("RGB")
+    film = shared.picture.resize(shared.size, Image.Resampling.HAMMING).convert("RGB")
     _draw_marks(ImageDraw.Draw(film), shared.marks)
     panel = _panel(outline)
     # The canvas grows with the text, so that no sentence is ever cut off.
