@@ -3,6 +3,7 @@
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.radiograph import Notice
 from radcarve.report.record import DetectedRegion, Finding, ModelInfo, ReportRecord, Sentence, Unit, Withheld
+from radcarve.report.stated import NEEDS_REVIEW
 
 MODEL = ModelInfo(name="synthetic", version="1.2", sha256="ab12" * 16)
 FRACTIONS = {
@@ -82,3 +83,21 @@ def with_lesions(radiograph):
             Sentence(text="The heart is enlarged.", units=(4,), regions=("cardiac silhouette",)),
         ),
     }
+
+
+def normal(radiograph):
+    """The changes for the report of a normal PA film, with a ratio."""
+    sentences = (
+        Sentence(text="Heart size is normal.", units=(4,), regions=("cardiac silhouette",)),
+        Sentence(text="No pleural effusion.", units=(2,), regions=("right costophrenic angle",)),
+        Sentence(text="No consolidation.", units=(1,)),
+    )
+    return measurable(radiograph) | {"sentences": sentences, "review_regions": (), "not_assessed": (), "warnings": ()}
+
+
+def review_of_one_lung():
+    """The changes for a report whose one doubted unit has both lungs, though only the right needs review."""
+    sentence = Sentence(text="The right lung needs review.", units=(1,), rule=NEEDS_REVIEW)
+    units = (UNITS[0].model_copy(update={"needs_review": True}), *UNITS[1:])
+    warnings = (Notice(code=NEEDS_REVIEW, message=sentence.text),)
+    return {"sentences": (sentence,), "units": units, "review_regions": ("right lung",), "warnings": warnings}

@@ -7,13 +7,11 @@ from pydicom.sr import _concepts_dict
 
 from radcarve.export.codes import code_finding
 from radcarve.export.dicom.objects import encode, result_datasets
-from radcarve.export.outline import NOTHING_STATED
 from radcarve.export.ratio import Ratio
-from radcarve.export.text import plain_text
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.report.record import ONE_IMAGE, DetectedRegion, Finding, Sentence
+from radcarve.report.record import ONE_IMAGE, DetectedRegion, Finding
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
 from tests.export.checks import corners, items, read_groups, texts, validator_errors
@@ -55,7 +53,6 @@ def test_each_stated_finding_is_coded_and_no_other(tmp_path, radiograph, program
 def test_a_mirrored_image_has_no_coded_side(radiograph):
     narrative = documents(radiograph, **with_lesions(radiograph), warnings=(MIRRORED,))["narrative"]
     assert coded(narrative)[2] == ["36118008", POSSIBLE] and BOTH in coded(narrative)[0]
-    assert texts(narrative, "Impression")[2] == "Possible pneumothorax, left? (Left and right may be swapped)."
 
 
 def test_a_users_own_findings_get_local_codes(tmp_path, radiograph, program):
@@ -76,7 +73,7 @@ def test_the_manual_lists_each_snomed_code_with_its_source():
     for concept in _concepts_dict.concepts["SCT"].values():
         for value, (meaning, _) in concept.items():
             dictionary.setdefault(value, set()).add(meaning.lower().partition(" (")[0])
-    rows = [line.split(" | ") for line in (ROOT / "docs/formats.md").read_text(encoding="utf-8").splitlines()]
+    rows = [line.split(" | ") for line in (ROOT / "docs/reference/files.md").read_text(encoding="utf-8").splitlines()]
     listed = {row[0].strip("| "): (row[1], row[2], row[-1].strip("| ")) for row in rows if row[1:] and row[1].isdigit()}
     codes = {
         name: code_finding(Finding(name=name, status="present"), False).finding for name in load_vocabulary().findings
@@ -87,33 +84,16 @@ def test_the_manual_lists_each_snomed_code_with_its_source():
     assert from_dicom and all(meaning.lower() in dictionary[value] for value, meaning in from_dicom)
 
 
-def test_the_impression_lists_what_was_stated_and_never_says_normal(radiograph):
-    def impression(**changes):
-        return texts(documents(radiograph, **changes)["narrative"], "Impression")
-
-    assert impression(**with_lesions(radiograph)) == [
-        "Nodule or mass, both sides.",
-        "Cardiomegaly.",
-        "Possible pneumothorax, left.",
-        "Needs review: left apical zone.",
-    ]
-    clear = (Sentence(text="The chest is normal. No pneumothorax.", units=(1,)),)
-    assert impression(sentences=clear, review_regions=()) == [NOTHING_STATED]
-    assert "normal" not in NOTHING_STATED
-
-
 def test_without_a_finding_head_the_sentences_say_what_was_stated(radiograph):
     assert [each.words() for each in make_report(radiograph).stated] == ["pleural effusion, right"]
 
 
 def test_every_object_says_which_image_it_read(tmp_path):
     radiograph = load(save(tmp_path / "a", SeriesNumber=3, InstanceNumber=2, AcquisitionTime="081502.5"))
-    report, brief = make_report(radiograph), "Read from one image: PA, series 3, instance 2"
-    full = f"{brief}, taken at 08:15:02, id {INSTANCE}. {ONE_IMAGE}"
-    results = result_datasets(report, radiograph)
-    assert texts(results["sr"], "Image") == texts(results["narrative"], "Image") == [full]
-    assert f"{brief}. {ONE_IMAGE}" in results["sc"].ImageComments
-    assert full in plain_text(report, width=999)
+    full = f"PA, series 3, instance 2, taken at 08:15:02, id {INSTANCE}. {ONE_IMAGE}"
+    results = result_datasets(make_report(radiograph), radiograph)
+    assert texts(results["sr"], "Image") == [full]
+    assert "One PA image; no lateral or prior." in results["sc"].ImageComments
 
 
 @pytest.mark.parametrize("view", ["AP", None])

@@ -9,12 +9,13 @@ from radcarve.export.dicom.objects import encode, not_analysed, result_datasets
 from radcarve.export.outline import NO_SENTENCES, SIDES_IN_DOUBT
 from radcarve.export.pictures.overlay import draw_overlay
 from radcarve.export.settings import ExportSettings
-from radcarve.export.text import plain_text
+from radcarve.export.text import draft_body
 from radcarve.imaging.loader import load
 from radcarve.report.record import DISCLAIMER, DetectedRegion, Finding, Sentence, Unit
+from radcarve.report.site import Site
 from radcarve.stages import MIRRORED
-from tests.export.checks import corners, pixelmed_errors, read_groups, texts, validator_errors
-from tests.export.reports import MODEL, SENTENCES, UNITS, make_report, measurable, with_lesions
+from tests.export.checks import corners, items, pixelmed_errors, read_groups, texts, validator_errors
+from tests.export.reports import MODEL, SENTENCES, make_report, measurable, normal, review_of_one_lung, with_lesions
 from tests.imaging.variants import INSTANCE, TWINS, chest, save
 
 TRUNCATED = InputRejected("truncated", "the file ends early", failed=True)
@@ -40,23 +41,41 @@ def every_region():
 def test_highdicom_reads_back_the_boxes_and_sentences(tmp_path, radiograph):
     paths, report = write(tmp_path, radiograph), make_report(radiograph)
     groups = read_groups(paths["sr"])
-    heart, lungs = "1. Heart size is within normal limits.", "2. No pneumothorax is seen. The lungs are well expanded."
-    effusion = "3. There is a small right effusion."
+    effusion, heart = "2. There is a small right effusion.", "4. Heart size is within normal limits."
+    lungs = ["1. The lungs are well expanded.", "3. No pneumothorax is seen."]
     assert {name: texts(group[0], "Comment") for name, group in groups.items()} == {
-        "1. upper mediastinum": [heart],
-        "1. cardiac silhouette": [heart],
-        "2. right lung": [lungs],
-        "2. left lung": [lungs],
-        "3. right lower lung zone": [effusion],
-        "3. right costophrenic angle": [effusion],
+        **{f"{text[:2]} {side} lung": [text] for text in lungs for side in ("right", "left")},
+        "2. right lower lung zone": [effusion],
+        "2. right costophrenic angle": [effusion],
+        "4. upper mediastinum": [heart],
+        "4. cardiac silhouette": [heart],
         "! left apical zone": ["! Needs review: left apical zone."],
     }
     for name, group in groups.items():
         np.testing.assert_allclose(group.roi.value, corners(report.regions[name.split(" ", 1)[1]].box), atol=1e-3)
         assert group.roi.ContentSequence[0].referenced_sop_instance_uid == INSTANCE
     assert len({group.tracking_uid for group in groups.values()}) == len(groups)
-    assert [text[3:] for text in texts(dcmread(paths["sr"]), "Finding")] == [sentence.text for sentence in SENTENCES]
-    assert texts(dcmread(paths["narrative"]), "Finding")[1] == f"{lungs} [right lung, left lung]"
+    assert texts(dcmread(paths["sr"]), "Finding")[:4] == sorted([*lungs, effusion, heart])
+
+
+def test_a_site_may_keep_only_the_abnormal_boxes(tmp_path, radiograph, program):
+    site = Site(boxes="abnormal")
+    path = write(tmp_path, radiograph, site=site, **measurable(radiograph))["sr"]
+    assert list(read_groups(path)) == ["2. right lower lung zone", "2. right costophrenic angle", "! left apical zone"]
+    assert len(items(dcmread(path), "SCOORD")) == 3 and len(texts(dcmread(path), "Finding")) == 5
+    path = write(tmp_path, radiograph, site=site, **normal(radiograph))["sr"]
+    assert not items(dcmread(path), "SCOORD") and validator_errors(path, program) == []
+
+
+@pytest.mark.parametrize("template", [None, "Ours\nFindings:\n\nImpression:\n\n{{ impression }}", "{{ impression }}"])
+def test_the_narrative_has_the_lines_of_the_text_and_the_codes(tmp_path, radiograph, program, template):
+    changes = with_lesions(radiograph) | {"site": Site(template=template)}
+    path = write(tmp_path, radiograph, **changes)["narrative"]
+    lines = [line.removeprefix("Warning: ") for line in draft_body(make_report(radiograph, **changes))]
+    lines = [line for line in lines if line.strip(":").lower() not in ("", "findings", "impression")]
+    assert texts(dcmread(path))[3 : 4 + len(lines)] == [DISCLAIMER, *lines]
+    assert len(items(dcmread(path), "CODE", "Finding")) == 3
+    assert validator_errors(path, program) == []
 
 
 def test_each_lesion_box_is_a_group_of_its_own(tmp_path, radiograph, program):
@@ -75,9 +94,6 @@ def test_each_lesion_box_is_a_group_of_its_own(tmp_path, radiograph, program):
         np.testing.assert_allclose(groups[name].roi.value, corners(box), atol=1e-3)
         assert texts(groups[name][0], "Comment") == [comment]
         assert groups[name].finding_sites[0].laterality.meaning == side
-    narrative = dcmread(paths["narrative"])
-    assert texts(narrative, "Finding")[1] == "2. Possible left pneumothorax. (written by rule) [left lung]"
-    assert texts(narrative, "Boxed on the image")[1] == "B. Possible pneumothorax, left [1 box]"
     for role, path in paths.items():
         assert validator_errors(path, program) == [], role
 
@@ -103,23 +119,22 @@ def test_sites_and_sides(tmp_path, radiograph):
 
 @pytest.mark.parametrize("role", ["sr", "narrative"])
 def test_every_caution_is_shown(tmp_path, radiograph, role):
-    document = dcmread(write(tmp_path, radiograph)[role])
+    document = dcmread(write(tmp_path, radiograph, **with_lesions(radiograph), priority=("pneumothorax",))[role])
     assert (document.VerificationFlag, document.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
     assert texts(document, "Notice") == [DISCLAIMER]
-    assert texts(document, "Model") == [f"synthetic 1.2, SHA-256 {MODEL.sha256}"]
+    assert texts(document, "Priority") == ["PRIORITY: pneumothorax"]
     assert texts(document, "Warning") == ["The heart size is magnified."]
-    assert texts(document, "Regions to review") == ["Needs review: left apical zone."]
-    assert texts(document, "Not assessed") == ["This report does not rule out: nodule, rib fracture."]
+    assert f"SHA-256 {MODEL.sha256}" in texts(document, "Algorithm Parameters")
+    assert texts(document, "Not assessed") == (["nodule, rib fracture"] if role == "sr" else [])
     assert texts(document, "Algorithm Name") == texts(document, "Device Observer Model Name") == ["synthetic"]
     observer = next(item.UID for item in document.ContentSequence if item.ValueType == "UIDREF")
     assert observer in [equipment.get("DeviceUID") for equipment in document.ContributingEquipmentSequence]
 
 
-def test_a_unit_whose_text_was_withheld_is_still_flagged(tmp_path, radiograph):
-    units = (UNITS[0], UNITS[1].model_copy(update={"needs_review": True}), UNITS[2])
-    paths = write(tmp_path, radiograph, units=units, sentences=SENTENCES[:1], review_regions=())
-    assert "! right costophrenic angle" in read_groups(paths["sr"])
-    assert "right lower lung zone" in texts(dcmread(paths["narrative"]), "Regions to review")[0]
+def test_only_the_regions_to_review_are_marked_for_it(tmp_path, radiograph):
+    path = write(tmp_path, radiograph, **review_of_one_lung())["sr"]
+    assert list(read_groups(path)) == ["! right lung"]
+    assert texts(dcmread(path), "Regions to review") == ["right lung"]
 
 
 def test_no_sentences_is_not_normal(tmp_path, radiograph):
@@ -131,9 +146,8 @@ def test_no_sentences_is_not_normal(tmp_path, radiograph):
 
 def test_an_undetected_region_keeps_its_sentence(tmp_path, radiograph):
     paths = write(tmp_path, radiograph, regions={"right lung": make_report(radiograph).regions["right lung"]})
-    assert list(read_groups(paths["sr"])) == ["2. right lung"]
-    assert len(texts(dcmread(paths["sr"]), "Finding")) == len(SENTENCES)
-    assert "left lung (not located)" in texts(dcmread(paths["narrative"]), "Finding")[1]
+    assert list(read_groups(paths["sr"])) == ["1. right lung", "3. right lung"]
+    assert "2. There is a small right effusion." in texts(dcmread(paths["sr"]), "Finding")
 
 
 def test_not_analysed_gives_the_reason_and_the_image(tmp_path, radiograph):
@@ -159,7 +173,7 @@ def test_validators_find_no_errors(tmp_path, radiograph, program, changes):
 
 @pytest.mark.parametrize("role", ["sr", "narrative", "not analysed"])
 def test_pixelmed_finds_no_errors(tmp_path, radiograph, program, role):
-    changes = with_lesions(radiograph) | measurable(radiograph)
+    changes = with_lesions(radiograph) | measurable(radiograph) | {"priority": ("pneumothorax",)}
     assert pixelmed_errors(write(tmp_path, radiograph, **changes)[role], program) == []
 
 
@@ -207,7 +221,7 @@ def test_uids_follow_the_content(tmp_path):
         return tracking | {uid for one in results.values() for uid in (one.SOPInstanceUID, one.SeriesInstanceUID)}
 
     plain = uids()
-    assert len(plain) == 7 + 2 * 3
+    assert len(plain) == 9 + 2 * 3
     assert uids(source={"syntax": "1.2.840.10008.1.2"}) == plain
     for other in (
         uids(source={"SOPInstanceUID": "2.25.5"}),
@@ -244,16 +258,6 @@ def test_a_picture_has_no_dicom_results(tmp_path):
     assert result_datasets(make_report(radiograph), radiograph) == {}
 
 
-def test_a_doubted_sentence_says_so_wherever_it_is_read(tmp_path, radiograph):
-    units = (UNITS[0].model_copy(update={"needs_review": True}), *UNITS[1:])
-    paths = write(tmp_path, radiograph, units=units)
-    groups, lungs = read_groups(paths["sr"]), "2. No pneumothorax is seen. The lungs are well expanded. (Needs review)"
-    assert texts(groups["2. left lung"][0], "Comment") == [lungs]
-    assert texts(groups["1. cardiac silhouette"][0], "Comment") == ["1. Heart size is within normal limits."]
-    assert texts(dcmread(paths["narrative"]), "Finding")[1] == f"{lungs} [right lung, left lung]"
-    assert lungs in plain_text(make_report(radiograph, units=units))
-
-
 @pytest.mark.parametrize("by_tag", [False, True])
 def test_no_object_vouches_for_the_sides_of_a_mirrored_image(tmp_path, radiograph, program, by_tag):
     assert dcmread(write(tmp_path, radiograph)["sc"]).PatientOrientation == ["L", "F"]
@@ -271,7 +275,7 @@ def test_no_object_vouches_for_the_sides_of_a_mirrored_image(tmp_path, radiograp
 
 def test_a_private_sop_class_can_be_referred_to(tmp_path):
     paths = write(tmp_path, load(save(tmp_path / "a", SOPClassUID="2.25.99")))
-    assert read_groups(paths["sr"])["2. left lung"].roi.ContentSequence[0].referenced_sop_class_uid == "2.25.99"
+    assert read_groups(paths["sr"])["1. left lung"].roi.ContentSequence[0].referenced_sop_class_uid == "2.25.99"
     for role in ("sr", "narrative", "sc"):
         elements = dcmread(paths[role]).iterall()
         assert {element.value for element in elements if element.keyword == "ReferencedSOPClassUID"} == {"2.25.99"}

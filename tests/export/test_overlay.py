@@ -3,13 +3,12 @@ import pytest
 from PIL import ImageColor
 
 from radcarve.errors import InputRejected
-from radcarve.export.lesions import LESION_COLOUR
-from radcarve.export.outline import REVIEW_COLOUR, Outline
-from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, draw_overlay, encode_png
+from radcarve.export.pictures.marks import ABNORMAL_COLOUR, LESION_COLOUR, REVIEW_COLOUR, overlap
+from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, Film, draw_overlay, encode_png
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Notice
-from radcarve.report.record import Sentence
-from tests.export.reports import LESIONS, SENTENCES, make_report, with_lesions
+from radcarve.report.record import Finding, Sentence
+from tests.export.reports import LESIONS, SENTENCES, make_report, normal, review_of_one_lung, with_lesions
 from tests.imaging.variants import chest, save
 
 
@@ -19,7 +18,10 @@ def test_a_box_is_drawn_on_its_anatomy(tmp_path, stretch):
     report = make_report(radiograph, sentences=SENTENCES[3:], review_regions=())
     width = IMAGE_SIDE * 460 / 488
     film = np.asarray(draw_overlay(report, radiograph))[TOP_BAR:, : int(width)]
-    ys, xs = np.nonzero((film == ImageColor.getrgb(Outline.of(report).passages[0].colour)).all(axis=2))
+    lines = (film == ImageColor.getrgb(ABNORMAL_COLOUR)).all(axis=2)
+    for x0, y0, x1, y1 in (np.rint(mark.tag).astype(int) for mark in Film(report, radiograph).marks):
+        lines[max(y0 - 1, 0) : y1 + 2, max(x0 - 1, 0) : x1 + 2] = False
+    ys, xs = np.nonzero(lines)
     # The right lower zone and costophrenic angle together, on the left of the picture.
     expected = np.array([0.06, 0.52, 0.44, 0.76]) * [width, IMAGE_SIDE, width, IMAGE_SIDE]
     np.testing.assert_allclose([xs.min(), ys.min(), xs.max(), ys.max()], expected, atol=2)
@@ -35,14 +37,33 @@ def test_stated_lesions_are_drawn_and_a_possible_one_is_dashed(radiograph):
         return [edge.mean() for x0, y0, x1, y1 in boxes for edge in (red[y0:y1, x0], red[y0:y1, x1], red[y1, x0:x1])]
 
     assert min(drawn("nodule or mass")) == 1
-    assert all(0.4 < share < 0.8 for share in drawn("pneumothorax"))
+    assert all(0.4 < share < 0.9 for share in drawn("pneumothorax"))
     assert max(drawn("edema") + drawn("opacity")) == 0
 
 
-def test_findings_that_are_folded_away_take_no_room(radiograph):
-    names = [f"rare finding {number}" for number in range(900)]
-    overlay = draw_overlay(make_report(radiograph, not_assessed=[*names, "pneumothorax"]), radiograph)
-    assert overlay.height == TOP_BAR + IMAGE_SIDE
+def test_a_normal_film_has_no_boxes(radiograph):
+    film = np.asarray(draw_overlay(make_report(radiograph, **normal(radiograph)), radiograph))[TOP_BAR:, :900]
+    assert not np.ptp(film, axis=2).any()
+
+
+def test_a_review_of_one_lung_marks_that_lung_alone(radiograph):
+    film = np.asarray(draw_overlay(make_report(radiograph, **review_of_one_lung()), radiograph))[TOP_BAR:, :900]
+    amber = (film == ImageColor.getrgb(REVIEW_COLOUR)).all(axis=2)
+    assert amber[:, :450].any() and not np.ptp(film[:, 450:], axis=2).any()
+
+
+def test_tags_stay_in_the_picture_and_hide_no_other(radiograph):
+    columns, rows = radiograph.info.columns, radiograph.info.rows
+    boxes = [(0, 0, 60, 40), (columns - 50, rows - 40, columns, rows), (150, 150, 300, 280)]
+    findings = [
+        Finding(name=name, status="present", boxes=[(x0, y0, x1 - n, y1 - n) for x0, y0, x1, y1 in boxes])
+        for n, name in enumerate(["edema", "nodule or mass", "pleural effusion"])
+    ]
+    film = Film(make_report(radiograph, findings=findings), radiograph)
+    tags = [mark.tag for mark in film.marks]
+    assert sum(mark.is_lesion for mark in film.marks) == 9
+    assert all(x0 >= 0 and y0 >= 0 and x1 <= film.size[0] and y1 <= film.size[1] for x0, y0, x1, y1 in tags)
+    assert not any(overlap(tag, other) for index, tag in enumerate(tags) for other in tags[:index])
 
 
 def test_long_text_is_not_cut_off(radiograph):

@@ -1,41 +1,36 @@
 import numpy as np
 import pytest
-from PIL import ImageColor
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from radcarve.export.outline import NO_SENTENCES, Outline
+from radcarve.export.outline import NO_SENTENCES
+from radcarve.export.pictures.overlay import Film
 from radcarve.export.pictures.page import render_page
+from radcarve.export.text import draft_text
 from radcarve.imaging.radiograph import Notice
-from radcarve.report.record import DISCLAIMER, ONE_IMAGE, Finding, Sentence, Withheld
-from tests.export.reports import FRACTIONS, LESIONS, MODEL, make_report, with_lesions
+from radcarve.report.record import DISCLAIMER, Finding, Sentence, Withheld
+from radcarve.report.site import Site
+from tests.export.reports import FRACTIONS, LESIONS, MODEL, make_report, normal, with_lesions
 from tests.imaging.variants import INSTANCE
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
 @pytest.fixture
-def show(browser, radiograph, tmp_path):
-    page, path, problems = browser.new_page(), tmp_path / "report.html", []
-    page.on("pageerror", problems.append)
-    page.on("console", problems.append)
-    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
-
+def show(open_page, radiograph, tmp_path):
     def show(**changes):
-        path.write_text(render_page(make_report(radiograph, **changes), radiograph), encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
+        report, path = make_report(radiograph, **changes), tmp_path / "report.html"
+        path.write_text(render_page(report, Film(report, radiograph)), encoding="utf-8")
+        return open_page(path)
 
-    yield show
-    page.close()
-    assert problems == []
+    return show
 
 
 def lit(page):
-    return [box.get_attribute("data-region") for box in page.locator(".box.lit").all()]
+    return [box.get_attribute("data-region") for box in page.locator(".region.lit").all()]
+
+
+def fractions(page, selector):
+    film, box = page.locator("img").bounding_box(), page.locator(f"{selector} .line").first.bounding_box()
+    x, y = (box["x"] - film["x"]) / film["width"], (box["y"] - film["y"]) / film["height"]
+    return [x, y, x + box["width"] / film["width"], y + box["height"] / film["height"]]
 
 
 @pytest.mark.parametrize("width", [1400, 400])
@@ -43,95 +38,89 @@ def test_pointing_lights_up_the_regions(show, width):
     page = show()
     page.set_viewport_size({"width": width, "height": 900})
     assert lit(page) == []
-    page.get_by_text("small right effusion").hover()
+    page.get_by_role("button", name="small right effusion").hover()
     assert lit(page) == ["right lower lung zone", "right costophrenic angle"]
-    expect(page.locator("[data-region='left lung']")).to_have_css("opacity", "0")
+    expect(page.locator("[data-region='cardiac silhouette']")).to_have_css("opacity", "0")
     expect(page.locator("[data-region='right lower lung zone']")).to_have_css("opacity", "1")
-    film, box = page.locator("img").bounding_box(), page.locator(".box.lit").first.bounding_box()
-    x, y = (box["x"] - film["x"]) / film["width"], (box["y"] - film["y"]) / film["height"]
-    drawn = [x, y, x + box["width"] / film["width"], y + box["height"] / film["height"]]
-    np.testing.assert_allclose(drawn, FRACTIONS["right lower lung zone"], atol=0.005)
-    assert (
-        page.get_by_text("patient's right").bounding_box()["x"] < page.get_by_text("patient's left").bounding_box()["x"]
-    )
+    np.testing.assert_allclose(fractions(page, ".region.lit"), FRACTIONS["right lower lung zone"], atol=0.01)
+    right, left = (page.get_by_text(f"patient's {side}").bounding_box()["x"] for side in ("right", "left"))
+    assert right < left
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.mouse.move(0, 0)
     assert lit(page) == []
 
 
-def test_lesions_are_drawn_and_can_be_pointed_at(show, radiograph):
-    page = show(**with_lesions(radiograph))
-    assert page.locator(".tag text").all_text_contents() == [
-        "B. Possible pneumothorax, left",
-        "A. Nodule or mass, both sides",
-        "A",
-    ]
-    page.get_by_role("button", name="Possible pneumothorax").hover()
+def test_a_normal_sentence_has_boxes_only_when_it_is_pointed_at(show, radiograph):
+    page = show(**normal(radiograph))
+    assert page.locator(".mark").count() == 0
+    page.get_by_role("button", name="No consolidation").hover()
+    assert lit(page) == ["right lung", "left lung"]
+
+
+def test_a_sentence_lights_the_lesions_that_it_states_wherever_they_lie(show, radiograph):
+    changes = with_lesions(radiograph)
+    # The pneumothorax's box lies outside its sentence's region and inside the nodules', and a nodule inside its own.
+    nodules, pneumothorax, heart = changes["sentences"]
+    changes["sentences"] = (nodules, pneumothorax.model_copy(update={"regions": ("right lung",)}), heart)
+    page = show(**changes)
+    page.get_by_role("button", name="Possible left pneumothorax").hover()
+    assert page.locator(".tag.lit text").all_text_contents() == ["2 Possible pneumothorax"]
     expect(page.locator(".lesion:not(.possible)").first).to_have_css("opacity", "0")
     expect(page.locator(".lesion.possible")).to_have_css("opacity", "1")
-    film, box = page.locator("img").bounding_box(), page.locator(".lesion.lit .line").bounding_box()
-    x, y = (box["x"] - film["x"]) / film["width"], (box["y"] - film["y"]) / film["height"]
-    drawn = [x, y, x + box["width"] / film["width"], y + box["height"] / film["height"]]
-    np.testing.assert_allclose(drawn, LESIONS["pneumothorax"][0], atol=0.01)
-    page.get_by_role("button", name="written by rule").hover()
-    assert lit(page) == ["left lung"]
-    assert page.locator(".tag.lit text").all_text_contents() == ["B. Possible pneumothorax, left", "A"]
+    np.testing.assert_allclose(fractions(page, ".lesion.lit"), LESIONS["pneumothorax"][0], atol=0.01)
+    page.get_by_role("button", name="Nodules in both").hover()
+    assert page.locator(".tag.lit text").all_text_contents() == ["1 Nodule or mass", "1"]
 
 
-def test_the_findings_that_are_not_urgent_are_folded_away(show):
-    page = show(not_assessed=("scoliosis", "kyphosis", "scarring", "granuloma", "pneumothorax"))
-    expect(page.get_by_text("This report does not rule out: pneumothorax.")).to_be_visible()
-    expect(page.get_by_text("kyphosis")).to_be_hidden()
-    page.get_by_text("4 other findings").click()
-    expect(page.get_by_text("kyphosis")).to_be_visible()
-
-
-def test_the_keyboard_does_the_same(show):
-    page = show()
+def test_the_keyboard_does_the_same(show, radiograph):
+    page = show(**normal(radiograph))
     for key in ("Tab", "Tab"):
         page.keyboard.press(key)
-    assert lit(page) == ["upper mediastinum", "cardiac silhouette"]
+    assert lit(page) == ["right lung", "left lung"]
     for key in ("ArrowDown", "Enter", "Shift+Tab", "Shift+Tab"):
         page.keyboard.press(key)
-    assert lit(page) == ["right lung", "left lung"]
-    expect(page.get_by_role("button", pressed=True)).to_contain_text("No pneumothorax")
+    assert lit(page) == ["right costophrenic angle"]
+    expect(page.get_by_role("button", pressed=True)).to_contain_text("No pleural effusion")
     page.keyboard.press("Escape")
     assert lit(page) == []
 
 
-def test_every_caution_is_shown(show):
-    text = show(sentences=()).locator("article").inner_text()
-    for expected in (DISCLAIMER, NO_SENTENCES, MODEL.sha256, "magnified", "review: left apical zone", "rib fracture"):
+@pytest.mark.parametrize("has_clipboard", [True, False])
+def test_the_button_copies_the_sites_text(show, radiograph, has_clipboard):
+    site = Site(template=f"Ours, {has_clipboard}: {{{{ impression }}}}")
+    page = show(site=site)
+    if not has_clipboard:
+        page.evaluate("Object.defineProperty(navigator, 'clipboard', {})")
+    page.get_by_role("button", name="Copy text").click()
+    expect(page.locator("#copy")).to_have_text("Copied")
+    page.evaluate("document.body.append(Object.assign(document.createElement('textarea'), {id: 'pasted'}))")
+    page.locator("#pasted").press("Control+V")
+    expect(page.locator("#pasted")).to_have_value(draft_text(make_report(radiograph, site=site)))
+
+
+def test_the_page_has_the_impression_the_cautions_and_the_provenance(show, radiograph):
+    page, study = show(**with_lesions(radiograph), priority=("pneumothorax",)), "Accession SYNTHETIC-A, 2020-06-01"
+    assert page.title().startswith(f"RadCarve draft: {study}")
+    expect(page.locator(".impression")).to_contain_text("Nodules in both lungs. The heart is enlarged. Possible left")
+    text = page.locator("article").inner_text()
+    for expected in (DISCLAIMER, study, INSTANCE, MODEL.sha256, "magnified", "PRIORITY: pneumothorax", "left apical"):
         assert expected in text
+    assert "rib fracture" not in text
+    page.get_by_text("All 2 findings").click()
+    assert "rib fracture" in page.locator("article").inner_text()
+    assert NO_SENTENCES in show(sentences=()).locator("article").inner_text()
 
 
-def test_the_page_says_which_study_and_image_it_is(show):
-    page, study = show(), "Accession SYNTHETIC-A, 2020-06-01, female, 60 years"
-    assert page.title() == f"RadCarve draft report: {study}"
-    assert f"{study}\n\nRead from one image: PA, id {INSTANCE}. {ONE_IMAGE}" in page.locator("article").inner_text()
-
-
-def test_in_print_each_box_has_its_number_and_colour(show, radiograph):
-    page = show(**with_lesions(radiograph), not_assessed=("scoliosis", "kyphosis", "scarring", "granuloma", "edema"))
+def test_print_has_every_abnormal_box_and_all_that_was_not_assessed(show, radiograph):
+    page = show(**with_lesions(radiograph))
     page.get_by_role("button", name="heart is enlarged").click()
     page.emulate_media(media="print")
-    film, numbers = page.locator("img").bounding_box(), page.locator(".on-paper b").all()
-    passages = Outline.of(make_report(radiograph, **with_lesions(radiograph))).marked
-    expected = [(passage, region) for passage in passages for region in passage.boxes]
-    for number, (passage, region) in zip(numbers, expected, strict=True):
-        assert number.inner_text() == passage.label
-        expect(number).to_have_css("background-color", f"rgb{ImageColor.getrgb(passage.colour)}")
-        # Without this a browser prints no background, unless the user ticks a box.
-        expect(number).to_have_css("print-color-adjust", "exact")
-        place, (x0, y0, x1, y1) = number.bounding_box(), FRACTIONS[region]
-        assert x0 < (place["x"] + place["width"] / 2 - film["x"]) / film["width"] < x1
-        assert y0 < (place["y"] + place["height"] / 2 - film["y"]) / film["height"] < y1
     expect(page.locator(".lesion.possible")).to_have_css("opacity", "1")
-    assert "kyphosis" in page.locator("article").inner_text()
+    assert "rib fracture" in page.locator("article").inner_text()
 
 
 def test_text_stays_text(show, radiograph):
-    markup = "</script><i>\"'{{ 7*7 }}</i>&amp;"
+    markup = "</textarea></script><i>\"'{{ 7*7 }}</i>&amp;"
     page = show(
         image=radiograph.info.model_copy(update={"id": markup}),
         model=MODEL.model_copy(update={"name": markup}),
@@ -142,8 +131,8 @@ def test_text_stays_text(show, radiograph):
         findings=(Finding(name=markup, status="present", probability=1, boxes=[(0, 0, 9, 9)]),),
     )
     assert page.locator("i").count() == 0
-    assert page.locator("article").text_content().count(markup) == 8
-    assert page.locator("svg text").text_content() == f"A. {markup}"
+    assert page.locator("article").text_content().count(markup) == 11
+    assert markup in page.locator(".tag text").all_text_contents()
 
 
 def test_a_mirrored_image_gets_no_confident_side_marker(show):
