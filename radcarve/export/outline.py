@@ -218,13 +218,14 @@ def _not_ruled_out(report: ReportRecord, sides_in_doubt: bool) -> tuple[str, ...
     for finding in report.stated:
         name = finding.name if finding.name in report.not_assessed else load_vocabulary().family_of(finding.name)
         stated.setdefault(name, []).append(finding)
-    names = []
+    names, denied = [], {each.name for each in report.findings if each.status == "absent"}
     for name in dict.fromkeys([*_MUST_NOT_MISS, *stated]):
         sides = {finding.side for finding in stated.get(name, ())}
         if name not in report.not_assessed:
             continue
         if not sides:
-            names.append(_MUST_NOT_MISS[name])
+            # "No consolidation" rules out one kind of opacity.
+            names.append(f"other {name}" if _MUST_NOT_MISS[name] in denied else _MUST_NOT_MISS[name])
         elif sides in ({"right"}, {"left"}) and sides_in_doubt:
             names.append(f"contralateral {in_words(name)}")
         elif sides in ({"right"}, {"left"}):

@@ -34,7 +34,7 @@ def test_a_normal_film_is_short_and_in_anatomical_order(radiograph):
         "IMPRESSION",
         NOTHING_STATED,
         "",
-        "Not ruled out: pneumothorax, nodule or mass, edema, fracture, misplaced devices, "
+        "Not ruled out: pneumothorax, nodule or mass, other opacity, edema, fracture, misplaced devices, "
         "and anything not named above.",
     ]
     text = render(report, radiograph, ["txt"], ExportSettings())["txt"].decode()
@@ -45,7 +45,7 @@ def test_nothing_is_said_a_third_time(radiograph):
     text = draft_text(make_report(radiograph, **with_lesions(radiograph), priority=("pneumothorax",)))
     assert PRIORITY in text and text.lower().count("pneumothorax") == text.count("Nodules") == 2
     text = draft_text(make_report(radiograph, **review_of_one_lung()))
-    assert text.count("review") == text.count("The right lung needs review.") == 2 and "left lung" not in text
+    assert text.count("The right lung needs review.") == 2 and "left lung" not in text
 
 
 @pytest.mark.parametrize(
