@@ -146,7 +146,7 @@ def _versions(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from label_app.learning.exporting import export
     from label_app.store.workspace import Workspace
-    from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.program import silence_dicom_libraries
 
     silence_dicom_libraries()
     stats = export(Workspace(_settings(args)), args.export)

@@ -2,7 +2,7 @@
 
 import sys
 
-from radcarve.util.signals import stop_on_blocked_signals
+from radcarve.util.program import stop_on_blocked_signals
 
 if __name__ == "__main__":
     with stop_on_blocked_signals() as stop:

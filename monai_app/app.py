@@ -14,7 +14,7 @@ import radcarve
 from radcarve.results.inputs import Inputs
 
 
-class RadCarveApp(Application):
+class DeployApplication(Application):
     """The five operators in a row, which pass over what an earlier run finished."""
 
     def __init__(self, source: Inputs, output: Path, model: radcarve.Model, formats: tuple[str, ...]) -> None:

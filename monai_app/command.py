@@ -14,12 +14,10 @@ from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
 from radcarve.results.folder import warm_up
 from radcarve.results.inputs import Inputs
 from radcarve.results.summary import NOTHING_TO_REPORT
-from radcarve.util.privacy import silence_dicom_libraries
-from radcarve.util.signals import Stop
-from radcarve.util.startup import importing
+from radcarve.util.program import Stop, importing, silence_dicom_libraries
 
 if TYPE_CHECKING:
-    from monai_app.app import RadCarveApp
+    from monai_app.app import DeployApplication
 
 _log = logging.getLogger(__name__)
 
@@ -67,18 +65,18 @@ def _absolute(argument: str) -> Path:
     return Path(argument).absolute()
 
 
-def _application(args: argparse.Namespace, stop: Stop) -> "RadCarveApp":
+def _application(args: argparse.Namespace, stop: Stop) -> "DeployApplication":
     source = Path(args.input or os.environ.get("HOLOSCAN_INPUT_PATH") or "input")
     output = Path(args.output or os.environ.get("HOLOSCAN_OUTPUT_PATH") or "output")
     inputs = Inputs.search([source], output, stop)
     formats = outputs_for(os.environ.get("RADCARVE_FORMATS") or DEFAULT_FORMATS)
     warm_up(inputs)
     with importing():
-        from monai_app.app import RadCarveApp
+        from monai_app.app import DeployApplication
 
     models = args.model or os.environ.get("HOLOSCAN_MODEL_PATH")
     device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
     model = radcarve.load(
         bundle_in(Path(models)) if models else None, device, precision, os.environ.get("RADCARVE_SITE") or None
     )
-    return RadCarveApp(inputs, output, model, formats)
+    return DeployApplication(inputs, output, model, formats)

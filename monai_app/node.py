@@ -6,16 +6,11 @@ import sys
 from pathlib import Path
 
 from radcarve.bundle.packaged import bundle_in
-from radcarve.cli import WRONG_USAGE
-from radcarve.errors import RadCarveError
+from radcarve.cli import main
 from radcarve.node.command import register
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="radcarve")
     models = os.environ.get("HOLOSCAN_MODEL_PATH")
     register(parser.add_subparsers(required=True), bundle_in(Path(models)) if models else None)
-    args = parser.parse_args()
-    try:
-        sys.exit(args.run(args))
-    except RadCarveError as error:
-        parser.exit(WRONG_USAGE, f"radcarve: error: {error}\n")
+    sys.exit(main(parser=parser))

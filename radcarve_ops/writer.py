@@ -14,7 +14,7 @@ from radcarve.export.settings import ExportSettings
 from radcarve.results.folder import OutputFolder
 from radcarve.results.inputs import Inputs
 from radcarve.results.summary import Summary
-from radcarve.util.signals import Stop
+from radcarve.util.program import Stop
 from radcarve_ops.base import ModelLike, RadCarveOperator, unusable
 from radcarve_ops.loader import DICOMLoaderOperator
 from radcarve_ops.records import DraftedReport

@@ -22,7 +22,7 @@ from label_app.settings import Settings
 from label_app.store.workspace import Workspace
 from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS
-from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.program import silence_dicom_libraries
 from radcarve.version import __version__
 
 TRAINER = "radcarve"

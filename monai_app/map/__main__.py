@@ -6,8 +6,7 @@ from pathlib import Path
 
 from monai_app.map.context import stage
 from monai_app.map.engine import ENGINES, build, find_engine
-from radcarve.cli import WRONG_USAGE
-from radcarve.errors import RadCarveError
+from radcarve import cli
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -19,16 +18,14 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--context", type=Path, default=Path("build/map"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--stage-only", action="store_true", help="fill the context folder, and build nothing")
     parser.add_argument("options", nargs="*", metavar="-- OPTION", help="passed on to the engine's build command")
-    args = parser.parse_args(argv)
-    try:
-        engine = None if args.stage_only else args.engine or find_engine()
-        context = stage(args.context, args.model)
-        if engine is None:
-            return 0
-        return build(engine, context, args.tag or f"radcarve:{context.version}", args.base, args.options)
-    except RadCarveError as error:
-        print(f"radcarve: error: {error}", file=sys.stderr)
-        return WRONG_USAGE
+    parser.set_defaults(run=_build)
+    return cli.main(argv, parser)
+
+
+def _build(args: argparse.Namespace) -> int:
+    engine = None if args.stage_only else args.engine or find_engine()
+    context = stage(args.context, args.model)
+    return build(engine, context, args.tag or f"radcarve:{context.version}", args.base, args.options) if engine else 0
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ _MARKER = ".radcarve-map-context"
 
 @dataclass(frozen=True)
 class Context:
+    """A staged build context, with the version and the labels of the image to build from it."""
+
     folder: Path
     version: str
     labels: dict[str, str]

@@ -110,7 +110,7 @@ class _SiteFile:
         """Names the line of the entry that these keys lead to."""
         node, line = yaml.compose(self._text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(2), yaml.SafeLoader), 0
         for key in keys:
-            entries = () if isinstance(node, yaml.ScalarNode) else node.value
+            entries = node.value if isinstance(node, yaml.CollectionNode) else ()
             for name, value in (entry if isinstance(entry, tuple) else (entry, entry) for entry in entries):
                 if name.value == key:
                     node, line = value, name.start_mark.line

@@ -19,8 +19,9 @@ WRONG_USAGE = 2
 _BROKEN_PIPE = 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+def main(argv: Sequence[str] | None = None, parser: argparse.ArgumentParser | None = None) -> int:
+    """Run the command that the arguments name, and return its exit code. `parser` stands in for the usual one."""
+    args = (parser or build_parser()).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A path or a sentence that the terminal cannot encode must not change the exit code.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.audit import answer
     from radcarve.audit.run import CASES, PAGE, RESULTS, Settings, run_audit
     from radcarve.language.vocabulary import load_vocabulary
-    from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.program import silence_dicom_libraries
 
     silence_dicom_libraries()
     settings = Settings(args.uncertain, args.by, args.since, args.until)

@@ -45,7 +45,7 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
     from radcarve.net.dicomweb import open_client
     from radcarve.net.fetch import fetch_row
     from radcarve.util.keys import KEY_COLUMNS, KEYS
-    from radcarve.util.privacy import silence_dicom_libraries
+    from radcarve.util.program import silence_dicom_libraries
     from radcarve.util.tables import read_rows
 
     server, rows = _server(address, args), list(read_rows(table, KEY_COLUMNS, required=[tuple(KEYS)]))

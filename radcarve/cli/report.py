@@ -75,9 +75,7 @@ def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
 
 def run(args: argparse.Namespace) -> int:
     from radcarve.results.summary import SOMETHING_FAILED, SUMMARY
-    from radcarve.util.privacy import silence_dicom_libraries
-    from radcarve.util.signals import stop_on_signals
-    from radcarve.util.startup import importing
+    from radcarve.util.program import importing, silence_dicom_libraries, stop_on_signals
 
     outputs = outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")

@@ -35,7 +35,7 @@ def register(subparsers: argparse._SubParsersAction, model: Path | None = None) 
 
 def run(args: argparse.Namespace) -> int:
     """Serve until a signal comes, and return the exit code."""
-    from radcarve.util.signals import stop_on_signals
+    from radcarve.util.program import stop_on_signals
 
     with stop_on_signals() as stop:
         import yaml

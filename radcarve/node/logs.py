@@ -7,7 +7,7 @@ import warnings
 
 import hl7.util
 
-from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.program import silence_dicom_libraries
 
 # They log UIDs, whole data sets, and whatever a peer answers.
 _TALKATIVE = ("pynetdicom", "dicomweb_client", "urllib3")

@@ -16,7 +16,7 @@ from radcarve.imaging import loader
 from radcarve.results.inputs import Inputs
 from radcarve.results.run import Analysed, analyse
 from radcarve.results.store import outputs_of
-from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.program import silence_dicom_libraries
 
 _BLOCK = 16
 """Files that go to a worker at a time, and that are done again if it dies."""

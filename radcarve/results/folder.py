@@ -25,11 +25,9 @@ from radcarve.report.frontals import with_earlier
 from radcarve.report.record import ReportRecord
 from radcarve.results.inputs import REJECTED, SUPERSEDED, Inputs
 from radcarve.results.store import Store, outputs_of
-from radcarve.results.summary import INTERRUPTED, SUMMARY, Entry, Progress, Summary, claim_output
+from radcarve.results.summary import INTERRUPTED, SUMMARY, Entry, RateLog, Summary, claim_output
 from radcarve.util.child import Child, ChildLost, serve
-from radcarve.util.privacy import silence_dicom_libraries
-from radcarve.util.signals import Stop
-from radcarve.util.startup import importing
+from radcarve.util.program import Stop, importing, silence_dicom_libraries
 
 _log = logging.getLogger(__name__)
 _LONG_RUN = 4
@@ -59,7 +57,7 @@ class OutputFolder:
         self._claim = claim_output(path)
         self._writer = ThreadPoolExecutor(1, "write-behind")
         self._writing: deque[Future[None]] = deque()
-        self._progress = Progress()
+        self._progress = RateLog()
         self._first: dict[Inputs, int] = {}
         """The place in the summary of the first of each of these."""
         self._found: list[Found] = []

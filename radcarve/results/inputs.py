@@ -18,7 +18,7 @@ from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.results.store import RejectedImages, written_to
-from radcarve.util.signals import Stop
+from radcarve.util.program import Stop
 
 NOTE = InputRejected("rejection-note", "a rejection note; the images that it names get no draft in this output folder")
 REJECTED = InputRejected("rejected", "a rejection note names this image")

@@ -15,7 +15,7 @@ from radcarve.results.folder import OutputFolder
 from radcarve.results.inputs import Inputs
 from radcarve.results.store import is_finished
 from radcarve.results.summary import SOMETHING_FAILED, SUMMARY, Summary
-from radcarve.util.privacy import silence_dicom_libraries
+from radcarve.util.program import silence_dicom_libraries
 
 Analysed = tuple[Outcome, Radiograph | None]
 

@@ -109,7 +109,7 @@ class Summary(Record):
             raise RadCarveError(f"{path} is not a summary that this version of RadCarve wrote") from None
 
 
-class Progress:
+class RateLog:
     """Logs a long run's rate and time left now and then, rather than drawing a bar, since a MAP has no terminal."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

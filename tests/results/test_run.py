@@ -21,8 +21,8 @@ from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 from radcarve.report.site import Site
 from radcarve.results import folder, store
-from radcarve.results.summary import RESULT_FOLDER, Progress, Summary
-from radcarve.util.signals import Stop
+from radcarve.results.summary import RESULT_FOLDER, RateLog, Summary
+from radcarve.util.program import Stop
 from tests.export.checks import texts
 from tests.export.reports import MODEL
 from tests.imaging.variants import TWINS, chest, save
@@ -334,7 +334,7 @@ def test_a_renderer_that_hangs_or_dies_costs_one_file(bench, monkeypatch):
 
 def test_a_long_run_shows_its_rate_and_the_time_left_without_counting_resumed_files(caplog):
     caplog.set_level(logging.INFO)
-    progress = Progress(iter([0, 1, 2, 12, 22, 32, 42]).__next__)
+    progress = RateLog(iter([0, 1, 2, 12, 22, 32, 42]).__next__)
     for done, resumed in enumerate([True, True, False, False, False], 1):
         progress.advance(done, 100, resumed)
     progress.advance(100, 100, False)

@@ -1,9 +1,15 @@
-"""Stopping cleanly on SIGINT and SIGTERM."""
+"""What RadCarve's programs set for the whole process: its signals, its imports and its libraries' logs.
 
+The library never does any of this.
+"""
+
+import gc
+import logging
 import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,7 +34,7 @@ class Stop:
 
 @contextmanager
 def stop_on_signals() -> Iterator[Stop]:
-    """Only in the main thread."""
+    """Turn SIGINT and SIGTERM into a request to stop. It works only in the main thread."""
     stop = Stop()
     previous = [signal.signal(number, stop.request) for number in _SIGNALS]
     try:
@@ -62,3 +68,24 @@ def stop_on_blocked_signals() -> Iterator[Stop]:
             done.set()
             waiter.join()
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Import PyTorch and the other large libraries inside this."""
+    # An idle OpenMP thread otherwise spins for milliseconds, on a core that the decoder and the renderer need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    # Imports make half a million objects that last as long as the process, which each collection would walk through.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def silence_dicom_libraries() -> None:
+    """Keep patient data out of the log: pydicom and highdicom quote the values that they find odd."""
+    for library in ("pydicom", "highdicom"):
+        warnings.filterwarnings("ignore", module=rf"{library}(\.|$)")
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
