@@ -3,10 +3,15 @@
 import argparse
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
 from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, outputs_for
+from radcarve.util.program import importing, silence_dicom_libraries, stop_on_signals
+
+if TYPE_CHECKING:
+    from radcarve.api.model import Model
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -73,17 +78,26 @@ def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
     return fetching.fetch_listed(args.inputs[0], args.studies, args)
 
 
+def _load(args: argparse.Namespace) -> "Model":
+    """On Ray the workers run the model, and this copy only checks the site file and names the model."""
+    with importing():
+        from radcarve.api.model import load
+
+    return load(args.model, *(("cpu", "exact") if args.ray else (args.device, args.precision)), args.site)
+
+
 def run(args: argparse.Namespace) -> int:
     from radcarve.results.summary import SOMETHING_FAILED, SUMMARY
-    from radcarve.util.program import importing, silence_dicom_libraries, stop_on_signals
 
     outputs = outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("radcarve").setLevel(logging.INFO)
     if args.workers is not None and (args.workers < 1 or not args.ray):
         raise RadCarveError("--workers is a number from 1, and needs --ray")
-    inputs, missing = _fetch(args)
     silence_dicom_libraries()
+    # Fetching may take hours, so a fault in the model or the site file must show first.
+    model = _load(args) if args.studies else None
+    inputs, missing = _fetch(args)
     if args.ray:
         from radcarve.results import cluster
 
@@ -93,19 +107,16 @@ def run(args: argparse.Namespace) -> int:
             from radcarve.results.folder import warm_up
             from radcarve.results.inputs import Inputs
 
-            files = Inputs.search(inputs, args.output, stop)
-            if not args.ray:
-                warm_up(files)
+        files = Inputs.search(inputs, args.output, stop)
+        if not args.ray:
+            warm_up(files)
+        model, analysed = model or _load(args), None
 
-            from radcarve.api.model import load
-            from radcarve.api.outcome import Setup
-            from radcarve.cli.show import print_entry
-            from radcarve.export.index import INDEX
-            from radcarve.results.run import draft_folder
+        from radcarve.api.outcome import Setup
+        from radcarve.cli.show import print_entry
+        from radcarve.export.index import INDEX
+        from radcarve.results.run import draft_folder
 
-        # On Ray the workers run the model, and this copy only checks the site file and names the model.
-        device, precision = ("cpu", "exact") if args.ray else (args.device, args.precision)
-        model, analysed = load(args.model, device, precision, args.site), None
         if args.ray:
             setup, arithmetic = Setup(model=model.info, site=model.site), (args.device, args.precision)
             settings = cluster.WorkerSettings(Path.cwd(), args.model, setup, *arithmetic, args.output, outputs)
