@@ -8,22 +8,29 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-_CASES = Path(__file__).resolve().parent.parent / "tests/training/data/reports"
+_CASES = Path(__file__).resolve().parent.parent / "tests/language/reports"
 
 
 def main() -> None:
     atheris = import_module("atheris")
     with atheris.instrument_imports(include=["radcarve.language", "radcarve_training.data"]):
-        from radcarve.language.documents.linking import link_report
         from radcarve.language.reading import read
         from radcarve.language.vocabulary import load_vocabulary
+        from radcarve_training.data.linking import link_report, statements_of
     vocabulary = load_vocabulary()
 
     def check(data: bytes) -> None:
-        for entry in link_report(data.decode(errors="replace"), vocabulary).entries:
-            assert entry.statements or entry.reason, "a sentence is neither labelled nor listed"
-            said = tuple(each for statement in entry.statements for each in read(statement.text, vocabulary).mentions)
-            assert said == entry.mentions, "a statement does not read as its labels"
+        try:
+            entries = link_report(data.decode(errors="replace"), vocabulary).entries
+        except ValueError as error:
+            assert str(error).startswith("the report"), "a report is set aside without a reason"
+            return
+        for entry in entries:
+            assert entry.says or entry.reason, "a sentence is neither labelled nor listed"
+            readings = [read(statement.text, vocabulary) for statement in statements_of(entry, vocabulary)]
+            said = {each.finding for reading in readings for each in reading.positives if not each.secondary}
+            labels = {each.finding for each in entry.mentions if each.status != "absent" and not each.secondary}
+            assert said == labels, "a statement does not read as its labels"
 
     seeds = Path(sys.argv[1])
     seeds.mkdir(parents=True, exist_ok=True)

@@ -10,10 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from radcarve.anatomy.regions import Side, side_of
-from radcarve.language.documents.linking import link_report
+from radcarve.language.documents.report import NOT_IN_IMAGE, read_report
+from radcarve.language.documents.table import ReportText
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from radcarve_training.data import mesh
+from radcarve_training.data.linking import Linked, statements_of
+from radcarve_training.data.readers.reports import openi_redactions
 
 
 @dataclass
@@ -44,9 +47,11 @@ def measure(reports: Path, split: str, vocabulary: Vocabulary) -> Tally:
     with reports.open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
     for row in rows:
-        linked = link_report("", vocabulary, row["findings"], row["impression"])
+        linked = _link(row, vocabulary)
         fates = (
-            "linked" if e.statements else e.reason.partition(";")[0] for e in linked.entries if e.section == "findings"
+            "linked" if statements_of(e, vocabulary) else e.reason.partition(";")[0] or NOT_IN_IMAGE
+            for e in linked.entries
+            if e.section == "findings"
         )
         tally.sentences.update(fates)
         if row["mesh"] == "No Indexing":
@@ -66,6 +71,15 @@ def measure(reports: Path, split: str, vocabulary: Vocabulary) -> Tally:
         _count(tally, names, set(coded))
         _count(tally, *({f"group: {group}" for group in mesh.groups_of(each)} for each in (names, coded)))
     return tally
+
+
+def _link(row: dict[str, str], vocabulary: Vocabulary) -> Linked:
+    """A report that is set aside states nothing, and so counts against the agreement."""
+    try:
+        text = ReportText(findings=row["findings"], impression=row["impression"])
+        return Linked(read_report(text, vocabulary, openi_redactions()), vocabulary)
+    except ValueError:
+        return Linked((), vocabulary)
 
 
 def _side_of_set(regions: tuple[str, ...]) -> Side | None:

@@ -6,9 +6,9 @@ python benchmarks/reading_time.py
 import time
 from collections.abc import Callable
 
-from radcarve.language.documents.linking import link_report
 from radcarve.language.reading import read
 from radcarve.language.vocabulary import load_vocabulary
+from radcarve_training.data.linking import link_report
 
 _PIECES = ("no edema, ", "left, ", "scar or ", "Edema: no\n", "stable left effusion, ", "a ", " \n", "Findings: x. ")
 

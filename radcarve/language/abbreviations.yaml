@@ -1,5 +1,4 @@
-# Short forms, and the words that they are read and stored as. Case does not matter. docs/vocabulary.md gives the format.
-schema_version: 1
+# Short forms, and the words that they are read and stored as. Case does not matter. docs/reference/vocabulary.md gives the format.
 
 abbreviations:
   # Sides and zones
@@ -63,7 +62,6 @@ abbreviations:
   opac: opacity
   ggo: ground glass opacity
   ggos: ground glass opacities
-  asd: airspace disease
   eff: effusion
   effs: effusions
   pl eff: pleural effusion
@@ -76,7 +74,6 @@ abbreviations:
   pneumo-thorax: pneumothorax
   hydroptx: hydropneumothorax
   hemoptx: hemopneumothorax
-  htx: hemothorax
   cmg: cardiomegaly
   mild cm: mild cardiomegaly
   moderate cm: moderate cardiomegaly
@@ -84,11 +81,9 @@ abbreviations:
   ccf: congestive cardiac failure
   lvf: left ventricular failure
   apo: acute pulmonary oedema
-  pvc: pulmonary vascular congestion
   ild: interstitial lung disease
   spn: solitary pulmonary nodule
   mets: metastases
-  lad: lymphadenopathy
   ptb: pulmonary tuberculosis
   fx: fracture
   fxs: fractures
@@ -117,7 +112,6 @@ abbreviations:
   ppm: permanent pacemaker
   iabp: intra-aortic balloon pump
   lvad: ventricular assist device
-  trach: tracheostomy
   # Other words
   w/o: without
   w/out: without
@@ -175,15 +169,29 @@ abbreviations:
   non-enlarged: not enlarged
   nonenlarged: not enlarged
   unenlarged: not enlarged
-  pnuemothorax: pneumothorax
-  pneumothorx: pneumothorax
-  pnuemonia: pneumonia
-  efusion: effusion
-  effussion: effusion
-  atelectesis: atelectasis
-  atalectasis: atelectasis
-  cardiomegally: cardiomegaly
-  cardiomegly: cardiomegaly
   plueral: pleural
   plural: pleural
   homogenous: homogeneous
+  bi-basal: bibasal
+  bi-basilar: bibasilar
+  bi-apical: biapical
+  bi-lateral: bilateral
+
+# The first meaning that has one of its words nearby holds. With none, the short form stays an unknown word.
+ambiguous:
+  asd:
+    - {means: atrial septal defect, near: [closure, closed, occluder, occlusion, device, repair, repaired, amplatzer, shunt, septal, secundum, vsd, pfo, known, history, hx]}
+    - {means: airspace disease, near: [(lobe|lung|zone|base|basal|basilar|bibasilar|bibasal|perihilar|retrocardiac|(r|l)(u|m|l)(l|z)), (patchy|focal|multifocal|diffuse|dense|confluent|right|left|r|l|bilateral|bilat|b/l), (effusion|eff|pneumothorax|ptx|atelectasis|atx|edema)]}
+  lad:
+    - {means: left anterior descending artery, near: [stent, stented, stenting, graft, lima, coronary, artery, territory, pci, calcification, calcifications, rca, bypass]}
+    - {means: lymphadenopathy, near: [hilar, perihilar, mediastinal, paratracheal, subcarinal, axillary, supraclavicular, bulky, no, without, mass, nodule]}
+  pvc:
+    - {means: pulmonary vascular congestion, near: [mild, moderate, severe, central, no, edema, oedema, effusion, eff, cardiomegaly, cm, chf]}
+  cm:
+    - {means: cardiomegaly, near: [edema, oedema, congestion, pvc, chf]}
+  htx:
+    - {means: heart transplant, near: [s/p, post, sternotomy, prior, history, hx]}
+    - {means: hemothorax, near: [right, left, r, l, small, moderate, large, no, ptx, pneumothorax]}
+  trach:
+    - {means: trachea, near: [midline, central, deviated, deviation, shift, shifted]}
+    - {means: tracheostomy, near: [tube, place, position, tip, collar, stable, unchanged, new, removed, picc, ngt]}

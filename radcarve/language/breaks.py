@@ -304,7 +304,10 @@ def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
     heads = 0
     zoned = False
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
-        if token.words == (":",) or (token.cues("separator", "question") and _is_answer(tokens[at + 1 : at + 2])):
+        answered = any(each.cues("answer_no", "answer_yes") for each in tokens[at + 1 : at + 2])
+        organ = at == 1 and token.words == ("-",) and tokens[0].has("anatomy") and not tokens[0].cues("modifier")
+        organ = organ and not any("opacity" in vocabulary.anatomy[part].denies for part in tokens[0].names("anatomy"))
+        if token.words == (":",) or (token.cues("separator", "question") and answered) or organ:
             # In "left upper zone Effusion:" the zone is the end of the answer before the label.
             return at > 0 and heads <= 1 and not (zoned and heads)
         zoned = zoned or any(
@@ -326,7 +329,3 @@ def _are_apart(first: Token, second: Token, vocabulary: Vocabulary) -> bool:
     """They cannot be words of one label, as "left cardiomegaly" and "apical left" cannot."""
     unsided = any(not vocabulary.findings[name].sided for name in second.names("finding"))
     return (first.has("side") and unsided) or (first.has("anatomy") and second.has("side"))
-
-
-def _is_answer(tokens: list[Token]) -> bool:
-    return any(token.cues("answer_no", "answer_yes") for token in tokens)

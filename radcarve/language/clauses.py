@@ -1,6 +1,8 @@
 """Clauses: the stretches of a sentence within which a side, a zone or a negation holds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from radcarve.language.lexicon import Token
@@ -18,6 +20,8 @@ _LONGEST_CLAUSE = 80
 
 @dataclass
 class Clause:
+    """A stretch of a sentence with one status."""
+
     joint: str
     """How it joins the clause before: one of the joint cues, or "negation" where only a negation parts them."""
     lead: list[Token] = field(default_factory=list)
@@ -63,6 +67,20 @@ def split_clauses(tokens: list[Token], vocabulary: Vocabulary) -> list[Clause]:
     return _gather(pieces)
 
 
+def ahead(tokens: list[Token], at: int) -> Iterator[Token]:
+    """The tokens from here to the end of the clause."""
+    for token in tokens[at : at + REACH]:
+        if token.cues(*JOINTS, "negation", "subject"):
+            return
+        yield token
+
+
+def behind(tokens: list[Token], at: int) -> list[Token]:
+    """The tokens before this one, nearest first, back to the start of the clause. A label belongs to its clause."""
+    earlier = tokens[max(at - REACH, 0) : at][::-1]
+    return list(takewhile(lambda token: not token.cues(*JOINTS) or token.words == (":",), earlier))
+
+
 def _cut(tokens: list[Token]) -> list[Clause]:
     pieces = [Clause("stop")]
     for token in tokens:
@@ -84,11 +102,11 @@ def _cut(tokens: list[Token]) -> list[Clause]:
 
 def _is_whole(piece: Clause) -> bool:
     """It states something, and is not the bare "if" of "if there is concern for a fracture"."""
-    return len(piece.tokens) > _LONGEST_CLAUSE or (piece.states and not piece.tokens[-1].cues(*ASIDES))
+    return len(piece.tokens) > _LONGEST_CLAUSE or (piece.states and piece.tokens[-1].words != ("if",))
 
 
 def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
-    """Give the finding to a piece that says the opposite of it for the other side: ", none on the right"."""
+    """Give the finding to a piece that speaks of it for the other side: ", none on the right"."""
     named: list[Token] = []
     sides: set[str] = set()
     denied = False
@@ -99,10 +117,11 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
             named, sides, denied = findings[:REACH], own, denies
             continue
         after = pieces[at + 1] if at + 1 < len(pieces) else None
-        affirms = not denies and piece.joint != "or" and piece.cues("severity", "answer_yes", "uncertainty", "subject")
+        affirms = piece.cues("severity", "answer_yes", "uncertainty", "subject", "comparison")
+        affirms = affirms and not denies and piece.joint != "or"
         waits = after and after.joint in ("and", "or") and not piece.cues("preposition", "verb")
-        opposite = (affirms and not waits) if denied else denies
-        if named and opposite and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):
+        apart = (affirms and not waits and (denied or piece.cues("verb", "subject"))) or (denies and not denied)
+        if named and apart and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):
             piece.elided, denied = named, denies
         sides |= own
 
@@ -119,7 +138,7 @@ def _only_places(piece: Clause) -> bool:
 
 def _may_be_subject(token: Token) -> bool:
     word = token.words[0]
-    unknown = not token.senses and word.isalpha() and not word.endswith("ly") and word not in ("now", "since", "one")
+    unknown = not token.senses and word.isalpha() and not word.endswith("ly") and word not in ("since", "one")
     return unknown or token.has("anatomy") or token.cues("neutral")
 
 
@@ -162,8 +181,8 @@ def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool
 
 
 def _compared(piece: Clause) -> bool:
-    """A comparison was cut from it, so it had a predicate of its own."""
-    return any(token.words == ("§",) for token in piece.tokens)
+    """It makes a comparison, which is a predicate of its own."""
+    return piece.cues("comparison", "reference")
 
 
 def _has_side(clause: Clause) -> bool:
@@ -175,13 +194,17 @@ def _belongs_after(piece: Clause, after: Clause) -> bool:
     if after.elided or after.cues(*ASIDES):
         return False
     if after.joint == "negation":
-        return not compared
+        return not piece.cues("comparison")
     if piece.cues("negation_after") or (piece.cues("negation") and _names_unknown(piece) and _opens(after)):
         # In "no tension, small left pneumothorax" the denial has its own noun, though not one that we know.
         return False
+    if piece.joint == "stop" and piece.tokens[0].cues("preposition") and after.joint == "comma" and _has_side(piece):
+        # "At the left base, there is an opacity."
+        return not _has_side(after)
     if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
         return False
-    return piece.cues("subject") or not (piece.cues("verb") or (compared and after.joint == "comma"))
+    apart = compared and not piece.cues("negation") and (after.joint == "comma" or after.tokens[0].cues("normality"))
+    return piece.cues("subject") or not (piece.cues("verb") or apart)
 
 
 def _names_unknown(piece: Clause) -> bool:

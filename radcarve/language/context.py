@@ -1,15 +1,14 @@
-"""Words whose meaning depends on their neighbours. Each rule here changes senses, and none moves a token.
+"""Words whose meaning depends on their neighbours. Each rule here changes senses, and none moves or rewrites a word.
 
 Two cues come only from here: "opening" starts a clause where punctuation is missing, and "answer" marks the answer
 of a checklist's line.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH
-from radcarve.language.documents.checklists import settle_answers
-from radcarve.language.lexicon import Sense, Token
+from radcarve.language.checklists import settle_answers
+from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH, ahead
+from radcarve.language.comparisons import mark_comparisons, settle_past
+from radcarve.language.lexicon import Token
+from radcarve.language.owners import settle_owners
 from radcarve.language.vocabulary import Vocabulary
 
 _LINKS = (("of",), ("to",))
@@ -18,6 +17,7 @@ _ADVERBS = 4
 _SPENT = (
     *("answer_no", "unanswered", "unfulfilled", "change", "definite", "former"),
     *("clinical", "technique", "modifier", "correction", "replacement"),
+    *("past", "treatment", "hardware", "misspelt", "modality", "foreign"),
 )
 """Cues that mean nothing to a clause. A word with no other sense is unknown there, so two sentences that differ in
 it are never merged."""
@@ -25,8 +25,11 @@ it are never merged."""
 
 def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     """The sentence's tokens, each with only the senses that it has where it stands."""
-    tokens = vocabulary.lexicon.tokens(sentence)
+    tokens = mark_comparisons(vocabulary.lexicon.tokens(sentence), sentence, vocabulary)
     _settle_zones(tokens, vocabulary)
+    settle_past(tokens, vocabulary)
+    settle_owners(tokens, vocabulary)
+    _close_history(tokens)
     _drop_directions(tokens)
     _keep_prefixes(tokens)
     _deny_rivals(tokens, vocabulary)
@@ -35,23 +38,7 @@ def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     _settle_questions(tokens, sentence, vocabulary)
     _limit_denials(tokens, vocabulary)
     _part_run_ons(tokens, vocabulary)
-    return [_without_cues(token, _SPENT) if token.cues(*_SPENT) else token for token in tokens]
-
-
-def _ahead(tokens: list[Token], at: int) -> Iterator[Token]:
-    """The tokens from here to the end of the clause."""
-    for token in tokens[at : at + REACH]:
-        if token.cues(*JOINTS, "negation", "subject"):
-            return
-        yield token
-
-
-def _with_cue(token: Token, cue: str) -> Token:
-    return replace(token, senses=(*token.senses, Sense("cue", cue)))
-
-
-def _without_cues(token: Token, cues: tuple[str, ...]) -> Token:
-    return replace(token, senses=tuple(each for each in token.senses if each.kind != "cue" or each.name not in cues))
+    return [token.without_cues(*_SPENT) if token.cues(*_SPENT) else token for token in tokens]
 
 
 def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> None:
@@ -66,6 +53,15 @@ def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> None:
             following = parts
 
 
+def _close_history(tokens: list[Token]) -> None:
+    """The history ends at "shows" in "film of a patient who presented with fever shows an effusion"."""
+    told = False
+    for at, token in enumerate(tokens):
+        if told and token.words[0] in ("show", "demonstrate", "reveal"):
+            tokens[at] = token.also("opening")
+        told = (told or token.cues("history")) and not token.cues("request", "stop", "explanation")
+
+
 def _drop_directions(tokens: list[Token]) -> None:
     """In "right pneumothorax pushing the heart to the left", nothing is on the left."""
     sided = False
@@ -73,8 +69,12 @@ def _drop_directions(tokens: list[Token]) -> None:
         if not token.has("side") or token.has("anatomy"):
             continue
         lead = [each.words[0] for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
-        bare = not any(each.has("anatomy", "finding") for each in _ahead(tokens[at : at + 3], 1))
-        if sided and bare and lead in (["to"], ["toward"]):
+        bare = not any(each.has("anatomy", "finding") for each in ahead(tokens[at : at + 3], 1))
+        # "The tube ends below the left hemidiaphragm" gives a landmark, and not the tube's side.
+        passes = lead in (["below"], ["beneath"]) and any(
+            "support device" in t.names("finding") for t in tokens[:at][-REACH:]
+        )
+        if passes or (sided and bare and lead in (["to"], ["toward"])):
             tokens[at] = token.only()
         elif sided and lead == ["not"] and not any(each.has("finding") for each in tokens[max(at - REACH, 0) : at]):
             # "Left, but not right, effusion" names its finding only after both sides.
@@ -111,13 +111,20 @@ def _deny_rivals(tokens: list[Token], vocabulary: Vocabulary) -> None:
 def _undo_endings(tokens: list[Token]) -> None:
     """A finding that has "not yet resolved" is there, and one that "cannot be excluded" may be."""
     for at, token in enumerate(tokens):
+        bare = token.cues("not") and at and tokens[at - 1].cues("verb") and not any(ahead(tokens, at + 1))
+        if bare and any(each.cues("ending") for each in tokens[max(at - REACH, 0) : at]):
+            # "The edema has resolved, the effusions have not."
+            tokens[at] = token.only("comparison")
         if not token.cues("ending", "exclusion"):
             continue
         for earlier in range(at - 1, max(at - 2 - _ADVERBS, -1), -1):
             word = tokens[earlier]
             if word.cues("not", "unfulfilled") or (word.cues("negation") and not word.cues("ending")):
-                tokens[earlier] = word.only("uncertainty" if word.cues("uncertainty") else "neutral")
-                tokens[at] = token.only("uncertainty" if token.cues("exclusion") else "neutral")
+                spent = "neutral" if token.cues("exclusion") else "comparison"
+                tokens[earlier:at] = [
+                    t.only("uncertainty" if t.cues("uncertainty") else spent) for t in tokens[earlier:at]
+                ]
+                tokens[at] = token.only("uncertainty" if token.cues("exclusion") else spent)
                 break
             if word.has("finding", "anatomy", "side") or word.cues(*JOINTS, "separator"):
                 break
@@ -134,13 +141,13 @@ def _settle_questions(tokens: list[Token], sentence: str, vocabulary: Vocabulary
             closes = closes and not sentence[token.end : token.end + 1].isalnum()
             if closes:
                 if at + 1 < len(tokens):
-                    tokens[at + 1] = _with_cue(tokens[at + 1], "opening")
-            elif stated and any(map(vocabulary.names_finding, _ahead(tokens, at + 1))):
-                tokens[at] = _with_cue(token, "opening" if denied else "explanation")
+                    tokens[at + 1] = tokens[at + 1].also("opening")
+            elif stated and any(map(vocabulary.names_finding, ahead(tokens, at + 1))):
+                tokens[at] = token.also("opening" if denied else "explanation")
                 stated = denied = False
         if token.cues("uncertainty") and token.cues("request") and at:
             # "Rule out pneumonia" asks where it opens a sentence, and hedges after a finding.
-            tokens[at] = _without_cues(tokens[at], ("request",))
+            tokens[at] = tokens[at].without_cues("request")
         stated, denied = stated or vocabulary.names_finding(token), denied or token.cues("negation")
 
 
@@ -149,7 +156,7 @@ def _limit_denials(tokens: list[Token], vocabulary: Vocabulary) -> None:
     for at, token in enumerate(tokens):
         if not token.cues("negation"):
             continue
-        clause = list(_ahead(tokens, at + 1))
+        clause = list(ahead(tokens, at + 1))
         for link, word in enumerate(clause[:-1]):
             head, rest = clause[:link], clause[link + 1 :]
             if not (word.cues("preposition") or word.words in _LINKS) or not any(map(vocabulary.names_finding, rest)):
@@ -157,9 +164,12 @@ def _limit_denials(tokens: list[Token], vocabulary: Vocabulary) -> None:
             granted = rest[0].cues("definite") and not any(each.cues("former") for each in rest)
             if any(map(vocabulary.names_finding, head)):
                 if granted:
-                    tokens[at + 1 + link] = _with_cue(word, "opening")
+                    tokens[at + 1 + link] = word.also("opening")
                     break
-            elif any(each.cues("change") for each in head) or (granted and _has_noun(head)):
+            elif any(each.cues("change") for each in head):
+                tokens[at : at + 2 + link] = [each.only("comparison") for each in (token, *head, word)]
+                break
+            elif granted and _has_noun(head):
                 tokens[at : at + 1 + link] = [each.only("neutral") for each in (token, *head)]
                 break
 
@@ -177,7 +187,7 @@ def _part_run_ons(tokens: list[Token], vocabulary: Vocabulary) -> None:
             # A list of denials goes on over its joints.
             whole, part, closed = False, False, closed and token.cues("or")
         elif whole and closed and _starts_statement(tokens, at, vocabulary):
-            tokens[at] = _with_cue(token, "opening")
+            tokens[at] = token.also("opening")
             closed = part = False
         normal = token.cues("normality") and part
         closed = closed or normal or token.cues("negation", *ASIDES) or (token.has("side") and not whole)
@@ -186,7 +196,7 @@ def _part_run_ons(tokens: list[Token], vocabulary: Vocabulary) -> None:
 
 
 def _starts_statement(tokens: list[Token], at: int, vocabulary: Vocabulary) -> bool:
-    first, clause = tokens[at], list(_ahead(tokens, at))
+    first, clause = tokens[at], list(ahead(tokens, at))
     if first.cues("verb", "preposition", "normality") or vocabulary.names_finding(first):
         return False
     after = tokens[at + len(clause) : at + len(clause) + 1]
@@ -195,7 +205,7 @@ def _starts_statement(tokens: list[Token], at: int, vocabulary: Vocabulary) -> b
         if token.cues("preposition") or token.words in _LINKS:
             break
         if vocabulary.names_finding(token):
-            return first.has("side") or first.cues("affirmation")
+            return first.has("side") or first.cues("affirmation", "comparison")
         described = token.has("description") and token is clause[-1] and first.names("anatomy") != ["lung"]
         if token.cues("normality") or (described and not listed):
             return first.has("anatomy") or first.cues("definite")

@@ -1,5 +1,4 @@
-# The words that deny, hedge, join and qualify. docs/vocabulary.md says what each cue does.
-schema_version: 1
+# The words that deny, hedge, join and qualify. docs/reference/vocabulary.md says what each cue does.
 
 cues:
   negation:
@@ -20,14 +19,14 @@ cues:
     - ((do|does) not (appear|seem)|not (thought|felt)) to be (present|there)
     - (is|are|represent|is due to|is caused by|is explained by) (a|an|the|) (overlying|) (nipple shadow|skin fold|skinfold|(composite|summation) shadow|artefact|artifact|artefactual|artifactual)
     - not a (feature|finding|concern)
-    - (absent|resolved|removed|cleared|ruled out|excluded|none|gone|disappeared|spared|taken out|discontinued)
+    - (absent|resolved|removed|removal|re expanded|reexpanded|cleared|ruled out|excluded|none|gone|disappeared|spared|taken out|discontinued)
   not: [not, cannot, never]
   answer_no: [no, none, nil, negative, absent, n, "0", false, none (seen|identified)]
   answer_yes: [yes, y, positive, present, true, seen, noted, identified, persist, remain]
   unanswered: [n/a, na, not (applicable|assessed|evaluated|assessable), see (above|below|impression|findings)]
   ending:
     - (resolution|removal|clearing|clearance|evacuation) of
-    - (resolved|removed|cleared|gone|disappeared|taken out|discontinued)
+    - (resolved|removed|removal|re expanded|reexpanded|cleared|gone|disappeared|taken out|discontinued)
   exclusion: [ruled out, excluded]
   unfulfilled:
     - (partial|partially|partly|incomplete|incompletely|near|nearly|almost|largely|mostly|somewhat|virtually|substantially|failed|failure of)
@@ -55,6 +54,9 @@ cues:
     - (evaluate|evaluation|assess|assessment|check|look|looking|screen|screening|insensitive|sensitivity|sensitive) for
     - (to|please) (exclude|rule out|evaluate|assess|ensure|document|confirm)
     - (correlate|correlation) (clinically|) for
+    - (recommend|recommended|recommendation|advise|advised|follow up|followup|correlate|correlation|warrant|warranted|helpful)
+    - ((chest|) ct|mri|ultrasound|fluoroscopy|(further|additional) (evaluation|imaging|characterization|assessment|view))
+    - (discussed with|notified|communicated|(telephoned|phoned|called|relayed|conveyed) to)
     - (if|rule out|exclude|clinical (concern|suspicion|question) (for|of))
   normality:
     - (normal|normally|unremarkable|clear|intact|negative|sharp|is midline|wnl|preserved|maintained)
@@ -66,7 +68,7 @@ cues:
     - (at|on) (the|) upper limit
     - (well|normally|adequately|fully) (expanded|aerated|inflated)
   anything:
-    - (abnormality|disease|process|finding|pathology|injury|acute change)
+    - (abnormality|disease|process|finding|pathology|injury)
     - (nil|nothing) (focal|acute|active|abnormal|of note|significant|else)
   exception: [otherwise, remainder, remaining, elsewhere, other, else, additional, rest of, (nil|nothing) else]
   severity:
@@ -77,10 +79,10 @@ cues:
     - (well|normally|adequately|fully) (expanded|aerated|inflated)
   affirmation:
     - (mild|mildly|minimal|minimally|slight|slightly|small|tiny|trace|moderate|moderately|severe|marked|extensive)
-    - (the|a|an|some|stable|unchanged|persistent|persisting|chronic|old|healed|scattered|probable|possible|likely|low|§)
+    - (the|a|an|some|stable|unchanged|persistent|persisting|chronic|old|healed|scattered|probable|possible|likely|low)
     - (just|only|known|improving|improved|resolving|continued|ongoing|multiple|several)
   subject: [there (is|are|has been|have been|was|were|appear to be|may be|remain)]
-  verb: [is, are, was, were, has, have, appear, remain, demonstrate, show, reveal, seem, look, measure, persist]
+  verb: [continue to be, (has|have) shown, is, are, was, were, has, have, appear, remain, demonstrate, show, reveal, seem, look, measure, persist]
   preposition: [in, at, on, within, over, overlying, projecting, projected, near, behind, along, adjacent to, under, beneath, below, above, throughout, involving, around, across]
   nearby: [adjacent, associated, underlying, surrounding, compressive, ipsilateral, superimposed, superadded, accompanying, parapneumonic effusion]
   comma: [",", ":", "-"]
@@ -103,17 +105,31 @@ cues:
     - (seen|noted|identified|present|demonstrated|visualized|visible|evident|appreciated|observed|apparent|appearing|detected)
     - (do|does|evidence|sign|feature|radiographic|radiographically|radiological|radiologic|definite|obvious|typical|convincing)
     - (size|sized|contour|outline|silhouette|appearance|configuration|structure|region|area|thoracic)
+  comparison:
+    - (stable|unchanged|similar|static|constant|new|newly|improved|improving|improvement|worse|worsened|worsening|better)
+    - (increased|increasing|decreased|decreasing|larger|smaller|bigger|enlarging|progressed|progressive|progressing|progression)
+    - (developed|developing|resolving|evolving|grown|regressed|reduced|diminished|changed|new onset|(more|less) (conspicuous|pronounced|dense|confluent|extensive|apparent))
+    - (no|without|little) (significant|appreciable|substantial|definite|acute|other|relevant|convincing|adverse|) (interval|) (change|increase|decrease|improvement|progression|worsening|deterioration)
+    - (not|no longer) (significantly|appreciably|substantially|much|) (changed|increased|improved|worsened|progressed)
+    - no (larger|smaller|bigger|better|worse|different)
+    - ((significant|acute|) interval change|not much change|as before)
+  reference:
+    - ((once|) again|still|now|today|interval|interim|in the (interval|interim)|persistent|persistently|persisting|continued|ongoing)
+    - (recurrent|residual|known|previously|redemonstrated|re demonstrated|§)
+    - previously (seen|noted|described|identified|demonstrated|reported|visualized|questioned|suspected)
+  past: [old, healed, remote, treated, past, previous, prior, earlier, former, (sequela|sequelae|residua|residual|residuum|aftermath) of]
+  treatment:
+    - (surgery|resection|excision|lobectomy|pneumonectomy|segmentectomy|bullectomy|mastectomy|lumpectomy|thoracotomy|thoracoplasty)
+    - (pleurodesis|pleurectomy|decortication|repair|ablation|radiotherapy|radiation (therapy|)|plombage)
+  hardware: [wire, lead, catheter, line, tube, tubing, screw, plate, rod, hardware, stent, electrode, suture, picc]
+  misspelt: [opacity, effusion, pneumothorax, pneumonia, consolidation, atelectasis, cardiomegaly, emphysema, fracture, bilateral]
   neutral:
-    - (no|without) (significant|appreciable|substantial|definite|) (interval|) (change|increase|decrease|improvement|progression|worsening) (in|)
-    - (no|without) (significant|appreciable|substantial|definite|) (interval|) (increase|decrease|improvement|progression|worsening|change of the)
-    - (not|no longer) (significantly|) (changed|increased|improved)
-    - no (larger|smaller|bigger|better|worse|different|doubt|more than)
-    - not (seen|present|visualized|identified|evident|visible|apparent) (on|in) (the|) (prior|previous|lateral|comparison|earlier|last)
-    - not (seen|present|visualized|identified|evident|visible|apparent) (previously|before)
+    - no (doubt|more than)
     - not (previously|originally|initially|only|much|mentioned|described|reported)
     - (breast|prostate|colon|colorectal|renal|bladder|ovarian|gastric|pancreatic|thyroid|skin) (cancer|carcinoma)
-    - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|ct|film)|mass effect|thoracic cavity)
-    - (fold|paratracheal|paraspinal|junction|mid clavicular|midclavicular|mid axillary|mach) line
+    - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|film)|mass effect|thoracic cavity)
+    - ((post|needle|pleural|therapeutic) aspiration|(post op|postop|postoperative|post operative) day|(confluence|summation) of shadow|a line at)
+    - (thin|fine|lucent|fold|paratracheal|paraspinal|junction|mid clavicular|midclavicular|mid axillary|mach) line
     - ((nipple|breast|gas|composite|companion) shadow|(respiratory|renal|kidney) failure|scapular tip|lead to|lead (apron|shield|marker))
   # The cues below tell a report's parts and lines apart. They change no sentence's findings.
   clinical:
@@ -122,7 +138,7 @@ cues:
     - (fall|fell|trauma|smoker|smoking|preop|pre op|preoperative|year old|male|female|man|woman|bnp|crp|wbc|wcc|chemotherapy|antibiotic|treated)
     - (last (year|month|week)|ago|please|auscultation|on examination|complains|complaining|unwell|tachycardia|admitted)
   technique:
-    - (ap|pa|erect|supine|upright|portable|mobile|bedside|frontal|rotated|rotation|projection|view|radiograph|film|penetration|technique)
+    - (ap|pa|erect|supine|upright|portable|mobile|bedside|frontal|rotated|rotation|projection|view|radiograph|film|penetration|technique|xr|radiography)
     - (chest (x ray|radiograph|film)|x ray|study|exam|examination|image|today)
   modifier:
     - (focal|acute|active|new|large|gross|displaced|nondisplaced|suspicious|confluent|overt|frank|discrete|residual|recurrent|underlying|lobar)
@@ -130,6 +146,13 @@ cues:
     - (upper|mid|middle|lower|medial|lateral|anterior|posterior|superior|inferior|central|peripheral|pleural|pulmonary|cardiac|mediastinal|hilar)
     - (basal|basilar|bibasal|bibasilar|apical|perihilar|retrocardiac|bony|osseous|aortic|vascular|interstitial|cardiomediastinal|cardiopulmonary)
     - (prior|previous|recent|last|current|its|their|from|by|as|than|into|since|very|most|more|less|other|further|interval|these|those|such|i|we)
+  modality: [ct, cta, ctpa, hrct, mr, mri, us, ultrasound, pet, nm, mammogram, mammography, fluoroscopy, echocardiogram]
+  foreign:
+    - (kein|keine|keinen|nicht|ohne|und|ein|eine|der|des|rechts|beidseits|lunge|erguss|mit|im|bei|nachweis|geen|niet|zonder|het|een)
+    - (pas|sans|aucun|aucune|ni|de|du|la|le|les|une|est|avec|droit|droite|gauche|poumon|poumons|pulmonaire)
+    - (sin|hay|se|el|los|las|del|con|derecho|derecha|izquierdo|izquierda|derrame|pulmonar|sem|em|com|da|direito|direita|esquerdo|esquerda)
+    - (senza|di|si|della|nessun|assenza|destro|destra|sinistro|sinistra|polmonare|ingen|inget|ikke|inte|uten|uden|utan|och|og|ei)
+    - (bez|brak|nie|fara|nu|nincs|nema|yok|yoktur|tidak|tanpa|tampak)
   pointer:
     - (please|) (see|refer to) (the|) (impression|conclusion|findings|report|above|below|comment|opinion) (above|below|section|)
     - as (described|detailed|discussed|noted|stated|) (above|below)

@@ -1,5 +1,4 @@
-# The headings of a report, by the kind of section that each opens. docs/reports.md says how each kind is read.
-schema_version: 1
+# The headings of a report, by the kind of section that each opens. docs/reference/reports.md says how each kind is read.
 
 headings:
   findings:
@@ -35,11 +34,12 @@ headings:
     - (technique|exam|examination|procedure|study|investigation|projection|view|protocol|modality|limitations|(image|technical|) quality)
     - (exam|examination|study|procedure) (type|performed|description|name)
     - type of (exam|examination|study)
-    - (comparison|prior|previous|reference|correlation) (study|exam|examination|film|imaging|)
     - (patient|patient name|name|patient id|mrn|dob|date of birth|age|sex|gender|ward|accession (number|no|)|(nhs|hospital) (number|no))
     - ((exam|examination|study|report|) date|final report|status)
     - (referring|ordering|requesting) (physician|doctor|clinician|provider)
     - (referred|requested|ordered) by
+  comparison:
+    - (comparison|prior|previous|reference|correlation) (study|exam|examination|film|imaging|)
   note:
     - (recommendation|advice|advise|suggestion|plan|follow up|action|recommended follow up)
     - (notification|communication|attestation|disclaimer|wet read|preliminary (report|read)|cc|copy to)

@@ -1,18 +1,27 @@
-"""Cutting a sentence into the vocabulary's phrases, longest first."""
+"""Cutting a sentence into the vocabulary's phrases, longest first, with its short forms written out."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from radcarve.language.abbreviations import Abbreviations
-from radcarve.language.phrases import spellings
+from radcarve.language.phrases import WORD, spellings, stem
 
 Kind = Literal["anatomy", "finding", "description", "side", "cue"]
 
+_START = re.compile(r"(?<![\w'])(?:[^\W\d_]+|[^\w\s])")
+_AMOUNT = re.compile(r"(?:\d|\b(?:x{4}|few|several|one|two|three|four|five))[\s-]+$", re.IGNORECASE)
+_APOSTROPHES = str.maketrans("\N{RIGHT SINGLE QUOTATION MARK}`\N{ACUTE ACCENT}", "'''")
+_SENTENCE_END = re.compile(r"[.;](?!\d)")
+_NEAR = 4
+
 
 class Sense(NamedTuple):
+    """One thing that a phrase can mean."""
+
     kind: Kind
     name: str
     anatomy: tuple[str, ...] = ()
@@ -41,6 +50,14 @@ class Token:
         """The same words with no meaning but these cues."""
         return replace(self, senses=tuple(Sense("cue", cue) for cue in cues))
 
+    def also(self, cue: str) -> "Token":
+        """The same token with one more cue."""
+        return replace(self, senses=(*self.senses, Sense("cue", cue)))
+
+    def without_cues(self, *cues: str) -> "Token":
+        """The same token without these cues."""
+        return replace(self, senses=tuple(each for each in self.senses if each.kind != "cue" or each.name not in cues))
+
     def without(self, *kinds: Kind) -> "Token":
         """The same words without their senses of these kinds."""
         return replace(self, senses=tuple(sense for sense in self.senses if sense.kind not in kinds))
@@ -56,9 +73,72 @@ def _cues(senses: tuple[Sense, ...]) -> frozenset[str]:
     return frozenset(sense.name for sense in senses if sense.kind == "cue")
 
 
+class Abbreviations:
+    """A short form matches as a whole word in any case, so "L" is left and "L1" is not."""
+
+    def __init__(self, plain: Mapping[str, str], ambiguous: Mapping[str, Iterable[tuple[str, Iterable[str]]]]) -> None:
+        """`ambiguous` gives each meaning with the phrases that must stand near it."""
+        meanings: dict[str, list[tuple[str, re.Pattern[str] | None]]] = {
+            short: [(words, _any_of(near)) for words, near in own] for short, own in ambiguous.items()
+        }
+        meanings |= {short: [(words, None)] for short, words in plain.items()}
+        self._by_start: dict[str, list[tuple[re.Pattern[str], str, re.Pattern[str] | None]]] = {}
+        for short in sorted(meanings, key=len, reverse=True):
+            if start := _START.match(short):
+                pattern = r"\s+".join(map(re.escape, short.split())) + (r"(?!\w|'\w)" if short[-1] != "/" else "")
+                own = self._by_start.setdefault(start[0].casefold(), [])
+                own += ((re.compile(pattern, re.IGNORECASE), *each) for each in meanings[short])
+
+    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Where each short form lies, and its meaning."""
+        text, end = text.translate(_APOSTROPHES), 0
+        for start in _START.finditer(text):
+            at, word = start.start(), start[0].casefold()
+            if at < end or (word in ("l", "cm") and _AMOUNT.search(text, max(at - 12, 0), at)):
+                continue
+            for pattern, meaning, near in self._by_start.get(word, ()):
+                if (match := pattern.match(text, at)) and (not near or near.search(_around(text, at, match.end()))):
+                    end = match.end()
+                    yield at, end, meaning
+                    break
+
+    def expand(self, text: str) -> str:
+        """The text with each short form written out."""
+        pieces, done = [], 0
+        for start, end, meaning in self.find(text):
+            pieces += [text[done:start], meaning, " " if text[end : end + 1].isalnum() else ""]
+            done = end + (text[end : end + 2] == ". ")
+        return "".join(pieces) + text[done:]
+
+    def words(self, text: str) -> list[tuple[int, int, str]]:
+        """Each word's start, end and stem. The words that a short form stands for all lie where it does."""
+        words, done = [], 0
+        for start, end, meaning in (*self.find(text), (len(text), len(text), "")):
+            words += [(word.start(), word.end(), stem(word[0])) for word in WORD.finditer(text, done, start)]
+            words += [(start, end, stem(word)) for word in WORD.findall(meaning)]
+            done = end
+        return words
+
+
+def _any_of(phrases: Iterable[str]) -> re.Pattern[str]:
+    texts = (re.escape(text) for phrase in phrases for text in spellings(phrase))
+    return re.compile(rf"\b(?:{'|'.join(texts)})s?\b", re.IGNORECASE)
+
+
+def _around(text: str, start: int, end: int) -> str:
+    """The few words on either side, within the sentence."""
+    before = _SENTENCE_END.split(text[max(start - 80, 0) : start])[-1].split()
+    after = _SENTENCE_END.split(text[end : end + 80])[0].split()
+    return " ".join((*before[-_NEAR:], "_", *after[:_NEAR]))
+
+
 class Lexicon:
-    def __init__(self, entries: Iterable[tuple[Sense, Iterable[str]]], abbreviations: Abbreviations) -> None:
-        self.abbreviations = abbreviations
+    """The phrases of a vocabulary, each with its senses. A slip of the keys in a `misspelt` word is forgiven."""
+
+    def __init__(
+        self, entries: Iterable[tuple[Sense, Iterable[str]]], abbreviations: Abbreviations, misspelt: Iterable[str] = ()
+    ) -> None:
+        self.abbreviations, self._misspelt = abbreviations, tuple(misspelt)
         senses: dict[tuple[str, ...], dict[Sense, None]] = defaultdict(dict)
         self._longest: dict[str, int] = {}
         for sense, phrases in entries:
@@ -68,10 +148,11 @@ class Lexicon:
                     senses[words][sense] = None
                     self._longest[words[0]] = max(len(words), self._longest.get(words[0], 1))
         self._senses = {words: tuple(found) for words, found in senses.items()}
+        self._words = {word for words in senses for word in words}
 
     def tokens(self, sentence: str) -> list[Token]:
         found = self.abbreviations.words(sentence)
-        words = tuple(word for _, _, word in found)
+        words = tuple(word if word in self._words else _respelt(word, self._misspelt) for _, _, word in found)
         tokens, at = [], 0
         while at < len(words):
             longest = min(self._longest.get(words[at], 1), len(words) - at)
@@ -80,3 +161,9 @@ class Lexicon:
             tokens.append(Token(found[at][0], found[at + length - 1][1], phrase, self._senses.get(phrase, ())))
             at += length
         return tokens
+
+
+@lru_cache(maxsize=16384)
+def _respelt(word: str, known: tuple[str, ...]) -> str:
+    close = get_close_matches(word, [each for each in known if each[0] == word[0]], n=1, cutoff=0.88)
+    return close[0] if close else word

@@ -1,16 +1,16 @@
 """What a sentence says: its findings, each with its status, side and regions."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal
 
 from radcarve.anatomy.pruning import RULES, prune, with_parents
-from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet, side_of
+from radcarve.anatomy.regions import LUNG_REGIONS, SIDES, RegionSet, side_of
 from radcarve.language.clauses import REACH, Clause, Status, split_clauses
 from radcarve.language.context import tokens_in_context
 from radcarve.language.lexicon import Token
-from radcarve.language.places import Location, Place, Sides, locate, on_sides
+from radcarve.language.places import Location, Place, locate, on_sides
 from radcarve.language.scope import set_statuses
 from radcarve.language.vocabulary import Vocabulary
 
@@ -18,10 +18,14 @@ MentionSide = Literal["right", "left", "both"]
 
 # Chest ImaGenome links the aorta to the mediastinum alone, as the paper's worked example shows.
 _LINK_RULES = tuple(rule for rule in RULES if (rule.child, rule.parent) != ("aortic arch", "upper mediastinum"))
+_WHOLE = {"study", "exam", "examination", "radiograph", "film", "picture", "status", "little", "very", "view"}
+"""The words outside the vocabulary that a comparison of the whole image may have."""
 
 
 @dataclass(frozen=True)
 class Mention:
+    """A finding as one clause states or denies it."""
+
     finding: str
     status: Status
     side: MentionSide | None
@@ -29,6 +33,8 @@ class Mention:
     """Pruned: where the sentence puts it, or else the finding's default."""
     implied: bool = False
     """Denied by calling a part normal, not by name."""
+    secondary: bool = field(default=False, compare=False)
+    """It is only the look of another finding that the same term names, as the opacity of a "nodular opacity" is."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Claim:
     """The regions that it calls normal."""
     regions: RegionSet
     """Pruned."""
+    unknown: frozenset[str] = frozenset()
+    """The findings that it only compares with an earlier image, as "the lungs are unchanged" and "no new mass" do."""
 
     @property
     def sweeping(self) -> bool:
@@ -51,6 +59,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class Reading:
+    """A sentence, as read."""
+
     regions: RegionSet
     """Parents included."""
     mentions: tuple[Mention, ...]
@@ -70,6 +80,9 @@ def read(sentence: str, vocabulary: Vocabulary) -> Reading:
     """Read one sentence. Time grows in proportion to its length."""
     clauses = split_clauses(tokens_in_context(sentence, vocabulary), vocabulary)
     set_statuses(clauses, vocabulary)
+    for clause in clauses:
+        text = sentence[clause.tokens[0].start : clause.tokens[-1].end]
+        clause.aside = clause.aside or any(each.pattern.search(text) for each in vocabulary.unseen)
     locations = locate(clauses, vocabulary)
     claims = tuple(_claim(clauses, at, locations, vocabulary) for at in range(len(clauses)))
     mentions = list(dict.fromkeys(mention for claim in claims for mention in claim.mentions))
@@ -112,7 +125,11 @@ def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary
     denied = clause.status == "absent"
     general = not exact and denied and clause.cues("anything")
     names = [] if general else exact or found[:1]
+    if denied and _denies_only_change(clauses, at):
+        unknown = frozenset(exact) or _findings_of(location.places, vocabulary)
+        return Claim(clause, location, (), frozenset(), named, unknown)
     mentions = [_mention(name, clause.status, location, vocabulary) for name in names]
+    mentions = [replace(each, secondary=_is_secondary(each.finding, clause, vocabulary)) for each in mentions]
 
     normal: RegionSet = frozenset()
     if general or (clause.cues("normality") and not denied and not exact):
@@ -129,7 +146,53 @@ def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary
         regions |= mention.regions
     if len(location.places) > 1 or mentions:
         regions -= _only_chest(location, mentions, normal, vocabulary)
-    return Claim(clause, location, tuple(mentions), normal, prune(regions))
+    compares = not mentions and not normal and clause.cues("comparison") and _compares_parts(clauses, at)
+    unknown = _findings_of(location.places, vocabulary) if compares else frozenset()
+    return Claim(clause, location, tuple(mentions), normal, prune(regions), unknown)
+
+
+def _denies_only_change(clauses: list[Clause], at: int) -> bool:
+    """ "No new opacity or effusion" leaves room for old ones."""
+    first = at
+    while first > max(at - REACH, 0) and clauses[first].continues:
+        first -= 1
+    tokens = [token for clause in clauses[first : at + 1] for token in clause.tokens]
+    denial = next((n for n, token in enumerate(tokens) if token.cues("negation") and not token.cues("ending")), None)
+    last = max((n for n, token in enumerate(tokens) if token.has("finding") or token.cues("anything")), default=0)
+    return denial is not None and any(t.cues("comparison") or t.words == ("interval",) for t in tokens[denial:last])
+
+
+def _compares_parts(clauses: list[Clause], at: int) -> bool:
+    """Whether a comparison is of the parts that it names or of the whole image, and not of something else."""
+    tokens = clauses[at].tokens
+    parts = {part for token in tokens for part in token.names("anatomy")}
+    if parts - {"chest"}:
+        return True
+    if tokens[0].words[0] in ("this", "these", "it", "they") or clauses[at].joint == "explanation":
+        return False
+    if any(not token.senses and not token.words[0].endswith("ly") and token.words[0] not in _WHOLE for token in tokens):
+        return False
+    opens = not at and (len(clauses) == 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
+    return bool(parts) or clauses[at].excepts or opens
+
+
+def _findings_of(places: tuple[Place, ...], vocabulary: Vocabulary) -> frozenset[str]:
+    """The findings that these parts can have. The chest, or no part at all, can have any."""
+    parts = {place.part for place in places} - {"chest"}
+    denied = {name for part in parts for name in vocabulary.anatomy[part].denies}
+    return frozenset(
+        name
+        for name, finding in vocabulary.findings.items()
+        if not parts
+        or name in denied
+        or (finding.lung and "opacity" in denied)
+        or any(parts.intersection(each.anatomy) for each in finding.described)
+    )
+
+
+def _is_secondary(name: str, clause: Clause, vocabulary: Vocabulary) -> bool:
+    terms = [names for token in clause.tokens if name in (names := token.names("finding"))]
+    return vocabulary.findings[name].appearance and bool(terms) and all(len(names) > 1 for names in terms)
 
 
 def _only_chest(location: Location, mentions: list[Mention], normal: RegionSet, vocabulary: Vocabulary) -> RegionSet:
@@ -184,7 +247,7 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
     earlier = next((found for clause in reversed(clauses[max(at - REACH, 0) : at]) if (found := subject(clause))), [])
     if not subject(clauses[at]) and earlier and (not nouns or clauses[at - 1].cues("verb")):
         nouns = earlier
-    return {part for token in nouns for part in token.names("anatomy")}
+    return {part for token in nouns for part in (*token.names("anatomy"), *token.names("finding"))}
 
 
 def _mention(name: str, status: Status, location: Location, vocabulary: Vocabulary) -> Mention:
@@ -202,7 +265,7 @@ def _mention(name: str, status: Status, location: Location, vocabulary: Vocabula
     if sides and not any(side_of(region) for region in regions):
         # A right-sided catheter ends in the midline, yet its sentence must belong to a set with a right region.
         regions |= {f"{side} lung" for side in sides}
-    side = _side(sides)
+    side = joint_side(each for each in SIDES if each in sides)
     # To deny a finding on both sides is to deny it.
     return Mention(name, status, None if status == "absent" and side == "both" else side, prune(regions))
 
@@ -218,9 +281,3 @@ def _implied_denials(places: tuple[Place, ...], vocabulary: Vocabulary) -> list[
         mention = _mention(name, "absent", location, vocabulary)
         denials.append(Mention(name, "absent", mention.side, mention.regions, implied=True))
     return denials
-
-
-def _side(sides: Sides) -> MentionSide | None:
-    if not sides:
-        return None
-    return "both" if len(sides) > 1 else "right" if "right" in sides else "left"

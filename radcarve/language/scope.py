@@ -13,7 +13,7 @@ def set_statuses(clauses: list[Clause], vocabulary: Vocabulary) -> None:
 
 def _scope_asides(clauses: list[Clause]) -> None:
     for at, clause in enumerate(clauses):
-        if clause.cues(*ASIDES):
+        if clause.cues(*ASIDES) or (at and clauses[at - 1].cues("request") and clause.joint == "explanation"):
             clause.aside = True
         elif at and clauses[at - 1].aside and clause.joint in LIST_JOINTS:
             before = clauses[at - 1]
@@ -75,7 +75,11 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
         return False
     if clause.joint == "or":
         return True
-    if clause.joint == "and" and before.cues("ending") and not clause.cues("verb", "severity", "uncertainty"):
+    if (
+        clause.joint == "and"
+        and before.cues("ending")
+        and not clause.cues("verb", "severity", "uncertainty", "comparison")
+    ):
         # "Resolution of the effusion and the consolidation", but not "... and new consolidation".
         return all(token.senses and (token.cues("filler") or not token.cues("affirmation")) for token in clause.tokens)
     if clause.joint == "explanation":
@@ -93,7 +97,9 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
         rest.append(later)
     if any(item.joint == "or" for item in rest):
         return True
-    if clause.cues("severity", "verb", "answer_yes", "uncertainty") or clause.located_after:
+    if clause.cues("severity", "verb", "answer_yes", "uncertainty", "comparison", "reference"):
+        return False
+    if clause.located_after:
         return False
     findings = [name for token in clause.tokens for name in token.names("finding")]
     denied = {name for token in before.tokens for name in token.names("finding")}

@@ -56,7 +56,9 @@ def resolve_name(name: str, vocabulary: Vocabulary) -> Named | None:
     found = {each for each in stated if not vocabulary.findings[each].fallback}
     families = set(map(vocabulary.family_of, found))
     known = all(token.has("finding", "description", "anatomy", "side") or token.cues("or") for token in tokens)
-    if len(families) != 1 or not known:
+    # A report's slip of the keys is forgiven, but a table's is named, since it would label every row.
+    spelt = [word for _, _, word in vocabulary.lexicon.abbreviations.words(spaced(name))]
+    if len(families) != 1 or not known or spelt != [word for token in tokens for word in token.words]:
         return None
     side = joint_side(SIDE_WORDS[each] for token in tokens for each in token.names("side"))
     return Named((found if len(found) == 1 else families).pop(), side)

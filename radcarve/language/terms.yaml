@@ -1,10 +1,9 @@
-# The sides, anatomy and findings of chest radiograph reports. docs/vocabulary.md gives the format.
+# The sides, anatomy and findings of chest radiograph reports. docs/reference/vocabulary.md gives the format.
 # Case, hyphens and regular plurals do not matter; (one|other|) is a choice; the longest phrase wins.
-schema_version: 1
 
 sides:
-  right: [right (sided|side|), rt]
-  left: [left (sided|side|), lt]
+  right: [right (sided|side|), rt, hyperlucent right hemithorax]
+  left: [left (sided|side|), lt, hyperlucent left hemithorax]
   both: [bilateral, bilaterally, (both|either) (side|), each side, bibasilar, bibasal, bibasally, biapical, biapically, bihilar]
 
 anatomy:
@@ -73,6 +72,7 @@ anatomy:
   heart part:
     terms: [(heart|cardiac) border, (mitral|aortic|tricuspid|) valve, mitral, coronary (artery|), pericardial, pericardium]
     regions: [cardiac silhouette]
+    instead: {pericardial effusion: [pleural effusion], other abnormality: [mass]}
   right heart border: {terms: [right (heart|cardiac) (border|margin)], regions: [cardiac silhouette], side: right}
   left heart border: {terms: [left (heart|cardiac) (border|margin)], regions: [cardiac silhouette], side: left}
   right atrium: {terms: [right (atrium|atrial)], regions: [right atrium]}
@@ -85,15 +85,19 @@ anatomy:
     terms: [(superior|upper|) (mediastinum|mediastinal), paratracheal (stripe|), pretracheal, aorticopulmonary window, thoracic inlet]
     regions: [upper mediastinum]
     denies: [mediastinal widening]
-  sternum: {terms: [sternum, sternal, retrosternal, substernal, esophagus, esophageal], regions: [mediastinum]}
-  lymph node: {terms: [lymph (node|), node, nodal], regions: [hilar structures]}
+    instead: {mediastinal mass: [mass, nodule, nodule or mass]}
+  sternum:
+    terms: [sternum, sternal, retrosternal, substernal, esophagus, esophageal, thymus, thymic]
+    regions: [mediastinum]
+    instead: {mediastinal mass: [mass]}
+  lymph node: {terms: [lymph (node|), node, nodal], regions: [hilar structures], instead: {adenopathy: [mass]}}
   aorta:
     terms: [(thoracic|) (aorta|aortic) (arch|knob|)]
     regions: [aortic arch]
     denies: [aortic tortuosity]
   svc: {terms: [svc, superior vena cava, (brachiocephalic|innominate) vein], regions: [svc]}
   cavoatrial junction: {terms: [(cavoatrial|cavo atrial|caval atrial|atriocaval) (junction|)], regions: [cavoatrial junction]}
-  trachea: {terms: [trachea, tracheal], regions: [trachea], denies: [mediastinal shift]}
+  trachea: {terms: [trachea, tracheal], regions: [trachea], denies: [mediastinal shift], instead: {mediastinal mass: [mass]}}
   carina: {terms: [carina, subcarinal, infracarinal, carinal], regions: [carina]}
   spine:
     terms:
@@ -103,50 +107,75 @@ anatomy:
       - l(1|2)
     regions: [spine]
     denies: [fracture]
+    instead: &bone {bone lesion: [mass], other abnormality: [edema, consolidation]}
   bones:
     terms: [(bone|bony|osseous|osseus|skeletal|skeleton|musculoskeletal) (thorax|)]
     regions: [spine, clavicle]
     denies: [fracture]
-  soft tissues: {terms: [soft tissue], regions: [spine, clavicle]}
+    instead: *bone
+  soft tissues:
+    terms: [soft tissue, subcutaneous, skin]
+    regions: [spine, clavicle]
+    instead: {soft tissue abnormality: [edema]}
   shoulder:
-    terms: [(clavicle|clavicular|shoulder|acromioclavicular|ac joint|glenohumeral|humerus|humeral|scapula|scapular|glenoid|supraclavicular|rotator cuff)]
+    terms:
+      - (clavicle|clavicular|shoulder|acromioclavicular|ac joint|glenohumeral|humerus|humeral|scapula|scapular|glenoid|supraclavicular|rotator cuff)
+      - (humeral|surgical) neck
     regions: [clavicle]
     denies: [fracture]
-  rib: {terms: [(cervical|) rib, rib cage, ribcage, thoracic cage, costochondral], regions: [lung], denies: [fracture]}
-  chest wall: {terms: [chest wall, axilla, axillary, breast, nipple], regions: [lung]}
+    instead: {other abnormality: [mass, edema, pleural effusion]}
+  rib: {terms: [(cervical|) rib, rib cage, ribcage, thoracic cage, costochondral], regions: [lung], denies: [fracture], instead: *bone}
+  chest wall:
+    terms: [(chest|body) wall, axilla, axillary, breast, nipple]
+    regions: [lung]
+    instead: &soft
+      soft tissue abnormality: [opacity, mass, nodule, nodule or mass, edema, consolidation, cavity, scarring, pleural effusion]
+      subcutaneous emphysema: [hyperinflation]
+  neck: {terms: [neck, thyroid, laryngeal], regions: [trachea], instead: *soft}
   abdomen:
     terms:
       - (abdomen|abdominal|stomach|gastric|bowel|colon|colonic|liver|hepatic|splenic|renal|gallbladder|epigastric|epigastrium|subdiaphragmatic)
+      - (kidney|ureter|ureteric|adrenal|spleen|pancreas|flank|duodenum|duodenal)
       - (left|right|) upper (quadrant|abdomen|abdominal)
       - (gastroesophageal|esophagogastric) junction
     regions: [abdomen]
+    instead: {other abnormality: [opacity, mass, nodule, nodule or mass, edema, consolidation, cavity, scarring]}
   elsewhere:
     terms:
       - (knee|ankle|foot|midfoot|hindfoot|forefoot|hip|pelvis|pelvic|femur|femoral|hand|wrist|elbow|forearm|tibial|calcaneal)
       - (patellofemoral|acetabulum|sacroiliac|scaphoid|metacarpal|compartment|subglottic|epiglottis|prevertebral|piriform sinus)
+      - (tibia|fibula|patella|suprapatellar|malleolus|malleolar|metatarsal|finger|thumb|toe|phalanx|radius|ulna|leg|pedal)
+      - (skull|brain|mandible|mastoid|paranasal|maxillary|bladder|kub|joint effusion)
     regions: []
+    instead:
+      other abnormality:
+        [pleural effusion, edema, opacity, mass, nodule, focal density, consolidation, fracture, dislocation, degenerative change,
+         bone lesion, osteopenia, surgical change, foreign body, calcification, soft tissue abnormality, other abnormality]
 
 findings:
   cardiomegaly:
     terms: [cardiomegaly]
     described:
       - anatomy: [heart, cardiomediastinum]
-        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, big, globular, above normal, raised, bulky, enlarging, (bigger|larger) than normal, exceed normal (limit|)]
+        words: [enlarged, enlargement, large, borderline, prominent, prominence, dilated, increased, increase, larger, big, globular, above normal, raised, bulky, enlarging, (bigger|larger) than normal, exceed normal (limit|)]
     regions: [cardiac silhouette]
     synonyms: true
   pleural effusion:
     terms:
       - (pleural|subpulmonic|subpulmonary|parapneumonic|) effusion
+      - &effusions (pleural (and|or) pericardial|pericardial (and|or) pleural) effusion
       - (pleural fluid (collection|)|fluid (track|tracking|layering)|pleural collection|meniscus (sign|))
       - (hydrothorax|hemothorax|haemothorax|chylothorax|empyema|(hydro|hemo|haemo|pyo)( |)pneumothorax)
     described: [{anatomy: [pleura, costophrenic angle, base], words: [fluid (collection|)]}]
     regions: [costophrenic angle]
+    resolves: true
     lung: true
     sided: true
   pneumothorax:
     terms: [pneumothorax, pneumothoraces, ptx, pleural (air|gas) (collection|), pleural (line|edge), (hydro|hemo|haemo|pyo)( |)pneumothorax]
     described: [{anatomy: [pleura], words: [air, gas]}]
     regions: [lung]
+    resolves: true
     lung: true
     sided: true
   opacity:
@@ -154,9 +183,10 @@ findings:
       - (airspace|air space|alveolar|) (opacity|opacification|shadowing)
       - (haziness|haze|streakiness|opaque|opacified|radiopacity|nodular opacity|ground glass|groundglass|veiling|(reduced|decreased) (transparency|translucency|transradiancy)|white( |)out)
       - (patchy|hazy|fluffy|streaky|confluent|ill defined|homogeneous|inhomogeneous|airspace|air space|alveolar) shadow
-      - (airspace|air space|alveolar) (change|filling|abnormality|pattern)
+      - (airspace|air space|alveolar) (change|filling|abnormality|pattern|throughout)
     described: [{anatomy: [lung, upper, mid, lower, mid zone, base, apex], words: [shadow, hazy, patch]}]
     regions: [lung]
+    appearance: true
     lung: true
     sided: true
   atelectasis:
@@ -165,6 +195,7 @@ findings:
       - anatomy: [lung, middle lobe, lingula, right upper lobe, left upper lobe, right lower lobe, left lower lobe]
         words: [collapse, collapsed]
     regions: [lung]
+    resolves: true
     lung: true
     sided: true
     family: opacity
@@ -176,12 +207,14 @@ findings:
       - (infection|(infectious|infective) (process|etiology|aetiology|change|focus|))
       - (pneumonic (change|process|patch|)|consolidative change|air bronchogram|condensation|inflammatory (change|consolidation))
     regions: [lung]
+    resolves: true
     lung: true
     sided: true
     family: opacity
   edema:
     terms: [(pulmonary|) (interstitial|alveolar|) (pulmonary|) (edema|oedema|edematous|oedematous)]
     regions: [lung]
+    resolves: true
     lung: true
   vascular congestion:
     terms:
@@ -192,10 +225,12 @@ findings:
       - anatomy: [vasculature]
         words: [prominent, prominence, increased, engorged, congested, indistinct, indistinctness, accentuated, enlarged, hypertension, distended, distension, distention, dilated]
     regions: [hilar structures]
+    resolves: true
     lung: true
   heart failure:
     terms: [chf, (congestive|) (heart|cardiac|left ventricular|) failure, cardiac decompensation]
     regions: [lung, cardiac silhouette]
+    resolves: true
     synonyms: true
   interstitial markings:
     terms: [interstitial (lung|) (disease|change|abnormality), reticular, reticulonodular, reticulation, (kerley|) b line, (kerley|septal) line, septal thickening, peribronchial cuffing]
@@ -217,12 +252,14 @@ findings:
   nodule:
     terms: [(dense|calcified|) nodule, nodularity, nodular (density|opacity|shadow|shadowing|lesion|image|focus|foci), micronodule, (coin|cannonball|cannon ball) lesion]
     regions: [lung]
+    resolves: true
     lung: true
     sided: true
     family: nodule or mass
   mass:
     terms: [mass (lesion|), tumor, tumour, neoplasm, neoplasia, neoplastic, malignant, mesothelioma, malignancy, carcinoma, cancer, metastasis, metastases, metastatic disease]
     regions: [lung]
+    resolves: true
     lung: true
     sided: true
     roams: true
@@ -236,13 +273,13 @@ findings:
     regions: [lung]
     lung: true
     sided: true
-  focal density: {terms: [(nodular|) density, dense nodule], regions: [lung], lung: true, sided: true, roams: true}
+  focal density: {terms: [(nodular|) density, dense nodule], regions: [lung], appearance: true, lung: true, sided: true, roams: true}
   low lung volumes:
     terms:
       - (hypoinflated|hypoinflation|hypoventilation|hypoventilated|hypoventilatory (change|)|underinflated|hypoexpanded|hypo inflated|under (expanded|inflated)|underexpanded)
       - (lower|small) lung volume
       - (bronchovascular|vascular|) (crowding|crowded)
-    described: [{anatomy: [lung volume], words: [low, decreased, diminished, reduced, poor, shallow]}]
+    described: [{anatomy: [lung volume], words: [low, decreased, decreasing, diminished, reduced, poor, shallow]}]
     regions: [lung]
     lung: true
   hyperinflation:
@@ -265,7 +302,7 @@ findings:
     synonyms: true
   pleural thickening:
     terms: [(pleural|) capping, (pleural|apical) cap, pleural (plaque|reaction)]
-    described: [{anatomy: [pleura, apex, lung, middle lobe], words: [thickening, thickened]}]
+    described: [{anatomy: [pleura, apex, lung, middle lobe, pleural effusion, costophrenic blunting], words: [thickening, thickened]}]
     regions: [lung]
     lung: true
     sided: true
@@ -273,10 +310,11 @@ findings:
     terms: [bronchiectasis, bronchiectatic, bronchitis, bronchitic, bronchiolitis, (bronchial|peribronchial) (wall|) thickening, cystic fibrosis, reactive airway disease]
     regions: [lung]
     lung: true
-  cavity: {terms: [cavity, (cavitary|cavitating|cavitatory) (lesion|), cavitation, pneumatocele, abscess], regions: [lung], lung: true, sided: true}
+  cavity: {terms: [cavity, (cavitary|cavitating|cavitatory) (lesion|), cavitation, pneumatocele, abscess], regions: [lung], resolves: true, lung: true, sided: true}
   tuberculosis:
     terms: [tuberculosis, tuberculous (infection|disease|process|), tb, koch (s|)]
     regions: [lung]
+    resolves: true
     lung: true
   elevated hemidiaphragm:
     terms: [eventration, diaphragmatic hump]
@@ -295,11 +333,17 @@ findings:
     terms: [aneurysm, aneurysmal, dissection]
     described: [{anatomy: [aorta], words: [dilated, dilation, dilatation, enlarged, enlargement, prominent, prominence]}]
     regions: [aortic arch]
+    resolves: true
   mediastinal widening:
     described:
       - {anatomy: [mediastinum], words: [widened, widening, wide, broad, broadened, enlarged, enlargement, prominent, prominence, fullness]}
       - {anatomy: [cardiomediastinum], words: [widened, widening]}
     regions: [upper mediastinum]
+  mediastinal mass:
+    terms: [(mediastinal|paraspinal|paravertebral) mass, (goiter|goitre|thymoma)]
+    regions: [upper mediastinum]
+    sided: true
+    resolves: true
   mediastinal shift:
     described: [{anatomy: [mediastinum, trachea, cardiomediastinum], words: [shift, shifted, deviation, deviated, displaced (to|towards), displacement, pushed, pulled]}]
     regions: [upper mediastinum]
@@ -320,9 +364,9 @@ findings:
     regions: [hilar structures]
     sided: true
     roams: true
-  pericardial effusion: {terms: [pericardial (effusion|fluid)], regions: [cardiac silhouette], synonyms: true}
+  pericardial effusion: {terms: [pericardial (effusion|fluid), *effusions], regions: [cardiac silhouette], synonyms: true}
   fat pad: {terms: [(epicardial|pericardial) fat (pad|), fat pad], regions: [cardiac silhouette]}
-  hiatal hernia: {terms: [(hiatal|hiatus|paraesophageal) hernia], regions: [mediastinum], synonyms: true}
+  hiatal hernia: {terms: [(hiatal|hiatus|paraesophageal) hernia], regions: [mediastinum], synonyms: true, resolves: true}
   diaphragmatic hernia: {terms: [(diaphragmatic|bochdalek|morgagni) hernia], regions: [hemidiaphragm], sided: true}
   pneumomediastinum: {terms: [pneumomediastinum], regions: [mediastinum]}
   pneumoperitoneum:
@@ -333,6 +377,7 @@ findings:
     regions: [abdomen]
     synonyms: true
   subcutaneous emphysema: {terms: [(subcutaneous|soft tissue|surgical|chest wall) (emphysema|air|gas)], described: [{anatomy: [soft tissues, chest wall], words: [air, gas]}], regions: [lung], sided: true}
+  soft tissue abnormality: {terms: [soft tissue swelling, swelling, anasarca], regions: [lung], sided: true, roams: true}
   scoliosis:
     terms: [(dextro|levo|kypho|roto|)( |)(scoliosis|scoliotic|curvature)]
     regions: [spine]
@@ -345,7 +390,7 @@ findings:
     regions: [spine]
     roams: true
   fracture:
-    terms: [fracture (deformity|), fractured, (compression|wedge) (deformity|fracture|collapse), flail (segment|chest), wedging, callus, height loss]
+    terms: [fracture (deformity|line|), fractured, (compression|wedge) (deformity|fracture|collapse), flail (segment|chest), wedging, callus, height loss]
     described: [{anatomy: [spine, rib, shoulder, bones], words: [deformity, deformed, injury, collapse, collapsed, compression, broken]}]
     regions: [spine, clavicle]
     sided: true
@@ -362,20 +407,28 @@ findings:
   support device:
     terms:
       - (central|) (venous|) (catheter|line)
+      - (support|monitoring) (apparatus|equipment|hardware)
       - (picc (line|)|port|portacath|portacatheter|mediport|port a cath|ij|swan ganz)
       - (chest|endotracheal|et|enteric|feeding|nasogastric|ng|tracheostomy|gastrostomy|thoracostomy|) (tube|tubing)
       - (cardiac|) (pacemaker|pacer|defibrillator|icd|aicd|generator|device|lead|monitor)
       - (tracheostomy|gastrostomy|occluder|stimulator|neurostimulator|shunt|drain|stent|electrode|tip)
       - (cannula|cannulae|pigtail|hickman|permcath|vascath|dobhoff|sheath|loop recorder|balloon pump|pacing (wire|system)|intubated)
     regions: [mediastinum]
+    resolves: true
     sided: true
     roams: true
   surgical change:
     terms:
       - (postsurgical|postoperative|post surgical|post operative|postop|post op|surgical) (change|clip|)
-      - (sternotomy|thoracotomy|cabg|cholecystectomy|mastectomy|lumpectomy|lobectomy|pneumonectomy|esophagectomy|resection|surgery|repair)
+      - (sternotomy|thoracotomy|cabg|cholecystectomy|mastectomy|lumpectomy|lobectomy|pneumonectomy|esophagectomy|resection|surgery|repair|bullectomy|segmentectomy|thoracoplasty)
       - (clip|suture|wire|staple|screw|hardware|fusion|fixation|prosthesis|prostheses|prosthetic|replacement|implant|anchor)
       - (bypass|graft|grafting|arthroplasty|vertebroplasty|kyphoplasty|cerclage)
+    regions: [mediastinum]
+    sided: true
+    roams: true
+  broken device:
+    terms: [broken device]
+    described: [{anatomy: [support device, surgical change], words: [broken]}]
     regions: [mediastinum]
     sided: true
     roams: true
@@ -391,7 +444,8 @@ findings:
       - (abnormal|abnormality|disease|lesion|pathology|deformity|injury|lucency|irregularity|thickening|nodular|masslike|cyst)
       - (enlarged|enlargement|prominent|prominence|fullness|widened|widening|dilated|distended|obscured|obscuration|bulky)
       - (sarcoid|sarcoidosis|inflammation|hernia|chronic (lung|parenchymal|) change|not (clear|normal|intact)|than normal)
-      - (retraction|paralysis|air fluid level|contusion|ards|(chronic|post|old) inflammatory change)
+      - hyperlucent (right|left|) hemithorax
+      - (retraction|paralysis|air fluid level|contusion|hematoma|haematoma|ards|(chronic|post|old) inflammatory change)
     regions: [lung]
     sided: true
     roams: true

@@ -1,23 +1,25 @@
-"""The vocabulary record, and the reader of its YAML files. docs/vocabulary.md gives the format."""
+"""The vocabulary record, and the reader of its YAML files. docs/reference/vocabulary.md gives the format."""
 
 import hashlib
 import json
 import re
-from functools import cache, cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_serializer, model_validator
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
-from radcarve.language.abbreviations import Abbreviations
 from radcarve.language.files import read_mapping
-from radcarve.language.lexicon import Lexicon, Sense, Token
+from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, Token
 from radcarve.language.phrases import spellings
 from radcarve.util.record import Record, explain
 
-_BUILT_IN = ("terms.yaml", "cues.yaml", "abbreviations.yaml", "headings.yaml", "rewrites.yaml")
+_FORMAT = 2
+_BUILT_IN = ("terms.yaml", "cues.yaml", "abbreviations.yaml", "headings.yaml")
 
 
 def _check_phrase(phrase: str) -> str:
@@ -47,53 +49,14 @@ def _check_words(text: str) -> str:
 Words = Annotated[str, AfterValidator(_check_words)]
 Phrases = Annotated[tuple[Annotated[str, AfterValidator(_check_phrase)], ...], BeforeValidator(_as_list)]
 Regions = Annotated[tuple[str, ...], BeforeValidator(_as_list), AfterValidator(both_sides)]
-Cue = Literal[
-    "negation",
-    "negation_after",
-    "not",
-    "uncertainty",
-    "normality",
-    "anything",
-    "exception",
-    "severity",
-    "affirmation",
-    "subject",
-    "verb",
-    "preposition",
-    "nearby",
-    "comma",
-    "and",
-    "or",
-    "with",
-    "explanation",
-    "stop",
-    "filler",
-    "neutral",
-    "answer_no",
-    "answer_yes",
-    "unanswered",
-    "separator",
-    "ending",
-    "exclusion",
-    "unfulfilled",
-    "change",
-    "definite",
-    "former",
-    "alternative",
-    "question",
-    "history",
-    "request",
-    "clinical",
-    "technique",
-    "modifier",
-    "pointer",
-    "correction",
-    "replacement",
+Section = Literal[
+    "findings", "remarks", "impression", "addendum", "history", "header", "comparison", "note", "signature"
 ]
-Section = Literal["findings", "remarks", "impression", "addendum", "history", "header", "note", "signature"]
 
 
 class Anatomy(Record):
+    """A part of the body, with the words that name it."""
+
     terms: Phrases
     regions: Regions
     """Empty for a part outside the chest."""
@@ -105,17 +68,20 @@ class Anatomy(Record):
     """The findings that are denied by calling this part normal."""
     without: dict[str, str] = Field(default_factory=dict)
     """For a finding in `denies`, a narrower term that does not deny it."""
+    instead: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """A finding, and those that become it when they are said of this part: a mass of the breast is not the lung's."""
 
 
 class Description(Record):
     """A finding said as a word about a part, in any order: "the heart is mildly enlarged"."""
 
     anatomy: tuple[str, ...]
+    """The parts, or the findings, that the words can describe."""
     words: Phrases
 
 
-class Finding(Record):
-    model_config = ConfigDict(serialize_by_alias=True)
+class FindingEntry(Record):
+    """The words for a finding, and where it lies."""
 
     terms: Phrases = ()
     described: tuple[Description, ...] = ()
@@ -133,6 +99,18 @@ class Finding(Record):
     """All its terms mean the same, so that assembly may merge sentences that differ in them."""
     fallback: bool = False
     """Read only in a clause that states nothing more exact."""
+    resolves: bool = False
+    """It goes away, so an old or a removed one is not there now. An old fracture still is."""
+    appearance: bool = False
+    """It is only how something looks, so a term that it shares, such as "nodular opacity", names the other finding."""
+
+
+class Meaning(Record):
+    """One meaning of a short form that has several."""
+
+    means: Words
+    near: Phrases
+    """It holds only where one of these stands within a few words."""
 
 
 class Rewrite(Record):
@@ -154,29 +132,56 @@ class Rewrite(Record):
         return re.compile(self.match, re.IGNORECASE)
 
 
-class Vocabulary(Record):
-    schema_version: Literal[1] = 1
+class _Entries(Record):
+    """Every entry of a vocabulary, built in or added."""
+
     anatomy: dict[str, Anatomy]
-    findings: dict[str, Finding]
+    findings: dict[str, FindingEntry]
     sides: dict[Literal["right", "left", "both"], Phrases]
-    cues: dict[Cue, Phrases]
-    redactions: tuple[Rewrite, ...]
-    """Mend a redaction whose context makes the word sure."""
-    comparisons: tuple[Rewrite, ...]
-    """Strip comparisons and other views, leaving "§" in a clause that must go unless it still states something."""
-    unseen: tuple[Rewrite, ...]
-    """What one frontal image cannot show. A clause that still matches after the rewrites goes."""
-    unsided: tuple[Rewrite, ...]
-    """Take the side out of a sentence."""
+    cues: dict[str, Phrases]
     abbreviations: dict[Words, Words] = Field(default_factory=dict)
     """Each short form, and the words that it stands for."""
+    ambiguous: dict[Words, tuple[Meaning, ...]] = Field(default_factory=dict)
+    """The short forms that are written out only where their neighbours settle them."""
     headings: dict[Section, Phrases] = Field(default_factory=dict)
     """The headings that open each kind of section."""
+    redactions: tuple[Rewrite, ...] = ()
+    """Mend a redaction whose context makes the word sure."""
+    comparisons: tuple[Rewrite, ...] = ()
+    """Further edits of the text that the generator learns. They change no label."""
+    unseen: tuple[Rewrite, ...] = ()
+    """A clause that matches is not about this image."""
+    unsided: tuple[Rewrite, ...] = ()
+    """Further edits that take the side out of a sentence."""
+
+
+class Vocabulary(_Entries):
+    """The built-in entries with a user's additions. Only the additions are stored, so our fixes reach every model."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_built_in(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        added = {name: each for name, each in stored.items() if name != "schema_version"}
+        version = stored.get("schema_version", 1)
+        if version == 1:
+            # It holds a copy of what was built in at the time.
+            added = _additions(_Entries.model_validate(added), _retired())
+        elif version != _FORMAT:
+            raise ValueError(f"its schema_version is {version!r}, and this release reads up to {_FORMAT}")
+        return _extend(_built_in(), added)
+
+    @model_serializer
+    def _stored(self) -> dict[str, Any]:
+        return dict(json.loads(self._stored_json))
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
+        _require("cues", "cue", self.cues, _built_in()["cues"])
         for name, part in self.anatomy.items():
-            _require(f"anatomy.{name}", "finding", (*part.denies, *part.without), self.findings)
+            named = (*part.denies, *part.without, *part.instead, *chain(*part.instead.values()))
+            _require(f"anatomy.{name}", "finding", named, self.findings)
             _require(f"anatomy.{name}", "anatomy", part.before, self.anatomy)
         for name, finding in self.findings.items():
             if not finding.regions or not (finding.terms or finding.described):
@@ -185,8 +190,7 @@ class Vocabulary(Record):
             if self.family_of(self.family_of(name)) != self.family_of(name):
                 raise ValueError(f"findings.{name}: its family {finding.family!r} is itself in another family")
             for description in finding.described:
-                _require(f"findings.{name}", "anatomy", description.anatomy, self.anatomy)
-        _require("the vocabulary", "anatomy", ("chest",), self.anatomy)
+                _require(f"findings.{name}", "anatomy", description.anatomy, {**self.anatomy, **self.findings})
         return self
 
     def family_of(self, finding: str) -> str:
@@ -202,30 +206,34 @@ class Vocabulary(Record):
         for name, finding in self.findings.items():
             entries.append((Sense("finding", name), finding.terms))
             entries += [(Sense("description", name, each.anatomy), each.words) for each in finding.described]
-        return Lexicon(entries, Abbreviations(self.abbreviations))
+        ambiguous = {short: [(each.means, each.near) for each in own] for short, own in self.ambiguous.items()}
+        return Lexicon(entries, Abbreviations(self.abbreviations, ambiguous), self.cues["misspelt"])
 
     @cached_property
     def heading_lexicon(self) -> Lexicon:
         """Its tokens have the kind of section that they open as their cue."""
-        return Lexicon(((Sense("cue", kind), phrases) for kind, phrases in self.headings.items()), Abbreviations({}))
+        return Lexicon(
+            ((Sense("cue", kind), phrases) for kind, phrases in self.headings.items()), Abbreviations({}, {})
+        )
 
     def names_finding(self, token: Token) -> bool:
         """Whether a token names a finding by itself, as "effusion" does, and "lesion" and "enlarged" do not."""
         return token.has("finding") and any(not self.findings[name].fallback for name in token.names("finding"))
 
     @cached_property
-    def _digest(self) -> bytes:
-        return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).digest()
+    def _stored_json(self) -> str:
+        added = _additions(_Entries.model_construct(**{name: getattr(self, name) for name in _Entries.model_fields}))
+        return json.dumps({"schema_version": _FORMAT, **added}, sort_keys=True)
 
     # Each sentence's reading is cached under its vocabulary, so these two must not walk the fields.
     def __hash__(self) -> int:
-        return hash(self._digest)
+        return hash(self._stored_json)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and self._digest == other._digest
+        return isinstance(other, Vocabulary) and self._stored_json == other._stored_json
 
 
-def _require(where: str, kind: str, names: tuple[str, ...], known: dict[str, Any]) -> None:
+def _require(where: str, kind: str, names: Iterable[str], known: dict[str, Any]) -> None:
     for name in names:
         if name not in known:
             raise ValueError(f"{where} names the unknown {kind} {name!r}; choose from {', '.join(known)}")
@@ -233,26 +241,56 @@ def _require(where: str, kind: str, names: tuple[str, ...], known: dict[str, Any
 
 def load_vocabulary(*extra: Path) -> Vocabulary:
     """The built-in vocabulary, extended by each file in turn."""
-    merged, vocabulary = _built_in()
+    vocabulary = _default()
     for path in extra:
-        merged = _extend(merged, read_mapping(Path(path)))
+        added = read_mapping(Path(path))
+        if added.get("schema_version") == 1:
+            del added["schema_version"]
         try:
-            vocabulary = Vocabulary.model_validate(merged)
+            vocabulary = Vocabulary.model_validate(_extend(vocabulary.model_dump(), added))
         except ValidationError as error:
             raise RadCarveError(f"vocabulary {path}: {explain(error)}") from None
     return vocabulary
 
 
 @cache
-def _built_in() -> tuple[dict[str, Any], Vocabulary]:
-    merged: dict[str, Any] = {}
-    for name in _BUILT_IN:
-        merged = _extend(merged, read_mapping(Path(__file__).with_name(name)))
-    return merged, Vocabulary.model_validate(merged)
+def _default() -> Vocabulary:
+    return Vocabulary.model_validate({"schema_version": _FORMAT})
+
+
+@cache
+def _built_in() -> dict[str, Any]:
+    merged = reduce(_extend, (read_mapping(Path(__file__).with_name(name)) for name in _BUILT_IN))
+    return _Entries.model_validate(merged).model_dump(mode="json", by_alias=True)
+
+
+def _retired() -> frozenset[str]:
+    return frozenset(read_mapping(Path(__file__).with_name("retired.yaml"))["entries"].split())
+
+
+def entry_digest(path: Sequence[str], entry: object) -> str:
+    """The name by which retired.yaml knows one entry, such as a term of a finding."""
+    return hashlib.sha256(json.dumps([path, entry], sort_keys=True).encode()).hexdigest()[:7]
+
+
+def _additions(entries: _Entries, retired: frozenset[str] = frozenset()) -> Any:
+    """The entries that are neither built in nor retired."""
+
+    def added(own: Any, base: Any, path: tuple[str, ...]) -> Any:
+        if isinstance(own, dict):
+            found = {key: added(each, (base or {}).get(key), (*path, key)) for key, each in own.items()}
+            return {key: each for key, each in found.items() if each is not None} or None
+        if isinstance(own, list) and own:
+            return [
+                each for each in own if each not in (base or ()) and entry_digest(path, each) not in retired
+            ] or None
+        return None if own == base or (base and own == []) or entry_digest(path, own) in retired else own
+
+    return added(entries.model_dump(mode="json", by_alias=True), _built_in(), ()) or {}
 
 
 def _extend(base: Any, extra: Any) -> Any:
-    """Mappings merge by name and lists add up, the new entries first so that a user's rewrite precedes ours."""
+    """Mappings merge by name and lists add up, the new entries first."""
     if isinstance(base, dict) and isinstance(extra, dict):
         merged = dict(base)
         for key, value in extra.items():

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,14 +12,15 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from radcarve.errors import RadCarveError
 from radcarve.util.files import read_text
+from radcarve.util.workbook import read_sheets
 
 _DELIMITERS = ",;\t|"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TITLE_ROWS = 20
+_MOST_BYTES = 2**30
+_RUNS = re.compile(r"\d+|[^\W\d]+")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 Columns = Mapping[str, Sequence[str]]
@@ -65,19 +65,23 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise RadCarveError(f"{path}: more than one column stands for {', '.join(repeated)}; keep one")
     if others:
-        own = [" ".join(title.lower().split()) if plain(title) else None for title in titles]
-        header = [
-            name or (title if title not in own[:at] else None)
-            for at, (name, title) in enumerate(zip(header, own, strict=True))
-        ]
+        first = {" ".join(title.lower().split()): at for at, title in reversed(list(enumerate(titles))) if plain(title)}
+        for title, at in first.items():
+            header[at] = header[at] or title
     repeat = list(map(plain, titles))
     for line, cells in islice(grid.lines, start + 1, None):
-        if not any(cell.strip() for cell in cells) or [plain(cell[:200]) for cell in cells] == repeat:
+        if not any(cell.strip() for cell in cells) or (
+            plain(cells[0][:200]) == repeat[0] and list(map(plain, cells)) == repeat
+        ):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise RadCarveError(
                 f"{path}, row {line}: {len(cells)} cells under {len(header)} headers; "
                 f"put quotes round text that holds {grid.delimiter!r}"
+            )
+        if grid.delimiter and _swallows_rows(cells, grid.delimiter):
+            raise RadCarveError(
+                f"{path}, row {line}: one of its cells holds the rows below it; look for a stray quotation mark"
             )
         yield Row(line, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
 
@@ -98,6 +102,7 @@ def unguarded(cell: str) -> str:
 
 def read_unzipped(path: Path, suffix: str) -> str:
     """The text of a file, or of the one file with this suffix that it holds, if it is a zip file."""
+    _check_size(path, path.stat().st_size if path.is_file() else 0)
     if path.suffix.lower() != ".zip" or not path.is_file():
         return read_text(path)
     try:
@@ -105,9 +110,15 @@ def read_unzipped(path: Path, suffix: str) -> str:
             names = [name for name in archive.namelist() if name.endswith(suffix) and not name.startswith("__MACOSX")]
             if len(names) != 1:
                 raise RadCarveError(f"{path} holds {len(names)} {suffix} files; unpack it, and give the right one")
+            _check_size(path, archive.getinfo(names[0]).file_size)
             return read_text(cast(Path, zipfile.Path(archive, names[0])))
     except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError) as error:
         raise RadCarveError(f"{path} cannot be read as a zip file: {error}") from None
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > _MOST_BYTES:
+        raise RadCarveError(f"{path} holds {size / 2**30:.1f} GB, and the limit is {_MOST_BYTES // 2**30} GB; split it")
 
 
 def _find_header(path: Path, names: Mapping[str, str], required: Required) -> tuple[_Grid, int]:
@@ -150,23 +161,39 @@ def _delimited(path: Path) -> Iterator[_Grid]:
 
 
 def _sheets(path: Path) -> Iterator[_Grid]:
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
-    except (CalamineError, OSError) as error:
-        raise RadCarveError(f"cannot read the workbook {path}: {error}") from None
-    for rows in sheets:
-        yield _Grid(list(map(_as_text, rows[:_TITLE_ROWS])), enumerate(map(_as_text, rows), 1))
+    for rows in read_sheets(path):
+        yield _Grid(rows[:_TITLE_ROWS], enumerate(rows, 1))
 
 
-def _as_text(cells: Iterable[object]) -> list[str]:
-    """A workbook keeps every number as a float, so an accession number would otherwise end in ".0"."""
-    return [
-        str(int(cell))
-        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
-        else unicodedata.normalize("NFC", str(cell))
-        for cell in cells
-    ]
+def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
+    """Whether a cell that spans lines holds the start or the end of another row, as between two stray quotation marks.
+
+    The other cells show what such a row looks like: 0041210 and 0041299 have one shape.
+    """
+
+    def alike(found: Sequence[str], own: Sequence[str]) -> bool:
+        shapes = [
+            [_RUNS.sub(lambda run: "9" if run[0].isdigit() else "a", each) for each in row] for row in (found, own)
+        ]
+        near = all(abs(len(a) - len(b)) <= 2 for a, b in zip(found, own, strict=False))
+        return near and shapes[0] == shapes[1] and bool(re.search(r"9|a\.a", shapes[0][0]))
+
+    for at, cell in enumerate(cells):
+        lines = [line.split(delimiter) for line in cell.splitlines()]
+        if len(lines) < 2:
+            continue
+        if at and any(
+            len(line) > at and alike(line[:1], cells[:1]) and (len(line[0]) > 3 or line[1][:1] != " ")
+            for line in lines[1:]
+        ):
+            return True
+        if (
+            not at
+            and len(cells) > 1
+            and any(len(line) >= len(cells) and alike(line[-1:], cells[-1:]) for line in lines[:-1])
+        ):
+            return True
+    return False
 
 
 def plain(header: str) -> str:

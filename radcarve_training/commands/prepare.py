@@ -20,7 +20,7 @@ _READERS = "radcarve_training.data.readers"
 
 
 @dataclass(frozen=True)
-class Kind:
+class SourceKind:
     """One kind of source."""
 
     source: str
@@ -40,42 +40,42 @@ class Kind:
 
 
 KINDS = {
-    "table": Kind(
+    "table": SourceKind(
         "a CSV or workbook of reports, by file name, accession number or study UID",
         f"{_READERS}.table:read_table",
-        ("vocabulary", "fetched"),
+        ("vocabulary", "fetched", "accession_prefix"),
         has_findings=True,
         links_reports=True,
     ),
-    "labels": Kind(
+    "labels": SourceKind(
         "a CSV of finding labels and lesion boxes",
         f"{_READERS}.labels:read_labels",
         ("vocabulary", "splits", "notes", "mined", "exhaustive"),
         has_findings=True,
         finds_splits=True,
     ),
-    "outlines": Kind("a CSV of images and masks of the lungs and heart", f"{_READERS}.anatomy:read_outlines"),
-    "boxes": Kind("JSON Lines of images and the boxes of some regions", f"{_READERS}.anatomy:read_boxes"),
-    "laterals": Kind(
+    "outlines": SourceKind("a CSV of images and masks of the lungs and heart", f"{_READERS}.anatomy:read_outlines"),
+    "boxes": SourceKind("JSON Lines of images and the boxes of some regions", f"{_READERS}.anatomy:read_boxes"),
+    "laterals": SourceKind(
         "a CSV of lateral images, or their folder with --splits, for the input check",
         f"{__name__}:_read_laterals",
         ("splits",),
         starter_splits="openi-laterals.csv",
     ),
-    "imagenome": Kind(
+    "imagenome": SourceKind(
         "Chest ImaGenome's folder, with MIMIC-CXR as --images",
         f"{__name__}:_read_imagenome",
         ("vocabulary", "notes", "reports", "as_published"),
         has_findings=True,
     ),
-    "padchest-gr": Kind(
+    "padchest-gr": SourceKind(
         "PadChest-GR's folder, for its test split",
         f"{_READERS}.padchest:read_padchest",
         ("vocabulary",),
         has_findings=True,
         links_reports=True,
     ),
-    "openi": Kind(
+    "openi": SourceKind(
         "Open-i's folder of XML reports",
         f"{_READERS}.openi:read_openi",
         ("vocabulary", "splits"),
@@ -83,7 +83,7 @@ KINDS = {
         links_reports=True,
         starter_splits="openi.csv",
     ),
-    "nih": Kind(
+    "nih": SourceKind(
         "NIH ChestX-ray14's folder",
         f"{_READERS}.nih:read_nih",
         ("splits", "notes"),
@@ -91,7 +91,7 @@ KINDS = {
         starter_splits="nih.csv",
         finds_splits=True,
     ),
-    "rsna": Kind(
+    "rsna": SourceKind(
         "the RSNA Pneumonia Detection Challenge's folder",
         f"{_READERS}.rsna:read_rsna",
         ("splits",),
@@ -99,20 +99,22 @@ KINDS = {
         starter_splits="rsna.csv",
         finds_splits=True,
     ),
-    "wingspan": Kind(
+    "wingspan": SourceKind(
         "the Extended Wingspan repository's folder",
         f"{_READERS}.wingspan:read_wingspan",
         ("splits",),
         starter_splits="wingspan.csv",
     ),
-    "covid-lungs": Kind(
+    "covid-lungs": SourceKind(
         "the folder of the lung boxes on the COVID-19 image data collection",
         f"{_READERS}.covid_lungs:read_covid_lungs",
         ("splits",),
         starter_splits="lung-boxes.csv",
     ),
 }
-_OWN_OPTIONS = ("mined", "exhaustive", "reports", "as_published")
+_OWN_KINDS = ("table", "labels", "outlines", "boxes")
+"""The kinds that hold a user's own patients."""
+_OWN_OPTIONS = ("accession_prefix", "mined", "exhaustive", "reports", "as_published")
 """Each applies only to the kinds that take it."""
 
 
@@ -150,6 +152,19 @@ def register(subparsers: Any) -> None:
         metavar="FILE",
         help="your corrected copy of OUT/findings.csv, which overrules the reading of the reports",
     )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="keep this column as an attribute, besides harmless ones such as view, age and sex",
+    )
+    parser.add_argument_group("table").add_argument(
+        "--accession-prefix",
+        default="",
+        metavar="TEXT",
+        help="a prefix of the accession numbers to ignore, such as RXH",
+    )
     labels = parser.add_argument_group("labels")
     labels.add_argument("--mined", action="store_true", help="a program made the labels from reports")
     labels.add_argument(
@@ -171,6 +186,7 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.language.vocabulary import load_vocabulary
     from radcarve.util.progress import track
     from radcarve_training.data.corpus import CorpusManifest, write_corpus
+    from radcarve_training.data.privacy import screened
 
     kind = KINDS[args.kind]
     for option in _OWN_OPTIONS:
@@ -188,7 +204,8 @@ def run(args: argparse.Namespace) -> int:
     items = resolve_name(kind.reader)(args.source, images, **{name: given[name] for name in kind.takes})
     manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
     items = splits.apply(items) if splits else items
-    stats = write_corpus(track(corrections.apply(items) if corrections else items, "Reading"), manifest, args.output)
+    items = screened(corrections.apply(items) if corrections else items, args.keep, notes, args.kind in _OWN_KINDS)
+    stats = write_corpus(track(items, "Reading"), manifest, args.output)
     if corrections:
         notes.append(
             f"{corrections.path} changed or added {corrections.changed_labels:,} labels and removed "
@@ -203,9 +220,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _images(args: argparse.Namespace) -> Path | None:
     """The folder that --images names, or the one that its studies are fetched into."""
+    from radcarve.util.files import make_private_folder
+
     if fetching.is_address(args.images):
         if "fetched" not in KINDS[args.kind].takes:
             raise RadCarveError("--images may be a DICOMweb address for the kind table alone")
+        make_private_folder(args.output)
         fetching.fetch_listed(args.images, args.source, args)
         return Path(args.output, fetching.FETCHED)
     fetching.refuse_login(args)

@@ -12,8 +12,9 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
-from radcarve.language.documents.linking import OUTSIDE, is_understood
+from radcarve.language.documents.report import OUTSIDE, is_understood
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.util.files import make_private_folder
 from radcarve.util.record import Record, explain
 from radcarve.util.tables import RowWriter, sheet
 from radcarve_training.data.readers.common import Item, Reported, Skipped
@@ -27,12 +28,16 @@ LABEL_COUNTS = ("present", "absent", "people", "boxed")
 
 
 class CorpusManifest(Record):
+    """The content of corpus.json."""
+
     schema_version: Literal[1] = 1
     kind: str
     vocabulary: Vocabulary | None = None
 
 
 class Corpus:
+    """A prepared corpus on disk."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.resolve().name
@@ -62,7 +67,7 @@ class Corpus:
 def write_corpus(items: Iterable[Item], manifest: CorpusManifest, folder: Path) -> dict[str, Any]:
     """Write the corpus and return its statistics. An error leaves any earlier corpus in the folder as it was."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".preparing-") as name:
             scratch = Path(name)
             stats = _write_items(items, scratch)

@@ -10,13 +10,13 @@ from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import RegionSet, opposite, side_of
 from radcarve.errors import RadCarveError
 from radcarve.language.clauses import Status
-from radcarve.language.documents.entries import Entry, overrule, restate, statement_of
-from radcarve.language.documents.linking import Linked
+from radcarve.language.documents.addenda import Entry, overrule, restate
 from radcarve.language.reading import Mention, read
 from radcarve.language.table_words import SIDE_WORDS, VALUES, advice, resolve_name, spaced
 from radcarve.language.vocabulary import Section, Vocabulary, both_sides
 from radcarve.util.keys import loose_key
 from radcarve.util.tables import Required, Row, read_rows, unguarded
+from radcarve_training.data.linking import Linked, statement_of
 from radcarve_training.data.readers.answers import Answer, labels_of
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.readers.reports import with_statements
@@ -81,7 +81,7 @@ class Corrections:
         for entry in linked.entries:
             own = given.get(_letters(entry.written), [] if complete else None)
             # One sentence may stand in the history and in the Findings, and only the second is labelled.
-            twin = not entry.statements and any(e.statements and e.written == entry.written for e in linked.entries)
+            twin = not entry.says and any(e.says and e.written == entry.written for e in linked.entries)
             ours = [replace(each, implied=False) for each in entry.mentions]
             if own is None or twin or set(own) == set(ours):
                 entries.append(entry)
@@ -91,13 +91,13 @@ class Corrections:
             moved += (each for each in new if any(old.finding == each.finding for old in lost))
             removed += max(len(lost) - len(new), 0)
             section = entry.section if entry.section in ("impression", "addendum") else _body_of(linked)
-            entries.append(restate(replace(entry, section=section), own, "" if own else CORRECTED, self.vocabulary))
+            entries.append(restate(replace(entry, section=section), own, "" if own else CORRECTED))
         for sentence in given.keys() - {_letters(entry.written) for entry in linked.entries}:
             changed += given[sentence]
-            entries.append(restate(Entry(_body_of(linked), ""), given[sentence], "", self.vocabulary))
+            entries.append(restate(Entry(_body_of(linked), ""), given[sentence], ""))
         for winners, moves in ((changed, False), (moved, True)):
             entries = [self._overruled(entry, winners, changed, moves) for entry in entries]
-        corrected = Linked(tuple(entries))
+        corrected = Linked(tuple(entries), self.vocabulary)
         try:
             findings = sample.findings | self._finding_labels(changed, corrected)
         except ValueError as error:
@@ -113,7 +113,7 @@ class Corrections:
         if entry.restated and any((each.finding, each.status, each.side) in own for each in changed):
             return entry
         overruled = overrule(entry, winners, moves, CORRECTED, self.vocabulary)
-        return replace(overruled, reason="") if overruled is not entry and overruled.statements else overruled
+        return replace(overruled, reason="") if overruled is not entry and overruled.says else overruled
 
     def _finding_labels(self, changed: Sequence[Mention], linked: Linked) -> dict[str, FindingLabel]:
         """People's labels for the families that were corrected. A possible finding gets none."""

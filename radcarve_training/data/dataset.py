@@ -74,7 +74,7 @@ def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = Tru
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise RadCarveError(f"more than one corpus is named {', '.join(repeated)}")
     vocabularies = [corpus.manifest.vocabulary for corpus in corpora if corpus.manifest.vocabulary]
-    if len({vocabulary.model_dump_json() for vocabulary in vocabularies}) > 1:
+    if len(set(vocabularies)) > 1:
         raise RadCarveError("the corpora were linked with different vocabularies; prepare them again with the same one")
     ordered = sorted(corpora, key=lambda corpus: corpus.name)
     splits = {each.name: Splits(spooled(each.samples("train")), spooled(each.samples("val"))) for each in ordered}

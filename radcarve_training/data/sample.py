@@ -33,6 +33,8 @@ class FindingLabel(Record):
 
 
 class Sample(Record):
+    """An image with whatever is known of it: boxes, a report, labels."""
+
     id: str
     image: Path
     split: Split
@@ -51,6 +53,8 @@ class Sample(Record):
     """Sets that an annotator approved. They are the units as they stand; otherwise the statements give the units."""
     impression: tuple[Statement, ...] = ()
     """The Impression's statements, where it stands beside Findings. They label findings, and are no target text."""
+    unknown: tuple[str, ...] = ()
+    """The families of findings that the report only calls unchanged. Its silence denies every other."""
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
     findings: dict[str, FindingLabel] = {}

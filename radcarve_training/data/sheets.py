@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from radcarve.anatomy.regions import ordered
-from radcarve.language.documents.entries import Entry
+from radcarve.language.documents.addenda import Entry
 
 FINDINGS = "findings.csv"
 FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
@@ -17,8 +17,8 @@ def finding_rows(entry: Entry) -> Iterator[tuple[str, ...]]:
     """A sentence's finding, status, side, regions and text, for each of its findings."""
     for each in entry.mentions:
         yield each.finding, each.status, each.side or "", "; ".join(ordered(each.regions)), entry.written
-    if entry.statements and not entry.mentions:
-        yield NORMAL, "present", "", "; ".join(entry.statements[0].regions), entry.written
+    if entry.normal and not entry.mentions:
+        yield NORMAL, "present", "", "; ".join(ordered(entry.normal)), entry.written
 
 
 def digest(path: Path) -> str:

@@ -15,7 +15,7 @@ from radcarve_training.data.sample import Sample
 STARTER_SPLITS = Path(radcarve.__file__).with_name("starter_splits")
 """The lists that the starter was trained and measured with, one for each source."""
 
-_COLUMNS = {"image": (*IDENTITY_COLUMNS["image"], "image index", "image id"), "split": (), **ATTRIBUTE_COLUMNS}
+_COLUMNS = {"image": IDENTITY_COLUMNS["image"], "split": (), **ATTRIBUTE_COLUMNS}
 _REQUIRED = ("image", "split")
 
 

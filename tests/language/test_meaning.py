@@ -2,7 +2,7 @@
 
 import pytest
 
-from radcarve.language.editing import clean, mirror
+from radcarve.language.editing import clean
 from tests.language.helper import VOCABULARY, said
 
 READINGS = [
@@ -164,18 +164,9 @@ def test_findings_statuses_and_sides(sentence, expected):
     [
         ("Rt. basal atx w/o PTX.", "Right basal atelectasis without PTX."),
         ("Fracture of L1, 2 L drained.", "Fracture of L1, 2 L drained."),
-        ("Consolidation - nil.", "No Consolidation."),
-        ("Pleural effusion: Yes, left", "Left Pleural effusion."),
         ("No reduction in the right effusion.", "Right effusion."),
         ("Left opacity in this patient with history of lung cancer.", "Left opacity."),
     ],
 )
 def test_the_generator_learns_whole_words_and_no_history(sentence, cleaned):
     assert clean(sentence, VOCABULARY) == cleaned
-
-
-def test_a_cleaned_short_form_is_mirrored():
-    assert said(mirror(clean("R effusion and LUZ shadowing", VOCABULARY))) == {
-        "+left pleural effusion",
-        "+right opacity",
-    }

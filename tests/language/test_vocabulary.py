@@ -53,7 +53,7 @@ def test_a_users_file_adds_to_the_built_in_words(tmp_path, data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("schema_version: 2", "schema_version"),
+        ("schema_version: 3", "schema_version"),
         ("finding: {}", "finding: Extra inputs"),
         ("findings: {x: {terms: [x], regions: [left lug]}}", "did you mean 'left lung'"),
         ("findings: {x: {terms: [x]}}", "findings.x.regions"),

@@ -1,16 +1,70 @@
-"""An addendum is the radiologist's last word, so it overrules the report that it amends."""
+"""A report's sentences, and how an addendum or a user's correction overrules them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from radcarve.anatomy.regions import opposite
-from radcarve.language.documents.entries import Entry, overrule, restate
-from radcarve.language.reading import Mention, read
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.anatomy.regions import RegionSet, opposite
+from radcarve.language.places import on_sides
+from radcarve.language.reading import Mention, conflict, read
+from radcarve.language.vocabulary import Section, Vocabulary
 
 OVERRULED = "an addendum corrects it"
 APPLIED = "corrects the report, and was applied"
 NOT_APPLIED = "corrects the report, but it is not clear what to change"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A sentence of a report, with what was read in it."""
+
+    section: Section
+    written: str
+    """The sentence as the report has it. It is empty for a finding that a user added."""
+    source: str = ""
+    """What was read: the sentence under its label, such as "Left lung:", with its redactions mended."""
+    mentions: tuple[Mention, ...] = ()
+    normal: RegionSet = frozenset()
+    """The regions that it calls normal."""
+    unknown: frozenset[str] = frozenset()
+    """The findings that it only compares with an earlier image."""
+    referred: RegionSet = frozenset()
+    """The regions of the sentence before it, if it refers back to them."""
+    reason: str = ""
+    """Why it is listed: it has no label, a part of it was not understood, or it was overruled."""
+    restated: bool = False
+    """Its mentions are no longer what was written."""
+
+    @property
+    def says(self) -> bool:
+        """It states or denies a finding, or calls a part normal."""
+        return bool(self.mentions or self.normal)
+
+
+def restate(entry: Entry, mentions: Iterable[Mention], reason: str) -> Entry:
+    """The entry with these findings in place of its own."""
+    return replace(entry, mentions=tuple(mentions), normal=frozenset(), reason=reason, restated=True)
+
+
+def overrule(entry: Entry, winners: Sequence[Mention], moves: bool, reason: str, vocabulary: Vocabulary) -> Entry:
+    """The entry without what contradicts the winners. With `moves`, a finding on the other side contradicts too."""
+
+    def loses(mention: Mention, winner: Mention) -> bool:
+        if (mention.status == "absent") != (winner.status == "absent"):
+            denial, positive = (mention, winner) if mention.status == "absent" else (winner, mention)
+            return conflict(denial, positive, vocabulary) and (
+                not positive.side or denial.side in (None, positive.side)
+            )
+        moved = mention.finding == winner.finding and {mention.side, winner.side} == {"right", "left"}
+        return moves and moved and mention.status != "absent"
+
+    kept = [mention for mention in entry.mentions if not any(loses(mention, winner) for winner in winners)]
+    for mention in entry.mentions:
+        # To deny one side of a bilateral finding leaves the other.
+        denied = {each.side for each in winners if each.status == "absent" and each.finding == mention.finding}
+        if mention in kept and mention.side == "both" and (sides := {"right", "left"} - denied) != {"right", "left"}:
+            kept.remove(mention)
+            kept += [_on_side(mention, side) for side in sorted(sides)]
+    return entry if tuple(kept) == entry.mentions else restate(entry, kept, reason)
 
 
 def amend(entries: Sequence[Entry], vocabulary: Vocabulary) -> list[Entry]:
@@ -25,13 +79,13 @@ def amend(entries: Sequence[Entry], vocabulary: Vocabulary) -> list[Entry]:
         winners = [*(each for each in entry.mentions if not each.implied), *retracted]
         # "There is also a left effusion" adds a side, and "the effusion is on the left" moves it.
         adds = any(token.words == ("also",) or token.cues("exception") for token in tokens[at])
-        moves = not adds and (corrects or any(_is_definite(entry.written, each, vocabulary) for each in winners))
+        moves = not adds and (corrects or any(_is_definite(entry.source, each, vocabulary) for each in winners))
         for earlier in original:
             amended[earlier] = overrule(amended[earlier], winners, moves, OVERRULED, vocabulary)
         sides = [side for token in tokens[at] for side in token.names("side")]
         if not entry.mentions and any(token.cues("correction", "replacement") for token in tokens[at]) and sides:
             applied = _swap_side(amended, original, _right_side(entry.written, vocabulary), vocabulary)
-            entry = replace(entry, statements=(), reason=APPLIED if applied else NOT_APPLIED)
+            entry = replace(entry, normal=frozenset(), reason=APPLIED if applied else NOT_APPLIED)
         amended[at] = entry
         if entry.mentions and len(original) < 200:
             original.append(at)
@@ -41,7 +95,7 @@ def amend(entries: Sequence[Entry], vocabulary: Vocabulary) -> list[Entry]:
 def _what_stands(entry: Entry, vocabulary: Vocabulary) -> tuple[Entry, list[Mention]]:
     """Of "'right effusion' should read 'left effusion'", the second half, and a denial of the first."""
     cue = next((token for token in vocabulary.lexicon.tokens(entry.written) if token.cues("replacement")), None)
-    if not cue:
+    if not cue or not entry.source:
         return entry, []
     old, new = read(entry.written[: cue.start], vocabulary), read(entry.written[cue.end :], vocabulary)
     stands = list(new.mentions)
@@ -49,7 +103,7 @@ def _what_stands(entry: Entry, vocabulary: Vocabulary) -> tuple[Entry, list[Ment
         stands = [_on_side(each, side) for each in old.positives]
     kept = {each.finding for each in stands}
     retracted = [replace(each, status="absent") for each in old.positives if stands and each.finding not in kept]
-    return restate(entry, stands, "" if stands else NOT_APPLIED, vocabulary), retracted
+    return restate(entry, stands, "" if stands else NOT_APPLIED), retracted
 
 
 def _is_definite(sentence: str, mention: Mention, vocabulary: Vocabulary) -> bool:
@@ -72,10 +126,8 @@ def _right_side(sentence: str, vocabulary: Vocabulary) -> str | None:
 
 
 def _on_side(mention: Mention, side: str) -> Mention:
-    regions = mention.regions if mention.side == side else frozenset(map(opposite, mention.regions))
-    return replace(
-        mention, side="right" if side == "right" else "left", regions=regions if mention.side else frozenset()
-    )
+    regions = on_sides(mention.regions | frozenset(map(opposite, mention.regions)), frozenset([side]))
+    return replace(mention, side="right" if side == "right" else "left", regions=regions)
 
 
 def _swap_side(entries: list[Entry], among: Sequence[int], side: str | None, vocabulary: Vocabulary) -> bool:
@@ -90,5 +142,5 @@ def _swap_side(entries: list[Entry], among: Sequence[int], side: str | None, voc
     for at in among:
         if any(map(is_wrong, entries[at].mentions)):
             moved = [_on_side(each, side) if is_wrong(each) else each for each in entries[at].mentions]
-            entries[at] = restate(entries[at], moved, OVERRULED, vocabulary)
+            entries[at] = restate(entries[at], moved, OVERRULED)
     return True

@@ -1,12 +1,13 @@
 """What someone else's report says of each finding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from radcarve.language.documents.linking import OUTSIDE, is_understood, link_report
+from radcarve.language.documents.addenda import Entry
+from radcarve.language.documents.report import OUTSIDE, is_understood, read_report
 from radcarve.language.documents.table import ReportText
-from radcarve.language.reading import Mention, MentionSide
+from radcarve.language.reading import Mention, MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary
 
 
@@ -39,32 +40,43 @@ def read_findings(text: ReportText | str, vocabulary: Vocabulary) -> ReportFindi
     """Read a report's Findings, Impression and addenda."""
     text = ReportText(text) if isinstance(text, str) else text
     try:
-        linked = link_report(text.report, vocabulary, text.findings, text.impression)
+        entries = [entry for entry in read_report(text, vocabulary) if entry.section not in OUTSIDE]
     except ValueError as error:
         return ReportFindings(problem=str(error))
-    entries = [entry for entry in linked.entries if entry.section not in OUTSIDE]
-    if not any(entry.statements for entry in entries):
+    if not any(entry.says or entry.unknown for entry in entries):
         return ReportFindings(problem="no sentence of the report was understood" if entries else "the report is empty")
-    families: dict[str, list[tuple[str, Mention]]] = {}
-    exact: dict[str, list[tuple[str, Mention]]] = {}
-    for entry in entries:
-        for mention in entry.mentions:
-            families.setdefault(vocabulary.family_of(mention.finding), []).append((entry.written, mention))
-            exact.setdefault(mention.finding, []).append((entry.written, mention))
     return ReportFindings(
-        {name: _summed(own) for name, own in families.items()},
-        {name: _summed(own) for name, own in exact.items()},
+        summarise(entries, vocabulary.family_of),
+        summarise(entries, str),
         words=sum(len(entry.written.split()) for entry in entries),
         understood_words=sum(len(entry.written.split()) for entry in entries if is_understood(entry)),
     )
 
 
-def _summed(mentions: Sequence[tuple[str, Mention]]) -> ReadFinding:
+def summarise(entries: Iterable[Entry], name_of: Callable[[str], str]) -> dict[str, ReadFinding]:
+    """What the sentences come to, under the name that `name_of` gives each finding."""
+    said: dict[str, list[tuple[str, Mention]]] = {}
+    unknown: dict[str, str] = {}
+    for entry in entries:
+        for name in sorted(entry.unknown):
+            unknown.setdefault(name_of(name), entry.written)
+        for mention in entry.mentions:
+            if not mention.secondary:
+                said.setdefault(name_of(mention.finding), []).append((entry.written, mention))
+            elif mention.status != "absent":
+                unknown.setdefault(name_of(mention.finding), entry.written)
+    return {name: _summed(name, said.get(name, []), unknown.get(name)) for name in {**said, **unknown}}
+
+
+def _summed(name: str, mentions: Sequence[tuple[str, Mention]], unknown: str | None) -> ReadFinding:
     if stated := [(sentence, mention) for sentence, mention in mentions if mention.status != "absent"]:
-        sides = {mention.side for _, mention in stated if mention.side}
         return ReadFinding(
             "present" if any(mention.status == "present" for _, mention in stated) else "possible",
-            "both" if len(sides) > 1 else next(iter(sides), None),
+            joint_side(mention.side for _, mention in stated),
             " ".join(dict.fromkeys(sentence for sentence, _ in stated)),
         )
+    # "No consolidation" leaves other opacities open, and "no left effusion" the right one.
+    sides = {mention.side for _, mention in mentions if mention.finding == name}
+    if unknown is not None and None not in sides and sides != {"right", "left"}:
+        return ReadFinding("unknown", None, unknown)
     return ReadFinding("absent", None, min(mentions, key=lambda pair: pair[1].implied)[0])

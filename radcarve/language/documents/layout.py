@@ -5,6 +5,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
+import hl7
+from striprtf.striprtf import rtf_to_text
+
 _BLOCK = r"br|p|div|li|tr|ul|ol|h[1-6]|table|tbody|thead|pre|hr|section|body|html"
 _INLINE = r"b|i|u|em|strong|span|font|sup|sub|small|a|o:p"
 _ATTRIBUTES = r"(?:\s+[\w:-]+\s*=[^<>]{0,500})?\s*/?>"
@@ -38,6 +41,60 @@ _EDITS = tuple(
         (r"\[\s\]|☐", f"{HARD_BREAK}No "),
     )
 )
+
+
+_LONGEST_MARKUP = 5_000_000
+_SEGMENT = re.compile(r"(?:^|\s|\\[rn]|_x000D_){1,3}(?=(?:MSH|PID|PD1|PV[12]|ORC|OBR|OBX|NTE|DG1|TQ1|Z[A-Z0-9]{2})\|)")
+_SECTIONS = {"IMP": "Impression", "GDT": "Findings", "ADT": "Addendum", "REC": "Recommendation"}
+"""HL7's suffixes of an observation's id (version 2, chapter 7), and the LOINC codes of the same sections."""
+_SECTIONS |= {"19005-8": "Impression", "59776-5": "Findings", "18782-3": "Findings", "55107-7": "Addendum"}
+_OUTSIDE = re.compile(r"indication|history|reason|comparison|technique|impression|findings|addendum", re.IGNORECASE)
+
+
+def decode(text: str) -> tuple[str, str]:
+    """The report in a cell that may hold RTF or HL7 segments, and the exam's name if the segments give one.
+
+    Raises ValueError for markup that cannot be read.
+    """
+    if len(text) > _LONGEST_MARKUP:
+        raise ValueError(f"the report has {len(text):,} characters, and the limit with markup is {_LONGEST_MARKUP:,}")
+    exam = ""
+    try:
+        if re.search(r"\b(?:OBX|MSH)\|", text):
+            text, exam = _from_hl7(text)
+        before, *documents = re.split(r"(?=\{\\rtf)", text)
+        return "\n".join((before, *map(_from_rtf, documents))) if documents else text, exam
+    except (hl7.ParseException, LookupError, AssertionError, TypeError, ValueError):
+        raise ValueError("the report's RTF or HL7 is damaged") from None
+
+
+def _from_rtf(document: str) -> str:
+    """Plain text may follow the document, as an addendum from another row does."""
+    markup, end, after = document.rpartition("}")
+    return str(rtf_to_text(markup + end, errors="replace")).replace("|", " ") + after
+
+
+def _from_hl7(text: str) -> tuple[str, str]:
+    """The text values of the OBX segments that stand, each under the heading that its id gives."""
+    text, _, addendum = text.partition("\n\nAddendum:")
+    segments = list(filter(None, _SEGMENT.split(" ".join(text.split()))))
+    message = hl7.parse("\r".join(["MSH|^~\\&", *(each for each in segments if each.startswith(("OBR|", "OBX|")))]))
+
+    def field(segment: hl7.Segment, number: int) -> str:
+        return str(segment[number]) if number < len(segment) else ""
+
+    results = [each for each in message if field(each, 0) == "OBX" and field(each, 2) in ("TX", "FT", "ST", "")]
+    results = [each for each in results if field(each, 11) not in ("D", "W", "X")]
+    lines, heading = [], ""
+    for result in [each for each in results if field(each, 11) != "P"] or results:
+        name = field(result, 3)
+        coded = next((_SECTIONS[part] for part in re.split("[&^]", name) if part in _SECTIONS), None)
+        own = coded or (named[0] if (named := _OUTSIDE.search(name)) else "Findings" if heading else "")
+        if own != heading:
+            lines.append(f"\n{(heading := own)}:")
+        lines.append(field(result, 5).replace("\\E\\", "\\"))
+    exams = (field(each, 4).replace("^", " ") for each in message if field(each, 0) == "OBR")
+    return "\n".join(lines) + (addendum and f"\n\nAddendum:{addendum}"), " ".join(exams)
 
 
 def plain_text(text: str) -> str:

@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from radcarve.language.documents.foreign import is_title
 from radcarve.language.documents.headings import READ, find_headings
 from radcarve.language.documents.layout import plain_text
-from radcarve.language.lexicon import Token
 from radcarve.language.reading import read
 from radcarve.language.sentences import Sentence, sentences_of
 from radcarve.language.vocabulary import Section, Vocabulary
 
-_TITLE_WORDS = {"one", "two", "three", "single", "v", "xr", "lateral", "lat", "semi", "routine", "plain", "digital"}
-
 
 @dataclass(frozen=True)
 class Placed:
+    """A sentence in its section."""
+
     section: Section
-    """Never "remarks", which are findings, nor "signature", which is a note."""
+    """Never "remarks", which are findings, "comparison", which is a header, or "signature", which is a note."""
     text: str
+    may_be_title: bool = False
+    """It is in the header, and not the name of an earlier exam."""
 
 
 def split_report(report: str, vocabulary: Vocabulary, opening: Section = "header") -> list[Placed]:
@@ -46,33 +48,31 @@ def split_report(report: str, vocabulary: Vocabulary, opening: Section = "header
             body = 0
         elif at < main and reading in (None, "addendum"):
             body = len(sentences)
-        elif kind == "header":
+        elif kind in ("header", "comparison"):
             reading = None if reading == "addendum" and not amends else reading
-            body = _after_header(sentences, reading is not None or (at == 0 and not saying), at == 0, vocabulary)
+            read_on = reading is not None or (at == 0 and not saying)
+            # "Comparison: CT, which showed a nodule."
+            skipped = int(kind == "comparison" and not read_on and bool(sentences))
+            body = skipped + _after_header(sentences[skipped:], read_on, at == 0, vocabulary)
         else:
             body = _after_history(sentences, kind == "history", not saying, vocabulary)
-        placed += (Placed("note" if kind == "signature" else kind, each.text) for each in sentences[:body])
+        outside: Section = "note" if kind == "signature" else "header" if kind == "comparison" else kind
+        placed += (Placed(outside, each.text, kind == "header") for each in sentences[:body])
         if sentences[body:]:
             reading = reading or "findings"
-            placed += (_without_title(each.text, reading, vocabulary) for each in sentences[body:])
+            placed += (part for each in sentences[body:] for part in _with_title(each.text, reading, vocabulary))
     return placed
 
 
-def _without_title(sentence: str, section: Section, vocabulary: Vocabulary) -> Placed:
-    """ "Chest, two views: left effusion" says only "left effusion"."""
-    title, colon, rest = sentence.partition(":")
-    if not _is_title(vocabulary.lexicon.tokens(title)):
-        return Placed(section, sentence)
-    return Placed(section, rest.strip()) if colon and rest.strip() else Placed("header", sentence)
-
-
-def _is_title(tokens: Sequence[Token]) -> bool:
-    return any(token.cues("technique") for token in tokens) and all(
-        token.cues("technique", "filler", "and", "or", "comma")
-        or token.names("anatomy") == ["chest"]
-        or token.words[0] in _TITLE_WORDS
-        or not token.words[0].isalpha()
-        for token in tokens
+def _with_title(sentence: str, section: Section, vocabulary: Vocabulary) -> list[Placed]:
+    """ "Chest, two views: left effusion" is a title and a sentence."""
+    title, _, rest = sentence.partition(":")
+    if not is_title(vocabulary.lexicon.tokens(title)):
+        return [Placed(section, sentence)]
+    return (
+        [Placed("header", title, True), Placed(section, rest.strip())]
+        if rest.strip()
+        else [Placed("header", sentence, True)]
     )
 
 
@@ -81,9 +81,6 @@ def _after_header(sentences: Sequence[Sentence], read_on: bool, unheaded: bool, 
     for at, sentence in enumerate(sentences):
         text = sentence.text
         if _is_clinical(text, vocabulary) and not (_is_located(text, vocabulary) or _is_sure(text, vocabulary)):
-            continue
-        if not at and not unheaded and not read_on and any(each.pattern.search(text) for each in vocabulary.unseen):
-            # "Comparison: CT, which showed a nodule."
             continue
         places = {place.part for claim in read(text, vocabulary).claims for place in claim.location.places}
         if _states(text, vocabulary) or places - {"chest"} or (read_on and (unheaded or at)):
@@ -114,7 +111,7 @@ def _after_history(sentences: Sequence[Sentence], history: bool, needed: bool, v
 
 
 def _states(sentence: str, vocabulary: Vocabulary) -> bool:
-    return any(claim.mentions or claim.normal for claim in read(sentence, vocabulary).claims)
+    return any(claim.mentions or claim.normal or claim.unknown for claim in read(sentence, vocabulary).claims)
 
 
 def _is_located(sentence: str, vocabulary: Vocabulary) -> bool:
@@ -125,7 +122,7 @@ def _is_located(sentence: str, vocabulary: Vocabulary) -> bool:
 
 def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
     """It names the projection, calls something normal, or describes the image with a verb."""
-    if _is_title(vocabulary.lexicon.tokens(sentence.partition(":")[0])):
+    if is_title(vocabulary.lexicon.tokens(sentence.partition(":")[0])):
         return True
     return any(
         claim.normal or (claim.mentions and (claim.clause.status == "absent" or claim.clause.cues("subject", "verb")))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,6 @@ PATIENT_COLUMNS = {
     "patient number": ("patient no", "pat id", "pid", "patient identifier"),
     "hospital number": ("hospital no", "hospital id", "unit number", "ur number", "urn", "uhid"),
     "nhs number": ("nhs no", "chi number", "nhi"),
-    "patient name": (),
 }
 """The columns that tell patients apart, the surest first."""
 ATTRIBUTE_COLUMNS = {
@@ -52,11 +51,14 @@ COLUMNS: Columns = {
     **_KEY_COLUMNS,
     **TEXT_COLUMNS,
     **PATIENT_COLUMNS,
+    "patient name": ("pat name", "full name"),
     **ATTRIBUTE_COLUMNS,
     **_PART_COLUMNS,
     **_VERSION_COLUMNS,
     **_EXAM_COLUMNS,
 }
+_CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_PART_COLUMNS}
+"""The columns that may differ between the rows of one version of a report."""
 
 # The letters are HL7's result statuses (table 0123).
 _STATUSES = {
@@ -105,18 +107,13 @@ def read_report_table(path: Path, prefix: str = "", columns: Columns | None = No
         raise RadCarveError(f"{path} has no rows")
     if not any({"findings", "impression", "report"} & row.cells.keys() for row in rows):
         raise RadCarveError(f"{path} has no findings, impression or report column")
-    rounded = {name: keys.rounded_keys(_each_key(rows, name)) for name in keys.KEY_COLUMNS}
+    rounded = {name: keys.rounded_keys(row[name] for row in rows) for name in keys.KEY_COLUMNS}
     return [_report(own, prefix, rounded) for own in _by_study(rows, prefix, rounded)]
 
 
 def patient_of(cells: Mapping[str, str]) -> str:
     """The patient that a row names, or ""."""
     return next((keys.bare_key(cells[name]) for name in PATIENT_COLUMNS if cells.get(name)), "")
-
-
-def _each_key(rows: Sequence[Row], column: str) -> Iterator[str]:
-    """The keys that a spreadsheet could have taken for numbers."""
-    return (row[column] for row in rows if row[column])
 
 
 def _by_study(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -> list[list[Row]]:
@@ -164,9 +161,6 @@ def _starts_anew(version: Sequence[Row], row: Row) -> str | None:
     return None
 
 
-_CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_PART_COLUMNS}
-
-
 def _headings(row: Row) -> set[str]:
     return {heading.lower() for heading in _HEADING.findall(row["report"])}
 
@@ -195,13 +189,13 @@ def _has_body(row: Row) -> bool:
 def _report(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -> TableReport:
     first = rows[0]
     cells = {**first.cells, "patient": patient_of(first.cells)}
+    if column := _rounded(first, rounded):
+        return TableReport(Row(first.line, cells), (), ReportText(), keys.rounding_problem(column))
     cells |= {name: "" if first[name] in rounded.get(name, ()) else keys.bare_key(first[name]) for name in _KEY_COLUMNS}
     listed = (row["accession"] for row in rows if row["accession"] not in rounded["accession"])
-    accessions = tuple(dict.fromkeys(each for cell in listed for each in keys.split_accessions(cell, prefix)))
+    accessions = tuple(dict.fromkeys(each for cell in listed for each in keys.split_accessions(cell, prefix) if each))
     report = TableReport(Row(first.line, cells | {"accession": ", ".join(accessions)}), accessions, ReportText())
     try:
-        if column := _rounded(first, rounded):
-            raise ValueError(keys.rounding_problem(column))
         if not any(first[name] for name in _KEY_COLUMNS):
             raise ValueError("the row has no accession, study uid or image, and is no part of the report above it")
         return replace(report, text=_final_text(rows))

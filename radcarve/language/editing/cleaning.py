@@ -3,27 +3,54 @@
 import re
 from functools import lru_cache
 
-from radcarve.language.clauses import REACH
-from radcarve.language.editing.prose import rewrite, span, tidy, without_clauses
+from radcarve.language.editing.prose import rewrite, tidy, without_clauses
 from radcarve.language.reading import Claim, read
 from radcarve.language.sentences import without_list_mark
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.vocabulary import Rewrite, Vocabulary
 
 REDACTED = "XXXX"
-_CUT = "§"
 _MOST_PASSES = 4
 _REDACTION = r"(?:[xX]{4,}|_{2,}|\[\*\*.*?\*\*\]|\[redacted\])"
 _REDACTION_RUN = re.compile(rf"{_REDACTION}(?:[\s/]*{_REDACTION})*", re.IGNORECASE)
 _REDACTION_LIST = re.compile(rf"{REDACTED}(?:[\s,/]*{REDACTED})+")
-_MARKUP = re.compile(r"[§¤]|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
+_MARKUP = re.compile(r"§|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
 _NEXT_LIST_NUMBER = re.compile(r"(?<=[a-z]{3})(?<!rib)(?<!ribs)(?<!and)(?<!grade)(?<!type) [2-9]\.$", re.IGNORECASE)
-_TAIL = re.compile(r"[,;(]| (?=(?:which|and|but|as|on|since|given|from|than|compared|in comparison)\b)", re.IGNORECASE)
 _ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
+
+_END = (
+    r"(?= ?(?:\W*$|[,;)]|(?:with|without|and|but|which|that|at|on|given|likely|sugg\w+|consistent|compatible)\b"
+    r"|in (?!place|position)))"
+)
+_ADVERB = (
+    r"(?:(?:gross|essential|relative|large|slight|mild|minimal|significant|marked|on)ly|somewhat|overall|also|not)"
+)
+_ASPECT = r"(?:size|number|appearance|position|contour|configuration|extent)\b"
+_MENDS = tuple(
+    Rewrite(match=match, write=write)
+    for match, write in (
+        (r"\b(?:remains|persists|continues to be)\b", "is §"),
+        (r"\b(?:remain|persist|continue to be)\b", "are §"),
+        (rf"(?:\b{_ADVERB} )*§(?: ?-? ?appearing| in {_ASPECT}(?: and {_ASPECT})?)?", "§"),
+        (r"§(?:,? ?(?:(?:and|or|to|but) )?§)+", "§"),
+        (r"^§,? (?:seen|noted|observed|demonstrated|identified|visualized) (is|are)(?: the)?", r"There \1"),
+        (r"\bthere has been §", "there is"),
+        (r"§,? (?:and|but) (?=(?:\w+ly )?(?:within|normal|unremarkable|clear|intact|enlarged|tortuous|low))", ""),
+        (
+            rf",? (?:and|but|or|though|which|that) (?:(?:th[ie]se?|it|they|is|are|was|has|have|appears?) )*§{_END}",
+            "",
+        ),
+        (rf"\b(?:is|appears|has|has been) §{_END}", "is present"),
+        (rf"\b(?:are|appear|have|have been) §{_END}", "are present"),
+        (r"^§(.*) to be (?=within normal|normal)", r"\1 is "),
+        (r"§(?: ?,(?= (?:mild|small|moderate|large|calcified)))?", ""),
+    )
+)
+"""Close the gap, marked "§", that a comparison has left."""
 
 
 @lru_cache(maxsize=16384)
 def clean(sentence: str, vocabulary: Vocabulary) -> str:
-    """Strip comparisons, other views, history and list numbers, write out short forms, and keep the findings.
+    """Cut comparisons, other views, history, advice and list numbers, and write out short forms.
 
     A redaction that the vocabulary cannot mend becomes one `REDACTED`.
     """
@@ -35,54 +62,51 @@ def clean(sentence: str, vocabulary: Vocabulary) -> str:
     return sentence
 
 
+def unredacted(sentence: str, redactions: tuple[Rewrite, ...]) -> str:
+    """The sentence with each redaction mended, or else written as one `REDACTED`."""
+    text = _REDACTION_RUN.sub(REDACTED, sentence)
+    return rewrite(text, redactions) if REDACTED in text else text
+
+
 def _clean_once(sentence: str, vocabulary: Vocabulary) -> str:
     text = without_list_mark(" ".join(_MARKUP.sub(" ", sentence).split()))
     if text.isupper():
         text = _ACRONYM.sub(lambda match: match[0].upper(), text.lower())
-    text = vocabulary.lexicon.abbreviations.expand(text)
-    text = _REDACTION_RUN.sub(REDACTED, _NEXT_LIST_NUMBER.sub(".", text))
-    text = rewrite(text, vocabulary.redactions)
-    text = rewrite(text, vocabulary.comparisons)
-    if _CUT in text or _is_unseen(text, vocabulary) or any(each.clause.aside for each in read(text, vocabulary).claims):
-        text = _drop_emptied_clauses(_trim_unseen(text, vocabulary), vocabulary)
-    return tidy(_REDACTION_LIST.sub(REDACTED, text.replace(_CUT, " ")))
-
-
-def _is_unseen(text: str, vocabulary: Vocabulary) -> bool:
-    return any(each.pattern.search(text) for each in vocabulary.unseen)
-
-
-def _trim_unseen(text: str, vocabulary: Vocabulary) -> str:
-    """Cut "..., recommend CT" off a sentence that has stated its finding by then."""
-    stated = {mention.finding for mention in read(text, vocabulary).positives}
-    for joint in reversed(list(_TAIL.finditer(text))[-REACH:]):
-        head, tail = text[: joint.start()], text[joint.start() :]
-        if _is_unseen(head, vocabulary) or not _is_unseen(tail, vocabulary) or read(tail, vocabulary).mentions:
-            continue
-        if stated and stated == {mention.finding for mention in read(head, vocabulary).positives}:
-            return head
-    return text
-
-
-def _drop_emptied_clauses(text: str, vocabulary: Vocabulary) -> str:
+    text = _NEXT_LIST_NUMBER.sub(".", vocabulary.lexicon.abbreviations.expand(text))
+    text = rewrite(unredacted(text, vocabulary.redactions), vocabulary.comparisons)
     claims = read(text, vocabulary).claims
-    clauses = [claim.clause for claim in claims]
-    dropped: set[int] = set()
-    advice = False
-    for at, claim in enumerate(claims):
-        piece = text[slice(*span(clauses, at, text))]
-        # What hangs on a dropped clause goes with it: "removal of the line and tube", "CT to exclude a mass or nodule".
-        hangs = advice and (claim.clause.continues or claim.clause.joint in ("or", "explanation"))
-        advice = hangs or claim.clause.aside or _is_unseen(piece, vocabulary)
-        # In "stable left upper lobe with scarring", the emptied clause is where the finding is.
-        joint = clauses[at + 1].joint if at + 1 < len(claims) else ""
-        locates = (claim.location.sides and joint == "with") or (claim.location.places and joint == "explanation")
-        if advice or (_CUT in piece and not _says_something(claim) and not locates):
-            dropped.add(at)
-    if not any(_says_something(claim) for at, claim in enumerate(claims) if at not in dropped):
+    dropped = {at for at in range(len(claims)) if _is_unseen(claims, at)}
+    cuts = [token for each in claims for token in each.clause.tokens if token.cues("comparison", "reference")]
+    if (cuts or dropped) and not any(_says(claim) for at, claim in enumerate(claims) if at not in dropped):
         return ""
-    return without_clauses(text, clauses, dropped)
+    for token in cuts:
+        text = text[: token.start] + "§".ljust(token.end - token.start) + text[token.end :]
+    text = " ".join(without_clauses(text, [claim.clause for claim in claims], dropped).split())
+    return tidy(_REDACTION_LIST.sub(REDACTED, rewrite(text, _MENDS)))
 
 
-def _says_something(claim: Claim) -> bool:
+def _is_unseen(claims: tuple[Claim, ...], at: int) -> bool:
+    """Whether a clause is history or advice, tells of something that has gone, or only compares."""
+    claim, clause = claims[at], claims[at].clause
+    if clause.aside:
+        return True
+    if clause.status == "absent":
+        group = [claim]
+        while group[-1].clause.continues and at - len(group) >= 0:
+            group.append(claims[at - len(group)])
+        later = claims[at + 1 : at + 2] if not any(each.clause.cues("negation") for each in group) else ()
+        gone = any(each.clause.cues("ending") for each in (*group, *(c for c in later if c.clause.continues)))
+        return gone or bool(claim.unknown) or any(token.words[:2] == ("no", "longer") for token in clause.tokens)
+    # In "stable left upper lobe with scarring", the emptied clause is where the finding is.
+    locates = any(
+        _says(after)
+        and after.clause.status != "absent"
+        and not any(token.has("anatomy", "side") for token in after.clause.tokens)
+        and set(claim.location.places) & set(after.location.places)
+        for after in claims[at + 1 : at + 2]
+    )
+    return clause.cues("comparison", "reference") and not _says(claim) and not locates
+
+
+def _says(claim: Claim) -> bool:
     return bool(claim.mentions or claim.normal)

@@ -9,12 +9,14 @@ from radcarve.imaging import dicom, tags
 from radcarve.imaging.discovery import discover
 from radcarve.util.keys import KEYS, KeyIndex
 
+_KEYS = {"sop uid": "SOPInstanceUID", **KEYS}
+
 
 class Archive:
-    """Each index is built on first use. Its methods raise ValueError with the reason to skip a row."""
+    """A folder of images. Its methods raise ValueError with the reason to skip a row."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, accession_prefix: str = "") -> None:
+        self.root, self._prefix = root, accession_prefix
 
     def named(self, name: str) -> str:
         """A path as it stands, or the one file at any depth that has a bare name, with or without its extension."""
@@ -25,7 +27,8 @@ class Archive:
             raise ValueError(f"{len(found)} files have that name; give the path")
         return found[0]
 
-    def of_study(self, column: str, key: str) -> list[str]:
+    def with_key(self, column: str, key: str) -> list[str]:
+        """The DICOM files that have this accession number or UID."""
         found = self._by_key[column].find(key)
         if not found:
             raise ValueError(f"no DICOM image has that {column}")
@@ -48,7 +51,7 @@ class Archive:
     @cached_property
     def _by_key(self) -> dict[str, KeyIndex[tuple[str, str | None]]]:
         """For each column: each file, with its patient."""
-        index = {column: KeyIndex[tuple[str, str | None]](column) for column in KEYS}
+        index = {column: KeyIndex[tuple[str, str | None]](column, self._prefix) for column in _KEYS}
         for source in self._files:
             try:
                 with (self.root / source).open("rb") as stream:
@@ -57,6 +60,6 @@ class Archive:
                     header = dicom.read_header(stream)
             except (OSError, InputRejected):
                 continue
-            for column, keyword in KEYS.items():
+            for column, keyword in _KEYS.items():
                 index[column].add(tags.identifier(header, keyword), (source, tags.identifier(header, "PatientID")))
         return index

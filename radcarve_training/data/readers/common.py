@@ -1,5 +1,7 @@
 """What the readers share: finding an image, and giving it a patient and a split."""
 
+import hashlib
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +9,21 @@ from pathlib import Path
 from radcarve.errors import InputRejected
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.documents.linking import Linked
+from radcarve.language.documents.table import COLUMNS, PATIENT_COLUMNS, patient_of
+from radcarve.util.keys import IMAGE_COLUMNS
 from radcarve.util.tables import Row
+from radcarve_training.data.linking import Linked
 from radcarve_training.data.sample import Sample, Split
 
 IDENTITY_COLUMNS = {
-    "image": ("file", "file name", "image file", "path", "image path"),
-    "patient": ("patient id", "subject", "subject id"),
+    "image": IMAGE_COLUMNS["image"],
+    **PATIENT_COLUMNS,
+    "patient name": COLUMNS["patient name"],
     "study": ("study id",),
     "split": (),
 }
+PSEUDONYM = "patient:"
+"""How the name begins that a corpus has for a patient, in place of their own name or number."""
 _SPLITS: dict[str, Split] = {
     "train": "train",
     "training": "train",
@@ -31,6 +38,8 @@ _SPLITS: dict[str, Split] = {
 
 @dataclass(frozen=True)
 class Skipped:
+    """A row of the source that gave no sample, and why."""
+
     line: int
     item: str
     reason: str
@@ -64,13 +73,23 @@ def identify(row: Row, images: Path) -> tuple[Sample, Radiograph]:
     except InputRejected as rejection:
         raise ValueError(str(rejection)) from rejection
     name = row["image"].replace("\\", "/")
-    patient = row["patient"] or str(getattr(radiograph.header, "PatientID", None) or "") or row["study"] or name
+    known = patient_of(row.cells) or str(getattr(radiograph.header, "PatientID", None) or "") or row["patient name"]
+    patient = _pseudonym(known) if known else row["study"] or name
     return Sample(id=name, image=path, patient=patient, split=_split(row, patient)), radiograph
+
+
+def _pseudonym(patient: str) -> str:
+    """A hash of the patient's number, and then the tenth of all patients that the number itself falls in."""
+    return f"{PSEUDONYM}{hashlib.sha256(patient.encode()).hexdigest()[:16]}{_tenth(patient)}"
+
+
+def _tenth(patient: str) -> int:
+    return int(patient[-1]) if re.fullmatch(rf"{PSEUDONYM}\w{{16}}\d", patient) else zlib.crc32(patient.encode()) % 10
 
 
 def default_split(patient: str) -> Split:
     """The split of a patient in a table that gives none."""
-    tenth = zlib.crc32(patient.encode()) % 10
+    tenth = _tenth(patient)
     return "train" if tenth < 8 else "val" if tenth == 8 else "test"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS, PATIENT_COLUMNS
 from radcarve.language.reading import MentionSide
 from radcarve.language.table_words import (
     NO_FINDING,
@@ -34,7 +34,6 @@ from radcarve_training.data.splits import SplitList
 
 _COLUMNS = {
     **IDENTITY_COLUMNS,
-    "image": (*IDENTITY_COLUMNS["image"], "image index", "image id", "image name"),
     "finding": ("findings", "label", "labels", "finding label", "finding labels", "class name"),
     "present": ("value", "status", "target"),
     "side": ("laterality",),
@@ -122,14 +121,14 @@ class _Table:
             values = {_word(row[name]) for row in self.rows}
             if name not in ATTRIBUTE_COLUMNS and values <= VALUES.keys() and any(VALUES[each] for each in values):
                 yield (
-                    f"The column {advice(name, self.vocabulary)} is no finding in the vocabulary, and is kept "
-                    "as an attribute. If it is a finding, rename it or add it with --vocabulary FILE."
+                    f"The column {advice(name, self.vocabulary)} is no finding in the vocabulary. "
+                    "If it is one, rename it or add it with --vocabulary FILE."
                 )
 
     def sample(self, rows: Sequence[Row], archive: Archive) -> Sample:
         """The sample of one image's rows. Raises ValueError with the reason to skip it."""
         cells = {name: next((row[name] for row in rows if row[name]), "") for row in rows for name in row.cells}
-        for column in ("patient", "split"):
+        for column in (*PATIENT_COLUMNS, "split"):
             if len({row[column].lower() for row in rows} - {""}) > 1:
                 raise ValueError(f"its rows give more than one {column}")
         if any(cells.get(column, "").lower() in LATERAL_VIEWS for column in ("view", "frontal/lateral")):

@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.table import ReportText
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.tables import Row
 from radcarve_training.data.readers.archive import Archive
@@ -43,5 +44,5 @@ def read_openi(source: Path, images: Path, vocabulary: Vocabulary, splits: Split
             except ValueError as error:
                 yield Skipped(number, name, str(error))
             else:
-                findings, impression = texts.get("FINDINGS", ""), texts.get("IMPRESSION", "")
-                yield from with_report(sample, number, vocabulary, "", findings, impression, codes)
+                text = ReportText(findings=texts.get("FINDINGS", ""), impression=texts.get("IMPRESSION", ""))
+                yield from with_report(sample, number, vocabulary, text, codes)

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.table import ReportText
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.record import explain
 from radcarve.util.tables import Row, read_rows, read_unzipped
@@ -53,4 +54,4 @@ def read_padchest(source: Path, images: Path, vocabulary: Vocabulary) -> Iterato
         else:
             sentences = (finding.sentence_en.strip() for finding in studies[name].findings)
             text = " ".join(each if each.endswith(".") else f"{each}." for each in sentences if each)
-            yield from with_report(sample, row.line, vocabulary, findings=text)
+            yield from with_report(sample, row.line, vocabulary, ReportText(findings=text))

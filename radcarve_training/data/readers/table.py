@@ -2,41 +2,46 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS, COLUMNS, read_report_table
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.util.keys import KEY_COLUMNS, KEYS
+from radcarve.util.keys import KEYS
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of
 from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
-from radcarve_training.data.readers.reports import REPORT_COLUMNS, report_texts, with_report
+from radcarve_training.data.readers.reports import with_report
 from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.sample import Sample
 
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
-_COLUMNS = {**_IMAGE_COLUMNS, **KEY_COLUMNS, **REPORT_COLUMNS, "mesh": ()}
-_NO_ATTRIBUTES = _COLUMNS.keys() - {"accession"}
+_NO_ATTRIBUTES = {*COLUMNS, *_IMAGE_COLUMNS, "mesh"} - {*ATTRIBUTE_COLUMNS, "exam", "procedure", "status", "signed"}
 
 
-def read_table(source: Path, images: Path, vocabulary: Vocabulary, fetched: bool = False) -> Iterator[Item]:
-    """A row's other columns become its samples' attributes. `fetched` images are not under the table's file names."""
-    archive = Archive(images)
-    for row in read_rows(source, _COLUMNS | ATTRIBUTE_COLUMNS, required=[("image", *KEYS)], others=True):
-        texts = report_texts(row, source)
-        row = Row(row.line, {**row.cells, "image": ""}) if fetched else row
+def read_table(
+    source: Path, images: Path, vocabulary: Vocabulary, fetched: bool = False, accession_prefix: str = ""
+) -> Iterator[Item]:
+    """The other columns become attributes. `fetched` images are not under the table's file names."""
+    archive = Archive(images, accession_prefix)
+    for report in read_report_table(source, accession_prefix, {**_IMAGE_COLUMNS, "mesh": ()}):
+        row = Row(report.row.line, {**report.row.cells, "image": ""}) if fetched else report.row
+        if report.problem:
+            yield Skipped(row.line, row["image"] or row["accession"] or row["study uid"], report.problem)
+            continue
         attributes = attributes_of(row.cells, (name for name in row.cells if name not in _NO_ATTRIBUTES))
-        for item in _images_of(row, archive):
+        listed = {"accession": report.accessions[0]} if len(report.accessions) == 1 else {}
+        for item in _images_of(row, report.accessions, archive):
             if isinstance(item, Skipped):
                 yield item
             elif row["image"] and attributes.get("view", "").lower() in LATERAL_VIEWS:
                 yield Skipped(row.line, item.id, "its view is lateral")
             else:
-                sample = item.model_copy(update={"attributes": item.attributes | attributes})
-                yield from with_report(sample, row.line, vocabulary, *texts, row["mesh"].split(";"))
+                sample = item.model_copy(update={"attributes": item.attributes | listed | attributes})
+                mesh = row["mesh"].split(";") if "mesh" in row.cells else None
+                yield from with_report(sample, row.line, vocabulary, report.text, mesh)
 
 
 def read_laterals(source: Path, images: Path) -> Iterator[Item]:
@@ -47,20 +52,21 @@ def read_laterals(source: Path, images: Path) -> Iterator[Item]:
             yield Skipped(row.line, row["image"], str(error))
 
 
-def _images_of(row: Row, archive: Archive) -> Iterator[Sample | Skipped]:
-    """The image that the row names, or else each frontal image of its study."""
-    column = next((column for column in ("image", *KEYS) if row[column]), "image")
-    try:
-        names = [archive.named(row["image"])] if column == "image" else archive.of_study(column, row[column])
-    except ValueError as error:
-        yield Skipped(row.line, row[column], str(error))
-        return
-    for name in names:
+def _images_of(row: Row, accessions: Sequence[str], archive: Archive) -> Iterator[Sample | Skipped]:
+    """The image that the row names, or else each frontal image of its studies."""
+    column = next((column for column in ("image", "sop uid", *KEYS) if row[column]), "image")
+    for key in accessions if column == "accession" else [row[column]]:
         try:
-            cells = {**row.cells, "image": name, "study": row["study"] or (row[column] if column != "image" else "")}
-            yield _identify(Row(row.line, cells), archive.root, check_view=column != "image")
+            names = [archive.named(key)] if column == "image" else archive.with_key(column, key)
         except ValueError as error:
-            yield Skipped(row.line, name, str(error))
+            yield Skipped(row.line, key, str(error))
+            continue
+        cells = {**row.cells, "study": row["study"] or (row[column] if column != "image" else "")}
+        for name in names:
+            try:
+                yield _identify(Row(row.line, {**cells, "image": name}), archive.root, check_view=column in KEYS)
+            except ValueError as error:
+                yield Skipped(row.line, name, str(error))
 
 
 def _identify(row: Row, images: Path, check_view: bool = False) -> Sample:

@@ -19,5 +19,6 @@ def require_frontal(radiograph: Radiograph) -> None:
     network = _starter().network
     square, _ = to_square(radiograph.pixels, radiograph.pixel_aspect, network.config.preprocess)
     (verdict,) = network.input_check(network.encoder(torch.from_numpy(square)[None].to(network.device)))
-    if verdict != "frontal":
+    # A true frontal may look mirrored, and those are the films that a model must be tested on.
+    if verdict not in ("frontal", "mirrored"):
         raise ValueError(f"the input check takes it for {'no chest' if verdict == 'other' else f'a {verdict} image'}")

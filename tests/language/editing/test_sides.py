@@ -1,6 +1,6 @@
 import pytest
 
-from radcarve.language.editing import drop_sides, mirror
+from radcarve.language.editing import drop_sides
 from tests.language.helper import VOCABULARY
 
 
@@ -12,34 +12,15 @@ from tests.language.helper import VOCABULARY
         ("There is a right-sided effusion.", "There is an effusion."),
         ("Small effusion on the left.", "Small effusion."),
         ("Bilateral effusions, right greater than left.", "Effusions."),
-        ("Scar at the right base.", "Scar at the lung base."),
-        ("Left base opacity.", "Basilar opacity."),
+        ("Scar at the right base.", "Scar at the base."),
+        ("Left base opacity.", "Base opacity."),
         ("Bibasilar atelectasis.", "Basilar atelectasis."),
         ("Nodules in both lungs.", "Nodules in the lungs."),
-        ("Scar in the lingula.", "Scar in the mid lung."),
-        ("Right middle lobe pneumonia.", "Mid lung pneumonia."),
+        ("Scar in the lingula.", "Scar in the mid lung zone."),
+        ("Right middle lobe pneumonia.", "Mid lung zone pneumonia."),
         ("Right and left effusions.", "Effusions."),
-        ("Mild dextroscoliosis.", "Mild scoliosis."),
         ("Left PICC ends in the right atrium.", "PICC ends in the right atrium."),
     ],
 )
 def test_drop_sides(sentence, unsided):
     assert drop_sides(sentence, VOCABULARY) == unsided
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("Left effusion, right lung clear.", "Right effusion, left lung clear."),
-        ("Left PICC ends in the right atrium.", "Right PICC ends in the right atrium."),
-        ("Scar in the lingula.", "Scar in the right middle lobe."),
-        ("RLL opacity and levoscoliosis.", "LLL opacity and dextroscoliosis."),
-        ("Upright film, bright cleft.", "Upright film, bright cleft."),
-    ],
-)
-def test_mirror(first, second):
-    assert (mirror(first), mirror(second)) == (second, first)
-
-
-def test_mirror_moves_a_side_that_is_only_implied():
-    assert mirror("Retrocardiac opacity.") == "Right basilar opacity."

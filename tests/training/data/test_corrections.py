@@ -9,7 +9,7 @@ from openpyxl import Workbook
 from PIL import Image
 
 from radcarve.cli import main
-from radcarve.language.documents.linking import LONGEST_REPORT
+from radcarve.language.documents.report import LONGEST_REPORT
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import FindingLabel
 from tests.language.helper import said

@@ -2,8 +2,7 @@ import pytest
 
 from benchmarks.linker import measure
 from radcarve.language.documents.addenda import NOT_APPLIED
-from radcarve.language.documents.entries import statement_of
-from radcarve.language.documents.linking import (
+from radcarve.language.documents.report import (
     HEADING,
     IN_ADVICE,
     NO_REGION,
@@ -13,10 +12,14 @@ from radcarve.language.documents.linking import (
     POINTER,
     UNKNOWN,
     is_understood,
-    link_report,
 )
 from radcarve.language.reading import Mention, read
+from radcarve_training.data.linking import link_report, statement_of
 from tests.language.helper import VOCABULARY
+
+
+def listed(linked):
+    return tuple((each.written, each.reason) for each in linked.entries if each.reason)
 
 
 def test_the_papers_worked_example():
@@ -28,13 +31,13 @@ def test_the_papers_worked_example():
     }
     linked = link_report(" ".join(expected), VOCABULARY)
     assert [(each.text, set(each.regions)) for each in linked.statements] == list(expected.items())
-    assert not linked.unlinked
+    assert not listed(linked)
 
 
 def test_statements_are_cleaned_and_the_rest_is_listed():
     linked = link_report("Chest. 1. Stable edema. 2. Hila unchanged. The patient is rotated.", VOCABULARY)
     assert [each.text for each in linked.statements] == ["Edema."]
-    assert linked.unlinked == (
+    assert listed(linked) == (
         ("Chest.", HEADING),
         ("Hila unchanged.", NOT_IN_IMAGE),
         ("The patient is rotated.", NO_REGION),
@@ -101,12 +104,12 @@ def test_the_reference_text_is_the_body_as_corrected(report, text):
 def test_a_correction_that_is_not_clear_is_listed_and_changes_nothing():
     linked = link_report("FINDINGS: Right effusion. Right nodule.\nADDENDUM: It should read left.", VOCABULARY)
     assert [each.text for each in linked.statements] == ["Right effusion.", "Right nodule."]
-    assert linked.unlinked == (("It should read left.", NOT_APPLIED),)
+    assert listed(linked) == (("It should read left.", NOT_APPLIED),)
 
 
 def test_a_finding_that_goes_out_with_a_comparison_is_stated_again():
     linked = link_report("The left effusion has resolved but the right persists.", VOCABULARY)
-    assert [each.text for each in linked.statements] == ["Right pleural effusion."]
+    assert [each.text for each in linked.statements] == ["No left pleural effusion.", "Right pleural effusion."]
 
 
 def test_a_lungs_heading_gives_its_side_to_the_sentences_under_it():

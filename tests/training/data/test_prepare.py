@@ -64,7 +64,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_as_the_clean_one(prepare, saved
         ("image,notes\na.png,x\n", "no findings, impression or report column"),
         ("image,findings\na.png,Left effusion, large.\n", "row 2: 3 cells under 2 headers"),
         ('image,findings\na.png,"Left effusion.\nb.png,Clear.\n', "stray quotation mark"),
-        ("image,findings\n", "the source has no rows"),
+        ("image,findings\n", "has no rows"),
         ("image,findings\nz.png,Clear.\n", "there is no file"),
         ("image,findings\na.png,Clear.\n./a.png,Clear.\n", "listed twice"),
         ("image,patient,split,findings\na.png,1,train,Clear.\nb.png,1,test,Clear.\n", "in both train and test"),

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from radcarve.anatomy.pruning import RULES
-from radcarve.language.documents.linking import link_report
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve_training.data.corpus import CorpusManifest, write_corpus
+from radcarve_training.data.linking import link_report
 from radcarve_training.data.sample import Sample
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.predictions import Prediction

@@ -8,9 +8,9 @@ from radcarve.anatomy.regions import INDEX
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import UNSCORED, FindingHead, FindingHeadConfig, HeadInput, HeadOutput
 from radcarve.findings.maps import nearest_sites
-from radcarve.language.documents.linking import link_report
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.units import to_set
+from radcarve_training.data.linking import link_report
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.findings.calibration import denial_limit, fit_platt, side_margin
 from radcarve_training.findings.data import mirror_boxes

@@ -1,19 +1,28 @@
-"""Taking named findings out of what a sentence denies."""
+"""Taking findings, denials or sides out of a sentence."""
 
 import re
 from collections.abc import Collection, Sequence
 
 from radcarve.language.clauses import LIST_JOINTS, Clause
-from radcarve.language.editing.prose import tidy, without_clauses
+from radcarve.language.editing.prose import rewrite, tidy, without_clauses
 from radcarve.language.lexicon import Token
 from radcarve.language.reading import Claim, Reading, read
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.vocabulary import Rewrite, Vocabulary
 
 _OPENING = re.compile(r"(?:\s+(?:\w+\s+)?(?:evidence|signs?|findings?)\s+(?:of|for|to suggest))?\s*", re.IGNORECASE)
 _CLOSING = re.compile(
     r"(?:\s+(?:is|are))?(?:\s+(?:seen|identified|present|noted|demonstrated|visualized|evident|appreciated))?[\s.]*$",
     re.IGNORECASE,
 )
+_UNSIDED = tuple(
+    Rewrite(match=match)
+    for match in (
+        r",? ?\(?(?:the )?§ (?:\w+ly )?(?:greater|more|worse|larger|>)(?: than)? (?:the )?§\)?",
+        r",? (?:(?:greater|worse|larger|more \w+) )?(?:on|to|than(?: on)?) (?:the )?§(?= ?(?:\W*$|,|with|and|than))",
+        r"§ (?:and|or) (?=§)|§-?",
+    )
+)
+"""Close the gap, marked "§", that a side has left."""
 _SINGULAR = {"are": "is", "appear": "appears"}
 
 
@@ -31,6 +40,37 @@ def drop_denials(sentence: str, findings: Collection[str], vocabulary: Vocabular
         if _stated(after) == _stated(before) and not any(_denies(claim, findings) for claim in after.claims):
             return text if after.mentions or any(claim.normal for claim in after.claims) else ""
     return sentence
+
+
+def drop_sides(sentence: str, vocabulary: Vocabulary) -> str:
+    """The sentence with no side, stated ("left") or implied ("lingula")."""
+    text = sentence
+    for token in reversed(vocabulary.lexicon.tokens(sentence)):
+        words = sentence[token.start : token.end]
+        if implied := [part for name in token.names("anatomy") if (part := vocabulary.anatomy[name]).side]:
+            words = re.sub("^(?:right|left) ", "", implied[0].regions[0])
+        elif token.has("side"):
+            words = words[2:] if token.has("anatomy") else "the" if token.words == ("both",) else "§"
+        text = text[: token.start] + words + text[token.end :]
+    return sentence if text == sentence else tidy(rewrite(rewrite(text, _UNSIDED), vocabulary.unsided))
+
+
+def drop_findings(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
+    """The sentence without the clauses that state these findings, or "" where the cut would change the rest."""
+    before = read(sentence, vocabulary)
+    dropped = {
+        at
+        for at, claim in enumerate(before.claims)
+        if any(mention.status != "absent" and mention.finding in findings for mention in claim.mentions)
+    }
+    if not dropped:
+        return sentence
+    # "Otherwise clear" means nothing once its exception is gone.
+    dropped |= {at for at, claim in enumerate(before.claims) if claim.normal and claim.clause.excepts}
+    text = tidy(without_clauses(sentence, [claim.clause for claim in before.claims], dropped))
+    expected = {mention for at, claim in enumerate(before.claims) if at not in dropped for mention in claim.mentions}
+    found = {mention for claim in read(text, vocabulary).claims for mention in claim.mentions}
+    return text if found and found == expected else ""
 
 
 def _denies(claim: Claim, findings: Collection[str]) -> bool:

@@ -1,0 +1,150 @@
+"""The words of a sentence that speak of another time or another image.
+
+They get the cue "comparison" where they say that something has changed or has not, and "reference" where they only
+point elsewhere. No word that names a finding, a side or a part is ever hidden by them.
+"""
+
+import re
+from dataclasses import replace
+
+from radcarve.language.clauses import JOINTS, REACH, ahead, behind
+from radcarve.language.lexicon import Sense, Token
+from radcarve.language.vocabulary import Vocabulary
+
+_STUDY = r"(?:(?:chest|portable|pa|ap) )*(?:stud(?:y|ies)|exam\w*|radiographs?|films?|imag(?:es?|ing)|x-?rays?|views?)"
+_SCAN = r"(?:(?:chest|abdominal) )?(?:ct|mri|pet|ultrasound|scan)(?: (?:of the )?(?:chest|abdomen|thorax|scan))*"
+_EARLIER = r"(?:(?:most|recent|prior|previous|comparison|last|earlier|preceding|old|outside|yesterday.s) ){1,4}"
+_MONTH = r"(?:january|february|march|april|may(?= \d)|june|july|august|september|october|november|december)"
+_DATE = (
+    rf"(?:\d{{1,4}}[/.-]\d\d?[/.-]\d{{1,4}}|(?:\d\d? )?{_MONTH}(?: \d\d?,?)?(?: \d{{4}})?|(?:19|20)\d\d|\d\d?:\d\d"
+    r"|yesterday|this morning|earlier(?: today)?|last (?:night|week|month|year)|\w+ (?:hour|day|week|month|year)s? ago)"
+)
+_ALONE = r"(?=\W*$|[,;:)]| (?:and|with|there|is|are)\b)"
+_OTHER = (
+    rf"(?:the |an? |patient.s )?(?:(?:{_EARLIER}(?:xxxx )?(?:{_STUDY}|{_SCAN})|{_SCAN}"
+    rf"|{_STUDY}(?=(?: of| from| dated)? (?:{_DATE}|xxxx))"
+    rf"|(?:priors?|previous(?:ly)?|comparison|before)(?: xxxx)?{_ALONE})"
+    rf"(?:,?(?: of| from| dated| on| at)? (?:{_DATE}|xxxx)){{0,3}}|{_DATE})"
+)
+_LATERAL = r"(?:both )?(?:the )?(?:(?:pa|ap|frontal) and )?(?:(?:right |left )?lateral decubitus|lateral|decubitus)"
+_VIEW = (
+    r"(?:(?:both|the|an?|this|these|today.s|current|present|single|two|\d|pa|ap|frontal|lateral|and|portable|mobile"
+    rf"|supine|upright|semi-?\w+|erect|follow-?up|repeat|xxxx) ){{1,6}}(?:{_STUDY}|projections?)"
+)
+_SEEN = (
+    r"(?:not )?(?:(?:as|also|only|best|better|well|more|most|clearly) ){0,3}"
+    r"(?:seen|visuali[sz]ed|noted|demonstrated|appreciated|identified|evident|visible|described|present|apparent)"
+    r" (?:only |best )?"
+)
+_SLIGHT = r"(?:(?:an?|slight|mild|minimal|some|significant|marked|substantial|appreciable|further|interval|xxxx) ){0,4}"
+_MEASURE = r"(?:size|number|appearance|position|extent|degree|configuration|contour)"
+_CHANGE = (
+    r"(?:increase|decrease|reduction|improvement|worsening|progression|deterioration|development|placement|insertion"
+    r"|persistence|re-?demonstration)"
+)
+_SPANS = {
+    "history": [rf"(?:{_EARLIER}{_STUDY}|{_SCAN}) (?:showed|demonstrated|revealed)"],
+    "reference": [
+        rf"(?:(?:as |when )?compared (?:to|with)|(?:in )?comparison (?:is made )?(?:to|with)|relative to|since"
+        rf"|(?:(?<=stable )|(?<=ed ))from) (?:{_OTHER}|xxxx(?: {_STUDY})?)",
+        rf"(?:from|than(?: on| in)?|to|versus|(?:{_SEEN})?(?:on|in)) {_OTHER}|(?=not){_SEEN}(?:previously|before)",
+        rf"(?:{_SEEN})?(?:on|in) {_LATERAL}(?: {_STUDY}| projections?|{_ALONE})(?: only)?",
+        rf"(?:on|in) {_VIEW}(?: only)?|{_VIEW}(?: of the chest)?(?: again)? (?:show|demonstrate|reveal)s?",
+        rf"{_LATERAL} {_STUDY}(?: of the chest)?|{_EARLIER}{_STUDY}|(?:on|upon|after) (?:\w+ )?review",
+    ],
+    "comparison": [
+        r"(?:there (?:has been|is|are) )?"
+        rf"(?:(?:no|without|little) {_SLIGHT}(?:changes? in|change of|{_CHANGE} (?:in|of))"
+        rf"|{_SLIGHT}(?:interval change in|{_CHANGE} (?:in|of)(?! (?:the )?(?:size of the )?(?:heart|cardiac))))"
+        rf"(?: (?:the )?{_MEASURE}(?: (?:and|or) {_MEASURE})? of)?(?: the)?",
+        rf"(?:stable|unchanged|similar|decreased|increased(?! size of the (?:heart|cardiac))) {_MEASURE} of(?: the)?",
+        r"(?<=been )(?:placed|inserted)",
+    ],
+}
+_THEN = {"prior", "previous", "earlier", "last", "old", "ct"}
+_PATTERNS = {cue: re.compile(rf"\b(?:{'|'.join(own)})(?!\w)", re.IGNORECASE) for cue, own in _SPANS.items()}
+
+
+def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary) -> list[Token]:
+    """The tokens, with each phrase that points to another image, or tells of a change, joined into one."""
+    for cue, pattern in _PATTERNS.items():
+        for match in pattern.finditer(sentence):
+            inside = [at for at, token in enumerate(tokens) if token.start < match.end() and token.end > match.start()]
+            span = tokens[inside[0] : inside[-1] + 1]
+            if any(
+                vocabulary.names_finding(each) or set(each.names("anatomy")) - {"chest", "abdomen"} for each in span
+            ):
+                continue
+            joined = Token(span[0].start, span[-1].end, tuple(word for token in span for word in token.words))
+            cues = ("affirmation", *(["subject"] if span[0].cues("subject") else ())) if cue == "comparison" else ()
+            tokens[inside[0] : inside[-1] + 1] = [joined.only(cue, *cues)]
+    for at, token in enumerate(tokens):
+        if token.cues("comparison") and len(token.words) == 1:
+            tokens[at], before = _settle_degree(tokens, at, vocabulary), tokens[at - 1]
+            adverb = before.cues("severity") and before.words[0].endswith("ly")
+            if at and tokens[at].cues("comparison") and (adverb or before.words == ("both",)):
+                tokens[at - 1] = before.only("reference")
+        elif token.words in (("was",), ("were",)) and (subject := behind(tokens, at)):
+            # "A nodule was seen on the earlier CT" says nothing of this image, unless it is "the" nodule.
+            then = (tokens[0], *(() if subject[-1].cues("definite") else tokens[at + 1 : at + 2]))
+            if any(
+                each.cues("reference") and {"on", "in"} & set(each.words[:2]) and _THEN & set(each.words)
+                for each in then
+            ):
+                tokens[at - len(subject)] = subject[-1].also("history")
+    return tokens
+
+
+def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Token:
+    """ "Increased" tells of a change in "the effusion has increased", and not in "increased lung markings"."""
+    token, before, after = tokens[at], behind(tokens, at), list(ahead(tokens, at + 1))
+    plain = token.without_cues("comparison")
+    if token.words[0] in ("worse", "better", "larger", "smaller", "bigger") and any(t.has("side") for t in after[:3]):
+        return plain if after[0].words[0] in ("than", "on", "in", "at") else token
+    if not token.has("description"):
+        return token
+    noun = next((each for each in after if each.has("finding") or each.cues("preposition")), None)
+    if noun and vocabulary.names_finding(noun):
+        return plain if all(vocabulary.findings[name].appearance for name in noun.names("finding")) else token
+    if after and (after[0].has("anatomy", "finding") or not after[0].senses):
+        return plain
+    if any(map(vocabulary.names_finding, before if any(t.has("anatomy") for t in before) else tokens[:at][-REACH:])):
+        return token.without("description")
+    changes = any(each.words[0] in ("has", "have") for each in before) or any(t.cues("reference") for t in after)
+    return token if changes else plain
+
+
+def settle_past(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """A healed pneumonia and a resected carcinoma are not there. What they left is some other abnormality."""
+    past = False
+    for at, token in enumerate(tokens):
+        after = list(ahead(tokens, at + 1))
+        if names := token.names("finding"):
+            gone = past or _has_healed(after)
+            if gone and all(vocabulary.findings[name].resolves for name in names):
+                tokens[at] = replace(token, senses=(Sense("finding", "other abnormality"),))
+            # "Prior infection or aspiration", and not "prior sternotomy and left effusion".
+            past = past and tokens[at] is not token and any(each.cues("or") for each in tokens[at + 1 : at + 2])
+        elif token.cues(*JOINTS, "verb", "preposition", "negation", "comparison") and not token.cues("or"):
+            past = False
+        if token.cues("treatment") and after and after[0].words in (("for",), ("of",)):
+            past = not any(each.cues("request") for each in tokens[max(at - REACH, 0) : at + REACH])
+        elif token.cues("past") and not (token.cues("former") and _is_followed_up(tokens, at, after)):
+            past = True
+
+
+def _has_healed(after: list[Token]) -> bool:
+    """The words after a finding are those of "pneumonia has healed" or "hernia repair"."""
+    rest = [each for each in after if not each.cues("verb", "filler", "reference")]
+    healed = bool(rest) and rest[0].words[0] in ("healed", "resected", "excised", "repaired")
+    healed = healed or [each.words[0] for each in rest[:2]] == ["in", "past"]
+    return healed or (bool(after) and after[0].cues("treatment"))
+
+
+def _is_followed_up(tokens: list[Token], at: int, after: list[Token]) -> bool:
+    """It says what became of an earlier finding: "the previous effusion is smaller", "no change in prior opacity"."""
+    before = [each for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
+    if before and before[0].cues("comparison", "negation"):
+        return True
+    subject = not before or (before[0].cues(*JOINTS) and not before[0].cues("explanation", "with"))
+    return subject and any(each.cues("comparison", "reference", "negation_after", "answer_yes") for each in after)

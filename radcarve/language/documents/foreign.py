@@ -1,0 +1,148 @@
+"""Text that must not be read as a chest radiograph's: another language, or another exam."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from radcarve.language.lexicon import Token
+from radcarve.language.reading import Reading, read
+from radcarve.language.vocabulary import Vocabulary
+
+_OTHER_EXAMS = {"elsewhere", "abdomen", "spine", "shoulder", "neck"}
+"""The parts that have exams of their own."""
+_ANYWHERE = {"bones", "soft tissues"}
+_TITLE_WORDS = {
+    "one",
+    "two",
+    "three",
+    "single",
+    "v",
+    "lateral",
+    "lat",
+    "semi",
+    "routine",
+    "plain",
+    "digital",
+    "oblique",
+}
+_TITLE_WORDS |= {"with", "without", "contrast", "w", "wo", "min", "vw", "vws", "serie", "complete", "joint", "only"}
+_FEWEST_KNOWN = 0.35
+"""The least share of a report's words that the vocabulary knows. English reports have about twice that."""
+
+
+def is_foreign(sentence: str, vocabulary: Vocabulary) -> bool:
+    """It has at least as many words of another language as known ones, not counting the findings' Latin names."""
+    tokens = vocabulary.lexicon.tokens(sentence)
+    if any(token.words[0] in ("dr", "prof") for token in tokens):
+        return False
+    foreign = sum(map(_is_foreign_word, tokens))
+    known = sum(_is_known(token) and not token.has("finding") and token.words[0].isalpha() for token in tokens)
+    return foreign >= max(known, 1)
+
+
+def is_in_another_language(sentences: Sequence[str], vocabulary: Vocabulary) -> bool:
+    """A third of its words are in foreign sentences, or too few of them are in the vocabulary."""
+    tokens = [token for each in sentences for token in vocabulary.lexicon.tokens(each) if token.words[0].isalpha()]
+    tokens = [token for token in tokens if token.words != ("xxxx",)]
+    words, known = (sum(len(token.words) for token in own) for own in (tokens, filter(_is_known, tokens)))
+    foreign = sum(len(each.split()) for each in sentences if is_foreign(each, vocabulary))
+    return (foreign > 0 and 3 * foreign >= words) or (words >= 8 and known < _FEWEST_KNOWN * words)
+
+
+def _is_foreign_word(token: Token) -> bool:
+    return not _is_known(token) and (
+        token.cues("foreign") or (token.words[0].isalpha() and not token.words[0].isascii())
+    )
+
+
+def _is_known(token: Token) -> bool:
+    return any(sense.name != "foreign" for sense in token.senses)
+
+
+def is_title(tokens: Sequence[Token]) -> bool:
+    """Whether the words only name an exam, as "Chest, two views" and "XR left knee" do."""
+    return any(token.cues("technique", "modality") for token in tokens) and _only_names(tokens)
+
+
+def _only_names(tokens: Sequence[Token]) -> bool:
+    return all(
+        token.cues("technique", "modality", "filler", "and", "or", "comma")
+        or (token.has("anatomy", "side") and not token.has("finding"))
+        or token.words[0] in _TITLE_WORDS
+        or not token.words[0].isalpha()
+        for token in tokens
+    )
+
+
+def names_other_exam(tokens: Sequence[Token]) -> bool:
+    """Whether an exam's name is that of another part, or of the chest by CT or the like."""
+    parts = _parts(tokens)
+    if any(token.cues("modality") for token in tokens):
+        return not any(token.words[-1] in ("xr", "ray", "radiograph") for token in tokens)
+    return not _names_chest(tokens) and bool(parts & _OTHER_EXAMS) and parts <= _OTHER_EXAMS | _ANYWHERE
+
+
+def _parts(tokens: Sequence[Token]) -> set[str]:
+    return {part for token in tokens for part in token.names("anatomy")}
+
+
+def _names_chest(tokens: Sequence[Token]) -> bool:
+    return any(token.words[0] in ("chest", "thorax") for token in tokens)
+
+
+def is_about_chest(reading: Reading, vocabulary: Vocabulary, part: str = "elsewhere") -> bool:
+    """It names a part of the chest, or a finding that this other part cannot have."""
+    shared = {name for names in vocabulary.anatomy[part].instead.values() for name in names}
+    tokens = [token for claim in reading.claims for token in claim.clause.tokens]
+    return (
+        bool(_parts(tokens) - _OTHER_EXAMS - _ANYWHERE)
+        or any(token.words[0] in ("pleural", "pulmonary", "airspace") for token in tokens)
+        or any(mention.finding not in shared for mention in reading.mentions)
+    )
+
+
+@dataclass
+class ExamTracker:
+    """Follows which exam the sentences of a report are about, since one text may report several."""
+
+    vocabulary: Vocabulary
+    part: str = ""
+    """The other part whose label the text is under."""
+    titled: bool = False
+    """It is under the title of another exam, so that nothing at all is read."""
+    chest_title: bool = False
+    """The latest title was the chest's, and nothing has been said since."""
+    has_chest: bool = False
+    has_other: bool = False
+
+    def is_other(self, sentence: str, header: bool, stated: set[str]) -> bool:
+        """Whether the next sentence is another exam's. `stated` are the findings of the chest so far."""
+        head, colon, _ = sentence.partition(":")
+        tokens = self.vocabulary.lexicon.tokens(head)
+        parts = _parts(tokens)
+        if tokens and _only_names(tokens) and (parts or _names_chest(tokens) or is_title(tokens)):
+            if not names_other_exam(tokens):
+                if _names_chest(tokens):
+                    self.titled, self.chest_title = False, True
+                self.part = self.part if self.titled else ""
+            elif (header or is_title(tokens)) and not self.chest_title:
+                self.part, self.titled, self.has_other = "elsewhere", True, True
+            elif not self.titled:
+                self.part = next((part for part in ("elsewhere", "abdomen") if part in parts), "")
+            if not colon:
+                return self.titled
+        if header:
+            return False
+        reading = read(sentence, self.vocabulary)
+        self.chest_title = self.chest_title and not reading.mentions
+        self.has_other |= any(place.part == "elsewhere" for each in reading.claims for place in each.location.places)
+        if self.titled:
+            return True
+        self.has_chest |= is_about_chest(reading, self.vocabulary)
+        if not self.part or (colon and self.part == "abdomen") or is_about_chest(reading, self.vocabulary, self.part):
+            return False
+        return not reading.mentions or not stated.issuperset(mention.finding for mention in reading.positives)
+
+    def start_impression(self) -> None:
+        """One Impression may sum up all the exams."""
+        self.titled = self.titled and not self.has_chest
+        self.part = "" if self.part == "abdomen" else self.part
