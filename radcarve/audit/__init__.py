@@ -1,1 +1,1 @@
-"""Comparing a site's drafts with its signed reports. It needs no model and no images."""
+"""Comparing any model's results with a site's signed reports. It needs no model and no images."""

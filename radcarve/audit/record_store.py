@@ -32,25 +32,37 @@ class RecordStore:
 
     def withdraw_image(self, image: str, study: str | None = None) -> None:
         """Delete every record of the image with this UID, or only those that put it in the study with this key."""
-        for path in self.folder.glob("*/*.json"):
+        for path in self.paths():
             with suppress(FileNotFoundError, ValidationError):
                 if image.encode() in (content := path.read_bytes()):
                     record = AuditRecord.model_validate_json(content)
                     if record.image == image and study in (None, record.exam.study):
                         path.unlink()
 
-    def read(self, since: date | None = None) -> Iterator[AuditRecord]:
-        """Every record from that day on, by day and then by name."""
+    def paths(self, since: date | None = None) -> Iterator[Path]:
+        """The file of every record from that day on, by day and then by name."""
         try:
-            folders = [folder for day, folder in self._days() if day >= (since or day)]
-            for path in (path for folder in folders for path in sorted(folder.iterdir())):
-                if path.suffix == ".json" and not path.name.startswith("."):
-                    with suppress(FileNotFoundError):  # It expired meanwhile.
-                        yield AuditRecord.model_validate_json(path.read_bytes())
+            for folder in [folder for day, folder in self._days() if day >= (since or day)]:
+                with suppress(FileNotFoundError):  # It expired meanwhile.
+                    yield from sorted(path for path in folder.iterdir() if path.match("[!.]*.json"))
         except OSError as error:
             raise RadCarveError(f"cannot read {error.filename}: {error.strerror}") from None
-        except ValidationError as error:
-            raise RadCarveError(f"{path} is not a record that this version can read: {explain(error)}") from None
+
+    def named(self, since: date | None = None) -> Iterator[tuple[str, AuditRecord]]:
+        """Every record from that day on, with its name."""
+        for path in self.paths(since):
+            try:
+                yield path.stem, AuditRecord.model_validate_json(path.read_bytes())
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
+            except ValidationError as error:
+                raise RadCarveError(f"{path} is not a record that this version can read: {explain(error)}") from None
+
+    def read(self, since: date | None = None) -> Iterator[AuditRecord]:
+        """Every record from that day on."""
+        return (record for _, record in self.named(since))
 
     def expire(self, days: float, now: datetime) -> None:
         """Delete each day whose records are all more than `days` old."""

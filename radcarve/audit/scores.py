@@ -1,72 +1,291 @@
-"""The figures for a set of compared studies."""
+"""Each compared study's outcome, and the figures that follow: rates, ROC curves, thresholds and paired differences."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from decimal import ROUND_FLOOR, Context, Decimal
+from functools import cached_property, lru_cache
+from itertools import combinations
+from typing import NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
-from radcarve.audit.comparison import Pair
-from radcarve.audit.results import Overall, Score, Sides
-from radcarve.audit.studies import UNSAID
-from radcarve.scoring.statistics import FEWEST, Bootstrap, Estimate, Ranking, proportion, share
+from radcarve.audit.results import (
+    Curve,
+    FindingScore,
+    OperatingPoint,
+    Overall,
+    PairedModels,
+    SideCounts,
+    Targets,
+    Uncertain,
+)
+from radcarve.audit.signed import SignedReport
+from radcarve.audit.studies import STATED, UNSAID, AuditedStudy, Said
+from radcarve.language.reading import MentionSide
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.report.findings_table import ABNORMAL
+from radcarve.scoring.comparison import Comparison, SideMatch, compare
+from radcarve.scoring.statistics import (
+    Array,
+    Bootstrap,
+    Estimate,
+    Indices,
+    Mask,
+    Metric,
+    Ranking,
+    f1,
+    is_enough,
+    proportion,
+    share,
+    standing,
+)
 
 RESAMPLES = 2000
+_CURVE_POINTS = 100
+_SIDES: tuple[SideMatch, ...] = get_args(SideMatch)
+
+_Items = tuple[tuple[str, MentionSide | None], ...]
 
 
-def score_findings(pairs: Sequence[Pair], findings: Collection[str]) -> dict[str, Score]:
-    """Each finding's counts and rates."""
-    bootstrap = cache(lambda: Bootstrap(len(pairs), seed=0, resamples=RESAMPLES))  # Most small groups need none.
-    return {name: _score(pairs, name, bootstrap) for name in findings}
+class ComparedStudy(NamedTuple):
+    """One model's study beside its signed report."""
+
+    study: AuditedStudy
+    signed: SignedReport
+    comparison: Comparison
+    """Over every finding that is scored, whether or not the model assesses it."""
+    uncertain: Uncertain
+
+    @classmethod
+    def of(
+        cls, study: AuditedStudy, signed: SignedReport, uncertain: Uncertain, vocabulary: Vocabulary
+    ) -> "ComparedStudy":
+        ours = tuple(
+            (name, said.side)
+            for name, said in study.findings.items()
+            if said.status in STATED and name != ABNORMAL and _truth(signed, name, uncertain) is not None
+        )
+        reported = (name for name in signed.findings if name != ABNORMAL and _truth(signed, name, uncertain))
+        theirs = tuple((name, signed.findings[name].side) for name in reported)
+        return cls(study, signed, _compare(ours, theirs, vocabulary), uncertain)
+
+    @property
+    def agrees(self) -> bool:
+        """The draft misses no finding, adds none, and puts none on the wrong side."""
+        return not (self.comparison.missed or self.comparison.false or "opposite" in self.comparison.sides.values())
+
+    def whole(self) -> tuple[Said, bool | None]:
+        """What the draft says of the study as a whole, and whether it is abnormal. A table may give either outright."""
+        findings = self.study.findings
+        flagged = any(each.status in STATED for each in findings.values())
+        flagged |= any(draft.needs_review for draft in self.study.drafts)
+        scores = [each.probability for each in findings.values() if each.probability is not None]
+        own = findings.get(ABNORMAL, UNSAID).probability
+        said = Said(
+            "present" if flagged else "undecided", probability=max(scores, default=None) if own is None else own
+        )
+        if self.comparison.found or self.comparison.missed:
+            return said, True
+        truths = {_truth(self.signed, name, self.uncertain) for name in self.signed.findings}
+        if ABNORMAL in self.signed.findings:
+            return said, _truth(self.signed, ABNORMAL, self.uncertain)
+        return said, None if None in truths else False
 
 
-def score_overall(pairs: Sequence[Pair]) -> Overall:
-    """One study's findings go together, so the pooled rates take their intervals from resampling the studies."""
-    bootstrap = Bootstrap(len(pairs), seed=0, resamples=RESAMPLES)
-    outcomes = [list(pair.outcomes.values()) for pair in pairs]
-    tp, fp, fn = np.array([(each.count("tp"), each.count("fp"), each.count("fn")) for each in outcomes]).T
-
-    def pooled(totals: np.ndarray) -> Estimate:
-        few = proportion(int(tp.sum()), int(totals.sum()))
-        return few if few.value is None else bootstrap.estimate(share(tp, totals))
-
-    agreement = proportion(sum(pair.agrees for pair in pairs), len(pairs))
-    return Overall(sensitivity=pooled(tp + fn), ppv=pooled(tp + fp), agreement=agreement)
-
-
-def _score(pairs: Sequence[Pair], name: str, bootstrap: Callable[[], Bootstrap]) -> Score:
-    outcomes, sides = Counter(pair.outcomes.get(name) for pair in pairs), Counter(pair.side(name) for pair in pairs)
-    tp, fp, fn, tn = outcomes["tp"], outcomes["fp"], outcomes["fn"], outcomes["tn"]
-    same, opposite, partly = sides["same"], sides["opposite"], sides["partly"]
-    return Score(
-        tp=tp,
-        fp=fp,
-        fn=fn,
-        tn=tn,
-        denied=sum(pair.denies(name) for pair in pairs),
-        uncertain=sum(pair.signed.findings.get(name, UNSAID).status == "possible" for pair in pairs),
-        sensitivity=proportion(tp, tp + fn),
-        specificity=proportion(tn, tn + fp),
-        ppv=proportion(tp, tp + fp),
-        npv=proportion(tn, tn + fn),
-        auc=_auc(pairs, name, bootstrap),
-        side=Sides(
-            same=same,
-            opposite=opposite,
-            partly=partly,
-            unstated=sides["unstated"],
-            agreement=proportion(same, same + opposite + partly),
-        ),
+def _truth(signed: SignedReport, name: str, uncertain: Uncertain) -> bool | None:
+    """Whether the signed report counts as having the finding. None where it is not scored."""
+    status = signed.findings.get(name, UNSAID).status
+    if status == "unknown" or (signed.labelled is not None and name not in signed.labelled):
+        return None
+    return (
+        {"present": True, "absent": False, "exclude": None}[uncertain] if status == "possible" else status == "present"
     )
 
 
-def _auc(pairs: Sequence[Pair], name: str, bootstrap: Callable[[], Bootstrap]) -> Estimate | None:
-    scores = np.array([pair.study.findings.get(name, UNSAID).probability for pair in pairs], dtype=float)
-    if (unknown := np.isnan(scores)).all():
-        return None
-    positive, negative = (np.array([pair.reports(name) is kind for pair in pairs]) & ~unknown for kind in (True, False))
-    if min(positive.sum(), negative.sum()) < FEWEST:
-        return Estimate(value=None)
-    estimate = bootstrap().estimate(Ranking(scores, positive, negative))
-    # Every resample of a perfect ranking is perfect, and an interval of no width would claim certainty.
-    return Estimate(value=estimate.value) if estimate.low == estimate.high else estimate
+@lru_cache(maxsize=8192)
+def _compare(ours: _Items, theirs: _Items, vocabulary: Vocabulary) -> Comparison:
+    """Many studies have the same findings, and can share one comparison."""
+    return compare(dict(ours), dict(theirs), vocabulary)
+
+
+@dataclass(frozen=True, eq=False)
+class FindingOutcomes:
+    """One finding's outcome in each study."""
+
+    stated: Mask
+    positive: Mask
+    negative: Mask
+    """A study in neither mask is not scored."""
+    denied: Mask
+    uncertain: Mask
+    probability: Array
+    """NaN where there is none."""
+    side: NDArray[np.int8]
+    """An index into _SIDES, or -1."""
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[Said, bool | None, bool, SideMatch | None]]) -> "FindingOutcomes":
+        """A row has what the draft says, the truth, whether the radiologist was uncertain, and the sides' match."""
+        table = np.array(
+            [
+                (
+                    *(said.status in STATED, truth is True, truth is False, said.status == "absent", uncertain),
+                    math.nan if said.probability is None else said.probability,
+                    _SIDES.index(side) if side else -1,
+                )
+                for said, truth, uncertain, side in rows
+            ]
+        ).T
+        stated, positive, negative, denied, uncertain = table[:5].astype(bool)
+        return cls(stated, positive, negative, denied, uncertain, table[5].copy(), table[6].astype(np.int8))
+
+    def __getitem__(self, studies: Indices) -> "FindingOutcomes":
+        return FindingOutcomes(*(getattr(self, each.name)[studies] for each in fields(self)))
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        known = ~np.isnan(self.probability)
+        return Ranking(self.probability, self.positive & known, self.negative & known) if known.any() else None
+
+    def metrics(self) -> dict[str, Metric]:
+        """Those on which two models are compared."""
+        rates: dict[str, Metric] = {
+            "sensitivity": share(self.stated & self.positive, self.positive),
+            "specificity": share(~self.stated & self.negative, self.negative),
+        }
+        return rates | ({"auc": self.ranking} if self.ranking else {})
+
+    def score(self, bootstrap: Bootstrap) -> FindingScore:
+        tp, fp, fn, tn = (
+            int((ours & theirs).sum())
+            for ours in (self.stated, ~self.stated)
+            for theirs in (self.positive, self.negative)
+        )
+        sides = {name: int((self.side == at).sum()) for at, name in enumerate(_SIDES)}
+        partly = sides["wider"] + sides["narrower"]
+        return FindingScore(
+            tp=tp,
+            fp=fp,
+            fn=fn,
+            tn=tn,
+            denied=int((self.denied & self.positive).sum()),
+            uncertain=int(self.uncertain.sum()),
+            sensitivity=proportion(tp, tp + fn),
+            specificity=proportion(tn, tn + fp),
+            ppv=proportion(tp, tp + fp),
+            npv=proportion(tn, tn + fn),
+            auc=self.ranking and _estimate(self.ranking, bootstrap),
+            side=SideCounts(
+                same=sides["same"],
+                opposite=sides["opposite"],
+                partly=partly,
+                unstated=sides["unstated"],
+                agreement=proportion(sides["same"], sides["same"] + sides["opposite"] + partly),
+            ),
+        )
+
+    def curve(self, targets: Targets) -> Curve | None:
+        """None without probabilities, or with too few studies of either kind."""
+        if not (ranking := self.ranking) or not is_enough(ranking.cases):
+            return None
+        ill, well = (np.sort(ranking.scores[mask]) for mask in (ranking.positive, ranking.negative))
+
+        def at(threshold: float | None) -> OperatingPoint | None:
+            if threshold is None or not 0 < threshold <= 1:
+                return None
+            missed, cleared = (int(each.searchsorted(threshold)) for each in (ill, well))
+            sensitivity, specificity = proportion(len(ill) - missed, len(ill)), proportion(cleared, len(well))
+            return OperatingPoint(threshold=threshold, sensitivity=sensitivity, specificity=specificity)
+
+        scores = np.unique(np.concatenate([ill, well]))
+        cuts = np.append(scores, np.inf)[::-1]
+        rates = np.stack([1 - each.searchsorted(cuts) / len(each) for each in (well, ill)], axis=1)
+        # The corners that are kept lie evenly along the curve.
+        kept = np.unique(rates.sum(axis=1).searchsorted(np.linspace(0, 2, _CURVE_POINTS + 1)).clip(max=len(cuts) - 1))
+        lowest_found = ill[len(ill) - math.ceil(targets.sensitivity * len(ill) - 1e-9)]
+        above_cleared = scores[scores > well[math.ceil(targets.specificity * len(well) - 1e-9) - 1]]
+        return Curve(
+            points=rates[kept].round(4).tolist(),
+            for_sensitivity=at(_shortest(lowest_found, scores)),
+            for_specificity=at(_shortest(above_cleared[0], scores) if len(above_cleared) else None),
+        )
+
+
+def _shortest(score: float, scores: Array) -> float:
+    """The shortest decimal, of two digits or more, that this score reaches and the next lower one does not."""
+    lower = scores[scores < score].max(initial=-1)
+    floors = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(str(score)))) for digits in range(2, 18))
+    return next((each for each in floors if each > lower), float(score))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One model's outcomes on the compared studies."""
+
+    studies: Sequence[ComparedStudy]
+    assessed: Sequence[str]
+    """The findings that are scored one by one."""
+
+    @cached_property
+    def columns(self) -> dict[str, FindingOutcomes]:
+        return {name: FindingOutcomes.of(_row(each, name) for each in self.studies) for name in self.assessed}
+
+    @cached_property
+    def abnormal(self) -> FindingOutcomes:
+        return FindingOutcomes.of((*each.whole(), False, None) for each in self.studies)
+
+    def scores(self, bootstrap: Bootstrap) -> dict[str, FindingScore]:
+        return {name: column.score(bootstrap) for name, column in self.columns.items()}
+
+    def pooled(self, findings: Collection[str]) -> dict[str, Metric]:
+        """The metrics over those findings together. A study's findings go together when the studies are resampled."""
+        tp, stated, reported = np.zeros((3, len(self.studies)))
+        for column in (self.columns[name] for name in findings):
+            tp += column.stated & column.positive
+            stated += column.stated & (column.positive | column.negative)
+            reported += column.positive
+        found, _, everything = np.array([each.comparison.counts for each in self.studies]).T
+        rates = {"sensitivity": share(tp, reported), "ppv": share(tp, stated), "all_findings": share(found, everything)}
+        return {"f1": f1(tp, stated, reported), **rates}
+
+    def overall(self, bootstrap: Bootstrap) -> Overall:
+        rates = {name: _estimate(each, bootstrap) for name, each in self.pooled(self.assessed).items() if name != "f1"}
+        return Overall(**rates, agreement=proportion(sum(each.agrees for each in self.studies), len(self.studies)))
+
+
+def _row(compared: ComparedStudy, name: str) -> tuple[Said, bool | None, bool, SideMatch | None]:
+    study, signed, comparison, uncertain = compared
+    is_uncertain = signed.findings.get(name, UNSAID).status == "possible"
+    return study.findings.get(name, UNSAID), _truth(signed, name, uncertain), is_uncertain, comparison.sides.get(name)
+
+
+def pair_models(models: Mapping[str, Outcomes], bootstrap: Bootstrap) -> Iterator[PairedModels]:
+    """Each two of the models, which must have the same studies in the same order."""
+
+    def differences(ours: Mapping[str, Metric], theirs: Mapping[str, Metric]) -> dict[str, Estimate]:
+        found = {name: bootstrap.difference(ours[name], theirs[name]) for name in ours if name in theirs}
+        return {name: Estimate(value=None) if each.p is None else each for name, each in found.items()}
+
+    pairs = list(combinations(models.items(), 2))
+    for (first, ours), (second, theirs) in pairs:
+        shared = [name for name in ours.assessed if name in theirs.assessed]
+        pooled = ours.pooled(shared), theirs.pooled(shared)
+        overall = differences(*pooled)
+        yield PairedModels(
+            first=first,
+            second=second,
+            studies=len(ours.studies),
+            verdict=standing(overall["f1"], comparisons=len(pairs)),
+            f1=(_estimate(pooled[0]["f1"], bootstrap), _estimate(pooled[1]["f1"], bootstrap)),
+            overall=overall,
+            abnormal=differences(ours.abnormal.metrics(), theirs.abnormal.metrics()),
+            findings={n: differences(ours.columns[n].metrics(), theirs.columns[n].metrics()) for n in shared},
+        )
+
+
+def _estimate(metric: Metric, bootstrap: Bootstrap) -> Estimate:
+    """With no value when it rests on too few studies."""
+    estimate = bootstrap.estimate(metric)
+    return estimate if is_enough(metric.cases) else estimate.model_copy(update={"value": None})

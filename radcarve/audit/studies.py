@@ -1,76 +1,209 @@
-"""Results gathered into studies, since a radiologist signs one report for all of a study's images."""
+"""A model's results gathered into studies, and which study a table's keys name. Where that is unclear, none."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
+import datetime
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from radcarve.audit.sources import Result
+from radcarve.anatomy.regions import Box
 from radcarve.imaging.exam import Exam
+from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.audit_record import AuditRecord, Stated
+from radcarve.report.audit_record import Refusal
+from radcarve.report.record import ModelInfo
+from radcarve.util.keys import KeyIndex, without_extension
 
+KEYS = ("sop uid", "study uid", "accession", "image")
+"""The columns by which a table names a study."""
 STATED = ("present", "possible")
-UNSAID = Stated(status="undecided")
-_SUREST_FIRST = (*STATED, "undecided", "absent")
+_SUREST_FIRST = (*STATED, "unknown", "undecided", "absent")
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
-    results: Sequence[Result]
-    vocabulary: Vocabulary
+class Said(NamedTuple):
+    """What a draft or a signed report says of one finding."""
 
-    @cached_property
-    def drafts(self) -> list[AuditRecord]:
-        """Empty when every image was refused."""
-        return [result.record for result in self.results if not result.record.refusal]
+    status: Literal["present", "possible", "absent", "undecided", "unknown"]
+    """What a signed report leaves unknown is not scored."""
+    side: MentionSide | None = None
+    sentence: str | None = None
+    probability: float | None = None
+    boxes: tuple[Box, ...] = ()
 
-    @cached_property
-    def findings(self) -> dict[str, Stated]:
-        """By family. Where two frontals differ, the surer statement stands, and a denial needs both."""
-        said: dict[str, list[Stated]] = {}
-        for name, each in (item for draft in self.drafts for item in draft.findings.items()):
-            said.setdefault(self.vocabulary.family_of(name), []).append(each)
-        return {
-            name: min(own, key=lambda each: (_SUREST_FIRST.index(each.status), -(each.probability or 0)))
-            for name, own in said.items()
-        }
 
-    @property
-    def record(self) -> AuditRecord:
-        """The one that speaks for the study: its last draft, or else a failure before a skip."""
-        failures = [each.record for each in self.results if each.record.refusal and each.record.refusal.failed]
-        return (self.drafts or failures or [self.results[-1].record])[-1]
+UNSAID = Said("undecided")
 
-    @property
-    def exam(self) -> Exam:
-        return self.record.exam
 
-    @property
-    def date(self) -> date | None:
-        """When it was taken, or else when the node got it."""
-        return self.exam.date or (self.record.received.date() if self.record.received else None)
+@dataclass(frozen=True, eq=False, slots=True)
+class ImageResult:
+    """One model's draft or refusal for one image, or what a table has under one key."""
 
-    @property
-    def files(self) -> list[str]:
-        return [result.file for result in self.results if result.file]
+    study: object
+    """Results with the same value are of one study."""
+    keys: Mapping[str, str]
+    """Its values for those of KEYS that it has."""
+    findings: Mapping[str, Said]
+    """By family."""
+    exam: Exam = field(default=Exam())
+    date: datetime.date | None = None
+    """When it was taken, or else when the node got it."""
+    model: ModelInfo | None = None
+    site: str | None = None
+    refusal: Refusal | None = None
+    needs_review: bool = False
+    unfamiliarity: float | None = None
+    trained_on: bool = False
+    text: str = ""
+    """The report that a table gives."""
+    stored: Path | None = None
+    """The report.json of this draft or, for a table's row, of a folder's draft of its study."""
+    original: Path | None = None
+    """The image's file."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class AuditedStudy:
+    """One model's results for one study, since a radiologist signs one report for all of a study's images."""
+
+    results: Sequence[ImageResult]
+    drafts: Sequence[ImageResult]
+    """Empty when every image was refused."""
+    findings: Mapping[str, Said]
+    """By family. Where two frontals differ, the surer statement stands, and a denial needs both."""
+    lead: ImageResult
+    """The result that speaks for the study: its last draft, or else a failure before a skip."""
+
+    @classmethod
+    def of(cls, results: Sequence[ImageResult]) -> "AuditedStudy":
+        drafts = [each for each in results if not each.refusal]
+        failures = [each for each in results if each.refusal and each.refusal.failed]
+        items = (item for draft in drafts for item in draft.findings.items())
+        findings = drafts[0].findings if len(drafts) == 1 else surest(items)
+        return cls(results, drafts, findings, (drafts or failures or results)[-1])
 
     @property
     def unfamiliarity(self) -> float | None:
         return max((each.unfamiliarity for each in self.drafts if each.unfamiliarity is not None), default=None)
+
+    def keys(self, column: str) -> list[str]:
+        """Each value that its results have for one of KEYS."""
+        return list(dict.fromkeys(each.keys[column] for each in self.results if column in each.keys))
 
     def states(self, finding: str) -> bool:
         """Whether a draft says that it is, or may be, present."""
         return self.findings.get(finding, UNSAID).status in STATED
 
 
-def gather(results: Iterable[Result], vocabulary: Vocabulary) -> list[Study]:
-    """An image that was drafted again, as after a change of model or on going live, counts as its last draft."""
-    latest: dict[object, Result] = {}
-    for at, result in enumerate(results):
-        latest[result.record.image or at, result.record.refusal is None] = result
-    studies: dict[object, list[Result]] = {}
-    for key, result in latest.items():
-        record = result.record
-        studies.setdefault(record.study_uid or record.exam.accession or record.image or key, []).append(result)
-    return [Study(own, vocabulary) for own in studies.values()]
+def in_families(findings: Iterable[tuple[str, Said]], vocabulary: Vocabulary) -> dict[str, Said]:
+    """The findings under their families' names."""
+    return surest((vocabulary.family_of(name), said) for name, said in findings)
+
+
+def surest(findings: Iterable[tuple[str, Said]]) -> dict[str, Said]:
+    """One statement for each name: the surest, with the highest probability and every side that is stated."""
+    found: dict[str, Said] = {}
+    for name, said in findings:
+        if other := found.get(name):
+            both = sorted((other, said), key=lambda each: _SUREST_FIRST.index(each.status))
+            stated = [each for each in both if each.status in STATED] or both[:1]
+            said = Said(
+                both[0].status,
+                joint_side(each.side for each in stated),
+                " ".join(dict.fromkeys(each.sentence for each in stated if each.sentence)) or None,
+                max((each.probability for each in both if each.probability is not None), default=None),
+                tuple(box for each in stated for box in each.boxes),
+            )
+        found[name] = said
+    return found
+
+
+def gather(results: Iterable[ImageResult]) -> list[AuditedStudy]:
+    """The studies that the results are of."""
+    studies: dict[object, list[ImageResult]] = {}
+    for result in results:
+        studies.setdefault(result.study, []).append(result)
+    return list(map(AuditedStudy.of, studies.values()))
+
+
+class StudyIndex:
+    """Finds the study that a row of a table names."""
+
+    def __init__(self, studies: Collection[AuditedStudy], prefix: str) -> None:
+        # A lateral may have a study UID of its own, and a picture file is a study by itself.
+        self._drafted = _Keyed([each for each in studies if each.drafts], prefix)
+        self._refused = _Keyed([each for each in studies if not each.drafts], prefix)
+
+    def find(self, keys: Mapping[str, str], uid_is_shared: bool = False) -> AuditedStudy:
+        """The one study that all the keys which find any agree on. Raises ValueError with the reason if there is none.
+
+        `uid_is_shared` says that the table has this study UID under other accession numbers too.
+        """
+        for keyed in (self._drafted, self._refused):
+            found, problems = keyed.candidates(keys)
+            if not found:
+                if problems:
+                    raise problems[0]
+                continue
+            column = min(found, key=lambda name: len(found[name]))
+            agreed = found[column]
+            for other in found.keys() - {column}:
+                agreed = [each for each in agreed if each in keyed.among(found[other])]
+            if not agreed:
+                raise ValueError(f"its {' and '.join(found)} are of different studies")
+            # Many patients may share a UID or a file's name, so neither overrules an accession that differs.
+            is_weak = "sop uid" not in found and (uid_is_shared or "study uid" not in found)
+            if is_weak and "accession" in keys and "accession" not in found and agreed[0].keys("accession"):
+                continue
+            if len(agreed) > 1 and keyed is self._drafted:
+                advice = "the whole path" if column == "image" else "the accession and the study uid"
+                raise ValueError(f"{len(agreed)} studies have that {column}; give {advice}")
+            return agreed[0]
+        raise ValueError(f"no result has that {' or '.join(keys)}")
+
+
+class _Keyed:
+    """Studies under each of their keys. A file is under every ending of its path."""
+
+    def __init__(self, studies: Collection[AuditedStudy], prefix: str) -> None:
+        self._by = {column: KeyIndex[AuditedStudy](column, prefix) for column in KEYS if column != "image"}
+        self._endings: dict[str, list[AuditedStudy]] = {}
+        self._paths: dict[str, list[AuditedStudy]] = {}
+        self._sets: dict[int, set[AuditedStudy]] = {}
+        for study in studies:
+            for column, index in self._by.items():
+                for key in study.keys(column):
+                    index.add(key, study)
+            files = [list(_endings(file)) for file in study.keys("image")]
+            for path in {endings[0] for endings in files}:
+                self._paths.setdefault(path, []).append(study)
+            files += [list(_endings(str(each.original))) for each in study.results if each.original]
+            for ending in {ending for endings in files for ending in endings}:
+                self._endings.setdefault(ending, []).append(study)
+
+    def candidates(self, keys: Mapping[str, str]) -> tuple[dict[str, list[AuditedStudy]], list[ValueError]]:
+        """The studies that each key finds, and why other keys are unclear."""
+        found, problems = {}, []
+        for column, key in keys.items():
+            try:
+                if studies := self._with_file(key) if column == "image" else self._by[column].find(key):
+                    found[column] = studies
+            except ValueError as error:
+                problems.append(error)
+        return found, problems
+
+    def among(self, studies: list[AuditedStudy]) -> Collection[AuditedStudy]:
+        """What a key found, as a set if that is many, which is made once however many rows have the key."""
+        if len(studies) > 8 and id(studies) not in self._sets:
+            self._sets[id(studies)] = set(studies)
+        return self._sets.get(id(studies), studies)
+
+    def _with_file(self, name: str) -> list[AuditedStudy]:
+        """Either path may start at a higher folder than the other."""
+        whole, *shorter = _endings(name)
+        return self._endings.get(whole) or next((self._paths[each] for each in shorter if each in self._paths), [])
+
+
+def _endings(file: str) -> Iterator[str]:
+    """A path without its extension, then without its first folder, and so on."""
+    parts = [part for part in without_extension(file.replace("\\", "/")).casefold().split("/") if part not in ("", ".")]
+    return ("/".join(parts[at:]) for at in range(max(len(parts), 1)))

@@ -7,11 +7,10 @@ from statistics import median
 
 from scipy.stats import fisher_exact, mannwhitneyu
 
-from radcarve.audit.comparison import Pair
 from radcarve.audit.results import Week
-from radcarve.audit.scores import proportion
-from radcarve.audit.studies import Study
-from radcarve.scoring.statistics import FEWEST, Estimate
+from radcarve.audit.scores import ComparedStudy
+from radcarve.audit.studies import AuditedStudy
+from radcarve.scoring.statistics import Estimate, is_enough, proportion
 from radcarve.scoring.wording import percent
 
 BASELINE_WEEKS = 4
@@ -21,29 +20,33 @@ LEAST_CHANGE = 0.03
 """In a rate, or in the median unfamiliarity. A busy site would otherwise be flagged for changes that do not matter."""
 
 
-def score_weeks(studies: Sequence[Study], pairs: Mapping[Study, Pair], findings: Collection[str]) -> tuple[Week, ...]:
+def score_weeks(
+    studies: Sequence[AuditedStudy], pairs: Mapping[AuditedStudy, ComparedStudy], findings: Collection[str]
+) -> tuple[Week, ...]:
     """The weeks that have a study. The baseline stays put, so that a slow drift is caught too."""
-    weeks: dict[date, list[Study]] = {}
-    for day, study in sorted(((each.date, each) for each in studies if each.date), key=lambda item: item[0]):
+    weeks: dict[date, list[AuditedStudy]] = {}
+    for day, study in sorted(((each.lead.date, each) for each in studies if each.lead.date), key=lambda item: item[0]):
         weeks.setdefault(day - timedelta(days=day.weekday()), []).append(study)
     first = list(weeks)[: _baseline_length([len(own) for own in weeks.values()])]
     usual = [study for start in first for study in weeks[start]]
     baseline = _week(date.min, usual, pairs, findings)
-    scored = []
+    scored, familiar = [], _unfamiliarity(usual)
     for start, own in weeks.items():
         week = _week(start, own, pairs, findings)
-        drift = {} if start in first else dict(_drift(week, baseline, _unfamiliarity(own), _unfamiliarity(usual)))
+        drift = {} if start in first else dict(_drift(week, baseline, _unfamiliarity(own), familiar))
         scored.append(week.model_copy(update={"is_baseline": start in first, "drift": drift}))
     return tuple(scored)
 
 
 def _baseline_length(sizes: Sequence[int]) -> int:
     """The first half of the weeks up to BASELINE_WEEKS, and more while they hold too few studies."""
-    enough = next((at for at, total in enumerate(accumulate(sizes), 1) if total >= FEWEST), len(sizes))
+    enough = next((at for at, total in enumerate(accumulate(sizes), 1) if is_enough(total)), len(sizes))
     return max(min(len(sizes) // 2, BASELINE_WEEKS), enough)
 
 
-def _week(start: date, studies: Sequence[Study], pairs: Mapping[Study, Pair], findings: Collection[str]) -> Week:
+def _week(
+    start: date, studies: Sequence[AuditedStudy], pairs: Mapping[AuditedStudy, ComparedStudy], findings: Collection[str]
+) -> Week:
     drafted, compared = [each for each in studies if each.drafts], [pairs[each] for each in studies if each in pairs]
     unfamiliarity = _unfamiliarity(studies)
     return Week(
@@ -52,7 +55,7 @@ def _week(start: date, studies: Sequence[Study], pairs: Mapping[Study, Pair], fi
         agreement=proportion(sum(pair.agrees for pair in compared), len(compared)),
         refused=proportion(len(studies) - len(drafted), len(studies)),
         stated={name: proportion(sum(each.states(name) for each in drafted), len(drafted)) for name in findings},
-        unfamiliarity=round(median(unfamiliarity), 3) if len(unfamiliarity) >= FEWEST else None,
+        unfamiliarity=round(median(unfamiliarity), 3) if is_enough(len(unfamiliarity)) else None,
         unfamiliar=proportion(sum(each > 1 for each in unfamiliarity), len(unfamiliarity)),
     )
 
@@ -80,5 +83,5 @@ def _drift(week: Week, baseline: Week, now: Sequence[float], usual: Sequence[flo
             yield "unfamiliarity", f"the images' median unfamiliarity went {change}"
 
 
-def _unfamiliarity(studies: Sequence[Study]) -> list[float]:
+def _unfamiliarity(studies: Sequence[AuditedStudy]) -> list[float]:
     return [each.unfamiliarity for each in studies if each.unfamiliarity is not None]

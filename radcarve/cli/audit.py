@@ -1,31 +1,48 @@
 """`radcarve audit`"""
 
 import argparse
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from textwrap import indent
 from typing import Any
+
+from radcarve.errors import RadCarveError
+from radcarve.util.keys import PREFIX_OPTION
 
 
 def register(subparsers: Any) -> None:
     """Add the command to `radcarve`."""
     parser = subparsers.add_parser(
         "audit",
-        help="compare drafts with your radiologists' signed reports",
-        description="Compare drafts with the signed reports: for each finding, by group and by week. "
-        "Writes OUT/audit.html, OUT/audit.json and OUT/cases.csv. It needs no model and no images.",
+        help="compare one model or several with your radiologists' signed reports",
+        description="Compare any model's results with the signed reports: for each finding, by group and by week. "
+        "Several models are compared on the studies that they share. Writes OUT/audit.html for a committee, "
+        "OUT/review.html for a radiologist, OUT/audit.json and OUT/cases.csv. It needs no model and no images.",
     )
     add = parser.add_argument
-    add("results", type=Path, nargs="+", metavar="RESULTS", help="an output folder, or a node's queue folder")
-    table = "a CSV or workbook with an accession or study UID column, and the report's text"
+    source = "an output folder, a node's queue folder, or a table of another system's findings or reports"
+    add("sources", type=Path, nargs="+", metavar="SOURCE", help=source)
+    table = (
+        "a CSV or workbook with an accession, UID or image column, and the report's text or a column for each finding"
+    )
     add("--reports", type=Path, required=True, metavar="TABLE", help=table)
     add("-o", "--output", type=Path, required=True, metavar="OUT", help="the output folder")
+    verdicts = "the verdicts that review.html saved, or a copy of cases.csv that has them"
+    add("--verdicts", type=Path, action="append", default=[], metavar="FILE", help=verdicts)
+    for measure in ("sensitivity", "specificity"):
+        target = f"give each finding's threshold for this {measure} (default: %(default)s)"
+        add(f"--{measure}", type=_rate, default=0.9, metavar="RATE", help=target)
+    add(
+        "--site", type=Path, metavar="FILE", help="a site file whose thresholds replace 0.5 for tables of probabilities"
+    )
+    add(PREFIX_OPTION, default="", metavar="TEXT", help="what stands before the accession numbers on one side only")
     add(
         "--by",
         action="append",
         default=[],
         metavar="COLUMN",
-        help="also give the figures for each value of this column",
+        help="also give the figures for each value of this column, whose values then appear on the page",
     )
     add(
         "--uncertain",
@@ -41,19 +58,39 @@ def register(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the audit, and print its answer."""
-    from radcarve.audit import answer
-    from radcarve.audit.run import CASES, PAGE, RESULTS, Settings, run_audit
+    from radcarve.audit import answer, folder
+    from radcarve.audit.results import Targets
+    from radcarve.audit.run import AuditSettings, run_audit
     from radcarve.language.vocabulary import load_vocabulary
     from radcarve.util.program import silence_dicom_libraries
 
     silence_dicom_libraries()
-    settings = Settings(args.uncertain, args.by, args.since, args.until)
-    audit = run_audit(args.results, args.reports, args.output, load_vocabulary(*args.vocabulary), settings)
-    print(answer.headline(audit))
-    for line in (*(f"{point.topic}: {point.text}" for point in answer.points(audit)), *audit.notes):
-        print(indent(line, "  "))
-    print(f"Open {args.output / PAGE}. Beside it, {CASES} lists each disagreement, and {RESULTS} has every figure.")
+    vocabulary, thresholds = load_vocabulary(*args.vocabulary), {}
+    if args.site:
+        from radcarve.api.site_file import read_site
+
+        if all(source.is_dir() for source in args.sources):
+            raise RadCarveError("--site sets the thresholds of tables; for RadCarve's drafts, report again with it")
+        thresholds = read_site(args.site, vocabulary, vocabulary.findings).thresholds
+    targets = Targets(sensitivity=args.sensitivity, specificity=args.specificity)
+    settings = AuditSettings(
+        vocabulary, args.uncertain, args.by, args.since, args.until, args.accession_prefix, targets, thresholds
+    )
+    joint = run_audit(args.sources, args.reports, args.output, args.verdicts, settings)
+    print(answer.headline(joint))
+    for each in answer.opening(joint):
+        print(f"  {each.topic}: {indent(each.text, '    ').lstrip()}")
+    for note in answer.notes(joint):
+        print(f"  {note}")
+    print(f"Open {args.output / folder.PAGE}. A radiologist can judge each disagreement in {folder.REVIEW}, beside it.")
     return 0
+
+
+def _rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (rate := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return rate
+    raise argparse.ArgumentTypeError(f"{text!r} is not a rate such as 0.95 or 95%")
 
 
 def _day(text: str) -> date:

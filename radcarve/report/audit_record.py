@@ -1,5 +1,6 @@
 """The small lasting record of one result, which `radcarve audit` compares with the signed report."""
 
+import hashlib
 from datetime import datetime
 from typing import Literal
 
@@ -45,12 +46,16 @@ class AuditRecord(Record):
     received: datetime | None = None
     """When a node got the image."""
     model: ModelInfo | None = None
+    site: str | None = None
+    """A hash of the site's choices that change what is stated, if it made any."""
     findings: dict[str, Stated] = {}
     """Each finding that the model may state, and any other that the text states."""
     needs_review: bool = False
     """The draft asks the reader to look at regions that no finding explains."""
     unfamiliarity: float | None = None
     """As in the report."""
+    trained_on: Literal[True] | None = None
+    """The draft warns that the model was trained on this image."""
     refusal: Refusal | None = None
 
     @classmethod
@@ -67,13 +72,16 @@ class AuditRecord(Record):
                 findings[each.name] = Stated(
                     status=each.status, probability=each.probability, side=each.side, sentence=sentence
                 )
+        choices = sorted(report.site.thresholds.items()), sorted(report.site.never_state)
         return cls(
             image=report.image.id,
             study_uid=report.image.study_uid,
             exam=report.exam,
             received=received,
             model=report.model,
+            site=hashlib.sha256(repr(choices).encode()).hexdigest()[:16] if any(choices) else None,
             findings=findings,
+            trained_on=any(notice.code == "trained-on" for notice in report.warnings) or None,
             needs_review=bool(report.review_regions),
             unfamiliarity=report.unfamiliarity,
         )

@@ -1,10 +1,10 @@
 """The one comparison of stated findings with those of a reference."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from radcarve.language.documents.findings import ReadFinding
-from radcarve.language.reading import MentionSide
+from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary
 
 Findings = Mapping[str, MentionSide | None]
@@ -63,9 +63,3 @@ def by_family(findings: Findings, vocabulary: Vocabulary) -> dict[str, MentionSi
         family, known = vocabulary.family_of(name), vocabulary.findings.get(name)
         families[family] = joint_side((families.get(family), side if known and known.sided else None))
     return families
-
-
-def joint_side(sides: Iterable[MentionSide | None]) -> MentionSide | None:
-    """Right and left make both. None when no side is given."""
-    known = {side for side in sides if side}
-    return "both" if len(known) > 1 else next(iter(known), None)

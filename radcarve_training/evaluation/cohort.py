@@ -14,9 +14,8 @@ from radcarve.anatomy.pruning import Rule
 from radcarve.anatomy.regions import Box, RegionSet
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.reading import MentionSide
+from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
-from radcarve.scoring.comparison import joint_side
 from radcarve.scoring.statistics import Array, divide
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import Sample, load_radiograph

@@ -1,4 +1,4 @@
-"""A site's records and table of signed reports, written by hand."""
+"""A site's records and table of signed reports, made up for tests."""
 
 import csv
 import json
@@ -47,16 +47,22 @@ class Site:
             self.draft(accession := f"A{self._count}", **draft)
             self.sign(accession, report, **dict(columns))
 
-    def run(self, *options):
-        with self.table.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(dict.fromkeys(name for row in self.rows for name in row)))
-            writer.writeheader()
-            writer.writerows(self.rows)
-        return main(["audit", str(self.queue), "--reports", str(self.table), "-o", str(self.output), *options])
+    def run(self, *options, sources=None):
+        write_table(self.table, self.rows)
+        arguments = [*(sources or [self.queue]), "--reports", self.table, "-o", self.output, *options]
+        return main(["audit", *map(str, arguments)])
 
-    def audit(self, *options):
-        assert self.run(*options) == 0
+    def audit(self, *options, sources=None):
+        assert self.run(*options, sources=sources) == 0
         return read_audit(self.output)
+
+
+def write_table(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
 
 
 def read_audit(output):

@@ -1,10 +1,13 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
+import yaml
 from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
+from radcarve.report.site import Site
 from tests.audit.sites import EFFUSION, ENLARGED, HEART, NORMAL, cells
 
 MONDAY = date(2026, 1, 5)
@@ -39,6 +42,46 @@ def test_how_uncertain_and_unmentioned_findings_count(site, uncertain, expected)
     audit = site.audit("--uncertain", uncertain)
     assert cells(audit["findings"][EFFUSION]) == expected
     assert (audit["findings"][EFFUSION]["uncertain"], audit["not_assessed"]) == (3, {"fracture": 8})
+
+
+def test_a_finding_that_the_model_does_not_assess_is_a_miss_in_every_figure_that_says_so(site, capsys):
+    site.add(10, ENLARGED, heart="present")
+    site.add(10, "Cardiomegaly and pulmonary edema.", heart="present")
+    site.add(5, "Pulmonary edema. Degenerative changes of the spine.")
+    site.add(1, NORMAL, heart="present")
+    audit = site.audit()
+    shares = {name: (each["hits"], each["total"]) for name, each in audit["overall"].items()}
+    assert shares == {"sensitivity": (20, 20), "ppv": (20, 21), "agreement": (10, 26), "all_findings": (20, 40)}
+    assert cells(audit["abnormal"]) == (20, 1, 5, 0)
+    assert "The drafts missed 20 reported findings" in capsys.readouterr().out
+    order = list(dict.fromkeys(case["finding"] for case in audit["cases"]))
+    assert order == ["edema", HEART, "degenerative change"]
+
+
+def test_each_threshold_is_the_best_that_reaches_its_target_and_is_a_site_files_line(site):
+    rng = np.random.default_rng(1)
+    truth = np.arange(80) < 30
+    scores = (0.2 * truth + 0.8 * rng.random(80)) ** 16
+    for has, score in zip(truth, scores, strict=True):
+        site.add(1, ENLARGED if has else NORMAL, heart=("undecided", score))
+    curve = site.audit("--sensitivity", "95%", "--specificity", "0.8")["curves"][HEART]
+    false, true, _ = roc_curve(truth, scores, drop_intermediate=False)
+    assert set(map(tuple, curve["points"])) <= set(zip(false.round(4), true.round(4), strict=True))
+    blocks = re.findall(r"<pre>(.*?)</pre>", (site.output / "audit.html").read_text(), re.DOTALL)
+    low, high = (Site.model_validate(yaml.safe_load(block), strict=True).thresholds[HEART] for block in blocks)
+    assert (low, high) == (curve["for_sensitivity"]["threshold"], curve["for_specificity"]["threshold"])
+    assert ((scores[truth] >= low).sum(), (scores >= low).sum()) == (29, (scores >= np.sort(scores[truth])[1]).sum())
+    assert curve["for_sensitivity"]["specificity"]["hits"] == (scores[~truth] < low).sum()
+    assert (scores[~truth] < high).sum() == 40 and (scores[truth] >= high).mean() == true[false <= 0.2].max()
+
+
+def test_one_nodular_opacity_is_one_miss_and_an_undecided_finding_cites_no_sentence(site):
+    cleared = {"status": "undecided", "sentence": "The left lung is clear."}
+    findings = {"opacity": cleared, "nodule or mass": {"status": "undecided"}}
+    site.add(1, "There is a nodular opacity in the right upper lobe.", findings=findings)
+    site.add(1, "Right basilar opacity.", findings=findings)
+    cases = [(case["accession"], case["finding"], case["draft_sentence"]) for case in site.audit()["cases"]]
+    assert cases == [("A0", "nodule or mass", ""), ("A1", "opacity", "")]
 
 
 def test_sides_and_denials_are_counted_and_listed_worst_first(site):
@@ -88,6 +131,15 @@ def test_the_tables_columns_are_groups_but_no_name_is(site):
     }
     assert any(gap["group"] == "ICU" and gap["beyond_chance"] for gap in audit["gaps"])
     assert sizes(site.audit("--by", "BED"))["bed"] == {"1": 3, "unknown": 33}
+
+
+def test_no_column_reaches_the_page_unasked_unless_it_is_known_to_be_harmless(site):
+    headers = ("NHS number", "SSN", "Address", "Radiologist", "Signed by", "Phone", "Postcode", "Kürzel", "Location")
+    for secret in ("SECRET-A", "SECRET-B"):
+        site.add(10, NORMAL, dict.fromkeys(headers, secret) | {"Patient Class": secret[-1]})
+    assert list(site.audit()["groups"]) == ["patient class"]
+    assert not any("SECRET" in (site.output / name).read_text() for name in ("audit.html", "audit.json"))
+    assert list(site.audit("--by", "radiologist")["groups"]["radiologist"]) == ["SECRET-A", "SECRET-B"]
 
 
 def test_drift_is_flagged_in_the_week_and_the_measure_that_moved(site):

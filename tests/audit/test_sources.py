@@ -30,8 +30,8 @@ SIGNED = (
 class Dictated(ScriptedAnalyst):
     """States the findings that an image's StudyDescription lists."""
 
-    def _draft(self, radiograph):
-        super()._draft(radiograph)
+    def report(self, radiograph):
+        super().report(radiograph)
         stated = [name for name in (HEART, EFFUSION) if name in radiograph.header.StudyDescription]
         findings = [
             Finding(name=name, status="present" if name in stated else "undecided", probability=0.5)
@@ -100,6 +100,7 @@ def test_an_output_folder_is_audited_by_accession_or_file_name(tmp_path, capsys)
     found = audit(tmp_path / "out", table, tmp_path / "audit")
     assert list(found["counts"].values()) == [3, 2, 1, 0, 0, 0]
     refused = found["cases"][-1]
+    assert (tmp_path / "audit").stat().st_mode & 0o077 == 0
     assert (refused["accession"], refused["note"], refused["signed_sentence"]) == (
         "CHILD",
         "child",

@@ -1,0 +1,68 @@
+"""The audit as one self-contained page. It holds counts alone: no accession number, report text or image."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from radcarve.audit import answer, groups, scores, weeks
+from radcarve.audit.results import Audit, FindingScore, Group, JointAudit
+from radcarve.scoring.page import render
+from radcarve.scoring.statistics import is_enough, standing
+
+
+def render_page(joint: JointAudit) -> str:
+    """The page's HTML."""
+    audits = joint.models.values()
+    reported = {name: each.tp + each.fn for audit in audits for name, each in audit.findings.items()}
+    judged = {name for audit in audits for name in judged_in(audit)}
+    stated = {name for audit in audits for name, each in audit.findings.items() if each.tp + each.fn + each.fp}
+
+    def scores_of(finding: str | None) -> list[tuple[str, FindingScore | None]]:
+        """Each model's score for a finding, or for the whole study."""
+        return [(name, own.findings.get(finding) if finding else own.abnormal) for name, own in joint.models.items()]
+
+    return render(
+        __package__,
+        "audit.html",
+        joint=joint,
+        judged=sorted(judged),
+        seldom=sorted(stated - judged, key=lambda name: (-reported[name], name)),
+        curved=sorted({name for audit in audits for name in audit.curves}),
+        answer=answer,
+        is_judged=is_judged,
+        judged_in=judged_in,
+        scores_of=scores_of,
+        shown_groups=shown_groups,
+        site_lines=site_lines,
+        standing=standing,
+        resamples=scores.RESAMPLES,
+        wide_gap=groups.WIDE_GAP,
+        weeks=weeks,
+    )
+
+
+def is_judged(score: FindingScore) -> bool:
+    """Whether its rates are shown. Beside a sensitivity that cannot be given, a high specificity would reassure."""
+    return is_enough(score.tp + score.fn)
+
+
+def judged_in(audit: Audit) -> list[str]:
+    return [name for name, score in audit.findings.items() if is_judged(score)]
+
+
+def shown_groups(grouping: Mapping[str, Group]) -> dict[str, Group]:
+    """The groups that are large enough to compare, if there are two."""
+    large = {value: group for value, group in grouping.items() if is_enough(group.studies)}
+    return large if len(large) > 1 else {}
+
+
+def site_lines(audit: Audit, measure: str) -> str:
+    """The lines of a site file that give each finding the target sensitivity, or specificity."""
+    lines = []
+    for name, curve in audit.curves.items():
+        if point := getattr(curve, f"for_{measure}"):
+            rates = f"sensitivity {point.sensitivity.value:.0%}, specificity {point.specificity.value:.0%}"
+            # YAML reads 1e-05 as text.
+            lines.append((f"  {name}: {np.format_float_positional(point.threshold, trim='0')}", rates))
+    width = max((len(setting) for setting, _ in lines), default=0)
+    return "\n".join(["thresholds:", *(f"{line:{width}}  # {rates}" for line, rates in lines)]) if lines else ""

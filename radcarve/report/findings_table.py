@@ -1,0 +1,243 @@
+"""Another model's findings, as a table: long, with a row for each finding, or wide, with a column for each."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from radcarve.anatomy.regions import Box
+from radcarve.errors import RadCarveError
+from radcarve.language import table_words as words
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS, PATIENT_COLUMNS, TEXT_COLUMNS
+from radcarve.language.reading import MentionSide, joint_side
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.report.stated import Status
+from radcarve.util import keys
+from radcarve.util.tables import Row, read_rows
+
+THRESHOLD = 0.5
+"""A finding is stated from this probability on, unless a site says otherwise."""
+ABNORMAL = "abnormal"
+"""Stands among the findings for a table's answer about the whole image."""
+
+_KEYS = keys.IMAGE_COLUMNS | keys.KEY_COLUMNS
+_CORNERS = {"x0": ("x min",), "y0": ("y min",), "x1": ("x max",), "y1": ("y max",)}
+_LONG = {
+    "finding": ("findings", "label", "labels", "finding label", "finding labels", "class name", "pathology"),
+    "probability": ("prob", "score", "confidence", "value"),
+    "status": ("present",),
+    "side": ("laterality",),
+    **_CORNERS,
+}
+_AUTHORS = {"model": ("model name",), "vendor": (), "reader": ("reader id",)}
+_COLUMNS = {**_KEYS, **_LONG, **_AUTHORS, **PATIENT_COLUMNS, **ATTRIBUTE_COLUMNS}
+_MEASURE = re.compile(r"^(p|prob|probability|score)[ _]|[ _](prob|probability|score|confidence)$")
+_MOST_NAMED = 20
+_POSSIBLE = ("possible", "uncertain", "equivocal", "-1")
+
+_Resolve = Callable[[str], words.Named | None]
+
+
+class ListedFinding(NamedTuple):
+    """What one cell or row says of a finding: a probability, or else a status."""
+
+    name: str
+    probability: float | None
+    status: Status | None = None
+    side: MentionSide | None = None
+    boxes: tuple[Box, ...] = ()
+    """In the image's pixels."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ListedImage:
+    """The rows that a table has under one key, which may be an image's or a study's."""
+
+    row: Row
+    """The first of them, with bare keys and without its findings."""
+    listed: list[ListedFinding] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class FindingsTable:
+    """A findings table as it was read."""
+
+    images: Sequence[ListedImage]
+    names: frozenset[str]
+    """Every finding that it has, by the vocabulary's names."""
+    scored: frozenset[str]
+    """Those that it gives probabilities for. A finding that is only ever 0 or 1 has a no or a yes."""
+    is_long: bool
+    unread: tuple[str, ...]
+    """The columns, and the names under `finding`, that the vocabulary does not know. They are left out."""
+
+    def left_out(self, name: str) -> list[str]:
+        """The sentence that names what is `unread`, if anything is, in a table of this name."""
+        listed = ", ".join(self.unread[:_MOST_NAMED]) + (", and more" if len(self.unread) > _MOST_NAMED else "")
+        return [f"Not read as findings in {name}, since the vocabulary does not know them: {listed}."] if listed else []
+
+    def findings(self, image: ListedImage, thresholds: Mapping[str, float]) -> dict[str, ListedFinding]:
+        """Each finding of an image once, with its status, and with the sides and boxes of the rows that state it.
+
+        A long table may list only what was detected, so there a finding with no row has the probability 0. An empty
+        cell of a wide table is no answer, and its finding is not here.
+        """
+        rows: dict[str, list[ListedFinding]] = {}
+        for each in image.listed:
+            passes = (each.probability or 0) >= thresholds.get(each.name, THRESHOLD)
+            probability = each.probability if each.name in self.scored else None
+            status = each.status or ("present" if passes else "undecided" if each.name in self.scored else "absent")
+            rows.setdefault(each.name, []).append(ListedFinding(each.name, probability, status, each.side, each.boxes))
+        unlisted = self.names - rows.keys() if self.is_long else ()
+        found = {name: ListedFinding(name, 0.0 if name in self.scored else None, "undecided") for name in unlisted}
+        return found | {name: own[0] if len(own) == 1 else _joined(own) for name, own in rows.items()}
+
+
+def holds_reports(path: Path) -> bool:
+    """Whether a table has the text of reports, and not findings. A column `findings` may be either."""
+    columns = _COLUMNS | TEXT_COLUMNS | {"finding": tuple(set(_LONG["finding"]) - {"findings"})}
+    headers = {name for row in islice(read_rows(path, columns, [tuple(_KEYS)]), 1) for name in row.cells}
+    if headers & {"finding", "probability"}:
+        return "report" in headers and "probability" not in headers
+    return not headers.isdisjoint(TEXT_COLUMNS)
+
+
+def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
+    """Read a CSV file or a workbook. What cannot be read is an error that names its row, and is never guessed."""
+
+    @cache
+    def named(text: str) -> words.Named | None:
+        name = _MEASURE.sub("", text.lower()).replace("_", " ")
+        return words.Named(name) if name in (ABNORMAL, *words.NO_FINDING) else words.resolve_name(name, vocabulary)
+
+    images: dict[tuple[str, ...], ListedImage] = {}
+    first, unread, unknown = None, [], dict[str, None]()
+    for row in read_rows(path, _COLUMNS, [tuple(_KEYS)], others=True):
+        if first is None:
+            first, unread = row, [name for name in row.cells if name not in _COLUMNS and not named(name)]
+        key = tuple(keys.bare_key(row[name]) for name in _KEYS)
+        try:
+            _check_row(row, first, key)
+            if "finding" in first.cells:
+                listed = list(_from_long(row, named, vocabulary, unknown))
+            else:
+                listed = list(_from_wide(row, named))
+                _check_repeat(row, listed, images.get(key))
+        except ValueError as error:
+            raise RadCarveError(f"{path}, row {row.line}: {error}") from None
+        if key not in images:
+            kept = {name: cell for name, cell in row.cells.items() if name in unread or name in ATTRIBUTE_COLUMNS}
+            images[key] = ListedImage(Row(row.line, kept | {n: k for n, k in zip(_KEYS, key, strict=True) if k}))
+        images[key].listed.extend(listed)
+    listed = [each for image in images.values() for each in image.listed]
+    if first is None or not (names := frozenset(each.name for each in listed)):
+        others = ", ".join(words.advice(name, vocabulary) for name in [*unknown, *unread][:_MOST_NAMED])
+        wanted = "a column `report`, a column `finding`, or a column for each finding"
+        raise RadCarveError(
+            f"{path} holds no report and no finding. It needs rows under {wanted}{others and f'; it has {others}'}"
+        )
+    for column in keys.KEY_COLUMNS:
+        rounded = keys.rounded_keys(image.row[column] for image in images.values())
+        if row := next((image.row for image in images.values() if image.row[column] in rounded), None):
+            raise RadCarveError(f"{path}, row {row.line}: {keys.rounding_problem(column)}")
+    scored = frozenset(each.name for each in listed if each.probability not in (None, 0, 1))
+    return FindingsTable(list(images.values()), names, scored, "finding" in first.cells, (*unknown, *unread))
+
+
+def _check_row(row: Row, first: Row, key: Sequence[str]) -> None:
+    if not any(key):
+        raise ValueError("it has no image, sop uid, accession or study uid")
+    for column in _AUTHORS:
+        if row[column] != first[column]:
+            raise ValueError(f"its {column} differs from row {first.line}'s; give each {column} a table of its own")
+
+
+def _check_repeat(row: Row, listed: Sequence[ListedFinding], earlier: ListedImage | None) -> None:
+    """A study may have a row for each of its images, but one image has one answer."""
+    if earlier and (row["image"] or row["sop uid"]) and set(listed) != set(earlier.listed):
+        raise ValueError(f"row {earlier.row.line} gives the same image other findings; keep one")
+
+
+def _from_wide(row: Row, named: _Resolve) -> Iterator[ListedFinding]:
+    for column, cell in row.cells.items():
+        if column not in _COLUMNS and (name := named(column)) and (answer := _answer(cell, column)):
+            yield _listed(name, *answer)
+
+
+def _from_long(row: Row, named: _Resolve, vocabulary: Vocabulary, unknown: dict[str, None]) -> Iterator[ListedFinding]:
+    """A row with no finding says that the model read the image. A cell may list several, as in `Mass|Nodule`."""
+    probability, status = _answer(row["probability"], "the probability") or (None, None)
+    if decision := _answer(row["status"], "the status"):
+        status = decision[1] or ("present" if decision[0] == 1 else "absent")
+    for text in re.split(r"\s*[|;]\s*", row["finding"]):
+        if text.lower() in (*words.MISSING, "none"):
+            continue
+        if not (name := named(text)):
+            # A slip in one row would make a miss of a finding that the other rows have.
+            if (advice := words.advice(text[:40], vocabulary)) != repr(text[:40]):
+                raise ValueError(
+                    f"{advice} is no finding that the vocabulary knows; correct it, or add it with --vocabulary"
+                )
+            unknown[text[:40]] = None
+            continue
+        if probability is None and status is None:
+            if name.finding in words.NO_FINDING:
+                continue
+            if row.cells.keys() & {"probability", "status"}:
+                raise ValueError(f"{text} has no probability")
+        each = _listed(name, probability, status or ("present" if probability is None else None))
+        yield each._replace(side=_side(row["side"]) or each.side, boxes=_boxes(row))
+
+
+def _listed(name: words.Named, probability: float | None, status: Status | None) -> ListedFinding:
+    if name.finding not in words.NO_FINDING:
+        return ListedFinding(sys.intern(name.finding), probability, status, name.side)
+    opposite: dict[Status | None, Status] = {"present": "absent", "absent": "present"}
+    return ListedFinding(ABNORMAL, None if probability is None else 1 - probability, opposite.get(status, status))
+
+
+def _answer(cell: str, what: str) -> tuple[float | None, Status | None] | None:
+    """A probability or a status. None for an empty cell."""
+    text = unicodedata.normalize("NFKC", cell).lower().replace("−", "-")
+    if text in words.MISSING:
+        return None
+    if re.fullmatch(r"\+?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?%?", text):
+        if (value := float(text.rstrip("%").replace(",", ".")) / (100 if text.endswith("%") else 1)) <= 1:
+            return value, None
+    elif re.sub(r"[.,]0+$", "", text) in _POSSIBLE:
+        return None, "possible"
+    elif (yes := words.VALUES.get(text)) is not None:
+        return None, "present" if yes else "absent"
+    raise ValueError(f"{what} is {cell[:40]!r}; write a number from 0 to 1, a percentage with its % sign, yes or no")
+
+
+def _side(cell: str) -> MentionSide | None:
+    if (word := cell.lower()) not in (*words.SIDE_WORDS, *words.MISSING, "-", "none"):
+        raise ValueError(f"the side is {cell[:40]!r}, not right, left or both")
+    return words.SIDE_WORDS.get(word)
+
+
+def _boxes(row: Row) -> tuple[Box, ...]:
+    if all(row[corner].lower() in words.MISSING for corner in _CORNERS):
+        return ()
+    marks = words.decimal_marks(row[corner] for corner in _CORNERS)
+    x0, y0, x1, y1 = (words.number(row, corner, marks) for corner in _CORNERS)
+    if x0 > x1 or y0 > y1:
+        raise ValueError("the box is not x0, y0, x1, y1: the top left corner, and then the bottom right")
+    return ((x0, y0, x1, y1),)
+
+
+def _joined(rows: Sequence[ListedFinding]) -> ListedFinding:
+    """The surest of a finding's rows stands."""
+    surest = min(rows, key=lambda each: ("present", "possible", "undecided", "absent").index(each.status))
+    stated = [each for each in rows if each.status in ("present", "possible")]
+    return surest._replace(
+        probability=max((each.probability for each in rows if each.probability is not None), default=None),
+        side=joint_side(each.side for each in stated),
+        boxes=tuple(box for each in stated or rows for box in each.boxes),
+    )
