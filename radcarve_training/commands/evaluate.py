@@ -6,12 +6,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from radcarve.cli.report import add_precision
+from radcarve.cli.report import add_precision, add_site
 from radcarve.errors import RadCarveError
 from radcarve_training.evaluation.settings import PROTOCOLS, EvaluationSettings, Scope
 
 if TYPE_CHECKING:
     from radcarve_training.data.corpus import Corpus
+    from radcarve_training.evaluation.predictions import PredictionSource
 
 _EXTRA = ("matplotlib", "pycocoevalcap")
 _SMALL_VAL = 30
@@ -30,7 +31,10 @@ def register(subparsers: Any) -> None:
     system = parser.add_mutually_exclusive_group()
     system.add_argument("--model", type=Path, metavar="DIR", help="a model's folder (default: the starter)")
     system.add_argument(
-        "--predictions", type=Path, metavar="FILE", help="JSON Lines, or the output folder of `radcarve report`"
+        "--predictions",
+        type=Path,
+        metavar="FILE",
+        help="a table of findings or reports, JSON Lines, or the output folder of `radcarve report`",
     )
     parser.add_argument(
         "--split", choices=get_args(Scope), help="default: val, or all for a small table with no split column"
@@ -53,6 +57,7 @@ def register(subparsers: Any) -> None:
     parser.add_argument("--seed", type=_at_least(0), default=EvaluationSettings.seed, help="default: %(default)s")
     parser.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
     add_precision(parser)
+    add_site(parser)
     parser.add_argument(
         "--chexbert", type=Path, metavar="FILE", help="chexbert.pth (default: the Hugging Face cache's, if it has one)"
     )
@@ -70,12 +75,11 @@ def run(args: argparse.Namespace) -> int:
         )
 
     from radcarve_training.data.corpus import Corpus
-    from radcarve_training.evaluation.predictions import Predictions
 
     corpora = [Corpus(folder) for folder in args.corpora]
     split = args.split or _default_split(corpora, is_starter=not (args.model or args.predictions))
     settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed)
-    predictions = Predictions(args.predictions) if args.predictions else None
+    predictions = _predictions(args.predictions, args.site, corpora[0]) if args.predictions else None
 
     from radcarve.api.model import load
     from radcarve.bundle.network import choose_device
@@ -86,11 +90,28 @@ def run(args: argparse.Namespace) -> int:
     scorers = Scorers(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
     scorers.load_requested()
     evaluation = evaluate(
-        corpora, predictions or load(args.model, args.device, args.precision), args.output, settings, scorers
+        corpora,
+        predictions or load(args.model, args.device, args.precision, site=args.site),
+        args.output,
+        settings,
+        scorers,
     )
     print_headline(evaluation)
     print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")
     return 0
+
+
+def _predictions(path: Path, site: Path | None, corpus: "Corpus") -> "PredictionSource":
+    from radcarve.api.site_file import read_site
+    from radcarve.language.vocabulary import load_vocabulary
+    from radcarve_training.evaluation.predictions import TablePredictions, read_predictions
+
+    vocabulary = corpus.manifest.vocabulary or load_vocabulary()
+    thresholds = read_site(site, vocabulary, vocabulary.findings).thresholds if site else {}
+    predictions = read_predictions(path, vocabulary, thresholds)
+    if site and not isinstance(predictions, TablePredictions):
+        raise RadCarveError(f"--site applies to a model or a table of probabilities, and {path} is neither")
+    return predictions
 
 
 def _default_split(corpora: "list[Corpus]", is_starter: bool) -> Scope:

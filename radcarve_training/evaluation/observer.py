@@ -141,7 +141,9 @@ class Observer:
 
     def __init__(self, model: Model, folder: Path, seed: int) -> None:
         self.model, self.seed = model, seed
-        self.store = ObservationStore(folder, (model.info.sha256, model.info.version, __version__, seed))
+        self.store = ObservationStore(
+            folder, (model.info.sha256, model.info.version, __version__, seed, model.site.model_dump_json())
+        )
 
     def frontals(self, cohort: Cohort, protocols: Collection[str]) -> list[Observation]:
         """An image is also asked about the pairs of the patient for whom it is the control."""
@@ -179,7 +181,7 @@ class Observer:
 
     def _observe(self, radiograph: Radiograph, request: ImageRequest, name: str) -> Observation:
         try:
-            detected = stages.detect(self.model.network, radiograph, check=request.check)
+            detected = stages.detect(self.model.network, radiograph, check=request.check, site=self.model.site)
         except InputRejected as rejection:
             return Observation(prediction=Prediction(image=name, refused=rejection.reason))
         observation = self._report(detected, name) if request.report else _detection(detected, name)

@@ -3,19 +3,26 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
+from radcarve.audit.sources import read_sources
+from radcarve.audit.studies import AuditedStudy, StudyIndex
 from radcarve.errors import RadCarveError
+from radcarve.imaging.attributes import identifier
+from radcarve.imaging.loader import load_header
 from radcarve.language.reading import MentionSide
+from radcarve.language.vocabulary import Vocabulary
+from radcarve.report.findings_table import ABNORMAL
 from radcarve.report.record import ReportRecord
 from radcarve.report.stated import NEEDS_REVIEW, Status
 from radcarve.results.summary import Summary
 from radcarve.util.files import read_text
+from radcarve.util.keys import KEYS
 from radcarve.util.record import Record, explain
 from radcarve_training.data.sample import Sample
 
@@ -65,6 +72,8 @@ class Prediction(Record):
     """Sentences of `text` that ask for review. They state no finding."""
     review_regions: tuple[Region, ...] = ()
     not_assessed: tuple[str, ...] = ()
+    detectable: tuple[str, ...] = ()
+    """The findings that the system may state, on any image."""
     warnings: tuple[str, ...] = ()
     units: tuple[PredictedUnit, ...] = ()
     given: tuple[PredictedUnit, ...] = ()
@@ -100,6 +109,7 @@ class Prediction(Record):
             review_sentences=tuple(sentence.text for sentence in report.sentences if sentence.rule == NEEDS_REVIEW),
             review_regions=report.review_regions,
             not_assessed=report.not_assessed,
+            detectable=report.detectable,
             warnings=tuple(notice.code for notice in report.warnings),
             units=tuple(
                 PredictedUnit(regions=unit.regions, text=unit.text, existence=unit.existence)
@@ -116,6 +126,7 @@ class Prediction(Record):
         )
 
 
+_TABLES = (".csv", ".tsv", ".zip", ".xlsx", ".xlsm", ".xls", ".ods")
 _EXAMPLE = '{"image": "a/1.png", "text": "The lungs are clear."}'
 
 
@@ -160,6 +171,63 @@ class Predictions:
         if 0 < len(textless) < len(reports):
             raise RadCarveError(f'{self.path}: {textless[0]} has no "text", though others do; give "" or "refused"')
         return found
+
+
+class TablePredictions:
+    """A table of findings or of reports, in any form that an audit takes. It says nothing of laterals."""
+
+    def __init__(self, path: Path, vocabulary: Vocabulary, thresholds: Mapping[str, float]) -> None:
+        [model] = read_sources([path], vocabulary, "", thresholds)
+        self.path, self.notes, self._is_text = path, model.notes, not model.is_table
+        self._index, self._first = StudyIndex(model.studies, ""), model.results[0].keys
+        self._has_uids = any(result.keys.keys() - {"image"} for result in model.results)
+        self._owners: dict[AuditedStudy, Sample] = {}
+
+    def find(self, corpus: str, samples: Sequence[Sample]) -> list[Prediction]:
+        """One for each sample. Leaving out the images that a system did not answer would flatter it."""
+        found = []
+        for sample in samples:
+            try:
+                study = self._index.find(self._keys(sample))
+            except ValueError as error:
+                raise RadCarveError(
+                    f"{self.path} gives no prediction for {sample.id} of {corpus}: {error}. Its first row has "
+                    f"{next(iter(self._first.values()), '')!r}. Check --split, and give an image with no finding a "
+                    "row of its own"
+                ) from None
+            if study.lead.keys.keys() == {"image"} and self._owners.setdefault(study, sample).image != sample.image:
+                raise RadCarveError(f"{self.path}: {study.lead.keys['image']} names two images; give the whole path")
+            found.append(self._prediction(sample.id, study))
+        return found
+
+    def _keys(self, sample: Sample) -> dict[str, str]:
+        header = load_header(sample.image) if self._has_uids else None
+        keywords = {"sop uid": "SOPInstanceUID", **KEYS}
+        keys = {column: header and identifier(header, keyword) for column, keyword in keywords.items()}
+        keys["accession"] = keys["accession"] or sample.attributes.get("accession")
+        return {"image": str(sample.image), **{column: key for column, key in keys.items() if key}}
+
+    def _prediction(self, image: str, study: AuditedStudy) -> Prediction:
+        if study.lead.refusal:
+            return Prediction(image=image, refused=study.lead.refusal.reason)
+        findings = {name: said for name, said in study.findings.items() if name != ABNORMAL}
+        boxes = {name: said.boxes[0] for name, said in findings.items() if said.boxes}
+        return Prediction(
+            image=image,
+            text="\n\n".join(each.text for each in study.drafts).strip(),
+            stated={name: said.side for name, said in findings.items() if study.states(name)},
+            findings={name: said.probability for name, said in findings.items() if said.probability is not None},
+            detectable=() if self._is_text else tuple(findings),
+            peaks={name: ((x0 + x1) / 2, (y0 + y1) / 2) for name, (x0, y0, x1, y1) in boxes.items()},
+        )
+
+
+PredictionSource = Predictions | TablePredictions
+
+
+def read_predictions(path: Path, vocabulary: Vocabulary, thresholds: Mapping[str, float]) -> PredictionSource:
+    """Another system's predictions. `thresholds` replace 0.5 for a table of probabilities."""
+    return TablePredictions(path, vocabulary, thresholds) if path.suffix.lower() in _TABLES else Predictions(path)
 
 
 def _plain(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from radcarve.anatomy.pruning import RULES
@@ -17,7 +17,7 @@ from radcarve_training.evaluation.cases import FAULTS, worst_cases
 from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.display import render_page
 from radcarve_training.evaluation.observer import ImageRequest, Observation, Observer
-from radcarve_training.evaluation.predictions import Predictions
+from radcarve_training.evaluation.predictions import PredictionSource, TablePredictions
 from radcarve_training.evaluation.protocols import latency
 from radcarve_training.evaluation.protocols.bad_inputs import black_image, input_check
 from radcarve_training.evaluation.protocols.boxes import boxes
@@ -47,7 +47,11 @@ class _Scored:
 
 
 def evaluate(
-    corpora: Sequence[Corpus], system: Model | Predictions, output: Path, settings: EvaluationSettings, scorers: Scorers
+    corpora: Sequence[Corpus],
+    system: Model | PredictionSource,
+    output: Path,
+    settings: EvaluationSettings,
+    scorers: Scorers,
 ) -> Evaluation:
     cohorts = _select(corpora, system, settings)
     try:
@@ -61,21 +65,27 @@ def evaluate(
     return evaluation
 
 
-def _select(corpora: Sequence[Corpus], system: Model | Predictions, settings: EvaluationSettings) -> list[Cohort]:
+def _select(corpora: Sequence[Corpus], system: Model | PredictionSource, settings: EvaluationSettings) -> list[Cohort]:
     if repeated := [name for name, count in Counter(corpus.name for corpus in corpora).items() if count > 1]:
         raise RadCarveError(f"two corpora are named {repeated[0]}; give each once, in folders with different names")
-    rules = RULES if isinstance(system, Predictions) else system.network.config.rules
+    rules = RULES if isinstance(system, PredictionSource) else system.network.config.rules
     cohorts = [Cohort.select(corpus, settings.split, rules, settings.limit, settings.seed) for corpus in corpora]
+    if isinstance(system, TablePredictions):
+        cohorts = [replace(cohort, laterals=()) for cohort in cohorts]
     if not any(cohort.frontals or cohort.laterals for cohort in cohorts):
         raise RadCarveError(f"no corpus has an image in the {settings.split} split; `--split all` scores every image")
     return cohorts
 
 
 def _evaluate(
-    cohorts: Sequence[Cohort], system: Model | Predictions, output: Path, settings: EvaluationSettings, scorers: Scorers
+    cohorts: Sequence[Cohort],
+    system: Model | PredictionSource,
+    output: Path,
+    settings: EvaluationSettings,
+    scorers: Scorers,
 ) -> Evaluation:
     observer = None
-    if isinstance(system, Predictions):
+    if isinstance(system, PredictionSource):
         subjects = [_from_file(cohort, system, settings) for cohort in cohorts]
     else:
         observer = Observer(system, output / STORE, settings.seed)
@@ -98,19 +108,22 @@ def _evaluate(
     return Evaluation(
         software_version=__version__,
         model=observer.model.info if observer else None,
-        predictions=system.path.name if isinstance(system, Predictions) else None,
+        predictions=system.path.name if isinstance(system, PredictionSource) else None,
         split=settings.split,
         limit=settings.limit,
         seed=settings.seed,
         resamples=RESAMPLES,
         images={cohort.name: len(cohort.frontals) + len(cohort.laterals) for cohort in cohorts},
-        notes=tuple(_notes(cohorts, settings.protocols, settings.split, scorers)),
+        notes=(
+            *_notes(cohorts, settings.protocols, settings.split, scorers),
+            *(system.notes if isinstance(system, TablePredictions) else ()),
+        ),
         tables=tuple(tables),
         cases=tuple(sorted(cases, key=lambda case: FAULTS.index(case.fault))),
     )
 
 
-def _from_file(cohort: Cohort, predictions: Predictions, settings: EvaluationSettings) -> _Scored:
+def _from_file(cohort: Cohort, predictions: PredictionSource, settings: EvaluationSettings) -> _Scored:
     found = predictions.find(cohort.name, [*cohort.frontals, *cohort.laterals])
     trial = Trial(cohort, found[: len(cohort.frontals)], found[len(cohort.frontals) :], seed=settings.seed)
     return _Scored(trial, Reference.best(cohort), None)

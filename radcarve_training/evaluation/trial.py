@@ -46,10 +46,11 @@ class Trial:
 
     @cached_property
     def assessed(self) -> frozenset[str] | None:
-        """The findings that the system ever raises or denies, where it gives their statuses."""
-        statuses = [item for prediction in self.predictions for item in prediction.statuses.items()]
-        decided = (self.cohort.vocabulary.family_of(name) for name, status in statuses if status != "undecided")
-        return frozenset(decided) if statuses else None
+        """The findings that the system may state. None where it gives no list, and so may state any."""
+        listed = {name for prediction in self.predictions for name in prediction.detectable}
+        statuses = (item for prediction in self.predictions for item in prediction.statuses.items())
+        decided = {name for name, status in statuses if status != "undecided"}
+        return frozenset(map(self.cohort.vocabulary.family_of, listed | decided)) if listed else None
 
     @cached_property
     def true_boxes(self) -> list[Boxes]:

@@ -61,7 +61,8 @@ def test_thirty_studies_in_shadow_mode_match_an_independent_count(tmp_path):
             expected.update([(name, name in stated, name in reported), (name, view, name in stated - reported)])
         wrong |= {(tags["AccessionNumber"], name) for name in stated ^ reported}
     book.save(tmp_path / "signed.xlsx")
-    lateral = make_image(chest(128), ImageComments="lateral", StudyInstanceUID=images[0].StudyInstanceUID)
+    study = {"StudyInstanceUID": images[0].StudyInstanceUID, "AccessionNumber": images[0].AccessionNumber}
+    lateral = make_image(chest(128), ImageComments="lateral", **study)
     child = make_image(chest(128), PatientAge="007Y", AccessionNumber="CHILD", StudyDate="20260105")
 
     site = Site(tmp_path, shadow=True)

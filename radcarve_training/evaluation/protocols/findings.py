@@ -23,9 +23,9 @@ Statements = Mapping[Column, Sequence[Findings]]
 def findings(trial: Trial, reference: Reference) -> list[ScoreTable]:
     vocabulary = trial.cohort.vocabulary
     said = trial.statements
-    names = trial.assessed
-    if names is None:
-        names = frozenset().union(*(families(each, vocabulary) for each in said["system"]))
+    # A finding that the system never stated must have its row, or its misses would be in no figure.
+    truths = (truth.findings for truth in reference.truths if truth)
+    names = frozenset(trial.assessed or ()).union(*(families(each, vocabulary) for each in (*said["system"], *truths)))
     left_out = reference.known.count(False)
     against = f"Against {reference.name}" + (f"; images without them are left out ({left_out})." if left_out else ".")
     tables = [
@@ -33,17 +33,17 @@ def findings(trial: Trial, reference: Reference) -> list[ScoreTable]:
             "findings",
             "Cardiomegaly, effusion and opacity",
             list(_three_findings(trial, reference, said, headline="Micro-F1, three findings")),
-            f"The final text, as the rule-based labeller reads it. {against}",
+            f"What the system lists, or else its final text as the rule-based labeller reads it. {against}",
             "An uncertain finding counts as stated. A review sentence states none, and a refused image has no text.",
         ),
         trial.table(
             "each-finding",
-            "F1 for each finding that the " + ("system states" if trial.assessed is None else "model assesses"),
+            "F1 for each finding that the system or the reference has",
             sorted((_family_row(trial, reference, said, name) for name in sorted(names)), key=lambda row: -row.count),
             f"{against} The fixed report always states the finding.",
         ),
     ]
-    return [*tables, _agreement(trial, reference, names)] if reference.coded else tables
+    return [*tables, _agreement(trial, reference, trial.assessed or names)] if reference.coded else tables
 
 
 def fixed_groups(reference: Reference) -> Labels:
@@ -81,6 +81,7 @@ def _family_row(trial: Trial, reference: Reference, said: Statements, family: st
     vocabulary: Vocabulary = trial.cohort.vocabulary
     own = reference.covering(family)
     name = family.capitalize() + ("" if own is reference else " (no code: against the report)")
+    name += " (not assessed)" if trial.assessed and family not in trial.assessed else ""
     return _f1_row(trial, own, said, name, family, lambda found: families(found, vocabulary))
 
 
@@ -90,7 +91,10 @@ def _f1_row(trial: Trial, reference: Reference, said: Statements, name: str, lab
 
     counts = _counts(trial, said, only, frozenset({label}), reference.labels(only))
     tallies: dict[Column, Tally] = {column: f1(*each) for column, each in counts.items()}
-    return trial.row(name, tallies, counts["system"][2], counted="positive images")
+    row = trial.row(name, tallies, counts["system"][2], counted="positive images")
+    hits, stated, expected = counts["system"].sum(axis=1)
+    few = f"too few ({hits} of {expected} found, {stated - hits} false)"
+    return row.model_copy(update={"unavailable": few}) if row.unavailable else row
 
 
 def _counts(

@@ -41,18 +41,15 @@ class _Subset:
 
 
 def labels(trial: Trial) -> list[ScoreTable]:
-    """A summary beside the controls, then a breakdown of each finding that the system scores or states."""
+    """A summary beside the controls, then a breakdown of each finding that the labels have."""
     names = sorted({name for sample in trial.cohort.frontals for name, each in sample.findings.items() if each.present})
-    found = [_LabelledFinding(trial, name) for name in names]
-    scored = [each for each in found if each.has_probability or each.stated["system"].any()]
-    silent = ", ".join(each.name for each in found if each not in scored)
+    scored = [_LabelledFinding(trial, name) for name in names]
     summary = trial.table(
         "labels",
         "Findings against labels",
         [row for each in scored for row in each.summary()],
         _METHOD,
         f"Each finding is scored on its best labels that have at least {FEWEST} images with it and {FEWEST} without.",
-        silent and f"The corpus also has {silent}, which the system neither scores nor states.",
     )
     breakdowns = (
         trial.table(f"labels-{each.name.replace(' ', '-')}", f"{each.name.capitalize()}, by subset", each.breakdown())
@@ -78,14 +75,15 @@ class _LabelledFinding:
         self.scores: dict[Column, Array] = {"system": own, "other": own[trial.cohort.donors]}
 
     def summary(self) -> Iterator[ScoreRow]:
-        """People's labels lead the headline table with every measure, and mined ones with the AUC alone."""
+        """People's labels lead the headline table with every measure, and mined ones with one."""
         largest = max(self._label_sets, key=lambda each: (each.positive | each.negative).sum())
         best = next((each for each in self._label_sets if each.is_enough), largest)
         by_people = not (self._mined & (best.positive | best.negative)).any()
-        for measure in (SENSITIVITY, FALSE_RATE, AUC, AT_TEN_PERCENT):
+        leading = AUC if self.has_probability else SENSITIVITY
+        for measure in (SENSITIVITY, FALSE_RATE, *((AUC, AT_TEN_PERCENT) if self.has_probability else ())):
             name = f"{self.name.capitalize()}, {best.name.lower()}: {measure if measure == AUC else measure.lower()}"
             row = self._row(name, measure, best, ("system", "other"))
-            yield row.model_copy(update={"headline": name}) if by_people or measure == AUC else row
+            yield row.model_copy(update={"headline": name}) if by_people or measure == leading else row
 
     def breakdown(self) -> list[ScoreRow]:
         """Each measure on each subset. The first subset of each set of labels is the whole of it."""

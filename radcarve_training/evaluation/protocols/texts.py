@@ -175,6 +175,10 @@ def _chexbert_labels(
 
 
 def report(trial: Trial, scorers: Scorers) -> list[ScoreTable]:
+    if any(each.detectable for each in trial.predictions) and not any(
+        each.text or each.units for each in trial.predictions
+    ):
+        return [trial.table("report", "Report text", unavailable="the predictions have no text")]
     passages = [
         ReferenceText(
             image,

@@ -167,7 +167,7 @@ def test_a_model_that_refuses_everything_scores_as_empty_reports(corpus, model, 
     assert values(rows(tables, "black-image")["Boxes, black image"]) == {"system": 0}
 
 
-def test_the_radiologists_own_reports_score_one_and_beat_both_controls(corpus, tmp_path, capsys):
+def test_the_radiologists_own_reports_score_one_and_more_than_both_controls(corpus, tmp_path, capsys):
     path = write_predictions(tmp_path / "own.jsonl", [text for text, _ in REPORTS])
     evaluation = run(corpus, tmp_path / "out", "--predictions", path)
     for id, name in (("findings", "Micro-F1"), ("report", "BLEU-4"), ("report", "ROUGE-L")):
@@ -180,6 +180,32 @@ def test_the_radiologists_own_reports_score_one_and_beat_both_controls(corpus, t
     }
     assert not evaluation.cases
     assert "Micro-F1, three findings (toy)" in capsys.readouterr().out
+
+
+def test_a_table_of_findings_or_of_reports_is_scored_and_four_images_beat_no_control(corpus, tmp_path, capsys):
+    (tmp_path / "wide.csv").write_text("file,Cardiomegaly,Effusion\n0.png,0.1,0.2\n1.png,0.9,0\n2.png,0.6,0.3\n3,0,0\n")
+    (tmp_path / "text.csv").write_text("image,report\n" + "".join(f"val/{n},{r[0]}\n" for n, r in enumerate(REPORTS)))
+    (tmp_path / "site.yaml").write_text("thresholds: {pleural effusion: 0.3}")
+    for name, options, precision in (
+        ("wide", [], (1, 2)),
+        ("wide", ["--site", tmp_path / "site.yaml"], (2, 3)),
+        ("text", [], (3, 3)),
+    ):
+        found = run(
+            corpus, tmp_path / "out", "--predictions", tmp_path / f"{name}.csv", "--protocols", "findings", *options
+        )
+        assert counts(rows(found.tables, "findings")["Precision"]) == precision
+    row = rows(found.tables, "findings")["Micro-F1"]
+    assert (row.unavailable, row.standing("other"), row.scores["system"].low) == (
+        "too few (4 images)",
+        "undecided",
+        None,
+    )
+    (tmp_path / "wide.csv").write_text("file,Cardiomegaly\n0.png,0.1\n")
+    assert (
+        main(["evaluate", str(corpus), "--predictions", str(tmp_path / "wide.csv"), "-o", str(tmp_path / "out")]) == 2
+    )
+    assert "gives no prediction for val/" in capsys.readouterr().err
 
 
 def test_a_folder_of_reports_scores_as_its_model_does(corpus, model, tmp_path):

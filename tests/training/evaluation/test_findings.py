@@ -60,14 +60,17 @@ def test_a_review_sentence_states_no_finding():
     assert counts(score(findings, "findings", cases)["Recall"]) == (1, 2)
 
 
-def test_every_assessed_finding_has_a_row_even_if_it_is_never_stated():
-    statuses = {"scoliosis": "absent", "tuberculosis": "present", "edema": "undecided"}
-    cases = [(["Scoliosis"], ""), (["normal"], {"text": "Tuberculosis.", "statuses": statuses})]
-    found = score(findings, "each-finding", cases)
-    assert {name: (row.count, row.scores["system"].value) for name, row in found.items()} == {
-        "Scoliosis": (1, 0),
-        "Tuberculosis (no code: against the report)": (0, 0),
+def test_a_finding_that_is_never_stated_keeps_its_row_and_its_misses():
+    listed = {"stated": {"tuberculosis": None}, "detectable": ["nodule or mass", "edema", "tuberculosis"]}
+    cases = [(["Nodule/lung", "Scoliosis"], {**listed, "stated": {}}), (["normal"], listed)]
+    assert {name: row.unavailable for name, row in score(findings, "each-finding", cases).items()} == {
+        "Nodule or mass": "too few (0 of 1 found, 0 false)",
+        "Scoliosis (not assessed)": "too few (0 of 1 found, 0 false)",
+        "Edema": "too few (0 of 0 found, 0 false)",
+        "Tuberculosis (no code: against the report)": "too few (0 of 0 found, 1 false)",
     }
+    missed = score(findings, "each-finding", [(["Nodule/lung"], "The lungs are clear.")] * 12)["Nodule or mass"]
+    assert (missed.count, values(missed)["system"], missed.unavailable) == (12, 0, None)
 
 
 def test_the_labeller_is_scored_on_the_radiologists_text():

@@ -55,12 +55,14 @@ def test_unknown_is_left_out_possible_is_stated_and_people_are_apart_from_mined_
         (5, {"findings": {"edema": {"present": True}}}, said(0.99, "Pneumothorax.")),
     )
     tables = labels(trial)
-    summary = {name.split("people's labels: ")[1]: row for name, row in rows(tables, "labels").items()}
+    summary = {
+        name.split("people's labels: ")[1]: row for name, row in rows(tables, "labels").items() if "Pneumo" in name
+    }
     assert counts(summary["sensitivity"]) == (9, 10) and counts(summary["stated on images without it"]) == (2, 10)
     area = summary["AUC"].scores["system"]
     assert area.low < area.value == pytest.approx((6 * 10 + 3 * 8) / 100) and area.value < area.high
     assert values(summary["sensitivity at 10% false"])["system"] == 0.6
-    assert "also has edema" in tables[0].notes[-1]
+    assert "Edema, people's labels: sensitivity" in rows(tables, "labels")
     found = rows(tables, "labels-pneumothorax")
     assert counts(found["Sensitivity: All labels"]) == (9, 14)
     assert counts(found["Specificity: Mined labels"]) == (12, 12)
