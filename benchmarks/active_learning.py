@@ -19,7 +19,8 @@ import torch
 from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score
 
-from label_app import ranking
+from label_app.queue import ranking
+from label_app.store.drafts import Profile
 from radcarve.bundle.folder import STARTER
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.util.files import write_atomically
@@ -111,8 +112,8 @@ class Simulation:
         labelled = {sample.id: sample for sample in last.labelled}
         samples = {sample.id: sample for sample in self.pool if sample.id not in labelled}
         found = zip(samples, probabilities(last.head, list(samples.values())), strict=True)
-        free = {study: ranking.Profile.of(each, self.appearance[study]) for study, each in found}
-        taken = [ranking.Profile.of({}, self.appearance[study]) for study in labelled]
+        free = {study: Profile.of(each, self.appearance[study]) for study, each in found}
+        taken = [Profile.of({}, self.appearance[study]) for study in labelled]
         while len(labelled) < size:
             study = ranking.best(free, taken, hunted)
             taken.append(free.pop(study))

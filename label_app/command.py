@@ -7,11 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from label_app import DEFAULT_STRATEGY, DEFAULT_VALIDATION_SIZE, STRATEGIES
 from radcarve.cli.report import add_precision
 from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
-    from label_app.settings import Settings
+    from label_app.settings import LabelSettings
 
 
 def register(subparsers: argparse._SubParsersAction) -> None:
@@ -35,8 +36,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     queue = parser.add_mutually_exclusive_group().add_argument
     queue(
         "--strategy",
-        choices=("random", "uncertainty"),
-        default="random",
+        choices=[name for name in STRATEGIES if name != "hunt"],
+        default=DEFAULT_STRATEGY,
         help="for the next study (default: %(default)s)",
     )
     queue("--hunt", metavar="FINDING", help="give first the studies that are likeliest to have this finding")
@@ -44,7 +45,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     add(
         "--validation-size",
         type=int,
-        default=30,
+        default=DEFAULT_VALIDATION_SIZE,
         metavar="N",
         help="studies set aside to judge models (default: %(default)s)",
     )
@@ -90,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
 def _serve(args: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
-    from label_app.annotators import Users
+    from label_app.server.annotators import Users
     from radcarve.net.settings import Tls
     from radcarve.util.record import explain
 
@@ -105,11 +106,11 @@ def _serve(args: argparse.Namespace) -> None:
     serve(settings, args.model, Listening(args.host, args.port, Users(args.users) if args.users else None, tls))
 
 
-def _settings(args: argparse.Namespace) -> "Settings":
+def _settings(args: argparse.Namespace) -> "LabelSettings":
     from pydantic import ValidationError
 
-    from label_app.settings import Settings, locate_studies, read_pacs
-    from label_app.wording import predicate
+    from label_app.errors import predicate
+    from label_app.settings import LabelSettings, locate_studies, read_pacs
 
     if not args.studies:
         raise RadCarveError("give --studies: a folder of images, or a DICOMweb URL")
@@ -123,7 +124,7 @@ def _settings(args: argparse.Namespace) -> "Settings":
     }
     options["strategy"] = args.strategy if args.hunt is None else "hunt"
     try:
-        return Settings(studies=studies, pacs=pacs or (None if isinstance(studies, Path) else studies), **options)
+        return LabelSettings(studies=studies, pacs=pacs or (None if isinstance(studies, Path) else studies), **options)
     except ValidationError as error:
         problem = error.errors()[0]
         raise RadCarveError(f"--{str(problem['loc'][0]).replace('_', '-')} {predicate(problem)}") from None
@@ -144,7 +145,7 @@ def _versions(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from label_app.learning.exporting import export
+    from label_app.learning.samples import export
     from label_app.store.workspace import Workspace
     from radcarve.util.program import silence_dicom_libraries
 
@@ -156,7 +157,7 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _add_user(args: argparse.Namespace) -> None:
-    from label_app.annotators import Users
+    from label_app.server.annotators import Users
 
     if not args.users:
         raise RadCarveError("give --users, the file to put the user in")

@@ -1,10 +1,11 @@
-"""What `radcarve label` was told, as the server and its training process both read it."""
+"""The options of `radcarve label`, as the server and its training process both read them."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
+from label_app import DEFAULT_STRATEGY, DEFAULT_VALIDATION_SIZE
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
 from radcarve.net.settings import CStore, StowRs, pacs_in
@@ -13,19 +14,20 @@ from radcarve.util.record import Record, explain
 Pacs = Annotated[CStore | StowRs, Field(discriminator="protocol")]
 
 
-class Settings(Record):
+class LabelSettings(Record):
     studies: StowRs | Path
     workspace: Path
     pacs: Pacs | None = None
     """Where a label goes on request."""
     device: str | None = None
     precision: str = "exact"
-    """Of the drafts. Training compares its models in exact."""
-    strategy: Literal["random", "uncertainty", "hunt"] = "random"
+    """The precision of the drafts. Training compares its models in exact."""
+    strategy: str = DEFAULT_STRATEGY
+    """One of STRATEGIES."""
     hunt: str | None = None
     """The finding to hunt for, where a request names none."""
     train_every: PositiveInt | None = None
-    validation_size: NonNegativeInt = 30
+    validation_size: NonNegativeInt = DEFAULT_VALIDATION_SIZE
 
 
 def read_pacs(path: Path) -> CStore | StowRs:

@@ -1,16 +1,20 @@
-"""Labels as training samples."""
+"""Labels as training samples, and as a corpus for `radcarve train` and `radcarve evaluate`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
-from label_app import checks
+import radcarve
 from label_app.errors import NotFound
+from label_app.store import checks
 from label_app.store.workspace import Workspace
 from radcarve.anatomy.regions import SIDES
 from radcarve.language.editing import clean
 from radcarve.language.reading import Mention
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.label import Label, Lesion, Statement
+from radcarve.report.label import Label, LesionBox, Statement
+from radcarve_training.data.corpus import CorpusManifest, write_corpus
 from radcarve_training.data.readers.common import Skipped
 from radcarve_training.data.sample import FindingLabel, Sample
 
@@ -60,7 +64,7 @@ def lesions_by_family(label: Label, vocabulary: Vocabulary) -> dict[str, Finding
     }
 
 
-def _are_all(lesions: list[Lesion], family: str, label: Label, vocabulary: Vocabulary) -> bool:
+def _are_all(lesions: list[LesionBox], family: str, label: Label, vocabulary: Vocabulary) -> bool:
     """Whether the reviewed text states nothing of the family that lacks a box, and no proposal was left undecided."""
     mentions = [each for each in checks.stated(label, vocabulary) if vocabulary.family_of(each.finding) == family]
     undecided = any(not each.accepted and vocabulary.family_of(each.finding) == family for each in label.lesions)
@@ -77,3 +81,10 @@ def _cleaned(label: Label, vocabulary: Vocabulary) -> tuple[Statement, ...]:
     """Under safety rule 3, as all training text is."""
     texts = ((clean(statement.text, vocabulary), statement.regions) for statement in label.statements)
     return tuple(Statement(text=text, regions=regions) for text, regions in texts if text)
+
+
+def export(workspace: Workspace, output: Path) -> dict[str, Any]:
+    vocabulary = radcarve.load(workspace.versions.folder(workspace.versions.serving()), "cpu").vocabulary
+    return write_corpus(
+        read_samples(workspace, vocabulary), CorpusManifest(kind="labels", vocabulary=vocabulary), output
+    )

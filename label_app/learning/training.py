@@ -25,7 +25,9 @@ from radcarve_training.runs.fine_tuning import fine_tune
 State = Literal["running", "replaced", "kept", "failed", "stopped"]
 
 
-class Progress(Record):
+class TrainingProgress(Record):
+    """The state of the latest round of training, in training.json."""
+
     schema_version: Literal[1] = 1
     state: State
     message: str
@@ -33,6 +35,8 @@ class Progress(Record):
 
 
 class Verdict(Record):
+    """How a trained model compared with the serving one."""
+
     schema_version: Literal[1] = 1
     labels: int
     serving: ModelInfo
@@ -41,19 +45,19 @@ class Verdict(Record):
     after: Figures
 
 
-def read_progress(workspace: Workspace) -> Progress | None:
-    return read_record(Progress, workspace.folder / "training.json")
+def read_progress(workspace: Workspace) -> TrainingProgress | None:
+    return read_record(TrainingProgress, workspace.folder / "training.json")
 
 
-def write_progress(workspace: Workspace, progress: Progress) -> None:
+def write_progress(workspace: Workspace, progress: TrainingProgress) -> None:
     write_record(progress, workspace.folder / "training.json")
 
 
-def train(workspace: Workspace) -> Progress:
+def train(workspace: Workspace) -> TrainingProgress:
     started = datetime.now(UTC)
 
-    def report(message: str, state: State = "running") -> Progress:
-        progress = Progress(state=state, message=message, started=started)
+    def report(message: str, state: State = "running") -> TrainingProgress:
+        progress = TrainingProgress(state=state, message=message, started=started)
         write_progress(workspace, progress)
         print(message, flush=True)
         return progress

@@ -29,8 +29,8 @@ export class ApiError extends Error {
 
 export class Api {
   #waiting = new AbortController();
-  /** How the next study is chosen. @type {Queue} */
-  queue = { strategy: "random", finding: null };
+  /** How the next study is chosen. Until it is set, that is the server's choice. @type {Queue | undefined} */
+  queue;
 
   /** @param {string} annotator @param {string} origin */
   constructor(annotator, origin) {
@@ -68,12 +68,12 @@ export class Api {
   }
 
   /** @returns {Promise<{id?: string, viewer_uid?: string}>} */
-  next() {
-    const { strategy, finding } = this.queue;
+  async next() {
+    const { strategy, finding } = this.queue ?? (await this.call("GET", "/radcarve/status"));
     return this.call("POST", `/activelearning/${strategy}`, { finding, corrections: true }, SLOW_MS);
   }
 
-  /** @param {string} study @returns {Promise<Case>} */
+  /** @param {string} study @returns {Promise<OpenStudy>} */
   open(study) {
     return this.call("POST", `/radcarve/studies/${study}`, {}, SLOW_MS);
   }

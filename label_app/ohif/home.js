@@ -31,7 +31,7 @@ function showTable(selector, title, rows) {
   find(selector).replaceChildren(...(rows.length ? [el("h2", {}, title), el("table", {}, ...body)] : []));
 }
 
-/** Those that the labels have, with the ones that the model lacks first. @param {Examples[]} examples */
+/** Those that the labels have, with the ones that the model lacks first. @param {ExampleCount[]} examples */
 function showExamples(examples) {
   const found = examples
     .filter((each) => each.patients)

@@ -52,7 +52,7 @@ export class Overlay {
   /** The served image spans the source's exactly. Its indices are of pixel centres, and boxes are of pixel edges. */
   get #mapping() {
     const { imageData, dimensions } = this.#viewport.getImageData();
-    const { columns, rows } = /** @type {Case} */ (this.session.case);
+    const { columns, rows } = /** @type {OpenStudy} */ (this.session.case);
     return { imageData, across: dimensions[0] / columns, down: dimensions[1] / rows };
   }
 

@@ -163,7 +163,7 @@ export class Panel {
     this.message.textContent = message?.text ?? "";
   }
 
-  /** @param {Case} opened */
+  /** @param {OpenStudy} opened */
   #showAbout(opened) {
     const { session } = this;
     const { name, label, blind, notices, aside, not_assessed: notAssessed, can_send: canSend } = opened;

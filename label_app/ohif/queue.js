@@ -10,7 +10,7 @@ export class QueueChooser {
   /** What the options were made for. */
   #shown = "";
 
-  /** @param {import("./api.js").Api} api @param {(examples: Examples[]) => void} onExamples */
+  /** @param {import("./api.js").Api} api @param {(examples: ExampleCount[]) => void} onExamples */
   constructor(api, onExamples = () => {}) {
     this.api = api;
     this.onExamples = onExamples;
@@ -23,11 +23,11 @@ export class QueueChooser {
     this.#shown = now;
     const stored = sessionStorage.getItem(CHOICE);
     this.api.queue = stored ? JSON.parse(stored) : { strategy, finding: hunt };
-    /** @type {Examples[] | undefined} */
+    /** @type {ExampleCount[] | undefined} */
     const examples = await this.api.call("GET", "/radcarve/examples").catch(() => undefined);
     if (!examples) return void (this.#shown = "");
     // The choice may have been made under a model with other findings.
-    const { finding: hunted } = this.api.queue;
+    const hunted = this.api.queue?.finding;
     if (hunted && !examples.some((each) => each.finding === hunted)) this.api.queue = { strategy, finding: hunt };
 
     /** @param {string} text @param {string} strategy @param {string | null} finding */

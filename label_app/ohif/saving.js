@@ -41,7 +41,7 @@ export class Saving {
 
   /**
    * For a study that was just opened: the annotator's edit from the shelf if there is one, or else the server's.
-   * @param {Pick<import("./api.js").Api, "call">} api @param {import("./shelf.js").Shelf} shelf @param {Case} opened
+   * @param {Pick<import("./api.js").Api, "call">} api @param {import("./shelf.js").Shelf} shelf @param {OpenStudy} opened
    */
   static of(api, shelf, { edit, annotator, name, viewer_uid, stamp, place, stale }) {
     const kept = shelf.all().find((each) => each.edit.study === edit.study && each.annotator === annotator);
@@ -96,7 +96,7 @@ export class Saving {
     this.comparison = await this.api.call("POST", "/radcarve/compare", mine);
   }
 
-  /** End a comparison. The study is to be shown afresh from the answer. @param {Choices} choices @returns {Promise<Case>} */
+  /** End a comparison. The study is to be shown afresh from the answer. @param {Choices} choices @returns {Promise<OpenStudy>} */
   async combine(choices) {
     const { mine, stamp } = /** @type {Comparison} */ (this.comparison);
     try {

@@ -6,7 +6,7 @@ import { Saving } from "./saving.js";
 export const EMPTY_QUEUE = "The queue is empty: every study is labelled, or another annotator has it.";
 
 export class Session {
-  /** @type {Case | null} */
+  /** @type {OpenStudy | null} */
   case = null;
   /** @type {Saving | null} */
   saving = null;
@@ -31,7 +31,7 @@ export class Session {
   /** Whether the viewer shows this study's image. Until it does, nothing can be accepted. */
   shown = false;
   busy = false;
-  /** @type {(opened: Case) => void} */
+  /** @type {(opened: OpenStudy) => void} */
   onOpen = () => {};
   /** @type {(() => void)[]} */
   listeners = [];
@@ -303,7 +303,7 @@ export class Session {
     await this.#show(opened);
   }
 
-  /** @param {Case} opened */
+  /** @param {OpenStudy} opened */
   async #show(opened) {
     this.saving?.close();
     const saving = Saving.of(this.api, this.shelf, opened);

@@ -18,7 +18,7 @@ type Anatomy = Record<string, { side: "right" | "left" | null; opposite: string;
 type Findings = Record<string, string[]>;
 type LabelSummary = { revision: number; annotator: string; time: string; skip_reason: string | null };
 type Listed = { name: string; viewer_uid: string; blind: boolean };
-type Case = {
+type OpenStudy = {
   study: string;
   name: string;
   annotator: string;
@@ -42,7 +42,7 @@ type Case = {
   side_labels: [string, string];
   can_send: boolean;
 };
-type Receipt = Pick<Case, "stamp" | "label" | "warnings"> & {
+type Receipt = Pick<OpenStudy, "stamp" | "label" | "warnings"> & {
   place: "draft" | "submitted" | "aside";
   revision: number;
   conflict: boolean;
@@ -58,7 +58,7 @@ type Difference = {
   choice: Choices[string];
 };
 type Comparison = { mine: Edit; whose: string; stamp: string; differences: Difference[] };
-type Examples = { finding: string; patients: number; needed: number; stated: boolean; summary: string };
+type ExampleCount = { finding: string; patients: number; needed: number; stated: boolean; summary: string };
 type Status = {
   user: string | null;
   strategy: string;
@@ -79,7 +79,7 @@ type Size = { columns: number; rows: number };
 type Drawing = { name: string; isLesion: boolean };
 type SaveState = "untouched" | "kept" | "unsaved" | "draft" | "submitted" | "conflict";
 /** An edit on the shelf, with the revision and the stamp of the autosave that it builds on. */
-type Kept = Pick<Case, "annotator" | "name" | "viewer_uid" | "edit" | "stamp"> & {
+type Kept = Pick<OpenStudy, "annotator" | "name" | "viewer_uid" | "edit" | "stamp"> & {
   schema_version: 1;
   key: string;
   revision: number;

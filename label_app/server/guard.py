@@ -2,14 +2,16 @@
 
 import base64
 import ipaddress
+from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
+from fastapi import APIRouter, Form, HTTPException
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from label_app import annotators
+from label_app.server import annotators
 from radcarve.errors import RadCarveError
 
 MAX_BODY = 2**20
@@ -87,3 +89,24 @@ def is_loopback(host: str) -> bool:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
+
+
+def login_routes(users: annotators.Users | None) -> APIRouter:
+    """The routes that MONAI Label's standard client calls. Its token is HTTP Basic credentials."""
+    router = APIRouter(prefix="/auth")
+
+    @router.get("/")
+    def enabled() -> dict[str, bool]:
+        return {"enabled": users is not None}
+
+    @router.post("/token")
+    def token(username: Annotated[str, Form()], password: Annotated[str, Form()]) -> dict[str, str]:
+        if not users or not users.verify(username, password):
+            raise HTTPException(401, "wrong name or password")
+        return {"token_type": "Basic", "access_token": base64.b64encode(f"{username}:{password}".encode()).decode()}
+
+    @router.get("/token/valid")
+    def valid() -> dict[str, str]:
+        return {"username": annotators.current()}
+
+    return router

@@ -1,17 +1,21 @@
-"""The routes under /radcarve that describe the workspace as a whole."""
+"""The routes under /radcarve, by which the two viewers see the workspace and work on one study."""
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
-from label_app import annotators, search_terms
-from label_app.app.datastore import SUMMARY
-from label_app.app.main import RadCarveApp
-from label_app.cases import Case
-from label_app.learning.examples import Examples, count_examples
+from label_app.errors import Conflict
+from label_app.learning.readiness import ExampleCount, count_examples
+from label_app.server import annotators, search_terms, viewer
+from label_app.server.datastore import SUMMARY
+from label_app.server.main import LabelApp
+from label_app.server.open_study import OpenStudy, send_label
+from label_app.store.conflicts import Choice
+from radcarve.report.label import Edit
+from radcarve.util.record import Record
 
 
-def panel_routes(app: RadCarveApp, logins: bool, hunted: str | None) -> APIRouter:
+def panel_routes(app: LabelApp, logins: bool, hunted: str | None) -> APIRouter:
     router, workspace, drafter = APIRouter(prefix="/radcarve"), app.workspace, app.drafter
 
     @router.get("/status")
@@ -25,7 +29,7 @@ def panel_routes(app: RadCarveApp, logins: bool, hunted: str | None) -> APIRoute
             "studies": app.datastore().status(),
             "model": {"number": serving.number, **serving.model.model_dump()},
             "training": app.training_status(),
-            "company": {study: Case(drafter, study, annotators.current()).company()} if known else {},
+            "company": {study: OpenStudy(drafter, study, annotators.current()).company()} if known else {},
         }
 
     @router.get("/anatomy")
@@ -37,12 +41,12 @@ def panel_routes(app: RadCarveApp, logins: bool, hunted: str | None) -> APIRoute
         return search_terms.findings(drafter.model.vocabulary)
 
     @router.get("/examples")
-    def examples() -> list[Examples]:
+    def examples() -> list[ExampleCount]:
         return count_examples(workspace, drafter.model)
 
     @router.get("/labels")
     def labels() -> list[dict[str, Any]]:
-        """Newest first."""
+        """The finished labels, newest first."""
         return [
             app.datastore().get_image_info(label.study) | label.model_dump(mode="json", include=SUMMARY)
             for label in reversed(workspace.labels.finished())
@@ -75,5 +79,67 @@ def panel_routes(app: RadCarveApp, logins: bool, hunted: str | None) -> APIRoute
     @router.get("/damaged")
     def damaged() -> list[str]:
         return workspace.damaged()
+
+    return router
+
+
+class _Save(Record):
+    edit: Edit
+    final: bool
+    replaces: str
+    annotator: str
+    """Who made the edit. A browser's login is shared by its tabs, and may have changed since."""
+
+
+class _Combine(Record):
+    mine: Edit
+    stamp: str
+    choices: dict[str, Choice]
+
+
+def editing_routes(app: LabelApp) -> APIRouter:
+    router, workspace, drafter = APIRouter(prefix="/radcarve"), app.workspace, app.drafter
+
+    def case(study: str) -> OpenStudy:
+        return OpenStudy(drafter, study, annotators.current())
+
+    @router.get("/studies/{study}")
+    def view(study: str) -> dict[str, Any]:
+        return case(study).view()
+
+    @router.post("/studies/{study}")
+    def open_study(study: str) -> dict[str, Any]:
+        return case(study).open()
+
+    @router.get("/studies/{study}/pixels")
+    def pixels(study: str) -> Response:
+        array = viewer.pixels(drafter.radiograph(workspace.catalogue[study].id))
+        shape = {"X-Rows": str(array.shape[0]), "X-Columns": str(array.shape[1])}
+        return Response(array.tobytes(), headers=shape, media_type="application/octet-stream")
+
+    @router.post("/studies/{study}/send")
+    def send(study: str) -> dict[str, str]:
+        return {"sop_instance_uid": send_label(workspace, drafter, study)}
+
+    @router.post("/check")
+    def check(edit: Edit) -> dict[int, list[str]]:
+        return case(edit.study).warnings(edit)
+
+    @router.post("/save")
+    def save(request: _Save) -> dict[str, Any]:
+        if request.annotator != annotators.current():
+            raise Conflict(f"this edit is {request.annotator}'s, but {annotators.current()} is logged in")
+        receipt = case(request.edit.study).save(request.edit, request.final, request.replaces)
+        if request.final:
+            app.train_if_due()
+        return receipt
+
+    @router.post("/compare")
+    def compare(mine: Edit) -> dict[str, Any]:
+        return case(mine.study).compare(mine)
+
+    @router.post("/combine")
+    def combine(request: _Combine) -> dict[str, Any]:
+        return case(request.mine.study).combine(request.mine, request.stamp, request.choices)
 
     return router

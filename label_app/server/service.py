@@ -19,15 +19,14 @@ from fastapi.responses import JSONResponse
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-import label_app.app
+import label_app.server
 import radcarve
-from label_app.annotators import Users
-from label_app.errors import Conflict, NotFound, PacsError
-from label_app.learning.examples import finding_to_hunt
+from label_app.errors import Conflict, NotFound, PacsError, in_plain_words
+from label_app.learning.readiness import finding_to_hunt
+from label_app.server.annotators import Users
 from label_app.server.guard import Guard, is_loopback
-from label_app.settings import Settings
+from label_app.settings import LabelSettings
 from label_app.store.versions import Versions
-from label_app.wording import in_plain_words
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.net.settings import Tls
@@ -62,7 +61,7 @@ class Listening:
         return listener
 
 
-def serve(settings: Settings, model: Path | None, listening: Listening) -> None:
+def serve(settings: LabelSettings, model: Path | None, listening: Listening) -> None:
     """Returns when SIGINT or SIGTERM has stopped it."""
     with listening.open() as listener, _claim(settings.workspace):
         import_model(Versions(settings.workspace), model, settings.device)
@@ -111,15 +110,14 @@ def import_model(versions: Versions, model: Path | None, device: str | None) -> 
         print(f"--model is version {known.number} of this workspace, which now serves again.")
 
 
-def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
+def _build(settings: LabelSettings, users: Users | None, url: str) -> FastAPI:
     _configure_monai_label(settings)
     with redirect_stdout(io.StringIO()):  # It prints its CORS setting, which the guard overrules.
         from monailabel.app import app as stock
     from monailabel.interfaces.utils.app import app_instance
 
-    from label_app.server.editing import editing_routes
-    from label_app.server.login import login_routes
-    from label_app.server.routes import panel_routes
+    from label_app.server.guard import login_routes
+    from label_app.server.routes import editing_routes, panel_routes
     from label_app.server.stock import StockRoutes
     from label_app.server.viewer import mount_viewer
 
@@ -154,10 +152,10 @@ def _build(settings: Settings, users: Users | None, url: str) -> FastAPI:
     return server
 
 
-def _configure_monai_label(settings: Settings) -> None:
+def _configure_monai_label(settings: LabelSettings) -> None:
     """It reads these when imported, and hands them on to its training process."""
     options = {
-        "APP_DIR": str(Path(label_app.app.__file__).parent),
+        "APP_DIR": str(Path(label_app.server.__file__).parent),
         "STUDIES": "radcarve",
         "APP_CONF": json.dumps({"settings": settings.model_dump_json(exclude_none=True)}),
         "API_STR": "",

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from label_app.app.main import TRAINER, RadCarveApp
 from label_app.errors import NotFound
+from label_app.server.main import TRAINER, LabelApp
 from radcarve.errors import RadCarveError
 
 _ROUTES = {
@@ -29,7 +29,7 @@ _PARAMETERS = ("image", "label", "id", "tag", "all", "check_if_running", "check_
 class StockRoutes:
     """Each request runs in a thread, since these routes do their work on the event loop and would block all others."""
 
-    def __init__(self, stock: ASGIApp, app: RadCarveApp) -> None:
+    def __init__(self, stock: ASGIApp, app: LabelApp) -> None:
         self.stock, self.app = stock, app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

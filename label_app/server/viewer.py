@@ -1,4 +1,8 @@
-"""OHIF, from MONAI Label's own wheel, with our panel and as much of DICOMweb as it needs to show one image."""
+"""OHIF, from MONAI Label's own wheel, with our panel and as much of DICOMweb as it needs to show one image.
+
+A viewer gets the pixels that the model saw, made square, with nothing of the source's header. OHIF shows black for some
+real headers, such as one with a PixelSpacing of 0, and cannot open PNG or JPEG at all.
+"""
 
 import re
 import secrets
@@ -7,13 +11,72 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from numpy.typing import NDArray
+from PIL import Image
+from pydicom import Dataset, uid
 
-from label_app import rendition
-from label_app.drafter import Drafter
+from label_app.errors import NotFound
+from label_app.queue.drafter import Drafter
 from radcarve.errors import RadCarveError
+from radcarve.imaging.radiograph import Radiograph
+
+_LONGEST = 3072
+_WHITE = 4095
+
+
+def study_uid(study: str) -> str:
+    return f"2.25.{int(study, 16)}"
+
+
+def _study_of(viewer_uid: str) -> str:
+    number = viewer_uid.removeprefix("2.25.")
+    if not (number.isascii() and number.isdigit() and len(number) < 40):
+        raise NotFound("no study has that UID")
+    return f"{int(number):024x}"
+
+
+def _shape(radiograph: Radiograph) -> tuple[int, int]:
+    height, width = radiograph.info.rows * radiograph.pixel_aspect, radiograph.info.columns
+    scale = min(1, _LONGEST / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def pixels(radiograph: Radiograph) -> NDArray[np.uint16]:
+    """12 bits, little-endian. It spans the source exactly, so a box maps by its fractions of width and height."""
+    resized = Image.fromarray(radiograph.pixels).resize(_shape(radiograph)[::-1], Image.Resampling.BILINEAR)
+    return (np.asarray(resized) * _WHITE).round().astype("<u2")
+
+
+def _header(study: str, radiograph: Radiograph) -> Dataset:
+    dataset, (rows, columns) = Dataset(), _shape(radiograph)
+    attributes = {
+        "SOPClassUID": uid.ComputedRadiographyImageStorage,
+        "StudyInstanceUID": study_uid(study),
+        "SeriesInstanceUID": f"{study_uid(study)}.1",
+        "SOPInstanceUID": f"{study_uid(study)}.2",
+        "PatientID": study,
+        "Modality": "CR",
+        "SeriesNumber": 1,
+        "InstanceNumber": 1,
+        "Rows": rows,
+        "Columns": columns,
+        "SamplesPerPixel": 1,
+        "PhotometricInterpretation": "MONOCHROME2",
+        "BitsAllocated": 16,
+        "BitsStored": 12,
+        "HighBit": 11,
+        "PixelRepresentation": 0,
+        "WindowCenter": (_WHITE + 1) // 2,
+        "WindowWidth": _WHITE + 1,
+    }
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
 
 _PANEL = Path(__file__).resolve().parent.parent / "ohif"
 _REMOTE = r'<link [^>]*href="https://[^>]*>|<script [^>]*init-service-worker[^>]*></script>'
@@ -39,7 +102,7 @@ def mount_viewer(server: FastAPI, drafter: Drafter) -> None:
         """OHIF has no page for a study that it cannot show, so the home page says why."""
         uid = request.query_params.get("StudyInstanceUIDs", "")
         try:
-            drafter.radiograph(drafter.workspace.catalogue[rendition.study_of(uid)].id)
+            drafter.radiograph(drafter.workspace.catalogue[_study_of(uid)].id)
         except RadCarveError:
             return RedirectResponse(f"/?{urlencode({'then': uid})}")
         return HTMLResponse(page)
@@ -57,8 +120,8 @@ def _dicomweb(drafter: Drafter) -> APIRouter:
     router = APIRouter(prefix="/dicom-web/studies")
 
     def described(uid: str) -> list[dict[str, Any]]:
-        study = rendition.study_of(uid)
-        return [rendition.header(study, drafter.radiograph(study)).to_json_dict()]
+        study = _study_of(uid)
+        return [_header(study, drafter.radiograph(study)).to_json_dict()]
 
     @router.get("")
     def studies(request: Request) -> list[dict[str, Any]]:
@@ -72,7 +135,7 @@ def _dicomweb(drafter: Drafter) -> APIRouter:
 
     @router.get("/{uid}/series/{series}/instances/{instance}/frames/1")
     def frame(uid: str) -> Response:
-        boundary, content = secrets.token_hex(16), rendition.pixels(drafter.radiograph(rendition.study_of(uid)))
+        boundary, content = secrets.token_hex(16), pixels(drafter.radiograph(_study_of(uid)))
         start = f"--{boundary}\r\nContent-Type: application/octet-stream; transfer-syntax=1.2.840.10008.1.2.1\r\n\r\n"
         return Response(
             start.encode() + content.tobytes() + f"\r\n--{boundary}--".encode(),

@@ -5,7 +5,7 @@ from typing import Any
 
 import qt
 import slicer
-from radcarve_slicer.panel import Panel
+from radcarve_slicer.panel import SlicerPanel
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
 
@@ -22,7 +22,7 @@ class RadCarveLabelWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
         folder = Path(slicer.app.slicerUserSettingsFilePath).parent / "RadCarveLabel"
-        self.panel = Panel(qt, slicer.mrmlScene, self._show, folder)
+        self.panel = SlicerPanel(qt, slicer.mrmlScene, self._show, folder)
         self.layout.addWidget(self.panel.root)
 
     def exit(self) -> None:

@@ -7,34 +7,34 @@ from typing import Literal
 
 from label_app.errors import NotFound
 from label_app.store.records import read_record, write_record
-from label_app.store.sources import Folder, LeftOut, Study, Web
+from label_app.store.sources import FolderSource, LeftOut, ListedImage, WebSource
 from radcarve.net.settings import StowRs
 from radcarve.util.record import Record
 
 
 class _Listing(Record):
     schema_version: Literal[1] = 1
-    studies: tuple[Study, ...] = ()
+    studies: tuple[ListedImage, ...] = ()
 
 
 class Validation(Record):
     schema_version: Literal[1] = 1
     studies: dict[str, str] = {}
-    """Each with its patient, none of whose images is trained on, even one that comes later."""
+    """Each validation study with its patient, none of whose images is trained on, even one that comes later."""
 
 
 class Catalogue:
     def __init__(self, studies: StowRs | Path, workspace: Path) -> None:
-        self.source = Folder(studies, workspace) if isinstance(studies, Path) else Web(studies, workspace)
+        self.source = FolderSource(studies, workspace) if isinstance(studies, Path) else WebSource(studies, workspace)
         self._listing, self._validation = workspace / "studies.json", workspace / "validation.json"
         listing = read_record(_Listing, self._listing) or _Listing()
         self.studies = {study.id: study for study in listing.studies}
-        """In order of id, which is a hash, so at random."""
+        """The images on offer, in order of id. That is a hash, so the order is random."""
         self.left_out: list[LeftOut] = []
         """The other files that the last scan found."""
         self.validation = read_record(Validation, self._validation) or Validation()
 
-    def __getitem__(self, study: str) -> Study:
+    def __getitem__(self, study: str) -> ListedImage:
         if not isinstance(study, str) or study not in self.studies:
             raise NotFound("this server has no such study; its image may have been changed or removed")
         return self.studies[study]
@@ -44,7 +44,9 @@ class Catalogue:
 
     def refresh(self) -> None:
         found = list(self.source.scan({study.location: study for study in self.studies.values()}))
-        copies = sorted((each for each in found if isinstance(each, Study)), key=lambda each: (each.id, each.location))
+        copies = sorted(
+            (each for each in found if isinstance(each, ListedImage)), key=lambda each: (each.id, each.location)
+        )
         studies = {study.id: study for study in copies}
         self.left_out = [each for each in found if isinstance(each, LeftOut)] + [
             LeftOut(name=copy.name, code="duplicate", message=f"a copy of {studies[copy.id].name}")

@@ -1,20 +1,49 @@
 """Each model's draft of each study. They are kept, since a label is recorded against the draft that it started as."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from label_app.ranking import Profile
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
+
 from label_app.store.records import read_record, write_record
 from radcarve.imaging.radiograph import Notice
 from radcarve.report.record import ReportRecord
 from radcarve.util.record import Record
 
-Outcome = Profile | Notice
+
+def entropy(probabilities: ArrayLike) -> NDArray[np.float64]:
+    """The binary entropy of each probability, in nats."""
+    return np.asarray(entr(probabilities) + entr(1 - np.asarray(probabilities)))
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What one model makes of one study."""
+
+    probabilities: Mapping[str, float]
+    uncertainty: float
+    appearance: NDArray[np.float16]
+    """The image in the encoder's features. Empty where the stored draft has none."""
+
+    @classmethod
+    def of(cls, probabilities: Mapping[str, float], appearance: ArrayLike, planner_entropy: float = 0.0) -> Self:
+        """The uncertainty is the findings' summed entropy, or the planner's where the model has no finding head."""
+        uncertainty = float(entropy(list(probabilities.values())).sum()) if probabilities else planner_entropy
+        return cls(probabilities, round(uncertainty, 4), np.asarray(appearance, np.float16))
+
+
+ProfileOrRefusal = Profile | Notice
 """What a model makes of a study, or why it refuses the image."""
 
 
-class Draft(Record):
+class StoredDraft(Record):
+    """One model's report on one study, or its refusal."""
+
     schema_version: Literal[1] = 1
     report: ReportRecord | None = None
     uncertainty: float | None = None
@@ -25,27 +54,30 @@ class Draft(Record):
     """Why there is no report."""
 
     @property
-    def outcome(self) -> Outcome:
-        probabilities = {finding.name: finding.probability for finding in self.report.findings} if self.report else {}
+    def outcome(self) -> ProfileOrRefusal:
+        findings = self.report.findings if self.report else ()
+        probabilities = {each.name: each.probability for each in findings if each.probability is not None}
         return self.refusal or Profile.of(probabilities, self.appearance, self.uncertainty or 0.0)
 
 
 class Drafts:
+    """The workspace's stored drafts, by model and study."""
+
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / "drafts"
-        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        self._outcomes: dict[tuple[str, str], ProfileOrRefusal] = {}
 
     def path(self, model: str, study: str) -> Path:
         return self._folder / model / f"{study}.json"
 
-    def read(self, model: str, study: str) -> Draft | None:
-        return read_record(Draft, self.path(model, study))
+    def read(self, model: str, study: str) -> StoredDraft | None:
+        return read_record(StoredDraft, self.path(model, study))
 
-    def write(self, model: str, study: str, draft: Draft) -> None:
+    def write(self, model: str, study: str, draft: StoredDraft) -> None:
         write_record(draft, self.path(model, study))
 
-    def outcomes(self, model: str) -> dict[str, Outcome]:
-        """For each study that the model has seen."""
+    def outcomes(self, model: str) -> dict[str, ProfileOrRefusal]:
+        """What the model made of each study that it has seen."""
         names = os.listdir(self._folder / model) if (self._folder / model).is_dir() else []  # noqa: PTH208 (speed)
         studies = [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0] != "."]
         for study in studies:

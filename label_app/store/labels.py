@@ -35,7 +35,7 @@ def stamp_of(edit: Edit | None) -> str:
 
 
 class Labels:
-    """Only the server writes here, so it keeps the latest of each in memory."""
+    """The workspace's labels and autosaves. Only the server writes them, so it keeps the latest of each in memory."""
 
     def __init__(self, workspace: Path) -> None:
         self._labels, self._work, self._aside = workspace / "labels", workspace / "work", workspace / "set-aside"
@@ -55,7 +55,7 @@ class Labels:
         return [label for path in self._history(study) if (label := read_record(Label, path))]
 
     def finished(self) -> list[Label]:
-        """Skips too, oldest first."""
+        """Each study's latest label, skips included, oldest first."""
         with self.lock:
             return sorted(self.latest.values(), key=lambda label: label.time)
 

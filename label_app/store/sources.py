@@ -25,14 +25,14 @@ _PAGE = 200
 """The most that Azure's DICOM service lets a search ask for."""
 
 
-class Study(Record):
-    """One image to label."""
+class ListedImage(Record):
+    """One image to label. MONAI Label and the viewers call it a study."""
 
     id: str
-    """It follows the image, so a label survives the file being moved or renamed."""
+    """A hash of the image, so a label survives the file being moved or renamed."""
     name: str
     patient: str
-    """A hash. An image that names no patient or study stands for a patient of its own."""
+    """A hash of the patient's id. An image that names no patient or study stands for a patient of its own."""
     location: str
     """The path under the folder in hexadecimal, since it may be in any encoding; or the three UIDs."""
     stamp: str = ""
@@ -51,11 +51,11 @@ class LeftOut(Record):
         return cls(name=name, code=rejection.reason, message=rejection.message)
 
 
-class Folder:
+class FolderSource:
     def __init__(self, root: Path, workspace: Path) -> None:
         self.root, self.workspace = root, workspace
 
-    def scan(self, known: Mapping[str, Study]) -> Iterator[Study | LeftOut]:
+    def scan(self, known: Mapping[str, ListedImage]) -> Iterator[ListedImage | LeftOut]:
         """One item for each file. `known` is the last scan by location, which saves reading unchanged files again."""
         for found in discover([self.root]):
             if not found.path.is_relative_to(self.workspace):
@@ -65,7 +65,7 @@ class Folder:
                 except InputRejected as rejection:
                     yield LeftOut.of(name, rejection)
 
-    def fetch(self, study: Study) -> Path:
+    def fetch(self, study: ListedImage) -> Path:
         path = self.root / os.fsdecode(bytes.fromhex(study.location))
         try:
             with path.open("rb") as stream:
@@ -76,11 +76,11 @@ class Folder:
         raise NotFound(f"the file of study {study.id} was moved, changed or deleted")
 
 
-class Web:
+class WebSource:
     def __init__(self, server: StowRs, workspace: Path) -> None:
         self.server, self.cache = server, workspace / "images"
 
-    def scan(self, known: Mapping[str, Study]) -> Iterator[Study | LeftOut]:
+    def scan(self, known: Mapping[str, ListedImage]) -> Iterator[ListedImage | LeftOut]:
         """One item for each CR or DX instance."""
         for header in self._search():
             uids = [tags.identifier(header, f"{level}InstanceUID") for level in ("Study", "Series", "SOP")]
@@ -94,9 +94,9 @@ class Web:
                 yield LeftOut.of(name, rejection)
                 continue
             study = _digest(f"instance {uids[2]}".encode())
-            yield Study(id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids)))
+            yield ListedImage(id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids)))
 
-    def fetch(self, study: Study) -> Path:
+    def fetch(self, study: ListedImage) -> Path:
         path = self.cache / f"{study.id}.dcm"
         if not path.exists():
             study_uid, series_uid, instance_uid = study.location.split()
@@ -132,7 +132,7 @@ class Web:
             raise PacsError(str(error)) from None
 
 
-def _read(found: Found, name: str, known: Mapping[str, Study]) -> Study:
+def _read(found: Found, name: str, known: Mapping[str, ListedImage]) -> ListedImage:
     """Raises InputRejected for all that can be refused without decoding the pixels."""
     if found.rejection:
         raise found.rejection
@@ -145,7 +145,9 @@ def _read(found: Found, name: str, known: Mapping[str, Study]) -> Study:
             with found.path.open("rb") as stream:
                 if (header := _header(stream)) is not None:
                     study = _fingerprint(stream)
-                    return Study(id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp)
+                    return ListedImage(
+                        id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp
+                    )
     loader.load(found.path)  # It refuses the file in the words that `radcarve report` uses.
     raise InputRejected("unreadable", "the file changed while it was read")
 
@@ -161,7 +163,7 @@ def _header(stream: BinaryIO) -> Dataset | None:
 
 
 def _fingerprint(stream: BinaryIO) -> str:
-    """Of the size, start, middle and end, so that an archive is not read whole at each start."""
+    """A hash of the size, start, middle and end, so that an archive is not read whole at each start."""
     size = stream.seek(0, os.SEEK_END)
     parts = [str(size).encode()]
     for offset in (0, size // 2, max(size - _SAMPLED, 0)):

@@ -28,7 +28,7 @@ class Version(Record):
     note: str
 
 
-class _Index(Record):
+class _VersionList(Record):
     schema_version: Literal[1] = 1
     versions: tuple[Version, ...] = ()
     served: tuple[int, ...] = ()
@@ -82,13 +82,13 @@ class Versions:
             self._write(index.versions, index.served[:-1] if number is None else (*index.served, number))
             return self.serving()
 
-    def _read(self) -> _Index:
-        return read_record(_Index, self._path) or self._rebuild()
+    def _read(self) -> _VersionList:
+        return read_record(_VersionList, self._path) or self._rebuild()
 
-    def _rebuild(self) -> _Index:
+    def _rebuild(self) -> _VersionList:
         """A damaged index, from the model folders. The last import serves: any other may have been rolled back."""
         if not any(self._path.parent.glob(f"{self._path.name}.*{DAMAGED}")):
-            return _Index()
+            return _VersionList()
         from radcarve.bundle.folder import load_bundle  # It imports torch, which `--versions` does not need.
 
         with self._lock:
@@ -99,7 +99,7 @@ class Versions:
                 versions.append(Version(number=len(versions) + 1, model=model, time=time, imported=imported, note=note))
             served = tuple(version.number for version in versions if version.imported)
             self._write(tuple(versions), served)
-            return _Index(versions=tuple(versions), served=served)
+            return _VersionList(versions=tuple(versions), served=served)
 
     def _write(self, versions: tuple[Version, ...], served: tuple[int, ...]) -> None:
-        write_record(_Index(versions=versions, served=served), self._path)
+        write_record(_VersionList(versions=versions, served=served), self._path)

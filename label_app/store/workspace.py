@@ -1,13 +1,13 @@
 """The workspace's parts, and the rules that span them."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from label_app.errors import Conflict
-from label_app.ranking import Profile
-from label_app.settings import Settings
+from label_app.settings import LabelSettings
 from label_app.store.catalogue import Catalogue
-from label_app.store.drafts import Drafts, Outcome
-from label_app.store.labels import Labels
+from label_app.store.drafts import Drafts, Profile, ProfileOrRefusal
+from label_app.store.labels import Labels, stamp_of
 from label_app.store.records import DAMAGED
 from label_app.store.versions import Versions
 from radcarve.errors import RadCarveError
@@ -15,9 +15,14 @@ from radcarve.imaging.radiograph import Notice
 from radcarve.report.label import Edit, Label, changes_between, first_edit, statements_of
 from radcarve.report.record import ReportRecord
 
+Place = Literal["submitted", "draft", "aside"]
+"""Where a saved edit has gone. Whichever it is, the server has it."""
+
 
 class Workspace:
-    def __init__(self, settings: Settings) -> None:
+    """The studies, labels, drafts and models of one labelling server."""
+
+    def __init__(self, settings: LabelSettings) -> None:
         self.settings, self.folder = settings, settings.workspace
         self.catalogue = Catalogue(settings.studies, self.folder)
         self.labels = Labels(self.folder)
@@ -52,20 +57,20 @@ class Workspace:
     def is_blind(self, study: str) -> bool:
         return study in self.catalogue.validation.studies
 
-    def drafted(self) -> dict[str, Outcome]:
-        """For each study that the serving model has seen."""
+    def drafted(self) -> dict[str, ProfileOrRefusal]:
+        """What the serving model made of each study that it has seen."""
         return self.drafts.outcomes(self.versions.serving().model.sha256)
 
-    def checked(self) -> dict[str, Outcome]:
+    def checked(self) -> dict[str, ProfileOrRefusal]:
         """As `drafted`, with an earlier model's word on each study that the serving one has yet to see."""
-        outcomes: dict[str, Outcome] = {}
+        outcomes: dict[str, ProfileOrRefusal] = {}
         serving = self.versions.serving()
         for version in sorted(self.versions.all(), key=lambda version: version == serving):
             outcomes |= self.drafts.outcomes(version.model.sha256)
         return outcomes
 
     def profiles(self) -> dict[str, Profile]:
-        """Those of `checked` that are not refused."""
+        """The profile of each study in `checked` that is not refused."""
         return {study: outcome for study, outcome in self.checked().items() if isinstance(outcome, Profile)}
 
     def refusals(self) -> dict[str, Notice]:
@@ -120,3 +125,35 @@ class Workspace:
     def refuse_if_blind(self, study: str) -> None:
         if self.is_blind(study):
             raise Conflict("this study is set aside to judge models, so its sets and text must be the annotator's own")
+
+    def save(self, edit: Edit, annotator: str, final: bool, replaces: str | None = None) -> Place:
+        """Store an edit as the label if it is `final`, or else as the annotator's autosave. A repeat is harmless.
+
+        A viewer gives `replaces`, the stamp of the autosave that it last saw. Its edit is set aside if another window
+        has saved since then, and stays an autosave if someone has submitted since then.
+
+        Raises:
+            Conflict: Without `replaces`, the edit was made from an older revision.
+        """
+        labels, study = self.labels, edit.study
+        with labels.lock:
+            label, autosave = labels.latest.get(study), labels.autosave(study, annotator)
+            stale = edit.revision != labels.revision(study)
+            unseen = autosave and replaces not in (None, stamp_of(autosave)) and not autosave.says_the_same(edit)
+            is_the_label = label is not None and label.says_the_same(edit)
+            if final and stale and label and is_the_label and label.annotator == annotator:
+                return "submitted"  # The answer to the first try was lost.
+            if unseen:
+                labels.set_aside(edit, annotator)
+                return "aside"
+            if stale and replaces is None:
+                labels.set_aside(edit, annotator)
+                labels.check_base(study, edit.revision)
+            if final and not stale:
+                self.submit(edit, annotator)
+            elif is_the_label:
+                labels.release(study, annotator)
+            else:
+                labels.hold(study, annotator, edit)
+                return "draft"
+            return "submitted"

@@ -20,19 +20,23 @@ Text = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: " ".jo
 
 
 class Statement(Record):
+    """One sentence of a report, with the regions that it is about."""
+
     text: str
     regions: tuple[Region, ...]
     """Unpruned: parents as well as children."""
 
 
 class LabelUnit(Record):
+    """A region set and its text, as an annotator edits them."""
+
     id: PositiveInt
     """The draft's id for it, or any other for a unit that the annotator added."""
     regions: Annotated[tuple[Region, ...], AfterValidator(ordered)]
     text: Text = ""
 
 
-class Lesion(Record):
+class LesionBox(Record):
     """A box around one lesion."""
 
     id: PositiveInt
@@ -57,13 +61,13 @@ class Edit(Record):
     schema_version: Literal[1] = 1
     study: str
     revision: NonNegativeInt = 0
-    """Of the label that it was made from; 0 when the study had none."""
+    """The revision of the label that it was made from; 0 when the study had none."""
     draft: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     """The SHA-256 of the model whose draft it started as."""
     boxes: dict[Region, Box] = {}
     """In the source image's pixels, shared by all units."""
     units: Annotated[tuple[LabelUnit, ...], Field(max_length=100)] = ()
-    lesions: Annotated[tuple[Lesion, ...], Field(max_length=100)] = ()
+    lesions: Annotated[tuple[LesionBox, ...], Field(max_length=100)] = ()
     reviewed: Reviewed = Reviewed()
     skip_reason: Text | None = None
 
@@ -101,6 +105,8 @@ class Changes(Record):
 
 
 class Label(Edit):
+    """A submitted edit, with who made it, when, and what it changed."""
+
     revision: PositiveInt
     annotator: str
     time: AwareDatetime
@@ -147,7 +153,7 @@ def first_edit(study: str, draft: ReportRecord, blind: bool) -> Edit:
     units = (shown for _, shown in shown_units(draft))
     raised = (finding for finding in draft.findings if finding.status in ("present", "possible"))
     proposed = ((finding.name, box) for finding in raised for box in finding.boxes if _has_area(box))
-    lesions = (Lesion(id=n, finding=name, box=box, accepted=False) for n, (name, box) in enumerate(proposed, 1))
+    lesions = (LesionBox(id=n, finding=name, box=box, accepted=False) for n, (name, box) in enumerate(proposed, 1))
     return Edit(study=study, draft=draft.model.sha256, boxes=boxes, units=tuple(units), lesions=tuple(lesions))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from label_app.drafter import Drafter
+from label_app.queue.drafter import Drafter
 from tests.label_app.server import write_phantoms
 from tests.label_app.workspaces import finish, open_workspace
 from tests.tiny import tiny_bundle

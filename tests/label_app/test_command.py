@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from label_app.annotators import Users
+from label_app.server.annotators import Users
 from label_app.settings import read_pacs
 from radcarve.cli import main
 from tests.conftest import ROOT

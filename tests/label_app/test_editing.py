@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from label_app import search_terms
+from label_app.server import search_terms
 from label_app.slicer.radcarve_slicer import editing, search
 from radcarve.anatomy.pruning import RULES
 from radcarve.language.vocabulary import load_vocabulary

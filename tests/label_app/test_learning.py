@@ -3,14 +3,14 @@
 import pytest
 
 import radcarve
-from label_app.cases import Case
-from label_app.drafter import Drafter
 from label_app.learning import gate, training
 from label_app.learning.samples import read_samples
-from label_app.store.drafts import Draft
+from label_app.queue.drafter import Drafter
+from label_app.server.open_study import OpenStudy
+from label_app.store.drafts import StoredDraft
 from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
-from radcarve.report.label import LabelUnit, Lesion, Reviewed, first_edit
+from radcarve.report.label import LabelUnit, LesionBox, Reviewed, first_edit
 from radcarve.report.record import Finding, Sentence, Unit
 from radcarve.report.stated import conclude
 from tests.label_app.workspaces import UNITS, finish
@@ -61,9 +61,9 @@ def test_a_sentence_about_one_side_is_shown_on_that_side_alone(labelled):
         Sentence(text="Right pleural effusion.", units=(2,), regions=angles[:1]),
     )
     draft = Drafter(labelled).report(study).model_copy(update={"units": units, "sentences": sentences})
-    labelled.drafts.write(draft.model.sha256, study, Draft(report=draft))
+    labelled.drafts.write(draft.model.sha256, study, StoredDraft(report=draft))
     del labelled.labels.latest[study]
-    case = Case(Drafter(labelled), study, "first").view()
+    case = OpenStudy(Drafter(labelled), study, "first").view()
     assert case["edit"].units == (
         LabelUnit(id=1, regions=lungs, text="No pneumothorax."),
         LabelUnit(id=3, regions=left, text="Left lung opacity."),
@@ -88,7 +88,7 @@ def test_accepted_lesions_reach_training_by_family(labelled, text, lesions, boxe
     study, vocabulary = unblind(labelled), load_vocabulary()
     changes = {
         "units": (LabelUnit(id=1, regions=("left lung",), text=text or "Left lung opacity."),),
-        "lesions": tuple(Lesion(id=n, finding=f, box=box, accepted=a) for n, (f, box, a) in enumerate(lesions, 1)),
+        "lesions": tuple(LesionBox(id=n, finding=f, box=box, accepted=a) for n, (f, box, a) in enumerate(lesions, 1)),
         "reviewed": Reviewed(text=text is not None),
     }
     finish(labelled, Drafter(labelled), study, revision=1, boxes={}, **changes)

@@ -9,17 +9,17 @@ import torch
 from PIL import Image
 
 import radcarve
-from label_app.drafter import Drafter
 from label_app.learning import training
-from label_app.learning.examples import count_examples, finding_to_hunt
-from label_app.worklist import Worklist
+from label_app.learning.readiness import count_examples, finding_to_hunt
+from label_app.queue.drafter import Drafter
+from label_app.queue.worklist import Worklist
 from radcarve.anatomy.regions import INDEX, REGIONS
 from radcarve.bundle.folder import save_bundle
 from radcarve.errors import RadCarveError
 from radcarve.findings.scores import ZONES
 from radcarve.imaging.preprocess import to_square
 from radcarve.models.detector import Detector
-from radcarve.report.label import LabelUnit, Lesion
+from radcarve.report.label import LabelUnit, LesionBox
 from radcarve_training.runs import fine_tuning
 from radcarve_training.runs.recipe import Recipe, load_recipe, override
 from tests.label_app.workspaces import finish, open_workspace
@@ -48,7 +48,7 @@ def add_studies(workspace_folder, numbers, every):
 
 
 def label(workspace, drafter, study):
-    spot = {"units": SPOTTED, "lesions": (Lesion(id=101, finding="nodule", box=SPOT),)}
+    spot = {"units": SPOTTED, "lesions": (LesionBox(id=101, finding="nodule", box=SPOT),)}
     finish(workspace, drafter, study, **(spot if has_spot(workspace, study) else {"units": CLEAR}))
 
 

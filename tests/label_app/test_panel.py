@@ -7,7 +7,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from label_app.rendition import study_uid
+from label_app.server.viewer import study_uid
 from radcarve.export.dicom.objects import encode
 from tests.label_app.browser import CARD, browsing, drag, image_on_screen, make_chest, opened, state_is
 from tests.label_app.server import Server

@@ -1,6 +1,7 @@
 import pytest
 
-from label_app.ranking import Profile, best
+from label_app.queue.ranking import best
+from label_app.store.drafts import Profile
 
 UP, DOWN, ACROSS = (0, 1), (0, -1), (1, 0)
 

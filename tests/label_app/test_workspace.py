@@ -6,18 +6,18 @@ from datetime import timedelta
 
 import pytest
 
-from label_app.checks import WHOLE, is_about, warnings
-from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound, PacsError
-from label_app.learning.exporting import export
 from label_app.learning.readiness import obstacle
+from label_app.learning.samples import export
+from label_app.queue.drafter import Drafter
+from label_app.queue.worklist import Worklist
 from label_app.server.service import import_model
 from label_app.store import labels, sources
-from label_app.worklist import Worklist
+from label_app.store.checks import WHOLE, is_about, warnings
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.net.settings import StowRs
-from radcarve.report.label import Edit, LabelUnit, Lesion, Reviewed
+from radcarve.report.label import Edit, LabelUnit, LesionBox, Reviewed
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.supervision import units_of
 from tests.label_app.server import write_phantoms
@@ -244,7 +244,7 @@ def test_warnings(regions, text, warning):
     ],
 )
 def test_warnings_about_the_whole_label(text, accepted, warning):
-    lesion = Lesion(id=1, finding="nodule", box=(70, 10, 80, 20), accepted=accepted)
+    lesion = LesionBox(id=1, finding="nodule", box=(70, 10, 80, 20), accepted=accepted)
     edit = Edit(study="a", draft="0" * 64, units=[LabelUnit(id=1, regions=[], text=text)], lesions=[lesion])
     found = warnings(edit, 100, load_vocabulary()).get(WHOLE, [])
     assert [warning in message for message in found] == ([True] if warning else [])

@@ -1,7 +1,7 @@
 """A workspace without a server."""
 
 import radcarve
-from label_app.settings import Settings
+from label_app.settings import LabelSettings
 from label_app.store.workspace import Workspace
 from radcarve.report.label import LabelUnit, first_edit
 
@@ -12,7 +12,7 @@ UNITS = (
 
 
 def open_workspace(folder, tiny, **settings):
-    workspace = Workspace(Settings(studies=folder / "studies", workspace=folder / "workspace", **settings))
+    workspace = Workspace(LabelSettings(studies=folder / "studies", workspace=folder / "workspace", **settings))
     if not workspace.versions.all():
         workspace.versions.add(tiny, radcarve.load(tiny).info, "imported")
     workspace.refresh()

@@ -30,7 +30,7 @@ _STATES = {
 }
 
 
-class Panel:
+class SlicerPanel:
     def __init__(self, qt: Any, scene: Any, on_load: Callable[[Any], None], folder: Path) -> None:
         """`qt` holds Qt's classes, `on_load` is to show a volume in the coronal view, and `folder` is the module's."""
         self.qt, self._on_load, self.folder = qt, on_load, folder

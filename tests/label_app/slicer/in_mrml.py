@@ -13,7 +13,7 @@ from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 from radcarve_slicer.client import Client
 from radcarve_slicer.editing import regions_at, set_text
-from radcarve_slicer.panel import Panel
+from radcarve_slicer.panel import SlicerPanel
 from radcarve_slicer.session import Session
 from radcarve_slicer.shelf import Shelf
 from trame_slicer.core import SlicerApp
@@ -34,7 +34,7 @@ class Desk:
         self.view = SliceView(self.app.scene, self.app.app_logic, "Green")
         self.view.interactor().UpdateSize(WIDTH, HEIGHT)
         self.view.set_orientation("Coronal")
-        self.panel = Panel(qt, self.app.scene, self._show, folder)
+        self.panel = SlicerPanel(qt, self.app.scene, self._show, folder)
         self.panel.root.show()
         self.panel.url.setText(URL)
         self.type(self.panel.name, name)

@@ -5,9 +5,9 @@ import threading
 import time
 from pathlib import Path
 
-from label_app import ranking
-from label_app.drafter import Drafter
 from label_app.errors import NotFound
+from label_app.queue import ranking
+from label_app.queue.drafter import Drafter
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 

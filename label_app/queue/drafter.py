@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import radcarve
 from label_app.errors import unknown_finding
-from label_app.ranking import appearance_of, planner_entropy
-from label_app.store.drafts import Draft
+from label_app.queue.ranking import appearance_of, planner_entropy
+from label_app.store.drafts import StoredDraft
 from label_app.store.versions import Version
 from label_app.store.workspace import Workspace
 from radcarve import stages
@@ -37,7 +37,7 @@ class Drafter:
                 self._detected.cache_clear()
             return self._model
 
-    def draft(self, study: str) -> Draft:
+    def draft(self, study: str) -> StoredDraft:
         model = self.model
         return self.workspace.drafts.read(model.info.sha256, self.workspace.catalogue[study].id) or self._make(
             model, study
@@ -75,7 +75,7 @@ class Drafter:
         settings = self.workspace.settings
         return radcarve.load(self.workspace.versions.folder(version), settings.device, settings.precision)
 
-    def _make(self, model: radcarve.Model, study: str) -> Draft:
+    def _make(self, model: radcarve.Model, study: str) -> StoredDraft:
         drafts = self.workspace.drafts
         try:
             radiograph = self.radiograph(study)
@@ -83,7 +83,7 @@ class Drafter:
                 draft = drafts.read(model.info.sha256, study) or _draft(model, radiograph)
                 drafts.write(model.info.sha256, study, draft)
         except InputRejected as error:
-            draft = Draft(refusal=Notice(code=error.reason, message=error.message))
+            draft = StoredDraft(refusal=Notice(code=error.reason, message=error.message))
             drafts.write(model.info.sha256, study, draft)
         return draft
 
@@ -94,10 +94,10 @@ class Drafter:
         return stages.detect(model.network, self.radiograph(study), boxes=dict(boxes))
 
 
-def _draft(model: radcarve.Model, radiograph: Radiograph) -> Draft:
+def _draft(model: radcarve.Model, radiograph: Radiograph) -> StoredDraft:
     planned = stages.plan(model.network, stages.detect(model.network, radiograph))
     evidence = planned.detected.evidence
-    return Draft(
+    return StoredDraft(
         report=stages.generate(model.network, planned, model.info, model.warnings),
         uncertainty=planner_entropy(planned.plans, evidence)[0],
         appearance=tuple(appearance_of(evidence)[0]),

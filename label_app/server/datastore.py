@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 from monailabel.interfaces.datastore import Datastore
 
-from label_app import annotators, saving
-from label_app.drafter import Drafter
 from label_app.errors import Conflict, NotFound
-from label_app.rendition import study_uid
+from label_app.queue.drafter import Drafter
+from label_app.server import annotators
+from label_app.server.viewer import study_uid
 from radcarve.errors import RadCarveError
 from radcarve.report.label import Edit, Label
 
@@ -81,7 +81,7 @@ class LabelDatastore(Datastore):
         if label_tag not in (FINAL, AUTOSAVE):
             raise RadCarveError(f"the tag must be {FINAL} or {AUTOSAVE}")
         self.drafter.draft_of(edit)
-        saving.save(self.workspace, edit, annotator, final=label_tag == FINAL)
+        self.workspace.save(edit, annotator, final=label_tag == FINAL)
         return image_id
 
     def remove_label(self, label_id: str, label_tag: str) -> None:

@@ -1,6 +1,6 @@
 """The file that MONAI Label loads, in the server and again in each training or scoring process."""
 
-import label_app.app  # noqa: F401
+import label_app.server  # noqa: F401
 
 # isort: split
 import logging
@@ -12,15 +12,16 @@ from typing import Any, TypeVar
 from monailabel.interfaces.app import MONAILabelApp
 from monailabel.utils.async_tasks.task import AsyncTask
 
-from label_app.app import tasks
-from label_app.app.datastore import LabelDatastore
-from label_app.drafter import Drafter
+from label_app import STRATEGIES
 from label_app.errors import Conflict, NotFound
 from label_app.learning.readiness import obstacle
-from label_app.learning.training import Progress, read_progress, write_progress
-from label_app.settings import Settings
+from label_app.learning.training import TrainingProgress, read_progress, write_progress
+from label_app.queue.drafter import Drafter
+from label_app.queue.worklist import Worklist
+from label_app.server import tasks
+from label_app.server.datastore import LabelDatastore
+from label_app.settings import LabelSettings
 from label_app.store.workspace import Workspace
-from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS
 from radcarve.util.program import silence_dicom_libraries
 from radcarve.version import __version__
@@ -30,10 +31,12 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class RadCarveApp(MONAILabelApp):
+class LabelApp(MONAILabelApp):
+    """RadCarve as a MONAI Label app."""
+
     def __init__(self, app_dir: str, studies: str, conf: dict[str, str]) -> None:
         silence_dicom_libraries()
-        self.workspace = Workspace(Settings.model_validate_json(conf["settings"]))
+        self.workspace = Workspace(LabelSettings.model_validate_json(conf["settings"]))
         self.drafter = Drafter(self.workspace)
         self.worklist = Worklist(self.workspace, self.drafter)
         self._starting = threading.Lock()
@@ -50,10 +53,10 @@ class RadCarveApp(MONAILabelApp):
         return {TRAINER: tasks.Train(self.workspace)}
 
     def init_strategies(self) -> dict[str, Any]:
-        return {name: tasks.Choose(self.worklist, name) for name in tasks.STRATEGIES}
+        return {name: tasks.Choose(self.worklist, name) for name in STRATEGIES}
 
     def init_scoring_methods(self) -> dict[str, Any]:
-        return {"uncertainty": tasks.Score(self.drafter)}
+        return {"uncertainty": tasks.ScoreStudies(self.drafter)}
 
     def on_init_complete(self) -> None:
         self.worklist.start()
@@ -95,7 +98,9 @@ class RadCarveApp(MONAILabelApp):
                 raise Conflict("Training is already running.")
             if reason := obstacle(self.workspace, self.drafter.model.vocabulary):
                 raise Conflict(reason)
-            write_progress(self.workspace, Progress(state="running", message="Starting", started=datetime.now(UTC)))
+            write_progress(
+                self.workspace, TrainingProgress(state="running", message="Starting", started=datetime.now(UTC))
+            )
             return start()
 
     def training_status(self) -> dict[str, Any]:

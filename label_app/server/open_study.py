@@ -1,14 +1,19 @@
-"""A study as the OHIF panel and the Slicer module open it, save it and get out of a conflict."""
+"""A study as the OHIF panel and the Slicer module open it, save it, resolve a conflict and send it to the PACS."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from label_app import checks, conflicts, saving
-from label_app.drafter import Drafter
-from label_app.errors import Conflict
-from label_app.rendition import study_uid
+from label_app.errors import Conflict, PacsError
+from label_app.queue.drafter import Drafter
+from label_app.server.viewer import study_uid
+from label_app.store import checks, conflicts
 from label_app.store.labels import stamp_of
+from label_app.store.workspace import Workspace
+from radcarve.export.dicom.objects import label_document, result_datasets
+from radcarve.export.dicom.source import can_refer_to
 from radcarve.export.outline import Outline
+from radcarve.net.exchange import Refused, Unavailable
+from radcarve.net.sending import connect
 from radcarve.report.label import Edit, LabelUnit, first_edit, shown_units
 from radcarve.report.record import ReportRecord
 from radcarve.report.stated import NEEDS_REVIEW
@@ -16,15 +21,15 @@ from radcarve.report.stated import NEEDS_REVIEW
 _OF_THE_TEXT = (NEEDS_REVIEW, "contradiction", "empty-report")
 
 
-class Case:
-    """One study, for one annotator. Raises NotFound."""
+class OpenStudy:
+    """One study as one annotator sees and edits it. Raises NotFound."""
 
     def __init__(self, drafter: Drafter, study: str, annotator: str) -> None:
         self.drafter, self.workspace, self.labels = drafter, drafter.workspace, drafter.workspace.labels
         self.study, self.name, self.annotator = study, self.workspace.catalogue[study].name, annotator
 
     def open(self) -> dict[str, Any]:
-        """`view`, and the study is held for the annotator unless it is finished or someone else's."""
+        """The same as `view`, and the study is held for the annotator unless it is finished or someone else's."""
         self.view()  # An image that is refused is held for nobody.
         if not self.labels.revision(self.study):
             self.labels.hold(self.study, self.annotator)
@@ -67,7 +72,7 @@ class Case:
         """Where the edit is now, and the revision and stamp that the viewer's next save builds on."""
         warnings = self.warnings(edit)
         with self.labels.lock:
-            place = saving.save(self.workspace, edit, self.annotator, final, replaces)
+            place = self.workspace.save(edit, self.annotator, final, replaces)
             latest = self.labels.revision(self.study)
             revision = latest if place == "submitted" else edit.revision
             return {
@@ -80,7 +85,7 @@ class Case:
             }
 
     def warnings(self, edit: Edit) -> dict[int, list[str]]:
-        """By unit id. Those under 0 are about the whole label."""
+        """The warnings about an edit, by unit id. Those under 0 are about the whole label."""
         found = checks.warnings(edit, self.drafter.draft_of(edit).image.columns, self.drafter.model.vocabulary)
         holder = self.labels.holders().get(self.study, self.annotator)
         if holder != self.annotator:
@@ -119,7 +124,7 @@ class Case:
             for version in filter(None, (autosave, mine)):
                 if not version.says_the_same(combined):
                     self.labels.set_aside(version, self.annotator)
-            saving.save(self.workspace, combined, self.annotator, False, stamp_of(autosave))
+            self.workspace.save(combined, self.annotator, False, stamp_of(autosave))
         return self.view()
 
     def _theirs(self, mine: Edit) -> tuple[Edit, str]:
@@ -149,3 +154,24 @@ def _least_certain_first(study: str, draft: ReportRecord, blind: bool) -> Edit:
     edit = first_edit(study, draft, blind)
     certainty = {shown.id: (not unit.needs_review, unit.existence) for unit, shown in shown_units(draft)}
     return edit.model_copy(update={"units": tuple(sorted(edit.units, key=lambda unit: certainty[unit.id]))})
+
+
+def send_label(workspace: Workspace, drafter: Drafter, study: str) -> str:
+    """Sends the draft too, so that the label's reference to it resolves. Returns the label's SOPInstanceUID."""
+    pacs, label = workspace.settings.pacs, workspace.labels.latest.get(workspace.catalogue[study].id)
+    if pacs is None:
+        raise Conflict("no PACS is set; start the server with --pacs")
+    if label is None or label.skip_reason:
+        raise Conflict("the study has no finished label")
+    radiograph = drafter.radiograph(study)
+    if not can_refer_to(radiograph.header):
+        raise Conflict("the image is not DICOM, so an SR has nothing to refer to")
+    draft = None if label.blind else result_datasets(drafter.draft_of(label), radiograph, roles=["sr"])["sr"]
+    objects = [*([draft] if draft else []), label_document(label, radiograph.header, draft)]
+    try:
+        with connect(pacs, "RADCARVE", objects) as send:
+            for dataset in objects:
+                send(dataset)
+    except (Unavailable, Refused) as error:
+        raise PacsError(f"the PACS did not take the label: {error}") from None
+    return str(objects[-1].SOPInstanceUID)

@@ -24,7 +24,7 @@ asking: ContextVar[str | None] = ContextVar("annotator", default=None)
 
 
 def current(client_id: object = None) -> str:
-    """Failing that, the standard client's `client_id`, and failing that whoever runs the server."""
+    """The annotator who is `asking`; failing that the standard client's `client_id`, or whoever runs the server."""
     return check_name(asking.get() or (str(client_id) if client_id else getpass.getuser()))
 
 

@@ -7,7 +7,7 @@ from radcarve.anatomy.regions import Box, RegionSet, Side, opposite, side_of
 from radcarve.language.reading import Mention, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.label import Edit, LabelUnit, Lesion
+from radcarve.report.label import Edit, LabelUnit, LesionBox
 from radcarve.safety.agreement import sides_named, sides_of
 
 WHOLE = 0
@@ -15,7 +15,7 @@ WHOLE = 0
 
 
 def warnings(edit: Edit, columns: int, vocabulary: Vocabulary) -> dict[int, list[str]]:
-    """By unit id, for the units that have any."""
+    """The warnings for each unit that has any, by its id."""
     found = {unit.id: [*_of_text(unit, vocabulary), *_of_boxes(unit, edit.boxes, columns)] for unit in edit.units}
     found[WHOLE] = list(dict.fromkeys(_of_label(edit, columns, vocabulary))) if edit.reviewed.text else []
     return {unit: messages for unit, messages in found.items() if messages}
@@ -33,7 +33,7 @@ def stated(edit: Edit, vocabulary: Vocabulary) -> list[Mention]:
     return [mention for sentence in sentences for mention in read(sentence, vocabulary).positives]
 
 
-def sides_of_lesion(lesion: Lesion, edit: Edit, columns: int) -> set[Side]:
+def sides_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> set[Side]:
     """The patient's sides that its box reaches."""
     midline = _centre(edit.boxes["spine"]) if "spine" in edit.boxes else columns / 2
     reached: dict[Side, bool] = {"right": lesion.box[0] < midline, "left": lesion.box[2] > midline}

@@ -9,22 +9,18 @@ from monailabel.interfaces.tasks.strategy import Strategy
 from monailabel.interfaces.tasks.train import TrainTask
 from pydantic import BaseModel, Field
 
-from label_app import annotators, checks
-from label_app.drafter import Drafter
+from label_app import STRATEGIES
 from label_app.errors import NotFound
-from label_app.learning.examples import finding_to_hunt
+from label_app.learning.readiness import finding_to_hunt
 from label_app.learning.training import read_progress, train
+from label_app.queue.drafter import Drafter
+from label_app.queue.worklist import Worklist
+from label_app.server import annotators
+from label_app.store import checks
 from label_app.store.workspace import Workspace
-from label_app.worklist import Worklist
 from radcarve.anatomy.regions import REGIONS, Region
 from radcarve.errors import RadCarveError
 from radcarve.report.label import Edit, first_edit, is_to_approve
-
-STRATEGIES = {
-    "random": "Any study that nobody has",
-    "uncertainty": "A study whose findings the model is unsure of, and that is unlike those with labels",
-    "hunt": "A study that is likely to have the `finding`, and is unlike those with labels",
-}
 
 
 class _Inference(InferTask):
@@ -91,7 +87,7 @@ class Choose(Strategy):
         return None
 
 
-class Score(ScoringMethod):
+class ScoreStudies(ScoringMethod):
     def __init__(self, drafter: Drafter) -> None:
         super().__init__("Draft and score every unlabelled study, not only the next few")
         self.drafter = drafter

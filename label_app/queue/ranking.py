@@ -1,37 +1,19 @@
 """Which study is most worth a label."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from heapq import nlargest
-from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import entr
+from numpy.typing import NDArray
 from sklearn.metrics.pairwise import cosine_distances
 
+from label_app.store.drafts import Profile, entropy
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import Plans
 
 _SHORTLIST = 200
 """Variety is measured for this many studies, so that a choice from a large archive is quick."""
-
-
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """What one model makes of one study."""
-
-    probabilities: Mapping[str, float]
-    uncertainty: float
-    appearance: NDArray[np.float16]
-    """Empty for a draft of the first release."""
-
-    @classmethod
-    def of(cls, probabilities: Mapping[str, float], appearance: ArrayLike, planner_entropy: float = 0.0) -> Self:
-        """The uncertainty is the findings' summed entropy, or the planner's where the model has no finding head."""
-        uncertainty = float(_entropy(list(probabilities.values())).sum()) if probabilities else planner_entropy
-        return cls(probabilities, round(uncertainty, 4), np.asarray(appearance, np.float16))
 
 
 def best(free: Mapping[str, Profile], taken: Iterable[Profile], finding: str | None = None) -> str:
@@ -57,13 +39,8 @@ def appearance_of(evidence: Evidence) -> list[list[float]]:
 def planner_entropy(plans: Plans, evidence: Evidence) -> list[float]:
     """For each image, the entropy of each query's existence, plus that of its members as far as it exists."""
     existence, membership = (each[-1].float().sigmoid().cpu().numpy() for each in (plans.existence, plans.membership))
-    members = (_entropy(membership) * evidence.detected.cpu().numpy()[:, None]).sum(axis=-1)
-    return [round(float(each), 4) for each in (_entropy(existence) + existence * members).sum(axis=-1)]
-
-
-def _entropy(probabilities: ArrayLike) -> NDArray[np.float64]:
-    """In nats."""
-    return np.asarray(entr(probabilities) + entr(1 - np.asarray(probabilities)))
+    members = (entropy(membership) * evidence.detected.cpu().numpy()[:, None]).sum(axis=-1)
+    return [round(float(each), 4) for each in (entropy(existence) + existence * members).sum(axis=-1)]
 
 
 def _distances(free: list[NDArray[np.float16]], taken: list[NDArray[np.float16]]) -> NDArray[np.float64]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from radcarve.report.label import Edit, LabelUnit, Lesion, Reviewed
+from radcarve.report.label import Edit, LabelUnit, LesionBox, Reviewed
 from radcarve.util.record import Record
 
 Choice = Literal["mine", "theirs", "both"]
@@ -53,7 +53,7 @@ def combine(mine: Edit, theirs: Edit, choices: Mapping[str, Choice]) -> Edit:
     own, parts = _parts(mine), _parts(theirs)
     for key in {**parts, **own}:
         choice = choices.get(_name(key), "theirs")
-        if choice == "both" and isinstance(own.get(key), LabelUnit | Lesion):
+        if choice == "both" and isinstance(own.get(key), LabelUnit | LesionBox):
             number = max(100, *(each for kind, each in (*own, *parts) if kind == key[0])) + 1
             parts[key[0], number] = own[key].model_copy(update={"id": number})
         elif choice == "mine":
@@ -86,7 +86,7 @@ def _describe(part: Any, was: Any) -> str:
     if isinstance(part, LabelUnit):
         text = f"“{part.text}”" if part.text else "(no text)"
         return f"{', '.join(part.regions) or 'no region'}:\n{text}"
-    if isinstance(part, Lesion):
+    if isinstance(part, LesionBox):
         return f"{part.finding}{'' if part.accepted else ', proposed'}\n{_describe(part.box, None)}"
     if isinstance(part, bool):
         return "Reviewed" if part else "Not reviewed"

@@ -1,0 +1,1 @@
+"""Which study comes next, with its draft made ahead of time."""
