@@ -1,10 +1,10 @@
 """The workspace, the worklist and the warnings, without a server."""
 
 import shutil
-from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
+from dicomweb_client.web import DICOMwebClient
 
 from label_app.errors import Conflict, NotFound, PacsError
 from label_app.learning.readiness import obstacle
@@ -193,14 +193,14 @@ def test_a_model_that_is_given_again_serves_or_says_why_not(labelled, tiny, caps
 
 
 def test_a_search_asks_for_pages_of_at_most_200(tmp_path, monkeypatch):
-    class Capped:
-        def search_for_instances(self, limit, offset, **_):
-            assert limit <= 200
-            uids = ("0020000D", "0020000E", "00080018")
-            return [{tag: {"vr": "UI", "Value": [f"1.{n}"]} for tag in uids} for n in range(450)[offset:][:limit]]
+    def search(_, limit, offset, **options):
+        assert limit <= 200
+        uids = ("0020000D", "0020000E", "00080018")
+        return [{tag: {"vr": "UI", "Value": [f"1.{n}"]} for tag in uids} for n in range(450)[offset:][:limit]]
 
-    monkeypatch.setattr(sources, "dicomweb", lambda _: nullcontext(Capped()))
-    assert len(list(sources.Web(StowRs(protocol="stow-rs", url="http://127.0.0.1:1"), tmp_path).scan({}))) == 450
+    monkeypatch.setattr(DICOMwebClient, "search_for_instances", search)
+    source = sources.WebSource(StowRs(protocol="stow-rs", url="http://127.0.0.1:1"), tmp_path)
+    assert len(list(source.scan({}))) == 450
 
 
 def test_a_model_judged_against_one_that_no_longer_serves_is_refused(labelled, tiny):
