@@ -40,7 +40,7 @@ def parents_of(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
 
 
 def prune(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
-    """One pass against the unpruned set, with no transitive closure."""
+    """Equation 1: one pass against the unpruned set, with no transitive closure."""
     return regions - parents_of(regions, rules)
 
 

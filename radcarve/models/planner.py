@@ -183,7 +183,7 @@ class Planner(nn.Module):
         for depth, layer in enumerate(self.layers, start=1):
             h = layer(h, self.peers[None], memory, visible)
             normed = self.norm(h)
-            # Equation 1: each query's existence and its membership a_tr, as logits.
+            # Each query's existence and its membership a_tr, as logits.
             logits = torch.cat([self.heads[bank](normed[:, span]) for bank, span in self.config.spans.items()], dim=1)
             outputs.append(logits)
             if self.config.refinement and depth < len(self.layers):
