@@ -21,10 +21,10 @@ from radcarve.export.settings import ExportSettings
 from radcarve.imaging.loader import load
 
 
-def measure(paths: list[Path]) -> Counter[str]:
+def measure(paths: list[Path], precision: str) -> Counter[str]:
     """Processor seconds for each step. The first file warms up, and is not counted."""
     torch.set_num_threads(1)
-    model, seconds = radcarve.load(device="cpu"), Counter[str]()
+    model, seconds = radcarve.load(device="cpu", precision=precision), Counter[str]()
     for index, path in enumerate(paths):
         start = time.process_time()
         radiograph = load(path)
@@ -40,9 +40,10 @@ def measure(paths: list[Path]) -> Counter[str]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         paths = sorted(Path(sys.argv[1]).iterdir() if sys.argv[1:] else write_films(Path(scratch, "films"), 13, 1955))
-        seconds = measure(paths)
-    for step, taken in seconds.items():
-        print(f"{step:8}{taken / (len(paths) - 1):7.3f} s an image{taken / seconds.total():6.0%}")
+        for precision in ("exact", "fast"):
+            seconds = measure(paths, precision)
+            for step, taken in seconds.items():
+                print(f"{precision:7}{step:8}{taken / (len(paths) - 1):7.3f} s an image{taken / seconds.total():6.0%}")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def test_a_model_keeps_its_vocabulary(stored):
 def test_an_output_folder_is_shown(stored, capsys):
     entries = read_json("output/summary.json")["inputs"]
     assert {entry["status"] for entry in entries} == {"reported", "skipped", "failed"}
-    assert run("show", "output") == 0
+    assert run("show", "output", "--full") == 0
     shown = capsys.readouterr().out
     for entry in entries:
         outputs = entry.get("outputs", {})
