@@ -97,12 +97,13 @@ def _accession(entry: Entry) -> str | None:
 
 
 def _print_briefly(drafts: list[Listing]) -> None:
-    rows = [(each.file_name or each.name, each.headline.accession or "", each.headline) for each in drafts]
-    name_width, accession_width = (min(max(len(row[column]) for row in rows), 32) for column in (0, 1))
-    for name, accession, headline in rows:
-        flags = ["PRIORITY"] * bool(headline.priority) + ["WARNING"] * bool(headline.warnings)
-        words = "".join(f"[{flag}] " for flag in flags) + headline.impression
-        _print("  ".join(filter(None, (f"{name:{name_width}}", accession.ljust(accession_width), words))))
+    names = [each.file_name or each.name for each in drafts]
+    accessions = [each.headline.accession or "" for each in drafts]
+    name_width, accession_width = (min(max(map(len, column)), 32) for column in (names, accessions))
+    for name, accession, draft in zip(names, accessions, drafts, strict=True):
+        line = draft.headline
+        words = "[PRIORITY] " * bool(line.priority) + "[WARNING] " * bool(line.warnings) + line.impression
+        _print("  ".join(filter(None, (name.ljust(name_width), accession.ljust(accession_width), words))))
 
 
 def _print(line: str) -> None:

@@ -53,25 +53,24 @@ def render(
 ) -> dict[str, bytes]:
     """The content of each of `outputs`, less the DICOM ones when there is no DICOM instance to refer to."""
     from radcarve.export.messages.message import Message
-    from radcarve.export.pictures.overlay import Film, draw_overlay, encode_png
+    from radcarve.export.pictures.overlay import Film, encode_png
     from radcarve.export.settings import ROLES
 
     film = Film(report, radiograph)
-    overlay = draw_overlay(report, radiograph, film) if "png" in outputs or "sc" in outputs else None
     files = {}
     if "json" in outputs:
         files["json"] = f"{report.model_dump_json(indent=2)}\n".encode()
     if roles := [role for role in ROLES if role in outputs]:
         from radcarve.export.dicom import objects as dicom
 
-        for role, dataset in dicom.result_datasets(report, radiograph, settings, roles, overlay).items():
+        for role, dataset in dicom.result_datasets(report, radiograph, settings, roles, film).items():
             files[role] = dicom.encode(dataset)
     if "html" in outputs:
         from radcarve.export.pictures.page import render_page
 
-        files["html"] = render_page(report, film).encode()
-    if overlay and "png" in outputs:
-        files["png"] = encode_png(overlay)
+        files["html"] = render_page(film).encode()
+    if "png" in outputs:
+        files["png"] = encode_png(film.overlay)
     if any(name in outputs for name in MESSAGES):
         files |= _messages(Message.of(report, radiograph), outputs)
     return files

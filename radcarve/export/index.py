@@ -52,7 +52,7 @@ class Headline(Record):
             priority=outline.priority,
             warnings=outline.warnings,
             accession=report.exam.accession,
-            date=report.exam.date and report.exam.date.isoformat(),
+            date=str(report.exam.date) if report.exam.date else None,
             image=report.image.id,
             model=f"{report.model.name} {report.model.version}",
         )
@@ -102,7 +102,7 @@ def list_drafts(folder: Path) -> list[Listing]:
         listing = known.get(place.name)
         if listing is None or listing.changed != place.changed or cache.get("version") != __version__:
             sources = _sources_in_summary(folder) if sources is None else sources
-            listing = _read(folder, place, sources.get(place.name) or (listing and listing.source))
+            listing = _read(folder, place, sources.get(place.name, listing.source if listing else None))
         if listing:
             drafts.append(listing)
     return sorted(drafts, key=lambda each: (not each.headline.priority, -each.changed, each.name))
@@ -141,7 +141,7 @@ def _places(folder: Path) -> Iterator[_Place]:
 def _read(folder: Path, place: _Place, source: str | None) -> Listing | None:
     """None for a result that is no draft."""
     paths = {name: place.prefix + file_name for name, file_name in FILE_NAMES.items()}
-    files = {name: path for name, path in paths.items() if os.path.isfile(folder / path)}  # noqa: PTH113
+    files = {name: path for name, path in paths.items() if (folder / path).is_file()}
     if not files or NOT_ANALYSED in files:
         return None
     note = _read_json(folder / place.name / ".result.json")

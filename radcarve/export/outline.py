@@ -155,8 +155,8 @@ def name_study(exam: Exam, study_uid: str | None) -> str:
 
 def name_image(report: ReportRecord) -> str:
     """Such as "PA, series 1, instance 2, taken at 08:15:02, id 1.2.3"."""
-    time = report.exam.time
-    return ", ".join(filter(None, (place_of(report), time and f"taken at {time:%H:%M:%S}", f"id {report.image.id}")))
+    taken = f"taken at {report.exam.time:%H:%M:%S}" if report.exam.time else ""
+    return ", ".join(filter(None, (place_of(report), taken, f"id {report.image.id}")))
 
 
 def in_words(finding: str) -> str:

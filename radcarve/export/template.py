@@ -46,7 +46,7 @@ SAMPLE: dict[str, Any] = {
     "model": "radcarve-starter 2",
 }
 """A draft in which every variable has a value. It gives the check the names and types."""
-_EMPTY = (
+_EMPTY: dict[str, Any] = (
     SAMPLE
     | {name: [] for name, value in SAMPLE.items() if isinstance(value, list)}
     | {"view": None, "ratio": None, "parts": SimpleNamespace(**_PARTS)}

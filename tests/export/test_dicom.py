@@ -7,7 +7,7 @@ from radcarve.anatomy.regions import REGIONS
 from radcarve.errors import InputRejected
 from radcarve.export.dicom.objects import encode, not_analysed, result_datasets
 from radcarve.export.outline import NO_SENTENCES, SIDES_IN_DOUBT
-from radcarve.export.pictures.overlay import draw_overlay
+from radcarve.export.pictures.overlay import Film
 from radcarve.export.settings import ExportSettings
 from radcarve.export.text import draft_body
 from radcarve.imaging.loader import load
@@ -160,7 +160,7 @@ def test_not_analysed_gives_the_reason_and_the_image(tmp_path, radiograph):
 
 def test_the_capture_is_the_overlay(tmp_path, radiograph):
     capture = dcmread(write(tmp_path, radiograph)["sc"])
-    assert np.array_equal(capture.pixel_array, draw_overlay(make_report(radiograph), radiograph))
+    assert np.array_equal(capture.pixel_array, Film(make_report(radiograph), radiograph).overlay)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from PIL import ImageColor
 
 from radcarve.errors import InputRejected
 from radcarve.export.pictures.marks import ABNORMAL_COLOUR, LESION_COLOUR, REVIEW_COLOUR, overlap
-from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, Film, draw_overlay, encode_png
+from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, Film, encode_png
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Notice
 from radcarve.report.record import Finding, Sentence
@@ -17,7 +17,7 @@ def test_a_box_is_drawn_on_its_anatomy(tmp_path, stretch):
     radiograph = load(save(tmp_path / "a", pixels=np.repeat(chest(), stretch, axis=0), PixelSpacing=[1, stretch]))
     report = make_report(radiograph, sentences=SENTENCES[3:], review_regions=())
     width = IMAGE_SIDE * 460 / 488
-    film = np.asarray(draw_overlay(report, radiograph))[TOP_BAR:, : int(width)]
+    film = np.asarray(Film(report, radiograph).overlay)[TOP_BAR:, : int(width)]
     lines = (film == ImageColor.getrgb(ABNORMAL_COLOUR)).all(axis=2)
     for x0, y0, x1, y1 in (np.rint(mark.tag).astype(int) for mark in Film(report, radiograph).marks):
         lines[max(y0 - 1, 0) : y1 + 2, max(x0 - 1, 0) : x1 + 2] = False
@@ -28,7 +28,7 @@ def test_a_box_is_drawn_on_its_anatomy(tmp_path, stretch):
 
 
 def test_stated_lesions_are_drawn_and_a_possible_one_is_dashed(radiograph):
-    overlay = np.asarray(draw_overlay(make_report(radiograph, **with_lesions(radiograph)), radiograph))[TOP_BAR:]
+    overlay = np.asarray(Film(make_report(radiograph, **with_lesions(radiograph)), radiograph).overlay)[TOP_BAR:]
     red, width = (overlay == ImageColor.getrgb(LESION_COLOUR)).all(axis=2), IMAGE_SIDE * 460 / 488
 
     def drawn(name):
@@ -42,12 +42,12 @@ def test_stated_lesions_are_drawn_and_a_possible_one_is_dashed(radiograph):
 
 
 def test_a_normal_film_has_no_boxes(radiograph):
-    film = np.asarray(draw_overlay(make_report(radiograph, **normal(radiograph)), radiograph))[TOP_BAR:, :900]
+    film = np.asarray(Film(make_report(radiograph, **normal(radiograph)), radiograph).overlay)[TOP_BAR:, :900]
     assert not np.ptp(film, axis=2).any()
 
 
 def test_a_review_of_one_lung_marks_that_lung_alone(radiograph):
-    film = np.asarray(draw_overlay(make_report(radiograph, **review_of_one_lung()), radiograph))[TOP_BAR:, :900]
+    film = np.asarray(Film(make_report(radiograph, **review_of_one_lung()), radiograph).overlay)[TOP_BAR:, :900]
     amber = (film == ImageColor.getrgb(REVIEW_COLOUR)).all(axis=2)
     assert amber[:, :450].any() and not np.ptp(film[:, 450:], axis=2).any()
 
@@ -68,13 +68,13 @@ def test_tags_stay_in_the_picture_and_hide_no_other(radiograph):
 
 def test_long_text_is_not_cut_off(radiograph):
     sentences = (Sentence(text="word " * 600 + "x" * 300, units=(1,)),)
-    overlay = np.asarray(draw_overlay(make_report(radiograph, sentences=sentences), radiograph))
+    overlay = np.asarray(Film(make_report(radiograph, sentences=sentences), radiograph).overlay)
     assert overlay.shape[0] > TOP_BAR + IMAGE_SIDE
     assert (overlay[:, -10:] == overlay[0, -1]).all() and (overlay[-10:] == overlay[0, -1]).all()
 
 
 def test_our_own_overlay_is_skipped(tmp_path, radiograph):
-    (tmp_path / "a.png").write_bytes(encode_png(draw_overlay(make_report(radiograph), radiograph)))
+    (tmp_path / "a.png").write_bytes(encode_png(Film(make_report(radiograph), radiograph).overlay))
     with pytest.raises(InputRejected, match="own-output"):
         load(tmp_path / "a.png")
 
@@ -82,7 +82,7 @@ def test_our_own_overlay_is_skipped(tmp_path, radiograph):
 def test_a_mirrored_image_gets_no_confident_side_marker(radiograph):
     def is_amber(code):
         report = make_report(radiograph, warnings=(Notice(code=code, message="Look."),))
-        bar = np.asarray(draw_overlay(report, radiograph))[:TOP_BAR, :880]
+        bar = np.asarray(Film(report, radiograph).overlay)[:TOP_BAR, :880]
         return [(edge == ImageColor.getrgb(REVIEW_COLOUR)).all(axis=2).any() for edge in (bar[:, :200], bar[:, -200:])]
 
     assert (is_amber("orientation"), is_amber("ap-view")) == ([True, True], [False, False])

@@ -17,7 +17,7 @@ from tests.imaging.variants import INSTANCE
 def show(open_page, radiograph, tmp_path):
     def show(**changes):
         report, path = make_report(radiograph, **changes), tmp_path / "report.html"
-        path.write_text(render_page(report, Film(report, radiograph)), encoding="utf-8")
+        path.write_text(render_page(Film(report, radiograph)), encoding="utf-8")
         return open_page(path)
 
     return show

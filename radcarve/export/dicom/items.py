@@ -12,6 +12,7 @@ from pydicom.sr.coding import Code
 from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.export.dicom.source import STAND_IN_CLASS, Source
+from radcarve.export.text import printable
 
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
@@ -70,7 +71,7 @@ def language() -> sr.LanguageOfContentItemAndDescendants:
 
 def clean(value: str) -> str:
     """A TEXT item may be neither empty nor hold control characters, which a byte-level generator can write."""
-    return "".join(char if char.isprintable() else " " for char in value).strip() or "-"
+    return printable(value).strip() or "-"
 
 
 def procedure() -> sr.ContentItem:

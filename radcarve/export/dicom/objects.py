@@ -17,8 +17,9 @@ from radcarve.export.dicom import content
 from radcarve.export.dicom.label import corrected
 from radcarve.export.dicom.source import Source, can_refer_to, derive_uid, device_uid
 from radcarve.export.outline import Outline, name_model
-from radcarve.export.pictures.overlay import draw_overlay
+from radcarve.export.pictures.overlay import Film
 from radcarve.export.settings import ROLES, ExportSettings
+from radcarve.export.text import printable
 from radcarve.imaging import tags
 from radcarve.imaging.identity import pixel_digest
 from radcarve.imaging.radiograph import Radiograph
@@ -35,25 +36,21 @@ def result_datasets(
     radiograph: Radiograph,
     settings: ExportSettings = _DEFAULTS,
     roles: Iterable[str] = ROLES,
-    overlay: Image.Image | None = None,
+    film: Film | None = None,
 ) -> dict[str, Dataset]:
     """The regions SR ("sr"), the narrative SR ("narrative") and the Secondary Capture ("sc").
 
-    Empty when there is no DICOM instance to refer to. `overlay` saves drawing it again.
+    Empty when there is no DICOM instance to refer to. `film` saves drawing the overlay again.
     """
-    roles = tuple(roles)
-    if unknown := set(roles) - set(ROLES):
-        raise ValueError(f"unknown roles {sorted(unknown)}; the roles are {', '.join(ROLES)}")
-    header = radiograph.header
-    if not can_refer_to(header) or not roles:
+    header, film = radiograph.header, film or Film(report, radiograph)
+    if not can_refer_to(header):
         return {}
-    outline = Outline.of(report)
     shown = [pixel_digest(radiograph), report.model_dump(mode="json")]
-    results = _Results.of(header, report.model, settings, shown, report.frontal_number)
+    maker, outline = _ObjectMaker.of(header, report.model, settings, shown, report.frontal_number), film.outline
     builders = {
-        "sr": lambda: results.document("sr", content.regions(report, outline, results.source, results.uid)),
-        "narrative": lambda: results.document("narrative", content.narrative(report, outline)),
-        "sc": lambda: results.capture(overlay or draw_overlay(report, radiograph), header, outline),
+        "sr": lambda: maker.document("sr", content.regions(report, outline, maker.source, maker.uid)),
+        "narrative": lambda: maker.document("narrative", content.narrative(report, outline)),
+        "sc": lambda: maker.capture(film.overlay, header, outline),
     }
     return {role: builders[role]() for role in roles}
 
@@ -66,18 +63,18 @@ def not_analysed(
     Raises:
         ValueError: The header has no SOPInstanceUID.
     """
-    results = _Results.of(header, model, settings, str(rejection))
-    return results.document("not_analysed", content.not_analysed(rejection, model, results.source))
+    maker = _ObjectMaker.of(header, model, settings, str(rejection))
+    return maker.document("not_analysed", content.not_analysed(rejection, model, maker.source))
 
 
 def label_document(label: Label, header: Dataset, draft: Dataset | None) -> Dataset:
     """An annotator's label as an SR, whose predecessor is the draft's regions SR. All revisions share a series."""
-    results = _Results.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
-    return results.document(
+    maker = _ObjectMaker.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
+    return maker.document(
         "sr",
-        corrected(label, results.source, results.uid),
+        corrected(label, maker.source, maker.uid),
         previous_versions=[draft] if draft else None,
-        series_instance_uid=derive_uid(asdict(results.source), "label series"),
+        series_instance_uid=derive_uid(asdict(maker.source), "label series"),
         series_number=_LABEL_SERIES,
         series_description="RadCarve label (research)",
         instance_number=label.revision,
@@ -92,8 +89,8 @@ def encode(dataset: Dataset) -> bytes:
 
 
 @dataclass(frozen=True)
-class _Results:
-    """What the objects about one image share."""
+class _ObjectMaker:
+    """Makes the DICOM objects about one image, with the UIDs and equipment that they share."""
 
     source: Source
     model: ModelInfo
@@ -104,7 +101,7 @@ class _Results:
     @classmethod
     def of(
         cls, header: Dataset, model: ModelInfo, settings: ExportSettings, shown: object, frontal_number: int = 1
-    ) -> "_Results":
+    ) -> "_ObjectMaker":
         source = Source.of(header)
         seed = derive_uid(asdict(source), model.model_dump(), __version__, settings.model_dump(), shown)
         return cls(source, model, settings, seed, frontal_number)
@@ -183,4 +180,4 @@ class _Results:
 
 
 def _long_string(value: str) -> str:
-    return "".join(char if char.isprintable() and char != "\\" else " " for char in value)[:64]
+    return printable(value).replace("\\", " ")[:64]

@@ -1,7 +1,10 @@
 """The overlay: the radiograph with the boxes of what is abnormal, beside the draft's sentences."""
 
 import io
+import textwrap
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -10,6 +13,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 from radcarve.anatomy.regions import Box
 from radcarve.export.outline import Outline, Passage
 from radcarve.export.pictures.marks import LESION_COLOUR, REVIEW_COLOUR, TAG_FONT, Mark, colour_of, font, lay_out
+from radcarve.export.text import printable
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.tags import MAKER
@@ -36,43 +40,61 @@ def preview(radiograph: Radiograph, side: int) -> Image.Image:
 
 
 class Film:
-    """What the overlay and the page share, each part worked out when it is first needed."""
+    """A radiograph with its report. Each part is made when a format first needs it, and then shared."""
 
     def __init__(self, report: ReportRecord, radiograph: Radiograph) -> None:
-        self._report, self._radiograph = report, radiograph
+        self.report, self.radiograph, self.outline = report, radiograph, Outline.of(report)
         frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, IMAGE_SIDE, radiograph.pixel_aspect)
         self.size = frame.width, frame.height
         """The overlay's. The page lays out its boxes at this size too, and the browser scales them."""
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline.of(self._report)
-
-    @cached_property
     def picture(self) -> Image.Image:
         """At the page's size, which is the larger."""
-        return preview(self._radiograph, _PAGE_SIDE)
+        return preview(self.radiograph, _PAGE_SIDE)
 
     @cached_property
     def marks(self) -> list[Mark]:
-        return lay_out(self._report, self.outline, self.size)
+        return lay_out(self.report, self.outline, self.size)
+
+    @cached_property
+    def overlay(self) -> Image.Image:
+        marked = self.picture.resize(self.size, Image.Resampling.HAMMING).convert("RGB")
+        _draw_marks(ImageDraw.Draw(marked), self.marks)
+        paragraphs = [(each, _wrap(each)) for each in _paragraphs(self.outline)]
+        height = sum(len(lines) * each.pitch + each.gap for each, lines in paragraphs) + _MARGIN
+        # The canvas grows with the text, so that no sentence is ever cut off.
+        canvas = Image.new("RGB", (marked.width + _PANEL, max(TOP_BAR + marked.height, height)), _BACKGROUND)
+        canvas.paste(marked, (0, TOP_BAR))
+        draw, x, y = ImageDraw.Draw(canvas), marked.width + _MARGIN, _MARGIN // 2
+        (first, second), colour = self.outline.side_labels, REVIEW_COLOUR if self.outline.sides_in_doubt else _TEXT
+        draw.text((12, TOP_BAR / 2), first, colour, font(20), anchor="lm")
+        draw.text((marked.width - 12, TOP_BAR / 2), second, colour, font(20), anchor="rm")
+        for each, lines in paragraphs:
+            if each.passage:
+                _tag(draw, (x, y, x + _CHIP, y + _CHIP), each.passage.label, colour_of(each.passage), 20)
+            for index, line in enumerate(lines):
+                draw.text((x + each.indent, y + index * each.pitch), line, each.colour, font(each.size))
+            y += len(lines) * each.pitch + each.gap
+        return canvas
 
 
-def draw_overlay(report: ReportRecord, radiograph: Radiograph, shared: Film | None = None) -> Image.Image:
-    shared = shared or Film(report, radiograph)
-    outline = shared.outline
-    film = shared.picture.resize(shared.size, Image.Resampling.HAMMING).convert("RGB")
-    _draw_marks(ImageDraw.Draw(film), shared.marks)
-    panel = _panel(outline)
-    # The canvas grows with the text, so that no sentence is ever cut off.
-    canvas = Image.new("RGB", (film.width + _PANEL, max(TOP_BAR + film.height, panel.height)), _BACKGROUND)
-    canvas.paste(film, (0, TOP_BAR))
-    canvas.paste(panel, (film.width, 0))
-    draw = ImageDraw.Draw(canvas)
-    (first, second), colour = outline.side_labels, REVIEW_COLOUR if outline.sides_in_doubt else _TEXT
-    draw.text((12, TOP_BAR / 2), first, colour, font(20), anchor="lm")
-    draw.text((film.width - 12, TOP_BAR / 2), second, colour, font(20), anchor="rm")
-    return canvas
+class _Paragraph(NamedTuple):
+    """A paragraph of the overlay's panel, with the gap below it. An abnormal sentence's has its boxes' label."""
+
+    text: str
+    size: int
+    colour: str
+    gap: int = 14
+    passage: Passage | None = None
+
+    @property
+    def pitch(self) -> int:
+        return round(self.size * 1.35)
+
+    @property
+    def indent(self) -> int:
+        return _CHIP + 12 if self.passage else 0
 
 
 def encode_png(overlay: Image.Image) -> bytes:
@@ -113,66 +135,28 @@ def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: i
     draw.text(((place[0] + place[2] + 1) / 2, (place[1] + place[3] + 1) / 2), words, "black", font(size), anchor="mm")
 
 
-def _panel(outline: Outline) -> Image.Image:
-    """The abnormal sentences under their boxes' labels, then the rest."""
-    column, abnormal = _Column(), [each for each in outline.passages if each.abnormal]
-    column.write(DISCLAIMER, 18, REVIEW_COLOUR, gap=4)
-    column.write(outline.image, 18, _MUTED, gap=18)
+def _paragraphs(outline: Outline) -> Iterator[_Paragraph]:
+    """The cautions, the abnormal sentences, then the rest."""
+    abnormal = [each for each in outline.passages if each.abnormal]
+    yield _Paragraph(DISCLAIMER, 18, REVIEW_COLOUR, gap=4)
+    yield _Paragraph(outline.image, 18, _MUTED, gap=18)
     if outline.priority:
-        column.write(outline.priority, 24, LESION_COLOUR, gap=14)
-    for warning in outline.warnings:
-        column.write(f"Warning: {warning}", 20, REVIEW_COLOUR, gap=14)
-    column.write("IMPRESSION", 16, _MUTED, gap=6)
-    for passage in abnormal:
-        column.write(passage.text, 24, _TEXT, gap=8, chip=passage)
-    if not abnormal:
-        column.write(" ".join(outline.impression), 24, _TEXT, gap=8)
-    if rest := [*(each.text for each in outline.passages if not each.abnormal), *filter(None, [outline.ratio_text])]:
-        column.write("", 16, _MUTED, gap=14)
-        column.write("OTHER FINDINGS" if abnormal else "FINDINGS", 16, _MUTED, gap=6)
-        column.write(" ".join(rest), 20, _TEXT, gap=8)
-    column.write("", 16, _MUTED, gap=14)
-    column.write(f"Not ruled out: {outline.not_ruled_out_text}", 18, _MUTED, gap=_MARGIN)
-    return column.render()
+        yield _Paragraph(outline.priority, 24, LESION_COLOUR)
+    yield from (_Paragraph(f"Warning: {warning}", 20, REVIEW_COLOUR) for warning in outline.warnings)
+    yield _Paragraph("IMPRESSION", 16, _MUTED, gap=6)
+    yield from (_Paragraph(each.text, 24, _TEXT, 8, each) for each in abnormal)
+    yield _Paragraph("" if abnormal else " ".join(outline.impression), 24, _TEXT, gap=18)
+    if rest := " ".join([*(each.text for each in outline.passages if not each.abnormal), outline.ratio_text]).strip():
+        yield _Paragraph("OTHER FINDINGS" if abnormal else "FINDINGS", 16, _MUTED, gap=6)
+        yield _Paragraph(rest, 20, _TEXT, gap=22)
+    yield _Paragraph(f"Not ruled out: {outline.not_ruled_out_text}", 18, _MUTED)
 
 
-class _Column:
-    """Paragraphs down the panel, drawn once their height is known."""
-
-    def __init__(self) -> None:
-        self._y = 12
-        self._lines: list[tuple[int, int, str, int, str]] = []
-        self._chips: list[tuple[int, Passage]] = []
-
-    def write(self, text: str, size: int, colour: str, gap: int, chip: Passage | None = None) -> None:
-        x = _MARGIN + (_CHIP + 12 if chip else 0)
-        if chip:
-            self._chips.append((self._y, chip))
-        for line in _wrap(text, size, _PANEL - _MARGIN - x):
-            self._lines.append((x, self._y, line, size, colour))
-            self._y += round(size * 1.35)
-        self._y += gap
-
-    def render(self) -> Image.Image:
-        panel = Image.new("RGB", (_PANEL, self._y), _BACKGROUND)
-        draw = ImageDraw.Draw(panel)
-        for x, y, line, size, colour in self._lines:
-            draw.text((x, y), line, colour, font(size))
-        for y, chip in self._chips:
-            _tag(draw, (_MARGIN, y, _MARGIN + _CHIP, y + _CHIP), chip.label, colour_of(chip), 20)
-        return panel
-
-
-def _wrap(text: str, size: int, width: int) -> list[str]:
-    lines: list[str] = []
-    for word in text.split():
-        if lines and font(size).getlength(f"{lines[-1]} {word}") <= width:
-            lines[-1] += f" {word}"
-            continue
-        while word:
-            end = min(len(word), width)
-            while end > 1 and font(size).getlength(word[:end]) > width:
-                end -= 1
-            lines.append(word[:end])
-            word = word[end:]
+def _wrap(paragraph: _Paragraph) -> list[str]:
+    """The longest lines that fit the panel."""
+    width = _PANEL - 2 * _MARGIN - paragraph.indent
+    for characters in range(2 * width // paragraph.size + 3, 1, -2):
+        lines = textwrap.wrap(printable(paragraph.text), characters)
+        if all(font(paragraph.size).getlength(line) <= width for line in lines):
+            break
     return lines

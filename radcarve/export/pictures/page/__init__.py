@@ -5,23 +5,20 @@ import hashlib
 import io
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from radcarve.export.outline import in_words, name_image, name_model, name_study
 from radcarve.export.pictures import marks
+from radcarve.export.pictures.overlay import Film
 from radcarve.export.text import draft_text
-from radcarve.report.record import DISCLAIMER, ReportRecord
+from radcarve.report.record import DISCLAIMER
 from radcarve.version import __version__
 
-if TYPE_CHECKING:
-    from radcarve.export.pictures.overlay import Film
 
-
-def render_page(report: ReportRecord, film: "Film") -> str:
-    jpeg = io.BytesIO()
+def render_page(film: Film) -> str:
+    report, jpeg = film.report, io.BytesIO()
     film.picture.save(jpeg, "JPEG", quality=90)
     return page_template("draft").render(
         report=report,
