@@ -56,10 +56,10 @@ lint: $(VENV)/.installed-dev
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Rebuilds the starter model. docs/starter.md describes the folder that RADCARVE_DATA names.
+# Rebuilds the starter model. docs/reference/starter.md describes the folder that RADCARVE_DATA names.
 CORPORA ?= build/corpora
 starter: $(VENV)/.installed
-	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/starter.md))
+	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/reference/starter.md))
 	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA)
 	$(BIN)/radcarve train $(addprefix $(CORPORA)/,openi laterals nih rsna wingspan lung-boxes) --recipe starter -o build/starter
 
@@ -101,7 +101,7 @@ test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 # See docs/performance.md.
 .PHONY: bench
 bench: $(VENV)/.installed-dev
-	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/starter.md))
+	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/reference/starter.md))
 	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA) --only openi
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.speed $(CORPORA)/openi $(BENCH_OPTIONS)

@@ -1,4 +1,4 @@
-"""Prepare the starter's corpora from a folder of its sources. docs/starter.md gives the layout."""
+"""Prepare the starter's corpora from a folder of its sources. docs/reference/starter.md gives the layout."""
 
 import argparse
 import sys
@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> int:
     args = parser.parse_args(arguments)
     found = {name: [each for each in SOURCES[name] if any(args.data.glob(each.marker))] for name in args.only}
     if missing := [SOURCES[name][-1].marker for name, layouts in found.items() if not layouts]:
-        parser.error(f"{args.data} has no {', '.join(missing)}; docs/starter.md says where to download each source")
+        parser.error(f"{args.data} has no {', '.join(missing)}; docs/reference/starter.md says where to get each")
     for name, (layout, *_) in found.items():
         if code := radcarve(["prepare", *layout.arguments(args.data), "-o", str(args.output / name)]):
             return code

@@ -16,7 +16,7 @@ def missing(reason):
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of real radiographs and reports that docs/starter.md describes."""
+    """The folder of real radiographs and reports that docs/reference/starter.md describes."""
     folder = os.environ.get("RADCARVE_DATA")
     if not folder or not (Path(folder) / "openi" / "reports.csv").is_file():
         missing("set RADCARVE_DATA to the folder of real data")

@@ -1,4 +1,4 @@
-// What the server sends and takes. docs/labelling.md describes each field.
+// What the server sends and takes. docs/reference/labelling.md describes each field.
 
 type Box = [number, number, number, number];
 type Unit = { id: number; regions: string[]; text: string };

@@ -36,7 +36,7 @@ class StockRoutes:
         request = Request(scope, receive)
         path = scope["path"] + ("/" if scope["path"] in ("/info", "/datastore", "/train", "/scoring") else "")
         if not re.fullmatch(_ROUTES.get(request.method, "(?!)"), path):
-            raise NotFound("this server has no such route; docs/labelling.md lists those that it has")
+            raise NotFound("this server has no such route; docs/reference/labelling.md lists those that it has")
         allowed = (*_PARAMETERS, *(["output"] if path == "/datastore/" else []))
         query = urlencode([(name, value) for name, value in request.query_params.items() if name in allowed])
         # The length is this request's own, and CORS would answer to an Origin.

@@ -1,1 +1,1 @@
-"""The workspace: all that the app keeps on disk. docs/labelling.md describes its layout."""
+"""The workspace: all that the app keeps on disk. docs/reference/labelling.md describes its layout."""
