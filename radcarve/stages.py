@@ -1,7 +1,7 @@
 """Detect, plan and generate: the stages between loading and writing, which every entry point calls."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -9,18 +9,19 @@ import torch
 from torch import Tensor
 
 from radcarve.anatomy.pruning import prune
-from radcarve.anatomy.regions import INDEX, REGIONS, Box, RegionSet, ordered
+from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
 from radcarve.findings.input_check import Verdict
-from radcarve.findings.scores import LUNGS, Scores, read_scores
+from radcarve.findings.scores import Scores, read_scores
 from radcarve.findings.tokens import Brief, brief_for
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.imaging.visibility import Visibility, misplaced_regions
 from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.condition import Prompt
@@ -52,15 +53,15 @@ MIRRORED = Notice(
 
 @dataclass(frozen=True, eq=False)
 class Detected:
+    """An image with its regions, their features, and what the text will be held to."""
+
     radiograph: Radiograph
     frame: Frame
     regions: dict[str, DetectedRegion]
-    outside: RegionSet
-    """The regions that the image cuts off."""
     evidence: Evidence
     detector_features: Tensor
     scores: Scores | None
-    assessment: Assessment | None
+    assessment: Assessment
     warnings: tuple[Notice, ...]
     given: Mapping[str, Box] = field(default_factory=dict)
     """The boxes that took the place of the detector's."""
@@ -70,11 +71,15 @@ class Detected:
 
     @property
     def calls(self) -> tuple[Call, ...]:
-        return self.assessment.calls if self.assessment else ()
+        """Those that the planner and the generator have a token for."""
+        known = self.scores.calibration.assessed if self.scores else ()
+        return tuple(call for call in self.assessment.calls if call.finding in known)
 
 
 @dataclass(frozen=True, eq=False)
 class Planned:
+    """An image with the units that the planner chose for it."""
+
     detected: Detected
     units: tuple[PlannedUnit, ...]
     existence: tuple[float, ...]
@@ -99,39 +104,45 @@ def detect(
     """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
 
     `boxes`, in the source's pixels, take the place of the detector's for their regions. The regions in `without` count
-    as not detected.
+    as not detected. `site` may change the thresholds, and name findings that are never stated.
     """
     config = network.config
     square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
     squares = torch.from_numpy(square)[None].to(network.device)
     features = network.encoder(squares)
-    verdict: Verdict = network.input_check(features)[0] if check else "frontal"
+    verdict: Verdict = (
+        network.input_check(features, lambda: network.encoder(squares.flip(-1)))[0] if check else "frontal"
+    )
     if verdict in _REFUSALS:
         raise InputRejected(*_REFUSALS[verdict], failed=radiograph.tagged_frontal_chest)
 
-    detections = network.detector(squares, features)
+    site, detections = site or Site(), network.detector(squares, features)
     if boxes:
         given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
         detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
-    outside = outside_regions(square, frame, dict(zip(REGIONS, detections.boxes[0].tolist(), strict=True)))
-    scores = _score(network, features, detections, outside)
+    outside = outside_regions(square, frame, _boxes(detections))
+    detections = _without(detections, misplaced_regions(_boxes(detections)).difference(boxes or ()))
+    scores = _score(network, features, detections, outside, site)
+    found = {name: region.box for name, region in _regions(detections, frame).items()}
+    visibility = Visibility.of(radiograph.pixels, found, outside)
     # The detector puts a region that is cut off on whatever is left, so no unit may be written from it.
     unusable = to_members([outside | without]).to(network.device)
     detections = replace(detections, detected=detections.detected & ~unusable)
     evidence, regions = gather(features, detections, frame.size, config.evidence), _regions(detections, frame)
+    visibility = replace(visibility, missing=visibility.missing | without - outside)
+    assessment = scores.assess() if scores else Assessment()
     return Detected(
         radiograph=radiograph,
         frame=frame,
         regions=regions,
-        outside=outside,
         evidence=evidence,
         detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
         scores=scores,
-        assessment=scores.assess() if scores else None,
-        warnings=tuple(_warnings(radiograph, verdict, regions, outside)),
+        assessment=assessment.given(visibility, site.never_state),
+        warnings=tuple(_warnings(radiograph, verdict, visibility)),
         given=boxes or {},
         without=without,
-        site=site or Site(),
+        site=site,
     )
 
 
@@ -172,8 +183,7 @@ def generate(
         Unit(id=number, regions=ordered(prompt.regions), existence=round(existence, 4), text=text)
         for number, ((prompt, existence), text) in enumerate(zip(chosen, texts, strict=True), 1)
     ]
-    scores, assessment = detected.scores, detected.assessment
-    assembly = assemble_units(network, units, assessment, detected.outside)
+    scores, assembly = detected.scores, _assemble(network, units, detected.assessment)
     scored = scores.findings(detected.calls, detected.frame) if scores else ()
     concluded = conclude(assembly.sentences, scored, network.vocabulary)
     return ReportRecord(
@@ -183,12 +193,13 @@ def generate(
         regions=detected.regions,
         units=tuple(_with_findings(unit, scores) for unit in assembly.units),
         text=" ".join(sentence.text for sentence in assembly.sentences),
-        review_regions=ordered(assessment.review_regions) if assessment else (),
+        review_regions=ordered(assembly.review_regions),
+        hidden_regions=ordered(detected.assessment.visibility.hidden),
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings, *warnings),
         exam=Exam.of(detected.radiograph.header),
-        detectable=network.calibration.assessed,
-        unfamiliarity=_unfamiliarity(scores),
+        detectable=scores.calibration.assessed if scores else (),
+        unfamiliarity=round(scores.unfamiliarity, 3) if scores and scores.unfamiliarity else None,
         priority=_priority(concluded.findings, detected.site, network.vocabulary),
         site=detected.site,
     )
@@ -199,24 +210,9 @@ def describe(network: Network, detected: Detected, regions: RegionSet) -> tuple[
     found = prune(frozenset(regions & detected.regions.keys()), network.config.rules)
     if not found:
         raise RadCarveError(f"not detected in this image: {', '.join(ordered(regions))}")
-    assessment = detected.assessment
-    if assessment:
-        review = assessment.review_regions
-        assessment = replace(
-            assessment,
-            calls=tuple(call for call in assessment.calls if overlap(call.regions, found)),
-            review_regions=review if overlap(review, found) else frozenset(),
-        )
     unit = Unit(id=1, regions=ordered(found), existence=1.0, text=write_sets(network, detected, [found])[0])
-    return assemble_units(network, [unit], assessment, detected.outside).sentences
-
-
-def assemble_units(
-    network: Network, units: Sequence[Unit], assessment: Assessment | None, outside: RegionSet = frozenset()
-) -> Assembly:
-    config = network.config.assembly
-    similarity = _bert_score() if config.merge == "paper" else None
-    return assemble(units, network.vocabulary, config, assessment, similarity, outside)
+    sentences = _assemble(network, [unit], detected.assessment).sentences
+    return tuple(each for each in sentences if not each.rule or overlap(frozenset(each.regions), found))
 
 
 @torch.inference_mode()
@@ -262,9 +258,27 @@ def _inputs(detected: Detected, prompts: list[Prompt]) -> tuple[Evidence, Tensor
     return detected.evidence, detected.detector_features, prompts, briefs
 
 
+def _assemble(network: Network, units: Sequence[Unit], assessment: Assessment) -> Assembly:
+    config = network.config.assembly
+    return assemble(units, network.vocabulary, config, assessment, _bert_score() if config.merge == "paper" else None)
+
+
 @cache
 def _bert_score() -> BertScore:
-    return BertScore("distilbert/distilbert-base-uncased")
+    return BertScore()
+
+
+def _boxes(detections: Detections) -> dict[str, Box]:
+    """Those of the detected regions, in the model's square."""
+    found = zip(REGIONS, detections.boxes[0].tolist(), detections.detected[0].tolist(), strict=True)
+    return {region: box for region, box, seen in found if seen}
+
+
+def _without(detections: Detections, regions: RegionSet) -> Detections:
+    """As if the detector had not found these regions."""
+    kept = ~to_members([regions]).to(detections.detected.device)
+    boxes, pooled = (each * kept[..., None] for each in (detections.boxes, detections.pooled))
+    return Detections(boxes, detections.scores * kept, detections.detected & kept, pooled)
 
 
 def _regions(detections: Detections, frame: Frame) -> dict[str, DetectedRegion]:
@@ -273,12 +287,14 @@ def _regions(detections: Detections, frame: Frame) -> dict[str, DetectedRegion]:
     return {region: DetectedRegion(box=box, score=round(score, 4)) for region, box, score, seen in found if seen}
 
 
-def _score(network: Network, features: Features, detections: Detections, outside: RegionSet) -> Scores | None:
+def _score(
+    network: Network, features: Features, detections: Detections, outside: RegionSet, site: Site
+) -> Scores | None:
     head = network.finding_head
     if head is None:
         return None
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
-    (scores,) = read_scores(head, inputs, network.calibration, network.vocabulary)
+    (scores,) = read_scores(head, inputs, network.calibration.for_site(site), network.vocabulary)
     return replace(scores, outside=outside)
 
 
@@ -287,21 +303,13 @@ def _priority(findings: Sequence[Finding], site: Site, vocabulary: Vocabulary) -
     return tuple(name for name in stated if {name, vocabulary.family_of(name)}.intersection(site.priority))
 
 
-def _unfamiliarity(scores: Scores | None) -> float | None:
-    if scores is None or not (limit := scores.calibration.novelty_threshold):
-        return None
-    return round(max(float(scores.novelty[INDEX[lung]]) for lung in LUNGS) / limit, 3)
-
-
-def _warnings(
-    radiograph: Radiograph, verdict: Verdict, regions: Collection[str], outside: RegionSet
-) -> Iterator[Notice]:
+def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) -> Iterator[Notice]:
     yield from radiograph.warnings
     if verdict == "mirrored":
         yield MIRRORED
-    if outside:
-        yield cut_off_warning(outside)
-    if unseen := [region for region in _ESSENTIAL if region not in {*regions, *outside}]:
+    if visibility.outside:
+        yield cut_off_warning(visibility.outside)
+    if unseen := [region for region in _ESSENTIAL if region in visibility.missing]:
         yield Notice(code="not-detected", message=f"Not found in the image, and so not assessed: {', '.join(unseen)}.")
 
 

@@ -18,7 +18,7 @@ from radcarve.report.label import Edit, LabelUnit, first_edit, shown_units
 from radcarve.report.record import ReportRecord
 from radcarve.report.stated import NEEDS_REVIEW
 
-_OF_THE_TEXT = (NEEDS_REVIEW, "contradiction", "empty-report")
+_OF_THE_TEXT = (NEEDS_REVIEW, "empty-report")
 
 
 class OpenStudy:

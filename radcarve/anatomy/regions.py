@@ -43,6 +43,10 @@ REGIONS: tuple[str, ...] = (
 
 INDEX = {region: index for index, region in enumerate(REGIONS)}
 
+HEART = "cardiac silhouette"
+LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
+BASE = ("lower lung zone", "costophrenic angle", "hemidiaphragm")
+"""The parts of each side that make up its base."""
 LUNG_REGIONS: RegionSet = frozenset(f"{side} {part}" for side in SIDES for part in _PAIRED if part != "hemidiaphragm")
 
 

@@ -3,6 +3,7 @@
 from scipy.special import expit
 
 from radcarve.anatomy.regions import Region
+from radcarve.report.site import Site
 from radcarve.util.record import Record
 
 LUNG_ABNORMALITY = "lung abnormality"
@@ -10,6 +11,8 @@ LUNG_ABNORMALITY = "lung abnormality"
 
 
 class Platt(Record):
+    """Platt scaling, which turns a logit into a probability."""
+
     slope: float = 1.0
     intercept: float = 0.0
 
@@ -18,6 +21,8 @@ class Platt(Record):
 
 
 class FindingCalibration(Record):
+    """How one finding's logits become a probability, a call, a denial and a side."""
+
     anywhere: Platt = Platt()
     """For the finding anywhere in the image."""
     in_part: Platt = Platt()
@@ -35,12 +40,23 @@ class FindingCalibration(Record):
 
 
 class Calibration(Record):
+    """All that a model was calibrated with, for its finding head and its planner."""
+
     sites: dict[str, tuple[Region, ...]] = {}
     """Each output of the finding head, and the regions in which it is scored."""
     findings: dict[str, FindingCalibration] = {}
     novelty_threshold: float | None = None
     existence: tuple[Platt, ...] = ()
     """For each query. It gives the probability that the unit matches one of the radiologist's."""
+
+    def for_site(self, site: Site) -> "Calibration":
+        """With the site's thresholds, and none for a finding that it never states."""
+        thresholds = {**site.thresholds, **dict.fromkeys(site.never_state)}
+        findings = {
+            name: own.model_copy(update={"threshold": thresholds[name]}) if name in thresholds else own
+            for name, own in self.findings.items()
+        }
+        return self.model_copy(update={"findings": findings})
 
     @property
     def deniable(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Safety rule 1: deciding from the pixels whether an image is an upright frontal chest radiograph."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -12,9 +13,13 @@ from radcarve.util.record import Record
 
 Verdict = Literal["frontal", "mirrored", "lateral", "negative", "rotated", "other"]
 VERDICTS: tuple[Verdict, ...] = ("frontal", "mirrored", "lateral", "negative", "rotated", "other")
+_IN_DOUBT = 2.0
+"""The logit of being mirrored within which an image is compared with its mirror copy."""
 
 
 class InputCheckConfig(Record):
+    """The size of the input check, and when it warns."""
+
     grid: PositiveInt = 6
     """The patch grid is averaged down to this side. It keeps the layout, which the CLS token ignores."""
     prototypes: PositiveInt = 256
@@ -45,15 +50,24 @@ class InputCheck(nn.Module):
         """(B,) cosine distance to the nearest prototype."""
         return 1 - (F.normalize(cls, dim=1) @ self.prototypes.T).amax(dim=1)
 
-    def forward(self, features: Features) -> list[Verdict]:
-        probabilities = self.classifier(self.describe(features)).softmax(dim=1)
-        far = self.distance(features.cls) > self.max_distance
-        return [self._verdict(*image) for image in zip(probabilities, far.tolist(), strict=True)]
+    def forward(self, features: Features, flipped: Callable[[], Features] | None = None) -> list[Verdict]:
+        """`flipped` gives the features of the images' mirror copies. It is called only when a side is in doubt.
 
-    def _verdict(self, probabilities: Tensor, far: bool) -> Verdict:
-        frontal, mirrored = probabilities[:2].tolist()
+        A margin or an opacity can make an image look frontal or mirrored whichever way round it is, and comparing the
+        two copies cancels that.
+        """
+        logits = self.classifier(self.describe(features))
+        mirrored = logits[:, 1] - logits[:, 0]
+        if flipped and (mirrored.abs() < _IN_DOUBT).any():
+            other = self.classifier(self.describe(flipped()))
+            mirrored = torch.where(mirrored.abs() < _IN_DOUBT, (mirrored - other[:, 1] + other[:, 0]) / 2, mirrored)
+        far = self.distance(features.cls) > self.max_distance
+        images = zip(logits.softmax(dim=1), mirrored.sigmoid().tolist(), far.tolist(), strict=True)
+        return [self._verdict(*image) for image in images]
+
+    def _verdict(self, probabilities: Tensor, mirrored: float, far: bool) -> Verdict:
         if far:
             return "other"
-        if frontal + mirrored < 0.5:
+        if probabilities[:2].sum() < 0.5:
             return VERDICTS[2 + int(probabilities[2:].argmax())]
-        return "mirrored" if mirrored / (frontal + mirrored) >= self.config.mirror_threshold else "frontal"
+        return "mirrored" if mirrored >= self.config.mirror_threshold else "frontal"

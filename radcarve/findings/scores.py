@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, SIDES, Box, RegionSet, Side, opposite, ordered, side_of
+from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, LUNGS, SIDES, Box, RegionSet, Side, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.head import UNSCORED, FindingHead, HeadInput
 from radcarve.findings.maps import LesionMap
@@ -19,10 +19,7 @@ from radcarve.models.units import to_set
 from radcarve.report.stated import Finding
 from radcarve.safety.assessment import Assessment, Call, CallSide
 
-LUNGS: RegionSet = frozenset(f"{side} lung" for side in SIDES)
 ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")
-_HIDE_THE_HEART = ("opacity", "pleural effusion")
-"""Beside one of these the heart's border may not be seen, so its size is not called normal."""
 _SURE_OF_ZONES = (0.6, 0.85)
 """The share of a side's odds that one zone, or two that touch, must hold to be named."""
 
@@ -42,6 +39,8 @@ def nameable(side: CallSide, regions: RegionSet) -> RegionSet:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """The finding head's output for one image."""
+
     logits: NDArray[np.float32]
     """(29, F)"""
     novelty: NDArray[np.float32]
@@ -104,10 +103,19 @@ class Scores:
         scored = all(self.logit(finding, frozenset([site])) > UNSCORED / 2 for site in sites)
         return limit is not None and scored and not overlap(sites, self.outside) and self.probability(finding) < limit
 
+    @property
+    def unfamiliarity(self) -> float | None:
+        """How unlike the training images the lungs look, where 1 is the most that is still trusted."""
+        limit = self.calibration.novelty_threshold
+        return max(float(self.novelty[INDEX[lung]]) for lung in LUNGS) / limit if limit else None
+
+    @property
+    def is_unfamiliar(self) -> bool:
+        return (self.unfamiliarity or 0) > 1
+
     def unreadable(self) -> RegionSet:
         """The lungs about which the head's silence means nothing: unfamiliar ones, and those with a part unseen."""
-        limit = self.calibration.novelty_threshold
-        if limit is not None and any(self.novelty[INDEX[lung]] > limit for lung in LUNGS):
+        if self.is_unfamiliar:
             return LUNGS  # An unfamiliar image says nothing of which lung is at fault.
         sites = (site for finding in self.calibration.assessed for site in self.sites(finding))
         return with_parents(frozenset(site for site in sites if site not in self.detected)) & LUNGS
@@ -146,7 +154,7 @@ class Scores:
         return boxes
 
     def findings(self, calls: Sequence[Call], frame: Frame) -> list[Finding]:
-        """Each finding's probability and peak, and for a call its regions and boxes. The text gives it its status."""
+        """Each finding's probability and peak, and the regions and boxes of the head's own call for it."""
 
         def in_source(boxes: Sequence[Sequence[float]]) -> list[list[float]]:
             return frame.to_source(np.reshape(boxes, (-1, 4)) * frame.size).round(1).tolist()
@@ -155,7 +163,7 @@ class Scores:
             fields: dict[str, object] = {"probability": round(self.probability(name), 4)}
             if name in self.maps and self.is_focal(name):
                 fields["peak"] = in_source([self.maps[name].peak() * 2])[0][:2]
-            if call := next((call for call in calls if call.finding == name), None):
+            if (call := next((call for call in calls if call.finding == name), None)) and call == self.locate(name):
                 boxes = [box for box in in_source(self.lesion_boxes(call)) if box[2] > box[0] and box[3] > box[1]]
                 fields |= {"regions": ordered(call.regions), "boxes": boxes}
             return Finding.model_validate({"name": name, "status": "undecided", **fields})
@@ -173,9 +181,7 @@ class Scores:
             abnormal = self.locate(LUNG_ABNORMALITY).regions
             review = review | (with_parents(abnormal) & LUNGS) if review else abnormal
         ruled_out = frozenset(filter(self.is_ruled_out, assessed)) - {call.finding for call in calls}
-        if any(call.finding in _HIDE_THE_HEART and not call.possible for call in calls):
-            ruled_out -= {"cardiomegaly"}
-        return Assessment(calls, review & self.detected, ruled_out)
+        return Assessment(calls, review & self.detected, frozenset() if self.is_unfamiliar else ruled_out)
 
     def _place(self, finding: str, side: Side) -> RegionSet:
         """The fewest of a side's sites that hold nearly all of its odds."""

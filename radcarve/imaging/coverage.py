@@ -16,7 +16,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from radcarve.anatomy.regions import SIDES, Box, RegionSet, Side, opposite, ordered, side_of
+from radcarve.anatomy.regions import BASE, HEART, SIDES, Box, RegionSet, Side, opposite, ordered, side_of
 from radcarve.imaging.frame import Frame
 from radcarve.imaging.radiograph import Notice
 
@@ -24,10 +24,8 @@ _Edge = Literal["top", "bottom", "outer"]
 
 CUT_OFF = "cut-off"
 
-_HEART = "cardiac silhouette"
-_BASE = ("lower lung zone", "costophrenic angle", "hemidiaphragm")
 _TOP = ("apical zone", "upper lung zone", "clavicle")
-_WITH_LUNG = ("apical zone", "upper lung zone", "mid lung zone", *_BASE)
+_WITH_LUNG = ("apical zone", "upper lung zone", "mid lung zone", *BASE)
 
 _REACHES, _CLEAR = 0.01, 0.15
 """A box that comes this near to an edge reaches it, and one that stays this far away is clear of it."""
@@ -40,7 +38,7 @@ _BELOW_HEART, _ABOVE_HEART = 0.02, 0.38
 _BESIDE_LUNG = 0.85
 """The least room that it leaves for one lung, from the inner edge of the other, in widths of that other."""
 
-_PLAIN_NAMES = {"apical zone": ("lung apex", "lung apices"), _HEART: ("heart", "hearts")}
+_PLAIN_NAMES = {"apical zone": ("lung apex", "lung apices"), HEART: ("heart", "hearts")}
 
 
 def outside_regions(square: NDArray[np.float32], frame: Frame, boxes: Mapping[str, Box]) -> RegionSet:
@@ -98,7 +96,7 @@ class _View:
             boxes = {region: (width - x1, y0, width - x0, y1) for region, (x0, y0, x1, y1) in boxes.items()}
             pixels = pixels[:, ::-1]
         lung = f"{side} lung"
-        return cls(side, pixels, boxes.get(lung), boxes.get(opposite(lung)), boxes.get(_HEART))
+        return cls(side, pixels, boxes.get(lung), boxes.get(opposite(lung)), boxes.get(HEART))
 
     def named(self, *parts: str) -> list[str]:
         return [f"{self.side} {part}" for part in parts]
@@ -152,8 +150,8 @@ def _ends(views: list[_View]) -> Iterator[str]:
         return any(view.gap(view.lung, edge) <= _REACHES and view.gap(view.heart, edge) < room for view in views)
 
     if is_cut("bottom", _BELOW_HEART):
-        yield from (region for view in views for region in view.named(*_BASE))
-        yield _HEART
+        yield from (region for view in views for region in view.named(*BASE))
+        yield HEART
     if is_cut("top", _ABOVE_HEART):
         yield from (region for view in views for region in view.named(*_TOP))
 
@@ -166,4 +164,4 @@ def _flank(views: list[_View]) -> Iterator[str]:
         if not stands_clear and view.gap(view.other_lung, "outer", view.other_lung) < _BESIDE_LUNG:
             yield from view.named("lung", *_WITH_LUNG)
             if view.gap(view.heart, "outer", view.other_lung) <= _REACHES:
-                yield _HEART
+                yield HEART

@@ -12,7 +12,7 @@ from radcarve.report.site import Site
 from radcarve.report.stated import Finding, Sentence, conclude
 from radcarve.util.record import Record
 
-DISCLAIMER = "Unverified, preliminary draft written by a model. For research use only; a radiologist must review it."
+DISCLAIMER = "UNVERIFIED AI DRAFT, for research only."
 ONE_IMAGE = "No lateral view or prior study was read."
 
 

@@ -1,16 +1,16 @@
-"""Safety rule 4: text and regions agree, and contradictions are flagged."""
+"""Safety rule 4: a sentence and the regions that it is shown with agree."""
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+from dataclasses import replace
 
 from radcarve.anatomy.pruning import prune, with_parents
-from radcarve.anatomy.regions import SIDES, RegionSet, jaccard, ordered, side_of
-from radcarve.language.reading import Claim, conflict, overlap, read
+from radcarve.anatomy.regions import SIDES, RegionSet, jaccard, opposite, ordered, side_of
+from radcarve.language.editing import drop_sides
+from radcarve.language.reading import overlap, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.record import Sentence
+from radcarve.report.stated import Sentence, only_reassures
+from radcarve.safety.denials import without_denials
 from radcarve.safety.ledger import Ledger, Line
-
-UnitRegions = Mapping[int, RegionSet]
+from radcarve.safety.wording import restated
 
 
 def sides_named(text: str, vocabulary: Vocabulary) -> set[str]:
@@ -28,25 +28,61 @@ def sides_of(regions: RegionSet) -> set[str]:
     return {side for region in regions if (side := side_of(region))}
 
 
-def hold_to_regions(line: Line, regions: UnitRegions, vocabulary: Vocabulary, ledger: Ledger) -> Line:
-    """Withhold a sentence unless a unit that wrote it has a region on each side, and in each place, that it names."""
-    misfits = [_misfit(line.text, regions[unit], vocabulary) for unit in line.units]
-    if not (rule := min(misfits)):
-        return line
-    return ledger.edit(line, "", rule, review=bool(read(line.text, vocabulary).positives))
+def hold_to_regions(line: Line, ledger: Ledger) -> list[Line]:
+    """A sentence needs a unit that wrote it with a region on each side, and in each place, that it names.
+
+    A denial with no such unit goes. A finding stays: it loses a side that its units do not have, and is shown with the
+    anatomy that it names.
+    """
+    vocabulary = ledger.vocabulary
+
+    def misfit(text: str) -> str:
+        return min(_misfit(text, ledger.regions(unit), vocabulary) for unit in line.units)
+
+    if not (rule := misfit(line.text)):
+        return [line]
+    if only_reassures(read(line.text, vocabulary)):
+        return ledger.edit(line, "", rule)
+    ledger.withhold(line, rule, review=True)
+    stated, lines = ledger.stated([line.text]), []
+    text = without_denials(line.text, lambda *_: True, vocabulary)
+    for each in [text] if text else map(restated, stated):
+        if not misfit(each):
+            lines.append(replace(line, text=each))
+            continue
+        for said in _without_side(each, vocabulary) if misfit(each) == "side-mismatch" else [each]:
+            named = prune(read(said, vocabulary).regions) or ledger.regions(line.units[0])
+            sided = sides_named(said, vocabulary)
+            lines.append(Line(said, line.units, named if sided else named | frozenset(map(opposite, named))))
+    return lines
 
 
-def tie(line: Line, regions: UnitRegions, vocabulary: Vocabulary) -> Sentence:
+def tie(line: Line, ledger: Ledger) -> Sentence:
     """Its units start with the set that best fits the anatomy that it names, then the smallest."""
+    if line.regions:
+        return ledger.sentence(line.text, line.regions, line.units)
+    vocabulary = ledger.vocabulary
     named = read(line.text, vocabulary).regions
 
     def distance(unit: int) -> tuple[str, float, int]:
-        fit = jaccard(prune(named), regions[unit]) + jaccard(named, with_parents(regions[unit]))
-        return _misfit(line.text, regions[unit], vocabulary), -fit, len(regions[unit])
+        regions = ledger.regions(unit)
+        fit = jaccard(prune(named), regions) + jaccard(named, with_parents(regions))
+        return _misfit(line.text, regions, vocabulary), -fit, len(regions)
 
     units, sides = tuple(sorted(line.units, key=distance)), sides_named(line.text, vocabulary)
-    shown = [region for region in regions[units[0]] if side_of(region) in (None, *(sides or SIDES))]
-    return Sentence(text=line.text, units=units, regions=ordered(shown or regions[units[0]]))
+    regions = ledger.regions(units[0])
+    shown = [region for region in regions if side_of(region) in (None, *(sides or SIDES))]
+    return Sentence(text=line.text, units=units, regions=ordered(shown or regions))
+
+
+def _without_side(text: str, vocabulary: Vocabulary) -> list[str]:
+    """The sentence with no side, or plain ones for its findings where the words cannot be taken out cleanly."""
+    cut = drop_sides(text, vocabulary)
+    before, after = (read(each, vocabulary).positives for each in (text, cut))
+    same = {(each.finding, each.status) for each in before} == {(each.finding, each.status) for each in after}
+    if not before or (same and not sides_named(cut, vocabulary)):
+        return [cut]
+    return [restated(replace(mention, side=None)) for mention in before]
 
 
 def _misfit(text: str, regions: RegionSet, vocabulary: Vocabulary) -> str:
@@ -55,29 +91,3 @@ def _misfit(text: str, regions: RegionSet, vocabulary: Vocabulary) -> str:
         return "side-mismatch"
     places = (place.regions(vocabulary) for claim in read(text, vocabulary).claims for place in claim.location.places)
     return "" if all(overlap(place, regions) for place in places if place) else "region-mismatch"
-
-
-def flag_contradictions(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) -> None:
-    """Both sentences stay: nothing here can tell which is right."""
-    for denying, stating in product(lines, repeat=2):
-        if denying is stating:
-            continue
-        claims = product(read(denying.text, vocabulary).claims, read(stating.text, vocabulary).claims)
-        if any(_contradicts(first, second, vocabulary) for first, second in claims):
-            message = f'"{stating.text}" and "{denying.text}" contradict each other.'
-            ledger.warn("contradiction", message, stating.units + denying.units)
-
-
-def _contradicts(denying: Claim, stating: Claim, vocabulary: Vocabulary) -> bool:
-    def degree(claim: Claim) -> set[tuple[str, ...]]:
-        return {token.words for token in claim.clause.tokens if token.cues("severity")}
-
-    if denying.clause.excepts:
-        return False
-    # "No large effusion" leaves room for a small one.
-    if not denying.normal and degree(denying) and degree(stating) and degree(denying).isdisjoint(degree(stating)):
-        return False
-    return any(
-        denial.status == "absent" and positive.status != "absent" and conflict(denial, positive, vocabulary)
-        for denial, positive in product(denying.mentions, stating.mentions)
-    )

@@ -1,6 +1,6 @@
-"""Assembly: the units' texts become one report, under safety rules 2 to 6. docs/assembly.md describes each."""
+"""Assembly: the units' texts become one report, under safety rules 2 to 6. See docs/reference/assembly.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,22 +9,27 @@ from pydantic import Field
 from radcarve.anatomy.regions import RegionSet
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
-from radcarve.language.grammar import mend_number
 from radcarve.language.reading import overlap, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.record import Sentence, Unit, Withheld
-from radcarve.safety.agreement import flag_contradictions, hold_to_regions, tie
+from radcarve.report.record import Unit, Withheld
+from radcarve.report.stated import NEEDS_REVIEW, Sentence
+from radcarve.safety import evidence
+from radcarve.safety.agreement import hold_to_regions, tie
 from radcarve.safety.assessment import Assessment
-from radcarve.safety.evidence import hold_to_evidence, hold_to_picture
+from radcarve.safety.denials import Denials
 from radcarve.safety.ledger import Ledger, Line
 from radcarve.safety.merging import Similarity, merge_as_in_paper, merge_exact, merge_safely
-from radcarve.safety.review import NEEDS_REVIEW, review_sentence, state_once
-from radcarve.safety.single_image import hold_to_one_image
 from radcarve.util.record import Record
+
+_EMPTY = Notice(
+    code="empty-report", message="No sentence is left in the report. That does not mean that the image is normal."
+)
 
 
 class AssemblyConfig(Record):
+    """The rules that a recipe may change in order to reproduce the paper."""
+
     merge: Literal["safe", "paper"] = "safe"
     """`safe` merges only sentences that state the same facts. `paper` merges similar ones, and can lose a finding."""
     threshold: float = Field(default=0.9, ge=0, le=1)
@@ -32,14 +37,17 @@ class AssemblyConfig(Record):
     single_image: bool = True
     """Remove what one image cannot show, such as comparisons (safety rule 3). Off in the paper."""
     check_sides: bool = True
-    """Withhold a sentence that names a side or a place outside its unit's set (safety rule 4). Off in the paper."""
+    """Hold each sentence to the sides and places of its unit's set (safety rule 4). Off in the paper."""
 
 
 @dataclass(frozen=True)
 class Assembly:
+    """The parts of a report that assembly decides."""
+
     units: tuple[Unit, ...]
-    """With `needs_review` set, and after them any unit that was added to carry a rule's sentence."""
+    """With `needs_review` set, and after them any unit that was added to carry a sentence."""
     sentences: tuple[Sentence, ...]
+    review_regions: RegionSet
     withheld: tuple[Withheld, ...]
     warnings: tuple[Notice, ...]
 
@@ -48,49 +56,52 @@ def assemble(
     units: Sequence[Unit],
     vocabulary: Vocabulary,
     config: AssemblyConfig,
-    assessment: Assessment | None,
+    assessment: Assessment,
     similarity: Similarity | None = None,
-    outside: RegionSet = frozenset(),
 ) -> Assembly:
-    """Join the units' texts in order, with any calls first. `outside` is the regions that the image cuts off."""
-    regions = {unit.id: frozenset(unit.regions) for unit in units}
-    all_units, ledger = list(units), Ledger()
+    """Join the units' texts in order, with any calls first. What is stated is settled before what may be denied."""
+    ledger = Ledger({unit.id: unit for unit in units}, vocabulary)
     lines = [Line(text, (unit.id,)) for unit in units for text in split_sentences(unit.text)]
+    written = {vocabulary.family_of(mention.finding) for mention in ledger.stated(line.text for line in lines)}
     if config.single_image:
-        lines = [hold_to_one_image(line, vocabulary, ledger) for line in lines]
-    if outside:
-        lines = [hold_to_picture(line, outside, vocabulary, ledger) for line in lines]
-    if assessment:
-        lines = [hold_to_evidence(line, assessment, vocabulary, ledger) for line in lines]
-        lines = [ledger.edit(line, mend_number(line.text), "grammar") for line in lines]
-    lines = merge_exact([line for line in lines if line.text])
-    sentences = []
-    if assessment:
-        sentences = [state_once(call, lines, all_units, vocabulary, ledger) for call in assessment.calls]
-        lines = [line for line in lines if not read(line.text, vocabulary).positives]
-    if assessment and assessment.review_regions:
-        sentences.append(review_sentence(assessment, all_units))
-        ledger.warn(NEEDS_REVIEW, sentences[-1].text, sentences[-1].units)
-        ledger.review.update(unit for unit in regions if overlap(regions[unit], assessment.review_regions))
+        lines = _each(lines, lambda line: evidence.hold_to_one_image(line, ledger))
+    lines = _each(lines, lambda line: evidence.hold_to_picture(line, assessment, ledger))
+    if assessment.has_head:
+        lines = _each(lines, lambda line: evidence.hold_to_calls(line, assessment.calls, ledger))
+    sentences, lines = evidence.state_calls(lines, assessment.calls, ledger)
     if config.check_sides:
-        lines = [hold_to_regions(line, regions, vocabulary, ledger) for line in lines]
-    lines = _merge([line for line in lines if line.text], vocabulary, config, ledger, similarity)
-    flag_contradictions(lines, vocabulary, ledger)
-    sentences += [tie(line, regions, vocabulary) for line in lines]
-    if not sentences:
-        ledger.warn("empty-report", "No sentence is left in the report. That does not mean that the image is normal.")
+        lines = _each(lines, lambda line: hold_to_regions(line, ledger))
+    if not assessment.has_head:
+        lines = _merge(lines, config, ledger, similarity)
 
-    flagged = [
-        unit.model_copy(update={"needs_review": True}) if unit.id in ledger.review else unit for unit in all_units
-    ]
-    return Assembly(tuple(flagged), tuple(sentences), tuple(ledger.withheld), tuple(ledger.warnings))
+    texts = [*(each.text for each in sentences), *(line.text for line in lines)]
+    claims = [claim for text in texts for claim in read(text, vocabulary).claims]
+    stated = [(mention, claim) for claim in claims for mention in claim.mentions if mention.status != "absent"]
+    lost = written - {vocabulary.family_of(mention.finding) for mention, _ in stated}
+    lost -= {vocabulary.family_of(name) for name in assessment.never_state}
+    review = evidence.regions_to_review(assessment, [mention for mention, _ in stated], ledger)
+    lines = _each(lines, Denials(assessment, stated, review, bool(lost), ledger).hold)
+
+    warnings = []
+    if review:
+        ledger.review.update(unit.id for unit in units if overlap(frozenset(unit.regions), review))
+        sentences.append(evidence.review_sentence(review, ledger))
+        ledger.review.update(sentences[-1].units)
+        warnings.append(Notice(code=NEEDS_REVIEW, message=sentences[-1].text))
+    sentences += [tie(line, ledger) for line in lines]
+    flagged = (unit.model_copy(update={"needs_review": unit.id in ledger.review}) for unit in ledger.units.values())
+    return Assembly(
+        tuple(flagged), tuple(sentences), review, tuple(ledger.withheld), tuple(warnings) if sentences else (_EMPTY,)
+    )
 
 
-def _merge(
-    lines: list[Line], vocabulary: Vocabulary, config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None
-) -> list[Line]:
+def _each(lines: Iterable[Line], rule: Callable[[Line], Iterable[Line]]) -> list[Line]:
+    return merge_exact([edited for line in lines for edited in rule(line)])
+
+
+def _merge(lines: list[Line], config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None) -> list[Line]:
     if config.merge == "safe":
-        return merge_safely(lines, vocabulary, ledger)
+        return merge_safely(lines, ledger)
     if similarity is None:
         raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
-    return merge_as_in_paper(lines, vocabulary, ledger, similarity, config.threshold)
+    return merge_as_in_paper(lines, ledger, similarity, config.threshold)

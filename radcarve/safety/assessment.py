@@ -1,16 +1,22 @@
-"""What a model's finding head concluded about one image: the evidence that the safety rules hold the text to."""
+"""What is known of one image apart from the generator's text: the evidence that the safety rules hold the text to."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from radcarve.anatomy.regions import RegionSet
+from radcarve.anatomy.pruning import with_parents
+from radcarve.anatomy.regions import HEART, SIDES, RegionSet
+from radcarve.imaging.visibility import Visibility
 
 CallSide = Literal["right", "left", "both"] | None
+
+_HIDE_THE_HEART = ("opacity", "pleural effusion")
+"""Beside one of these the heart's border may not be seen, even where the pixels do not show that."""
 
 
 @dataclass(frozen=True)
 class Call:
-    """A finding that the head raises."""
+    """A finding that the text must state."""
 
     finding: str
     side: CallSide
@@ -18,13 +24,40 @@ class Call:
     regions: RegionSet
     """Where it is, pruned. Both sides' regions when the side is None."""
     possible: bool = False
-    """The head is less sure of it, and the text must say so."""
+    """The evidence for it is weaker, and the text must say so."""
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """The conclusions of the finding head, if the model has one, with what the image shows and the site allows."""
+
     calls: tuple[Call, ...] = ()
     review_regions: RegionSet = frozenset()
     """Regions that look abnormal though no call explains it, or unlike anything in training."""
-    ruled_out: frozenset[str] = frozenset()
-    """The findings that the text may deny."""
+    ruled_out: frozenset[str] | None = None
+    """The findings that the text may deny. None without a finding head: the generator then decides what to say."""
+    visibility: Visibility = field(default_factory=Visibility)
+    never_state: frozenset[str] = frozenset()
+    """The findings, or families of them, that the site wants neither stated nor denied."""
+
+    @property
+    def has_head(self) -> bool:
+        return self.ruled_out is not None
+
+    def given(self, visibility: Visibility, never_state: Collection[str] = ()) -> "Assessment":
+        """With what the pixels show. A white lung is an opacity whatever the head scored, and hides the heart."""
+        calls, review = self.calls, self.review_regions
+        if visibility.white_lung:
+            calls = tuple(call for call in calls if HEART not in call.regions and call.finding != "opacity")
+            if "opacity" not in never_state:
+                calls = (opacity := self._white_lung_call(visibility), *calls)
+                review = frozenset(each for each in review if not with_parents(frozenset([each])) & opacity.regions)
+        if any(call.finding in _HIDE_THE_HEART and not call.possible for call in calls):
+            visibility = replace(visibility, hidden=visibility.hidden | {HEART})
+        return Assessment(calls, review, self.ruled_out, visibility, frozenset(never_state))
+
+    def _white_lung_call(self, visibility: Visibility) -> Call:
+        """It takes in an opacity that the head has put on the other side."""
+        called = next((call.side for call in self.calls if call.finding == "opacity"), None)
+        sides = [side for side in SIDES if side == visibility.white_lung or called in (side, "both")]
+        return Call("opacity", "both" if len(sides) > 1 else sides[0], frozenset(f"{side} lung" for side in sides))

@@ -1,81 +1,109 @@
-"""Safety rule 5, sentence by sentence: the text says no more than the finding head supports."""
+"""Safety rules 3 and 5 for what a report states: no more than one image shows, and all that the evidence calls for."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 
-from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
-from radcarve.language.editing import drop_denials, drop_findings
-from radcarve.language.reading import Claim, Mention, overlap, read
-from radcarve.language.vocabulary import Vocabulary
-from radcarve.safety.assessment import Assessment
-from radcarve.safety.ledger import Ledger, Line
-from radcarve.safety.wording import says_exactly
-
-Objection = Callable[[Mention, Claim], bool]
-"""Whether a denial must go."""
-
-
-def hold_to_evidence(line: Line, assessment: Assessment, vocabulary: Vocabulary, ledger: Ledger) -> Line:
-    """The line as far as the assessment supports it."""
-    reading = read(line.text, vocabulary)
-    if reading.positives:
-        if any(says_exactly(line.text, call, vocabulary) for call in assessment.calls):
-            return line
-        stated = {vocabulary.family_of(mention.finding) for mention in reading.positives}
-        called = {vocabulary.family_of(call.finding) for call in assessment.calls}
-        return ledger.edit(line, "", "inexact-finding" if stated <= called else "uncalled-finding", review=True)
-    if line.text and not reading.mentions and not any(claim.normal for claim in reading.claims):
-        # Words outside the vocabulary may state anything, and no call can vouch for them.
-        return ledger.edit(line, "", "unverified", review=True)
-
-    def against_evidence(denial: Mention, claim: Claim) -> bool:
-        calls = assessment.calls
-        if claim.sweeping:
-            return bool(calls or assessment.review_regions)
-        same = any(vocabulary.family_of(call.finding) == vocabulary.family_of(denial.finding) for call in calls)
-        # "No pneumothorax" may stand beside a called effusion; "the pleura is normal" may not.
-        called = (call.regions for call in calls if denial.implied)
-        return same or overlap(denial.regions, assessment.review_regions.union(*called))
-
-    def not_ruled_out(denial: Mention, claim: Claim) -> bool:
-        if calls_lungs_normal(denial, claim):
-            return any(each.lung and vocabulary.family_of(name) not in assessment.ruled_out for name, each in findings)
-        return vocabulary.family_of(denial.finding) not in assessment.ruled_out
-
-    findings = vocabulary.findings.items()
-    line = ledger.edit(line, without_denials(line.text, against_evidence, vocabulary), "reassurance")
-    text = without_denials(line.text, not_ruled_out, vocabulary)
-    # With no mention left, it can only call normal a part that the model has no finding for, such as the soft tissues.
-    return ledger.edit(line, text if read(text, vocabulary).mentions else "", "not-assessed")
+from radcarve.anatomy.pruning import with_parents
+from radcarve.anatomy.regions import HEART, LUNGS, RegionSet, opposite, ordered, side_of
+from radcarve.language.editing import REDACTED, clean, drop_findings
+from radcarve.language.grammar import mend_number
+from radcarve.language.reading import Mention, overlap, read
+from radcarve.report.stated import NEEDS_REVIEW, Sentence, only_reassures
+from radcarve.safety.assessment import Assessment, Call
+from radcarve.safety.ledger import Ledger, Line, normalised
+from radcarve.safety.wording import plain_sentence, says_exactly
 
 
-def hold_to_picture(line: Line, outside: RegionSet, vocabulary: Vocabulary, ledger: Ledger) -> Line:
-    """Nothing is stated or denied about the regions that are outside the image."""
+def hold_to_one_image(line: Line, ledger: Ledger) -> list[Line]:
+    """Without its comparisons, other views, advice and redaction marks."""
+    text = clean(line.text, ledger.vocabulary)
+    if REDACTED in text:
+        return ledger.edit(line, "", "redaction")
+    if normalised(text) == normalised(line.text):
+        return [replace(line, text=text)]
+    return ledger.edit(line, text, "single-image")
 
-    def unseen(mention: Mention) -> bool:
+
+def hold_to_picture(line: Line, assessment: Assessment, ledger: Ledger) -> list[Line]:
+    """Without the findings that the image cannot show, and those that the site never states."""
+    vocabulary, outside = ledger.vocabulary, assessment.visibility.outside
+
+    def objection(mention: Mention) -> str:
+        if {mention.finding, vocabulary.family_of(mention.finding)} & assessment.never_state:
+            return "never-state"
+        if mention.regions == {HEART} and not vocabulary.findings[mention.finding].sided:
+            return "outside-image" if HEART in outside else "not-seen" * bool(assessment.visibility.white_lung)
         # What is in one place can be seen in the rest of a lung, but low lung volumes cannot.
         sided = vocabulary.findings[mention.finding].sided
-        return mention.regions <= outside if sided else overlap(mention.regions, outside)
+        return "outside-image" * (mention.regions <= outside if sided else overlap(mention.regions, outside))
 
-    stated = {mention.finding for mention in read(line.text, vocabulary).positives if unseen(mention)}
-    text = drop_findings(line.text, stated, vocabulary)
-    text = without_denials(text, lambda denial, _: overlap(denial.regions, outside), vocabulary)
-    if any(not claim.mentions and overlap(claim.regions, outside) for claim in read(text, vocabulary).claims):
-        text = ""
-    lost = set(read(line.text, vocabulary).positives) - set(read(text, vocabulary).positives)
-    return ledger.edit(line, text, "outside-image", review=bool(lost))
-
-
-def calls_lungs_normal(denial: Mention, claim: Claim) -> bool:
-    """As "the lungs are clear" and "no acute abnormality" do, which deny every lung finding at once."""
-    return denial.implied and bool(claim.normal & LUNG_REGIONS) and denial.finding != "costophrenic blunting"
+    rules = [(mention.finding, objection(mention)) for mention in ledger.stated([line.text])]
+    if not (rule := max((rule for _, rule in rules), default="")):
+        return [line]
+    # "Bilateral" with one side cut off is two mentions, and the finding stays for the one that can be seen.
+    losing = {name for name, _ in rules} - {name for name, rule in rules if not rule}
+    return ledger.edit(line, drop_findings(line.text, losing, vocabulary), rule, losing=losing)
 
 
-def without_denials(text: str, objection: Objection, vocabulary: Vocabulary) -> str:
-    """The text less the denials that are objected to, or "" where they cannot be cut out."""
+def hold_to_calls(line: Line, calls: Sequence[Call], ledger: Ledger) -> list[Line]:
+    """With a finding head, a sentence may state only a call, and exactly as the head made it."""
+    vocabulary = ledger.vocabulary
+    reading = read(line.text, vocabulary)
+    if only_reassures(reading):
+        return [line]
+    if any(says_exactly(line.text, call, vocabulary) for call in calls):
+        return ledger.edit(line, mend_number(line.text), "grammar")
+    stated = {vocabulary.family_of(mention.finding) for mention in reading.positives}
+    called = {vocabulary.family_of(call.finding) for call in calls}
+    # Words outside the vocabulary may state anything, and no call can vouch for them.
+    rule = "unverified" if not stated else "inexact-finding" if stated <= called else "uncalled-finding"
+    ledger.withhold(line, rule, review=True)
+    return []
 
-    def offending(text: str) -> set[str]:
-        pairs = ((mention, claim) for claim in read(text, vocabulary).claims for mention in claim.mentions)
-        return {mention.finding for mention, claim in pairs if mention.status == "absent" and objection(mention, claim)}
 
-    text = drop_denials(text, offending(text), vocabulary)
-    return "" if offending(text) else text
+def state_calls(lines: Sequence[Line], calls: Sequence[Call], ledger: Ledger) -> tuple[list[Sentence], list[Line]]:
+    """Each call's one sentence, and the other lines.
+
+    The sentence is the generator's, from the unit that covers the call most closely, or else a plain one.
+    """
+    sentences = []
+    for call in calls:
+        exact = [line for line in lines if says_exactly(line.text, call, ledger.vocabulary)]
+        writers = {unit: line for line in exact for unit in line.units}
+        kept = next((writers[unit] for unit in ledger.covering(call.regions, writers)), None)
+        for line in exact:
+            if line is not kept:
+                ledger.withhold(line, "duplicate" if kept else "region-mismatch", review=not kept)
+        if kept:
+            sentences.append(ledger.sentence(kept.text, call.regions, kept.units))
+        else:
+            sentences.append(ledger.sentence(plain_sentence(call), call.regions, rule="finding"))
+        lines = [line for line in lines if line not in exact]
+    return sentences, list(lines)
+
+
+def regions_to_review(assessment: Assessment, stated: Sequence[Mention], ledger: Ledger) -> RegionSet:
+    """The head's, and each dense lung or base that no stated finding explains, lest silence read as normal."""
+    focal = (mention.regions for mention in stated if _is_focal(mention, ledger))
+    explained = with_parents(frozenset[str]().union(*focal, assessment.review_regions)) & LUNGS
+    hidden = assessment.visibility.hidden
+    dense = hidden & LUNGS or {region for region in hidden if region.endswith("lower lung zone")}
+    return assessment.review_regions | {region for region in dense if f"{side_of(region)} lung" not in explained}
+
+
+def review_sentence(regions: RegionSet, ledger: Ledger) -> Sentence:
+    """Such as "The left lung needs review."."""
+    names = []
+    for region in ordered(regions):
+        if opposite(region) == region or opposite(region) not in regions:
+            names.append("superior vena cava" if region == "svc" else region)
+        elif side_of(region) == "right":
+            names.append(region.removeprefix("right ").removesuffix("s") + "s")
+    listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    verb = "need" if len(names) > 1 or names[0].endswith("s") else "needs"
+    return ledger.sentence(f"The {listed} {verb} review.", regions, rule=NEEDS_REVIEW)
+
+
+def _is_focal(mention: Mention, ledger: Ledger) -> bool:
+    finding = ledger.vocabulary.findings[mention.finding]
+    return finding.lung and finding.sided

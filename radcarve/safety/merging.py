@@ -2,15 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from radcarve.language.reading import read
+from radcarve.anatomy.regions import SIDES, RegionSet
+from radcarve.language.lexicon import Token
+from radcarve.language.reading import Claim, Mention, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.safety.facts import facts_of
 from radcarve.safety.ledger import Ledger, Line, normalised
 
 Similarity = Callable[[list[str]], Any]
 """Gives the square matrix of scores between texts."""
+_PLAIN_PREPOSITIONS = {("in",), ("at",), ("on",), ("within",)}
+
+
+class Fact(NamedTuple):
+    """What a sentence asserts, in a form that is equal only when two sentences mean the same."""
+
+    finding: str
+    status: str
+    side: str | None
+    regions: RegionSet
+    terms: tuple[str, ...]
+    """The finding's own words, where they matter: a pacemaker is not a chest tube."""
+    qualifiers: tuple[str, ...]
+    """Severity, numbers and every word outside the vocabulary, in order."""
 
 
 def merge_exact(lines: Sequence[Line]) -> list[Line]:
@@ -22,9 +37,9 @@ def merge_exact(lines: Sequence[Line]) -> list[Line]:
     return list(first.values())
 
 
-def merge_safely(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) -> list[Line]:
+def merge_safely(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
     """Drop a sentence only when the kept ones hold each of its facts."""
-    facts = [facts_of(line.text, vocabulary) for line in lines]
+    facts = [facts_of(line.text, ledger.vocabulary) for line in lines]
     kept = dict(enumerate(lines))
     # The least informative go first, so that of two that say the same, the longer and then the earlier stays.
     for at in sorted(kept, key=lambda at: (len(facts[at]), len(lines[at].text), -at)):
@@ -37,9 +52,7 @@ def merge_safely(lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger) 
     return list(kept.values())
 
 
-def merge_as_in_paper(
-    lines: Sequence[Line], vocabulary: Vocabulary, ledger: Ledger, similarity: Similarity, threshold: float
-) -> list[Line]:
+def merge_as_in_paper(lines: Sequence[Line], ledger: Ledger, similarity: Similarity, threshold: float) -> list[Line]:
     """Of two sentences that score above the threshold, keep the longer. This can lose a side or a negation."""
     if len(lines) < 2:
         return list(lines)
@@ -50,10 +63,70 @@ def merge_as_in_paper(
         if twin is None:
             kept.append(at)
         else:
-            stated, left = (set(read(lines[each].text, vocabulary).positives) for each in (at, twin))
+            stated, left = (set(ledger.stated([lines[each].text])) for each in (at, twin))
             ledger.withhold(lines[at], "similar", review=bool(stated - left))
     return [lines[at] for at in sorted(kept)]
 
 
 def _shared(kept: Line, dropped: Line) -> Line:
-    return replace(kept, units=tuple(dict.fromkeys(kept.units + dropped.units)))
+    return replace(
+        kept, units=tuple(dict.fromkeys(kept.units + dropped.units)), regions=kept.regions or dropped.regions
+    )
+
+
+def facts_of(sentence: str, vocabulary: Vocabulary) -> frozenset[Fact]:
+    facts: set[Fact] = set()
+    for claim in read(sentence, vocabulary).claims:
+        facts.update(_fact(mention, claim, vocabulary) for mention in claim.mentions)
+        if claim.normal:
+            # A part that denies no finding is still said to be normal.
+            parts = [place for place in claim.location.places if not vocabulary.anatomy[place.part].denies]
+            words = _qualifiers(claim, False, vocabulary)
+            facts.update(Fact(place.part, "normal", None, place.regions(vocabulary), (), words) for place in parts)
+        elif not claim.mentions:
+            words = tuple(word for token in claim.clause.lead + claim.clause.tokens for word in token.words)
+            facts.add(Fact("", claim.clause.status, None, claim.regions, (), words))
+    return frozenset(facts)
+
+
+def _fact(mention: Mention, claim: Claim, vocabulary: Vocabulary) -> Fact:
+    finding = vocabulary.findings[mention.finding]
+    denied = mention.status == "absent"
+    interchangeable = mention.implied or finding.synonyms or (denied and finding.lung)
+    tokens = [token for token in claim.clause.tokens if token.has("finding", "description")]
+    terms = () if interchangeable else tuple(word for token in tokens for word in token.words if word != "pleural")
+    qualifiers = _qualifiers(claim, not denied and not finding.synonyms, vocabulary)
+    if claim.sweeping:
+        qualifiers += ("chest",)
+    return Fact(mention.finding, mention.status, mention.side, mention.regions, terms, qualifiers)
+
+
+def _qualifiers(claim: Claim, exact: bool, vocabulary: Vocabulary) -> tuple[str, ...]:
+    """With `exact`, the parts that it names too, since a region set does not tell a clavicle from a humerus."""
+    tokens = claim.clause.tokens
+    # "Large right and small left" is not "small right and large left", so two sides keep their place among the words.
+    two_sides = sum(token.has("side") for token in tokens) > 1
+    stray_side = any(each.status != "absent" and each.side is None for each in claim.mentions)
+    words = ["otherwise"] if claim.clause.excepts else []
+    if claim.clause.joint == "or" and claim.clause.status != "absent":
+        words.append("or")
+    for token in tokens:
+        parts = token.names("anatomy")
+        if _qualifies(token) or (token.cues("normality") and not claim.normal):
+            words += (word.removesuffix("ly") for word in token.words)
+        elif parts and all("opacity" in vocabulary.anatomy[part].denies for part in parts):
+            # "Basilar" and "lung base" are one place.
+            words += (part for part in parts if part != "lung" and (exact or two_sides))
+        elif token.has("side"):
+            words += token.words if two_sides or stray_side else ()
+        elif parts and (exact or token.words[0] in SIDES):
+            words += token.words
+    return tuple(words)
+
+
+def _qualifies(token: Token) -> bool:
+    if token.cues("preposition"):
+        return token.words not in _PLAIN_PREPOSITIONS
+    if token.cues("severity", "uncertainty", "neutral", "nearby", "not"):
+        return True
+    return not token.senses or (token.cues("affirmation") and not token.cues("filler"))

@@ -1,10 +1,10 @@
-"""The plain sentence for a call, and the test of whether another sentence says exactly the same."""
+"""The plain sentences that state and deny a finding, and the test of whether another sentence says exactly the same."""
 
 import re
 from typing import NamedTuple
 
 from radcarve.anatomy.regions import ordered, side_of
-from radcarve.language.reading import read
+from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.safety.assessment import Call
 
@@ -37,11 +37,12 @@ _ZONES = {"apical zone": "apical", "upper lung zone": "upper", "mid lung zone": 
 _PLAIN = "there is are a an the in at seen noted present sided base bases basilar basal bibasilar bilateral lung"
 
 DENIALS = {
-    "opacity": "No focal opacity.",
+    "opacity": "No consolidation.",  # To a radiologist, "no opacity" also excludes a nodule or a mass.
     "pleural effusion": "No pleural effusion.",
     "cardiomegaly": "Heart size is normal.",
 }
-"""For training text, where labels deny a finding and no report gives the words."""
+"""The denials that every report has, in words that claim no more than was ruled out."""
+_RARER_DENIALS = {"low lung volumes": "Lung volumes are not low.", "edema": "No pulmonary edema."}
 
 
 def plain_sentence(call: Call) -> str:
@@ -60,6 +61,16 @@ def plain_sentence(call: Call) -> str:
         text = f"{'bilateral' if call.side == 'both' else call.side} {name}"
     text = f"possible {text}" if call.possible else text
     return f"{text[0].upper()}{text[1:]}."
+
+
+def plain_denial(finding: str) -> str:
+    """Such as "No pleural effusion."."""
+    return DENIALS.get(finding) or _RARER_DENIALS.get(finding, f"No {finding}.")
+
+
+def restated(mention: Mention) -> str:
+    """The plain sentence for a finding whose own sentence cannot stand."""
+    return plain_sentence(Call(mention.finding, mention.side, mention.regions, mention.status == "possible"))
 
 
 def says_exactly(sentence: str, call: Call, vocabulary: Vocabulary) -> bool:

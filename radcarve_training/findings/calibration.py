@@ -12,10 +12,10 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 
-from radcarve.anatomy.regions import INDEX, SIDES, opposite
+from radcarve.anatomy.regions import INDEX, LUNGS, SIDES, opposite
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt
 from radcarve.findings.head import UNSCORED
-from radcarve.findings.scores import LUNGS, Scores, read_scores
+from radcarve.findings.scores import Scores, read_scores
 from radcarve.util.record import Record
 from radcarve_training.data.lazy import chunks
 from radcarve_training.data.sample import Sample

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import INDEX, REGIONS, SIDES, RegionSet, opposite, ordered, side_of
+from radcarve.anatomy.regions import INDEX, LUNGS, REGIONS, SIDES, RegionSet, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import OPPOSITE
-from radcarve.findings.scores import LUNGS, ZONES
+from radcarve.findings.scores import ZONES
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.safety.assessment import CallSide

@@ -9,13 +9,13 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from radcarve.anatomy.regions import RegionSet
+from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
 from radcarve.findings.tokens import Brief
 from radcarve.language.editing import REDACTED, drop_denials, drop_findings
 from radcarve.language.editing.prose import tidy
-from radcarve.language.reading import Reading, overlap, read
+from radcarve.language.reading import Claim, Mention, Reading, overlap, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.safety.evidence import calls_lungs_normal, without_denials
+from radcarve.safety.denials import without_denials
 from radcarve.safety.wording import DENIALS, plain_sentence, says_exactly
 
 _LONGEST = 16
@@ -68,12 +68,17 @@ def _denial(statement: str, deniable: frozenset[str], vocabulary: Vocabulary) ->
         statement, lambda denial, _: vocabulary.family_of(denial.finding) not in deniable, vocabulary
     )
     if _reassures(text, vocabulary):
-        text = without_denials(text, calls_lungs_normal, vocabulary) or DENIALS["opacity"] * ("opacity" in deniable)
+        text = without_denials(text, _calls_lungs_normal, vocabulary) or DENIALS["opacity"] * ("opacity" in deniable)
     return text if _is_plain(text, vocabulary) and read(text, vocabulary).mentions else ""
 
 
+def _calls_lungs_normal(denial: Mention, claim: Claim) -> bool:
+    """As "the lungs are clear" and "no acute abnormality" do, which deny every lung finding at once."""
+    return denial.implied and bool(claim.normal & LUNG_REGIONS) and denial.finding != "costophrenic blunting"
+
+
 def _reassures(text: str, vocabulary: Vocabulary) -> bool:
-    return any(calls_lungs_normal(each, claim) for claim in read(text, vocabulary).claims for each in claim.mentions)
+    return any(_calls_lungs_normal(each, claim) for claim in read(text, vocabulary).claims for each in claim.mentions)
 
 
 def _only(finding: str, statement: str, vocabulary: Vocabulary) -> str:

@@ -7,6 +7,7 @@ from radcarve.anatomy.regions import INDEX
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration
 from radcarve.findings.maps import LesionMap
 from radcarve.findings.scores import Scores
+from radcarve.report.site import Site
 from radcarve.safety.assessment import Call
 from tests.language.helper import VOCABULARY
 
@@ -117,10 +118,21 @@ def test_lesion_boxes_are_round_the_spots_on_the_stated_side_alone():
     assert found.lesion_boxes(Call("opacity", None, frozenset(LUNGS))) == []
 
 
-@pytest.mark.parametrize(("logit", "ruled_out"), [(0, {"cardiomegaly"}), (3, set())])
-def test_the_heart_is_not_called_normal_beside_a_definite_opacity(logit, ruled_out):
-    found = scores({LEFT_BASE: logit}, sure=0.6)
-    sites = {"opacity": ZONES, "cardiomegaly": ("cardiac silhouette",)}
-    findings = {"opacity": found.calibration.findings["opacity"]}
-    findings["cardiomegaly"] = FindingCalibration(threshold=0.5, ruled_out=0.1)
-    assert replace(found, calibration=Calibration(sites=sites, findings=findings)).assess().ruled_out == ruled_out
+def test_nothing_is_ruled_out_on_an_unfamiliar_image():
+    assert [len(scores({}, novelty=novelty, ruled_out=0.1).assess().ruled_out) for novelty in (1, 3)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("site", "logit", "stated", "ruled_out"),
+    [
+        (Site(thresholds={"opacity": 0.04}), -3, 1, 0),
+        (Site(thresholds={"opacity": 0.9}), 2, 0, 0),
+        (Site(thresholds={"opacity": 0.9}), -3, 0, 1),
+        (Site(never_state=["opacity"]), 5, 0, 0),
+        (Site(never_state=["opacity"]), -5, 0, 0),
+    ],
+)
+def test_a_site_moves_what_is_stated_and_never_widens_a_denial(site, logit, stated, ruled_out):
+    found = scores({LEFT_BASE: logit}, ruled_out=0.1)
+    assessment = replace(found, calibration=found.calibration.for_site(site)).assess()
+    assert (len(assessment.calls), len(assessment.ruled_out)) == (stated, ruled_out)

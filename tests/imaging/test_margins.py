@@ -32,6 +32,14 @@ def test_a_noisy_margin_with_lettering_goes(level):
     assert inside_margins(framed) == (50, 50, 178, 178)
 
 
+@pytest.mark.parametrize(("level", "grain"), [(0.96, 0.02), (0.8, 0.004)])
+def test_a_grainy_light_frame_goes_and_a_flat_abdomen_stays(level, grain):
+    framed = np.random.default_rng(0).normal(level, grain, (228, 228)).astype(np.float32)
+    framed[50:178, 50:178] = CHEST
+    assert inside_margins(framed) == (50, 50, 178, 178)
+    assert inside_margins(framed[50:, 50:178]) == (0, 0, 128, 178)
+
+
 def test_an_image_with_no_margin_is_whole_and_a_blank_one_is_not_cut_to_nothing():
     assert inside_margins(CHEST) == (0, 0, 128, 128)
     assert to_square(np.zeros((100, 100), np.float32), 1, CONFIG)[0].max() == 0

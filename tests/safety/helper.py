@@ -1,5 +1,7 @@
+from radcarve.imaging.visibility import Visibility
 from radcarve.report.record import Unit
 from radcarve.safety.assembly import AssemblyConfig, assemble
+from radcarve.safety.assessment import Assessment
 from tests.language.helper import VOCABULARY
 
 LUNGS = ("right lung", "left lung")
@@ -7,10 +9,11 @@ ANGLES = ("right costophrenic angle", "left costophrenic angle")
 HEART = ("cardiac silhouette",)
 
 
-def assembled(*written, assessment=None, similarity=None, outside=frozenset(), **config):
+def assembled(*written, assessment=None, similarity=None, shows=None, never_state=(), **config):
     """Assembles (regions, text) pairs, as units numbered from 1."""
     units = [Unit(id=at, regions=regions, existence=0.9, text=text) for at, (regions, text) in enumerate(written, 1)]
-    return assemble(units, VOCABULARY, AssemblyConfig(**config), assessment, similarity, outside)
+    assessment = (assessment or Assessment()).given(shows or Visibility(), never_state)
+    return assemble(units, VOCABULARY, AssemblyConfig(**config), assessment, similarity)
 
 
 def texts(assembly):

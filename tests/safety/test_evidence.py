@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radcarve.anatomy.regions import side_of
+from radcarve.imaging.visibility import Visibility
 from radcarve.language.reading import overlap, read
 from radcarve.safety.assessment import Assessment, Call
-from radcarve.safety.review import covers
+from radcarve.safety.ledger import covers
 from tests.language.helper import VOCABULARY
 from tests.safety.helper import ANGLES, HEART, LUNGS, assembled, flagged, rules, texts
 
@@ -28,38 +29,75 @@ def opacity(side, possible=False):
 
 
 def test_denials_of_what_is_ruled_out_stand():
-    written = ["No consolidation.", "No effusion."]
+    written = ["No consolidation.", "No pleural effusion."]
     assembly = assembled((LUNGS, " ".join(written)), assessment=evidence())
     assert (texts(assembly), rules(assembly), flagged(assembly)) == (written, [], set())
 
 
 @pytest.mark.parametrize(
-    "text", ["The lungs are clear.", "The right lung is normal.", "No acute cardiopulmonary abnormality."]
+    ("text", "plain"),
+    [
+        ("No focal opacity.", ["No consolidation."]),
+        ("The lungs are clear.", ["No consolidation."]),
+        ("No acute cardiopulmonary abnormality.", ["No consolidation."]),
+        ("The cardiac silhouette is normal in size and contour.", ["Heart size is normal."]),
+        ("The cardiomediastinal silhouette is normal.", ["Heart size is normal."]),
+        ("The pleural spaces are clear.", ["No pleural effusion."]),
+        ("There is no effusion or infiltrate.", ["No pleural effusion.", "No consolidation."]),
+    ],
 )
-def test_the_lungs_are_clear_only_when_every_lung_finding_is_ruled_out(text):
-    assert rules(assembled((LUNGS, text), assessment=evidence())) == ["not-assessed"]
-    everything = {VOCABULARY.family_of(name) for name in VOCABULARY.findings}
-    assert texts(assembled((LUNGS, text), assessment=evidence(ruled_out=everything))) == [text]
-    assert not texts(assembled((LUNGS, text), assessment=evidence(ruled_out=everything - {"nodule or mass"})))
+def test_a_denial_claims_no_more_than_was_ruled_out(text, plain):
+    assembly = assembled(((*LUNGS, *HEART, "upper mediastinum"), text), assessment=evidence())
+    assert (texts(assembly), [each.text for each in assembly.withheld]) == (plain, [text])
+
+
+def test_no_opacity_is_denied_beside_a_nodule():
+    nodule = Call("nodule or mass", "left", frozenset(LUNGS[1:]))
+    assembly = assembled((LUNGS, "No focal opacity."), assessment=evidence(nodule))
+    assert texts(assembly) == ["Nodule or mass in the left lung."]
+
+
+@pytest.mark.parametrize(("possible", "left"), [(True, ["Heart size is normal."]), (False, [])])
+def test_the_heart_is_not_called_normal_beside_a_definite_opacity(possible, left):
+    assert (
+        texts(assembled((HEART, "Heart size is normal."), assessment=evidence(opacity("left", possible))))[1:] == left
+    )
+
+
+@pytest.mark.parametrize(
+    ("calls", "stated"),
+    [
+        ([CARDIOMEGALY], "Opacity in the left lung."),
+        ([opacity(None, possible=True)], "Opacity in the left lung."),
+        ([opacity("right")], "Opacities in both lungs."),
+    ],
+)
+def test_a_white_lung_overrules_the_head(calls, stated):
+    shows = Visibility(hidden=frozenset({"left lung", *HEART}), white_lung="left")
+    assert texts(assembled((HEART, "Cardiomegaly."), assessment=evidence(*calls), shows=shows)) == [stated]
 
 
 @pytest.mark.parametrize("text", ["The lungs are clear.", "No consolidation.", "No acute findings."])
 def test_reassurance_over_review_regions_gives_way_to_a_review_sentence(text):
-    assembly = assembled((LUNGS, text), (HEART, "The heart is normal."), assessment=evidence(review=LUNGS))
-    assert texts(assembly) == ["The lungs need review.", "The heart is normal."]
+    assembly = assembled((LUNGS, text), (HEART, "Heart size is normal."), assessment=evidence(review=LUNGS))
+    assert texts(assembly) == ["The lungs need review.", "Heart size is normal."]
     assert (assembly.sentences[0].rule, assembly.sentences[0].units) == ("needs-review", (1,))
     assert (rules(assembly), flagged(assembly)) == (["reassurance"], {1})
 
 
 def test_only_the_contested_part_of_a_denial_goes():
-    assembly = assembled((LUNGS, "No consolidation or pleural effusion."), assessment=evidence(effusion("left")))
-    assert texts(assembly) == ["Left pleural effusion.", "No consolidation."]
+    assembly = assembled((LUNGS, "No consolidation or pleural effusion."), assessment=evidence(opacity("right")))
+    assert texts(assembly) == ["Opacity in the right lung.", "No pleural effusion."]
 
 
 def test_what_is_not_ruled_out_is_not_denied():
     text = "No effusion or pneumothorax. The bones are intact. Soft tissues are normal. No consolidation."
     assembly = assembled((LUNGS, text), assessment=evidence(ruled_out={"pleural effusion"}))
-    assert (texts(assembly), rules(assembly), flagged(assembly)) == (["No effusion."], ["not-assessed"] * 4, set())
+    assert (texts(assembly), rules(assembly), flagged(assembly)) == (
+        ["No pleural effusion."],
+        ["region-mismatch"] * 2 + ["not-assessed"] * 2,
+        set(),
+    )
 
 
 def test_a_call_that_no_unit_covers_gets_a_plain_sentence_and_a_unit():
@@ -130,7 +168,7 @@ def test_a_finding_without_a_call_is_withheld_and_flagged():
     ],
 )
 def test_even_without_a_head_nothing_is_said_of_what_is_cut_off(text, left):
-    assembly = assembled((LUNGS, text), outside=BASES)
+    assembly = assembled((LUNGS, text), shows=Visibility(outside=BASES))
     assert (texts(assembly), rules(assembly)) == (left, [] if left else ["outside-image"])
 
 
@@ -148,7 +186,7 @@ SETS = st.sampled_from([LUNGS, ANGLES, HEART, LUNGS[:1], LEFT_BASE])
 CALLS = st.lists(SIDES.map(effusion) | SIDES.map(opacity) | st.just(CARDIOMEGALY), unique_by=lambda call: call.finding)
 
 
-@settings(deadline=None, max_examples=400)
+@settings(deadline=None, max_examples=400, derandomize=True)
 @given(st.lists(st.tuples(SETS, SENTENCES), max_size=3), CALLS, st.just(()) | SETS)
 def test_the_report_says_each_call_once_and_never_goes_against_the_evidence(written, calls, review):
     assessment = evidence(*calls, review=review)

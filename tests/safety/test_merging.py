@@ -121,5 +121,7 @@ def test_no_meaning_is_ever_lost(choices):
         present, *words = meaning
         meaning_of[FRAMES[present][frame].format(" ".join(filter(None, words))).capitalize() + "."] = meaning
     assembly = assembled(*((LUNGS, text) for text in meaning_of))
-    assert {meaning_of[text] for text in texts(assembly)} == set(meaning_of.values())
-    assert sorted(texts(assembly) + [each.text for each in assembly.withheld]) == sorted(meaning_of)
+    contradicted = {meaning_of[each.text] for each in assembly.withheld if each.rule == "reassurance"}
+    assert {meaning_of[text] for text in texts(assembly)} | contradicted == set(meaning_of.values())
+    assert not any(present for present, *_ in contradicted)
+    assert {*texts(assembly), *(each.text for each in assembly.withheld)} == meaning_of.keys()
