@@ -59,6 +59,8 @@ class ResultKey(Record):
     """The SOPInstanceUID, or else a hash of the file."""
     pixels: str | None
     """A hash of the image as displayed. None for a refusal, which is made from the header alone."""
+    header: str = ""
+    """The `header_digest`."""
     study: str | None
     """Its `study_key`."""
     study_uid: str | None = None
@@ -71,16 +73,21 @@ class ResultKey(Record):
     def of(cls, radiograph: Radiograph, setup: Setup) -> "ResultKey":
         """The key of this image's draft."""
         notices = [notice.model_dump() for notice in radiograph.warnings]
-        return cls._of(radiograph.info.id, pixel_digest(radiograph), radiograph.header, setup, notices)
+        return cls.of_header(radiograph.info.id, pixel_digest(radiograph), radiograph.header, setup, notices)
 
     @classmethod
-    def _of(cls, image: str, pixels: str | None, header: Dataset | None, setup: Setup, remarks: object) -> "ResultKey":
-        digest = short_hash(image, pixels, header_digest(header), remarks, setup.digest)
+    def of_header(
+        cls, image: str, pixels: str | None, header: Dataset | None, setup: Setup, remarks: object
+    ) -> "ResultKey":
+        """The key of an image that may not be readable. `remarks` are its warnings, or the reason for refusing it."""
+        read = header_digest(header)
+        digest = short_hash(image, pixels, read, remarks, setup.digest)
         study, uid = (None, None) if header is None else (study_key(header), identifier(header, "StudyInstanceUID"))
         return cls(
             digest=digest,
             image=image,
             pixels=pixels,
+            header=read,
             study=study,
             study_uid=uid,
             setup=setup.digest,
@@ -128,7 +135,7 @@ class Outcome:
             return bare
         try:
             files = formats.render_not_analysed(header, rejection, setup.model, outputs, setup.settings)
-            return replace(bare, key=ResultKey._of(image, None, header, setup, str(rejection)), files=files)
+            return replace(bare, key=ResultKey.of_header(image, None, header, setup, str(rejection)), files=files)
         except Exception as error:
             _log.error('cannot make the "not analysed" result: %s', as_rejection(error).message)
             return bare

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,7 +24,7 @@ from radcarve.report.audit_record import AuditRecord
 from radcarve.report.frontals import with_earlier
 from radcarve.report.record import ReportRecord
 from radcarve.results.inputs import REJECTED, SUPERSEDED, Inputs
-from radcarve.results.store import Store, outputs_of
+from radcarve.results.store import RejectedImages, Store, outputs_of
 from radcarve.results.summary import INTERRUPTED, SUMMARY, Entry, RateLog, Summary, claim_output
 from radcarve.util.child import Child, ChildLost, serve
 from radcarve.util.program import Stop, importing, silence_dicom_libraries
@@ -44,6 +44,15 @@ def warm_up(inputs: Inputs) -> None:
     inputs.read_ahead()
     if len(inputs.found) >= _LONG_RUN:
         renderer.start()
+
+
+def withdraw_images(output: Path, images: Mapping[str, str | None]) -> None:
+    """Delete the results of images that their archive no longer has, given as SOPInstanceUID to StudyInstanceUID."""
+    if images and (output / SUMMARY).exists():
+        with claim_output(output):
+            if gone := Store(output, ExportSettings()).remove(RejectedImages(images=frozenset(images.items()))):
+                _log.warning("withdrew %d earlier results, whose images the archive has removed or moved", len(gone))
+                write_index(output)
 
 
 class OutputFolder:
@@ -136,6 +145,7 @@ class OutputFolder:
         return self._store.withdraw(misfiled.values())
 
     def _withdrawn(self, folders: Collection[str], why: InputRejected) -> None:
+        """Say that these results are gone, in the log and for any that this run wrote in the summary."""
         if folders:
             _log.warning("withdrew %d earlier results (%s)", len(folders), why.reason)
             for image, (place, key) in list(self._reported.items()):
@@ -194,6 +204,7 @@ class OutputFolder:
                 bare = ReportRecord.model_construct(**dict(report))
                 outcome = self._render(replace(outcome, report=None), bare, radiograph, setup, outputs, frontals)
             self._put(outcome, found)
+        self._withdrawn(self._store.withdraw(self._store.corrected_by(key)), SUPERSEDED)
         self._reported[key.image] = (place, key)
         lacks_dicom = not key.is_dicom and any(name in ROLES for name in self.outputs)
         return Entry(
@@ -228,6 +239,9 @@ class OutputFolder:
         uids = [identifier(header or Dataset(), f"{level}InstanceUID") for level in ("SOP", "Study")]
         if self._store.rejected.names(*uids):
             rejection = REJECTED
+        elif rejection.reason in EXPLAINED_SKIPS and uids[0] and uids[0] not in self._reported:
+            key = ResultKey.of_header(uids[0], None, header, setup, None)
+            self._withdrawn(self._store.withdraw(self._store.corrected_by(key)), SUPERSEDED)
         record = AuditRecord.of_refusal(header, rejection, setup.model)
         # For a workflow that passes on DICOM and ignores exit codes.
         is_owed = record and (rejection.failed or rejection.reason in EXPLAINED_SKIPS) and NOT_ANALYSED in self.outputs

@@ -93,6 +93,11 @@ class Store:
         same = [each for each in self._study(key) if each.key.pixels == key.pixels]
         return same[0] if same and all(each.key.image != key.image for each in same) else None
 
+    def corrected_by(self, key: ResultKey) -> list[StoredResult]:
+        """The drafts of this image in its study that were made from another header, as with a wrong age or view."""
+        drafts = (each for each in self._study(key) if each.frontal and each.key.image == key.image)
+        return [each for each in drafts if each.key.header != key.header and key.pixels in (None, each.key.pixels)]
+
     def put(self, outcome: Outcome, source: Path) -> None:
         """Write an outcome's files, and clear away what a killed run left."""
         assert outcome.key
@@ -120,6 +125,10 @@ class Store:
             return []
         self.rejected = RejectedImages(images=self.rejected.images | named.images)
         write_atomically(self._path / _REJECTED, self.rejected.model_dump_json().encode())
+        return self.remove(named)
+
+    def remove(self, named: RejectedImages) -> list[str]:
+        """Withdraw the results of these images, which may yet come again. Returns the folders that are gone."""
         images = {image for image, _ in named.images}
         old = [folder for folder in self._without_note if _is_about(folder, named)]
         for folder in old:

@@ -9,6 +9,7 @@ from pydicom import dcmread
 
 from radcarve.api.outcome import Setup
 from radcarve.imaging.loader import load
+from radcarve.results.folder import withdraw_images
 from radcarve.results.run import analyse, draft_folder
 from tests.export.checks import texts
 from tests.imaging.variants import chest
@@ -133,3 +134,20 @@ def test_of_two_headers_for_one_image_the_later_is_drafted_and_the_run_fails(ben
     summary = bench.run("txt,not_analysed")
     assert outcomes(summary) == {"a": "superseded", "b": "reported"}
     assert (summary.exit_code, summary.inputs[0].clashes_with, len(bench.held())) == (1, "b", 1)
+
+
+@pytest.mark.parametrize(("change", "left"), [({"ViewPosition": "AP"}, ["AP"]), ({"PatientAge": "007Y"}, [])])
+def test_a_corrected_view_or_age_replaces_the_earlier_draft(bench, change, left):
+    bench.run("json", [bench.frontal(1)])
+    bench.run("json", [bench.frontal(1, **change)])
+    assert [json.loads(text)["exam"]["view"] for text in bench.held("report.json")] == left
+
+
+def test_an_image_that_the_archive_has_removed_loses_its_draft_until_it_comes_back(bench):
+    bench.frontal(1), bench.frontal(2)
+    bench.run("txt")
+    withdraw_images(bench.output, {"2.25.1": "2.25.1002"})
+    [draft] = bench.held()
+    assert "No pneumothorax." in draft and "disagrees" not in draft
+    assert "1.dcm" not in (bench.output / "index.html").read_text()
+    assert set(outcomes(bench.run("txt")).values()) == {"reported"}
