@@ -19,15 +19,16 @@ _LINKS = 50_000
 """A file system allows only so many names for one file."""
 
 
+def usage_of(command: list[object]) -> dict[str, float]:
+    """The CPU time and peak memory of a command."""
+    _, _, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=sys.stderr).pid, 0)
+    return {"cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1), "peak_mib": round(usage.ru_maxrss / 1024)}
+
+
 def measure(layout: Layout, output: Path) -> dict[str, float]:
     command = [sys.executable, "-m", "radcarve", "prepare", "imagenome", layout.source, "--images", layout.images]
-    process = subprocess.Popen([*command, "-o", output], stdout=sys.stderr)
-    _, _, usage = os.wait4(process.pid, 0)
-    return {
-        "graphs": json.loads((output / "stats.json").read_text())["images"],
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_mib": round(usage.ru_maxrss / 1024),
-    }
+    usage = usage_of([*command, "-o", output])
+    return {"graphs": json.loads((output / "stats.json").read_text())["images"], **usage}
 
 
 def grow(layout: Layout, start: int, stop: int) -> None:

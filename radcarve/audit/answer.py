@@ -154,16 +154,22 @@ def _between(joint: JointAudit, pair: PairedModels) -> Iterator[Remark]:
     """Where each of two models leads, which may not be the way that the headline goes."""
     every = {**pair.findings, "abnormal studies": pair.abnormal}
     rows = {finding: own for finding, own in every.items() if own["sensitivity"].value is not None}
+    tests = sum(each.p is not None for own in rows.values() for each in own.values())
+    standings = {
+        (f, measure): standing(each, comparisons=tests) for f, own in rows.items() for measure, each in own.items()
+    }
     lines = []
     for name, wanted in ((pair.first, "better"), (pair.second, "worse")):
         leads = {
-            words: [finding for finding, own in rows.items() if measure in own and standing(own[measure]) == wanted]
+            words: [finding for finding in rows if standings.get((finding, measure)) == wanted]
             for measure, words in _MEASURES.items()
         }
         if parts := [f"{words} {_some(findings)}" for words, findings in leads.items() if findings]:
             lines.append(f"{name} {'; '.join(parts)}.")
     if rows:
-        yield Remark("By finding", "\n".join(lines) or "No finding shows a difference beyond chance.")
+        yield Remark(
+            "By finding", "\n".join(lines) or "None differs beyond chance, allowing for how many are compared."
+        )
     alone = {name: [each for each in own.findings if each not in pair.findings] for name, own in joint.models.items()}
     if lines := [f"Only {name} is scored on {_some(own)}." for name, own in alone.items() if own]:
         yield Remark("Not in both", " ".join(lines))

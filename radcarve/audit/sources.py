@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load_header
 from radcarve.language.documents.findings import read_findings
-from radcarve.language.documents.table import TableReport, read_report_table
+from radcarve.language.documents.table import ReportText, TableReport, read_report_table
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import AuditRecord, Refusal
 from radcarve.report.findings_table import holds_reports, read_findings_table
@@ -110,9 +110,13 @@ def keys_of(row: Row, accessions: Sequence[str] = ()) -> list[dict[str, str]]:
 
 def read_text_findings(report: TableReport, vocabulary: Vocabulary) -> tuple[dict[str, Said], int, int, str | None]:
     """A report's findings by family, its words, those that were understood, and why it cannot be used."""
-    if report.problem:
-        return {}, 0, 0, report.problem
-    read = read_findings(report.text, vocabulary)
+    return ({}, 0, 0, report.problem) if report.problem else _read_text(report.text, vocabulary)
+
+
+@lru_cache(maxsize=4096)
+def _read_text(text: ReportText, vocabulary: Vocabulary) -> tuple[dict[str, Said], int, int, str | None]:
+    """Normal reports are often a template, word for word."""
+    read = read_findings(text, vocabulary)
     findings = {name: Said(each.status, each.side, sys.intern(each.sentence)) for name, each in read.families.items()}
     return findings, read.words, read.understood_words, read.problem
 

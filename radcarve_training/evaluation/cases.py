@@ -56,7 +56,7 @@ class _Expected(NamedTuple):
 
 
 def _from_report(sample: Sample, truth: Truth, said: Findings, vocabulary: Vocabulary) -> _Expected:
-    ours, theirs = (dict.fromkeys(mesh.groups_of(each)) for each in (said, truth.findings))
+    ours, theirs = (dict.fromkeys(mesh.groups_of(each)) for each in (truth.scored(said, vocabulary), truth.findings))
     impression = " ".join(statement.text for statement in sample.impression)
     text = f"{sample.report} Impression: {impression}" if impression else sample.report
     return _Expected(text, compare(ours, theirs, vocabulary), family_sides(truth.findings, vocabulary))

@@ -40,8 +40,10 @@ def count(report: ReportRecord | None, sample: Sample, model: radcarve.Model) ->
     truth = coded_truth(sample) or written
     nothing: tuple[Findings, Findings] = ({}, {})
     pairs = (
-        (said, written.findings) if written else nothing,
-        (dict.fromkeys(groups_of(said)), dict.fromkeys(groups_of(truth.findings))) if truth else nothing,
+        (written.scored(said, vocabulary), written.findings) if written else nothing,
+        (dict.fromkeys(groups_of(truth.scored(said, vocabulary))), dict.fromkeys(groups_of(truth.findings)))
+        if truth
+        else nothing,
     )
     sets = [unit.members for unit in prediction.units]
     targets = [target.regions for target in units_of(sample, model.network.config.rules)]

@@ -1,6 +1,6 @@
 """The findings that a text states, and those that a cohort is scored against."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
@@ -17,6 +17,7 @@ from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.predictions import Prediction
 
 T = TypeVar("T")
+Labels = frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Truth:
 
     findings: Findings
     normal: bool
+    unknown: tuple[str, ...] = ()
+    """The families that the report only calls unchanged."""
+
+    def scored(self, said: Findings, vocabulary: Vocabulary) -> Findings:
+        """The stated findings that this can show to be right or wrong."""
+        return {name: side for name, side in said.items() if vocabulary.family_of(name) not in self.unknown}
 
 
 def mentions(text: str, vocabulary: Vocabulary) -> list[Mention]:
@@ -92,10 +99,7 @@ def written_truth(sample: Sample, vocabulary: Vocabulary) -> Truth | None:
     if not sample.report:
         return None
     findings = stated("\n\n".join([sample.report, *(each.text for each in sample.impression)]), vocabulary)
-    return Truth(findings, normal=not findings)
-
-
-Labels = frozenset[str]
+    return Truth(findings, normal=not (findings or sample.unknown), unknown=sample.unknown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +140,6 @@ class Reference:
     def coded_families(self) -> Labels:
         """The families that the codes have a term for."""
         return frozenset(map(self.cohort.vocabulary.family_of, mesh.CODED))
-
-    def labels(self, select: Callable[[Findings], Labels]) -> Sequence[Labels | None]:
-        return [select(truth.findings) if truth else None for truth in self.truths]
 
     @cached_property
     def _written(self) -> "Reference":

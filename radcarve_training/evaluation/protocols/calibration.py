@@ -62,7 +62,11 @@ def _findings(trial: Trial, reference: Reference) -> ScoreTable:
 
     def outcomes(at: int, probabilities: Mapping[str, float]) -> list[tuple[float, bool]]:
         truths = ((name, reference.covering(name).truths[at]) for name in sorted(names & probabilities.keys()))
-        return [(probabilities[name], has(name, truth.findings)) for name, truth in truths if truth]
+        return [
+            (probabilities[name], has(name, truth.findings))
+            for name, truth in truths
+            if truth and name not in truth.unknown
+        ]
 
     def has(name: str, found: Mapping[str, object]) -> bool:
         return name in found or name in map(vocabulary.family_of, found)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from radcarve.scoring.statistics import Tally, f1, share
 from radcarve_training.data import mesh
 from radcarve_training.evaluation.controls import Labels, best_for_reports
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import Reference, families, family_sides, flags_lungs, mentions
+from radcarve_training.evaluation.reference import Reference, Truth, families, family_sides, flags_lungs, mentions
 from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
@@ -65,8 +66,7 @@ def _agreement(trial: Trial, reference: Reference, names: Labels) -> ScoreTable:
 def _three_findings(
     trial: Trial, reference: Reference, said: Statements, headline: str | None = None
 ) -> Iterator[ScoreRow]:
-    expected = reference.labels(mesh.groups_of)
-    counts = _counts(trial, said, mesh.groups_of, fixed_groups(reference), expected)
+    counts = _counts(reference, said, mesh.groups_of, fixed_groups(reference))
     yield trial.row(
         "Micro-F1", {column: f1(*each) for column, each in counts.items()}, reference.known, headline=headline
     )
@@ -89,7 +89,7 @@ def _f1_row(trial: Trial, reference: Reference, said: Statements, name: str, lab
     def only(found: Findings) -> Labels:
         return select(found) & {label}
 
-    counts = _counts(trial, said, only, frozenset({label}), reference.labels(only))
+    counts = _counts(reference, said, only, frozenset({label}))
     tallies: dict[Column, Tally] = {column: f1(*each) for column, each in counts.items()}
     row = trial.row(name, tallies, counts["system"][2], counted="positive images")
     hits, stated, expected = counts["system"].sum(axis=1)
@@ -97,19 +97,19 @@ def _f1_row(trial: Trial, reference: Reference, said: Statements, name: str, lab
     return row.model_copy(update={"unavailable": few}) if row.unavailable else row
 
 
-def _counts(
-    trial: Trial, said: Statements, select: Select, fixed: Labels, expected: Sequence[Labels | None]
-) -> dict[Column, np.ndarray]:
+def _counts(reference: Reference, said: Statements, select: Select, fixed: Labels) -> dict[Column, np.ndarray]:
     """(3, images): the labels that are right, stated and expected."""
+    vocabulary = reference.cohort.vocabulary
 
-    def count(ours: Labels, theirs: Labels | None) -> tuple[int, int, int]:
-        if theirs is None:
+    def count(ours: Findings, truth: Truth | None, choose: Select) -> tuple[int, int, int]:
+        if truth is None:
             return 0, 0, 0
-        return compare(dict.fromkeys(ours), dict.fromkeys(theirs), trial.cohort.vocabulary).counts
+        labels = choose(truth.scored(ours, vocabulary)), select(truth.findings)
+        return compare(dict.fromkeys(labels[0]), dict.fromkeys(labels[1]), vocabulary).counts
 
-    labels = {column: list(map(select, each)) for column, each in said.items()}
-    labels["fixed"] = [fixed] * len(expected)
-    return {column: np.array(list(map(count, each, expected))).T for column, each in labels.items()}
+    counts = {column: list(map(partial(count, choose=select), each, reference.truths)) for column, each in said.items()}
+    counts["fixed"] = [count(dict.fromkeys(fixed), truth, frozenset) for truth in reference.truths]
+    return {column: np.array(each).T for column, each in counts.items()}
 
 
 _SCORED = ("opacity", "pleural effusion")

@@ -85,6 +85,12 @@ def test_a_corpus_without_codes_is_scored_against_its_reports():
     assert not rows(tables, "labeller")
 
 
+def test_what_a_report_only_calls_unchanged_is_neither_found_nor_false():
+    samples = [{"report": "The heart is unchanged.", "unknown": ["cardiomegaly"]}, {"report": "The lungs are clear."}]
+    trial = make_trial(samples, [{"text": "Cardiomegaly."}] * 2)
+    assert counts(rows(findings(trial, Reference.best(trial.cohort)), "findings")["Precision"]) == (0, 1)
+
+
 def test_sides():
     cases = [
         (["Pleural Effusion/left"], "Left pleural effusion."),
