@@ -11,6 +11,7 @@ from torch import Tensor
 from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
+from radcarve.bundle.seen_images import SEEN_BEFORE
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
 from radcarve.findings.input_check import Verdict
@@ -131,6 +132,7 @@ def detect(
     evidence, regions = gather(features, detections, frame.size, config.evidence), _regions(detections, frame)
     visibility = replace(visibility, missing=visibility.missing | without - outside)
     assessment = scores.assess() if scores else Assessment()
+    seen = [SEEN_BEFORE] if radiograph.info.id in network.seen_images else []
     return Detected(
         radiograph=radiograph,
         frame=frame,
@@ -139,7 +141,7 @@ def detect(
         detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
         scores=scores,
         assessment=assessment.given(visibility, site.never_state),
-        warnings=tuple(_warnings(radiograph, verdict, visibility)),
+        warnings=(*_warnings(radiograph, verdict, visibility), *seen),
         given=boxes or {},
         without=without,
         site=site,

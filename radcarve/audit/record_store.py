@@ -30,15 +30,6 @@ class RecordStore:
         """Delete a record, if it is there."""
         self._path(name, received).unlink(missing_ok=True)
 
-    def withdraw_image(self, image: str, study: str | None = None) -> None:
-        """Delete every record of the image with this UID, or only those that put it in the study with this key."""
-        for path in self.paths():
-            with suppress(FileNotFoundError, ValidationError):
-                if image.encode() in (content := path.read_bytes()):
-                    record = AuditRecord.model_validate_json(content)
-                    if record.image == image and study in (None, record.exam.study):
-                        path.unlink()
-
     def paths(self, since: date | None = None) -> Iterator[Path]:
         """The file of every record from that day on, by day and then by name."""
         try:

@@ -15,6 +15,7 @@ from radcarve.bundle.backbones import file_sha256
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.monai_files import monai_files
 from radcarve.bundle.network import Network
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
@@ -78,6 +79,7 @@ def load_bundle(folder: Path) -> tuple[Network, ModelInfo]:
     if problem := misfit(weights, wanted):
         raise ModelError(f"{folder / _WEIGHTS} does not fit its config: {problem}")
     network.load_state_dict({key: weights[key].to(like.dtype) for key, like in wanted.items()}, False, assign=True)
+    network.seen_images = SeenImages.read(folder)
     digest = hashlib.sha256(b"".join(digests))
     info = ModelInfo(name=manifest.name, version=manifest.version, sha256=digest.hexdigest())
     return network.requires_grad_(False).eval(), info

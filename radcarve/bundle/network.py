@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from radcarve.bundle.backbones import load_dinov2, load_language_model, locate
 from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.bundle.writer import Writer
 from radcarve.errors import ModelError
 from radcarve.findings.calibration import Calibration
@@ -46,6 +47,7 @@ class Network(nn.Module):
         """`home` is where backbones named by a relative folder are looked for."""
         super().__init__()
         self.config, self.calibration, self.vocabulary = config, calibration, vocabulary
+        self.seen_images = SeenImages()
         self.language_model_folder = locate(config.generator.language_model, home)
         language_model, self.tokenizer = load_language_model(self.language_model_folder)
         self.encoder = build_encoder(config, home)

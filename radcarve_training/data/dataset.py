@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from radcarve.bundle.backbones import file_sha256
 from radcarve.errors import RadCarveError
+from radcarve.imaging.attributes import identifier
+from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.progress import track
 from radcarve_training.data.corpus import Corpus
@@ -62,6 +65,12 @@ class Dataset:
     @cached_property
     def planned(self) -> Splits:
         return self.everything.where(lambda sample: sample.statements or sample.sets)
+
+
+def image_id(sample: Sample) -> str:
+    """The id that a draft of the image would have, without decoding its pixels."""
+    header = load_header(sample.image)
+    return (header and identifier(header, "SOPInstanceUID")) or file_sha256(sample.image)
 
 
 def is_labelled(sample: Sample) -> bool:

@@ -13,6 +13,7 @@ from torch import nn
 from radcarve.bundle import network as parts
 from radcarve.bundle.backbones import load_language_model, locate, pinned
 from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
@@ -21,7 +22,7 @@ from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import DetectorConfig
 from radcarve_training.data import dataset
-from radcarve_training.data.dataset import is_labelled
+from radcarve_training.data.dataset import image_id, is_labelled
 from radcarve_training.data.lazy import spooled
 from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
@@ -190,6 +191,7 @@ class Run:
             stale = shutil.ignore_patterns("language_model", "precision.json")
             shutil.copytree(self.base.folder, folder, ignore=stale, copy_function=shutil.copyfile, dirs_exist_ok=True)
         save_bundle(network, folder, self.recipe.name, self.recipe.version, self.recipe.half_weights)
+        SeenImages.add(folder, map(image_id, self.data.everything.both))
         (folder / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
         card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None)
         card += f"\n{self.comparison}\n" if self.comparison else ""

@@ -65,9 +65,7 @@ def test_stored_records_are_read_back_until_they_expire(tmp_path):
     assert list(store.read()) == records
     assert list(store.read(NOW.date())) == records[2:]
     store.write("other", records[2].model_copy(update={"image": "1.2"}))
-    store.withdraw_image("1.2", study="another")
-    assert len(list(store.read())) == 4
-    store.withdraw_image("1.2")
+    store.withdraw("other", NOW)
     store.withdraw("never written", NOW)
     store.expire(2, NOW)
     assert list(store.read()) == records[1:]

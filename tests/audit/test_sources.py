@@ -5,11 +5,14 @@ from datetime import date, timedelta
 
 from openpyxl import Workbook
 
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.cli import main
 from radcarve.imaging.exam import Exam
 from radcarve.node.config import read_config
 from radcarve.node.service import Node
 from radcarve.report.record import Finding, Sentence
+from radcarve_training.data.dataset import image_id
+from radcarve_training.data.sample import Sample
 from tests.audit.sites import EFFUSION, HEART, cells, read_audit
 from tests.export.reports import make_report
 from tests.node.peers import PATIENT_ID, PATIENT_NAME, Site, chest, make_image, save
@@ -91,7 +94,10 @@ def test_an_output_folder_is_audited_by_accession_or_file_name(tmp_path, capsys)
     (table := tmp_path / "signed.csv").write_text(
         "accession,file,report\nADULT,,Cardiomegaly.\nCHILD,,Left pneumothorax.\n,scans\\deep\\C.jpg,No effusion.\n"
     )
-    report = ["report", str(scans), "-o", str(tmp_path / "out"), "--model", str(tiny_bundle(tmp_path / "tiny"))]
+    model = tiny_bundle(tmp_path / "tiny")
+    report = ["report", str(scans), "-o", str(tmp_path / "out"), "--model", str(model)]
+    for name in ("a.dcm", "deep/c.png"):
+        SeenImages.add(model, [image_id(Sample(id=name, image=scans / name, split="train", patient=name))])
     main([*report, "--formats", "png"])
     assert main(["audit", str(tmp_path / "out"), "--reports", str(table), "-o", str(tmp_path / "audit")]) == 2
     assert "again with --formats json" in capsys.readouterr().err
@@ -101,6 +107,7 @@ def test_an_output_folder_is_audited_by_accession_or_file_name(tmp_path, capsys)
     found = audit(tmp_path / "out", table, tmp_path / "audit")
     assert list(found["counts"].values()) == [3, 2, 1, 0, 0, 0]
     refused = found["cases"][-1]
+    assert found["trained_on"] == 2 and list((tmp_path / "audit/pictures").iterdir())
     assert (tmp_path / "audit").stat().st_mode & 0o077 == 0
     assert (refused["accession"], refused["note"], refused["signed_sentence"]) == (
         "CHILD",

@@ -70,6 +70,10 @@ def test_the_detector_fits(folder, reports):
             assert box_iou(torch.tensor([report.regions[region].box]), torch.tensor([sample.boxes[region]])) > 0.7
 
 
+def test_a_draft_of_a_training_image_says_so(reports):
+    assert all("trained-on" in [notice.code for notice in report.warnings] for report in reports)
+
+
 def test_the_planner_fits(reports):
     heart, lungs = ("cardiac silhouette",), ("right lung", "left lung")
     wanted = [{heart, lungs}, {heart, lungs}, {heart, ("right lower lung zone",)}, {heart, ("left lower lung zone",)}]
