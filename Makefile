@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 # CPU=1 takes PyTorch's build without CUDA, for the venv and for the MAP. TORCH_INDEX can name a mirror of its index.
 TORCH_INDEX ?= $(if $(CPU),https://download.pytorch.org/whl/cpu)
 
+# Node and npm come with the dev extra.
+NPM = PATH="$(abspath $(BIN)):$$PATH" npm
+
 KERNELS := setup.py $(wildcard radcarve/runtime/kernels/*.[ch])
 
 .PHONY: install lint test starter
@@ -49,8 +52,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror radcarve/runtime/kernels/*.[ch]
-	npm exec --yes --package typescript@5.9.3 -- tsc
-	npm exec --yes --package prettier@3.6.2 -- prettier --print-width 120 --check 'label_app/ohif/*.{js,ts}' 'tests/**/*.mjs'
+	$(NPM) exec --yes --package typescript@5.9.3 -- tsc
+	$(NPM) exec --yes --package prettier@3.6.2 -- prettier --print-width 120 --check 'label_app/ohif/*.{js,ts}' 'tests/**/*.mjs'
 
 # Two workers with a thread each: most tests wait on one process.
 test: lint
@@ -98,13 +101,15 @@ build/slicer-venv/.installed:
 test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 	$(BIN)/pytest --capture=no tests/label_app/slicer/live_check.py
 
-# See docs/performance.md.
+# See benchmarks/README.md.
 .PHONY: bench
-bench: $(VENV)/.installed-dev
-	$(if $(RADCARVE_DATA),,$(error set RADCARVE_DATA to the folder of training data; see docs/reference/starter.md))
-	$(BIN)/python scripts/prepare_starter.py "$(RADCARVE_DATA)" $(CORPORA) --only openi
-	$(BIN)/python -m benchmarks.waiting
-	$(BIN)/python -m benchmarks.speed $(CORPORA)/openi $(BENCH_OPTIONS)
+$(VENV)/.installed-bench: $(VENV)/.installed-dev
+	$(BIN)/pip install --editable '.[bench,label]'
+	touch $@
+
+bench: $(VENV)/.installed-bench
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.alternatives
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.paper_size
 
 .PHONY: test-paper
 test-paper: $(VENV)/.installed-dev

@@ -7,7 +7,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from benchmarks.speed.baseline import Vit
+from benchmarks.baseline import Vit
 from radcarve.bundle.backbones import Backbone, load_dinov2, load_language_model, locate
 from radcarve.bundle.folder import LANGUAGE_MODEL, STARTER
 from radcarve.errors import ModelError

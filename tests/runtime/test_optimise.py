@@ -6,7 +6,7 @@ import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
 import radcarve
-from benchmarks.speed import baseline
+from benchmarks import baseline
 from radcarve import stages
 from radcarve.bundle.folder import STARTER, load_bundle, save_bundle
 from radcarve.cli import main

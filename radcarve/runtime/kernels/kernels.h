@@ -1,4 +1,4 @@
-/* Kernels for AVX2. radcarve/runtime/native.py calls them, and docs/performance.md says why they exist. */
+/* Kernels for AVX2. radcarve/runtime/native.py calls them, and benchmarks/README.md says why they exist. */
 #pragma once
 
 #include <immintrin.h>

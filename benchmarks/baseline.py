@@ -1,4 +1,4 @@
-"""The model as one would first write it: transformers' backbones, and its `generate` on all of an image's units."""
+"""The model as one would first write it, with transformers' backbones and `generate`, and texts of given lengths."""
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from transformers import Dinov2Model, GPT2LMHeadModel, LogitsProcessorList
 
-from benchmarks.speed.steering import steer
 from radcarve.api.model import Model
 from radcarve.bundle.backbones import locate
 from radcarve.bundle.folder import load_bundle
+from radcarve.models.cache import Cache
 from radcarve.models.condition import Condition
 from radcarve.models.decoding import DecodingConfig, Hypothesis
 from radcarve.models.generator import Generator
@@ -78,3 +78,30 @@ def generate(
         [Hypothesis(0.0, tuple(token for token in text if token != end)) for text in unit]
         for unit in texts[:, 1:].unflatten(0, (-1, beams)).tolist()
     ]
+
+
+def steer(scores: Tensor, done: Tensor, end: int) -> Tensor:
+    """Let only the units that are done end, and let them do nothing else."""
+    done = done.repeat_interleave(len(scores) // len(done))
+    ending = scores[:, end].masked_fill(~done, -torch.inf)
+    scores[done] = -torch.inf
+    scores[:, end] = ending
+    return scores
+
+
+class Steered:
+    """A generator whose texts have given lengths."""
+
+    def __init__(self, generator: Generator, lengths: Sequence[int]) -> None:
+        self.generator, self.language_model, self.lengths = generator, generator.language_model, torch.tensor(lengths)
+
+    def start(self, condition: Condition) -> Cache:
+        return self.generator.start(condition)
+
+    def __call__(self, tokens: Tensor, cache: Cache) -> Tensor:
+        self.step = cache.length
+        return self.generator(tokens, cache)
+
+    def logits(self, states: Tensor) -> Tensor:
+        active = self.lengths[self.lengths >= self.step]
+        return steer(self.generator.logits(states), active == self.step, self.language_model.edge)
