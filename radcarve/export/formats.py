@@ -72,7 +72,7 @@ def render(
     if "png" in outputs:
         files["png"] = encode_png(film.overlay)
     if any(name in outputs for name in MESSAGES):
-        files |= _messages(Message.of(report, radiograph), outputs)
+        files |= _messages(Message.of(report, radiograph.header), outputs)
     return files
 
 

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import hl7
 import pytest
@@ -13,14 +14,23 @@ from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 
 from radcarve.errors import InputRejected
+from radcarve.export.dicom.objects import encode, result_datasets
 from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, MESSAGES, render, render_not_analysed
+from radcarve.export.messages import fhir
+from radcarve.export.messages import hl7 as oru_format
+from radcarve.export.messages.message import Message
+from radcarve.export.outline import name_model
 from radcarve.export.settings import ExportSettings
+from radcarve.export.text import draft_body
 from radcarve.imaging.loader import load
-from radcarve.report.record import DISCLAIMER, ONE_IMAGE, Finding, Sentence
+from radcarve.report.record import DISCLAIMER, Finding, Sentence
+from radcarve.report.site import Site
 from radcarve.stages import MIRRORED
 from tests.conftest import ROOT
+from tests.export.checks import validator_errors
 from tests.export.reports import MODEL, make_report, measurable, with_lesions
 from tests.imaging.variants import INSTANCE, TWINS, save
+from tests.node.peers import item
 
 SETTINGS = ExportSettings()
 AWKWARD = 'A|B^C&D~E \\ A\\T\\B \\.br\\ <é> "肺" #'
@@ -69,11 +79,11 @@ def test_none_is_a_default_and_no_library_is_imported_unasked():
 
 
 def test_each_carries_the_whole_draft(radiograph):
-    for text in write(radiograph, **with_lesions(radiograph)).texts:
-        for expected in (DISCLAIMER, ONE_IMAGE, INSTANCE, MODEL.sha256, "Warning: The heart size", "rib fracture"):
-            assert expected in text
-        assert "1. Nodules in both lungs.\n" in text
-        assert "IMPRESSION\nNodule or mass, both sides.\nCardiomegaly.\nPossible pneumothorax, left.\n" in text
+    changes = with_lesions(radiograph) | {"site": Site(template="Ours: {{ impression }}")}
+    written, body = write(radiograph, **changes), draft_body(make_report(radiograph, **changes))
+    assert body[-1].startswith("Ours: Nodules in both lungs.")
+    for text in written.texts:
+        assert text.startswith(DISCLAIMER) and text.splitlines()[-len(body) :] == body
 
 
 def test_the_bundle(radiograph):
@@ -82,9 +92,10 @@ def test_the_bundle(radiograph):
     assert (report["resourceType"], written.device["resourceType"]) == ("DiagnosticReport", "Device")
     assert [each["reference"] for each in report["result"]] == [entry["fullUrl"] for entry in entries[1:-1]]
     assert report["imagingStudy"][0]["identifier"]["value"] == "urn:oid:2.25.1002"
-    assert DISCLAIMER in report["conclusion"] and "Possible pneumothorax, left." in report["conclusion"]
+    assert DISCLAIMER in report["conclusion"] and "Possible left pneumothorax." in report["conclusion"]
     for resource in (report, *written.observations):
-        assert (resource["status"], resource["effectiveDateTime"]) == ("preliminary", "2020-06-01")
+        assert resource["status"] == ("partial" if resource is report else "preliminary")
+        assert resource["effectiveDateTime"] == "2020-06-01" and "meta" not in resource
         assert resource["subject"]["identifier"]["value"] == "SYNTHETIC-7"
         assert resource["basedOn"][0]["identifier"]["value"] == "SYNTHETIC-A"
     for observation in written.observations:
@@ -98,7 +109,7 @@ def test_the_bundle(radiograph):
     assert ratio["valueQuantity"]["value"] == 0.42
     assert written.bundle["type"] == "transaction"
     for entry in entries:
-        [identifier] = entry["resource"]["identifier"]
+        identifier = entry["resource"]["identifier"][0]
         assert identifier["value"] != entry["fullUrl"]
         assert entry["request"]["ifNoneExist"] == f"identifier={identifier['system']}|{identifier['value']}"
 
@@ -109,16 +120,21 @@ def test_the_message(radiograph):
     assert [str(oru.segment("MSH")[n]) for n in (9, 12, 18)] == ["ORU^R01^ORU_R01", "2.5.1", "UNICODE UTF-8"]
     assert re.fullmatch("[0-9A-F]{20}", oru["MSH.F10"])
     assert str(oru.segment("PID")) == "PID|1||SYNTHETIC-7^^^^MR||Synthetic^Patient||19600101|F"
-    assert [oru[f"OBR.F{n}"] for n in (3, 7, 18, 25)] == ["SYNTHETIC-A", "20200601120000", "SYNTHETIC-A", "P"]
-    assert written.obx("ST") == [("113014", "", "2.25.1002"), ("121324", "", INSTANCE)]
+    assert [oru[f"OBR.F{n}"] for n in (3, 7, 18, 25)] == ["SYNTHETIC-A", "20200601120000", "SYNTHETIC-A", "R"]
+    assert written.obx("ST") == [
+        ("113014", "", "2.25.1002"),
+        ("111001", "1", name_model(MODEL)),
+        ("121324", "1", INSTANCE),
+    ]
+    assert "|ST|113014^DICOM Study^DCM||2.25.1002||||||O\r" in written.raw
     assert written.obx("CE")[-3:] == [
         ("121071", "3", "36118008"),
         ("246103008", "3", "410590009"),
         ("272741003", "3", "7771000"),
     ]
-    assert written.obx("NM") == [("CTR", "", "0.42")]
+    assert written.obx("NM") == [("CTR", "1", "0.42")]
     # No abnormal flag and no priority, by which a worklist would be sorted.
-    assert {(str(obx[8]), str(obx[11])) for obx in oru.segments("OBX")} == {("", "P")}
+    assert {(str(obx[8]), str(obx[11])) for obx in oru.segments("OBX")} == {("", "R"), ("", "O")}
     assert oru["OBR.F5"] == oru["OBR.F27"] == ""
 
 
@@ -144,7 +160,7 @@ def test_names_and_text_arrive_intact(tmp_path, character_set, name, family, giv
     assert not re.search("[\x00-\x0c\x0e-\x1f]", written.raw)
     assert written.report["subject"]["display"] == f"{family}, {given}"
     assert f"Patient: {family}, {given}, ID 1|2^3&4~5\nAccession A&B|1, 2020-06-01" in written.text
-    assert all(f"1. {AWKWARD}    end\n" in text for text in written.texts)
+    assert all(f"{AWKWARD}    end" in text for text in written.texts)
     assert written.observations[0]["code"]["coding"][0]["display"] == "A|b^c & é"
 
 
@@ -160,7 +176,7 @@ def test_a_resend_is_recognised_and_nothing_else_is(tmp_path):
         identifiers({"PatientID": "SYNTHETIC-8"}),
         identifiers({"AccessionNumber": "SYNTHETIC-B"}),
         identifiers(model=MODEL.model_copy(update={"sha256": "0" * 64})),
-        identifiers(warnings=()),
+        identifiers(warnings=(MIRRORED,)),
     ):
         assert not other & plain
 
@@ -185,6 +201,87 @@ def test_a_refusal_is_not_silence(radiograph):
     rejection = InputRejected("rotated", "The chest is not upright.", failed=True)
     written = Written(render_not_analysed(radiograph.header, rejection, MODEL, MESSAGES, SETTINGS))
     for text in written.texts:
-        assert all(part in text for part in ("did not analyse", "not upright", INSTANCE, DISCLAIMER))
+        assert all(part in text for part in ("did not analyse", "not upright", DISCLAIMER))
+    assert ("121324", "1", INSTANCE) in written.obx("ST")
     assert "did not analyse" in written.report["conclusion"] and not written.observations
     assert written.oru["OBR.F3"] == "SYNTHETIC-A" and not written.identifiers & write(radiograph).identifiers
+
+
+def test_a_priority_draft_is_flagged_and_its_order_is_left_alone(radiograph):
+    written = write(radiograph, **with_lesions(radiograph), priority=("pneumothorax",))
+    flagged = {
+        (str(obx[2]), str(obx[5]).partition("^")[0]) for obx in written.oru.segments("OBX") if str(obx[8]) == "A"
+    }
+    assert {value for kind, value in flagged if kind == "CE"} == {"36118008"} and ("TX", DISCLAIMER) in flagged
+    assert {str(segment[0]) for segment in written.oru} == {"MSH", "PID", "OBR", "OBX"} and not written.oru["OBR.F27"]
+    assert [code(each["code"]) for each in written.observations if "interpretation" in each] == ["36118008"]
+    assert written.report["meta"]["tag"][0]["code"] == "PRIORITY" and "PRIORITY" in written.report["conclusion"]
+
+
+def test_the_sample_keeps_its_order_zone_and_issuers(data, tmp_path, program):
+    radiograph = load(data / "workflow/dicom/order-and-zone.dcm")
+    written = write(radiograph)
+    request = [str(written.oru.segment("OBR")[number]) for number in (2, 3, 4, 7, 18, 19)]
+    assert request == ["PL-55012", "FL-9001", "XCHES^XR chest^99LOCAL", "20261229233000+1000", "AC7001", "NORTHRIS"]
+    assert [str(written.oru.segment("PID")[3]), written.oru["PV1.F19"]] == ["H100^^^NORTH^MR", "V778"]
+    assert (written.report["effectiveDateTime"], written.report["identifier"][1]["value"]) == (
+        "2026-12-29T23:30:00+10:00",
+        "AC7001",
+    )
+    for result in result_datasets(make_report(radiograph), radiograph).values():
+        assert (result.IssuerOfPatientID, result.IssuerOfAccessionNumberSequence[0].LocalNamespaceEntityID) == (
+            "NORTH",
+            "NORTHRIS",
+        )
+        made = datetime.strptime(
+            result.ContentDate + str(result.ContentTime) + result.TimezoneOffsetFromUTC, "%Y%m%d%H%M%S%z"
+        )
+        assert result.TimezoneOffsetFromUTC == "+1000" and abs((datetime.now(UTC) - made).total_seconds()) < 1800
+        (tmp_path / "result").write_bytes(encode(result))
+        assert validator_errors(tmp_path / "result", program) == []
+
+
+def test_the_order_comes_from_the_request_that_has_the_images_accession(tmp_path):
+    def request(accession, placer):
+        issuer = item(LocalNamespaceEntityID="CPOE", UniversalEntityID="1.2.3", UniversalEntityIDType="ISO")
+        numbers = {"AccessionNumber": accession, "PlacerOrderNumberImagingServiceRequest": placer}
+        return item(**numbers, OrderPlacerIdentifierSequence=[issuer])
+
+    def placer(*requests):
+        return str(write(load(save(tmp_path / "a", RequestAttributesSequence=list(requests)))).oru.segment("OBR")[2])
+
+    assert placer(request("OTHER", "P1"), request("SYNTHETIC-A", "P2")) == "P2^CPOE^1.2.3^ISO"
+    assert (placer(request("OTHER", "P1")), placer(request("", "P3"))) == ("", "P3^CPOE^1.2.3^ISO")
+
+
+@pytest.mark.parametrize(
+    ("issuer", "setting", "system"),
+    [
+        ({}, None, None),
+        ({}, "urn:ours", "urn:ours"),
+        ({"IssuerOfPatientID": "NORTH"}, {"NORTH": "urn:north"}, "urn:north"),
+        ({"IssuerOfPatientID": "SOUTH"}, {"NORTH": "urn:north"}, None),
+        (
+            {"IssuerOfPatientIDQualifiersSequence": [item(UniversalEntityID="1.2", UniversalEntityIDType="ISO")]},
+            "urn:ours",
+            "urn:oid:1.2",
+        ),
+    ],
+)
+def test_a_patient_is_linked_only_by_an_identifier_with_a_system(tmp_path, issuer, setting, system):
+    radiograph = load(save(tmp_path / "a", PatientID="7,8&x=|9", **issuer))
+    message = Message.of(make_report(radiograph), radiograph.header)
+    report = json.loads(fhir.encode(message, naming=fhir.Naming(setting, "urn:orders", True)))["entry"][0]["resource"]
+    assert (report["subject"]["identifier"].get("system"), report["identifier"][1]["system"]) == (system, "urn:orders")
+    assert report["subject"].get("reference") == (system and f"Patient?identifier={system}|7%5C%2C8%26x%3D%5C%7C9")
+
+
+def test_a_withdrawal_is_valid_has_no_finding_and_cancels_nothing(radiograph):
+    sent = Message.of(make_report(radiograph, **with_lesions(radiograph)), radiograph.header)
+    raw, bundle = oru_format.encode(sent.withdrawal()).decode(), fhir.encode(sent.withdrawal(), [sent])
+    parse_message(raw, validation_level=VALIDATION_LEVEL.STRICT).validate()
+    oru, entries = hl7.parse(raw), Bundle.model_validate_json(bundle).entry
+    assert (oru["OBR.F25"], [str(obx[11]) for obx in oru.segments("OBX")]) == ("R", ["W", "O"])
+    assert {(each.request.method, each.resource.status) for each in entries} == {("PUT", "entered-in-error")}
+    assert len(entries) == 4 and entries[0].request.url.endswith("&status=partial,entered-in-error")
+    assert "pneumothorax" not in (raw + bundle.decode()).lower()

@@ -5,10 +5,10 @@ import json
 import re
 import unicodedata
 import uuid
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import astuple, dataclass, replace
+from datetime import date, datetime, timezone
 from pathlib import Path
-from typing import TypeGuard
+from typing import BinaryIO, TypeGuard
 
 from pydicom import Dataset, config, dcmread, uid
 from pydicom.charset import python_encoding
@@ -16,6 +16,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import DataElement
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
 
+from radcarve.export.dicom.order import Issuer, Order, zone_of
 from radcarve.imaging import attributes, tags
 from radcarve.report.record import ModelInfo
 
@@ -30,7 +31,21 @@ _REQUIRED = (
     "StudyTime",
     "ReferringPhysicianName",
 )
-_OPTIONAL = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
+_ZONE = "TimezoneOffsetFromUTC"
+_OPTIONAL = (
+    "IssuerOfPatientID",
+    "StudyDescription",
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+    "AdmissionID",
+    _ZONE,
+)
+_OWN_TIMES = (
+    ("ContentDate", "ContentTime"),
+    ("InstanceCreationDate", "InstanceCreationTime"),
+    ("SeriesDate", "SeriesTime"),
+    ("DateOfSecondaryCapture", "TimeOfSecondaryCapture"),
+)
 STAND_IN_CLASS = uid.SecondaryCaptureImageStorage
 """The source's SOP class until `stamp`, since highdicom looks a class up, and fails on a private one."""
 _CHARACTER_SET = "SpecificCharacterSet"
@@ -62,6 +77,8 @@ def can_refer_to(header: Dataset | None) -> TypeGuard[Dataset]:
 
 @dataclass(frozen=True)
 class Source:
+    """A DICOM instance that a result refers to, and the patient and study that it is filed under."""
+
     sop_class_uid: str
     sop_instance_uid: str
     series_uid: str
@@ -72,6 +89,7 @@ class Source:
     Where decoding them would be a guess, it has a SpecificCharacterSet too, which is the source's, and each character
     of a value stands for one of the source's bytes.
     """
+    order: Order
 
     @classmethod
     def of(cls, header: Dataset) -> "Source":
@@ -95,6 +113,7 @@ class Source:
             tags.identifier(header, "SeriesInstanceUID") or derive_uid("source series", instance),
             tags.identifier(header, "StudyInstanceUID") or derive_uid("source study", instance),
             identity,
+            Order.of(header),
         )
 
     def evidence(self) -> Dataset:
@@ -110,6 +129,12 @@ class Source:
 
     def stamp(self, result: Dataset) -> None:
         """File `result` under the source's patient and study, and give each reference to the source its class."""
+        _put_issuer(result, "IssuerOfPatientIDQualifiersSequence", replace(self.order.patient.issuer, name=""))
+        _put_issuer(result, "IssuerOfAdmissionIDSequence", self.order.visit.issuer)
+        if self.identity["AccessionNumber"]:
+            _put_issuer(result, "IssuerOfAccessionNumberSequence", self.order.accession.issuer)
+        if zone := zone_of(self.identity.get(_ZONE, "")):
+            _move_to_zone(result, zone)
         keeps_bytes = _CHARACTER_SET in self.identity
         if keeps_bytes:
             _write_in_ascii(result)
@@ -123,9 +148,9 @@ class Source:
                 _put(item, "ReferencedSOPClassUID", self.sop_class_uid)
 
 
-def read_result(path: Path) -> Dataset:
+def read_result(file: Path | BinaryIO) -> Dataset:
     """A result that we wrote, whose patient and study keep their bytes in whichever transfer syntax it is sent."""
-    result = dcmread(path)
+    result = dcmread(file)
     attributes.keep_stored_text(result)
     for keyword in (*_REQUIRED, *_OPTIONAL):
         if raw := attributes.stored_text(result, keyword):
@@ -155,16 +180,36 @@ def _write_in_ascii(result: Dataset) -> None:
             )
 
 
+def _put_issuer(result: Dataset, sequence: str, issuer: Issuer) -> None:
+    item, keywords = Dataset(), ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntityIDType")
+    for keyword, value in zip(keywords, astuple(issuer), strict=True):
+        if value:
+            _put(item, keyword, value)
+    if item:
+        setattr(result, sequence, [item])
+
+
+def _move_to_zone(result: Dataset, zone: timezone) -> None:
+    """The zone is that of every time in an object, and ours were written in this machine's."""
+    for day, time in _OWN_TIMES:
+        if result.get(day) and result.get(time):
+            local = datetime.strptime(value_of(result, day) + value_of(result, time)[:6], "%Y%m%d%H%M%S")
+            _put(result, day, f"{local.astimezone(zone):%Y%m%d}")
+            _put(result, time, f"{local.astimezone(zone):%H%M%S}")
+
+
 def _put(dataset: Dataset, keyword: str, value: str | bytes) -> None:
     # Names and ids stay as they are even when they break a rule, or the PACS would not match them.
     dataset.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=config.IGNORE))
 
 
 def value_of(header: Dataset, keyword: str) -> str:
-    """An attribute as text. Dates, times and sex are in today's format, or else empty."""
+    """An attribute as text. Dates, times, the zone and sex are in today's format, or else empty."""
     value = tags.identifier(header, keyword) or ""
     if keyword == "PatientSex":
         return {"M": "M", "MALE": "M", "F": "F", "FEMALE": "F", "O": "O"}.get(value.upper(), "")
+    if keyword == _ZONE:
+        return value.replace(":", "") if zone_of(value) else ""
     if dictionary_VR(keyword) == "TM":
         value = value.replace(":", "")
         return value if _TIME.fullmatch(value) else ""

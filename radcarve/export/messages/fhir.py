@@ -1,20 +1,24 @@
-"""A result as a FHIR R4 transaction, which a server can be given twice and stores once."""
+"""A message as a FHIR R4 transaction, which a server can be given twice and stores once."""
 
 import base64
 import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from fhirclient.models.bundle import Bundle
 from pydicom.sr.coding import Code
 
 from radcarve.anatomy.codes import PRIVATE_SCHEME
 from radcarve.export import codes
+from radcarve.export.dicom.order import Identifier
 from radcarve.export.dicom.source import as_uuid, derive_uid, device_uid
-from radcarve.export.messages.message import Message
+from radcarve.export.messages.message import WITHDRAWN, ImageResult, Message
 from radcarve.export.text import printable
 from radcarve.imaging.tags import MAKER
-from radcarve.report.record import DISCLAIMER
+from radcarve.report.record import DISCLAIMER, ModelInfo
 
 Json = dict[str, Any]
 
@@ -27,86 +31,96 @@ _SYSTEMS = {
     "report category": f"{_TERMINOLOGY}/v2-0074",
     "observation category": f"{_TERMINOLOGY}/observation-category",
     "identifier type": f"{_TERMINOLOGY}/v2-0203",
+    "interpretation": f"{_TERMINOLOGY}/v3-ObservationInterpretation",
 }
 _URI, _DICOM_UID = "urn:ietf:rfc:3986", "urn:dicom:uid"
+_SYSTEM_PREFIXES = {"ISO": "urn:oid:", "UUID": "urn:uuid:", "URI": ""}
+# A report's `preliminary` would say that someone has verified it. An Observation's does not, and it has no `partial`.
+_UNVERIFIED = {"DiagnosticReport": "partial", "Observation": "preliminary"}
+_RETRACTED = "entered-in-error"
+_REPLACED = "Disregard this draft. RadCarve has replaced it with a later one for the same study."
 
 
-def encode(message: Message) -> bytes:
-    """The Bundle as JSON: the DiagnosticReport, its Observations, and the Device."""
+class Naming(NamedTuple):
+    """How a server knows patients and orders. A system is one URI, or a URI for each issuer by its name."""
+
+    patient_system: str | Mapping[str, str] | None = None
+    accession_system: str | Mapping[str, str] | None = None
+    patient_reference: bool = False
+    """Have the server find its own Patient by the identifier, and link the draft to it."""
+
+
+def encode(message: Message, earlier: Sequence[Message] = (), naming: Naming = Naming()) -> bytes:  # noqa: B008
+    """The Bundle as JSON: the DiagnosticReport, its Observations and the Device, then the retraction of `earlier`."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    common = {
-        "status": "preliminary",
-        "subject": _patient(message),
-        "basedOn": [_order(message.accession)] if message.accession else None,
-        # DICOM's times have no zone, and FHIR allows no time without one.
-        "effectiveDateTime": message.exam.date and message.exam.date.isoformat(),
-        "issued": now,
-    }
-    observations = [
-        _entry(message, f"observation {number}", common | _observation(message) | own)
-        for number, own in enumerate(_observed(message))
-    ]
-    report = _entry(message, "report", common | _report(message, observations))
+    entries = [*_entries(message, naming, now), *map(_device, message.models)] if message.images else []
+    reason = _REPLACED if message.images and not message.disowns(earlier) else WITHDRAWN
+    entries += [_retracted(entry, reason) for each in earlier for entry in _entries(each, naming, now)]
     bundle = {
         "resourceType": "Bundle",
         "identifier": {"system": _URI, "value": message.id("bundle").urn},
         "type": "transaction",
         "timestamp": now,
-        "entry": [report, *observations, _device(message)],
+        "entry": entries,
     }
     # The model refuses a field that R4 does not have, a value of the wrong type, and a required one left out.
     return f"{json.dumps(Bundle(_pruned(bundle)).as_json(), indent=2, ensure_ascii=False)}\n".encode()
 
 
-def _report(message: Message, observations: list[Json]) -> Json:
+def _entries(message: Message, naming: Naming, now: str) -> list[Json]:
+    """The DiagnosticReport and its Observations."""
+    accession = _identifier(message.order.accession, Code("ACSN", "", "Accession ID"), naming.accession_system)
+    taken = message.taken
+    common = {
+        "subject": _patient(message, naming),
+        "basedOn": [accession and {"type": "ServiceRequest", "identifier": accession}],
+        # FHIR allows no time without a zone.
+        "effectiveDateTime": taken and (taken if taken.tzinfo else taken.date()).isoformat(),
+        "issued": now,
+    }
+    observed = [own for image in message.drafts for own in _observations(image)]
+    observations = [_entry(message, f"observation {number}", common | own) for number, own in enumerate(observed)]
     text = base64.b64encode(message.as_text().encode()).decode()
-    return {
+    flag = _concept(Code("PRIORITY", PRIVATE_SCHEME, "Flagged by the site's priority list"))
+    report = {
         "resourceType": "DiagnosticReport",
+        "meta": {"tag": flag["coding"] * message.priority},
+        "identifier": [accession],
         "category": [_concept(Code("RAD", "report category", "Radiology"))],
-        "code": _concept(codes.REPORT._replace(meaning="Diagnostic imaging study"), message.lines[0]),
+        "code": _concept(codes.REPORT._replace(meaning="Diagnostic imaging study"), "RadCarve draft report"),
         "imagingStudy": [_dicom("ImagingStudy", message.study_uid)],
         "result": [{"reference": each["fullUrl"]} for each in observations],
-        "conclusion": "\n".join([DISCLAIMER, *message.conclusion]),
+        "conclusion": "\n".join(message.conclusion),
         "presentedForm": [{"contentType": "text/plain; charset=utf-8", "language": "en", "data": text}],
     }
+    return [_entry(message, "report", common | report), *observations]
 
 
-def _observation(message: Message) -> Json:
-    return {
+def _observations(image: ImageResult) -> Iterator[Json]:
+    common = {
         "resourceType": "Observation",
         "category": [_concept(Code("imaging", "observation category", "Imaging"))],
-        "device": {"reference": _device(message)["fullUrl"]},
-        "derivedFrom": [_dicom("Media", message.image_uid)],
+        "device": image.model and {"reference": _device(image.model)["fullUrl"]},
+        "derivedFrom": [_dicom("Media", image.uid)],
         "note": [{"text": DISCLAIMER}],
     }
-
-
-def _observed(message: Message) -> list[Json]:
-    observed: list[Json] = [
-        {
-            "code": _concept(coded.finding, words),
-            "valueCodeableConcept": _concept(coded.certainty),
-            "bodySite": coded.site and _concept(coded.site),
-            "component": coded.laterality
-            and [{"code": _concept(codes.LATERALITY), "valueCodeableConcept": _concept(coded.laterality)}],
+    for finding in image.findings:
+        name, certainty, side, site = finding.codes
+        yield common | {
+            "code": _concept(name, finding.words),
+            "valueCodeableConcept": _concept(certainty),
+            "interpretation": [_concept(Code("A", "interpretation", "Abnormal"))] * finding.priority,
+            "bodySite": site and _concept(site),
+            "component": side and [{"code": _concept(codes.LATERALITY), "valueCodeableConcept": _concept(side)}],
         }
-        for words, coded in message.findings
-    ]
-    if ratio := message.ratio:
+    if image.ratio:
         unit = {"unit": codes.RATIO_UNIT.meaning, "system": _SYSTEMS["UCUM"], "code": codes.RATIO_UNIT.value}
-        observed.append(
-            {
-                "code": _concept(codes.CARDIOTHORACIC_RATIO),
-                "valueQuantity": {"value": ratio.value, **unit},
-                "note": [{"text": DISCLAIMER}, {"text": ratio.text}],
-            }
-        )
-    return observed
+        yield common | {"code": _concept(codes.CARDIOTHORACIC_RATIO), "valueQuantity": {"value": image.ratio, **unit}}
 
 
-def _device(message: Message) -> Json:
+def _device(model: ModelInfo) -> Json:
     """One for each model, which all its reports share."""
-    model, uid = message.model, device_uid(message.model)
+    uid = device_uid(model)
     device = {
         "resourceType": "Device",
         "manufacturer": MAKER,
@@ -119,8 +133,8 @@ def _device(message: Message) -> Json:
 
 def _entry(message: Message, purpose: str, resource: Json) -> Json:
     # Not the fullUrl's own text, which a server may replace wherever it stands, and then never match again.
-    own = message.id(purpose)
-    return _created_once(own.urn, {"system": _URI, "value": f"urn:oid:2.25.{own.int}"}, resource)
+    own, status = message.id(purpose), _UNVERIFIED[resource["resourceType"]]
+    return _created_once(own.urn, {"system": _URI, "value": f"urn:oid:2.25.{own.int}"}, resource | {"status": status})
 
 
 def _created_once(urn: str, identifier: Json, resource: Json) -> Json:
@@ -128,24 +142,62 @@ def _created_once(urn: str, identifier: Json, resource: Json) -> Json:
     condition = f"identifier={identifier['system']}|{identifier['value']}"
     return {
         "fullUrl": urn,
-        "resource": resource | {"identifier": [identifier]},
+        "resource": resource | {"identifier": [identifier, *resource.get("identifier", ())]},
         "request": {"method": "POST", "url": resource["resourceType"], "ifNoneExist": condition},
     }
 
 
-def _patient(message: Message) -> Json | None:
+def _retracted(entry: Json, reason: str) -> Json:
+    """A conditional update that leaves no finding behind. It does not match what someone has since made final."""
+    resource, kind = entry["resource"], entry["request"]["url"]
+    kept = (
+        "resourceType",
+        "identifier",
+        "subject",
+        "basedOn",
+        "effectiveDateTime",
+        "issued",
+        "category",
+        "imagingStudy",
+    )
+    emptied = {name: resource.get(name) for name in kept} | {"status": _RETRACTED}
+    if kind == "Observation":
+        emptied |= {"code": {"text": "Withdrawn"}, "note": [{"text": reason}]}
+    else:
+        emptied |= {"code": resource["code"], "conclusion": reason}
+    condition = f"{entry['request']['ifNoneExist']}&status={_UNVERIFIED[kind]},{_RETRACTED}"
+    return entry | {"resource": emptied, "request": {"method": "PUT", "url": f"{kind}?{condition}"}}
+
+
+def _patient(message: Message, naming: Naming) -> Json | None:
     """By identifier, since a Patient of ours would double or overwrite the hospital's own."""
-    patient = message.patient
-    if not (patient.id or patient.full_name):
+    number = _identifier(message.order.patient, Code("MR", "", "Medical record number"), naming.patient_system)
+    if not (number or message.full_name):
         return None
-    kind = _concept(Code("MR", "identifier type", "Medical record number"))
-    identifier = patient.id and {"type": kind, "value": patient.id, "assigner": {"display": patient.issuer}}
-    return {"type": "Patient", "identifier": identifier, "display": patient.full_name}
+    subject = {"type": "Patient", "identifier": number, "display": message.full_name}
+    # Without a system the search would match the same number from any issuer.
+    if naming.patient_reference and number and number["system"]:
+        token = "|".join(quote(re.sub(r"[\\|,$]", r"\\\g<0>", number[part]), ":/") for part in ("system", "value"))
+        subject["reference"] = f"Patient?identifier={token}"
+    return subject
 
 
-def _order(accession: str) -> Json:
-    kind = _concept(Code("ACSN", "identifier type", "Accession ID"))
-    return {"type": "ServiceRequest", "identifier": {"type": kind, "value": accession}}
+def _identifier(number: Identifier, kind: Code, systems: str | Mapping[str, str] | None) -> Json | None:
+    """Its system is the one that is set for its issuer, or else the header's own, or else the one set for all."""
+    if not number.value:
+        return None
+    issuer, prefix = number.issuer, _SYSTEM_PREFIXES.get(number.issuer.universal_id_type)
+    system = None if prefix is None else prefix + issuer.universal_id
+    if isinstance(systems, Mapping):
+        system = systems.get(issuer.universal_id) or systems.get(issuer.name) or system
+    elif not issuer.universal_id:
+        system = systems
+    return {
+        "type": _concept(kind._replace(scheme_designator="identifier type")),
+        "system": system,
+        "value": printable(number.value),
+        "assigner": {"display": printable(issuer.name)},
+    }
 
 
 def _dicom(resource_type: str, uid: str) -> Json | None:
