@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,14 +16,12 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.dicom.objects import encode
 from radcarve.imaging import dicom, loader, picture, tags
 from radcarve.imaging.discovery import Found, discover
-from radcarve.net.dicomweb import answering, open_client
+from radcarve.net.dicomweb import answering, open_client, search
 from radcarve.net.settings import StowRs
 from radcarve.util.files import write_atomically
 from radcarve.util.record import Record
 
 _SAMPLED = 2**16
-_PAGE = 200
-"""The most that Azure's DICOM service lets a search ask for."""
 
 
 class ListedImage(Record):
@@ -107,20 +106,10 @@ class WebSource:
 
     def _search(self) -> list[Dataset]:
         fields = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "AccessionNumber", "StudyDate"]
-        found: dict[str | None, Dataset] = {}
         with self._client() as client:
-            for modality in ("CR", "DX"):
-                offset, before = 0, -1
-                # Until a page brings nothing new: a server may cap the limit, or ignore the offset.
-                while before < len(found):
-                    before = len(found)
-                    page = client.search_for_instances(
-                        limit=_PAGE, offset=offset, fields=fields, search_filters={"Modality": modality}
-                    )
-                    headers = [Dataset.from_json(item) for item in page]
-                    found |= {tags.identifier(header, "SOPInstanceUID"): header for header in headers}
-                    offset += len(page)
-        return list(found.values())
+            ask = partial(search, client.search_for_instances, "SOPInstanceUID", fields=fields)
+            found = [header for modality in ("CR", "DX") for header in ask(search_filters={"Modality": modality})]
+        return list({tags.identifier(header, "SOPInstanceUID"): header for header in found}.values())
 
     @contextmanager
     def _client(self) -> Iterator[DICOMwebClient]:

@@ -3,6 +3,8 @@
 import argparse
 import re
 import sys
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,34 +41,50 @@ def refuse_login(args: argparse.Namespace, *others: str) -> None:
 
 
 def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[list[Path], int]:
-    """Fetch the table's studies into the output folder. Returns their folders, and how many rows got nothing."""
+    """Fetch the table's studies into the output folder. Returns their folders, and how many studies are not whole."""
     import logging
 
     from radcarve.net.dicomweb import open_client
-    from radcarve.net.fetch import fetch_row
-    from radcarve.util.keys import KEY_COLUMNS, KEYS
+    from radcarve.net.fetch import Fetched, Fetcher
+    from radcarve.util.keys import KEY_COLUMNS, KEYS, rounded_keys, rounding_problem, split_accessions
     from radcarve.util.program import silence_dicom_libraries
     from radcarve.util.tables import read_rows
 
     server, rows = _server(address, args), list(read_rows(table, KEY_COLUMNS, required=[tuple(KEYS)]))
     silence_dicom_libraries()
     logging.getLogger("dicomweb_client").setLevel(logging.ERROR)
-    folders: dict[Path, None] = {}
-    missing = 0
+    keys: dict[tuple[str, str], int] = {}
+    for row in rows:  # One with no key goes on with the report of the row above.
+        for column in [column for column in KEYS if row[column]][:1]:
+            prefix = getattr(args, "accession_prefix", None) or ""
+            for key in split_accessions(row[column], prefix) if column == "accession" else [row[column]]:
+                keys.setdefault((column, key), row.line)
+    rounded, folders, missing = rounded_keys(key for _, key in keys), dict[Path, None](), 0
     with open_client(server) as client:
-        for number, row in enumerate(rows, 1):
+        fetcher = Fetcher(client, args.output / FETCHED, partial(_withdraw, args.output))
+        for number, ((column, key), line) in enumerate(keys.items(), 1):
             try:
-                fetched = fetch_row(client, row, args.output / FETCHED)
+                fetched = Fetched(problem=rounding_problem(column)) if key in rounded else fetcher.fetch(column, key)
             except RadCarveError as error:
                 raise RadCarveError(f"{error}. Run the same command again to go on from here") from None
             folders |= dict.fromkeys(fetched.folders)
             missing += fetched.problem is not None
-            outcome = f"fetched {fetched.new_files} file(s)" if fetched.new_files else "fetched earlier"
-            print(f"study {number} of {len(rows)} (line {row.line}): {fetched.problem or outcome}", file=sys.stderr)
+            outcome = fetched.problem or (
+                f"fetched {fetched.new_files} file(s)" if fetched.new_files else "fetched earlier"
+            )
+            if fetched.dropped_files:
+                outcome += f"; dropped {fetched.dropped_files} file(s) that the server has moved, rejected or removed"
+            print(f"study {number} of {len(keys)} (row {line}): {outcome}", file=sys.stderr)
     if not folders:
-        raise RadCarveError(f"none of the {len(rows)} studies in {table} could be fetched")
-    print(f"{len(rows) - missing} of {len(rows)} listed studies are in {args.output / FETCHED}")
+        raise RadCarveError(f"none of the {len(keys)} studies in {table} could be fetched")
+    print(f"{len(keys) - missing} of {len(keys)} listed studies are in {args.output / FETCHED}")
     return list(folders), missing
+
+
+def _withdraw(output: Path, images: Mapping[str, str]) -> None:
+    from radcarve.results.folder import withdraw_images
+
+    withdraw_images(output, images)
 
 
 def _server(address: str, args: argparse.Namespace) -> "StowRs":

@@ -1,9 +1,12 @@
 """A DICOMweb client (DICOM PS3.18): searching, retrieving and storing. No error repeats the server's words."""
 
 import json
+import logging
+import math
 import secrets
 import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -17,10 +20,15 @@ from requests.adapters import HTTPAdapter
 
 from radcarve.errors import RadCarveError
 from radcarve.export.dicom.objects import encode
+from radcarve.imaging.attributes import identifier
 from radcarve.net.exchange import DUPLICATE_INSTANCE, Refused, Unconfirmed
 from radcarve.net.settings import StowRs, Tls
-from radcarve.net.web import failure_for, post
+from radcarve.net.web import failure_for, post, retry_after
 
+_log = logging.getLogger(__name__)
+_PAGE = 200
+"""The most that Azure's DICOM service lets a search ask for."""
+_TRIES = 8
 _DICOM_JSON = "application/dicom+json"
 _ABOUT_EVERY_STUDY = {
     401: "it wants a login, or refused the one that was given",
@@ -40,14 +48,24 @@ _INSTANCE, _REASON = "00081155", "00081197"
 @contextmanager
 def open_client(server: StowRs) -> Iterator[DICOMwebClient]:
     """A client for searching and retrieving."""
-    with requests.Session() as session:
-        # Patient data goes to the given URL: through no proxy from the environment, and after no redirect.
-        session.trust_env, session.max_redirects = False, 0
-        session.mount("https://", _TlsAdapter((server.tls or Tls()).context(server=False)))
-        session.headers.update({"Accept": _DICOM_JSON, **server.authorization()})
+    with _Session(server) as session:
         client = DICOMwebClient(server.url, session, chunk_size=2**31, timeout=server.timeout_seconds)
         client.set_http_retry_params(retry=False)
         yield client
+
+
+def search(ask: Callable[..., list[dict[str, Any]]], key: str, most: float = math.inf, **query: Any) -> list[Dataset]:
+    """The matches of one of a client's searches, from all its pages, each once by the attribute `key`.
+
+    It goes on until a page brings nothing new, since a server may cap the limit, or ignore the offset.
+    """
+    found: dict[str | None, Dataset] = {}
+    offset, before = 0, -1
+    while before < len(found) < most:
+        before, page = len(found), ask(limit=_PAGE, offset=offset, **query)
+        found |= {identifier(header, key): header for header in map(Dataset.from_json, page)}
+        offset += len(page)
+    return list(found.values())
 
 
 @contextmanager
@@ -56,13 +74,15 @@ def answering(client: DICOMwebClient, is_search: bool = False) -> Iterator[None]
     try:
         yield
         return
+    except RadCarveError:
+        raise
     except requests.HTTPError as error:
         status = error.response.status_code
         if status not in _ABOUT_EVERY_STUDY or (status in (403, 404) and not is_search):
             raise ValueError(f"the server answered with HTTP status {status}") from None
         cause = f"{_ABOUT_EVERY_STUDY[status]} (HTTP status {status})"
     except requests.exceptions.SSLError:
-        cause = "the TLS handshake failed; check the host name, or give its certificate authority as `ca`"
+        cause = "the TLS handshake failed; check the host name, and its certificate authority (--ca or tls.ca)"
     except requests.TooManyRedirects:
         cause = "it redirects to another address; give that one"
     except requests.JSONDecodeError:
@@ -72,6 +92,32 @@ def answering(client: DICOMwebClient, is_search: bool = False) -> Iterator[None]
     except Exception as error:  # The client and pydicom raise whatever the answer leads them to.
         raise ValueError(f"the server's answer cannot be used ({type(error).__name__})") from None
     raise RadCarveError(f"{client.base_url}: {cause}")
+
+
+class _Session(requests.Session):
+    """Reads the login's file for each request, and waits when the server asks it to."""
+
+    def __init__(self, server: StowRs) -> None:
+        super().__init__()
+        # Patient data goes to the given URL: through no proxy from the environment, and after no redirect.
+        self._server, self.trust_env, self.max_redirects = server, False, 0
+        self.mount("https://", _TlsAdapter((server.tls or Tls()).context(server=False)))
+        self.headers["Accept"] = _DICOM_JSON
+
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        for attempt in range(1, _TRIES + 1):
+            self.headers.update(login := self._server.authorization())
+            answer = super().request(*arguments, **options)
+            status, asked = answer.status_code, retry_after(answer.headers)
+            must_wait = status == HTTPStatus.TOO_MANY_REQUESTS or (status == HTTPStatus.SERVICE_UNAVAILABLE and asked)
+            is_renewed = status == HTTPStatus.UNAUTHORIZED and login != self._server.authorization()
+            if attempt == _TRIES or not (must_wait or is_renewed):
+                break
+            answer.close()
+            if must_wait:
+                _log.warning("the server asks for fewer requests; waiting %g s", seconds := asked or 2**attempt)
+                time.sleep(seconds)
+        return answer
 
 
 class _TlsAdapter(HTTPAdapter):

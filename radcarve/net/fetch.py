@@ -2,87 +2,170 @@
 
 import hashlib
 import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+import requests
 from dicomweb_client.web import DICOMwebClient
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import tags
-from radcarve.imaging.attributes import identifier
-from radcarve.net.dicomweb import answering
-from radcarve.util.files import PARTIAL_SUFFIX, open_atomically
-from radcarve.util.keys import KEYS, KeyIndex, check_key, loose_key
-from radcarve.util.tables import Row
+from radcarve.imaging.attributes import identifier, numbers
+from radcarve.imaging.loader import load_header
+from radcarve.imaging.rejection_notes import rejected_images
+from radcarve.net.dicomweb import answering, search
+from radcarve.util.files import PARTIAL_SUFFIX, make_private_folder, open_atomically
+from radcarve.util.keys import KEYS, KeyIndex, bare_key, loose_key
 
 _UNWANTED = ("own-output", "not-an-image", "not-a-radiograph")
 _LONGEST_ACCESSION = 16
+_MOST_STUDIES = 1000
+"""For a server that ignores the filter, and would list its whole archive."""
+_COUNT = "NumberOfStudyRelatedInstances"
+_IDENTITY = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber")
+_CORRECTABLE = (*_IDENTITY, "PatientAge", "StudyDate", "ViewPosition")
+_FIELDS = ["SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "Modality", "Manufacturer", *_CORRECTABLE]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fetched:
-    """What came of one row."""
+    """What came of one key."""
 
     folders: tuple[Path, ...] = ()
     new_files: int = 0
+    dropped_files: int = 0
     problem: str | None = None
 
 
-def fetch_row(client: DICOMwebClient, row: Row, folder: Path) -> Fetched:
-    """Fetch the images of the row's study that `folder` lacks. Each file is written whole or not at all.
+class Fetcher:
+    """Keeps a folder, with a subfolder for each study, in line with what a server has. Files are written whole."""
 
-    Raises:
-        RadCarveError: The server or the folder cannot be used, so the next row would fail too.
-    """
-    try:
-        images = {folder / _hashed(study): _images(client, study) for study in _studies(client, row)}
-        if not any(images.values()):
-            raise ValueError("the study has no radiograph")
-        new = sum(_retrieve(client, image, home) for home, own in images.items() for image in own)
-    except ValueError as error:
-        return Fetched(problem=str(error))
-    return Fetched(tuple(home for home, own in images.items() if own), new)
+    def __init__(self, client: DICOMwebClient, folder: Path, withdraw: Callable[[Mapping[str, str]], None]) -> None:
+        """`withdraw` is given each image's UID with its study's, before an image that the server has dropped goes."""
+        self._client, self._folder, self._withdraw = client, folder, withdraw
+        self._earlier = {column: KeyIndex[str](column) for column in KEYS}
+        for header in filter(
+            None, (load_header(path) for home in folder.glob("*/") for path in sorted(home.glob("*.dcm"))[:1])
+        ):
+            for column, keyword in KEYS.items():
+                self._earlier[column].add(identifier(header, keyword), identifier(header, "StudyInstanceUID") or "")
 
+    def fetch(self, column: str, key: str) -> Fetched:
+        """Bring the studies with this accession number or study uid up to date.
 
-def _studies(client: DICOMwebClient, row: Row) -> list[str]:
-    column = next((column for column in KEYS if row[column]), None)
-    if column is None:
-        raise ValueError("the row has no accession or study uid")
-    key, keyword = row[column], KEYS[column]
-    check_key(column, key)
-    if re.search(r"[*?\\,]", loose_key(key)):
-        raise ValueError(f"the {column} has a sign that a search takes for a wildcard or a list")
-    for spellings in ([key], _with_zeros(key) if column == "accession" else []):
-        index = KeyIndex[Dataset](column)
-        with answering(client, is_search=True):
-            for each in spellings:
-                for item in client.search_for_studies(search_filters={keyword: each}, fields=[keyword, "PatientID"]):
-                    # A server may match more loosely than it was asked to, or ignore the filter.
-                    index.add(identifier(study := Dataset.from_json(item), keyword), study)
-        if found := index.find(key):
-            if len({identifier(study, "PatientID") for study in found}) > 1:
+        Raises:
+            RadCarveError: The server or the folder cannot be used, so the next key would fail too.
+        """
+        fetched, key = Fetched(), bare_key(key)
+        try:
+            studies, earlier = self._studies(column, key), []
+            with suppress(ValueError):
+                earlier = self._earlier[column].find(key)
+            for study in set(earlier) - studies.keys():
+                self._update(study, fetched, None)
+            if not studies:
+                # Orthanc 1.10 does not decode a query's values.
+                hint = "; some servers cannot search for its signs, so list its study uid" * (
+                    quote(key, safe="") != key
+                )
+                raise ValueError(f"the server has no study with that {column}{hint}")
+            if len({identifier(each, "PatientID") for each in studies.values()}) > 1:
                 raise ValueError(f"studies of more than one patient have that {column}")
-            return [identifier(study, "StudyInstanceUID") or "" for study in found]
-    # Orthanc 1.10 does not decode a query's values.
-    hint = "" if quote(key, safe="") == key else "; some servers cannot search for its signs, so list its study uid"
-    raise ValueError(f"the server has no study with that {column}{hint}")
+            for study, header in studies.items():
+                self._update(study, fetched, int(max(numbers(header, _COUNT), default=0)))
+            if not fetched.folders:
+                raise ValueError("the study has no radiograph")
+        except ValueError as error:
+            fetched.problem = fetched.problem or str(error)
+        except OSError as error:
+            raise RadCarveError(f"cannot write to {self._folder}: {error.strerror}") from None
+        return fetched
+
+    def _studies(self, column: str, key: str) -> dict[str, Dataset]:
+        keyword = KEYS[column]
+        if re.search(r"[*?\\,]", loose_key(key)):
+            raise ValueError(f"the {column} has a sign that a search takes for a wildcard or a list")
+        ask, fields = self._client.search_for_studies, [keyword, "PatientID", _COUNT]
+        for spellings in ([key], _with_zeros(key) if column == "accession" else []):
+            index = KeyIndex[Dataset](column)
+            with answering(self._client, is_search=True):
+                for each in spellings:
+                    # A server may match more loosely than it was asked to, or ignore the filter.
+                    for study in search(
+                        ask, "StudyInstanceUID", _MOST_STUDIES, search_filters={keyword: each}, fields=fields
+                    ):
+                        index.add(identifier(study, keyword), study)
+            if found := index.find(key):
+                return {identifier(study, "StudyInstanceUID") or "": study for study in found}
+        return {}
+
+    def _update(self, study: str, fetched: Fetched, count: int | None) -> None:
+        """`count` is how many objects the server says that the study has, and None if the key no longer finds it."""
+        home, listed = self._folder / _hashed(study), self._list(study, count)
+        is_whole, rejected = len(listed) >= (count or 0), set[str]()
+        for note in (each for each in listed if each.get("SOPClassUID") == uid.KeyObjectSelectionDocumentStorage):
+            # A server that does not act on rejection notes goes on listing what they reject.
+            named = rejected_images(self._retrieve(study, note))
+            rejected |= {image for image, where in named.items() if where in (None, study)}
+        wanted = {_path(home, each): each for each in listed if _is_wanted(each) and _uid(each) not in rejected}
+        held = {path: load_header(path) or Dataset() for path in home.glob("*.dcm")}
+        stale = {path for path, each in wanted.items() if path not in held or _differs(held[path], each)}
+        gone = {path for path, each in held.items() if path not in wanted and (is_whole or _uid(each) in rejected)}
+        if count is None:
+            gone, stale, wanted = gone | (stale & held.keys()), set(), {}
+        if gone:
+            self._withdraw({_uid(held[path]): study for path in gone})
+        for path in (*gone, *home.glob(f".*{PARTIAL_SUFFIX}")):
+            path.unlink()
+        fetched.dropped_files += len(gone)
+        for path in sorted(stale):
+            image = self._retrieve(study, wanted[path])
+            make_private_folder(self._folder.parent)
+            make_private_folder(self._folder)
+            with open_atomically(path) as stream:
+                image.save_as(stream)
+            fetched.new_files += 1
+        if wanted:
+            fetched.folders += (home,)
+        with suppress(OSError):
+            home.rmdir()  # If it is empty.
+        if not is_whole:
+            fetched.problem = (
+                f"the server cut its answer short, and listed {len(listed)} of the study's {count} objects"
+            )
+
+    def _list(self, study: str, count: int | None) -> list[Dataset]:
+        """Every object of the study. A server that caps its answers may still give them series by series."""
+        client = self._client
+        with answering(client):
+            try:
+                listed = search(client.search_for_instances, "SOPInstanceUID", study_instance_uid=study, fields=_FIELDS)
+            except requests.HTTPError as error:
+                if count is None and error.response.status_code == requests.codes.not_found:
+                    return []
+                raise
+            if len(listed) < (count or 0):
+                for series in search(client.search_for_series, "SeriesInstanceUID", study_instance_uid=study):
+                    within = {"study_instance_uid": study, "series_instance_uid": series.SeriesInstanceUID}
+                    listed += search(client.search_for_instances, "SOPInstanceUID", fields=_FIELDS, **within)
+        return list({_uid(each): each for each in listed}.values())
+
+    def _retrieve(self, study: str, listed: Dataset) -> Dataset:
+        with answering(self._client):
+            image = self._client.retrieve_instance(study, identifier(listed, "SeriesInstanceUID") or "", _uid(listed))
+        if _uid(image) != _uid(listed):
+            raise ValueError("the server sent another image than the one that was asked for")
+        return image
 
 
 def _with_zeros(key: str) -> list[str]:
     """Each accession number that a spreadsheet would have turned into this one."""
     digits = loose_key(key)
     return [digits.zfill(width) for width in range(len(digits), _LONGEST_ACCESSION + 1)] if digits.isdigit() else []
-
-
-def _images(client: DICOMwebClient, study: str) -> list[tuple[str, str, str]]:
-    """The study, series and instance UID of each object that may be a radiograph."""
-    fields = ["SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "Modality", "Manufacturer"]
-    with answering(client):
-        headers = [Dataset.from_json(item) for item in client.search_for_instances(study, fields=fields)]
-    wanted = filter(_is_wanted, headers)
-    return [(study, identifier(each, fields[0]) or "", identifier(each, fields[1]) or "") for each in wanted]
 
 
 def _is_wanted(header: Dataset) -> bool:
@@ -93,23 +176,18 @@ def _is_wanted(header: Dataset) -> bool:
     return True
 
 
-def _retrieve(client: DICOMwebClient, uids: tuple[str, str, str], folder: Path) -> bool:
-    """False when an earlier run fetched it."""
-    path = folder / f"{_hashed(uids[2])}.dcm"
-    try:
-        if path.exists():
-            return False
-        with answering(client):
-            image = client.retrieve_instance(*uids)
-        if identifier(image, "SOPInstanceUID") != uids[2]:
-            raise ValueError("the server sent another image than the one that was asked for")
-        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
-        with open_atomically(path) as stream:
-            image.save_as(stream)
-    except OSError as error:
-        raise RadCarveError(f"cannot write to {folder.parent}: {error.strerror}") from None
-    return True
+def _differs(held: Dataset, listed: Dataset) -> bool:
+    """Whether the server has corrected an image since it was fetched. Not every server lists every attribute."""
+    pairs = ((identifier(held, keyword), identifier(listed, keyword)) for keyword in _CORRECTABLE)
+    return not held or any(new and new != old for old, new in pairs)
+
+
+def _uid(header: Dataset) -> str:
+    return identifier(header, "SOPInstanceUID") or ""
+
+
+def _path(home: Path, header: Dataset) -> Path:
+    return home / f"{_hashed(_uid(header))}.dcm"
 
 
 def _hashed(uid: str) -> str:

@@ -44,7 +44,7 @@ def post(server: WebServer, below_root: str, headers: Mapping[str, str], content
             raise Unconfirmed(f"no usable answer ({type(error).__name__})") from None
     if 300 <= answer.status < 400:
         raise Unavailable("it redirects to another URL; put that one in the config")
-    if answer.status >= 400 and (seconds := _retry_after(answer.headers)):
+    if answer.status >= 400 and (seconds := retry_after(answer.headers)):
         raise Unconfirmed(f"HTTP status {answer.status}, with a request to wait", seconds)
     if answer.status in _ABOUT_EVERY_OBJECT:
         raise Unavailable(f"HTTP status {answer.status}")
@@ -68,7 +68,7 @@ def _connect(server: WebServer) -> HTTPConnection:
     return connection
 
 
-def _retry_after(headers: HTTPMessage) -> float:
+def retry_after(headers: HTTPMessage | Mapping[str, str]) -> float:
     """RFC 9110 10.2.3: seconds, or a date by the server's own clock."""
     value = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]{1,20}", value):

@@ -92,6 +92,12 @@ class Orthanc:
             url = f"http://{LOOPBACK}:{self.http_port}/instances"
             session.post(url, encode(dataset), timeout=120).raise_for_status()
 
+    def delete(self, dataset):
+        with requests.Session() as session:
+            session.trust_env, root = False, f"http://{LOOPBACK}:{self.http_port}"
+            for found in session.post(f"{root}/tools/lookup", dataset.SOPInstanceUID, timeout=120).json():
+                session.delete(root + found["Path"], timeout=120).raise_for_status()
+
     def instances(self):
         """(study UID, series number, Orthanc's id) of everything that it holds."""
         every_series = get(self.http_port, "/series?expand").json()
