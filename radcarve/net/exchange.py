@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 Send = Callable[[Any], None]
-"""Takes a result as `read` gives it for the same destination."""
+"""Takes a data set for a PACS, and bytes for a RIS or a FHIR server."""
 
 DUPLICATE_INSTANCE = 0x0111
 _TLS_FAILED = "the TLS handshake failed; check both certificates and the host name"

@@ -57,16 +57,21 @@ class _Acknowledgement:
         return self.code in _ACCEPTED or (self.error, self.faulty_segment) == (_DUPLICATE_KEY, "MSH")
 
 
-def send(destination: Mllp, content: bytes) -> None:
-    """Return once the receiver has accepted the message."""
+def addressed(destination: Mllp, content: bytes) -> bytes:
+    """The message with the header fields that the destination's settings give."""
     message = hl7.parse(content)
     for setting, field in _HEADER_FIELDS.items():
         if value := getattr(destination, setting):
             message[f"MSH.F{field}"] = value
-    control_id, stray = message["MSH.F10"], None
+    return str(message).encode()
+
+
+def send(destination: Mllp, content: bytes) -> None:
+    """Return once the receiver has accepted the message."""
+    control_id, stray = hl7.parse(content)["MSH.F10"], None
     try:
         with _connect(destination) as connection, answered_within(destination.timeout_seconds, connection):
-            connection.sendall(SB + str(message).encode() + EB + CR)
+            connection.sendall(SB + content + EB + CR)
             for answer in map(_read_acknowledgement, _blocks(connection)):
                 if answer is None:
                     stray = "an answer that is no acknowledgement"

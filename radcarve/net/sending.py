@@ -3,20 +3,11 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from pydicom import Dataset
-
-from radcarve.export.dicom.source import read_result
 from radcarve.net import dicomweb, dimse, fhir, mllp
 from radcarve.net.exchange import Send
 from radcarve.net.settings import CStore, Destination, Fhir, Mllp, StowRs
-
-
-def read(destination: Destination, path: Path) -> Dataset | bytes:
-    """A stored result, in the form in which it is sent to the destination."""
-    return read_result(path) if isinstance(destination, CStore | StowRs) else path.read_bytes()
 
 
 def connect(destination: Destination, title: str, objects: Sequence[Any]) -> AbstractContextManager[Send]:

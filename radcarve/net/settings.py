@@ -1,6 +1,7 @@
 """How to reach a peer: its address, TLS and login. The node, fetching and the label app all take these."""
 
 import base64
+import ipaddress
 import re
 import ssl
 from pathlib import Path
@@ -22,7 +23,8 @@ from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ROLES
 from radcarve.util.record import Record
 
-_DICOM_ROLES = (*ROLES, NOT_ANALYSED)
+DICOM_ROLES = (*ROLES, NOT_ANALYSED)
+"""The objects that an image's result can be."""
 
 
 def _ae_title(value: str) -> str:
@@ -49,6 +51,21 @@ def _host(value: str) -> str:
     return value
 
 
+def _holds_a_secret(path: Path) -> Path:
+    """The path is not repeated, since someone may have given the secret itself in its place."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise ValueError(f"give the path of a file that holds it; that one cannot be read ({error.strerror})") from None
+    return path
+
+
+def _system(value: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z][\w+.-]*:\S+", value):
+        raise ValueError(f"a system is a URI, such as urn:oid:1.2.3 or https://hospital.example.org/mrn, not {value!r}")
+    return value
+
+
 def _designator(value: str) -> str:
     if not re.fullmatch(r"[ -~]{1,227}", value) or set(value) & set("|~\\&"):
         raise ValueError(f"give ASCII text without any of | ~ \\ &, not {value!r}")
@@ -60,6 +77,8 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
 File = Annotated[Location, AfterValidator(_readable)]
+_SecretFile = Annotated[Location, AfterValidator(_holds_a_secret)]
+_System = Annotated[str, AfterValidator(_system)]
 _Host = Annotated[str, AfterValidator(_host)]
 _Designator = Annotated[str, AfterValidator(_designator)]
 """HL7's data type HD: a name, or a name, an id and its type with ^ between them."""
@@ -116,8 +135,9 @@ class Tls(Section):
 
 
 class _Destination(Section):
-    carries: ClassVar[tuple[str, ...]]
-    """The roles of the results that the protocol can carry."""
+    """What every kind of peer has."""
+
+    format: ClassVar[Literal["dicom", "hl7", "fhir"]]
 
     protocol: str
     tls: Tls | None = None
@@ -135,8 +155,8 @@ class WebServer(_Destination):
 
     url: str
     username: str | None = None
-    password_file: File | None = None
-    token_file: File | None = None
+    password_file: _SecretFile | None = None
+    token_file: _SecretFile | None = None
 
     def authorization(self) -> dict[str, str]:
         """The HTTP header for the login, if there is one. Its file is read each time, so that it can be renewed."""
@@ -147,17 +167,21 @@ class WebServer(_Destination):
         try:
             credentials = f"{self.username}:{_secret(self.password_file)}".encode("latin-1")
         except UnicodeError:
-            raise RadCarveError("the username and the password must be in Latin-1 characters") from None
+            raise RadCarveError("the username must be in Latin-1 characters") from None
         return {"Authorization": f"Basic {base64.b64encode(credentials).decode()}"}
 
     @field_validator("url")
     @classmethod
     def _is_a_root(cls, value: str) -> str:
-        parts = urlsplit(value)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
-            raise ValueError(f"give {cls._wanted_url}")
-        if parts.username or parts.password:
+        if "@" in value:
             raise ValueError("put credentials in username and password_file, not in the URL")
+        try:
+            parts = urlsplit(value)
+            is_root = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:  # Its message quotes the URL.
+            is_root = False
+        if not is_root or parts.query or parts.fragment:
+            raise ValueError(f"give {cls._wanted_url}")
         return value.rstrip("/").removesuffix(cls._below_root)
 
     @model_validator(mode="after")
@@ -166,46 +190,55 @@ class WebServer(_Destination):
             raise ValueError("give either username and password_file, or token_file")
         if self.tls and urlsplit(self.url).scheme != "https":
             raise ValueError("tls is set, but the url is not https")
+        url = urlsplit(self.url)
+        if (self.password_file or self.token_file) and url.scheme != "https" and not _is_this_machine(url.hostname):
+            raise ValueError("plain http would show the login to the network, so give an https address")
         return self
 
 
 class CStore(_Destination):
     """A PACS that is reached by DICOM's own protocol."""
 
-    carries = _DICOM_ROLES
+    format = "dicom"
 
     protocol: Literal["c-store"]
     ae_title: AETitle
     host: _Host
     port: Port
+    honours_rejection_notes: bool = False
+    """It hides what an IHE IOCM note rejects, so no one need delete a withdrawn result by hand."""
 
 
 class StowRs(WebServer):
     """A DICOMweb server."""
 
-    carries = _DICOM_ROLES
+    format = "dicom"
     _wanted_url = "the DICOMweb root, such as https://pacs.example.org/dicom-web"
     _below_root = "/studies"
 
     protocol: Literal["stow-rs"]
+    honours_rejection_notes: bool = False
 
 
 class Fhir(WebServer):
     """A FHIR R4 server that takes transactions."""
 
-    carries = ("fhir",)
+    format = "fhir"
     _wanted_url = "the FHIR server's base, such as https://ehr.example.org/fhir"
     _below_root = "/metadata"
 
     protocol: Literal["fhir"]
     max_connections: PositiveInt = 1
     """Two transactions at once can each find that the Device is not there yet, and each create it."""
+    patient_system: _System | dict[str, _System] | None = None
+    accession_system: _System | dict[str, _System] | None = None
+    patient_reference: bool = False
 
 
 class Mllp(_Destination):
     """A RIS, a reporting system or an interface engine that takes HL7 version 2."""
 
-    carries = ("hl7",)
+    format = "hl7"
 
     protocol: Literal["mllp"]
     host: _Host
@@ -237,11 +270,19 @@ def pacs_in(content: dict[str, Any]) -> Any:
     return next((each for each in found if isinstance(each, dict) and each.get("protocol") not in others), content)
 
 
+def _is_this_machine(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
 def _secret(path: Path) -> str:
     try:
         secret = path.read_text("utf-8-sig").strip()
     except (OSError, UnicodeError):
         raise RadCarveError(f"{path} cannot be read as UTF-8 text") from None
-    if "\n" in secret:
-        raise RadCarveError(f"{path} must hold one line")
+    # An HTTP library would quote a header that it cannot send.
+    if not secret.isprintable() or max(secret, default="") > "\xff":
+        raise RadCarveError(f"{path} must hold one line, in Latin-1 characters")
     return secret

@@ -4,12 +4,15 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydicom import Dataset
+
 from radcarve.api.outcome import Outcome, ResultKey, Setup
+from radcarve.export.messages.message import Message
 from radcarve.imaging import loader
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.node import logs
 from radcarve.node.config import NodeConfig
-from radcarve.report.frontals import Frontal
+from radcarve.report.frontals import DISAGREEMENT, Frontal
 from radcarve.report.record import ReportRecord
 from radcarve.util.child import serve
 
@@ -31,22 +34,29 @@ class Analyst:
         self._key = ResultKey.of(self._radiograph, self._setup)
         return self._key
 
-    def draft(self, roles: Collection[str], earlier: Sequence[Frontal]) -> Outcome:
+    def draft(self, roles: Collection[str], earlier: Sequence[Frontal]) -> tuple[Outcome, Message]:
         """The results for the image that was opened last, numbered after the `earlier` frontals of its study."""
         report = self.report(self._radiograph)
-        return Outcome(key=self._key).drafted(report, self._radiograph, self._setup, roles, earlier)
+        outcome = Outcome(key=self._key).drafted(report, self._radiograph, self._setup, roles, earlier)
+        return outcome, message_for(outcome.report or report, self._radiograph.header)
 
     def load_model(self) -> Setup:
         """With `report`, all that touches the model. Only the child process imports torch."""
         from radcarve.api.model import load
 
         settings = self.config.model
-        self._model = load(settings.path, settings.device, settings.precision)
-        return Setup(model=self._model.info)
+        self._model = load(settings.path, settings.device, settings.precision, self.config.site)
+        return Setup(model=self._model.info, site=self._model.site)
 
     def report(self, radiograph: Radiograph) -> ReportRecord:
         """The five stages on one image."""
         return self._model.report_radiograph(radiograph)
+
+
+def message_for(report: ReportRecord, header: Dataset | None) -> Message:
+    """A draft's part of its study's message. It quotes no other draft, since that one may be withdrawn."""
+    warnings = tuple(each for each in report.warnings if each.code != DISAGREEMENT)
+    return Message.of(report.model_copy(update={"warnings": warnings}), header)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 
 from radcarve.api.outcome import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
+from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
 from radcarve.language.files import read_mapping
-from radcarve.net.settings import AETitle, CStore, Destination, Location, Port, Seconds, Section, Tls
+from radcarve.net.settings import AETitle, CStore, Destination, Fhir, File, Location, Mllp, Port, Seconds, Section, Tls
 from radcarve.util.record import explain
 
 PACS = "pacs"
@@ -44,6 +45,8 @@ _OPTIONAL_ROLES = get_args(OptionalRole)
 
 
 class Caller(Section):
+    """Who may send images. A key that is left out allows any."""
+
     ae_title: AETitle | None = None
     address: Annotated[str, AfterValidator(_network)] | None = None
     """An IP address or a network."""
@@ -67,6 +70,8 @@ class Caller(Section):
 
 
 class Listen(Section):
+    """How the node receives."""
+
     ae_title: AETitle = "RADCARVE"
     host: Address = "127.0.0.1"
     port: Port = 11112
@@ -84,11 +89,21 @@ class Listen(Section):
 
 
 class DeliverySettings(Section):
+    """When results go to the destinations."""
+
     max_connections: int = Field(default=8, ge=1)
     """To each destination. More than one is opened only to overtake a delivery that is taking long."""
+    quiet_seconds: float = Field(default=30, ge=0, le=86400)
+    """A study's message waits until nothing has changed in the study for this long."""
+    max_age_days: float = Field(default=2, gt=0)
+    """An older study gets no message, since its report has probably been signed."""
+    max_refusals: int = Field(default=12, ge=1)
+    """A result that is refused this often is set aside."""
 
 
 class Retry(Section):
+    """How long to wait after a failure."""
+
     first_seconds: Seconds = 5
     max_seconds: Seconds = 300
 
@@ -98,6 +113,8 @@ class Retry(Section):
 
 
 class Queue(Section):
+    """Where images, results and records are kept, and for how long."""
+
     folder: Location
     max_images: int = Field(default=10_000, ge=1)
     """That have not yet reached any destination."""
@@ -105,12 +122,16 @@ class Queue(Section):
     keep_hours: float = Field(default=24, ge=0)
     """How long a finished image stays on disk."""
     remember_days: float = Field(default=90, gt=0)
-    """How long a resend is recognised."""
+    """How long a resend is recognised, and a result can be withdrawn."""
+    shadow_days: float = Field(default=90, gt=0)
+    """How long the results of shadow mode are kept."""
     record_days: int = Field(default=400, ge=0, le=36500)
     """How long the record of each result is kept for `radcarve audit`. With 0 none is written."""
 
 
 class ModelSettings(Section):
+    """The model, and how it is run."""
+
     path: Location | None = None
     device: str | None = None
     precision: Literal["exact", "fast"] = "exact"
@@ -118,10 +139,17 @@ class ModelSettings(Section):
 
 
 class Results(ExportSettings, Section):
+    """What a PACS gets, and in which series."""
+
     send: Annotated[tuple[OptionalRole, ...], BeforeValidator(_listed), Field(min_length=1)] = _OPTIONAL_ROLES
     """What a DICOM destination gets for a report."""
     explain_skips: Annotated[tuple[str, ...], BeforeValidator(_listed)] = EXPLAINED_SKIPS
     """Reasons for a skip that get a "not analysed" SR, as every failure does."""
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """The objects that a PACS is to get."""
+        return (*self.send, NOT_ANALYSED)
 
     def export_settings(self) -> ExportSettings:
         """Only these go into the result UIDs, which so equal those of `radcarve report`."""
@@ -129,11 +157,15 @@ class Results(ExportSettings, Section):
 
 
 class Monitoring(Section):
+    """Where /health and /metrics are served."""
+
     host: Address = "127.0.0.1"
     port: Port = 11180
 
 
 class NodeConfig(Section):
+    """The whole file."""
+
     schema_version: Literal[1]
     queue: Queue
     listen: Listen = Listen()
@@ -141,6 +173,7 @@ class NodeConfig(Section):
     """Short for an entry of `destinations` that is named PACS."""
     destinations: dict[Name, Destination] = {}
     shadow: bool = False
+    site: File | None = None
     delivery: DeliverySettings = DeliverySettings()
     retry: Retry = Retry()
     model: ModelSettings = ModelSettings()
@@ -152,9 +185,10 @@ class NodeConfig(Section):
         """Every destination, by its name."""
         return ({PACS: self.destination} if self.destination else {}) | self.destinations
 
-    def roles_for(self, destination: Destination) -> tuple[str, ...]:
-        """The results that the destination is to get."""
-        return tuple(role for role in destination.carries if role in self.results.send or role not in _OPTIONAL_ROLES)
+    @property
+    def message_routes(self) -> dict[str, Fhir | Mllp]:
+        """The destinations that get a message for each study."""
+        return {name: to for name, to in self.routes.items() if isinstance(to, Fhir | Mllp)}
 
     @field_validator("destinations", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ from radcarve.errors import RadCarveError
 from radcarve.node.config import PACS
 
 # Each takes the file from the format before it to the next. A new file goes through them all.
-_MIGRATIONS = (
+MIGRATIONS = (
     """
     CREATE TABLE jobs (
         id TEXT PRIMARY KEY,
@@ -44,19 +44,79 @@ _MIGRATIONS = (
     ALTER TABLE jobs ADD COLUMN frontal TEXT;    -- what the study's later frontals are compared with, as JSON
     CREATE INDEX by_study ON jobs (study);
     """,
+    """
+    -- From here on `study` is the study key, `results` the result key's digest, and `instance` a hash of the UID.
+    ALTER TABLE jobs ADD COLUMN status TEXT;     -- see studies.py; NULL until it is analysed, or if it adds nothing
+    ALTER TABLE jobs ADD COLUMN study_uid TEXT;  -- a hash
+    ALTER TABLE jobs ADD COLUMN setup TEXT;      -- a hash of the model, the version, the site file and the settings
+    ALTER TABLE jobs ADD COLUMN shadow INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD COLUMN cites INTEGER NOT NULL DEFAULT 0;  -- its draft quotes an earlier frontal's
+    ALTER TABLE jobs ADD COLUMN message TEXT;    -- its part of its study's message, as JSON
+    UPDATE jobs SET study = NULL, pixels = CASE WHEN frontal NOT NULL THEN pixels END,
+        due = CASE state WHEN 'received' THEN received ELSE due END,
+        status = CASE WHEN results NOT NULL THEN 'current' END,
+        shadow = results NOT NULL AND id NOT IN (SELECT job FROM deliveries);
+    CREATE TABLE rejections (instance TEXT NOT NULL, study_uid TEXT, received REAL NOT NULL);
+    CREATE INDEX by_image ON rejections (instance);
+    ALTER TABLE deliveries RENAME TO upgrade;    -- upgrade.py drops it, once it has read the stored files
+    CREATE TABLE deliveries (
+        subject TEXT NOT NULL,                   -- a job for a PACS, and a study for a RIS or a FHIR server
+        destination TEXT NOT NULL,
+        format TEXT NOT NULL,                    -- dicom, hl7 or fhir
+        job TEXT,                                -- its name in the log
+        version INTEGER NOT NULL DEFAULT 0,      -- grows when the subject changes, which overtakes a try in hand
+        state TEXT NOT NULL DEFAULT 'done',      -- or waiting, or aside
+        cause TEXT,                              -- of its last failure
+        opened REAL, due REAL,
+        attempts INTEGER NOT NULL DEFAULT 0,
+        refusals INTEGER NOT NULL DEFAULT 0,
+        withdrawal INTEGER NOT NULL DEFAULT 0,   -- see outbox.py
+        held TEXT,                               -- the objects or messages that the destination may hold, as JSON
+        untracked INTEGER NOT NULL DEFAULT 0,    -- it may also hold what an earlier format did not list
+        unsent TEXT NOT NULL DEFAULT '',         -- a PACS's roles; once it is done, those that were left out
+        lane TEXT,                               -- a hash of a message's accession number
+        taken REAL,                              -- when its study began
+        content TEXT,                            -- a hash of the last message that was offered,
+        edition INTEGER NOT NULL DEFAULT 0,      -- its number,
+        confirmed INTEGER NOT NULL DEFAULT 0,    -- and that of the last one that was confirmed
+        repeats INTEGER NOT NULL DEFAULT 0,      -- grows to have the same content sent anew
+        PRIMARY KEY (subject, destination, format)
+    );
+    INSERT INTO deliveries (subject, job, destination, format, state, opened, due, attempts, unsent, untracked)
+        SELECT job, job, destination, CASE WHEN upgrade.unsent IN ('hl7', 'fhir') THEN upgrade.unsent ELSE 'dicom' END,
+            CASE WHEN waiting THEN 'waiting' ELSE 'done' END, received, upgrade.due, upgrade.attempts, upgrade.unsent,
+            upgrade.unsent NOT IN ('sr narrative sc', 'not_analysed', 'hl7', 'fhir')
+        FROM upgrade JOIN jobs ON id = job;
+    CREATE INDEX by_destination ON deliveries (destination, state, attempts, withdrawal DESC, due);
+    CREATE INDEX by_lane ON deliveries (lane);
+    """,
 )
-FORMAT_VERSION = len(_MIGRATIONS)
+FORMAT_VERSION = len(MIGRATIONS)
+
+
+class Clock:
+    """The node's two times, in seconds since 1970."""
+
+    def __init__(self) -> None:
+        self._offset = time.time() - time.monotonic()
+
+    def wall(self) -> float:
+        """For ages: the time as the machine has it."""
+        return time.time()
+
+    def steady(self) -> float:
+        """For waiting: the time as it was at the start, plus what has passed, however the clock is set since."""
+        return self._offset + time.monotonic()
 
 
 class Database:
-    """Safe to share between threads. A second process cannot open it."""
+    """Safe to share between threads, and with another process."""
 
-    def __init__(self, path: Path) -> None:
-        self._connection, self._lock = _connect(path), threading.RLock()
-        self._clock_offset = time.time() - time.monotonic()
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._connection, self._lock, self.clock = _connect(path), threading.RLock(), clock
 
     def close(self) -> None:
-        """Let another process open it."""
+        """What was committed is on disk already."""
         with self._lock:
             self._connection.close()
 
@@ -65,28 +125,31 @@ class Database:
         with self._lock:
             return self._connection.execute(statement, values).fetchall()
 
+    def change(self, statement: str, *values: object) -> int:
+        """The same, for the number of rows that it changes."""
+        with self._lock:
+            return self._connection.execute(statement, values).rowcount
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """The block's statements take effect together or not at all, and no other thread's come between them."""
-        with self._lock, self._connection:
-            self._connection.execute("BEGIN")
+        """The block's statements take effect together or not at all, and no others come between them."""
+        with self._lock, ExitStack() as stack:
+            if not self._connection.in_transaction:
+                stack.enter_context(self._connection).execute("BEGIN IMMEDIATE")
             yield
 
-    def steady_time(self) -> float:
-        """For waiting jobs: the time as it was at the start, plus what has passed, however the clock is set since."""
-        return self._clock_offset + time.monotonic()
+    def since(self, moment: float | None) -> float:
+        """The seconds since a steady time, or 0 without one."""
+        return 0.0 if moment is None else max(self.clock.steady() - moment, 0.0)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
     try:
         with ExitStack() as on_failure:
-            database = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
+            database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
             on_failure.callback(database.close)
-            # The exclusive lock is what keeps a second node out, and the system drops it when the process dies.
-            database.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                "PRAGMA foreign_keys = ON; BEGIN EXCLUSIVE; COMMIT;"
-            )
+            # It holds names, so a deleted row is overwritten.
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
             _migrate(database, path)
             on_failure.pop_all()
     except sqlite3.Error as error:
@@ -102,5 +165,5 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
     version = database.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise RadCarveError(f"{path} has format {version}, and this RadCarve reads up to {FORMAT_VERSION}; upgrade it")
-    for reached, script in enumerate(_MIGRATIONS[version:], version + 1):
-        database.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
+    for reached, script in enumerate(MIGRATIONS[version:], version + 1):
+        database.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {reached}; COMMIT;")

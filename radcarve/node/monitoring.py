@@ -21,7 +21,7 @@ TurnedAway = Literal[
     "address", "calling-title", "called-title", "busy", "tls", "not-dicom", "protocol", "service", "transfer-syntax"
 ]
 """Why a caller is turned away."""
-_DELIVERY_RESULTS = ("delivered", "unavailable", "unconfirmed", "refused", "error")
+_DELIVERY_RESULTS = ("delivered", "withdrawn", "expired", "set-aside", "unavailable", "unconfirmed", "refused", "error")
 
 
 class Metrics:
@@ -53,10 +53,11 @@ class Metrics:
         wait.set_function(spool.longest_wait)
         free = Gauge("radcarve_disk_free_bytes", "Free space for the queue", registry=registry)
         free.set_function(spool.free_bytes)
-        self._waiting, self._oldest, self._failing = (
+        self._waiting, self._aside, self._oldest, self._failing = (
             Gauge(f"radcarve_destination_{name}", meaning, ["destination"], registry=registry)
             for name, meaning in (
-                ("waiting_images", "Images whose results the destination has yet to confirm"),
+                ("waiting_images", "Images or studies whose results the destination has yet to confirm"),
+                ("set_aside", "Results and withdrawals that wait for the operator"),
                 ("oldest_seconds", "Age of the oldest image that waits for the destination"),
                 ("failing", "1 while the destination is out of reach, or a result waits for a retry"),
             )
@@ -66,6 +67,7 @@ class Metrics:
         """Publish a destination's metrics."""
         name = outbox.destination
         self._waiting.labels(name).set_function(outbox.count)
+        self._aside.labels(name).set_function(partial(outbox.count, "aside"))
         self._oldest.labels(name).set_function(outbox.longest_wait)
         self._failing.labels(name).set_function(failing)
         for result in _DELIVERY_RESULTS:
@@ -77,7 +79,9 @@ class DestinationHealth(Record):
 
     state: DestinationState
     waiting: int
-    """Images whose results it has yet to confirm."""
+    """Images, or for a RIS or a FHIR server studies, whose results it has yet to confirm."""
+    set_aside: int
+    """Those that wait for the operator."""
 
 
 class Health(Record):

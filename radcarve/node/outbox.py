@@ -1,70 +1,151 @@
-"""One destination's part of the queue: what it is owed, and what it has had."""
+"""One destination's part of the queue: what it is owed, and what it may hold.
+
+A delivery is about a subject. For a PACS that is one image's job, and for a RIS or a FHIR server it is a study.
+"""
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Literal
 
+from pydantic import TypeAdapter
+
+from radcarve.export.dicom.source import Source
+from radcarve.export.messages.message import Message
 from radcarve.node.database import Database
+from radcarve.node.spool import Spool
+
+State = Literal["waiting", "aside", "done"]
+OBJECTS, MESSAGES = TypeAdapter(list[Source]), TypeAdapter(list[Message])
+"""The two forms of `Delivery.held`."""
+
+
+class Withdrawal(IntEnum):
+    """How much of what a destination holds is to be taken back. The greater goes first."""
+
+    NONE = 0
+    PART = 1
+    """Another result takes its place."""
+    ALL = 2
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """The results of one job that one destination has yet to confirm."""
+class Delivery:
+    """A row of the table `deliveries`, as it was when it was read. database.py explains the columns."""
 
+    subject: str
+    format: str
     job: str
+    version: int
+    state: State
+    cause: str | None
     attempts: int
-    unsent: tuple[str, ...]
+    refusals: int
+    unsent: str
+    lane: str | None
+    taken: float | None
+    withdrawal: int
+    untracked: bool
+    held: str | None
+    content: str | None
+    edition: int
+    confirmed: int
+    repeats: int
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Delivery))
+# An image that has yet to be analysed may add to a study, or take an earlier image out of one.
+_UNSETTLED = """
+    SELECT study FROM jobs WHERE state = 'received' AND study NOT NULL
+    UNION SELECT old.id FROM jobs new JOIN jobs old USING (instance) WHERE new.state = 'received'
+    UNION SELECT old.study FROM jobs new JOIN jobs old USING (instance)
+        WHERE new.state = 'received' AND old.study NOT NULL
+"""
+# A RIS may keep one result for an accession number, so a withdrawal must not arrive after the right patient's draft.
+_BEHIND_A_WITHDRAWAL = """
+    SELECT 1 FROM deliveries first WHERE first.lane = own.lane AND +first.destination = own.destination
+    AND +first.state = 'waiting' AND first.withdrawal > own.withdrawal
+"""
 
 
 class Outbox:
-    """The `Spool` opens and closes deliveries, since that changes the job too. All between is done here."""
+    """`Studies` opens deliveries. All that happens to one from then on is done here."""
 
-    def __init__(self, database: Database, destination: str) -> None:
-        self._database, self.destination = database, destination
+    def __init__(self, spool: Spool, destination: str) -> None:
+        self._spool, self.destination = spool, destination
+        self._database: Database = spool.database
 
-    def jobs(self) -> list[str]:
-        """Those that wait."""
-        query = "SELECT job FROM deliveries WHERE waiting AND destination = ?"
-        return [job for (job,) in self._database.run(query, self.destination)]
-
-    def count(self, failed: bool = False) -> int:
-        """How many jobs wait, or with `failed` how many of them wait for another try."""
-        query = "SELECT count(*) FROM deliveries WHERE waiting AND destination = ? AND attempts >= ?"
-        return int(self._database.run(query, self.destination, failed)[0][0])
+    def count(self, state: State = "waiting", failed: bool = False, withdrawals: bool = False) -> int:
+        """How many deliveries are in this state, or only those that have failed, or that take something back."""
+        query = (
+            "SELECT count(*) FROM deliveries WHERE destination = ? AND state = ? AND attempts >= ? AND withdrawal >= ?"
+        )
+        return int(self._database.run(query, self.destination, state, failed, withdrawals)[0][0])
 
     def longest_wait(self) -> float:
-        """The seconds since the oldest waiting job was received, or 0 without one."""
-        query = "SELECT min(received) FROM deliveries JOIN jobs ON id = job WHERE waiting AND destination = ?"
-        oldest = self._database.run(query, self.destination)[0][0]
-        return 0.0 if oldest is None else max(self._database.steady_time() - oldest, 0.0)
+        """The seconds for which the oldest delivery has waited, or 0 without one."""
+        query = "SELECT min(opened) FROM deliveries WHERE destination = ? AND state = 'waiting'"
+        return self._database.since(self._database.run(query, self.destination)[0][0])
 
-    def next(self, in_hand: Collection[str], attempts_below: float = math.inf) -> Parcel | None:
+    def unfinished(self) -> list[Delivery]:
+        """Those that wait or are set aside, the oldest first."""
+        return self._select("state IN ('waiting', 'aside') ORDER BY opened")
+
+    def stale(self, before: float) -> list[Delivery]:
+        """The waiting messages for studies from before this time, which have nothing to take back."""
+        return self._select("state = 'waiting' AND taken < ? AND NOT withdrawal", before)
+
+    def next(self, in_hand: Collection[Delivery], attempts_below: float = math.inf) -> Delivery | None:
         """Of those that are due, the one that has failed least, and of those the one that has been due longest."""
-        rows = self._database.run(
-            "SELECT job, attempts, unsent FROM deliveries WHERE waiting AND destination = ?"
-            f" AND job NOT IN ({', '.join('?' * len(in_hand))}) AND (attempts = 0 OR (attempts < ? AND due <= ?))"
-            " ORDER BY attempts, due LIMIT 1",
-            self.destination,
-            *in_hand,
+        busy = [each.lane or each.subject for each in in_hand] + [each.subject for each in in_hand]
+        marks = ", ".join("?" * len(busy))
+        found = self._select(
+            f"state = 'waiting' AND due <= ? AND attempts < ? AND subject NOT IN ({marks})"
+            f" AND ifnull(lane, '') NOT IN ({marks}) AND subject NOT IN ({_UNSETTLED})"
+            f" AND NOT EXISTS ({_BEHIND_A_WITHDRAWAL}) ORDER BY attempts, withdrawal DESC, due, rowid LIMIT 1",
+            self._database.clock.steady(),
             attempts_below,
-            self._database.steady_time(),
+            *busy * 2,
         )
-        return Parcel(rows[0][0], rows[0][1], tuple(rows[0][2].split())) if rows else None
+        return found[0] if found else None
 
-    def set_attempts(self, job: str, attempts: int, delay: float = 0) -> None:
-        """Also sends the job to the back."""
-        self._update(job, "attempts = ?, due = ?", attempts, self._database.steady_time() + delay)
+    def update(self, delivery: Delivery, /, **columns: object) -> bool:
+        """False, and nothing is changed, if the subject has changed since `delivery` was read."""
+        return self._update(delivery, f"version = {delivery.version}", columns)
 
-    def set_unsent(self, job: str, roles: Sequence[str]) -> None:
-        """Record the roles that are still to be sent, in the order to send them."""
-        self._update(job, "unsent = ?", " ".join(roles))
+    def note_held(self, delivery: Delivery, /, **columns: object) -> None:
+        """What has become of an offer is so whatever has become of its subject."""
+        self._update(delivery, "1", columns)
+
+    def postpone(self, delivery: Delivery, delay: float, **columns: object) -> None:
+        """Also sends it to the back."""
+        self.update(delivery, due=self._database.clock.steady() + delay, **columns)
+
+    def move(self, delivery: Delivery, state: State, cause: str | None = None, **columns: object) -> bool:
+        """Finish it, set it aside for a cause, or have it wait again. False if its subject has changed meanwhile."""
+        columns |= {"state": state, "cause": cause, "attempts": 0, "refusals": 0, "version": delivery.version + 1}
+        if state == "done":
+            columns["withdrawal"] = Withdrawal.NONE
+        with self._database.transaction():
+            moved = self.update(delivery, due=self._database.clock.steady(), **columns)
+            self._spool.settle(delivery.subject)
+        return moved
 
     def lacks(self, results: str, roles: Sequence[str]) -> list[str]:
-        """Those of `roles` that no job with the fingerprint `results` has sent here, or is still to send."""
-        query = "SELECT waiting, deliveries.unsent FROM deliveries JOIN jobs ON id = job"
+        """Those of `roles` that no job with the digest `results` has sent here, or is still to send."""
+        query = "SELECT deliveries.state = 'done', deliveries.unsent FROM jobs CROSS JOIN deliveries ON subject = id"
         rows = self._database.run(f"{query} WHERE results = ? AND destination = ?", results, self.destination)
-        return [role for role in roles if all(not waiting and role in unsent.split() for waiting, unsent in rows)]
+        return [role for role in roles if all(done and role in unsent.split() for done, unsent in rows)]
 
-    def _update(self, job: str, changes: str, *values: object) -> None:
-        statement = f"UPDATE deliveries SET {changes} WHERE job = ? AND destination = ?"
-        self._database.run(statement, *values, job, self.destination)
+    def _update(self, delivery: Delivery, condition: str, columns: dict[str, object]) -> bool:
+        changes, key = (
+            ", ".join(f"{name} = ?" for name in columns),
+            (delivery.subject, self.destination, delivery.format),
+        )
+        where = f"subject = ? AND destination = ? AND format = ? AND {condition}"
+        return self._database.change(f"UPDATE deliveries SET {changes} WHERE {where}", *columns.values(), *key) > 0
+
+    def _select(self, condition: str, *values: object) -> list[Delivery]:
+        query = f"SELECT {_COLUMNS} FROM deliveries own WHERE destination = ? AND {condition}"
+        return [Delivery(*row) for row in self._database.run(query, self.destination, *values)]

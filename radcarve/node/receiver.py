@@ -27,7 +27,6 @@ from radcarve.net.dimse import application_entity, configure_socket, plain_title
 from radcarve.node.config import Listen
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import Metrics, TurnedAway
-from radcarve.node.spool import Spool
 from radcarve.node.storage import OUT_OF_RESOURCES, Storage
 
 REFUSAL_SECONDS = 300
@@ -65,8 +64,8 @@ class Receiver(ThreadedAssociationServer):
     request_queue_size = 64
     daemon_threads = True
 
-    def __init__(self, settings: Listen, spool: Spool, metrics: Metrics) -> None:
-        self._settings, self._metrics, self._storage = settings, metrics, Storage(spool, metrics)
+    def __init__(self, settings: Listen, storage: Storage, metrics: Metrics) -> None:
+        self._settings, self._metrics, self._storage = settings, metrics, storage
         self._tls = settings.tls.context(server=True) if settings.tls else None
         self._pending, self._slots = PendingConnections(), AssociationLimit(settings.max_associations)
         self._unanswered_bytes: WeakKeyDictionary[Association, int] = WeakKeyDictionary()

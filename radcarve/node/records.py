@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from radcarve.audit.record_store import RecordStore
 from radcarve.errors import RadCarveError
 from radcarve.node.config import Queue
+from radcarve.node.spool import hashed, received_at
 from radcarve.report.audit_record import AuditRecord
 
 WINDOW = timedelta(days=7)
@@ -52,6 +53,12 @@ class Records(Collector):
             self._store.write(job, record)
         self._note(record)
 
+    def withdraw(self, job: str, instance: str | None) -> None:
+        """Delete the job's record, and leave the image with this hash out of the rates."""
+        self._store.withdraw(job, received_at(job))
+        with self._lock:
+            self._recent.pop(instance, None)
+
     def expire(self) -> None:
         """Delete the records that are older than `record_days`."""
         now = datetime.now(UTC)
@@ -85,7 +92,9 @@ class Records(Collector):
         outcome = "reported" if record.refusal is None else "failed" if record.refusal.failed else "skipped"
         stated = {name: each.status in ("present", "possible") for name, each in record.findings.items()}
         with self._lock:
-            self._recent[record.image or object()] = _Seen(record.received, outcome, stated, record.unfamiliarity)
+            self._recent[hashed(record.image) or object()] = _Seen(
+                record.received, outcome, stated, record.unfamiliarity
+            )
 
 
 def _share(part: int, whole: int) -> float:

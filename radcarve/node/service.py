@@ -13,17 +13,23 @@ from radcarve.errors import ModelError, RadCarveError
 from radcarve.node.analysis import Analysis
 from radcarve.node.analyst import Analyst
 from radcarve.node.config import Listen, Monitoring, NodeConfig
-from radcarve.node.delivery import Delivery
+from radcarve.node.delivery import Dispatcher
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import DestinationHealth, DestinationState, Health, Metrics, MonitoringServer
+from radcarve.node.outbox import Outbox
 from radcarve.node.receiver import Receiver
 from radcarve.node.records import Records
+from radcarve.node.shadow import ShadowFolder
 from radcarve.node.spool import Spool
+from radcarve.node.storage import Storage
+from radcarve.node.studies import Studies
+from radcarve.node.upgrade import finish_upgrade
 
 Server = TypeVar("Server", bound=BaseServer)
 
 _IDLE_SECONDS = 0.2
 _PURGE_SECONDS = 2
+_SHADOW_SECONDS = 5
 _EXPIRY_SECONDS = 600
 _FAULT_SECONDS = 5
 _GRACE_SECONDS = 10
@@ -38,24 +44,30 @@ class Node:
         self._stopping = threading.Event()
         self._faults: dict[str, str | None] = {}
         self._fatal: ModelError | None = None
-        self._deliveries: dict[str, Delivery] = {}
+        self._deliveries: dict[str, Dispatcher] = {}
 
     def __enter__(self) -> Self:
         config, listen = self._config, self._config.listen
         with ExitStack() as stack:
             self._spool = spool = Spool(config.queue)
             stack.callback(spool.close)
-            metrics = Metrics(spool)
-            records = Records(config.queue)
+            spool.claim()
+            metrics, records = Metrics(spool), Records(config.queue)
+            self._studies = studies = Studies(config, spool, records)
+            finish_upgrade(spool, studies)
             metrics.registry.register(records)
-            self._analysis = Analysis(config, spool, records, metrics, self._stopping, self._analyst)
+            self._analysis = Analysis(config, spool, studies, metrics, self._stopping, self._analyst)
             stack.callback(self._analysis.close)
             self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS, problem="analysis-error")
             self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS, problem="purge-error")
+            self._repeat(
+                stack, "shadow", ShadowFolder(config, spool, studies).tidy, _SHADOW_SECONDS, problem="purge-error"
+            )
+            self._repeat(stack, "forgetting", spool.forget, _EXPIRY_SECONDS, problem="purge-error")
             self._repeat(stack, "records", records.expire, _EXPIRY_SECONDS, problem="purge-error")
             if not config.shadow:
                 self._start_deliveries(stack, metrics)
-            self._receiver = _serve(stack, listen, lambda: Receiver(listen, spool, metrics))
+            self._receiver = _serve(stack, listen, lambda: Receiver(listen, Storage(spool, studies, metrics), metrics))
             _serve(stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics.registry, self.health))
             self._stack = stack.pop_all()
         mode = ", in shadow mode" if config.shadow else ""
@@ -78,10 +90,14 @@ class Node:
 
     def health(self) -> Health:
         """What /health gives."""
+        outboxes = {name: Outbox(self._spool, name) for name in (*self._config.routes, *self._missing_destinations())}
         destinations = {
-            name: DestinationHealth(state=self._state_of(name), waiting=self._spool.outbox(name).count())
-            for name in (*self._config.routes, *self._missing_destinations())
+            name: DestinationHealth(state=self._state_of(name), waiting=outbox.count(), set_aside=outbox.count("aside"))
+            for name, outbox in outboxes.items()
         }
+        by_hand = sum(outbox.count("aside", withdrawals=True) for outbox in outboxes.values())
+        # Nothing is sent in shadow mode, or to a destination that the config no longer names.
+        stuck = any(outboxes[name].count(withdrawals=True) for name in outboxes.keys() - self._deliveries.keys())
         states = {each.state for each in destinations.values()}
         found = {
             "model-loading": not self._analysis.model_loaded,
@@ -89,6 +105,8 @@ class Node:
             "senders-refused": self._receiver.refused_lately,
             "delivery-failing": "failing" in states,
             "destination-missing": "missing" in states,
+            "results-set-aside": sum(each.set_aside for each in destinations.values()) > by_hand,
+            "withdrawal-needed": by_hand or stuck,
         }
         problems = [*(name for name in found if found[name]), *self._faults.values(), self._spool.shortage()]
         return Health(problems=tuple(dict.fromkeys(filter(None, problems))), destinations=destinations)
@@ -100,19 +118,21 @@ class Node:
 
     def _missing_destinations(self) -> list[str]:
         """Those that the queue owes results to, and the config does not name."""
-        return sorted(self._spool.owed_destinations() - set(self._config.routes))
+        return sorted(self._spool.destinations() - set(self._config.routes))
 
     def _start_deliveries(self, stack: ExitStack, metrics: Metrics) -> None:
-        self._deliveries = {name: Delivery(self._config, name, self._spool, metrics) for name in self._config.routes}
+        self._deliveries = {
+            name: Dispatcher(self._config, name, self._spool, self._studies, metrics) for name in self._config.routes
+        }
         stack.callback(self._close_deliveries)
         for name, delivery in self._deliveries.items():
             metrics.watch(delivery.outbox, partial(getattr, delivery, "failing"))
             self._repeat(stack, f"delivery to {name}", delivery.step, _IDLE_SECONDS, problem="delivery-error")
         for name in self._missing_destinations():
-            outbox = self._spool.outbox(name)
+            outbox = Outbox(self._spool, name)
             metrics.watch(outbox, lambda: True)
-            advice = f"name it again, or stop the node and run it with --give-up {name}"
-            _log.error("%d images wait for %s, which is not in the config; %s", outbox.count(), name, advice)
+            advice = f"name it again, or run `radcarve serve CONFIG --give-up {name}`"
+            _log.error("%d results wait for %s, which is not in the config; %s", outbox.count(), name, advice)
 
     def _close_deliveries(self) -> None:
         until = time.monotonic() + _GRACE_SECONDS

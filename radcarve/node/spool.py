@@ -11,76 +11,62 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock, Timeout
+from pydicom import Dataset
+
 from radcarve.errors import RadCarveError
+from radcarve.export.dicom.source import derive_uid
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.imaging.attributes import identifier
+from radcarve.imaging.exam import study_key
+from radcarve.imaging.loader import load_header
 from radcarve.node.config import Queue
-from radcarve.node.database import Database
-from radcarve.node.outbox import Outbox
-from radcarve.report.frontals import Frontal
-from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
+from radcarve.node.database import Clock, Database
+from radcarve.util.files import PARTIAL_SUFFIX, make_private_folder, write_atomically
 
 _STAMP = "%Y%m%dT%H%M%SZ"
+_AHEAD = 0
+"""The `due` of an image that is analysed again. It came before all that wait, one of which may correct it."""
+_DELIVERIES = "SELECT 1 FROM deliveries WHERE subject IN (jobs.id, jobs.study) AND deliveries.state"
 
-Waiting = Literal["received", "ready"]
 Shortage = Literal["queue-full", "disk-full"]
 
 
-@dataclass(frozen=True)
-class QueuedImage:
-    id: str
-    attempts: int
-
-    @property
-    def received(self) -> datetime:
-        """From the id, so that it is the same after a restart. Now, for a file that someone else has named."""
-        try:
-            return datetime.strptime(self.id.partition("-")[0], _STAMP).replace(tzinfo=UTC)
-        except ValueError:
-            return datetime.now(UTC)
-
-
-@dataclass(frozen=True)
-class Fingerprint:
-    """Hashes, so that remembering an image keeps no patient data."""
-
-    results: str
-    """Equal for two images that would get the same results."""
-    instance: str | None = None
-    pixels: str | None = None
-
-
 class Spool:
-    """Safe to share between threads. A second process cannot open it."""
+    """Safe to share between threads, and with an operator's command. Only one node can `claim` it."""
 
-    def __init__(self, settings: Queue) -> None:
+    def __init__(self, settings: Queue, clock: Clock | None = None) -> None:
         self._settings, self._admission = settings, threading.Lock()
         self._folder, self._reserve = settings.folder, settings.min_free_mb * 2**20
-        try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._database = Database(self._folder / "queue.sqlite3")
-            self._run, self._steady_time = self._database.run, self._database.steady_time
+        self._claim, self.shadow_folder = (
+            FileLock(self._folder / "node.lock", thread_local=False),
+            self._folder / "shadow",
+        )
+        with self._using_the_folder():
+            make_private_folder(self._folder)
+            self.database = Database(self._folder / "queue.sqlite3", clock or Clock())
+        self._run, self._clock = self.database.run, self.database.clock
+
+    def claim(self) -> None:
+        """For a node that starts: keep every other out, and take up what the last one left."""
+        with self._using_the_folder():
+            self._claim.acquire(timeout=2)
             self._recover()
-        except OSError as error:
-            raise RadCarveError(f"cannot use the queue folder {self._folder}: {error.strerror}") from None
 
     def close(self) -> None:
-        """Let another node open the queue."""
-        self._database.close()
+        """Let another node claim the queue."""
+        self.database.close()
+        self._claim.release()
 
-    def outbox(self, destination: str) -> Outbox:
-        """The part of the queue that concerns the destination with this name."""
-        return Outbox(self._database, destination)
-
-    def owed_destinations(self) -> set[str]:
-        """The names of those that some job waits for."""
-        return {name for (name,) in self._run("SELECT DISTINCT destination FROM deliveries WHERE waiting")}
+    def destinations(self) -> set[str]:
+        """The names of those with a delivery that waits or is set aside."""
+        return {name for (name,) in self._run("SELECT DISTINCT destination FROM deliveries WHERE state != 'done'")}
 
     def image(self, job: str) -> Path:
         """Where the job's image is, until it is purged."""
@@ -88,27 +74,41 @@ class Spool:
 
     def result(self, job: str, role: str, shadow: bool = False) -> Path:
         """Where the job's result with this role is, or would be."""
-        return self._folder / ("shadow" if shadow else "results") / f"{job}.{FILE_NAMES[role]}"
+        return (self.shadow_folder if shadow else self._folder / "results") / f"{job}.{FILE_NAMES[role]}"
 
-    def add(self, image: bytes) -> tuple[str, None] | tuple[None, Shortage]:
+    def add(self, image: bytes, header: Dataset) -> tuple[str, None] | tuple[None, Shortage]:
         """The new job, which is on disk when this returns, or else why there is no room."""
         with self._admission:
             if shortage := self.shortage(len(image)):
                 return None, shortage
-            job = _new_id()
+            job = self._new_id()
             write_atomically(self.image(job), image)
             try:
-                self._insert(job)
+                self._insert(job, header)
             except sqlite3.Error:
                 self.image(job).unlink()
                 raise
         return job, None
 
+    def analyse_again(self, job: str) -> bool:
+        """Queue the job's image as if it had been sent again. False when it has been deleted."""
+        if (header := load_header(self.image(job))) is None:
+            return False
+        again = self._new_id()
+        write_atomically(self.image(again), self.image(job).read_bytes())
+        self._insert(again, header, due=_AHEAD)
+        return True
+
+    def cancel_analysis_again(self, newer: str, instance: str | None) -> None:
+        """For an image that has come anew, so that its old header does not undo a correction."""
+        query = "SELECT id FROM jobs WHERE instance = ? AND state = 'received' AND due = ? AND id != ?"
+        for (job,) in self._run(query, instance, _AHEAD, newer):
+            self.finish(job)
+
     def shortage(self, incoming: int = 0) -> Shortage | None:
         """Why there is no room for an image of this many bytes, if there is none."""
         # An image that has reached one destination is not counted, or another's outage would in time stop them all.
-        unserved = "SELECT count(*) FROM jobs WHERE state = 'ready' AND NOT EXISTS"
-        unserved += " (SELECT 1 FROM deliveries WHERE job = id AND NOT waiting)"
+        unserved = f"SELECT count(*) FROM jobs WHERE state = 'ready' AND NOT EXISTS ({_DELIVERIES} = 'done')"
         if self.count("received") + self._run(unserved)[0][0] >= self._settings.max_images:
             return "queue-full"
         return "disk-full" if self.free_bytes() - incoming < self._reserve else None
@@ -117,132 +117,116 @@ class Spool:
         """On the queue's disk."""
         return shutil.disk_usage(self._folder).free
 
-    def count(self, state: Waiting) -> int:
+    def needs_room(self) -> bool:
+        """Whether files that are only kept for reference should go before their time."""
+        return self.free_bytes() < 2 * self._reserve
+
+    def count(self, state: Literal["received", "ready"]) -> int:
         """How many jobs are in this state."""
         return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
 
     def longest_wait(self) -> float:
-        """The seconds since the oldest unfinished job was received, or 0 without one."""
-        oldest = self._run("SELECT min(received) FROM jobs WHERE state IN ('received', 'ready')")[0][0]
-        return 0.0 if oldest is None else max(self._steady_time() - oldest, 0.0)
+        """The seconds since the oldest waiting image or delivery was queued, or 0 without one."""
+        images = "SELECT received FROM jobs WHERE state = 'received'"
+        query = f"SELECT min(received) FROM ({images} UNION ALL SELECT opened FROM deliveries WHERE state = 'waiting')"
+        return self.database.since(self._run(query)[0][0])
 
-    def next_analysis(self) -> QueuedImage | None:
-        """The image that has waited longest."""
-        rows = self._run("SELECT id, attempts FROM jobs WHERE state = 'received' ORDER BY due LIMIT 1")
-        return QueuedImage(*rows[0]) if rows else None
+    def next_analysis(self) -> tuple[str, int] | None:
+        """The job that came first, and its attempts so far. The order matters, since a later image may correct it."""
+        rows = self._run("SELECT id, attempts FROM jobs WHERE state = 'received' ORDER BY due, rowid LIMIT 1")
+        return rows[0] if rows else None
 
     def set_attempts(self, job: str, attempts: int) -> None:
-        """At analysis. Also sends the job to the back of that queue."""
-        self._run("UPDATE jobs SET attempts = ?, due = ? WHERE id = ?", attempts, self._steady_time(), job)
+        """At analysis."""
+        self._run("UPDATE jobs SET attempts = ? WHERE id = ?", attempts, job)
 
-    def knows(self, fingerprint: Fingerprint) -> bool:
-        """Whether some job has had these results."""
-        return bool(self._run("SELECT 1 FROM jobs WHERE results = ? LIMIT 1", fingerprint.results))
-
-    def clashes(self, fingerprint: Fingerprint) -> bool:
-        """Whether other pixels were reported under this SOPInstanceUID."""
-        query = "SELECT 1 FROM jobs WHERE instance = ? AND pixels != ? LIMIT 1"
-        return bool(self._run(query, fingerprint.instance, fingerprint.pixels))
-
-    def frontals(self, study: str | None) -> list[Frontal]:
-        """Those that have been reported in the study with this hash, the latest report last."""
-        rows = self._run("SELECT frontal FROM jobs WHERE study = ? AND pixels IS NOT NULL ORDER BY rowid", study)
-        return [Frontal.model_validate_json(frontal) for (frontal,) in rows]
-
-    def set_frontal(self, job: str, study: str | None, frontal: Frontal) -> None:
-        """It counts among the study's `frontals` once the job's results are stored."""
-        self._run("UPDATE jobs SET study = ?, frontal = ? WHERE id = ?", study, frontal.model_dump_json(), job)
-
-    def store_results(
-        self, job: str, files: Mapping[str, bytes], fingerprint: Fingerprint, owed: Mapping[str, Sequence[str]]
-    ) -> None:
-        """`owed` has the roles for each destination, by its name.
-
-        With none, as in shadow mode, the files go to the shadow folder and the job is finished, so that going live
-        later sends no old drafts.
-        """
-        shadow = not owed
-        # Results pile up in an outage. On a full disk the database could not record their delivery either.
+    def require_room(self, files: Mapping[str, bytes]) -> None:
+        """Results pile up in an outage. On a full disk the database could not record their delivery either."""
         if self.free_bytes() - sum(map(len, files.values())) < self._reserve / 2:
             raise OSError(errno.ENOSPC, "less than half of min_free_mb would be left")
+
+    def delete_results(self, job: str) -> None:
+        """Shadow results too."""
         for role in FILE_NAMES:
-            if role in files:
-                write_atomically(self.result(job, role, shadow), files[role])
-            else:
+            for shadow in (False, True):
                 self.result(job, role, shadow).unlink(missing_ok=True)
-        with self._database.transaction():
-            hashes = (fingerprint.results, fingerprint.instance, fingerprint.pixels)
-            self._run("UPDATE jobs SET results = ?, instance = ?, pixels = ? WHERE id = ?", *hashes, job)
-            for destination, roles in owed.items():
-                row = (job, destination, self._steady_time(), " ".join(roles))
-                self._run("INSERT INTO deliveries (job, destination, due, unsent) VALUES (?, ?, ?, ?)", *row)
-            self._settle(job)
-
-    def close_delivery(self, job: str, destination: str) -> None:
-        """The destination waits for the job no more. What is still unsent there goes only if the image comes again."""
-        with self._database.transaction():
-            self._close_delivery(job, destination)
-
-    def analyse_again(self, job: str, destination: str) -> str:
-        """For results that are lost: queue the image as if it had been sent again, and return that new job."""
-        again = _new_id()
-        with suppress(FileNotFoundError):  # The new job then fails, and says so.
-            write_atomically(self.image(again), self.image(job).read_bytes())
-        with self._database.transaction():
-            self._insert(again)
-            self._close_delivery(job, destination)
-        return again
 
     def finish(self, job: str) -> None:
-        """For a job that has no results."""
-        self._settle(job)
+        """The job needs no more analysis."""
+        self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
+        self.settle(job)
+
+    def settle(self, subject: str) -> None:
+        """Bring the state of a job, or of a study's jobs, in line with their deliveries."""
+        waits = f"NOT shadow AND status IS NOT 'withdrawn' AND EXISTS ({_DELIVERIES} = 'waiting')"
+        query = f"SELECT id, state, {waits} FROM jobs WHERE (id = ?1 OR study = ?1) AND +state IN ('ready', 'finished')"
+        for job, state, is_waited_for in self._run(query, subject):
+            if is_waited_for:
+                self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
+            elif state == "ready":
+                self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", self._clock.wall(), job)
+                self._mark_finished(job)
 
     def purge(self) -> None:
         """Delete finished jobs' files, but for shadow results, once they are old or their room is needed."""
-        expiry = time.time() - self._settings.keep_hours * 3600
-        while oldest := self._run("SELECT id, due FROM jobs WHERE state = 'finished' ORDER BY due LIMIT 1"):
+        expiry = self._clock.wall() - self._settings.keep_hours * 3600
+        free = f"state = 'finished' AND NOT EXISTS ({_DELIVERIES} = 'aside' AND NOT withdrawal)"
+        while oldest := self._run(f"SELECT id, due FROM jobs WHERE {free} ORDER BY due LIMIT 1"):
             [(job, finished)] = oldest
-            if finished > expiry and self.free_bytes() >= 2 * self._reserve:
+            if finished > expiry and not self.needs_room():
                 break
             for path in (self.image(job), *(self.result(job, role) for role in FILE_NAMES), self._marker(job)):
                 path.unlink(missing_ok=True)
             self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)
-        forgotten = time.time() - self._settings.remember_days * 86400
-        self._run("DELETE FROM jobs WHERE state = 'purged' AND due <= ?", forgotten)
 
-    def _close_delivery(self, job: str, destination: str) -> None:
-        self._run("UPDATE deliveries SET waiting = 0 WHERE job = ? AND destination = ?", job, destination)
-        self._settle(job)
+    def forget(self) -> None:
+        """Delete what is known of images and rejection notes after `remember_days`."""
+        before = self._clock.wall() - self._settings.remember_days * 86400
+        with self.database.transaction():
+            self._run(
+                f"DELETE FROM jobs WHERE state = 'purged' AND due <= ? AND NOT EXISTS ({_DELIVERIES} != 'done')", before
+            )
+            self._run(
+                "DELETE FROM deliveries WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = subject OR study = subject)"
+            )
+            self._run("DELETE FROM rejections WHERE received <= ?", before)
 
-    def _settle(self, job: str) -> None:
-        """Set the state of a job that has been analysed."""
-        if self._run("SELECT 1 FROM deliveries WHERE job = ? AND waiting", job):
-            self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
-        else:
-            self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", time.time(), job)
-            self._mark_finished(job)
+    @contextmanager
+    def _using_the_folder(self) -> Iterator[None]:
+        try:
+            yield
+        except Timeout:
+            raise RadCarveError(f"another node is using the queue folder {self._folder}") from None
+        except OSError as error:
+            raise RadCarveError(f"cannot use the queue folder {self._folder}: {error.strerror}") from None
 
     def _recover(self) -> None:
         for name in ("images", "results", "shadow"):
-            (self._folder / name).mkdir(mode=0o700, exist_ok=True)
+            make_private_folder(self._folder / name)
             for partial in (self._folder / name).glob(f".*{PARTIAL_SUFFIX}"):
                 partial.unlink()
+        # Whoever restarts the node may just have mended the destination, or set the clock back.
+        now = self._clock.steady()
+        self._run("UPDATE jobs SET received = min(received, ?1), due = min(due, ?1) WHERE state = 'received'", now)
+        self._run("UPDATE deliveries SET due = min(due, ?1) WHERE state = 'waiting' AND (attempts OR opened > ?1)", now)
+        self._run("UPDATE deliveries SET opened = ?1 WHERE opened > ?1", now)
         # An image without a row may be one that was never acknowledged, or the database may have been removed.
         # One that was finished must stay so, or what shadow mode kept from the PACS would now be sent to it.
-        for job in sorted(image.stem for image in (self._folder / "images").glob("*.dcm")):
-            traces = (self._marker(job), *(self.result(job, role, shadow=True) for role in ("sr", NOT_ANALYSED)))
-            self._insert(job, "finished" if any(path.exists() for path in traces) else "received")
+        known = {job for (job,) in self._run("SELECT id FROM jobs WHERE state != 'purged'")}
+        strays = (image for image in (self._folder / "images").glob("*.dcm") if image.stem not in known)
+        for image in sorted(strays, key=lambda path: (path.stat().st_mtime_ns, path.name)):
+            job = image.stem
+            self._insert(job(image) or Dataset())
+            traces = (self._marker(job), *(self.result(job, role, shadow=True) for role in ("json", NOT_ANALYSED)))
+            if any(path.exists() for path in traces):
+                self.finish(job)
         for (job,) in self._run("SELECT id FROM jobs WHERE state = 'finished'"):
             self._mark_finished(job)
-        # Whoever restarts the node may just have mended the destination, or set the clock back.
-        now = self._steady_time()
-        waiting = "state IN ('received', 'ready')"
-        self._run(f"UPDATE jobs SET received = min(received, ?), due = min(due, ?) WHERE {waiting}", now, now)
-        self._run("UPDATE deliveries SET due = min(due, ?) WHERE waiting", now)
 
-    def _insert(self, job: str, state: str = "received") -> None:
-        now = self._steady_time()
-        self._run("INSERT OR IGNORE INTO jobs (id, state, received, due) VALUES (?, ?, ?, ?)", job, state, now, now)
+    def _insert(self, job: str, header: Dataset, due: float | None = None) -> None:
+        now, columns = self._clock.steady(), "id, received, due, instance, study_uid, study"
+        row = (job, now, now if due is None else due, *keys_of(header))
+        self._run(f"INSERT OR IGNORE INTO jobs ({columns}) VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def _marker(self, job: str) -> Path:
         return self._folder / "results" / f"{job}.finished"
@@ -252,6 +236,27 @@ class Spool:
         with suppress(OSError):
             self._marker(job).touch()
 
+    def _new_id(self) -> str:
+        return f"{time.strftime(_STAMP, time.gmtime(self._clock.wall()))}-{secrets.token_hex(6)}"
 
-def _new_id() -> str:
-    return f"{time.strftime(_STAMP, time.gmtime())}-{secrets.token_hex(6)}"
+
+def received_at(job: str) -> datetime:
+    """From the id, so that it is the same after a restart. Now, for a file that someone else has named."""
+    try:
+        return datetime.strptime(job.partition("-")[0], _STAMP).replace(tzinfo=UTC)
+    except ValueError:
+        return datetime.now(UTC)
+
+
+def keys_of(header: Dataset) -> tuple[str | None, str | None, str | None]:
+    """An image's `instance`, `study_uid` and `study` in the table of jobs."""
+    return (
+        hashed(identifier(header, "SOPInstanceUID")),
+        hashed(identifier(header, "StudyInstanceUID")),
+        study_key(header),
+    )
+
+
+def hashed(uid: str | None, shadow: bool = False) -> str | None:
+    """A UID as the database has it. Formats 1 and 2 hashed those of shadow mode in another way."""
+    return uid and derive_uid(uid, shadow)

@@ -8,9 +8,11 @@ from pydicom import Dataset, uid
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
+from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import Metrics
 from radcarve.node.spool import Spool
+from radcarve.node.studies import Studies
 
 # PS3.4 B.2.3.
 SUCCESS = 0x0000
@@ -23,10 +25,10 @@ _log = logging.getLogger(__name__)
 
 
 class Storage:
-    """Success is answered only once the image is on disk, or when it is of a kind that is never analysed."""
+    """Success is answered only once the image or the rejection is on disk, or for what is never analysed."""
 
-    def __init__(self, spool: Spool, metrics: Metrics) -> None:
-        self._spool, self._metrics = spool, metrics
+    def __init__(self, spool: Spool, studies: Studies, metrics: Metrics) -> None:
+        self._spool, self._studies, self._metrics = spool, studies, metrics
         self.cannot_write = False
 
     def answer(self, image: bytes, caller: str) -> Dataset:
@@ -55,6 +57,11 @@ class Storage:
             header = dicom.read_header(io.BytesIO(image))
         except InputRejected as rejection:
             return self.refuse(CANNOT_UNDERSTAND, "unreadable", rejection.message)
+        if rejected := rejected_images(header):
+            _log.info("a rejection note from %r names %d object(s)", caller, len(rejected))
+            self._studies.reject(rejected)
+            self._metrics.stores.labels("rejection-note").inc()
+            return _status(SUCCESS)
         if cause := _why_never_ours(header):
             self._metrics.stores.labels("ignored").inc()
             _log.info("ignored an object from %r: %s", caller, cause)
@@ -62,7 +69,7 @@ class Storage:
         for keyword in ("SOPInstanceUID", "StudyInstanceUID"):
             if not tags.identifier(header, keyword):
                 return self.refuse(DOES_NOT_MATCH_SOP_CLASS, "no-uid", f"it has no {keyword}")
-        job, shortage = self._spool.add(image)
+        job, shortage = self._spool.add(image, header)
         if shortage:
             return self.refuse(OUT_OF_RESOURCES, shortage, f"the {shortage.replace('-', ' is ')}")
         self.cannot_write = False

@@ -10,6 +10,7 @@ from itertools import repeat
 import pytest
 
 from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
+from radcarve.net.mllp import addressed
 from radcarve.net.sending import connect
 from radcarve.net.settings import Mllp
 from tests.node.peers import LOOPBACK, PATIENT_NAME, free_port
@@ -25,8 +26,8 @@ HALF_CLOSE, RESET = "half close", "reset"
 
 
 def deliver(settings, **changes):
-    with connect(Mllp(**settings | changes), "RADCARVE", []) as send:
-        send(MESSAGE.encode())
+    with connect(to := Mllp(**settings | changes), "RADCARVE", []) as send:
+        send(addressed(to, MESSAGE.encode()))
 
 
 def ack(code, control_id="OURS", rest="", header="MSH|^~\\&|RIS||||20200101||ACK^R01^ACK|1|P|2.5.1"):

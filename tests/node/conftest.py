@@ -6,8 +6,12 @@ import pytest
 from radcarve.node.config import read_config
 from radcarve.node.monitoring import Metrics
 from radcarve.node.receiver import Receiver
+from radcarve.node.records import Records
 from radcarve.node.service import Node
 from radcarve.node.spool import Spool
+from radcarve.node.storage import Storage
+from radcarve.node.studies import Studies
+from tests.node.bench import Bench
 from tests.node.peers import Pacs, Site
 from tests.node.scripted import ScriptedAnalyst
 
@@ -34,7 +38,11 @@ def listen(site):
             config = read_config(site.path)
             spool = Spool(config.queue)
             stack.callback(spool.close)
-            receiver = stack.enter_context(Receiver(config.listen, spool, Metrics(spool)))
+            spool.claim()
+            metrics = Metrics(spool)
+            storage = Storage(spool, Studies(config, spool, Records(config.queue)), metrics)
+            receiver = stack.enter_context(Receiver(config.listen, storage, metrics))
+            receiver.registry = metrics.registry
             threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
             stack.callback(receiver.shutdown)
             return receiver
@@ -68,3 +76,10 @@ def launch(site):
     for process in processes:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    bench = Bench(tmp_path / "queue", monkeypatch)
+    yield bench
+    bench.close()

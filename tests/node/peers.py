@@ -140,7 +140,7 @@ class Pacs:
     `answer` gives each one's status, or "abort".
     """
 
-    CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
+    CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage, uid.KeyObjectSelectionDocumentStorage)
 
     def __init__(self):
         self.port, self.received, self.answer, self._server = free_port(), [], lambda dataset: 0, None
@@ -188,7 +188,7 @@ class Site:
             "listen": {"port": self.port},
             "monitoring": {"port": self.http_port},
             # So that results arrive in order, however slow the machine is.
-            "delivery": {"max_connections": 1},
+            "delivery": {"max_connections": 1, "quiet_seconds": 0, "max_age_days": 36500},
             "retry": {"first_seconds": 0.1, "max_seconds": 0.4},
         }
         self.configure(**sections)

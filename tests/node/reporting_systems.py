@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import threading
 from pathlib import Path
+from urllib.parse import urlencode
 
 from hl7apy.core import Message
 from hl7apy.mllp import AbstractHandler, MLLPServer
@@ -81,9 +82,9 @@ class Ehr:
     def stop(self):
         self._order("stop")
 
-    def held(self, kind):
-        """Every resource of a type."""
-        answer = get(self.port, f"/fhir/{kind}?_count=100000")
+    def held(self, kind, **search):
+        """Every resource of a type that the search finds."""
+        answer = get(self.port, f"/fhir/{kind}?{urlencode({'_count': 100000} | search)}")
         answer.raise_for_status()
         return [entry["resource"] for entry in answer.json().get("entry", ())]
 

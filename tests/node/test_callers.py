@@ -41,7 +41,7 @@ def first_answer(site, content):
 
 
 def refusals(receiver):
-    [family] = receiver._metrics.callers_refused.collect()
+    [family] = (each for each in receiver.registry.collect() if each.name == "radcarve_callers_refused")
     counts = {sample.labels["cause"]: sample.value for sample in family.samples if sample.name.endswith("_total")}
     return {cause: count for cause, count in counts.items() if count}
 
@@ -51,12 +51,12 @@ def test_probes_and_silent_connections_take_no_slot_and_raise_no_alarm(site, lis
     receiver = listen(listen={"max_associations": 1, "allowed_callers": [{"address": LOOPBACK}]})
     for source in (LOOPBACK, "127.0.3.1") * 10:
         socket.create_connection((LOOPBACK, site.port), source_address=(source, 0)).close()
-    wait_for(lambda: receiver._metrics.registry.get_sample_value("radcarve_probes_total") == 20)
+    wait_for(lambda: receiver.registry.get_sample_value("radcarve_probes_total") == 20)
     with ExitStack() as stack:
         stack.enter_context(socket.create_connection((LOOPBACK, site.port))).sendall(request()[:40])
         for _ in range(12):
             stack.enter_context(socket.create_connection((LOOPBACK, site.port)))
-        wait_for(lambda: receiver._metrics.registry.get_sample_value("radcarve_probes_total") >= 20 + 12 - 5, 50)
+        wait_for(lambda: receiver.registry.get_sample_value("radcarve_probes_total") >= 20 + 12 - 5, 50)
         assert site.send(make_image()) == [0]
     assert not receiver.refused_lately
     assert "turned away" not in caplog.text

@@ -7,11 +7,17 @@ from contextlib import ExitStack
 import pytest
 from pydicom import uid
 
+from radcarve.api.outcome import Outcome, ResultKey
+from radcarve.errors import InputRejected
 from radcarve.export.dicom.objects import encode
+from radcarve.export.messages.message import Message
+from radcarve.imaging.exam import study_key
 from radcarve.node import delivery
 from radcarve.node.config import read_config
 from radcarve.node.monitoring import Metrics
-from radcarve.node.spool import Fingerprint, Spool
+from radcarve.node.records import Records
+from radcarve.node.spool import Spool
+from radcarve.node.studies import Studies
 from tests.node.peers import make_image, wait_for
 from tests.node.stow import StowServer, response, stored, trickle
 
@@ -25,7 +31,8 @@ class Courier:
     def __init__(self, site, stack):
         config, stopping = read_config(site.path), threading.Event()
         self.spool = Spool(config.queue)
-        self.delivery = delivery.Delivery(config, "pacs", self.spool, Metrics(self.spool))
+        self.studies = Studies(config, self.spool, Records(config.queue))
+        self.delivery = delivery.Dispatcher(config, "pacs", self.spool, self.studies, Metrics(self.spool))
 
         def loop():
             while not stopping.wait(0 if self.delivery.step() else 0.01):
@@ -39,10 +46,12 @@ class Courier:
         stack.callback(stopping.set)
 
     def add(self, study):
-        job, _ = self.spool.add(b"image")
+        job, _ = self.spool.add(b"image", image := make_image())
         common = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "StudyID": study}
         files = {role: encode(make_image(SeriesNumber=number, **common)) for role, number in SERIES.items()}
-        self.spool.store_results(job, files, Fingerprint(job), {"pacs": list(files)})
+        key = ResultKey(digest=job, image=image.SOPInstanceUID, pixels=None, study=study_key(image), setup="")
+        message = Message.of_refusal(image, InputRejected("blank", "a stand-in"), None)
+        self.studies.store(job, Outcome(key=key, files=files), message, None, None)
 
     def failed(self):
         return self.delivery.outbox.count(failed=True)
@@ -169,7 +178,7 @@ def test_an_object_that_takes_the_pacs_down_goes_after_its_siblings_next_time(de
 def test_retries_go_on_when_the_clock_is_set_back(pacs, deliver, monkeypatch):
     pacs.answer = lambda dataset: 0xC000
     pacs.start()
-    courier = deliver()
+    courier = deliver(delivery={"max_refusals": 1000})
     courier.add("good")
     wait_for(courier.failed)
     monkeypatch.setattr(time, "time", lambda now=time.time: now() - 86400)

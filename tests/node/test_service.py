@@ -4,15 +4,18 @@ import copy
 import json
 import os
 import shutil
+import subprocess
 from itertools import pairwise
 
 import pytest
 from pydicom import dcmread, uid
 
+from radcarve.cli import main
 from radcarve.errors import RadCarveError
+from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.node.config import read_config
 from radcarve.node.service import Node
-from tests.node.peers import PATIENT_ID, Site, chest, make_image, wait_for
+from tests.node.peers import PATIENT_ID, Site, chest, make_image, save, wait_for
 from tests.node.scripted import ScriptedAnalyst
 
 REPORTED = [9001, 9002, 9003]
@@ -69,7 +72,7 @@ def test_resends_and_our_own_results_send_nothing_more(site, pacs, start):
     start()
     from_archive = copy.deepcopy(image)
     from_archive.compress(uid.RLELossless, generate_instance_uid=False)
-    from_archive.InstitutionName = "ARCHIVE"
+    from_archive.StationName = "ARCHIVE"
     assert site.send(from_archive, failed, *pacs.received) == [0] * 6
     site.drain()
     assert (pacs.series(image), pacs.series(failed)) == (REPORTED, NOT_ANALYSED)
@@ -89,18 +92,26 @@ def test_a_forgotten_image_gets_the_same_uids(site, pacs, start):
     assert uids[:3] == uids[3:]
 
 
-def test_a_changed_image_is_no_resend(site, pacs, start):
+def test_a_changed_image_is_no_resend_and_health_asks_for_the_wrong_result_to_be_deleted(site, pacs, start, program):
     pacs.start()
     start()
     image = make_image()
     corrected, flipped = copy.deepcopy(image), copy.deepcopy(image)
     corrected.PatientID = "SYNTHETIC-4712"
     flipped.PixelData = chest()[:, ::-1].tobytes()
-    site.send(image, corrected, flipped)
-    site.drain()
-    assert [item.PatientID for item in pacs.received[:6]] == [PATIENT_ID] * 3 + ["SYNTHETIC-4712"] * 3
-    assert len({item.SOPInstanceUID for item in pacs.received}) == 7
+    for each in (image, corrected, flipped):
+        site.send(each)
+        site.drain()
+    assert [item.PatientID for item in pacs.received[:7]] == [PATIENT_ID] * 4 + ["SYNTHETIC-4712"] * 3
+    assert len({item.SOPInstanceUID for item in pacs.received}) == 8
     assert reason_given(pacs, flipped) == "uid-clash"
+    *wrong, note = pacs.received[:4]
+    assert rejected_images(note) == {each.SOPInstanceUID: image.StudyInstanceUID for each in wrong}
+    verified = subprocess.run([program("dciodvfy"), save(note, site.folder / "note")], capture_output=True, text=True)
+    assert "KeyObjectSelectionDocument" in verified.stderr and "Error" not in verified.stderr, verified.stderr
+    assert site.problems() == ["withdrawal-needed"]
+    assert main(["serve", str(site.path), "--drop", "pacs"]) == 0
+    assert site.problems() == []
 
 
 def test_shadow_mode_keeps_results_and_never_sends_them(site, pacs, start):
@@ -118,7 +129,7 @@ def test_shadow_mode_keeps_results_and_never_sends_them(site, pacs, start):
     assert (pacs.series(kept), pacs.series(resent)) == ([], REPORTED)
     shadow = site.queue / "shadow"
     assert sorted(dcmread(path).SeriesNumber for path in shadow.glob("*.dcm")) == sorted(REPORTED * 2 + NOT_ANALYSED)
-    reports = [json.loads(path.read_text()) for path in shadow.glob("*.json")]
+    reports = [json.loads(path.read_text()) for path in shadow.glob("*.report.json")]
     assert {report["image"]["id"] for report in reports} == {kept.SOPInstanceUID, resent.SOPInstanceUID}
 
 
@@ -182,7 +193,7 @@ def test_a_refused_object_holds_up_no_other_and_is_kept(site, pacs, start):
     refused, other = make_image(), make_image()
     pacs.answer = lambda item: 0xC000 * ((item.StudyInstanceUID, item.SeriesNumber) == (refused.StudyInstanceUID, 9001))
     pacs.start()
-    start()
+    start(delivery={"max_refusals": 1000})
     site.send(refused, other)
     wait_for(lambda: site.metric("deliveries_total", result="refused") >= 2 and pacs.series(other) == REPORTED)
     assert pacs.series(refused) == [9002, 9003]
