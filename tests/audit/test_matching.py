@@ -21,7 +21,7 @@ def test_every_study_and_row_is_compared_or_listed_with_its_reason(site):
         ("REFUSED", "no draft", "rotated"),
         ("CONFLICT", "unusable report", "its rows contradict each"),
         ("EMPTY", "unusable report", "the report is empty"),
-        ("GERMAN", "unusable report", "no sentence of the repor"),
+        ("GERMAN", "unusable report", "the report is not in the"),
         *((accession, "no signed report", "") for accession in ("UNSIGNED", "007", "07", "REUSED", "REUSED")),
         ("7", "no result", "more than one study has "),
         ("REUSED", "no result", "2 studies have that acce"),
