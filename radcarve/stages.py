@@ -16,7 +16,7 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.head import HeadInput
 from radcarve.findings.input_check import Verdict
 from radcarve.findings.scores import Scores, read_scores
-from radcarve.findings.tokens import Brief, brief_for
+from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.frame import Frame
@@ -255,9 +255,9 @@ def _prompts(detected: Detected, sets: Sequence[RegionSet]) -> dict[int, Prompt]
     return {index: Prompt(0, regions) for index, regions in enumerate(found) if regions}
 
 
-def _inputs(detected: Detected, prompts: list[Prompt]) -> tuple[Evidence, Tensor, list[Prompt], list[Brief]]:
-    briefs = [brief_for(prompt.regions, detected.calls) for prompt in prompts]
-    return detected.evidence, detected.detector_features, prompts, briefs
+def _inputs(detected: Detected, prompts: list[Prompt]) -> tuple[Evidence, Tensor, list[Prompt], list[UnitCalls]]:
+    calls_by_unit = [calls_for_unit(prompt.regions, detected.calls) for prompt in prompts]
+    return detected.evidence, detected.detector_features, prompts, calls_by_unit
 
 
 def _assemble(network: Network, units: Sequence[Unit], assessment: Assessment) -> Assembly:

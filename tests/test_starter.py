@@ -135,6 +135,31 @@ def test_nothing_is_said_of_bases_that_are_cut_off(data, starter):
     assert "volume" not in cut.text and "right costophrenic angle" not in cut.regions
 
 
+def test_no_draft_reassures_beyond_its_evidence(val):
+    for _, report in val:
+        for sentence in (each for each in report.sentences if each.denies):
+            assert sentence.text in ("No consolidation.", "No pleural effusion.", "Heart size is normal.")
+            assert report.regions.keys() >= set(sentence.regions)
+            assert not {*report.hidden_regions, *report.review_regions} & set(sentence.regions)
+        assert all(each.name in report.not_assessed for each in report.stated if each.side in ("right", "left"))
+
+
+@pytest.mark.parametrize(("side", "flip"), [("left", 1), ("right", -1)])
+def test_a_white_lung_is_an_opacity_and_nothing_is_said_of_the_heart(data, starter, side, flip):
+    report = starter.report(np.asarray(Image.open(data / "workflow/images/whiteout.png"))[:, ::flip])
+    assert [each.words() for each in report.stated] == [f"opacity, {side}"]
+    assert not any(each.denies for each in report.sentences) and "cardiac silhouette" in report.hidden_regions
+
+
+def test_a_box_on_the_wrong_flank_is_dropped_and_supports_no_denial(data, starter, tmp_path):
+    (row,) = (each for each in rows(data / "openi/reports.csv", "val") if "/145_IM" in each["image"])
+    report = starter.report(unsquashed(data, row, tmp_path))
+    middle = np.mean(report.regions["spine"].box[::2])
+    for region, found in report.regions.items():
+        assert side_of(region) in (None, "right" if np.mean(found.box[::2]) < middle else "left")
+    assert "right costophrenic angle" not in report.regions and "No pleural effusion" not in report.text
+
+
 def test_laterals_are_refused(data, starter, tmp_path):
     reasons = []
     for row in rows(data / "openi/laterals.csv", "test"):

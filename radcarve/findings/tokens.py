@@ -18,17 +18,17 @@ _ZONES = ("apical zone", "upper lung zone", "mid lung zone", "lower lung zone", 
 
 
 @dataclass(frozen=True)
-class Brief:
-    """What one unit is to say of the findings."""
+class UnitCalls:
+    """The calls that one unit is to state, and the findings that it must leave to others."""
 
     stated: tuple[Call, ...] = ()
     elsewhere: tuple[str, ...] = ()
     """Findings that other units state, and that this one must not deny."""
 
 
-def brief_for(regions: RegionSet, calls: Sequence[Call]) -> Brief:
+def calls_for_unit(regions: RegionSet, calls: Sequence[Call]) -> UnitCalls:
     stated = tuple(call for call in calls if _belongs(call, regions))
-    return Brief(stated, tuple(call.finding for call in calls if call not in stated))
+    return UnitCalls(stated, tuple(call.finding for call in calls if call not in stated))
 
 
 def _belongs(call: Call, regions: RegionSet) -> bool:
@@ -43,6 +43,8 @@ def _belongs(call: Call, regions: RegionSet) -> bool:
 
 
 class PlannerTokens(nn.Module):
+    """Tells the planner in which regions each finding was called."""
+
     FINDING_AXES = {"regions": 0, "queries": 1}
 
     def __init__(self, findings: Sequence[str], width: int) -> None:
@@ -63,6 +65,8 @@ class PlannerTokens(nn.Module):
 
 
 class GeneratorTokens(nn.Module):
+    """Tells the generator which findings a unit is to state, with their sides, zones and doubt."""
+
     FINDING_AXES = {"identity": 0}
 
     def __init__(self, findings: Sequence[str], width: int) -> None:
@@ -72,21 +76,21 @@ class GeneratorTokens(nn.Module):
         self.marks = nn.Parameter(0.7 * torch.randn(len(_SIDES) + len(_ZONES), width))
         self.possible = nn.Parameter(0.7 * torch.randn(1, width))
 
-    def forward(self, briefs: Sequence[Brief]) -> Condition | None:
+    def forward(self, calls_by_unit: Sequence[UnitCalls]) -> Condition | None:
         """A token for each finding that a unit states, or must not deny."""
         if not self.findings:
             return None
-        marks = torch.stack([self._marks(brief) for brief in briefs]).to(self.marks)
+        marks = torch.stack([self._marks(unit_calls) for unit_calls in calls_by_unit]).to(self.marks)
         tokens = torch.einsum("ufs,fsw->ufw", marks[..., :2], self.identity)
         tokens = tokens + marks[..., 2:] @ torch.cat([self.marks, self.possible])
         return Condition(tokens, marks.any(dim=2))
 
-    def _marks(self, brief: Brief) -> Tensor:
+    def _marks(self, unit_calls: UnitCalls) -> Tensor:
         """Whether each finding is here or elsewhere and, if here, its side, its zones and its doubt."""
         marks = torch.zeros(len(self.findings), 3 + len(self.marks))
-        for finding in brief.elsewhere:
+        for finding in unit_calls.elsewhere:
             marks[self.findings.index(finding), 1] = 1
-        for call in brief.stated:
+        for call in unit_calls.stated:
             sides = [side == call.side for side in _SIDES]
             zones = [any(region.endswith(zone) for region in call.regions) for zone in _ZONES]
             marks[self.findings.index(call.finding)] = torch.tensor([True, False, *sides, *zones, call.possible])

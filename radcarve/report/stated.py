@@ -19,8 +19,8 @@ NOTHING_STATED = "No finding detected. This does not rule one out."
 _PART_OF_FINDING: dict[str, Part] = {
     **dict.fromkeys(("pleural effusion", "pneumothorax", "pleural thickening", "costophrenic blunting"), "pleura"),
     **dict.fromkeys(("fracture", "dislocation", "bone lesion", "chest wall deformity"), "bones"),
-    **dict.fromkeys(("support device", "surgical change", "foreign body"), "devices"),
-    "subcutaneous emphysema": "other",
+    **dict.fromkeys(("support device", "surgical change", "broken device", "foreign body"), "devices"),
+    **dict.fromkeys(("subcutaneous emphysema", "soft tissue abnormality"), "other"),
 }
 _REGIONS_OF_PART: dict[Part, RegionSet] = {
     "lungs": LUNG_REGIONS,
@@ -105,9 +105,11 @@ def conclude(sentences: Sequence[Sentence], scored: Sequence[Finding], vocabular
 
     for sentence in sentences:
         reading = read("" if sentence.rule == NEEDS_REVIEW else sentence.text, vocabulary)
-        for mention in reading.mentions:
+        said = [mention for mention in reading.mentions if not mention.secondary]
+        for mention in said:
             mentions.setdefault(name_of(mention), []).append(mention)
-        stated, denied = (tuple(dict.fromkeys(map(name_of, each))) for each in (reading.positives, reading.denials))
+        stated = tuple(dict.fromkeys(name_of(mention) for mention in said if mention.status != "absent"))
+        denied = tuple(dict.fromkeys(name_of(mention) for mention in said if mention.status == "absent"))
         named.append(
             sentence.model_copy(update={"findings": stated, "denies": denied, "part": _part(sentence, reading)})
         )

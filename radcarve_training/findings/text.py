@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
-from radcarve.findings.tokens import Brief
+from radcarve.findings.tokens import UnitCalls
 from radcarve.language.editing import REDACTED, drop_denials, drop_findings
 from radcarve.language.editing.prose import tidy
 from radcarve.language.reading import Claim, Mention, Reading, overlap, read
@@ -27,9 +27,13 @@ _DEPENDENT = re.compile(
 
 
 def supported_sentences(
-    statements: Sequence[str], regions: RegionSet, brief: Brief, deniable: Collection[str], vocabulary: Vocabulary
+    statements: Sequence[str],
+    regions: RegionSet,
+    unit_calls: UnitCalls,
+    deniable: Collection[str],
+    vocabulary: Vocabulary,
 ) -> tuple[str, ...]:
-    """A unit's text: a sentence for each call in its brief, then each denial that the head could support, once.
+    """A unit's text: a sentence for each of its calls, then each denial that the head could support, once.
 
     A call takes a report's sentence where that says exactly the same, and otherwise one that a rule composes. A unit
     that would be left with nothing keeps a bare denial, for assembly to withhold. Otherwise the generator would have to
@@ -38,9 +42,9 @@ def supported_sentences(
     stating = [text for statement in statements for text in _findings(statement, vocabulary)]
     texts = [
         next((text for text in stating if says_exactly(text, call, vocabulary)), plain_sentence(call))
-        for call in brief.stated
+        for call in unit_calls.stated
     ]
-    open_ = frozenset(deniable).difference(brief.elsewhere, (call.finding for call in brief.stated))
+    open_ = frozenset(deniable).difference(unit_calls.elsewhere, (call.finding for call in unit_calls.stated))
     for statement in statements:
         denial = _denial(statement, open_, vocabulary)
         if any(overlap(mention.regions, regions) for mention in read(denial, vocabulary).mentions):

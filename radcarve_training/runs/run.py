@@ -18,7 +18,7 @@ from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.input_check import InputCheck
-from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, brief_for
+from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, calls_for_unit
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import DetectorConfig
 from radcarve_training.data import dataset
@@ -271,10 +271,10 @@ class Run:
             yield from (target.text for target in example.targets)
             return
         for target in example.targets:
-            brief = brief_for(target.regions, example.calls)
+            unit_calls = calls_for_unit(target.regions, example.calls)
             yield " ".join(
                 supported_sentences(
-                    target.statements, target.regions, brief, self.calibration.deniable, self.vocabulary
+                    target.statements, target.regions, unit_calls, self.calibration.deniable, self.vocabulary
                 )
             )
         yield from (statement.text for statement in example.sample.statements if example.sample.report)

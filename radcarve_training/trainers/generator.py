@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from radcarve.anatomy.regions import RegionSet
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
-from radcarve.findings.tokens import Brief, brief_for
+from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
@@ -50,8 +50,8 @@ class TextPair:
     statements: tuple[str, ...]
 
     @property
-    def brief(self) -> Brief:
-        return brief_for(self.regions, self.example.calls)
+    def unit_calls(self) -> UnitCalls:
+        return calls_for_unit(self.regions, self.example.calls)
 
 
 def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: PlannerConfig) -> list[TextPair]:
@@ -152,23 +152,23 @@ class GeneratorTrainer:
         if not self.planning.config.finding_head:
             return " ".join(pair.statements)
         return " ".join(
-            supported_sentences(pair.statements, pair.regions, pair.brief, self.deniable, self.writer.vocabulary)
+            supported_sentences(pair.statements, pair.regions, pair.unit_calls, self.deniable, self.writer.vocabulary)
         )
 
     def _score(self, batch: Sequence[TextPair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count."""
         prompts = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)]
-        briefs, texts = [pair.brief for pair in batch], [self._text(pair) for pair in batch]
+        calls_by_unit, texts = [pair.unit_calls for pair in batch], [self._text(pair) for pair in batch]
         evidence = self._evidence([pair.example for pair in batch])
-        totals, counts = self.writer.log_likelihoods(*evidence, prompts, briefs, texts)
+        totals, counts = self.writer.log_likelihoods(*evidence, prompts, calls_by_unit, texts)
         return totals.sum(), counts.sum()
 
     def _example_f1(self, example: Example) -> float:
         (units,) = self.planning.units([example])
         units = units if self.planning.config.generator.set_binding else unbind(units)
         prompts = [Prompt(0, unit.regions, unit.state) for unit in units]
-        briefs = [brief_for(unit.regions, example.calls) for unit in units]
-        written = self.writer.write(*self._evidence([example]), prompts, briefs)
+        calls_by_unit = [calls_for_unit(unit.regions, example.calls) for unit in units]
+        written = self.writer.write(*self._evidence([example]), prompts, calls_by_unit)
         return example_f1(written, (each.text for each in example.sample.statements), self.writer.vocabulary)
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 import pytest
 
-from radcarve.findings.tokens import brief_for
+from radcarve.findings.tokens import calls_for_unit
 from radcarve.safety.assessment import Call
 
 LUNGS = frozenset({"right lung", "left lung"})
@@ -20,5 +20,5 @@ BASES = frozenset({"right lower lung zone", "left lower lung zone"})
     ],
 )
 def test_which_unit_states_a_call(side, where, regions, stated):
-    brief = brief_for(frozenset(regions), [Call("opacity", side, frozenset(where))])
-    assert (len(brief.stated), brief.elsewhere) == ((1, ()) if stated else (0, ("opacity",)))
+    unit_calls = calls_for_unit(frozenset(regions), [Call("opacity", side, frozenset(where))])
+    assert (len(unit_calls.stated), unit_calls.elsewhere) == ((1, ()) if stated else (0, ("opacity",)))

@@ -44,7 +44,7 @@ def loss_of(wanted, *sites, maps=None):
         ("Opacity in the right lung.", [{RIGHT}, set(), set()]),
         ("Bibasilar opacities.", [{RIGHT}, {LEFT}, set()]),
         ("Basilar opacity.", [set(), set(), {RIGHT, LEFT}]),
-        ("No focal opacity.", [set(), set(), set()]),
+        ("No consolidation.", [set(), set(), set()]),
     ],
 )
 def test_labels_follow_the_stated_side(text, wanted):

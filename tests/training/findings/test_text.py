@@ -1,7 +1,7 @@
 import pytest
 
 from radcarve.findings.calibration import Calibration, FindingCalibration
-from radcarve.findings.tokens import brief_for
+from radcarve.findings.tokens import calls_for_unit
 from radcarve.safety.assessment import Call
 from radcarve_training.data.supervision import build_units
 from radcarve_training.findings.calls import composed, stated_calls
@@ -19,7 +19,7 @@ CALIBRATION = Calibration(sites=SITES, findings=dict.fromkeys(SITES, FindingCali
     [
         (["No pleural effusion or pneumothorax.", "Calcified granuloma."], ["No pleural effusion."]),
         (["Specifically, no consolidation.", "No infiltrate."], ["No consolidation."]),
-        (["The lungs are clear."], ["No focal opacity."]),
+        (["The lungs are clear."], ["No consolidation."]),
         (["There is a small left pleural effusion."], ["There is a left pleural effusion."]),
         (["There is a subtle opacity at the right base."], ["There is an opacity at the right base."]),
         (["Patchy left basilar pneumonia.", "The right lung is clear."], ["Opacity in the left lower lung zone."]),
@@ -28,8 +28,8 @@ CALIBRATION = Calibration(sites=SITES, findings=dict.fromkeys(SITES, FindingCali
     ],
 )
 def test_training_text_claims_only_what_the_head_can_know(statements, learnt):
-    brief = brief_for(frozenset(LUNGS), stated_calls(statements, CALIBRATION, VOCABULARY))
-    assert list(supported_sentences(statements, frozenset(LUNGS), brief, SITES, VOCABULARY)) == learnt
+    unit_calls = calls_for_unit(frozenset(LUNGS), stated_calls(statements, CALIBRATION, VOCABULARY))
+    assert list(supported_sentences(statements, frozenset(LUNGS), unit_calls, SITES, VOCABULARY)) == learnt
 
 
 def test_a_call_takes_its_side_from_the_most_exact_statement():

@@ -82,8 +82,8 @@ def test_the_planner_fits(reports):
 
 def test_the_head_and_the_generator_fit(folder, reports):
     assert [{unit.text for unit in report.units if unit.text} for report in reports] == [
-        {"Heart size is normal.", "No focal opacity."},
-        {"The heart is enlarged.", "No focal opacity."},
+        {"Heart size is normal.", "No consolidation."},
+        {"The heart is enlarged.", "No consolidation."},
         {"Heart size is normal.", "There is a right basilar opacity."},
         {"Heart size is normal.", "There is a left basilar opacity."},
     ]
@@ -120,7 +120,7 @@ def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
     assert radcarve.load(folder / "out/model").info == reports[0].model
 
 
-def brief(folder, name, **schedules):
+def unit_calls(folder, name, **schedules):
     """The recipe, with one epoch for each part that is given no schedule."""
     recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
     for part in ("detector", "finding_head", "planner", "language_model", "generator"):
@@ -130,9 +130,15 @@ def brief(folder, name, **schedules):
 
 
 def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_with_workers_and_no_cache(folder, reports):
-    command = ["train", str(folder / "reports"), *brief(folder, "brief.yaml"), "--from", str(folder / "out/model")]
+    command = [
+        "train",
+        str(folder / "reports"),
+        *unit_calls(folder, "unit_calls.yaml"),
+        "--from",
+        str(folder / "out/model"),
+    ]
     assert main([*command, "-o", str(folder / "cached"), "--cache", str(folder / "out/cache")]) == 0
-    with (folder / "brief.yaml").open("a") as recipe:
+    with (folder / "unit_calls.yaml").open("a") as recipe:
         recipe.write("workers: 2\n")
     assert main([*command, "-o", str(folder / "uncached"), "--no-cache"]) == 0
     cached, uncached = (radcarve.load(folder / name / "model") for name in ("cached", "uncached"))
@@ -191,7 +197,7 @@ def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, cap
 
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
     corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
-    recipe = brief(folder, "two.yaml", detector={"epochs": 5})  # The later parts need it to find some regions.
+    recipe = unit_calls(folder, "two.yaml", detector={"epochs": 5})  # The later parts need it to find some regions.
     command = ["train", *corpora, *recipe, *options, "--cache", folder / "out/cache"]
     with (folder / "two.yaml").open("a") as file:
         file.write("workers: 1\n")
