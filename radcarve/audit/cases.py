@@ -87,11 +87,12 @@ class AuditCase:
         own = "; ".join(self.study.keys(column)) if self.study else ""
         return own or (self.signed.keys.get(column, "") if self.signed else "")
 
-    def rank(self) -> tuple[int, int]:
-        """Sorts the worst first."""
-        urgency = _URGENT.index(self.finding) if self.finding in _URGENT else len(_URGENT)
-        is_urgent_miss = self.kind == "not assessed" and self.finding in _URGENT
-        return KINDS.index("missed finding" if is_urgent_miss else self.kind), urgency
+    def rank(self) -> tuple[int, int, int]:
+        """Sorts the worst first. Any miss of an urgent finding comes before the denial of another."""
+        is_urgent = self.finding in _URGENT
+        among_misses = self.kind == ("not assessed" if is_urgent else "denied finding")
+        level = KINDS.index("missed finding" if among_misses else self.kind)
+        return level, _URGENT.index(self.finding) if is_urgent else len(_URGENT), KINDS.index(self.kind)
 
     def row(self, draft: str, judgement: Judgement) -> list[object]:
         """Its cells under HEADER. `draft` is the link to the draft."""

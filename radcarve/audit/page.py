@@ -8,6 +8,7 @@ from radcarve.audit import answer, groups, scores, weeks
 from radcarve.audit.results import Audit, FindingScore, Group, JointAudit
 from radcarve.scoring.page import render
 from radcarve.scoring.statistics import is_enough, standing
+from radcarve.scoring.wording import percent
 
 
 def render_page(joint: JointAudit) -> str:
@@ -58,11 +59,13 @@ def shown_groups(grouping: Mapping[str, Group]) -> dict[str, Group]:
 
 def site_lines(audit: Audit, measure: str) -> str:
     """The lines of a site file that give each finding the target sensitivity, or specificity."""
-    lines = []
+    lines, unreached = [], []
     for name, curve in audit.curves.items():
         if point := getattr(curve, f"for_{measure}"):
-            rates = f"sensitivity {point.sensitivity.value:.0%}, specificity {point.specificity.value:.0%}"
+            rates = f"sensitivity {percent(point.sensitivity.value)}, specificity {percent(point.specificity.value)}"
             # YAML reads 1e-05 as text.
             lines.append((f"  {name}: {np.format_float_positional(point.threshold, trim='0')}", rates))
+        else:
+            unreached.append(f"  # {name}: no threshold reaches it")
     width = max((len(setting) for setting, _ in lines), default=0)
-    return "\n".join(["thresholds:", *(f"{line:{width}}  # {rates}" for line, rates in lines)]) if lines else ""
+    return "\n".join(["thresholds:", *(f"{line:{width}}  # {rates}" for line, rates in lines), *unreached])
