@@ -19,7 +19,7 @@ class Figures(Record):
 
     set_f1: float
     findings: int
-    """In the labels."""
+    """How many the labels have."""
     recalled: int
     false_findings: int
     """Stated by the model, and not in the labels."""

@@ -61,7 +61,7 @@ class AuditCase:
     finding: str = ""
     note: str | None = None
     id: str = ""
-    """Of a disagreement. It stays the same in any audit, and for any model, that has the same disagreement."""
+    """A disagreement's id, which is the same in any audit, and for any model, that has that disagreement."""
 
     @property
     def drafted(self) -> Said:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from radcarve.audit.cases import AuditCase, Judgement, status_words
 from radcarve.audit.sources import read_stored
-from radcarve.audit.studies import STATED, UNSAID, ImageResult, Said
+from radcarve.audit.studies import STATED, UNSAID, AuditedImage, Said
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.loader import load
@@ -95,7 +95,7 @@ class _Review:
             "link": quote(draft_link(case.stored, self._output), errors="surrogateescape"),
         }
 
-    def _view(self, draft: ImageResult) -> dict[str, Any]:
+    def _view(self, draft: AuditedImage) -> dict[str, Any]:
         files = {"picture": self._picture(draft), "overlay": draft.stored and _beside(draft.stored, "png")}
         links = {
             name: path and quote(_relative(path, self._output), errors="surrogateescape")
@@ -104,12 +104,12 @@ class _Review:
         report = _report(draft.stored)
         return links | {"size": report and (report.image.columns, report.image.rows), "boxes": []}
 
-    def _boxes(self, draft: ImageResult, finding: str) -> list[Any]:
+    def _boxes(self, draft: AuditedImage, finding: str) -> list[Any]:
         if draft.model is None or not (report := _report(draft.stored)):
             return list(draft.findings.get(finding, UNSAID).boxes)
         return [box for each in report.stated if self._vocabulary.family_of(each.name) == finding for box in each.boxes]
 
-    def _picture(self, draft: ImageResult) -> Path | None:
+    def _picture(self, draft: AuditedImage) -> Path | None:
         """The image with nothing drawn on it, if its file is still there and is still that image."""
         original, image = draft.original, draft.keys.get("sop uid")
         if not original or original in self.pictures or len(self.pictures) >= MOST_PICTURES or not original.is_file():

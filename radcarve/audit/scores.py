@@ -150,7 +150,7 @@ class FindingOutcomes:
         return Ranking(self.probability, self.positive & known, self.negative & known) if known.any() else None
 
     def metrics(self) -> dict[str, Metric]:
-        """Those on which two models are compared."""
+        """The metrics on which two models are compared."""
         rates: dict[str, Metric] = {
             "sensitivity": share(self.stated & self.positive, self.positive),
             "specificity": share(~self.stated & self.negative, self.negative),

@@ -21,7 +21,7 @@ class SignedReport:
     row: Row
     keys: Mapping[str, str]
     findings: Mapping[str, Said]
-    """By family. One that the report does not mention is not here."""
+    """What it says of each family that it mentions."""
     text: str = ""
     words: int = 0
     understood_words: int = 0

@@ -16,7 +16,7 @@ from pydicom import Dataset
 
 import radcarve
 from radcarve.audit.record_store import RecordStore
-from radcarve.audit.studies import KEYS, AuditedStudy, ImageResult, Said, StudyIndex, gather, in_families
+from radcarve.audit.studies import KEYS, AuditedImage, AuditedStudy, Said, StudyIndex, gather, in_families
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.imaging.exam import Exam
@@ -48,7 +48,7 @@ class AuditedModel:
     """All the results of one model, or of its successive versions."""
 
     source: Path
-    results: list[ImageResult]
+    results: list[AuditedImage]
     notes: list[str] = field(default_factory=list)
     """What a reader of the audit should know of them."""
     name: str = ""
@@ -135,7 +135,7 @@ def _models_in(folder: Path, vocabulary: Vocabulary) -> list[AuditedModel]:
     """Two models that drafted mostly the same images are compared. One that took over from another continues it."""
     notes: list[str] = []
     records = _from_output(folder, notes) if (folder / SUMMARY).is_file() else _from_queue(folder)
-    drafts: dict[object, list[ImageResult]] = {}
+    drafts: dict[object, list[AuditedImage]] = {}
     refusals = []
     for record, fields in track(records, f"Reading {folder.resolve().name}"):
         result = _result(record, vocabulary, **fields)
@@ -153,12 +153,12 @@ def _models_in(folder: Path, vocabulary: Vocabulary) -> list[AuditedModel]:
     return models
 
 
-def _overlap(first: Sequence[ImageResult], second: Sequence[ImageResult]) -> bool:
+def _overlap(first: Sequence[AuditedImage], second: Sequence[AuditedImage]) -> bool:
     ours, theirs = ({each.study for each in own} for own in (first, second))
     return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
 
-def _latest(model: AuditedModel) -> list[ImageResult]:
+def _latest(model: AuditedModel) -> list[AuditedImage]:
     """An image that was drafted again, as on going live or under its right patient, counts as its last draft."""
     latest = {(each.keys.get("sop uid", at), not each.refusal): each for at, each in enumerate(model.results)}
     if repeats := sum(not each.refusal for each in model.results) - sum(drafted for _, drafted in latest):
@@ -253,7 +253,7 @@ def _result(
     file: str | None = None,
     stored: Path | None = None,
     original: Path | None = None,
-) -> ImageResult:
+) -> AuditedImage:
     exam, model = record.exam, record.model and _shared(record.model)
     keys = dict(zip(KEYS, (record.image, record.study_uid, exam.accession, file), strict=True))
     # A record that was stored without its study's key is told apart by all that it has of the patient.
@@ -262,8 +262,8 @@ def _result(
         (name, Said(each.status, each.side, _sentence(each.status, each.sentence), each.probability))
         for name, each in record.findings.items()
     )
-    is_starters = bool(model and model.name == _STARTER and file and _stem(file) in _starter_images())
-    return ImageResult(
+    is_starters = bool(model and model.name == _STARTER and file and _public_name(file) in _starter_images())
+    return AuditedImage(
         study=exam.study or known_by or record.image or object(),
         keys={column: key for column, key in keys.items() if key},
         findings=in_families(findings, vocabulary),
@@ -296,7 +296,12 @@ def _starter_images() -> frozenset[str]:
     """The names of the public images that trained the starter or set its thresholds, but for those like `030`."""
     lists = Path(radcarve.__file__).with_name("starter_splits").glob("*.csv")
     rows = (row for path in lists for row in read_rows(path, {"image": (), "split": ()}, ["image"]))
-    return frozenset(name for row in rows if row["split"] != "test" and len(name := _stem(row["image"])) > 8)
+    return frozenset(name for row in rows if row["split"] != "test" and len(name := _public_name(row["image"])) > 8)
+
+
+def _public_name(file: str) -> str:
+    """Open-i's images are published both with and without "CXR" before their names."""
+    return _stem(file).removeprefix("cxr")
 
 
 def _stem(file: str) -> str:
@@ -309,7 +314,7 @@ def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Map
     def add(keys: dict[str, str], findings: dict[str, Said], problem: str | None, text: str = "") -> None:
         study = (keys.get("study uid"), keys.get("accession")) if keys.keys() & {"study uid", "accession"} else object()
         refusal = Refusal(reason=problem, failed=True) if problem else None
-        model.results.append(ImageResult(study, keys, findings, refusal=refusal, text=text))
+        model.results.append(AuditedImage(study, keys, findings, refusal=refusal, text=text))
 
     if not model.is_table:
         for report in track(read_report_table(path, prefix), f"Reading {path.name}"):
@@ -339,7 +344,7 @@ def whole_text(report: TableReport) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _placed(result: ImageResult, drafted: Sequence[StudyIndex]) -> ImageResult:
+def _placed(result: AuditedImage, drafted: Sequence[StudyIndex]) -> AuditedImage:
     """A table's row takes what a folder knows of its study: its other keys, its date, its exam and its image."""
     for index in drafted:
         with suppress(ValueError):

@@ -35,7 +35,7 @@ UNSAID = Said("undecided")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class ImageResult:
+class AuditedImage:
     """One model's draft or refusal for one image, or what a table has under one key."""
 
     study: object
@@ -43,7 +43,7 @@ class ImageResult:
     keys: Mapping[str, str]
     """Its values for those of KEYS that it has."""
     findings: Mapping[str, Said]
-    """By family."""
+    """What it says of each family."""
     exam: Exam = field(default=Exam())
     date: datetime.date | None = None
     """When it was taken, or else when the node got it."""
@@ -65,16 +65,16 @@ class ImageResult:
 class AuditedStudy:
     """One model's results for one study, since a radiologist signs one report for all of a study's images."""
 
-    results: Sequence[ImageResult]
-    drafts: Sequence[ImageResult]
+    results: Sequence[AuditedImage]
+    drafts: Sequence[AuditedImage]
     """Empty when every image was refused."""
     findings: Mapping[str, Said]
-    """By family. Where two frontals differ, the surer statement stands, and a denial needs both."""
-    lead: ImageResult
+    """What its drafts say of each family. The surer statement stands, and a denial needs them all."""
+    lead: AuditedImage
     """The result that speaks for the study: its last draft, or else a failure before a skip."""
 
     @classmethod
-    def of(cls, results: Sequence[ImageResult]) -> "AuditedStudy":
+    def of(cls, results: Sequence[AuditedImage]) -> "AuditedStudy":
         drafts = [each for each in results if not each.refusal]
         failures = [each for each in results if each.refusal and each.refusal.failed]
         items = (item for draft in drafts for item in draft.findings.items())
@@ -117,9 +117,9 @@ def surest(findings: Iterable[tuple[str, Said]]) -> dict[str, Said]:
     return found
 
 
-def gather(results: Iterable[ImageResult]) -> list[AuditedStudy]:
+def gather(results: Iterable[AuditedImage]) -> list[AuditedStudy]:
     """The studies that the results are of."""
-    studies: dict[object, list[ImageResult]] = {}
+    studies: dict[object, list[AuditedImage]] = {}
     for result in results:
         studies.setdefault(result.study, []).append(result)
     return list(map(AuditedStudy.of, studies.values()))

@@ -53,7 +53,7 @@ class AuditRecord(Record):
     needs_review: bool = False
     """The draft asks the reader to look at regions that no finding explains."""
     unfamiliarity: float | None = None
-    """As in the report."""
+    """How unlike the training images the lungs look."""
     trained_on: Literal[True] | None = None
     """The draft warns that the model was trained on this image."""
     refusal: Refusal | None = None

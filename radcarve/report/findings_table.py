@@ -51,11 +51,11 @@ class ListedFinding(NamedTuple):
     status: Status | None = None
     side: MentionSide | None = None
     boxes: tuple[Box, ...] = ()
-    """In the image's pixels."""
+    """The lesion's boxes, in the image's pixels."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class ListedImage:
+class TableImage:
     """The rows that a table has under one key, which may be an image's or a study's."""
 
     row: Row
@@ -67,11 +67,11 @@ class ListedImage:
 class FindingsTable:
     """A findings table as it was read."""
 
-    images: Sequence[ListedImage]
+    images: Sequence[TableImage]
     names: frozenset[str]
     """Every finding that it has, by the vocabulary's names."""
     scored: frozenset[str]
-    """Those that it gives probabilities for. A finding that is only ever 0 or 1 has a no or a yes."""
+    """The findings that it gives probabilities for. One that is only ever 0 or 1 has a no or a yes."""
     is_long: bool
     unread: tuple[str, ...]
     """The columns, and the names under `finding`, that the vocabulary does not know. They are left out."""
@@ -81,7 +81,7 @@ class FindingsTable:
         listed = ", ".join(self.unread[:_MOST_NAMED]) + (", and more" if len(self.unread) > _MOST_NAMED else "")
         return [f"Not read as findings in {name}, since the vocabulary does not know them: {listed}."] if listed else []
 
-    def findings(self, image: ListedImage, thresholds: Mapping[str, float]) -> dict[str, ListedFinding]:
+    def findings(self, image: TableImage, thresholds: Mapping[str, float]) -> dict[str, ListedFinding]:
         """Each finding of an image once, with its status, and with the sides and boxes of the rows that state it.
 
         A long table may list only what was detected, so there a finding with no row has the probability 0. An empty
@@ -115,7 +115,7 @@ def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
         name = _MEASURE.sub("", text.lower()).replace("_", " ")
         return words.Named(name) if name in (ABNORMAL, *words.NO_FINDING) else words.resolve_name(name, vocabulary)
 
-    images: dict[tuple[str, ...], ListedImage] = {}
+    images: dict[tuple[str, ...], TableImage] = {}
     first, unread, unknown = None, [], dict[str, None]()
     for row in read_rows(path, _COLUMNS, [tuple(_KEYS)], others=True):
         if first is None:
@@ -132,7 +132,7 @@ def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
             raise RadCarveError(f"{path}, row {row.line}: {error}") from None
         if key not in images:
             kept = {name: cell for name, cell in row.cells.items() if name in unread or name in ATTRIBUTE_COLUMNS}
-            images[key] = ListedImage(Row(row.line, kept | {n: k for n, k in zip(_KEYS, key, strict=True) if k}))
+            images[key] = TableImage(Row(row.line, kept | {n: k for n, k in zip(_KEYS, key, strict=True) if k}))
         images[key].listed.extend(listed)
     listed = [each for image in images.values() for each in image.listed]
     if first is None or not (names := frozenset(each.name for each in listed)):
@@ -157,7 +157,7 @@ def _check_row(row: Row, first: Row, key: Sequence[str]) -> None:
             raise ValueError(f"its {column} differs from row {first.line}'s; give each {column} a table of its own")
 
 
-def _check_repeat(row: Row, listed: Sequence[ListedFinding], earlier: ListedImage | None) -> None:
+def _check_repeat(row: Row, listed: Sequence[ListedFinding], earlier: TableImage | None) -> None:
     """A study may have a row for each of its images, but one image has one answer."""
     if earlier and (row["image"] or row["sop uid"]) and set(listed) != set(earlier.listed):
         raise ValueError(f"row {earlier.row.line} gives the same image other findings; keep one")

@@ -103,7 +103,7 @@ _SETS, _BLENDED, _TEXTS_A_SET, _BINDING_IMAGES = 30, 8, 3, 400
 
 
 def fixed_sets(images: Sequence[Sequence[Target]]) -> list[RegionSet]:
-    """For F1@0.5. A set between two common ones can hit either, so unions and intersections are tried as well."""
+    """The best list for F1@0.5. A set between two common ones can hit either, so their blends are tried too."""
     counts = Counter(target.regions for targets in images for target in targets)
     common = [regions for regions, _ in counts.most_common(_SETS)]
     blends = [blend for a, b in combinations(common[:_BLENDED], 2) for blend in (a | b, a & b) if blend]
@@ -114,7 +114,7 @@ def fixed_sets(images: Sequence[Sequence[Target]]) -> list[RegionSet]:
 
 
 def fixed_units(images: Sequence[Sequence[Target]], sets: Sequence[RegionSet]) -> list[Target]:
-    """For binding F1@0.5, from these sets and the commonest ones, each with the commonest texts that it would hit.
+    """The best units for binding F1@0.5: these sets and the commonest, each with the texts that it would hit most.
 
     The search matches texts by TF-IDF, since a neural affinity over the training split would take far longer.
     """

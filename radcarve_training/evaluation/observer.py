@@ -79,7 +79,7 @@ class Observation(Record):
     asked: dict[str, str] = {}
     """A digest of each thing that was asked beyond detection."""
     banks: tuple[str, ...] = ()
-    """Of each unit's query."""
+    """The bank of each unit's query."""
     layers: tuple[tuple[tuple[Region, ...], ...], ...] = ()
     """The sets after each layer of the planner."""
     likelihoods: tuple[Likelihood, ...] = ()
@@ -119,7 +119,7 @@ class ImageRequest:
 
     report: bool = False
     sets: Sequence[RegionSet] | None = None
-    """To write text for."""
+    """The sets to write text for."""
     questions: Sequence[Question] | None = None
     vary: Callable[[stages.Detected], Sequence[Question]] = lambda _: ()
     """Further questions, which depend on the regions that were found."""

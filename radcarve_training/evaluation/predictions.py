@@ -85,7 +85,7 @@ class Prediction(Record):
     peaks: dict[str, tuple[float, float]] = {}
     """Each finding's likeliest x and y, in source pixels."""
     boxes: dict[Region, Annotated[Box, AfterValidator(_check_box)]] = {}
-    """In source pixels."""
+    """Each region's box, in source pixels."""
     size: tuple[PositiveInt, PositiveInt] | None = None
     """The rows and columns that the boxes and peaks refer to. Without it, the image is opened to find them."""
 

@@ -120,7 +120,7 @@ class Evaluation(Record):
     seed: int
     resamples: int
     images: dict[str, int]
-    """For each corpus."""
+    """How many were scored in each corpus."""
     notes: tuple[str, ...]
     tables: tuple[ScoreTable, ...]
     cases: tuple[WorstCase, ...]

@@ -195,7 +195,7 @@ def test_a_radiologist_and_the_mined_labels_against_the_panel_match_a_count_of_t
 
 def test_the_starters_own_images_are_named(site, capsys):
     entries, starter = [], MODEL.model_copy(update={"name": "radcarve-starter"})
-    for at, name in enumerate(("00000001_000.jpg", "030.png", "ours.png")):
+    for at, name in enumerate(("00000001_000.jpg", "1015_IM-0001-1001.dcm.png", "030.png")):
         report = make_report(load(picture(site.folder / name, seed=at)), model=starter)
         (path := site.queue / f"{at:020}/report.json").parent.mkdir(parents=True)
         path.write_text(report.model_dump_json())
@@ -203,5 +203,5 @@ def test_the_starters_own_images_are_named(site, capsys):
         entries.append(Entry(root=str(site.folder), source=name, status="reported", outputs=outputs))
         site.rows.append({"image": name, "report": NORMAL})
     Summary(complete=True, inputs=entries).write(site.queue)
-    assert site.audit()["trained_on"] == 1
-    assert "trained or calibrated on 1 of the 3 studies" in capsys.readouterr().out
+    assert site.audit()["trained_on"] == 2
+    assert "trained or calibrated on 2 of the 3 studies" in capsys.readouterr().out
