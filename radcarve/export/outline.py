@@ -23,6 +23,8 @@ _SEXES = {"F": "female", "M": "male", "O": "other sex"}
 _SIDE_WARNINGS = ("orientation", "orientation-tag")
 _MAGNIFIED = ("cardiomegaly", "mediastinal widening", "pericardial effusion", "heart failure")
 """The findings that an AP view can mimic."""
+_LARGE_HEART = 0.5
+"""The usual upper limit of the cardiothoracic ratio."""
 _MUST_NOT_MISS = {
     "pneumothorax": "pneumothorax",
     "nodule or mass": "nodule or mass",
@@ -87,7 +89,7 @@ class Outline:
 
     @classmethod
     def of(cls, report: ReportRecord) -> "Outline":
-        passages = tuple(_passages(report))
+        passages, ratio = tuple(_passages(report)), Ratio.of(report)
         sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
         reviews = (each.text for each in passages if each.is_review and each.text not in report.impression)
         if report.frontal_number > 1:
@@ -99,9 +101,9 @@ class Outline:
             f"PRIORITY: {', '.join(map(in_words, report.priority))}" if report.priority else None,
             tuple(_warnings(report)),
             passages,
-            Ratio.of(report),
+            ratio,
             (report.impression, *reviews),
-            _not_ruled_out(report, sides_in_doubt),
+            _not_ruled_out(report, ratio, sides_in_doubt),
             report.stated,
             sides_in_doubt,
         )
@@ -172,7 +174,7 @@ def _in_brackets(words: str) -> str:
 
 
 def _passages(report: ReportRecord) -> Iterator[Passage]:
-    """In each part: what is stated, then what needs review, then what is normal."""
+    """In each part: what is sure, what is possible, what needs review, and what is normal."""
     sentences = list(report.sentences)
     if report.review_regions and all(each.rule != NEEDS_REVIEW for each in sentences):
         text = f"Needs review: {', '.join(ordered(report.review_regions))}."
@@ -184,7 +186,11 @@ def _passages(report: ReportRecord) -> Iterator[Passage]:
     def regions_of(sentence: Sentence) -> tuple[str, ...]:
         return ordered(report.review_regions if sentence.rule == NEEDS_REVIEW else report.shown_with(sentence))
 
-    sentences.sort(key=lambda each: (PARTS.index(each.part), not is_abnormal(each), each.rule == NEEDS_REVIEW))
+    def rank(sentence: Sentence) -> tuple[int, bool, bool, bool]:
+        is_sure = any(each.name in sentence.findings and not each.possible for each in report.stated)
+        return PARTS.index(sentence.part), not is_abnormal(sentence), sentence.rule == NEEDS_REVIEW, not is_sure
+
+    sentences.sort(key=rank)
     groups: dict[object, list[Sentence]] = {}
     for index, each in enumerate(sentences):
         groups.setdefault(index if is_abnormal(each) else (each.part, regions_of(each)), []).append(each)
@@ -212,20 +218,21 @@ def _warnings(report: ReportRecord) -> Iterator[str]:
         yield NO_SENTENCES
 
 
-def _not_ruled_out(report: ReportRecord, sides_in_doubt: bool) -> tuple[str, ...]:
+def _not_ruled_out(report: ReportRecord, ratio: Ratio | None, sides_in_doubt: bool) -> tuple[str, ...]:
     """A finding that is stated on one side is named for the other, lest that side look cleared."""
     stated: dict[str, list[Finding]] = {}
     for finding in report.stated:
         name = finding.name if finding.name in report.not_assessed else load_vocabulary().family_of(finding.name)
         stated.setdefault(name, []).append(finding)
     names, denied = [], {each.name for each in report.findings if each.status == "absent"}
-    for name in dict.fromkeys([*_MUST_NOT_MISS, *stated]):
+    matter = _MUST_NOT_MISS | ({"cardiomegaly": "cardiomegaly"} if ratio and ratio.value > _LARGE_HEART else {})
+    for name in dict.fromkeys([*matter, *stated]):
         sides = {finding.side for finding in stated.get(name, ())}
         if name not in report.not_assessed:
             continue
         if not sides:
             # "No consolidation" rules out one kind of opacity.
-            names.append(f"other {name}" if _MUST_NOT_MISS[name] in denied else _MUST_NOT_MISS[name])
+            names.append(f"other {name}" if matter[name] in denied else matter[name])
         elif sides in ({"right"}, {"left"}) and sides_in_doubt:
             names.append(f"contralateral {in_words(name)}")
         elif sides in ({"right"}, {"left"}):

@@ -73,7 +73,7 @@ def test_the_narrative_has_the_lines_of_the_text_and_the_codes(tmp_path, radiogr
     path = write(tmp_path, radiograph, **changes)["narrative"]
     lines = [line.removeprefix("Warning: ") for line in draft_body(make_report(radiograph, **changes))]
     lines = [line for line in lines if line.strip(":").lower() not in ("", "findings", "impression")]
-    assert texts(dcmread(path))[3 : 4 + len(lines)] == [DISCLAIMER, *lines]
+    assert texts(dcmread(path))[: 1 + len(lines)] == [DISCLAIMER, *lines]
     assert len(items(dcmread(path), "CODE", "Finding")) == 3
     assert validator_errors(path, program) == []
 

@@ -52,6 +52,11 @@ def test_a_review_of_one_lung_marks_that_lung_alone(radiograph):
     assert amber[:, :450].any() and not np.ptp(film[:, 450:], axis=2).any()
 
 
+def test_a_finding_with_no_side_is_named_on_both(radiograph):
+    report = make_report(radiograph, sentences=(Sentence(text="Pneumothorax.", units=(1,)),), review_regions=())
+    assert [mark.words for mark in Film(report, radiograph).marks] == ["1 Pneumothorax (side?)"] * 2
+
+
 def test_tags_stay_in_the_picture_and_hide_no_other(radiograph):
     columns, rows = radiograph.info.columns, radiograph.info.rows
     boxes = [(0, 0, 60, 40), (columns - 50, rows - 40, columns, rows), (150, 150, 300, 280)]

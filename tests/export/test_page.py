@@ -69,7 +69,7 @@ def test_a_sentence_lights_the_lesions_that_it_states_wherever_they_lie(show, ra
     expect(page.locator(".lesion.possible")).to_have_css("opacity", "1")
     np.testing.assert_allclose(fractions(page, ".lesion.lit"), LESIONS["pneumothorax"][0], atol=0.01)
     page.get_by_role("button", name="Nodules in both").hover()
-    assert page.locator(".tag.lit text").all_text_contents() == ["1 Nodule or mass", "1"]
+    assert page.locator(".tag.lit text").all_text_contents() == ["1 Nodule or mass"] * 2
 
 
 def test_the_keyboard_does_the_same(show, radiograph):

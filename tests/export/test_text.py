@@ -8,7 +8,7 @@ from radcarve.export.settings import ExportSettings
 from radcarve.export.template import SAMPLE, check_template
 from radcarve.export.text import PRIORITY, draft_body, draft_text
 from radcarve.imaging.radiograph import Notice
-from radcarve.report.record import DISCLAIMER, ReportRecord, Sentence
+from radcarve.report.record import DISCLAIMER, DetectedRegion, ReportRecord, Sentence
 from radcarve.report.site import Site
 from radcarve.report.stated import NOTHING_STATED
 from radcarve.stages import MIRRORED
@@ -60,6 +60,17 @@ def test_nothing_is_said_a_third_time(radiograph):
 )
 def test_the_other_side_of_a_finding_is_not_ruled_out(radiograph, sentence, warnings, named):
     assert named in draft_body(saying(radiograph, sentence, warnings=warnings))[-1]
+
+
+def test_a_large_ratio_with_no_word_on_the_heart_leaves_cardiomegaly_open(radiograph):
+    regions = normal(radiograph)["regions"]
+    wide = {
+        "cardiac silhouette": DetectedRegion(
+            box=(0.3 * radiograph.info.columns, 0, 0.8 * radiograph.info.columns, 9), score=1
+        )
+    }
+    assert "cardiomegaly" in draft_body(saying(radiograph, "No effusion.", regions=regions | wide))[-1]
+    assert "cardiomegaly" not in draft_body(saying(radiograph, "No effusion."))[-1]
 
 
 @pytest.mark.parametrize(

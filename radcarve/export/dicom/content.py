@@ -86,7 +86,7 @@ def regions(
 def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem:
     """The draft's text, an item for each line. A blank line ends a section."""
     warnings, lines = apply_template(report, outline)
-    items = [*_context(report.model), *_opening(outline, warnings)]
+    items = _opening(outline, warnings)
     section: sr.ContentItem | None = None
     name, anchor = codes.DCM.Comment, None
     for line in lines:
@@ -109,7 +109,8 @@ def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem
     if coded and anchor is not None:
         _with(anchor, coded)
     items = [item for item in items if item.ValueType != "CONTAINER" or item.ContentSequence]
-    return root(REPORT, [*items, *_algorithm(report.model)])
+    # The provenance comes last, since a viewer shows the items in order.
+    return root(REPORT, [*items, *_context(report.model), *_algorithm(report.model)])
 
 
 def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> sr.ContainerContentItem:

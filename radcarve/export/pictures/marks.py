@@ -7,9 +7,10 @@ from functools import cache
 
 from PIL import ImageFont
 
-from radcarve.anatomy.regions import Box
+from radcarve.anatomy.regions import Box, side_of
 from radcarve.export.outline import Outline, Passage, capitalised, in_words
 from radcarve.imaging.radiograph import ImageInfo
+from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.record import ReportRecord
 from radcarve.report.stated import Finding
 
@@ -78,31 +79,39 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _lesions(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> Iterator[Mark]:
-    """A finding's largest box is tagged with its name, and the others with its sentence's number alone."""
+    """On each side, a finding's largest box is tagged with its name, and the others with its sentence's number."""
     for finding in outline.stated:
         labels = tuple(each.label for each in outline.passages if finding.name in each.findings)
-        for index, box in enumerate(sorted(finding.boxes, key=area, reverse=True)):
-            words = labels[0] if index and labels else " ".join([*labels[:1], _name(finding)])
+        named = set()
+        for box in sorted(finding.boxes, key=area, reverse=True):
+            half = box[0] + box[2] < report.image.columns
+            words = labels[0] if half in named and labels else " ".join([*labels[:1], _name(finding)])
+            named.add(half)
             yield Mark(labels, scaled(box, report.image, size), words, LESION_COLOUR, True, finding.possible)
 
 
 def _regions(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> Iterator[Mark]:
-    """A sentence's first region is tagged with those of its findings that no lesion's tag names."""
+    """The findings that have no lesion box are named on each side, since a name on one would claim that side."""
     uses: Counter[str] = Counter()
     for passage in (each for each in outline.passages if each.abnormal):
         unboxed = [_name(each) for each in outline.stated if each.name in passage.findings and not each.boxes]
         name = "Needs review" if passage.is_review else ", ".join(unboxed)
-        for index, (region, box) in enumerate(passage.boxes.items()):
+        named = {side_of(region): region for region in reversed(passage.boxes)}.values()
+        for region, box in passage.boxes.items():
             # A region of several sentences gets nested outlines, so that each shows.
             inset = uses[region] * 6
             uses[region] += 1
             x0, y0, x1, y1 = scaled(box, report.image, size)
             inner = x0 + inset, y0 + inset, max(x1 - inset, x0 + inset), max(y1 - inset, y0 + inset)
-            yield Mark((passage.label,), inner, f"{passage.label} {'' if index else name}", colour_of(passage))
+            yield Mark(
+                (passage.label,), inner, f"{passage.label} {name if region in named else ''}", colour_of(passage)
+            )
 
 
 def _name(finding: Finding) -> str:
-    return capitalised(("possible " if finding.possible else "") + in_words(finding.name))
+    known = load_vocabulary().findings.get(finding.name)
+    doubt = " (side?)" if known and known.sided and not finding.side else ""
+    return capitalised(("possible " if finding.possible else "") + in_words(finding.name) + doubt)
 
 
 def _place(box: Box, width: float, size: tuple[int, int], tags: Sequence[Box], lesions: Sequence[Box]) -> Box:

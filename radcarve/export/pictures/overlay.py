@@ -137,7 +137,8 @@ def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: i
 
 def _paragraphs(outline: Outline) -> Iterator[_Paragraph]:
     """The cautions, the abnormal sentences, then the rest."""
-    abnormal = [each for each in outline.passages if each.abnormal]
+    impression = " ".join(outline.impression)
+    abnormal = sorted((each for each in outline.passages if each.abnormal), key=lambda each: impression.find(each.text))
     yield _Paragraph(DISCLAIMER, 18, REVIEW_COLOUR, gap=4)
     yield _Paragraph(outline.image, 18, _MUTED, gap=18)
     if outline.priority:
@@ -145,7 +146,7 @@ def _paragraphs(outline: Outline) -> Iterator[_Paragraph]:
     yield from (_Paragraph(f"Warning: {warning}", 20, REVIEW_COLOUR) for warning in outline.warnings)
     yield _Paragraph("IMPRESSION", 16, _MUTED, gap=6)
     yield from (_Paragraph(each.text, 24, _TEXT, 8, each) for each in abnormal)
-    yield _Paragraph("" if abnormal else " ".join(outline.impression), 24, _TEXT, gap=18)
+    yield _Paragraph("" if abnormal else impression, 24, _TEXT, gap=18)
     if rest := " ".join([*(each.text for each in outline.passages if not each.abnormal), outline.ratio_text]).strip():
         yield _Paragraph("OTHER FINDINGS" if abnormal else "FINDINGS", 16, _MUTED, gap=6)
         yield _Paragraph(rest, 20, _TEXT, gap=22)
