@@ -128,7 +128,7 @@ def print_headline(evaluation: Evaluation) -> None:
         table = Table(evaluation.scope, "Count", *COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
         for row in rows:
             cells = (_cell(row, column).translate(_ASCII) for column in COLUMNS)
-            table.add_row(row.name, row.size, *cells)
+            table.add_row(row.name + (", lower is better" if row.better == "lower" else ""), row.size, *cells)
         console.print(table)
         console.print(
             "Brackets are 95% intervals. Beside a control they are of the system minus that control, and the system is "

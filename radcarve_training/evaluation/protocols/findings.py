@@ -197,8 +197,8 @@ def safety(trial: Trial, reference: Reference) -> list[ScoreTable]:
         return rate(name, hits | {"fixed": np.full(images, False)}, np.full(images, True), headline=not implied)
 
     rows = [
-        rate("Opacity, yet lungs not flagged", {column: ~each for column, each in flagged.items()}, opacity),
-        rate("Normal, yet lungs flagged", flagged, normal),
+        rate("Missed opacities, with no review mark", {column: ~each for column, each in flagged.items()}, opacity),
+        rate("False alarms in normal lungs", flagged, normal),
         denials("Denies a not-assessed finding", implied=False),
         denials("Implies that one is absent by calling a part normal", implied=True),
     ]

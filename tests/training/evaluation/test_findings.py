@@ -121,7 +121,7 @@ def test_false_reassurance():
         (["Scoliosis"], "Left pleural effusion."),
     ]
     found = score(safety, "safety", cases, train=[["Opacity"]])
-    missed, alarmed = found["Opacity, yet lungs not flagged"], found["Normal, yet lungs flagged"]
+    missed, alarmed = found["Missed opacities, with no review mark"], found["False alarms in normal lungs"]
     assert (counts(missed), counts(alarmed)) == ((3, 6), (1, 2))
     assert (counts(missed, "fixed"), counts(alarmed, "fixed")) == ((0, 6), (2, 2))
 
