@@ -98,7 +98,7 @@ def _match(model: AuditedModel, reports: Sequence[SignedReport], table: Path, se
 def _why(matches: Sequence[Match]) -> str:
     drafted = [(each.study, each) for each in matches if each.study and each.study.drafts]
     if not drafted:
-        return "the results hold no draft, or none in that period"
+        return "the results hold no draft, or none in that period. A study with no date is in no period"
     if unusable := next((each for _, each in drafted if each.signed), None):
         return f"in row {unusable.signed and unusable.signed.row.line}, {unusable.problem}"
     stray, keys = next((each for each in matches if not each.study), None), drafted[0][0].lead.keys

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from pathlib import Path
 
 from radcarve.audit.sources import keys_of, read_text_findings, whole_text
@@ -11,7 +13,7 @@ from radcarve.language.documents.table import read_report_table
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.findings_table import ABNORMAL, holds_reports, read_findings_table
 from radcarve.util.progress import track
-from radcarve.util.tables import Row
+from radcarve.util.tables import Row, plain
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -89,9 +91,19 @@ def match(studies: Collection[AuditedStudy], reports: Sequence[SignedReport], pr
     return [*(_with_rows(study, own) for study, own in rows.items()), *strays]
 
 
+def _date(row: Row) -> date | None:
+    """Only a date with the year first is read, since 01/02/2026 is two days."""
+    cells = {plain(header): cell for header, cell in row.cells.items()}
+    with suppress(ValueError):
+        return datetime.fromisoformat(cells.get("studydate") or cells.get("examdate") or cells.get("date", "")).date()
+    return None
+
+
 def _with_rows(study: AuditedStudy, rows: Sequence[SignedReport]) -> Match:
     if not rows:
         return Match(study, None)
+    if not study.lead.date and (day := _date(rows[0].row)):
+        study = AuditedStudy.of([replace(each, date=day) for each in study.results])
     usable = [each for each in rows if not each.problem] or rows
     if len(usable) > 1:
         meanings = {frozenset((name, *said[:2]) for name, said in each.findings.items()) for each in usable}

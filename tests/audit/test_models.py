@@ -154,6 +154,14 @@ def test_models_that_share_no_study_are_each_scored_on_their_own(site, capsys):
     assert "cannot tell which model is better" in capsys.readouterr().out
 
 
+def test_a_table_takes_its_dates_from_the_signed_reports(site):
+    for at, day in enumerate(("2026-01-05 08:30:00", "20260112", "01/02/2026")):
+        site.sign(f"A{at}", NORMAL, **{"Exam_Date": day})
+    sources = [write_table(site.folder / "t.csv", [{"accession": f"A{at}", HEART: 0.3} for at in range(3)])]
+    assert [week["start"] for week in site.audit(sources=sources)["weeks"]] == ["2026-01-05", "2026-01-12"]
+    assert site.audit("--since", "2026-01-06", sources=sources)["counts"]["compared"] == 1
+
+
 def test_a_site_file_sets_a_tables_thresholds(site):
     site.sign("A", "Left basilar opacity.")
     (file := site.folder / "site.yaml").write_text("thresholds: {opacity: 0.2}")
