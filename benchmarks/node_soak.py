@@ -1,17 +1,20 @@
-"""Sends images to the node over four associations, while its network, its peers and its own process fail.
+"""Sends exams to the node over four associations, while they are corrected and its peers and its own process fail.
 
-    python -m benchmarks.node_soak [--images 1000] [--model DIR]
+    python -m benchmarks.node_soak [--exams 500] [--model DIR]
 
-The node is killed five times, and delivers by turns to a slow STOW-RS server and by C-STORE, both in front of Orthanc.
-These choke on five objects until the end, and are all stopped for a while. It also delivers to a RIS over MLLP and to a
-FHIR server, each of which has an outage of its own. A load balancer probes the node's port throughout. Like a modality,
-a sender repeats an image until it is acknowledged and never after. At the end a twentieth of the images are sent again.
+The node delivers to four destinations at once: an Orthanc by C-STORE, another by STOW-RS, hl7apy's MLLP server and
+Medplum's FHIR router. Each has an outage, the node is killed five times, and a load balancer probes its port.
+Like a modality, a sender repeats an object until it is acknowledged. Six exams in eight have something wrong or
+to follow, as `script` says, and half of the mending comes only after the first part of every exam has been sent.
 
-Exits 1 if a destination lacks a result or has one twice, a sender is turned away, or a good result waits behind a bad
-one. A result that comes again under the same UID or control id is counted, and is no fault.
+Exits 1 unless each destination and the records end with exactly the current result of each study, under its patient.
+Orthanc does not act on rejection notes, so there a result counts as gone when a note that it holds rejects it, and
+must then be on the operator's list.
 """
 
 import argparse
+import copy
+import io
 import json
 import random
 import socket
@@ -23,62 +26,78 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any
 
-from pydicom import dcmread, uid
+from pydicom import Dataset, dcmread, uid
 
 from benchmarks.films import write_films
-from benchmarks.gateway import POISONED_SERIES, Arrival, Gateway
 from radcarve.audit.record_store import RecordStore
+from radcarve.imaging.rejection_notes import rejected_images
 from tests.node.orthanc import Orthanc, private_network
-from tests.node.peers import LOOPBACK, Site, wait_for
+from tests.node.peers import LOOPBACK, Site, get, make_note, wait_for
 from tests.node.reporting_systems import Ehr, Ris, install_medplum
 
 ASSOCIATIONS = 4
-SERIES = (9001, 9002, 9003)
-RETRY_SECONDS = 15
+KINDS = ("plain", "misfiled", "two frontals", "rejected", "copied", "note first", "later frontal", "undone")
+RETRY_SECONDS = 3
 STALL_SECONDS = 900
-TIMEOUT_SECONDS = 30
-"""For one delivery, so also how long an object that hangs would hold up one that waited behind it."""
-POISON = ("abort", "hang", "abort", "hang", "abort")
-# As fractions of the images settled. The queue is short, so that images are still arriving at each of them.
+# As fractions of the objects acknowledged. The queue is short, so that objects are still arriving at each of them.
 EVENTS = (
     (0.1, "kill"),
-    (0.15, "stop the RIS"),
+    (0.15, "stop ris"),
     (0.25, "kill"),
-    (0.35, "stop the PACS"),
-    (0.38, "kill"),
-    (0.42, "start the RIS"),
-    (0.47, "start the PACS"),
-    (0.5, "stop the FHIR server"),
-    (0.6, "kill"),
-    (0.7, "start the FHIR server"),
-    (0.75, "kill"),
+    (0.3, "start ris"),
+    (0.35, "stop pacs"),
+    (0.45, "kill"),
+    (0.5, "start pacs"),
+    (0.55, "stop archive"),
+    (0.6, "stop ehr"),
+    (0.7, "kill"),
+    (0.75, "start archive"),
+    (0.8, "stop ris"),
+    (0.85, "start ehr"),
+    (0.9, "kill"),
+    (0.95, "start ris"),
 )
 ACKNOWLEDGING_SECONDS = 0.2
 """How long the RIS takes, so that a kill can come between its storing a message and its answer."""
 
 
-def send_all(site: Site, files: list[Path], stored: threading.Event, abandoned: threading.Event) -> Counter[str]:
-    answers: Counter[str] = Counter()
-    waiting = files[::-1]
+def script(number: int, first: Dataset, second: Dataset) -> tuple[list[Dataset], list[Dataset], list[Dataset]]:
+    """What is sent for an exam, what is sent to mend or complete it, and the images that should end with a draft."""
+    for image in (first, second):
+        image.update({"PatientID": f"P{number}", "AccessionNumber": f"A{number}", "StudyDate": time.strftime("%Y%m%d")})
+    second.StudyInstanceUID = first.StudyInstanceUID
+    wrong, twin = copy.deepcopy(first), copy.deepcopy(first)
+    wrong.PatientID, twin.SOPInstanceUID = f"WRONG{number}", uid.generate_uid()
+    return {
+        "plain": ([first], [], [first]),
+        "misfiled": ([wrong], [first], [first]),
+        "two frontals": ([first, second], [], [first, second]),
+        "rejected": ([first, second], [make_note(first)], [second]),
+        "copied": ([first], [twin, first], [first]),
+        "note first": ([make_note(first)], [first], []),
+        "later frontal": ([first], [second], [first, second]),
+        "undone": ([first], [wrong, first], [first]),
+    }[KINDS[number % len(KINDS)]]
+
+
+def send_all(site: Site, objects: list[Dataset], answers: list[int | None], abandoned: threading.Event) -> None:
+    waiting = objects[::-1]
+    contexts = {(each.SOPClassUID, uid.ExplicitVRLittleEndian) for each in objects}
     while waiting and not abandoned.is_set():
-        association = site.associate([(uid.ComputedRadiographyImageStorage, uid.ExplicitVRLittleEndian)])
+        association = site.associate(contexts)
         with suppress(RuntimeError):  # The association has ended.
             while waiting and not abandoned.is_set():
-                status = association.send_c_store(waiting[-1]).get("Status")
-                answers[{0: "acknowledged", 0xA700: "queue full", None: "no answer"}[status]] += 1
+                answers.append(status := association.send_c_store(waiting[-1]).get("Status"))
                 if status != 0:
                     break
                 waiting.pop()
-                stored.set()
         association.release()
         if waiting:
             # Until the same tick as the other senders, so that their associations overlap.
             abandoned.wait(RETRY_SECONDS - time.monotonic() % RETRY_SECONDS)
-    return answers
 
 
 def probe(site: Site, abandoned: threading.Event) -> int:
@@ -96,164 +115,133 @@ def probe(site: Site, abandoned: threading.Event) -> int:
     return count
 
 
-def longest_hold_up(queue: Path, arrivals: list[Arrival], downtimes: list[tuple[float, float]]) -> float:
-    """The longest time for which a good image's results were ready, all was running, and no object reached Orthanc.
-
-    That leaves out the wait behind other good images, and includes the pause that follows an outage.
-    """
-    # An object may arrive again after a kill, and its first arrival counts.
-    first = {(arrival.study, arrival.series): arrival.time for arrival in reversed(arrivals)}
-    longest = 0.0
-    for path in queue.glob("results/*.overlay.dcm"):
-        study, ready = dcmread(path, stop_before_pixels=True).StudyInstanceUID, path.stat().st_mtime
-        complete = max(first.get((study, series), ready) for series in SERIES)
-        moments = sorted([ready, *(arrival.time for arrival in arrivals if ready < arrival.time <= complete)])
-        for start, end in pairwise(moments):
-            back_up = max((up for down, up in downtimes if down < end and up > start), default=start)
-            longest = max(longest, end - back_up)
-    return longest
-
-
 def acknowledge_slowly(_: object) -> str:
     time.sleep(ACKNOWLEDGING_SECONDS)
     return "AA"
 
 
-def tally(expected: Counter[Any], held: Counter[Any], arrivals: int | None = None) -> dict[str, int]:
-    """What one destination holds at the end. `arrivals` includes repeats, where the destination counts them."""
-    repeats = {} if arrivals is None else {"sent_again_under_the_same_id": arrivals - held.total()}
-    faults = {"lost": (expected - held).total(), "duplicated_or_unexpected": (held - expected).total()}
-    return {"held": held.total(), **faults, **repeats}
+def tally(expected: Counter[Any], held: Counter[Any], **more: int) -> dict[str, int]:
+    return {"held": held.total(), "lost": (expected - held).total(), "wrong": (held - expected).total(), **more}
 
 
-def studies_in_ris(ris: Ris) -> Counter[str]:
-    """With one message for each control id."""
+def in_orthanc(orthanc: Orthanc, expected: list[Dataset], listed: str) -> dict[str, int]:
+    """Each image should have its three objects."""
+    files = (get(orthanc.http_port, f"/instances/{name}/file").content for *_, name in orthanc.instances())
+    objects = [dcmread(io.BytesIO(content), stop_before_pixels=True) for content in files]
+    rejected = {name for each in objects for name in rejected_images(each)}
+    shown: Counter[tuple[str, str]] = Counter()
+    for each in objects:
+        if each.Modality != "KO" and each.SOPInstanceUID not in rejected:
+            [source] = {item.value for item in each.iterall() if item.keyword == "ReferencedSOPInstanceUID"}
+            shown[each.PatientID, source] += 1
+    unlisted = sum(each.SeriesInstanceUID not in listed for each in objects if each.SOPInstanceUID in rejected)
+    wanted = Counter({(each.PatientID, each.SOPInstanceUID): 3 for each in expected})
+    return tally(wanted, shown, rejected=len(rejected), rejected_but_not_listed=unlisted)
+
+
+def in_ris(ris: Ris, expected: list[Dataset]) -> dict[str, int]:
+    """The last message for each accession counts, and a wrong patient's last must be a withdrawal."""
     distinct = {message.msh.msh_10.value: message for message in ris.received}
-    observations = (each for message in distinct.values() for each in message.obx)
-    return Counter(each.obx_5.value for each in observations if each.obx_3.value.startswith("113014^"))
+    by_order = {message.obr.obr_18.value: message for message in distinct.values()}
+    by_patient = {message.pid.pid_3.cx_1.value: message for message in distinct.values()}
+    standing = {id(message): message for message in (*by_order.values(), *by_patient.values())}.values()
+    images = [(message, each) for message in standing for each in message.obx if each.obx_3.value.startswith("121324^")]
+    held = Counter((message.pid.pid_3.cx_1.value, each.obx_5.value) for message, each in images)
+    withdrawals = sum(message.obx[0].obx_11.value == "W" for message in distinct.values())
+    covered = sum(by_order.get(each.AccessionNumber) is not by_patient.get(each.PatientID) for each in expected)
+    counts = {"messages": len(distinct), "withdrawals": withdrawals, "repeats": len(ris.received) - len(distinct)}
+    return tally(
+        Counter((each.PatientID, each.SOPInstanceUID) for each in expected), held, overwritten=covered, **counts
+    )
 
 
-def studies_in_ehr(ehr: Ehr) -> Counter[str]:
-    studies = (report["imagingStudy"][0]["identifier"]["value"] for report in ehr.held("DiagnosticReport"))
-    return Counter(study.removeprefix("urn:oid:") for study in studies)
+def in_ehr(ehr: Ehr, expected: list[Dataset]) -> dict[str, int]:
+    """Each study should have one standing report, which covers as many images as the study has."""
+    held = Counter(
+        (each["subject"]["identifier"]["value"], max(each["conclusion"].count("\nIMAGE "), 1))
+        for each in ehr.held("DiagnosticReport", status="partial")
+    )
+    wanted = Counter(Counter(each.PatientID for each in expected).items())
+    return tally(wanted, held, retracted=len(ehr.held("DiagnosticReport", status="entered-in-error")))
 
 
 def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
-    studies = write_films(folder / "films", count)
-    files, seeded = list(studies), random.Random(0)
-    # Early and close together, so that they are retried throughout, and by both protocols.
-    poison = {studies[file]: fault for file, fault in zip(files[count // 40 :], POISON, strict=False)}
-    stored, abandoned = threading.Event(), threading.Event()
+    films, seeded = [dcmread(path) for path in write_films(folder / "films", 2 * count)], random.Random(0)
+    scripts = [script(number, *films[2 * number : 2 * number + 2]) for number in range(count)]
+    early, late = [[] for _ in range(ASSOCIATIONS)], [[] for _ in range(ASSOCIATIONS)]
+    for number, (start, mending, _) in enumerate(scripts):
+        sender = seeded.randrange(ASSOCIATIONS)
+        early[sender] += start
+        (late if number // len(KINDS) % 2 else early)[sender] += mending
+    total, expected = sum(map(len, early + late)), [image for *_, current in scripts for image in current]
+    answers: list[int | None] = []
+    abandoned, ris = threading.Event(), Ris()
+    ris.answer = acknowledge_slowly
     with (
         private_network(),
-        Orthanc(folder / "orthanc") as orthanc,
+        Orthanc(folder / "pacs") as pacs,
+        Orthanc(folder / "archive") as archive,
         Ehr() as ehr,
         ThreadPoolExecutor(ASSOCIATIONS + 1) as pool,
     ):
-        gateway = Gateway(orthanc, poison)
-        ris = Ris()
-        ris.answer = acknowledge_slowly
-        systems: dict[str, Ris | Ehr] = {"the RIS": ris, "the FHIR server": ehr}
-        destinations = cycle(gateway.destinations)
+        peers = {"pacs": pacs, "archive": archive, "ris": ris.start(), "ehr": ehr}
+        ehr.start()
         site = Site(
             folder,
-            destinations={"ris": ris.settings, "ehr": ehr.settings},
-            queue={"max_images": max(count // 5, 4) + len(poison)},
+            destinations={"pacs": pacs.c_store, "archive": archive.stow_rs, "ris": ris.settings, "ehr": ehr.settings},
+            queue={"max_images": 6},
             retry={"first_seconds": 1, "max_seconds": 8},
             model={"path": model} if model else {},
         )
-        del site.settings["delivery"]
-
-        def launch() -> subprocess.Popen:
-            site.settings["destination"] = next(destinations) | {"timeout_seconds": TIMEOUT_SECONDS}
-            site.configure()
-            return site.launch()
-
-        def settled() -> int:
-            if node.poll() is not None:
-                raise SystemExit(f"the node ended by itself:\n{site.log()[-2000:]}")
-            return len(list(site.queue.glob("results/*.overlay.dcm")) + list(site.queue.glob("results/*.not-*.dcm")))
-
-        for peer in (gateway, ris, ehr):
-            peer.start()
-        began, node, downtimes, sending_at_kill = time.monotonic(), launch(), [], []
+        site.settings["delivery"] = {"quiet_seconds": 2}
+        site.configure()
+        began, node = time.monotonic(), site.launch()
         try:
             probes = pool.submit(probe, site, abandoned)
-            senders = [
-                pool.submit(send_all, site, files[i::ASSOCIATIONS], stored, abandoned) for i in range(ASSOCIATIONS)
-            ]
+            senders = [pool.submit(send_all, site, a + b, answers, abandoned) for a, b in zip(early, late, strict=True)]
             for fraction, event in EVENTS:
-                wait_for(lambda goal=fraction * count: settled() >= goal, STALL_SECONDS, pause=0.5)
-                print(f"{time.monotonic() - began:5.0f} s, {settled()} settled: {event}", file=sys.stderr)
+                wait_for(lambda goal=fraction * total, own=node: answers.count(0) >= goal or own.poll(), STALL_SECONDS)
+                if node.poll() is not None:
+                    raise SystemExit(f"the node ended by itself:\n{site.log()[-2000:]}")
+                print(f"{time.monotonic() - began:5.0f} s, {answers.count(0)} of {total}: {event}", file=sys.stderr)
                 if event == "kill":
-                    # Just after an acknowledgement, when there is most to lose.
-                    stored.clear()
-                    stored.wait(2 * RETRY_SECONDS)
-                    time.sleep(seeded.random() / 20)
+                    time.sleep(seeded.random())
                     node.kill()
-                    killed = time.time()
-                    sending_at_kill.append(sum(not sender.done() for sender in senders))
                     node.wait()
-                    node = launch()
-                    downtimes.append((killed, time.time()))
-                elif event == "stop the PACS":
-                    stopped = time.time()
-                    gateway.stop()
-                    orthanc.stop()
-                elif event == "start the PACS":
-                    orthanc.start()
-                    gateway.start()
-                    downtimes.append((stopped, time.time()))
-                    outage = time.time() - stopped
+                    node = site.launch()
                 else:
-                    action, _, system = event.partition(" ")
-                    getattr(systems[system], action)()
-            answers = sum((sender.result(STALL_SECONDS) for sender in senders), Counter())
-            wait_for(lambda: site.metric("queue_images") == len(poison), STALL_SECONDS, pause=0.5)
-            seconds, problems = time.monotonic() - began, site.problems()
-            good = [arrival for arrival in gateway.arrivals if arrival.study not in poison]
-            siblings = {(arrival.study, arrival.series) for arrival in gateway.arrivals if arrival.study in poison}
-            resent = seeded.sample(files, max(count // 20, 1))
-            pool.submit(send_all, site, resent, stored, abandoned).result(STALL_SECONDS)
-            gateway.mend()
+                    action, name = event.split()
+                    getattr(peers[name], action)()
+            for sender in senders:
+                sender.result(STALL_SECONDS)
             site.drain(STALL_SECONDS)
-            analysis = site.metric("analysis_seconds_sum") / site.metric("images_total", outcome="reported")
+            command = [sys.executable, "-m", "radcarve", "serve", site.path, "--list"]
+            listed, problems = subprocess.check_output(command, text=True), site.problems()
         finally:
             abandoned.set()
             node.terminate()
             node.wait()
-            gateway.mend()
-            gateway.stop()
             ris.stop()
-        held = Counter((study, series) for study, series, _ in orthanc.instances())
-        in_ehr = studies_in_ehr(ehr)
-    expected = Counter((study, series) for study in studies.values() for series in SERIES)
-    wanted_siblings = {(study, series) for study in poison for series in SERIES if series != POISONED_SERIES}
-    return {
-        "images": count,
-        "answers": answers,
-        "senders_active_at_each_kill": sending_at_kill,
-        "outage_seconds": round(outage),
-        "probes": probes.result(),
-        "senders_turned_away": site.log().count("turned away"),
-        "tries_of_poisoned_objects": gateway.poison_tries,
-        "health_while_poisoned": problems,
-        "siblings_held_back": len(wanted_siblings - siblings),
-        "longest_hold_up_over_timeout": round(longest_hold_up(site.queue, good, downtimes) / TIMEOUT_SECONDS, 2),
-        "resent": len(resent),
-        "resends_recognised": site.log().count(": duplicate"),
-        "pacs": tally(expected, held, len(gateway.arrivals)),
-        "ris": tally(Counter(studies.values()), studies_in_ris(ris), len(ris.received)),
-        "ehr": tally(Counter(studies.values()), in_ehr),
-        "records": tally(Counter(studies.values()), Counter(each.study_uid for each in RecordStore(site.queue).read())),
-        "seconds": round(seconds),
-        "analysis_seconds_per_image": round(analysis, 2),
-    }
+        records = Counter(each.image for each in RecordStore(site.queue).read())
+        return {
+            "exams": count,
+            "objects_sent": total,
+            "answers": Counter({0: "acknowledged", 0xA700: "queue full", None: "none"}[each] for each in answers),
+            "probes": probes.result(),
+            "senders_turned_away": site.log().count("turned away"),
+            "health_at_the_end": problems,
+            "pacs": in_orthanc(pacs, expected, listed),
+            "archive": in_orthanc(archive, expected, listed),
+            "ris": in_ris(ris, expected),
+            "ehr": in_ehr(ehr, expected),
+            "records": tally(Counter(each.SOPInstanceUID for each in expected), records),
+            "seconds": round(time.monotonic() - began),
+        }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--images", type=int, default=1000)
+    parser.add_argument("--exams", type=int, default=500)
     parser.add_argument("--model", type=lambda path: Path(path).resolve(), help="default: the starter")
     args = parser.parse_args()
     # The soak has no network, so the FHIR server and the backbone must be cached first.
@@ -263,12 +251,11 @@ def main() -> int:
         check=True,
     )
     with tempfile.TemporaryDirectory() as folder:
-        result = soak(Path(folder), args.images, args.model)
+        result = soak(Path(folder), args.exams, args.model)
     print(json.dumps(result, indent=2))
-    faults = [result[name] for name in ("senders_turned_away", "siblings_held_back")]
-    for place in ("pacs", "ris", "ehr", "records"):
-        faults += [result[place]["lost"], result[place]["duplicated_or_unexpected"]]
-    return int(any(faults) or result["longest_hold_up_over_timeout"] > 0.5)
+    kinds = ("lost", "wrong", "overwritten", "rejected_but_not_listed")
+    faults = [result[place].get(kind) for place in ("pacs", "archive", "ris", "ehr", "records") for kind in kinds]
+    return int(any(faults) or result["senders_turned_away"] > 0)
 
 
 if __name__ == "__main__":
