@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import sqlite3
 import threading
 from dataclasses import replace
 from typing import Any
@@ -68,7 +69,10 @@ class Analysis:
         # Counted beforehand, for an image that takes down the whole node, as by exhausting the machine's memory.
         self._spool.set_attempts(job, attempts + 1)
         try:
-            if attempts >= MAX_ATTEMPTS:
+            if attempts >= 2 * MAX_ATTEMPTS:  # Images are taken in order, so this one would hold up the rest for ever.
+                self._spool.finish(job)
+                self._note(job, "failed-without-sr", _CRASHED)
+            elif attempts >= MAX_ATTEMPTS:
                 self._refuse(job, _CRASHED)
             else:
                 with self._metrics.seconds.time():
@@ -80,7 +84,7 @@ class Analysis:
                 return False
             self._metrics.crashes.inc()
             _log.error("%s: attempt %d of %d failed: %s", job, attempts + 1, MAX_ATTEMPTS, loss)
-        except Exception:
+        except (OSError, sqlite3.Error):
             # A full disk is not the image's fault.
             self._spool.set_attempts(job, attempts)
             raise

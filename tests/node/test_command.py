@@ -13,8 +13,11 @@ import yaml
 from pydicom import uid
 
 from radcarve.cli import main
+from radcarve.node.analyst import Analyst
+from radcarve.node.config import read_config
 from tests.conftest import ROOT
 from tests.node.peers import LOOPBACK, PATIENT_ID, chest, get, make_image, save, storescu, wait_for
+from tests.tiny import tiny_bundle
 
 REPORTED = [9001, 9002, 9003]
 
@@ -143,3 +146,12 @@ def test_check_prints_every_setting_and_starts_nothing(site, capsys):
     settings = yaml.safe_load(capsys.readouterr().out)
     assert (settings["listen"]["host"], settings["queue"]["folder"]) == (LOOPBACK, str(site.queue))
     assert not site.queue.exists()
+
+
+def test_a_site_file_applies_and_a_wrong_one_is_refused_with_its_line(site, capsys, tmp_path):
+    (site.folder / "site.yaml").write_text("boxes: all\nnever_state: [pnemothorax]\n")
+    site.configure(site="site.yaml", model={"path": tiny_bundle(tmp_path / "tiny")})
+    assert main(["serve", "--check", str(site.path)]) == 2
+    assert "site.yaml, line 2: 'pnemothorax' is not the name of a finding" in capsys.readouterr().err
+    (site.folder / "site.yaml").write_text("never_state: [pneumothorax]\n")
+    assert Analyst(read_config(site.path)).start().site.never_state == ("pneumothorax",)

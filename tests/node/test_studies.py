@@ -232,3 +232,16 @@ def test_shadow_results_have_an_index_get_a_new_destinations_messages_and_expire
     bench.now += 11 * DAY
     assert [path.name for path in kept("[!.]*")] == ["index.html"]
     assert bench.ris.received == []
+
+
+def test_an_image_that_not_even_a_refusal_can_be_made_for_holds_up_no_other(bench, monkeypatch):
+    def of_refusal(*_):
+        raise ValueError
+
+    monkeypatch.setattr("radcarve.node.analysis.AuditRecord.of_refusal", of_refusal)
+    bench.receive(unread(0), film(1, study=2))
+    for _ in range(6):
+        with pytest.raises(ValueError):
+            bench.work()
+    bench.work(31)
+    assert [stated_in(each.text) for each in bench.ris.received] == [{"edema"}]

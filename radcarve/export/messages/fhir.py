@@ -15,7 +15,7 @@ from radcarve.anatomy.codes import PRIVATE_SCHEME
 from radcarve.export import codes
 from radcarve.export.dicom.order import Identifier
 from radcarve.export.dicom.source import as_uuid, derive_uid, device_uid
-from radcarve.export.messages.message import WITHDRAWN, ImageResult, Message
+from radcarve.export.messages.message import WITHDRAWN, ImageSection, Message
 from radcarve.export.text import printable
 from radcarve.imaging.tags import MAKER
 from radcarve.report.record import DISCLAIMER, ModelInfo
@@ -96,7 +96,7 @@ def _entries(message: Message, naming: Naming, now: str) -> list[Json]:
     return [_entry(message, "report", common | report), *observations]
 
 
-def _observations(image: ImageResult) -> Iterator[Json]:
+def _observations(image: ImageSection) -> Iterator[Json]:
     common = {
         "resourceType": "Observation",
         "category": [_concept(Code("imaging", "observation category", "Imaging"))],

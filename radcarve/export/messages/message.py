@@ -34,7 +34,7 @@ class CodedFinding(Record):
     """The site wants it flagged."""
 
 
-class ImageResult(Record):
+class ImageSection(Record):
     """What a message says about one image: its draft, or why it has none."""
 
     uid: str
@@ -68,7 +68,7 @@ class Message(Record):
     study_time: str
     """As HL7 writes it, as far as the header gives it: 20200601, 202006011200 or 20200601120000+1000."""
     study_line: str
-    images: tuple[ImageResult, ...]
+    images: tuple[ImageSection, ...]
     """Empty in a withdrawal."""
     remark: str = ""
     """How it stands to earlier messages."""
@@ -122,7 +122,7 @@ class Message(Record):
             study_uid=text("StudyInstanceUID"),
             study_time=date and date + (time and time + text("TimezoneOffsetFromUTC")),
             study_line=printable(name_study(exam, text("StudyInstanceUID"))),
-            images=(ImageResult.model_validate({"uid": image, "place": place or f"id {image}", **result}),),
+            images=(ImageSection.model_validate({"uid": image, "place": place or f"id {image}", **result}),),
         )
         return message.model_copy(update={"seed": derive_uid(message.model_dump(mode="json"), image_id, __version__)})
 
@@ -150,7 +150,7 @@ class Message(Record):
         return any(not self.images or {each.uid for each in message.drafts} - drafted for message in earlier)
 
     @property
-    def drafts(self) -> list[ImageResult]:
+    def drafts(self) -> list[ImageSection]:
         return [each for each in self.images if each.refusal is None]
 
     @property
