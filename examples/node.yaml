@@ -1,5 +1,5 @@
 # radcarve serve node.yaml
-# Paths are relative to this file. docs/node.md lists every setting.
+# Paths are relative to this file. docs/reference/node.md lists every setting.
 schema_version: 1
 
 queue:
@@ -22,6 +22,9 @@ listen:
 # Results stay in queue/shadow until this is false.
 shadow: true
 
+# Your own thresholds, wording and priority findings.
+# site: site.yaml
+
 # Each has a name of your choice. Keep the name while results wait for it.
 destinations:
   pacs:
@@ -29,6 +32,7 @@ destinations:
     ae_title: PACS
     host: 127.0.0.1
     port: 4242
+    honours_rejection_notes: false    # If false, /health asks you to delete a withdrawn draft by hand.
 
   # archive:
   #   protocol: stow-rs
@@ -46,6 +50,12 @@ destinations:
   #   protocol: fhir
   #   url: https://ehr.example.org/fhir
   #   token_file: token.txt
+  #   patient_system: https://hospital.example.org/mrn
+  #   patient_reference: true
+
+delivery:
+  quiet_seconds: 30     # A RIS or FHIR server gets one message for a study, this long after its last image.
+  max_age_days: 2       # An older study gets none.
 
 results:
   send: [sr, narrative, sc]

@@ -1,4 +1,4 @@
-# The node's settings inside its container. docs/node.md lists them all.
+# The node's settings inside its container. docs/reference/node.md lists them all.
 schema_version: 1
 
 queue:

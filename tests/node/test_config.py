@@ -98,7 +98,7 @@ def test_the_example_works_with_its_other_destinations_switched_on(read, tmp_pat
 
 
 def test_the_manual_names_every_setting():
-    manual = (ROOT / "docs" / "node.md").read_text()
+    manual = (ROOT / "docs/reference/node.md").read_text()
     sections = [
         item
         for item in (vars(config) | vars(network)).values()
