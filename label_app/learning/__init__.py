@@ -1,1 +1,1 @@
-"""From labels to a new serving model."""
+"""Training a new model on the labels, and deciding whether it may serve."""

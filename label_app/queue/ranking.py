@@ -44,7 +44,7 @@ def planner_entropy(plans: Plans, evidence: Evidence) -> list[float]:
 
 
 def _distances(free: list[NDArray[np.float16]], taken: list[NDArray[np.float16]]) -> NDArray[np.float64]:
-    """From each free study to the nearest taken one. One that cannot be compared gets the others' mean."""
+    """The distance from each free study to the nearest taken one. One that cannot be compared gets the mean."""
     width = max(map(len, free))
     comparable, distances = np.array([len(each) == width for each in free]), np.ones(len(free))
     if width and (taken := [each for each in taken if len(each) == width]):

@@ -7,14 +7,14 @@ from typing import Literal
 
 from label_app.errors import NotFound
 from label_app.store.records import read_record, write_record
-from label_app.store.sources import FolderSource, LeftOut, ListedImage, WebSource
+from label_app.store.sources import CatalogueImage, FolderSource, LeftOut, WebSource
 from radcarve.net.settings import StowRs
 from radcarve.util.record import Record
 
 
 class _Listing(Record):
     schema_version: Literal[1] = 1
-    studies: tuple[ListedImage, ...] = ()
+    studies: tuple[CatalogueImage, ...] = ()
 
 
 class Validation(Record):
@@ -34,7 +34,7 @@ class Catalogue:
         """The other files that the last scan found."""
         self.validation = read_record(Validation, self._validation) or Validation()
 
-    def __getitem__(self, study: str) -> ListedImage:
+    def __getitem__(self, study: str) -> CatalogueImage:
         if not isinstance(study, str) or study not in self.studies:
             raise NotFound("this server has no such study; its image may have been changed or removed")
         return self.studies[study]
@@ -45,7 +45,7 @@ class Catalogue:
     def refresh(self) -> None:
         found = list(self.source.scan({study.location: study for study in self.studies.values()}))
         copies = sorted(
-            (each for each in found if isinstance(each, ListedImage)), key=lambda each: (each.id, each.location)
+            (each for each in found if isinstance(each, CatalogueImage)), key=lambda each: (each.id, each.location)
         )
         studies = {study.id: study for study in copies}
         self.left_out = [each for each in found if isinstance(each, LeftOut)] + [

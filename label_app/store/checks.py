@@ -11,7 +11,7 @@ from radcarve.report.label import Edit, LabelUnit, LesionBox
 from radcarve.safety.agreement import sides_named, sides_of
 
 WHOLE = 0
-"""In the place of a unit's id, for a warning about the whole label."""
+"""The unit id that stands for a warning about the whole label."""
 
 
 def warnings(edit: Edit, columns: int, vocabulary: Vocabulary) -> dict[int, list[str]]:

@@ -24,7 +24,7 @@ from radcarve.util.record import Record
 _SAMPLED = 2**16
 
 
-class ListedImage(Record):
+class CatalogueImage(Record):
     """One image to label. MONAI Label and the viewers call it a study."""
 
     id: str
@@ -54,7 +54,7 @@ class FolderSource:
     def __init__(self, root: Path, workspace: Path) -> None:
         self.root, self.workspace = root, workspace
 
-    def scan(self, known: Mapping[str, ListedImage]) -> Iterator[ListedImage | LeftOut]:
+    def scan(self, known: Mapping[str, CatalogueImage]) -> Iterator[CatalogueImage | LeftOut]:
         """One item for each file. `known` is the last scan by location, which saves reading unchanged files again."""
         for found in discover([self.root]):
             if not found.path.is_relative_to(self.workspace):
@@ -64,7 +64,7 @@ class FolderSource:
                 except InputRejected as rejection:
                     yield LeftOut.of(name, rejection)
 
-    def fetch(self, study: ListedImage) -> Path:
+    def fetch(self, study: CatalogueImage) -> Path:
         path = self.root / os.fsdecode(bytes.fromhex(study.location))
         try:
             with path.open("rb") as stream:
@@ -79,7 +79,7 @@ class WebSource:
     def __init__(self, server: StowRs, workspace: Path) -> None:
         self.server, self.cache = server, workspace / "images"
 
-    def scan(self, known: Mapping[str, ListedImage]) -> Iterator[ListedImage | LeftOut]:
+    def scan(self, known: Mapping[str, CatalogueImage]) -> Iterator[CatalogueImage | LeftOut]:
         """One item for each CR or DX instance."""
         for header in self._search():
             uids = [tags.identifier(header, f"{level}InstanceUID") for level in ("Study", "Series", "SOP")]
@@ -93,9 +93,11 @@ class WebSource:
                 yield LeftOut.of(name, rejection)
                 continue
             study = _digest(f"instance {uids[2]}".encode())
-            yield ListedImage(id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids)))
+            yield CatalogueImage(
+                id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids))
+            )
 
-    def fetch(self, study: ListedImage) -> Path:
+    def fetch(self, study: CatalogueImage) -> Path:
         path = self.cache / f"{study.id}.dcm"
         if not path.exists():
             study_uid, series_uid, instance_uid = study.location.split()
@@ -121,7 +123,7 @@ class WebSource:
             raise PacsError(str(error)) from None
 
 
-def _read(found: Found, name: str, known: Mapping[str, ListedImage]) -> ListedImage:
+def _read(found: Found, name: str, known: Mapping[str, CatalogueImage]) -> CatalogueImage:
     """Raises InputRejected for all that can be refused without decoding the pixels."""
     if found.rejection:
         raise found.rejection
@@ -134,7 +136,7 @@ def _read(found: Found, name: str, known: Mapping[str, ListedImage]) -> ListedIm
             with found.path.open("rb") as stream:
                 if (header := _header(stream)) is not None:
                     study = _fingerprint(stream)
-                    return ListedImage(
+                    return CatalogueImage(
                         id=study, name=name, patient=_patient(header, study), location=location, stamp=stamp
                     )
     loader.load(found.path)  # It refuses the file in the words that `radcarve report` uses.

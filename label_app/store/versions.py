@@ -16,7 +16,7 @@ from radcarve.report.record import ModelInfo
 from radcarve.util.record import Record
 
 TRAINED = "+labels."
-"""In the version of each model that the app trains."""
+"""A mark in the version of each model that the app trains."""
 
 
 class Version(Record):

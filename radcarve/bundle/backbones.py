@@ -104,7 +104,7 @@ _TRANSPOSED = re.compile(r"\.c_\w+\.weight$")
 
 
 def load_dinov2(folder: Path) -> Dinov2:
-    """In float32, with no gradients. Raises ModelError."""
+    """The backbone in float32, with no gradients. Raises ModelError."""
     with _explained("backbone", folder), uninitialised():
         model = Dinov2(Dinov2Config.model_validate_json((folder / "config.json").read_bytes()))
         _fill(model, _read_weights(folder, "dinov2."))
@@ -112,7 +112,7 @@ def load_dinov2(folder: Path) -> Dinov2:
 
 
 def load_language_model(folder: Path) -> tuple[Gpt2, Tokenizer]:
-    """In float32, with no gradients. Raises ModelError."""
+    """The backbone in float32, with no gradients. Raises ModelError."""
     with _explained("tokenizer", folder):
         tokenizer, edge = _read_tokenizer(folder)
     with _explained("backbone", folder), uninitialised():

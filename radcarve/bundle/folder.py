@@ -113,7 +113,7 @@ def _digest(folder: Path, name: str) -> bytes:
 
 
 def _migrated(manifest: BundleManifest) -> BundleManifest:
-    """In format 1, a finding could be denied whenever it was not raised."""
+    """The manifest in today's terms. In format 1, a finding could be denied whenever it was not raised."""
     if manifest.schema_version > 1:
         return manifest
     stored = manifest.calibration.findings.items()

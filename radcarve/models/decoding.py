@@ -24,7 +24,7 @@ class DecodingConfig(Record):
 class Hypothesis:
     score: float
     tokens: tuple[int, ...]
-    """Without the start and end tokens."""
+    """The text's token ids, without the start and end tokens."""
 
 
 def beam_search(

@@ -134,7 +134,7 @@ class Detector(nn.Module):
         else:
             self.backbone, channels, self.size = Neck(encoder_channels, config.neck_width), config.neck_width, square
         self.scale = self.size / square
-        """From the model's square to the detector's own pixels."""
+        """The factor from the model's square to the detector's own pixels."""
         anchors = AnchorGenerator((config.anchor_sizes,), (config.anchor_ratios,))
         counts = {"training": config.training_proposals, "testing": config.proposals}
         self.rpn = PartialRPN(

@@ -45,7 +45,7 @@ def feed_forward(width: int, expansion: int) -> nn.Sequential:
 
 
 def projection(source: int, width: int, dropout: float) -> nn.Sequential:
-    """From a frozen feature to a network's own width."""
+    """The layers that take a frozen feature to a network's own width."""
     return nn.Sequential(nn.Dropout(dropout), nn.Linear(source, width), nn.LayerNorm(width))
 
 

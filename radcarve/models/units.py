@@ -16,7 +16,7 @@ class PlannedUnit:
     query: int
     regions: RegionSet
     logit: float
-    """Of existence, before calibration."""
+    """The logit of existence, before calibration."""
     state: Tensor
     """(W,): h_t, the source of the set token."""
 

@@ -27,7 +27,7 @@ _SMALL = 2**19
 
 @torch.no_grad()
 def optimise(network: Network, arithmetic: Arithmetic, device: torch.device) -> Network:
-    """In place, and onto the device. The network can then be neither trained nor saved.
+    """Optimise the network in place, and move it to the device. The network can then be neither trained nor saved.
 
     The largest parts go first, and each leaves its file before the next is read, which keeps the peak memory low.
     """

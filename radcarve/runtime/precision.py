@@ -40,7 +40,7 @@ class Engine:
 
     arithmetic: Arithmetic
     few_rows: Builder | None
-    """For decoding, where the time goes on reading weights."""
+    """Builds the layers for decoding, where the time goes on reading weights."""
     many_rows: Builder | None
     native: bool = False
     """RadCarve's kernels do GELU and self-attention too."""

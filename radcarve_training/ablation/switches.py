@@ -23,4 +23,4 @@ PUBLISHED_LOSS = {
     "no-banks": 0.035,
     "hybrid": 0.010,
 }
-"""In CheXbert micro-14 F1, on Chest ImaGenome."""
+"""What each ablation lost in the paper, in CheXbert micro-14 F1 on Chest ImaGenome."""

@@ -95,7 +95,7 @@ class Feed(Generic[T]):
         return self.loader.ahead(batches, lambda batch: (read for item in share(batch) for read in self.needs(item)))
 
     def of(self, part: Callable[[U], T]) -> "Feed[U]":
-        """For larger items, each of which has one of these as a part."""
+        """The feed for larger items, each of which has one of these as a part."""
         return Feed(self.loader, lambda item: self.needs(part(item)))
 
     def __add__(self, other: "Feed[T]") -> "Feed[T]":

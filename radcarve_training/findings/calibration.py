@@ -84,7 +84,7 @@ Figures = dict[str, float | int | bool]
 
 @torch.no_grad()
 def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration, whole: bool) -> Iterator[Scores]:
-    """By the `whole` ensemble, or for training images by the member that left each out. The maps are not kept."""
+    """Each image's scores, without maps: the `whole` ensemble's, or those of the member that left the image out."""
     for batch in data.whitened.feed.of(Variant)(chunks(samples, 32)):
         members = None if whole else [fold_of(sample, data.head.config.members) for sample in batch]
         inputs = data.read([Variant(sample) for sample in batch])
@@ -253,7 +253,7 @@ def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float)
 
 
 def _leads(called: Sequence[HeldOut], name: str, column: int, both: float) -> list[float]:
-    """For the images that have the finding on one side, and on which the head does not put it on both."""
+    """The true side's lead, on each image that has the finding on one side and is not scored as having both."""
     return [
         image.scores.lead(name) * (1 if side == "right" else -1)
         for image in called

@@ -19,7 +19,7 @@ from radcarve.safety.denials import without_denials
 from radcarve.safety.wording import DENIALS, plain_sentence, says_exactly
 
 _LONGEST = 16
-"""In words. Longer statements hold differentials and advice that a small model garbles."""
+"""The most words in a statement. Longer ones hold differentials and advice that a small model garbles."""
 _CONNECTIVE = re.compile(r"^(specifically|otherwise|also|additionally|however|in addition),? ", re.IGNORECASE)
 _DEPENDENT = re.compile(
     r"^(this|these|it|they|which|findings?|appearance)\b|\b(otherwise|other|remaining)\b", re.IGNORECASE

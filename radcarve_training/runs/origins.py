@@ -45,7 +45,7 @@ class Origin:
 
 
 Origins = Mapping[str, Origin]
-"""By part. A part that is not here is trained from scratch."""
+"""Each part's origin. A part that is not here is trained from scratch."""
 
 
 def kept(base: Base, *parts: str) -> dict[str, Origin]:

@@ -78,7 +78,7 @@ def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
 
 
 def example_f1(written: Iterable[str], wanted: Iterable[str], vocabulary: Vocabulary) -> float:
-    """Of one report's stated findings, read by rule. Two reports with none agree."""
+    """The F1 of one report's stated findings, read by rule. Two reports with none agree."""
     ours, theirs = (
         {m.finding for text in texts for each in split_sentences(text) for m in read(each, vocabulary).positives}
         for texts in (written, wanted)

@@ -14,7 +14,7 @@ _PREFIX = "object_detector."
 
 
 def import_detector(detector: Detector, path: Path) -> None:
-    """From the full model's checkpoint, or the detector's own, whose `dim_reduction` was never trained."""
+    """Load RGRG's full checkpoint, or its detector's own, whose `dim_reduction` was never trained."""
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:

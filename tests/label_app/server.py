@@ -28,10 +28,6 @@ class Server:
         self.options = ["--studies", studies, "--workspace", self.workspace, "--port", self.port, *options]
         self.url = f"http{'s' if '--certificate' in options else ''}://{LOOPBACK}:{self.port}"
 
-    def __enter__(self):
-        self.start()
-        return self
-
     def __exit__(self, *_):
         self.stop()
 
@@ -40,6 +36,9 @@ class Server:
             self.process = subprocess.Popen([*COMMAND, *map(str, self.options)], stdout=log, stderr=log)
         wait_for(lambda: self.process.poll() is not None or "Open " in self.log.read_text())
         assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    __enter__ = start
 
     def stop(self):
         self.process.terminate()

@@ -53,7 +53,7 @@ def remove(edit: Edit, unit_id: int) -> Edit:
 
 
 def split(edit: Edit, anatomy: Anatomy, unit_id: int) -> Edit:
-    """By sentence; a single sentence by side; a single side by region.
+    """Split a unit by sentence; a single sentence by side; a single side by region.
 
     A sentence about one side goes to that side alone.
     """

@@ -16,7 +16,7 @@ from .shelf import Kept, Shelf
 
 class Saving:
     def __init__(self, client: Client, shelf: Shelf, kept: Kept) -> None:
-        """For an edit that the server may lack."""
+        """Start saving an edit that the server may lack."""
         self.client, self.shelf, self.kept = client, shelf, kept
         self.problem = ""
         """Why the last try failed."""

@@ -10,7 +10,7 @@ import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 _HEIGHT = 400.0
-"""In the scene's millimetres. The true size is not known, so lengths in the scene mean nothing."""
+"""The image's height in the scene, in millimetres. The true size is not known, so lengths there mean nothing."""
 _DEPTH = 20.0
 COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#86d15a", "#4fdde0", "#ff8f80", "#9db4ff")
 _LESION = "#ffe14d"

@@ -59,7 +59,7 @@ def _words(text: str) -> list[str]:
 
 
 def _singular(word: str) -> str:
-    """As the vocabulary's words are spelt."""
+    """The word in the singular, as the vocabulary spells it."""
     return word if len(word) < 4 or word.endswith(("ss", "us", "is")) else re.sub("s$", "", re.sub("ies$", "y", word))
 
 
@@ -77,6 +77,6 @@ def _rank(words: list[str], name: str, terms: Sequence[str]) -> int:
 
 
 def _best(ranks: dict[str, int]) -> list[str]:
-    """Those that match, best first. The start of a term counts only if nothing else does."""
+    """The names that match, best first. The start of a term counts only if nothing else does."""
     worst = 2 if min(ranks.values(), default=_NO_MATCH) < 3 else 3
     return sorted((name for name in ranks if ranks[name] <= worst), key=lambda name: (ranks[name], name.count(" ")))

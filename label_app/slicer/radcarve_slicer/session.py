@@ -26,7 +26,7 @@ class Session:
         self.drawing: str | None = None
         """The finding of the lesion that is to be drawn next."""
         self.warnings: dict[str, list[str]] = {}
-        """By unit id. Those under "0" are about the whole label."""
+        """The server's warnings, by unit id. Those under "0" are about the whole label."""
         self.message = ""
         self._history: list[Edit] = []
         self._at = 0

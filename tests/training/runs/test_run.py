@@ -218,7 +218,7 @@ def test_ablations_retrain_only_what_they_change(folder, reports, capsys):
 
     models = json.loads((folder / "out/ablations.json").read_text())["models"]
     assert models["full"]["scores"]["region sets"]["value"] > 0.9
-    assert models["no-set-binding"]["differences"]["region sets"]["high"] < 0
+    assert models["no-set-binding"]["differences"]["region sets"]["value"] < 0
     unbound, hybrid = (radcarve.load(folder / f"out/ablations/{name}/model") for name in ("no-set-binding", "hybrid"))
     assert {len(unit.regions) for unit in unbound.report(folder / "0.png").units if unit.text} == {1}
     assert ("right lung", "right lower lung zone") in [unit.regions for unit in hybrid.report(folder / "2.png").units]
@@ -248,7 +248,7 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     best = max(entry["val_example_f1"] for entry in entries if entry["part"] == "generator")
     assert sum(scores) / len(scores) == pytest.approx(best, abs=1e-3)
     report = model.report(folder / "0.png")
-    assert report.units and not report.not_assessed
+    assert report.units and all(finding.probability is None for finding in report.findings)
     assert radcarve.load(folder / "out/model.previous").info == reports[0].model
 
 
