@@ -120,7 +120,7 @@ def test_running_again_trains_nothing_and_gives_the_same_model(folder, reports):
     assert radcarve.load(folder / "out/model").info == reports[0].model
 
 
-def unit_calls(folder, name, **schedules):
+def short_recipe(folder, name, **schedules):
     """The recipe, with one epoch for each part that is given no schedule."""
     recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
     for part in ("detector", "finding_head", "planner", "language_model", "generator"):
@@ -133,12 +133,12 @@ def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_with_workers_and_no
     command = [
         "train",
         str(folder / "reports"),
-        *unit_calls(folder, "unit_calls.yaml"),
+        *short_recipe(folder, "short.yaml"),
         "--from",
         str(folder / "out/model"),
     ]
     assert main([*command, "-o", str(folder / "cached"), "--cache", str(folder / "out/cache")]) == 0
-    with (folder / "unit_calls.yaml").open("a") as recipe:
+    with (folder / "short.yaml").open("a") as recipe:
         recipe.write("workers: 2\n")
     assert main([*command, "-o", str(folder / "uncached"), "--no-cache"]) == 0
     cached, uncached = (radcarve.load(folder / name / "model") for name in ("cached", "uncached"))
@@ -197,7 +197,7 @@ def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, cap
 
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
     corpora, options = [folder / "outlines", folder / "reports"], ["-o", folder / "two", "--device", "cpu"]
-    recipe = unit_calls(folder, "two.yaml", detector={"epochs": 5})  # The later parts need it to find some regions.
+    recipe = short_recipe(folder, "two.yaml", detector={"epochs": 5})  # The later parts need it to find some regions.
     command = ["train", *corpora, *recipe, *options, "--cache", folder / "out/cache"]
     with (folder / "two.yaml").open("a") as file:
         file.write("workers: 1\n")
