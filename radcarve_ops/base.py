@@ -25,8 +25,9 @@ SERIES_PORT = "study_selected_series_list"
 
 
 class RadCarveOperator(Operator):
-    """`model` is a loaded model or its folder. With none, it is that of the operator before, or else the starter.
+    """An operator with typed ports and a model.
 
+    `model` is a loaded model or its folder. With none, it is that of the operator before, or else the starter.
     `site` is a site file for a `model` that is given as a folder, or for the starter.
     """
 

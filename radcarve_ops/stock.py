@@ -9,7 +9,7 @@ from radcarve.report.record import ReportRecord
 
 
 def text(report: ReportRecord) -> str:
-    """Not `report.text`, which lacks the warnings, and may be empty, at which that writer raises."""
+    """The whole draft in Latin-1. `report.text` lacks the warnings, and may be empty, at which that writer raises."""
     lines = draft_text(report).replace("–", "-").splitlines()
     return "\r\n".join(lines).encode("latin-1", "replace").decode("latin-1")
 

@@ -102,13 +102,13 @@ class Outcome:
     index: int = 0
     """Its place among the outcomes, from 0."""
     path: Path | None = None
-    """None for an image in memory."""
+    """The image's file, or None for an image in memory."""
     report: Report | None = None
     rejection: InputRejected | None = None
     key: ResultKey | None = None
-    """For a sink. With neither a report nor a rejection, the sink holds this result already."""
+    """The name under which a sink stores it. With neither a report nor a rejection, the sink holds it already."""
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    """For a sink: the content of each format that it asked for."""
+    """The content of each format that a sink asked for."""
 
     def drafted(
         self,
@@ -118,7 +118,7 @@ class Outcome:
         outputs: Collection[str],
         earlier: Iterable[Frontal] = (),
     ) -> "Outcome":
-        """With this report, numbered after the `earlier` frontals of its study, and with its files."""
+        """The outcome with this report, numbered after the `earlier` frontals of its study, and with its files."""
         report = with_earlier(report, earlier)
         files = formats.render(report, radiograph, outputs, setup.settings)
         return replace(self, report=Report.of(report), key=self.key or ResultKey.of(radiograph, setup), files=files)
@@ -126,7 +126,7 @@ class Outcome:
     def refused(
         self, rejection: InputRejected, header: Dataset | None, setup: Setup, outputs: Collection[str]
     ) -> "Outcome":
-        """With this rejection, and with the files that say "not analysed", so that silence is never read as normal.
+        """The outcome with this rejection and its "not analysed" files, so that silence is never read as normal.
 
         It has no key and no files when the header names no image for them to refer to, or they cannot be made.
         """

@@ -32,7 +32,7 @@ class Report(ReportRecord):
 
     @classmethod
     def of(cls, stored: ReportRecord, reload: sources.Loader | None = None, digest: str | None = None) -> Self:
-        """For RadCarve's own callers. `reload` gives the image again, whose pixels must then have this `digest`."""
+        """The report of a stored record. `reload` gives the image again, whose pixels must then have this `digest`."""
         report = cls.model_construct(stored.model_fields_set, **dict(stored))
         report._reload, report._pixel_digest = reload, digest
         return report
@@ -98,7 +98,7 @@ class Report(ReportRecord):
         return f'{overlay}<pre style="white-space:pre-wrap">{html.escape(str(self))}</pre>'
 
     def _radiograph(self, image: ImageLike | None) -> Radiograph:
-        """Checked, since boxes that are drawn on any other pixels would be on the wrong patient or side."""
+        """The reported image, checked, since boxes on any other pixels would be on the wrong patient or side."""
         reload = self._reload if image is None else sources.capture(image)
         if reload is None:
             raise RadCarveError("this report does not hold its image; give it to `render` or `save` as `image`")

@@ -17,7 +17,7 @@ class Found:
 
     root: Path
     source: str
-    """Relative to the root, with forward slashes."""
+    """Its path relative to the root, with forward slashes."""
     rejection: InputRejected | None = None
     """Why it is not to be read."""
     dataset: Dataset | None = field(default=None, repr=False, compare=False)

@@ -37,7 +37,7 @@ class Frontal(Record):
 
     @classmethod
     def of(cls, report: ReportRecord) -> "Frontal":
-        """Of a report that `with_earlier` has numbered."""
+        """What to keep of a report that `with_earlier` has numbered."""
         image = image_hash(report.image.id)
         stated = tuple(Finding(name=each.name, status=each.status, side=each.side) for each in report.stated)
         return cls(image=image, number=report.frontal_number, place=place_of(report), stated=stated)

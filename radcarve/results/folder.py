@@ -56,7 +56,7 @@ def withdraw_images(output: Path, images: Mapping[str, str | None]) -> None:
 
 
 class OutputFolder:
-    """Call `write` with the outcome of each input, then `close`.
+    """A run's hold on an output folder. Call `write` with the outcome of each input, then `close`.
 
     Until then the folder is this run's alone, and another that is given it raises RadCarveError.
     """
@@ -174,7 +174,7 @@ class OutputFolder:
         self._progress.advance(place + 1, len(self._found), bool(entry.resumed))
 
     def _no_draft(self, place: int, outcome: Outcome, setup: Setup) -> Entry | None:
-        """Only a file that is reported claims its id, so a bad copy cannot keep a good one out."""
+        """The entry of a refusal or a duplicate. Only a draft claims its id, so a bad copy keeps no good one out."""
         key, found = outcome.key, self._found[place]
         if outcome.rejection or key is None or self._store.rejected.names(key.image, key.study_uid):
             return self._refuse(place, outcome.rejection or REJECTED, setup)

@@ -40,13 +40,13 @@ class Survey:
     study_uids: dict[int, str | None] = field(default_factory=dict)
     rejected: RejectedImages = field(default_factory=RejectedImages)
     excluded: dict[int, InputRejected] = field(default_factory=dict)
-    """By index, why a file is not to be drafted."""
+    """The reason why a file is not to be drafted, by its index."""
     corrections: dict[int, int] = field(default_factory=dict)
     """For each superseded file, the one that takes its place."""
 
 
 class Inputs:
-    """It needs no model, so a program can have it read while the model loads. `stop` ends the run that reads it."""
+    """A run's files. They need no model, so they can be read while it loads. `stop` ends the run."""
 
     def __init__(self, found: Sequence[Found], stop: Stop | None = None) -> None:
         self.found, self.stop = found, stop or Stop()
@@ -86,7 +86,7 @@ class Inputs:
 
     @cached_property
     def survey(self) -> Survey:
-        """It reads every header, and so is asked for only once the run is sure to start."""
+        """What the headers say. All are read, so it is asked for only once the run is sure to start."""
         survey = Survey()
         rejected: set[tuple[str, str | None]] = set()
         for index, found in enumerate(self.found):
@@ -115,7 +115,7 @@ class Inputs:
         return survey
 
     def _corrections(self, files: Iterable[int]) -> dict[int, int]:
-        """Of the files that have one UID and the same pixels, the last has the right header, as it would on a node."""
+        """Each superseded file's correction. Among files with one UID and pixels the last wins, as on a node."""
         headers = {index: header_digest(sources.load_header(self.found[index].image)) for index in files}
         if len(set(headers.values())) < 2:
             return {}

@@ -38,7 +38,7 @@ class StoredResult(Record):
     source: str
     """The absolute path of the input."""
     frontal: Frontal | None = None
-    """None for a "not analysed" result."""
+    """What later frontals are compared with, or None for a "not analysed" result."""
     citing: ReportRecord | None = None
     """The report, if it cites another frontal, so that it can be written again when that one is withdrawn."""
     headline: Headline | None = None
@@ -58,7 +58,7 @@ class RejectedImages(Record):
 
 
 class Store:
-    """For one run at a time, which holds the folder's lock."""
+    """An output folder's results, by image and by study. Only the holder of the folder's lock may use it."""
 
     def __init__(self, path: Path, settings: ExportSettings) -> None:
         self._path, self._settings = path, settings
@@ -220,7 +220,7 @@ def _delete(folder: Path) -> None:
 
 
 def _is_about(folder: Path, named: RejectedImages) -> bool:
-    """For a folder without our note: one that a killed run left, or that was stored before there were such notes."""
+    """Whether a result that has no `StoredResult`, as a killed run may leave it, is of one of these images."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         image = json.loads((folder / FILE_NAMES["json"]).read_bytes())["image"]
         return named.names(image["id"], image.get("study_uid"))

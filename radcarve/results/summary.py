@@ -38,14 +38,14 @@ class Entry(Record):
     reason: str | None = None
     message: str | None = None
     outputs: dict[str, str] | None = None
-    """Relative to the output folder."""
+    """The path of each format's file, relative to the output folder."""
     resumed: bool | None = None
     """True when an earlier run wrote the outputs."""
     duplicate_of: str | None = None
     clashes_with: str | None = None
     """Another file with this one's SOPInstanceUID and different content."""
     record: AuditRecord | None = None
-    """Of an image that got no report, for `radcarve audit`."""
+    """What `radcarve audit` counts of an image that got no report."""
 
     @field_serializer("record")
     def _plain_record(self, record: AuditRecord | None) -> object:

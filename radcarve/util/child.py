@@ -40,7 +40,7 @@ class Child:
 
     @property
     def pid(self) -> int | None:
-        """None unless it is running. The next request then goes to a new process, which remembers nothing."""
+        """Its process id while it runs. Otherwise the next request goes to a new process, which remembers nothing."""
         process = self._process
         return process.pid if process and process.poll() is None else None
 

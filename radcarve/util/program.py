@@ -46,7 +46,7 @@ def stop_on_signals() -> Iterator[Stop]:
 
 @contextmanager
 def stop_on_blocked_signals() -> Iterator[Stop]:
-    """The same under Holoscan, whose executor installs handlers of its own and then exits 0 with the work half done.
+    """Do as `stop_on_signals` under Holoscan, whose executor has handlers of its own and exits 0 half done.
 
     A blocked signal reaches no handler, only a thread that waits for it. Threads inherit the block, so enter this
     before importing numpy or torch, which start some. Linux only.

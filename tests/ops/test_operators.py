@@ -245,4 +245,4 @@ def test_the_example_files_each_report_under_its_own_patient_with_both_writers(t
         for document in (texts[source.PatientID], dcmread(output / entry.outputs["sr"])):
             assert (document.StudyInstanceUID, document.PatientName) == (source.StudyInstanceUID, source.PatientName)
         text = texts[source.PatientID].ContentSequence[0].TextValue
-        assert text.splitlines() == str(report).splitlines()
+        assert text.splitlines() == str(report).encode("latin-1", "replace").decode("latin-1").splitlines()
