@@ -14,7 +14,7 @@ from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.stated import NEEDS_REVIEW, Finding, Part, Sentence
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
-NOT_ANALYSED = "RadCarve did not analyse this image. That does not mean that it is normal."
+NO_DRAFT = "RadCarve did not analyse this image. That does not mean that it is normal."
 SIDES_IN_DOUBT = "Left and right may be swapped"
 REVIEW_LABEL = "!"
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -46,10 +46,10 @@ class Passage:
     part: Part
     sentences: tuple[str, ...]
     boxes: dict[str, Box]
-    """Those of its regions that were detected."""
+    """The box of each of its regions that was detected."""
     regions: tuple[str, ...]
     findings: tuple[str, ...]
-    """The names of those that it states."""
+    """The names of the findings that it states."""
     abnormal: bool
 
     @property
@@ -78,7 +78,7 @@ class Outline:
     """The flag, such as "PRIORITY: pneumothorax"."""
     warnings: tuple[str, ...]
     passages: tuple[Passage, ...]
-    """In anatomical order."""
+    """The sentences, in anatomical order."""
     ratio: Ratio | None
     impression: tuple[str, ...]
     not_ruled_out: tuple[str, ...]
@@ -125,7 +125,7 @@ class Outline:
 
     @property
     def side_labels(self) -> tuple[str, str]:
-        """For the picture's left and right edges."""
+        """The labels of the picture's left and right edges."""
         if self.sides_in_doubt:
             return "R?  may be mirrored", "may be mirrored  L?"
         return "R   patient's right", "patient's left   L"

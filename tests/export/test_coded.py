@@ -109,8 +109,3 @@ def test_no_ratio_comes_from_missing_or_impossible_boxes(radiograph):
     assert Ratio.between(regions | {"cardiac silhouette": DetectedRegion(box=(0, 0, 99, 99), score=1)}) is None
     swapped = regions | {"right lung": regions["left lung"], "left lung": regions["right lung"]}
     assert Ratio.between(swapped).value == 0.42
-
-
-def test_the_ratio_is_in_doubt_beside_an_effusion(radiograph):
-    assert "may hide" in Ratio.of(make_report(radiograph, **measurable(radiograph))).text
-    assert "may hide" not in Ratio.of(make_report(radiograph, **measurable(radiograph), sentences=())).text

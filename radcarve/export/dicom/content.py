@@ -1,39 +1,34 @@
-"""The content trees of the SR documents that a model writes."""
+"""The content trees of the SR documents: a draft's two, an annotator's label, and "not analysed"."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import cast
 
+import numpy as np
 from highdicom import sr
+from numpy.typing import NDArray
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from radcarve.anatomy.codes import PRIVATE_SCHEME
+from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
 from radcarve.export.codes import CARDIOTHORACIC_RATIO, RATIO_UNIT, REPORT, code_finding
-from radcarve.export.dicom.items import (
-    CONTAINS,
-    EVALUATIONS,
-    MODEL,
-    NOTICE,
-    clean,
-    container,
-    group,
-    language,
-    polyline,
-    procedure,
-    root,
-    text,
-)
-from radcarve.export.dicom.source import Source, device_uid
-from radcarve.export.outline import NOT_ANALYSED, Outline, capitalised, in_words, name_image, name_model
+from radcarve.export.dicom.source import STAND_IN_CLASS, Source, device_uid
+from radcarve.export.outline import NO_DRAFT, Outline, capitalised, in_words, name_image, name_model
 from radcarve.export.pictures.marks import area, overlap
-from radcarve.export.text import apply_template
+from radcarve.export.text import apply_template, printable
 from radcarve.imaging.tags import MAKER
+from radcarve.report.label import Label
 from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
 from radcarve.report.stated import Finding
 from radcarve.version import __version__
 
+_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
+_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
+_NOTICE = Code("NOTICE", PRIVATE_SCHEME, "Notice")
+_MODEL = Code("MODEL", PRIVATE_SCHEME, "Model")
 _PRIORITY = Code("PRIORITY", PRIVATE_SCHEME, "Priority")
 _REVIEW = Code("REVIEW", PRIVATE_SCHEME, "Regions to review")
 _WARNING = Code("WARNING", PRIVATE_SCHEME, "Warning")
@@ -59,7 +54,7 @@ def regions(
     every_box = report.site.boxes == "all"
     groups = list(_lesion_groups(report, outline, source, tracking_uid))
     groups += [
-        group(
+        _group(
             passage.numbered(region), region, box, outline.alone(passage.numbered(passage.text)), source, tracking_uid
         )
         for passage in outline.passages
@@ -68,19 +63,19 @@ def regions(
     ]
     if outline.ratio and every_box:
         groups.append(_ratio_group(outline.ratio.value, outline.ratio.heart, source, tracking_uid))
-    items = [*_context(report.model), procedure()]
+    items = [*_context(report.model), _procedure()]
     if groups:
-        items.append(container(codes.DCM.ImagingMeasurements, [*_algorithm(report.model), *groups]))
+        items.append(_container(codes.DCM.ImagingMeasurements, [*_algorithm(report.model), *groups]))
     lists = ((_REVIEW, report.review_regions), (_NOT_ASSESSED, report.not_assessed))
     evaluations = [
         *_opening(outline, outline.warnings),
-        text(_IMAGE_READ, f"{name_image(report)}. {report.scope}"),
-        *(text(codes.DCM.Finding, each.numbered(words)) for each in outline.passages for words in each.sentences),
-        *(_coded(finding, outline, CONTAINS) for finding in outline.stated),
-        *(text(name, ", ".join(map(in_words, listed))) for name, listed in lists if listed),
-        text(MODEL, name_model(report.model)),
+        _text(_IMAGE_READ, f"{name_image(report)}. {report.scope}"),
+        *(_text(codes.DCM.Finding, each.numbered(words)) for each in outline.passages for words in each.sentences),
+        *(_coded(finding, outline, _CONTAINS) for finding in outline.stated),
+        *(_text(name, ", ".join(map(in_words, listed))) for name, listed in lists if listed),
+        _text(_MODEL, name_model(report.model)),
     ]
-    return root(codes.DCM.ImagingMeasurementReport, [*items, container(EVALUATIONS, evaluations)], template="1500")
+    return _root(codes.DCM.ImagingMeasurementReport, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
 
 
 def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem:
@@ -91,10 +86,10 @@ def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem
     name, anchor = codes.DCM.Comment, None
     for line in lines:
         if heading := _SECTIONS.get(line.strip(" :").lower()):
-            section, name = container(heading[0], []), heading[1]
+            section, name = _container(heading[0], []), heading[1]
             items.append(section)
         elif line:
-            item = text(name, line)
+            item = _text(name, line)
             (items if section is None else section.ContentSequence).append(item)
             anchor = item if anchor is None or anchor.name != codes.DCM.Impression else anchor
         elif section is not None and section.ContentSequence:
@@ -110,28 +105,59 @@ def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem
         _with(anchor, coded)
     items = [item for item in items if item.ValueType != "CONTAINER" or item.ContentSequence]
     # The provenance comes last, since a viewer shows the items in order.
-    return root(REPORT, [*items, *_context(report.model), *_algorithm(report.model)])
+    return _root(REPORT, [*items, *_context(report.model), *_algorithm(report.model)])
 
 
 def not_analysed(rejection: InputRejected, model: ModelInfo, source: Source) -> sr.ContainerContentItem:
     items = [
         *_context(model),
-        text(_NOT_ANALYSED, NOT_ANALYSED),
-        text(_REASON, str(rejection)),
+        _text(_NOT_ANALYSED, NO_DRAFT),
+        _text(_REASON, str(rejection)),
         sr.ImageContentItem(
-            codes.DCM.SourceImage, source.sop_class_uid, source.sop_instance_uid, relationship_type=CONTAINS
+            codes.DCM.SourceImage, source.sop_class_uid, source.sop_instance_uid, relationship_type=_CONTAINS
         ),
-        text(NOTICE, DISCLAIMER),
-        text(MODEL, name_model(model)),
+        _text(_NOTICE, DISCLAIMER),
+        _text(_MODEL, name_model(model)),
         *_algorithm(model),
     ]
-    return root(REPORT, items)
+    return _root(REPORT, items)
+
+
+def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContainerContentItem:
+    """An annotator's label as TID 1500. A lesion that is still the model's proposal is left out."""
+    units = list(enumerate(label.units, 1))
+    groups = [
+        _group(f"lesion {number}", None, lesion.box, lesion.finding, source, tracking_uid, _code(lesion.finding))
+        for number, lesion in enumerate((each for each in label.lesions if each.accepted), 1)
+    ]
+    groups += [
+        _group(f"{number}. {region}", region, label.boxes[region], f"{number}. {unit.text}", source, tracking_uid)
+        for number, unit in units
+        for region in unit.regions
+        if region in label.boxes
+    ]
+    person = sr.PersonObserverIdentifyingAttributes(name=_person_name(label.annotator))
+    items = [
+        *_language(),
+        *sr.ObserverContext(codes.DCM.Person, person),
+        _procedure(),
+    ]
+    if groups:
+        items.append(_container(codes.DCM.ImagingMeasurements, groups))
+    reviewed = ", ".join(part for part, done in label.reviewed if done) or "nothing"
+    evaluations = [
+        _text(_NOTICE, "A training label, for research use only. It is unverified and preliminary, and is no report."),
+        _text(_NOTICE, f"Revision {label.revision}, by {label.annotator}, who reviewed: {reviewed}."),
+        *(_text(codes.DCM.Finding, f"{number}. {unit.text}") for number, unit in units if unit.text),
+        _text(_MODEL, name_model(label.model)),
+    ]
+    return _root(codes.DCM.ImagingMeasurementReport, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
 
 
 def _opening(outline: Outline, warnings: Sequence[str]) -> list[sr.ContentItem]:
     """What must be read before the findings."""
-    priority = [text(_PRIORITY, outline.priority)] if outline.priority else []
-    return [text(NOTICE, DISCLAIMER), *priority, *(text(_WARNING, warning) for warning in warnings)]
+    priority = [_text(_PRIORITY, outline.priority)] if outline.priority else []
+    return [_text(_NOTICE, DISCLAIMER), *priority, *(_text(_WARNING, warning) for warning in warnings)]
 
 
 def _lesion_groups(
@@ -143,7 +169,7 @@ def _lesion_groups(
         comment = outline.alone(f"{label}. {capitalised(finding.words(outline.sides_in_doubt))}")
         for number, box in enumerate(sorted(finding.boxes, key=area, reverse=True), 1):
             site = _best_region(box, finding, report)
-            yield group(f"{label}. lesion {number}", site, box, comment, source, tracking_uid, code)
+            yield _group(f"{label}. lesion {number}", site, box, comment, source, tracking_uid, code)
 
 
 def _best_region(box: Box, finding: Finding, report: ReportRecord) -> str | None:
@@ -165,12 +191,12 @@ def _coded(finding: Finding, outline: Outline, relationship: sr.RelationshipType
 
 def _ratio_group(ratio: float, box: Box, source: Source, tracking_uid: Callable[[str], str]) -> sr.ContentItem:
     """TID 1501, in which a number may have coordinates of its own. Without them OHIF loads no box at all."""
-    name, heart = CARDIOTHORACIC_RATIO.meaning, sr.CoordinatesForMeasurement(*polyline(box, source))
+    name, heart = CARDIOTHORACIC_RATIO.meaning, sr.CoordinatesForMeasurement(*_polyline(box, source))
     [item] = sr.MeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
         measurements=[sr.Measurement(CARDIOTHORACIC_RATIO, ratio, RATIO_UNIT, referenced_coordinates=[heart])],
     )
-    return _with(cast(sr.ContentItem, item), [*item.ContentSequence, text(codes.DCM.Comment, f"{name} {ratio:.2f}.")])
+    return _with(cast(sr.ContentItem, item), [*item.ContentSequence, _text(codes.DCM.Comment, f"{name} {ratio:.2f}.")])
 
 
 def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.ContentItem:
@@ -181,12 +207,80 @@ def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.Conten
 def _context(model: ModelInfo) -> list[sr.ContentItem]:
     """The language and the device observer (TID 1002)."""
     device = sr.DeviceObserverIdentifyingAttributes(
-        uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=clean(model.name)
+        uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
     )
-    return [*language(), *sr.ObserverContext(codes.DCM.Device, device)]
+    return [*_language(), *sr.ObserverContext(codes.DCM.Device, device)]
 
 
 def _algorithm(model: ModelInfo) -> sr.AlgorithmIdentification:
     """TID 4019."""
     parameters = [f"SHA-256 {model.sha256}", f"{MAKER} {__version__}"]
-    return sr.AlgorithmIdentification(clean(model.name), clean(model.version), parameters)
+    return sr.AlgorithmIdentification(_clean(model.name), _clean(model.version), parameters)
+
+
+def _code(finding: str) -> Code:
+    return code_finding(Finding(name=finding, status="present"), sides_in_doubt=False).finding
+
+
+def _person_name(annotator: str) -> str:
+    """The whole name as the family name: which part is which is not known."""
+    return re.sub(r"[\\^=]", " ", _clean(annotator)).encode()[:63].decode(errors="ignore") + "^"
+
+
+def _root(title: Code, items: Iterable[sr.ContentItem], template: str | None = None) -> sr.ContainerContentItem:
+    item = sr.ContainerContentItem(title, is_content_continuous=False, template_id=template)
+    item.ContentSequence = sr.ContentSequence(list(items))
+    return item
+
+
+def _container(name: Code, items: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
+    item = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=_CONTAINS)
+    item.ContentSequence = sr.ContentSequence(list(items))
+    return item
+
+
+def _text(name: Code, value: str) -> sr.ContentItem:
+    return sr.TextContentItem(name, _clean(value), _CONTAINS)
+
+
+def _group(
+    name: str,
+    region: str | None,
+    box: Box,
+    comment: str,
+    source: Source,
+    tracking_uid: Callable[[str], str],
+    finding: Code | None = None,
+) -> sr.ContentItem:
+    """A measurement group (TID 1410) with one box."""
+    item = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid(name), identifier=name),
+        referenced_region=sr.ImageRegion(*_polyline(box, source)),
+        finding_type=finding,
+        finding_sites=[sr.FindingSite(*site_of(region))] if region else None,
+    )[0]
+    item.ContentSequence.append(_text(codes.DCM.Comment, comment))
+    return cast(sr.ContentItem, item)
+
+
+def _polyline(box: Box, source: Source) -> tuple[sr.GraphicTypeValues, NDArray[np.float32], sr.SourceImageForRegion]:
+    """A box as the type, points and image of a SCOORD item."""
+    x0, y0, x1, y1 = box
+    points = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]], dtype=np.float32)
+    return sr.GraphicTypeValues.POLYLINE, points, sr.SourceImageForRegion(STAND_IN_CLASS, source.sop_instance_uid)
+
+
+def _language() -> sr.LanguageOfContentItemAndDescendants:
+    """TID 1204."""
+    return sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English"))
+
+
+def _clean(value: str) -> str:
+    """A TEXT item may be neither empty nor hold control characters, which a byte-level generator can write."""
+    return printable(value).strip() or "-"
+
+
+def _procedure() -> sr.ContentItem:
+    return sr.CodeContentItem(
+        codes.DCM.ProcedureReported, _IMAGING_PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD
+    )

@@ -14,7 +14,6 @@ from pydicom.sr.codedict import codes
 from radcarve.anatomy.codes import PRIVATE_SCHEME
 from radcarve.errors import InputRejected
 from radcarve.export.dicom import content
-from radcarve.export.dicom.label import corrected
 from radcarve.export.dicom.source import Source, can_refer_to, derive_uid, device_uid
 from radcarve.export.outline import Outline, name_model
 from radcarve.export.pictures.overlay import Film
@@ -72,7 +71,7 @@ def label_document(label: Label, header: Dataset, draft: Dataset | None) -> Data
     maker = _ObjectMaker.of(header, label.model, _DEFAULTS, label.model_dump(mode="json"))
     return maker.document(
         "sr",
-        corrected(label, maker.source, maker.uid),
+        content.corrected(label, maker.source, maker.uid),
         previous_versions=[draft] if draft else None,
         series_instance_uid=derive_uid(asdict(maker.source), "label series"),
         series_number=_LABEL_SERIES,

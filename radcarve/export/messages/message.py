@@ -10,7 +10,7 @@ from radcarve.errors import InputRejected
 from radcarve.export.codes import Coded, code_finding
 from radcarve.export.dicom.order import Order, zone_of
 from radcarve.export.dicom.source import as_uuid, derive_uid, value_of
-from radcarve.export.outline import NOT_ANALYSED, Outline, name_study
+from radcarve.export.outline import NO_DRAFT, Outline, name_study
 from radcarve.export.text import PRIORITY, draft_body, printable
 from radcarve.imaging.exam import Exam
 from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
@@ -211,7 +211,7 @@ class Message(Record):
         unread = {each: f"Not read ({each.place}): {each.refusal}" for each in self.images if each.refusal}
         # What a reader might miss goes before the first draft, which may be a normal one.
         top = [DISCLAIMER, PRIORITY * (flag and self.priority), self.remark]
-        top += [f"{line.rstrip('.')}. {NOT_ANALYSED}" for each, line in unread.items() if not each.routine]
+        top += [f"{line.rstrip('.')}. {NO_DRAFT}" for each, line in unread.items() if not each.routine]
         if len(bodies) > 1:
             stated = {frozenset((f.codes.finding, f.codes.laterality) for f in each.findings) for each in self.drafts}
             differ = " The drafts differ: read every image." * (len(stated) > 1)

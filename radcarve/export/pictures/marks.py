@@ -27,7 +27,7 @@ class Mark:
     """A lesion's box or a region's, with its tag, in the picture's pixels."""
 
     labels: tuple[str, ...]
-    """Those of the passages that it belongs to."""
+    """The labels of the passages that it belongs to."""
     box: Box
     words: str
     colour: str
@@ -51,7 +51,7 @@ def lay_out(report: ReportRecord, outline: Outline, size: tuple[int, int]) -> li
 
 
 def colour_of(passage: Passage) -> str:
-    """Of its regions' boxes."""
+    """The colour of a passage's region boxes."""
     return REVIEW_COLOUR if passage.is_review else ABNORMAL_COLOUR if passage.abnormal else NORMAL_COLOUR
 
 

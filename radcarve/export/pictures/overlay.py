@@ -46,11 +46,11 @@ class Film:
         self.report, self.radiograph, self.outline = report, radiograph, Outline.of(report)
         frame = Frame.fit(radiograph.info.rows, radiograph.info.columns, IMAGE_SIDE, radiograph.pixel_aspect)
         self.size = frame.width, frame.height
-        """The overlay's. The page lays out its boxes at this size too, and the browser scales them."""
+        """The image's width and height on the overlay. The page lays out its boxes at this size too."""
 
     @cached_property
     def picture(self) -> Image.Image:
-        """At the page's size, which is the larger."""
+        """The image at the page's size, which is larger than the overlay's."""
         return preview(self.radiograph, _PAGE_SIDE)
 
     @cached_property
@@ -98,7 +98,7 @@ class _Paragraph(NamedTuple):
 
 
 def encode_png(overlay: Image.Image) -> bytes:
-    """Marked as ours, so that the loader skips it."""
+    """The PNG file, marked as ours so that the loader skips it."""
     # Pillow tries every filter on each row, which doubles the time.
     png = bytes(imagecodecs.png_encode(np.asarray(overlay), level=1, filter=imagecodecs.PNG.FILTER.UP))
     mark = io.BytesIO()
