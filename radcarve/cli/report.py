@@ -83,7 +83,8 @@ def _load(args: argparse.Namespace) -> "Model":
     with importing():
         from radcarve.api.model import load
 
-    return load(args.model, *(("cpu", "exact") if args.ray else (args.device, args.precision)), args.site)
+    device, precision = ("cpu", "exact") if args.ray else (args.device, args.precision)
+    return load(args.model, device, precision, args.site)
 
 
 def run(args: argparse.Namespace) -> int:
