@@ -312,7 +312,7 @@ def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) 
     if visibility.outside:
         yield cut_off_warning(visibility.outside)
     if unseen := [region for region in _ESSENTIAL if region in visibility.missing]:
-        yield Notice(code="not-detected", message=f"Not found in the image, and so not assessed: {', '.join(unseen)}.")
+        yield Notice(code="not-detected", message=f"Not located, so nothing is ruled out there: {', '.join(unseen)}.")
 
 
 def _with_findings(unit: Unit, scores: Scores | None) -> Unit:

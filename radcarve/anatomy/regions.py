@@ -39,7 +39,7 @@ REGIONS: tuple[str, ...] = (
     "carina",
     "abdomen",
 )
-"""In RGRG's order. A detector label is the index plus one."""
+"""The regions in RGRG's order. A detector label is the index plus one."""
 
 INDEX = {region: index for index, region in enumerate(REGIONS)}
 

@@ -8,6 +8,7 @@ from typing import get_args
 from radcarve.anatomy.regions import SIDES, Box, ordered
 from radcarve.export.ratio import Ratio
 from radcarve.imaging.exam import OLDEST, Exam
+from radcarve.imaging.visibility import LARGE_HEART
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.frontals import place_of
 from radcarve.report.record import ModelInfo, ReportRecord
@@ -23,8 +24,6 @@ _SEXES = {"F": "female", "M": "male", "O": "other sex"}
 _SIDE_WARNINGS = ("orientation", "orientation-tag")
 _MAGNIFIED = ("cardiomegaly", "mediastinal widening", "pericardial effusion", "heart failure")
 """The findings that an AP view can mimic."""
-_LARGE_HEART = 0.5
-"""The usual upper limit of the cardiothoracic ratio."""
 _MUST_NOT_MISS = {
     "pneumothorax": "pneumothorax",
     "nodule or mass": "nodule or mass",
@@ -225,7 +224,7 @@ def _not_ruled_out(report: ReportRecord, ratio: Ratio | None, sides_in_doubt: bo
         name = finding.name if finding.name in report.not_assessed else load_vocabulary().family_of(finding.name)
         stated.setdefault(name, []).append(finding)
     names, denied = [], {each.name for each in report.findings if each.status == "absent"}
-    matter = _MUST_NOT_MISS | ({"cardiomegaly": "cardiomegaly"} if ratio and ratio.value > _LARGE_HEART else {})
+    matter = _MUST_NOT_MISS | ({"cardiomegaly": "cardiomegaly"} if ratio and ratio.value > LARGE_HEART else {})
     for name in dict.fromkeys([*matter, *stated]):
         sides = {finding.side for finding in stated.get(name, ())}
         if name not in report.not_assessed:

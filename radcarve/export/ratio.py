@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from radcarve.anatomy.regions import HEART, LUNGS, Box
+from radcarve.anatomy.regions import HEART, Box
+from radcarve.imaging.visibility import cardiothoracic_ratio
 from radcarve.report.record import DetectedRegion, ReportRecord
 
 _BASES = ("right costophrenic angle", "left costophrenic angle")
@@ -26,15 +27,6 @@ class Ratio:
 
     @classmethod
     def between(cls, regions: Mapping[str, DetectedRegion]) -> "Ratio | None":
-        """The heart's width over that of both lungs. None if one is missing, or the heart is not between them."""
-        if not regions.keys() >= {HEART, *LUNGS, *_BASES}:
-            return None
-        heart, lungs = regions[HEART].box, [regions[lung].box for lung in LUNGS]
-        start, end = min(box[0] for box in lungs), max(box[2] for box in lungs)
-        if not start < heart[0] < heart[2] < end:
-            return None
-        return cls(round((heart[2] - heart[0]) / (end - start), 2), heart)
-
-    @property
-    def text(self) -> str:
-        return f"Cardiothoracic ratio {self.value:.2f}, estimated from the boxes of the heart and lungs."
+        """None unless both bases are there too."""
+        value = cardiothoracic_ratio({name: region.box for name, region in regions.items()})
+        return cls(value, regions[HEART].box) if value and regions.keys() >= {*_BASES} else None

@@ -24,9 +24,9 @@ class FindingCalibration(Record):
     """How one finding's logits become a probability, a call, a denial and a side."""
 
     anywhere: Platt = Platt()
-    """For the finding anywhere in the image."""
+    """The scaling for the finding anywhere in the image."""
     in_part: Platt = Platt()
-    """For the finding in some of its sites."""
+    """The scaling for the finding in some of its sites."""
     threshold: float | None = None
     """The probability from which it is raised. None when the model was not shown to detect it."""
     sure: float = 0.0
@@ -47,7 +47,7 @@ class Calibration(Record):
     findings: dict[str, FindingCalibration] = {}
     novelty_threshold: float | None = None
     existence: tuple[Platt, ...] = ()
-    """For each query. It gives the probability that the unit matches one of the radiologist's."""
+    """The scaling of each query, which gives the probability that the unit matches one of the radiologist's."""
 
     def for_site(self, site: Site) -> "Calibration":
         """With the site's thresholds, and none for a finding that it never states."""

@@ -53,18 +53,18 @@ class Scores:
     """The regions that the image cuts off."""
 
     def is_focal(self, finding: str) -> bool:
-        """It lies in one place, and so may have a side."""
+        """Whether the finding lies in one place, and so may have a side."""
         return finding not in self.vocabulary.findings or self.vocabulary.findings[finding].sided
 
     def sites(self, finding: str, side: Side | None = None) -> RegionSet:
-        """Those that are in the image. A finding that is not focal, such as low lung volumes, needs all of them."""
+        """The finding's sites that are in the image. One that is not focal, such as low lung volumes, needs all."""
         sites = frozenset(site for site in self.calibration.sites[finding] if side in (None, side_of(site)))
         if self.outside and not self.is_focal(finding) and overlap(sites, self.outside):
             return frozenset()
         return sites - self.outside
 
     def logit(self, finding: str, regions: RegionSet | None = None) -> float:
-        """Of the finding anywhere, or in those of its sites that are among the regions."""
+        """The logit of the finding anywhere, or in those of its sites that are among the regions."""
         sites = sorted(INDEX[site] for site in self.sites(finding) if regions is None or site in regions)
         column = list(self.calibration.sites).index(finding)
         return float(np.logaddexp.reduce(self.logits[sites, column])) if sites else UNSCORED
@@ -73,7 +73,7 @@ class Scores:
         return self.calibration.findings[finding].anywhere(self.logit(finding))
 
     def probabilities_in(self, regions: RegionSet) -> dict[str, float]:
-        """Of each assessed finding that has a site in, or inside, one of the regions."""
+        """The probability of each assessed finding that has a site in, or inside, one of the regions."""
         found = {}
         for finding in self.calibration.assessed:
             sites = self.sites(finding)
@@ -98,7 +98,7 @@ class Scores:
         return threshold is not None and self.probability(finding) >= threshold
 
     def is_ruled_out(self, finding: str) -> bool:
-        """Only where the head scored all of its sites, and the image cuts none of them."""
+        """Whether it may be denied, which needs all its sites scored and none cut off."""
         limit, sites = self.calibration.findings[finding].ruled_out, frozenset(self.calibration.sites[finding])
         scored = all(self.logit(finding, frozenset([site])) > UNSCORED / 2 for site in sites)
         return limit is not None and scored and not overlap(sites, self.outside) and self.probability(finding) < limit
@@ -143,7 +143,7 @@ class Scores:
         return Call(finding, side, regions, self.probability(finding) < self.calibration.findings[finding].sure)
 
     def lesion_boxes(self, call: Call) -> list[Box]:
-        """As fractions of the model's square. A box would claim a side, so a call without one has none."""
+        """The call's boxes, as fractions of the square. A box would claim a side, so a call without one has none."""
         if call.finding not in self.maps or call.side is None:
             return []
         boxes = []

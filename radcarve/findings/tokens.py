@@ -55,7 +55,7 @@ class PlannerTokens(nn.Module):
         self.queries = nn.Parameter(2 * torch.randn(len(REGIONS), len(findings), width))
 
     def forward(self, images: Sequence[Sequence[Call]]) -> Hints | None:
-        """From each image's calls. A model with no findings has no hints."""
+        """The hints for each image's calls. A model with no findings has none."""
         if not self.findings:
             return None
         places = ({call.finding: call.regions for call in calls} for calls in images)

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from radcarve.anatomy.regions import BASE, HEART, LUNGS, REGIONS, SIDES, Box, RegionSet, Side, opposite, side_of
 
+LARGE_HEART = 0.5
+"""The usual upper limit of the cardiothoracic ratio."""
+
 _MIDLINE = ("spine", "trachea", "carina", "upper mediastinum", "mediastinum")
 _HIGH = ("apical zone", "upper lung zone", "clavicle", "trachea", "aortic arch", "upper mediastinum")
 _LOW = (*BASE, HEART, "right atrium", "abdomen")
@@ -42,6 +45,8 @@ class Visibility:
     """Those that an opacity covers, and the heart when one of its borders is lost."""
     white_lung: Side | None = None
     """The side on which most of the lung is nearly as dense as the mediastinum, while the other holds air."""
+    wide_heart: bool = False
+    """Its box is more than half as wide as the chest, so that the image does not show a heart of normal size."""
 
     @classmethod
     def of(cls, pixels: NDArray[np.float32], boxes: Mapping[str, Box], outside: RegionSet) -> "Visibility":
@@ -59,7 +64,16 @@ class Visibility:
                 white = side if lead >= _WHITE else None
         if not boxes.keys() >= LUNGS:
             hidden.add(HEART)
-        return cls(outside, frozenset(REGIONS).difference(boxes, outside), frozenset(hidden), white)
+        wide = (cardiothoracic_ratio(boxes) or 0) > LARGE_HEART
+        return cls(outside, frozenset(REGIONS).difference(boxes, outside), frozenset(hidden), white, wide)
+
+
+def cardiothoracic_ratio(boxes: Mapping[str, Box]) -> float | None:
+    """The heart's width over that of both lungs. None if one is missing, or the heart is not between them."""
+    if not boxes.keys() >= {HEART, *LUNGS}:
+        return None
+    (left, _, right, _), edges = boxes[HEART], [edge for lung in LUNGS for edge in boxes[lung][::2]]
+    return round((right - left) / (max(edges) - min(edges)), 2) if min(edges) < left < right < max(edges) else None
 
 
 def misplaced_regions(boxes: Mapping[str, Box]) -> RegionSet:

@@ -28,7 +28,7 @@ class DetectedRegion(Record):
     """Where the detector found a region, and how sure it was."""
 
     box: Box
-    """In the source image's pixels."""
+    """Its corners, in the source image's pixels."""
     score: float
 
 

@@ -60,7 +60,7 @@ class Finding(Record):
     side: Literal["right", "left", "both"] | None = None
     regions: tuple[Region, ...] = ()
     boxes: tuple[Box, ...] = ()
-    """The lesion's, in the source image's pixels."""
+    """The lesion's boxes, in the source image's pixels."""
     peak: tuple[float, float] | None = None
     """x and y of the likeliest point on the finding's map, whatever its status."""
 

@@ -10,6 +10,8 @@ from radcarve.imaging.visibility import Visibility
 
 CallSide = Literal["right", "left", "both"] | None
 
+_OUTLINED = frozenset({HEART, "aortic arch"})
+"""These are seen only by their outline against the lungs."""
 _HIDE_THE_HEART = ("opacity", "pleural effusion")
 """Beside one of these the heart's border may not be seen, even where the pixels do not show that."""
 
@@ -45,10 +47,10 @@ class Assessment:
         return self.ruled_out is not None
 
     def given(self, visibility: Visibility, never_state: Collection[str] = ()) -> "Assessment":
-        """With what the pixels show. A white lung is an opacity whatever the head scored, and hides the heart."""
+        """This assessment with what the pixels show. A white lung is an opacity, whatever the head scored."""
         calls, review = self.calls, self.review_regions
         if visibility.white_lung:
-            calls = tuple(call for call in calls if HEART not in call.regions and call.finding != "opacity")
+            calls = tuple(call for call in calls if not call.regions & _OUTLINED and call.finding != "opacity")
             if "opacity" not in never_state:
                 calls = (opacity := self._white_lung_call(visibility), *calls)
                 review = frozenset(each for each in review if not with_parents(frozenset([each])) & opacity.regions)

@@ -65,7 +65,8 @@ class Denials:
         if {denial.finding, self.ledger.vocabulary.family_of(denial.finding)} & self.assessment.never_state:
             return "never-state"
         contradicted = any(self._excludes(denial, claim, *stated) for stated in self.stated)
-        return self._doubt(_reach(denial, claim)) or "reassurance" * contradicted
+        too_wide = denial.finding == "cardiomegaly" and self.assessment.visibility.wide_heart
+        return self._doubt(_reach(denial, claim)) or "reassurance" * (contradicted or too_wide)
 
     def _doubt(self, regions: RegionSet) -> str:
         """The name of the rule by which nothing may be denied of these regions, or ""."""

@@ -1,5 +1,6 @@
 """Safety rules 3 and 5 for what a report states: no more than one image shows, and all that the evidence calls for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -100,6 +101,7 @@ def review_sentence(regions: RegionSet, ledger: Ledger) -> Sentence:
         elif side_of(region) == "right":
             names.append(region.removeprefix("right ").removesuffix("s") + "s")
     listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    listed = re.sub(r"(right|left) (\w+) lung zone and \1 (\w+) lung zone$", r"\1 \2 and \3 lung zones", listed)
     verb = "need" if len(names) > 1 or names[0].endswith("s") else "needs"
     return ledger.sentence(f"The {listed} {verb} review.", regions, rule=NEEDS_REVIEW)
 

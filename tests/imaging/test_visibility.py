@@ -54,6 +54,11 @@ def test_a_white_lung_is_seen_whether_or_not_it_has_a_box(side, found):
     assert {region.split()[0] for region in shows.hidden - {HEART}} == {side} and HEART in shows.hidden
 
 
+@pytest.mark.parametrize(("edge", "wide"), [(77, False), (79, True)])
+def test_a_heart_over_half_the_chest_is_wide(edge, wide):
+    assert Visibility.of(chest(), BOXES | {HEART: (42, 45, edge, 78)}, frozenset()).wide_heart is wide
+
+
 def test_a_hazy_lung_is_hidden_and_not_called_white():
     shows = Visibility.of(chest(BOXES["left lung"], level=0.55), BOXES, frozenset())
     assert (shows.hidden, shows.white_lung) == ({"left lung", HEART}, None)

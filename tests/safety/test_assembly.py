@@ -103,6 +103,11 @@ def test_a_white_lung_is_an_opacity_and_leaves_the_hearts_size_unknown(heart):
     assert [(each.text, each.regions) for each in assembly.sentences] == [("Opacity in the left lung.", LUNGS[1:])]
 
 
+def test_a_heart_that_measures_large_is_not_called_normal():
+    written = (HEART, "Heart size is normal."), (LUNGS, "No edema.")
+    assert texts(assembled(*written, shows=Visibility(wide_heart=True))) == ["No edema."]
+
+
 def test_a_white_base_needs_review_unless_a_finding_explains_it():
     shows = Visibility(hidden=frozenset({"right lower lung zone"}))
     assert texts(assembled((LUNGS, "No edema."), shows=shows)) == ["The right lower lung zone needs review."]

@@ -85,6 +85,11 @@ def test_reassurance_over_review_regions_gives_way_to_a_review_sentence(text):
     assert (rules(assembly), flagged(assembly)) == (["reassurance"], {1})
 
 
+def test_two_zones_to_review_are_named_together():
+    assembly = assembled(assessment=evidence(review=("left mid lung zone", *LEFT_BASE)))
+    assert texts(assembly) == ["The left mid and lower lung zones need review."]
+
+
 def test_only_the_contested_part_of_a_denial_goes():
     assembly = assembled((LUNGS, "No consolidation or pleural effusion."), assessment=evidence(opacity("right")))
     assert texts(assembly) == ["Opacity in the right lung.", "No pleural effusion."]
