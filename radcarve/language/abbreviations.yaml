@@ -183,7 +183,7 @@ ambiguous:
     - {means: atrial septal defect, near: [closure, closed, occluder, occlusion, device, repair, repaired, amplatzer, shunt, septal, secundum, vsd, pfo, known, history, hx]}
     - {means: airspace disease, near: [(lobe|lung|zone|base|basal|basilar|bibasilar|bibasal|perihilar|retrocardiac|(r|l)(u|m|l)(l|z)), (patchy|focal|multifocal|diffuse|dense|confluent|right|left|r|l|bilateral|bilat|b/l), (effusion|eff|pneumothorax|ptx|atelectasis|atx|edema)]}
   lad:
-    - {means: left anterior descending artery, near: [stent, stented, stenting, graft, lima, coronary, artery, territory, pci, calcification, calcifications, rca, bypass]}
+    - {means: anterior descending coronary artery, near: [stent, stented, stenting, graft, lima, coronary, artery, territory, pci, calcification, calcifications, rca, bypass]}
     - {means: lymphadenopathy, near: [hilar, perihilar, mediastinal, paratracheal, subcarinal, axillary, supraclavicular, bulky, no, without, mass, nodule]}
   pvc:
     - {means: pulmonary vascular congestion, near: [mild, moderate, severe, central, no, edema, oedema, effusion, eff, cardiomegaly, cm, chf]}

@@ -12,7 +12,7 @@ Status = Literal["present", "possible", "absent"]
 LIST_JOINTS = ("comma", "and", "or")
 JOINTS = ("stop", "explanation", "with", "or", "and", "comma")
 """Strongest first: ", but" is a stop."""
-ASIDES = ("history", "request")
+ASIDES = ("history", "request", "advice")
 REACH = 24
 """The most clauses or tokens that a rule looks across, so that time grows in proportion to a sentence's length."""
 _LONGEST_CLAUSE = 80
@@ -91,7 +91,7 @@ def _cut(tokens: list[Token]) -> list[Clause]:
             else:
                 last.joint = min(last.joint, joint, key=JOINTS.index)
                 last.lead.append(token)
-        elif last.tokens and token.cues("negation") and not (token.cues("ending") and last.cues("request")):
+        elif last.tokens and token.cues("negation") and not (token.cues("ending") and last.cues("request", "advice")):
             pieces.append(Clause("negation", [], [token]))
         elif token.cues("opening") or (token.cues("subject", *ASIDES) and _is_whole(last)):
             pieces.append(Clause("stop", [], [token]))
@@ -203,7 +203,10 @@ def _belongs_after(piece: Clause, after: Clause) -> bool:
         return not _has_side(after)
     if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
         return False
-    apart = compared and not piece.cues("negation") and (after.joint == "comma" or after.tokens[0].cues("normality"))
+    whole = piece.tokens[-1].cues("filler") or (
+        piece.tokens[-1].has("anatomy") and not piece.tokens[-1].cues("modifier")
+    )
+    apart = compared and not piece.cues("negation") and (after.joint == "comma" or (whole and after.states))
     return piece.cues("subject") or not (piece.cues("verb") or apart)
 
 

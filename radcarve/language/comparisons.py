@@ -48,6 +48,7 @@ _SPANS = {
         rf"(?:(?:as |when )?compared (?:to|with)|(?:in )?comparison (?:is made )?(?:to|with)|relative to|since"
         rf"|(?:(?<=stable )|(?<=ed ))from) (?:{_OTHER}|xxxx(?: {_STUDY})?)",
         rf"(?:from|than(?: on| in)?|to|versus|(?:{_SEEN})?(?:on|in)) {_OTHER}|(?=not){_SEEN}(?:previously|before)",
+        rf"{_SEEN}{_DATE}",
         rf"(?:{_SEEN})?(?:on|in) {_LATERAL}(?: {_STUDY}| projections?|{_ALONE})(?: only)?",
         rf"(?:on|in) {_VIEW}(?: only)?|{_VIEW}(?: of the chest)?(?: again)? (?:show|demonstrate|reveal)s?",
         rf"{_LATERAL} {_STUDY}(?: of the chest)?|{_EARLIER}{_STUDY}|(?:on|upon|after) (?:\w+ )?review",
@@ -101,6 +102,8 @@ def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Toke
     plain = token.without_cues("comparison")
     if token.words[0] in ("worse", "better", "larger", "smaller", "bigger") and any(t.has("side") for t in after[:3]):
         return plain if after[0].words[0] in ("than", "on", "in", "at") else token
+    if token.words == ("less",):
+        return token if after and after[0].has("finding") else plain
     if not token.has("description"):
         return token
     noun = next((each for each in after if each.has("finding") or each.cues("preposition")), None)
@@ -128,7 +131,7 @@ def settle_past(tokens: list[Token], vocabulary: Vocabulary) -> None:
         elif token.cues(*JOINTS, "verb", "preposition", "negation", "comparison") and not token.cues("or"):
             past = False
         if token.cues("treatment") and after and after[0].words in (("for",), ("of",)):
-            past = not any(each.cues("request") for each in tokens[max(at - REACH, 0) : at + REACH])
+            past = not any(each.cues("request", "advice") for each in tokens[max(at - REACH, 0) : at + REACH])
         elif token.cues("past") and not (token.cues("former") and _is_followed_up(tokens, at, after)):
             past = True
 

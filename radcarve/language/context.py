@@ -4,10 +4,13 @@ Two cues come only from here: "opening" starts a clause where punctuation is mis
 of a checklist's line.
 """
 
+import re
+from dataclasses import replace
+
 from radcarve.language.checklists import settle_answers
 from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH, ahead
 from radcarve.language.comparisons import mark_comparisons, settle_past
-from radcarve.language.lexicon import Token
+from radcarve.language.lexicon import Sense, Token
 from radcarve.language.owners import settle_owners
 from radcarve.language.vocabulary import Vocabulary
 
@@ -30,7 +33,7 @@ def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     settle_past(tokens, vocabulary)
     settle_owners(tokens, vocabulary)
     _close_history(tokens)
-    _drop_directions(tokens)
+    _settle_sides(tokens, sentence)
     _keep_prefixes(tokens)
     _deny_rivals(tokens, vocabulary)
     _undo_endings(tokens)
@@ -59,10 +62,26 @@ def _close_history(tokens: list[Token]) -> None:
     for at, token in enumerate(tokens):
         if told and token.words[0] in ("show", "demonstrate", "reveal"):
             tokens[at] = token.also("opening")
-        told = (told or token.cues("history")) and not token.cues("request", "stop", "explanation")
+        told = (told or token.cues("history")) and not token.cues("request", "advice", "stop", "explanation")
 
 
-def _drop_directions(tokens: list[Token]) -> None:
+def _is_plural(token: Token, sentence: str) -> bool:
+    return bool(re.search("[^is]s$", sentence[token.start : token.end].lower()))
+
+
+def _is_one_finding(token: Token, sentence: str) -> bool:
+    return token.words in (("a",), ("an",)) or (token.has("finding") and not _is_plural(token, sentence))
+
+
+def _is_greater_side(tokens: list[Token], at: int, sentence: str) -> bool:
+    """ "Effusions, larger on the right" are on both sides."""
+    before = tokens[max(at - 8, 0) : at]
+    plural = any(each.has("finding") and _is_plural(each, sentence) for each in before)
+    words = " ".join(word for each in before for word in each.words)
+    return plural and bool(re.search(r"(?:larger|greater|worse|more \w+) (?:on|at|in)(?: the)?$", words))
+
+
+def _settle_sides(tokens: list[Token], sentence: str) -> None:
     """In "right pneumothorax pushing the heart to the left", nothing is on the left."""
     sided = False
     for at, token in enumerate(tokens):
@@ -74,7 +93,14 @@ def _drop_directions(tokens: list[Token]) -> None:
         passes = lead in (["below"], ["beneath"]) and any(
             "support device" in t.names("finding") for t in tokens[:at][-REACH:]
         )
-        if passes or (sided and bare and lead in (["to"], ["toward"])):
+        after = tokens[at + 1 : at + 2]
+        if token.words in (("either",), ("both",)) and any(_is_one_finding(each, sentence) for each in after):
+            # "Either atelectasis or pneumonia."
+            tokens[at] = token.only("filler")
+            continue
+        if not sided and _is_greater_side(tokens, at, sentence):
+            tokens[at] = replace(token, senses=(Sense("side", "both"),))
+        elif passes or (sided and bare and lead in (["to"], ["toward"])):
             tokens[at] = token.only()
         elif sided and lead == ["not"] and not any(each.has("finding") for each in tokens[max(at - REACH, 0) : at]):
             # "Left, but not right, effusion" names its finding only after both sides.
@@ -206,6 +232,9 @@ def _starts_statement(tokens: list[Token], at: int, vocabulary: Vocabulary) -> b
             break
         if vocabulary.names_finding(token):
             return first.has("side") or first.cues("affirmation", "comparison")
+        if set(token.names("description")) & set(tokens[at - 1].names("finding")):
+            # "Destructive bone lesion" is one finding.
+            return False
         described = token.has("description") and token is clause[-1] and first.names("anatomy") != ["lung"]
         if token.cues("normality") or (described and not listed):
             return first.has("anatomy") or first.cues("definite")

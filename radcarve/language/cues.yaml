@@ -49,15 +49,16 @@ cues:
   alternative: [versus, vs]
   history:
     - (in (this|a) patient with (a|) (known|)|) (history|background history|(prior|previous|past) episode) of
-    - (patient with (a|) known|treated for|(referred|admitted|presented|presents|presenting) (for|with))
+    - (patient with (a|) known|treated for|(referred|admitted|presented|(patient|who) presents|presenting) (for|with))
   request:
     - (evaluate|evaluation|assess|assessment|check|look|looking|screen|screening|insensitive|sensitivity|sensitive) for
     - (to|please) (exclude|rule out|evaluate|assess|ensure|document|confirm)
     - (correlate|correlation) (clinically|) for
+    - (if|rule out|exclude|clinical (concern|suspicion|question) (for|of))
+  advice:
     - (recommend|recommended|recommendation|advise|advised|follow up|followup|correlate|correlation|warrant|warranted|helpful)
     - ((chest|) ct|mri|ultrasound|fluoroscopy|(further|additional) (evaluation|imaging|characterization|assessment|view))
     - (discussed with|notified|communicated|(telephoned|phoned|called|relayed|conveyed) to)
-    - (if|rule out|exclude|clinical (concern|suspicion|question) (for|of))
   normality:
     - (normal|normally|unremarkable|clear|intact|negative|sharp|is midline|wnl|preserved|maintained)
     - within (the|) (normal|) (limit|range) (of normal|)
@@ -106,7 +107,7 @@ cues:
     - (do|does|evidence|sign|feature|radiographic|radiographically|radiological|radiologic|definite|obvious|typical|convincing)
     - (size|sized|contour|outline|silhouette|appearance|configuration|structure|region|area|thoracic)
   comparison:
-    - (stable|unchanged|similar|static|constant|new|newly|improved|improving|improvement|worse|worsened|worsening|better)
+    - (stable|unchanged|similar|static|constant|new|newly|improved|improving|improvement|worse|worsened|worsening|better|less)
     - (increased|increasing|decreased|decreasing|larger|smaller|bigger|enlarging|progressed|progressive|progressing|progression)
     - (developed|developing|resolving|evolving|grown|regressed|reduced|diminished|changed|new onset|(more|less) (conspicuous|pronounced|dense|confluent|extensive|apparent))
     - (no|without|little) (significant|appreciable|substantial|definite|acute|other|relevant|convincing|adverse|) (interval|) (change|increase|decrease|improvement|progression|worsening|deterioration)
@@ -129,6 +130,7 @@ cues:
     - (breast|prostate|colon|colorectal|renal|bladder|ovarian|gastric|pancreatic|thyroid|skin) (cancer|carcinoma)
     - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|film)|mass effect|thoracic cavity)
     - ((post|needle|pleural|therapeutic) aspiration|(post op|postop|postoperative|post operative) day|(confluence|summation) of shadow|a line at)
+    - surgical (consultation|consult|registrar|resident|team|service|ward|opinion|review|referral|planning|evaluation|management)
     - (thin|fine|lucent|fold|paratracheal|paraspinal|junction|mid clavicular|midclavicular|mid axillary|mach) line
     - ((nipple|breast|gas|composite|companion) shadow|(respiratory|renal|kidney) failure|scapular tip|lead to|lead (apron|shield|marker))
   # The cues below tell a report's parts and lines apart. They change no sentence's findings.
@@ -148,10 +150,10 @@ cues:
     - (prior|previous|recent|last|current|its|their|from|by|as|than|into|since|very|most|more|less|other|further|interval|these|those|such|i|we)
   modality: [ct, cta, ctpa, hrct, mr, mri, us, ultrasound, pet, nm, mammogram, mammography, fluoroscopy, echocardiogram]
   foreign:
-    - (kein|keine|keinen|nicht|ohne|und|ein|eine|der|des|rechts|beidseits|lunge|erguss|mit|im|bei|nachweis|geen|niet|zonder|het|een)
-    - (pas|sans|aucun|aucune|ni|de|du|la|le|les|une|est|avec|droit|droite|gauche|poumon|poumons|pulmonaire)
+    - (kein|keine|keinen|nicht|ohne|und|ein|eine|der|des|rechts|beidseits|lunge|erguss|mit|im|bei|nachweis|ausgeschlossen|geen|niet|zonder|het|een)
+    - (pas|sans|aucun|aucune|ni|de|du|la|le|les|une|est|avec|droit|droite|gauche|poumon|poumons|pulmonaire|exclu)
     - (sin|hay|se|el|los|las|del|con|derecho|derecha|izquierdo|izquierda|derrame|pulmonar|sem|em|com|da|direito|direita|esquerdo|esquerda)
-    - (senza|di|si|della|nessun|assenza|destro|destra|sinistro|sinistra|polmonare|ingen|inget|ikke|inte|uten|uden|utan|och|og|ei)
+    - (senza|assente|ausente|ausencia|di|si|della|nessun|assenza|destro|destra|sinistro|sinistra|polmonare|ingen|inget|ikke|inte|uten|uden|utan|och|og|ei)
     - (bez|brak|nie|fara|nu|nincs|nema|yok|yoktur|tidak|tanpa|tampak)
   pointer:
     - (please|) (see|refer to) (the|) (impression|conclusion|findings|report|above|below|comment|opinion) (above|below|section|)

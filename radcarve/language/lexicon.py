@@ -151,6 +151,11 @@ class Lexicon:
         self._words = {word for words in senses for word in words}
 
     def tokens(self, sentence: str) -> list[Token]:
+        """The sentence's tokens, with every sense that they can have."""
+        return list(_cached_cut(self, sentence))
+
+    def cut(self, sentence: str) -> list[Token]:
+        """The same, without the cache."""
         found = self.abbreviations.words(sentence)
         words = tuple(word if word in self._words else _respelt(word, self._misspelt) for _, _, word in found)
         tokens, at = [], 0
@@ -161,6 +166,9 @@ class Lexicon:
             tokens.append(Token(found[at][0], found[at + length - 1][1], phrase, self._senses.get(phrase, ())))
             at += length
         return tokens
+
+
+_cached_cut = lru_cache(maxsize=2048)(Lexicon.cut)
 
 
 @lru_cache(maxsize=16384)

@@ -129,7 +129,13 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
         return before.cues("normality") and clause.joint != "comma" and _is_sided(clause, vocabulary)
     if clause.joint in ("or", "explanation") or clause.cues("nearby"):
         return clause.status != "absent" or _same_kind(clause, before, vocabulary)
-    if clause.joint == "comma" and clause.status == "possible":
+    hedges = (
+        clause.joint == "stop" and not own[at].places and _is_in_lung(before, vocabulary) and before.status != "absent"
+    )
+    if (
+        clause.joint == "comma"
+        or (hedges and _default_regions(clause, vocabulary) == _default_regions(before, vocabulary))
+    ) and clause.status == "possible":
         return _same_kind(clause, before, vocabulary)
     if clause.joint == "comma" and not own[at].places and "absent" not in (clause.status, before.status):
         # "Blunted right angle, small effusion": two findings that have one small site are on one side.

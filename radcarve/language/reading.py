@@ -146,7 +146,9 @@ def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary
         regions |= mention.regions
     if len(location.places) > 1 or mentions:
         regions -= _only_chest(location, mentions, normal, vocabulary)
-    compares = not mentions and not normal and clause.cues("comparison") and _compares_parts(clauses, at)
+    # "The cardiac contours are obscured and unchanged" names no finding of its own.
+    vague = not mentions or (not exact and clause.cues("verb"))
+    compares = vague and not normal and clause.cues("comparison") and _compares_parts(clauses, at)
     unknown = _findings_of(location.places, vocabulary) if compares else frozenset()
     return Claim(clause, location, tuple(mentions), normal, prune(regions), unknown)
 
@@ -172,7 +174,8 @@ def _compares_parts(clauses: list[Clause], at: int) -> bool:
         return False
     if any(not token.senses and not token.words[0].endswith("ly") and token.words[0] not in _WHOLE for token in tokens):
         return False
-    opens = not at and (len(clauses) == 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
+    first = not any(each.states or each.cues("comparison") for each in clauses[max(at - REACH, 0) : at])
+    opens = first and (at == len(clauses) - 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
     return bool(parts) or clauses[at].excepts or opens
 
 

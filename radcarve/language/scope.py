@@ -13,7 +13,7 @@ def set_statuses(clauses: list[Clause], vocabulary: Vocabulary) -> None:
 
 def _scope_asides(clauses: list[Clause]) -> None:
     for at, clause in enumerate(clauses):
-        if clause.cues(*ASIDES) or (at and clauses[at - 1].cues("request") and clause.joint == "explanation"):
+        if clause.cues(*ASIDES) or (at and clauses[at - 1].cues("request", "advice") and clause.joint == "explanation"):
             clause.aside = True
         elif at and clauses[at - 1].aside and clause.joint in LIST_JOINTS:
             before = clauses[at - 1]
@@ -126,6 +126,9 @@ def _scope_uncertainty(clauses: list[Clause]) -> None:
             clause.status = "possible"
         # The first of "scar versus atelectasis" is hedged too, as is that of "scar or atelectasis is possible".
         weighs = any(token.cues("alternative") for token in clause.lead)
-        closes = clause.joint == "or" and clause.tokens[-1].cues("uncertainty")
+        closes = clause.joint == "or" and any(
+            token.cues("uncertainty") and (token is clause.tokens[-1] or token.words[0] in ("may", "might", "could"))
+            for token in clause.tokens[1:] or clause.tokens
+        )
         if at and (weighs or closes) and clauses[at - 1].status == "present":
             clauses[at - 1].status = "possible"

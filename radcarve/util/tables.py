@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import cast
 
@@ -83,7 +83,7 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
             raise RadCarveError(
                 f"{path}, row {line}: one of its cells holds the rows below it; look for a stray quotation mark"
             )
-        yield Row(line, {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name})
+        yield Row(line, {name: cell.strip() for name, cell in zip_longest(header, cells, fillvalue="") if name})
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Made-up reports with model-labelled answers, and the check of a reading against them.
 
 An answer is complete. `states` lists every finding that is present or possible, as `name` or `name:side`, or says
-"set aside". `unknown` lists findings that must be left unknown, and `known` those that must not be.
+"set aside". `name:*` leaves the side open, where the text does not settle it or several devices have their own.
+`unknown` lists findings that must be left unknown, and `known` those that must not be.
 """
 
 import csv
@@ -32,11 +33,14 @@ def stated(read):
 
 def mistakes(case):
     read = read_findings(case["report"], VOCABULARY)
-    states, unknown, known = (set(filter(None, case.get(name, "").split(";"))) for name in ("states", "unknown", "known"))
+    states, unknown, known = (
+        set(filter(None, case.get(name, "").split(";"))) for name in ("states", "unknown", "known")
+    )
     left_unknown = {name for name, each in read.exact.items() if each.status == "unknown"}
+    ours = {either if (either := f"{each.partition(':')[0]}:*") in states else each for each in stated(read)}
     return sorted(
-        [f"missed {each}" for each in states - stated(read)]
-        + [f"stated {each}" for each in stated(read) - states]
+        [f"missed {each}" for each in states - ours]
+        + [f"stated {each}" for each in ours - states]
         + [f"not unknown {each}" for each in unknown - left_unknown]
         + [f"unknown {each}" for each in known & left_unknown]
     )

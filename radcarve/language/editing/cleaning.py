@@ -19,7 +19,7 @@ _ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
 
 _END = (
     r"(?= ?(?:\W*$|[,;)]|(?:with|without|and|but|which|that|at|on|given|likely|sugg\w+|consistent|compatible)\b"
-    r"|in (?!place|position)))"
+    r"|following|after|despite|in (?!place|position)))"
 )
 _ADVERB = (
     r"(?:(?:gross|essential|relative|large|slight|mild|minimal|significant|marked|on)ly|somewhat|overall|also|not)"

@@ -15,7 +15,7 @@ _MENDS = tuple(
         (r"[,;](?:\s*[,;])+", ","),
         (r"^(?:[\s,;:./-]|(?:and|or|but|with|however|although|though)\b)+", ""),
         (
-            r"(?:[\s,;:./-]|\b(?:and|or|but|with|which|the|a|of|to|without|following|after)\b)+$",
+            r"(?:[\s,;:./-]|\b(?:and|or|but|with|which|the|a|of|to|without|following|after|was|were)\b)+$",
             "",
         ),
         (r"(?:,? but)? (?:only visible|(?:better|best) \w+ed)$", ""),
