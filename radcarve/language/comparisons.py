@@ -49,7 +49,7 @@ _SPANS = {
         rf"|(?:(?<=stable )|(?<=ed ))from) (?:{_OTHER}|xxxx(?: {_STUDY})?)",
         rf"(?:from|than(?: on| in)?|to|versus|(?:{_SEEN})?(?:on|in)) {_OTHER}|(?=not){_SEEN}(?:previously|before)",
         rf"{_SEEN}{_DATE}",
-        rf"(?:{_SEEN})?(?:on|in) {_LATERAL}(?: {_STUDY}| projections?|{_ALONE})(?: only)?",
+        rf"(?:{_SEEN})?(?:both )?(?:on|in) {_LATERAL}(?: {_STUDY}| projections?|{_ALONE})(?: only)?",
         rf"(?:on|in) {_VIEW}(?: only)?|{_VIEW}(?: of the chest)?(?: again)? (?:show|demonstrate|reveal)s?",
         rf"{_LATERAL} {_STUDY}(?: of the chest)?|{_EARLIER}{_STUDY}|(?:on|upon|after) (?:\w+ )?review",
     ],

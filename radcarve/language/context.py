@@ -32,7 +32,7 @@ def tokens_in_context(sentence: str, vocabulary: Vocabulary) -> list[Token]:
     _settle_zones(tokens, vocabulary)
     settle_past(tokens, vocabulary)
     settle_owners(tokens, vocabulary)
-    _close_history(tokens)
+    _close_asides(tokens, vocabulary)
     _settle_sides(tokens, sentence)
     _keep_prefixes(tokens)
     _deny_rivals(tokens, vocabulary)
@@ -56,13 +56,18 @@ def _settle_zones(tokens: list[Token], vocabulary: Vocabulary) -> None:
             following = parts
 
 
-def _close_history(tokens: list[Token]) -> None:
-    """The history ends at "shows" in "film of a patient who presented with fever shows an effusion"."""
-    told = False
+def _close_asides(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """A history ends at "shows", and advice at a finding that it takes for granted: "advise CT for the left mass"."""
+    aside = ""
     for at, token in enumerate(tokens):
-        if told and token.words[0] in ("show", "demonstrate", "reveal"):
+        if aside == "advice" and token.words == ("the",):
+            noun = next((t for t in ahead(tokens, at + 1) if t.has("finding") or not t.has("side", "anatomy")), None)
+            closes = bool(noun and vocabulary.names_finding(noun)) and not tokens[at - 1].cues("negation")
+        else:
+            closes = aside == "history" and token.words[0] in ("show", "demonstrate", "reveal")
+        if closes:
             tokens[at] = token.also("opening")
-        told = (told or token.cues("history")) and not token.cues("request", "advice", "stop", "explanation")
+        aside = next((cue for cue in ASIDES if token.cues(cue)), "" if token.cues("stop", "explanation") else aside)
 
 
 def _is_plural(token: Token, sentence: str) -> bool:

@@ -277,9 +277,9 @@ findings:
   low lung volumes:
     terms:
       - (hypoinflated|hypoinflation|hypoventilation|hypoventilated|hypoventilatory (change|)|underinflated|hypoexpanded|hypo inflated|under (expanded|inflated)|underexpanded)
-      - ((lower|small) lung volume|low in volume)
+      - ((lower|small) lung volume|low in volume|(lung|) volume (are|remain) (slightly|somewhat|) lower)
       - (bronchovascular|vascular|) (crowding|crowded)
-    described: [{anatomy: [lung volume], words: [low, lower, decreased, decreasing, diminished, reduced, poor, shallow]}]
+    described: [{anatomy: [lung volume], words: [low, decreased, decreasing, diminished, reduced, poor, shallow]}]
     regions: [lung]
     lung: true
   hyperinflation:

@@ -29,6 +29,7 @@ _CODES: dict[str, tuple[str, ...]] = {
     "scarring": ("cicatrix", "pulmonary fibrosis", "fibrosis"),
     "nodule": ("nodule",),
     "mass": ("mass",),
+    "mediastinal mass": ("mediastinal mass",),
     "granuloma": ("calcified granuloma", "granuloma", "granulomatous disease"),
     "focal density": ("density",),
     "low lung volumes": ("lung/hypoinflation",),
@@ -81,12 +82,14 @@ _SIDES: dict[str, MentionSide] = {"right": "right", "left": "left", "bilateral":
 
 
 @dataclass(frozen=True)
-class Coded:
+class MeshFinding:
+    """A finding that a code gives, with its side."""
+
     finding: str
     side: MentionSide | None
 
 
-def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
+def parse(codes: Iterable[str]) -> tuple[MeshFinding, ...]:
     """One entry for each finding of each code. ``normal``, and a code that is none of our findings, give none."""
     found = []
     for code in codes:
@@ -95,7 +98,9 @@ def parse(codes: Iterable[str]) -> tuple[Coded, ...]:
         side = joint_side(_SIDES.get(qualifier) for qualifier in qualifiers)
         if heading == "implanted medical device" and _JOINTS.intersection(qualifiers):
             keys = {"surgical instruments"}
-        found += [Coded(finding, side) for finding, known in _CODES.items() if keys.intersection(known)]
+        if heading == "mass" and {"mediastinum", "paratracheal"}.intersection(qualifiers):
+            keys = {"mediastinal mass"}
+        found += [MeshFinding(finding, side) for finding, known in _CODES.items() if keys.intersection(known)]
     return tuple(found)
 
 

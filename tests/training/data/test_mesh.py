@@ -5,9 +5,9 @@ from tests.language.helper import VOCABULARY
 def test_codes_become_findings_with_sides():
     codes = ["Pulmonary Atelectasis/base/right", " Lung/hypoinflation", "Spine/degenerative/mild", "Lung/azygos lobe"]
     assert mesh.parse(codes) == (
-        mesh.Coded("atelectasis", "right"),
-        mesh.Coded("low lung volumes", None),
-        mesh.Coded("degenerative change", None),
+        mesh.MeshFinding("atelectasis", "right"),
+        mesh.MeshFinding("low lung volumes", None),
+        mesh.MeshFinding("degenerative change", None),
     )
     assert mesh.parse(["normal"]) == ()
 
