@@ -20,7 +20,7 @@ from radcarve_training.data.readers.reports import openi_redactions
 
 
 @dataclass
-class Tally:
+class LinkerCounts:
     sentences: Counter[str] = field(default_factory=Counter)
     """Every sentence of the Findings sections: "linked", or why it was not."""
     sides: Counter[str] = field(default_factory=Counter)
@@ -42,8 +42,8 @@ class Tally:
         return 2 * total["both"] / (total["stated"] + total["coded"])
 
 
-def measure(reports: Path, split: str, vocabulary: Vocabulary) -> Tally:
-    tally = Tally()
+def measure(reports: Path, split: str, vocabulary: Vocabulary) -> LinkerCounts:
+    tally = LinkerCounts()
     with reports.open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
     for row in rows:
@@ -87,7 +87,7 @@ def _side_of_set(regions: tuple[str, ...]) -> Side | None:
     return sides.pop() if len(sides) == 1 else None
 
 
-def _count(tally: Tally, stated: set[str], coded: set[str]) -> None:
+def _count(tally: LinkerCounts, stated: set[str], coded: set[str]) -> None:
     for name in stated | coded:
         tally.findings[name].update(
             stated=int(name in stated), coded=int(name in coded), both=int(name in stated & coded)

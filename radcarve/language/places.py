@@ -11,6 +11,8 @@ Sides = frozenset[str]
 
 @dataclass(frozen=True)
 class Place:
+    """A part of the body that a clause names, with its sides."""
+
     part: str
     sides: Sides
     """Empty when the sentence gives none."""
@@ -21,6 +23,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Location:
+    """The places and the sides of one clause."""
+
     places: tuple[Place, ...] = ()
     sides: Sides = frozenset()
 

@@ -39,7 +39,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Claim:
-    """One clause, as read."""
+    """A clause, with its place and what it states or denies."""
 
     clause: Clause
     location: Location
@@ -59,7 +59,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Reading:
-    """A sentence, as read."""
+    """What a sentence says: its regions, its findings and the claim of each clause."""
 
     regions: RegionSet
     """Parents included."""

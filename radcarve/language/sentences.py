@@ -32,7 +32,9 @@ _WINDOW = 160
 
 
 @dataclass(frozen=True)
-class Sentence:
+class SplitSentence:
+    """A sentence cut from a text, with the kind of break before it."""
+
     text: str
     start: Start
     """What it is the first sentence of."""
@@ -53,9 +55,9 @@ def without_list_mark(sentence: str) -> str:
     return sentence[mark.end() :] if mark else sentence
 
 
-def sentences_of(text: str, begin: int, end: int, vocabulary: Vocabulary) -> list[Sentence]:
+def sentences_of(text: str, begin: int, end: int, vocabulary: Vocabulary) -> list[SplitSentence]:
     """The sentences of a stretch of plain text. The rest of the text shows how long its lines can be."""
-    sentences: list[Sentence] = []
+    sentences: list[SplitSentence] = []
     lead = ""
     for sentence, listed in _pieces(text, begin, end, vocabulary):
         if not listed:
@@ -69,7 +71,7 @@ def sentences_of(text: str, begin: int, end: int, vocabulary: Vocabulary) -> lis
     return sentences
 
 
-def _pieces(text: str, begin: int, end: int, vocabulary: Vocabulary) -> Iterator[tuple[Sentence, bool]]:
+def _pieces(text: str, begin: int, end: int, vocabulary: Vocabulary) -> Iterator[tuple[SplitSentence, bool]]:
     """Each sentence, and whether it is an item of a list."""
     body = text[begin:end]
     done = len(body) - len(body.lstrip())
@@ -85,7 +87,7 @@ def _pieces(text: str, begin: int, end: int, vocabulary: Vocabulary) -> Iterator
             parts.append(joint)
             continue
         whole = " ".join("".join(parts).split()).rstrip("| ")
-        yield Sentence(without_list_mark(whole), start), bool(_LIST_MARK.match(whole))
+        yield SplitSentence(without_list_mark(whole), start), bool(_LIST_MARK.match(whole))
         start, parts = _start(gap[0] if gap else ""), []
 
 

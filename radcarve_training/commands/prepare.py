@@ -21,7 +21,7 @@ _READERS = "radcarve_training.data.readers"
 
 @dataclass(frozen=True)
 class SourceKind:
-    """One kind of source."""
+    """A kind of source that `prepare` reads, with its reader and options."""
 
     source: str
     """What SOURCE is, for the help."""
@@ -306,9 +306,9 @@ def _read_imagenome(
     source: Path, images: Path, vocabulary: "Vocabulary", notes: list[str], reports: Path | None, as_published: bool
 ) -> "Iterator[Item]":
     from radcarve_training.data.readers.imagenome import Imagenome
-    from radcarve_training.data.readers.published import Tally
+    from radcarve_training.data.readers.published import PublishedCounts
 
-    tally = Tally()
+    tally = PublishedCounts()
     yield from Imagenome(images, reports or images, None if as_published else vocabulary, tally).read(source)
     notes += ["", f"{'':40}{'here':>10}{'published':>11}"]
     for name, value, published in tally.rows():

@@ -10,7 +10,7 @@ from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import RegionSet, opposite, side_of
 from radcarve.errors import RadCarveError
 from radcarve.language.clauses import Status
-from radcarve.language.documents.addenda import Entry, overrule, restate
+from radcarve.language.documents.addenda import ReadSentence, overrule, restate
 from radcarve.language.reading import Mention, read
 from radcarve.language.table_words import SIDE_WORDS, VALUES, advice, resolve_name, spaced
 from radcarve.language.vocabulary import Section, Vocabulary, both_sides
@@ -30,7 +30,7 @@ _POSSIBLE = ("uncertain", "possible", "maybe", "unsure", "equivocal", "?", "-1")
 
 @dataclass(frozen=True)
 class _Label:
-    """One row."""
+    """A row of the corrections: one finding of one sentence."""
 
     line: int
     sentence: str
@@ -94,7 +94,7 @@ class Corrections:
             entries.append(restate(replace(entry, section=section), own, "" if own else CORRECTED))
         for sentence in given.keys() - {_letters(entry.written) for entry in linked.entries}:
             changed += given[sentence]
-            entries.append(restate(Entry(_body_of(linked), ""), given[sentence], ""))
+            entries.append(restate(ReadSentence(_body_of(linked), ""), given[sentence], ""))
         for winners, moves in ((changed, False), (moved, True)):
             entries = [self._overruled(entry, winners, changed, moves) for entry in entries]
         corrected = Linked(tuple(entries), self.vocabulary)
@@ -107,7 +107,9 @@ class Corrections:
         self.removed_labels += removed
         yield from with_statements(sample.model_copy(update={"findings": findings}), corrected)
 
-    def _overruled(self, entry: Entry, winners: Sequence[Mention], changed: Sequence[Mention], moves: bool) -> Entry:
+    def _overruled(
+        self, entry: ReadSentence, winners: Sequence[Mention], changed: Sequence[Mention], moves: bool
+    ) -> ReadSentence:
         """The Impression often repeats a finding, and a user who corrects it once means it for the whole report."""
         own = {(each.finding, each.status, each.side) for each in entry.mentions}
         if entry.restated and any((each.finding, each.status, each.side) in own for each in changed):

@@ -20,6 +20,8 @@ from radcarve_training.data.variants import image_sha256
 
 @dataclass(frozen=True)
 class Splits:
+    """The samples to train on, and those to validate on."""
+
     train: Sequence[Sample]
     val: Sequence[Sample]
 
@@ -41,6 +43,8 @@ class Splits:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The corpora of a training run, with the vocabulary that they share."""
+
     corpora: dict[str, Splits]
     vocabulary: Vocabulary | None
 

@@ -17,6 +17,8 @@ U = TypeVar("U")
 
 
 class Lazy(Sequence[T]):
+    """A sequence whose items are made only when they are asked for."""
+
     def __init__(self, length: int, get: Callable[[int], T]) -> None:
         self._places, self._get = range(length), get
 

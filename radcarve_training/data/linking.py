@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import ordered
-from radcarve.language.documents.addenda import Entry
+from radcarve.language.documents.addenda import ReadSentence
 from radcarve.language.documents.findings import summarise
 from radcarve.language.documents.report import POINTER, read_report
 from radcarve.language.documents.table import ReportText
@@ -27,12 +27,12 @@ _OPENINGS = {"present": "", "possible": "possible", "absent": "no"}
 class Linked:
     """A report as training and evaluation use it."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[ReadSentence, ...]
     """One for each sentence of the report, in order."""
     vocabulary: Vocabulary
 
     @property
-    def body(self) -> list[Entry]:
+    def body(self) -> list[ReadSentence]:
         """The Findings, or the Impression where there are none, and then any addenda."""
         found = any(each.section == "findings" and each.written and each.reason != POINTER for each in self.entries)
         main = [each for each in self.entries if each.section == ("findings" if found else "impression")]
@@ -46,7 +46,7 @@ class Linked:
 
     @property
     def statements(self) -> tuple[Statement, ...]:
-        """Those of the body."""
+        """The statements of the body, which the generator learns."""
         return self._statements(self.body)
 
     @property
@@ -61,10 +61,10 @@ class Linked:
         families = summarise(self.entries, self.vocabulary.family_of)
         return tuple(sorted(name for name, each in families.items() if each.status == "unknown"))
 
-    def _statements(self, entries: Iterable[Entry]) -> tuple[Statement, ...]:
+    def _statements(self, entries: Iterable[ReadSentence]) -> tuple[Statement, ...]:
         return tuple(statement for each in entries for statement in statements_of(each, self.vocabulary))
 
-    def _text(self, entry: Entry) -> str:
+    def _text(self, entry: ReadSentence) -> str:
         if entry.restated:
             return " ".join(statement.text for statement in self._statements([entry]))
         return entry.written if entry.written.endswith((".", "!", "?")) else f"{entry.written.rstrip(',;')}."
@@ -75,7 +75,7 @@ def link_report(report: str, vocabulary: Vocabulary, findings: str = "", impress
     return Linked(read_report(ReportText(report, findings, impression), vocabulary), vocabulary)
 
 
-def statements_of(entry: Entry, vocabulary: Vocabulary) -> tuple[Statement, ...]:
+def statements_of(entry: ReadSentence, vocabulary: Vocabulary) -> tuple[Statement, ...]:
     """What the generator learns from one sentence."""
     if not entry.says:
         return ()

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 @contextmanager
 def first_values() -> Iterator[Callable[[str, str], str]]:
-    """`dict.setdefault`, on disk."""
+    """Gives a function that remembers the first value of each key on disk, as `dict.setdefault` does in memory."""
     with closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID")
 

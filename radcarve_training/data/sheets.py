@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from radcarve.anatomy.regions import ordered
-from radcarve.language.documents.addenda import Entry
+from radcarve.language.documents.addenda import ReadSentence
 
 FINDINGS = "findings.csv"
 FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
@@ -13,7 +13,7 @@ NORMAL = "normal"
 """Stands in the column `finding` for a sentence that calls a part normal, where that denies no finding by name."""
 
 
-def finding_rows(entry: Entry) -> Iterator[tuple[str, ...]]:
+def finding_rows(entry: ReadSentence) -> Iterator[tuple[str, ...]]:
     """A sentence's finding, status, side, regions and text, for each of its findings."""
     for each in entry.mentions:
         yield each.finding, each.status, each.side or "", "; ".join(ordered(each.regions)), entry.written

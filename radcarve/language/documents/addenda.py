@@ -14,7 +14,7 @@ NOT_APPLIED = "corrects the report, but it is not clear what to change"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReadSentence:
     """A sentence of a report, with what was read in it."""
 
     section: Section
@@ -40,12 +40,14 @@ class Entry:
         return bool(self.mentions or self.normal)
 
 
-def restate(entry: Entry, mentions: Iterable[Mention], reason: str) -> Entry:
+def restate(entry: ReadSentence, mentions: Iterable[Mention], reason: str) -> ReadSentence:
     """The entry with these findings in place of its own."""
     return replace(entry, mentions=tuple(mentions), normal=frozenset(), reason=reason, restated=True)
 
 
-def overrule(entry: Entry, winners: Sequence[Mention], moves: bool, reason: str, vocabulary: Vocabulary) -> Entry:
+def overrule(
+    entry: ReadSentence, winners: Sequence[Mention], moves: bool, reason: str, vocabulary: Vocabulary
+) -> ReadSentence:
     """The entry without what contradicts the winners. With `moves`, a finding on the other side contradicts too."""
 
     def loses(mention: Mention, winner: Mention) -> bool:
@@ -67,7 +69,7 @@ def overrule(entry: Entry, winners: Sequence[Mention], moves: bool, reason: str,
     return entry if tuple(kept) == entry.mentions else restate(entry, kept, reason)
 
 
-def amend(entries: Sequence[Entry], vocabulary: Vocabulary) -> list[Entry]:
+def amend(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> list[ReadSentence]:
     """The entries after each addendum has been applied to the report and to the addenda before it."""
     amended = list(entries)
     added = [at for at, entry in enumerate(entries) if entry.section == "addendum"]
@@ -92,7 +94,7 @@ def amend(entries: Sequence[Entry], vocabulary: Vocabulary) -> list[Entry]:
     return amended
 
 
-def _what_stands(entry: Entry, vocabulary: Vocabulary) -> tuple[Entry, list[Mention]]:
+def _what_stands(entry: ReadSentence, vocabulary: Vocabulary) -> tuple[ReadSentence, list[Mention]]:
     """Of "'right effusion' should read 'left effusion'", the second half, and a denial of the first."""
     cue = next((token for token in vocabulary.lexicon.tokens(entry.written) if token.cues("replacement")), None)
     if not cue or not entry.source:
@@ -130,7 +132,7 @@ def _on_side(mention: Mention, side: str) -> Mention:
     return replace(mention, side="right" if side == "right" else "left", regions=regions)
 
 
-def _swap_side(entries: list[Entry], among: Sequence[int], side: str | None, vocabulary: Vocabulary) -> bool:
+def _swap_side(entries: list[ReadSentence], among: Sequence[int], side: str | None, vocabulary: Vocabulary) -> bool:
     """Move the report's findings to this side, if only one of them is on the other."""
 
     def is_wrong(mention: Mention) -> bool:

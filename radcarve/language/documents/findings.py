@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from radcarve.language.documents.addenda import Entry
+from radcarve.language.documents.addenda import ReadSentence
 from radcarve.language.documents.report import OUTSIDE, is_understood, read_report
 from radcarve.language.documents.table import ReportText
 from radcarve.language.reading import Mention, MentionSide, joint_side
@@ -53,7 +53,7 @@ def read_findings(text: ReportText | str, vocabulary: Vocabulary) -> ReportFindi
     )
 
 
-def summarise(entries: Iterable[Entry], name_of: Callable[[str], str]) -> dict[str, ReadFinding]:
+def summarise(entries: Iterable[ReadSentence], name_of: Callable[[str], str]) -> dict[str, ReadFinding]:
     """What the sentences come to, under the name that `name_of` gives each finding."""
     said: dict[str, list[tuple[str, Mention]]] = {}
     unknown: dict[str, str] = {}

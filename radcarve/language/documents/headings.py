@@ -31,6 +31,8 @@ _WINDOW = 60
 
 @dataclass(frozen=True)
 class Heading:
+    """A section's heading, and where it lies in the text."""
+
     kind: Section
     start: int
     end: int

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
 from radcarve.language.documents import foreign
-from radcarve.language.documents.addenda import NOT_APPLIED, Entry, amend
+from radcarve.language.documents.addenda import NOT_APPLIED, ReadSentence, amend
 from radcarve.language.documents.layout import decode
 from radcarve.language.documents.sections import Placed, split_report
 from radcarve.language.documents.table import ReportText
@@ -39,7 +39,9 @@ _NOT_UNDERSTOOD = (NO_REGION, UNKNOWN, PARTLY, IN_ADVICE, FOREIGN, TOO_LONG, NOT
 _REFERENCE = re.compile(r"(?:this|these|it|they|(?:the )?(?:appearances?|findings?|differential))\b", re.IGNORECASE)
 
 
-def read_report(text: ReportText, vocabulary: Vocabulary, redactions: tuple[Rewrite, ...] = ()) -> tuple[Entry, ...]:
+def read_report(
+    text: ReportText, vocabulary: Vocabulary, redactions: tuple[Rewrite, ...] = ()
+) -> tuple[ReadSentence, ...]:
     """An entry for each sentence, with the addenda applied. `redactions` mend those of one particular source.
 
     Raises:
@@ -66,12 +68,12 @@ def read_report(text: ReportText, vocabulary: Vocabulary, redactions: tuple[Rewr
     return tuple(entries)
 
 
-def is_understood(entry: Entry) -> bool:
+def is_understood(entry: ReadSentence) -> bool:
     """Whether a sentence was labelled in full, or was known for one that needs no label."""
     return not entry.reason.startswith(_NOT_UNDERSTOOD)
 
 
-def _contradicts_itself(entries: Sequence[Entry], vocabulary: Vocabulary) -> bool:
+def _contradicts_itself(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> bool:
     mentions = {mention for entry in entries for mention in entry.mentions}
     denials = [each for each in mentions if each.status == "absent" and not each.side]
     stated = [each for each in mentions if each.status != "absent"]
@@ -85,10 +87,10 @@ def _contradicts_itself(entries: Sequence[Entry], vocabulary: Vocabulary) -> boo
 
 def _entries(
     sentences: Iterable[Placed], exams: foreign.ExamTracker, redactions: tuple[Rewrite, ...], vocabulary: Vocabulary
-) -> Iterator[Entry]:
-    previous, label, stated = Entry("header", ""), "", set[str]()
+) -> Iterator[ReadSentence]:
+    previous, label, stated = ReadSentence("header", ""), "", set[str]()
     for sentence in sentences:
-        entry = Entry(sentence.section, sentence.text)
+        entry = ReadSentence(sentence.section, sentence.text)
         if sentence.section != previous.section:
             label = ""
             if sentence.section == "impression":
@@ -125,7 +127,7 @@ def _under_label(sentence: str, label: str, vocabulary: Vocabulary) -> tuple[str
     return sentence, ""
 
 
-def _read(entry: Entry, vocabulary: Vocabulary) -> Entry:
+def _read(entry: ReadSentence, vocabulary: Vocabulary) -> ReadSentence:
     reading = read(entry.source, vocabulary)
     unknown = frozenset[str]().union(*(claim.unknown for claim in reading.claims))
     normal: RegionSet = frozenset().union(*(claim.normal for claim in reading.claims))
@@ -156,7 +158,7 @@ def _unknown_words(sentence: str, claims: Sequence[Claim]) -> str:
     return ", ".join(dict.fromkeys(word if word == REDACTED else word.lower() for word in words if word[0].isalpha()))
 
 
-def _refer_back(entry: Entry, previous: Entry, vocabulary: Vocabulary) -> Entry:
+def _refer_back(entry: ReadSentence, previous: ReadSentence, vocabulary: Vocabulary) -> ReadSentence:
     """ "This may be atelectasis" is about the part of the lungs that the sentence before it named."""
     reading = read(entry.source, vocabulary)
     refers = _REFERENCE.match(entry.source) or any(claim.clause.cues("nearby") for claim in reading.claims)

@@ -7,7 +7,7 @@ from radcarve.language.documents.foreign import is_title
 from radcarve.language.documents.headings import READ, find_headings
 from radcarve.language.documents.layout import plain_text
 from radcarve.language.reading import read
-from radcarve.language.sentences import Sentence, sentences_of
+from radcarve.language.sentences import SplitSentence, sentences_of
 from radcarve.language.vocabulary import Section, Vocabulary
 
 
@@ -76,7 +76,7 @@ def _with_title(sentence: str, section: Section, vocabulary: Vocabulary) -> list
     )
 
 
-def _after_header(sentences: Sequence[Sentence], read_on: bool, unheaded: bool, vocabulary: Vocabulary) -> int:
+def _after_header(sentences: Sequence[SplitSentence], read_on: bool, unheaded: bool, vocabulary: Vocabulary) -> int:
     """Where the report proper begins among titles, technique and the like: at the first word on the image."""
     for at, sentence in enumerate(sentences):
         text = sentence.text
@@ -88,7 +88,7 @@ def _after_header(sentences: Sequence[Sentence], read_on: bool, unheaded: bool, 
     return len(sentences)
 
 
-def _after_history(sentences: Sequence[Sentence], history: bool, needed: bool, vocabulary: Vocabulary) -> int:
+def _after_history(sentences: Sequence[SplitSentence], history: bool, needed: bool, vocabulary: Vocabulary) -> int:
     """Where a body with no heading begins. `needed` says that the report has no other text about the image.
 
     A referral names findings too, so it takes a new paragraph, or a sentence that only a report would have.

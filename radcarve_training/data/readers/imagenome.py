@@ -20,7 +20,7 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.record import explain
 from radcarve_training.data.readers.common import Item, Skipped
 from radcarve_training.data.readers.mimic import findings_of, open_reports
-from radcarve_training.data.readers.published import Tally
+from radcarve_training.data.readers.published import PublishedCounts
 from radcarve_training.data.readers.scene_graph import SceneGraph
 from radcarve_training.data.sample import Sample, Split, Statement
 
@@ -29,13 +29,15 @@ _SPLITS: dict[str, Split] = {"train": "train", "valid": "val", "test": "test"}
 
 @dataclass(frozen=True)
 class Imagenome:
+    """The reader of Chest ImaGenome's silver splits, with MIMIC-CXR's images and reports."""
+
     images: Path
     """The folder that holds MIMIC-CXR's or MIMIC-CXR-JPG's `files`."""
     reports: Path
     """The same for the reports, or their zip file or its folder."""
     vocabulary: Vocabulary | None
     """For safety rule 3. Without one the text stays as the paper has it, comparisons and all."""
-    tally: Tally
+    tally: PublishedCounts
 
     def read(self, source: Path) -> Iterator[Item]:
         silver = source / "silver_dataset" if (source / "silver_dataset").is_dir() else source

@@ -1,4 +1,4 @@
-"""A user's own table of finding labels and lesion boxes. docs/corpora.md gives the layouts."""
+"""A user's own table of finding labels and lesion boxes. docs/reference/corpora.md gives the layouts."""
 
 import re
 import unicodedata

@@ -10,7 +10,7 @@ from radcarve_training.data.sample import Split, Statement
 from radcarve_training.data.supervision import build_units
 
 
-class Tally:
+class PublishedCounts:
     """It counts the text as published, before safety rule 3 takes anything out. Unit figures are of training."""
 
     def __init__(self) -> None:

@@ -35,6 +35,8 @@ class _Attribute(BaseModel):
 
 
 class SceneGraph(BaseModel):
+    """Chest ImaGenome's record of one image: its regions' boxes and phrases."""
+
     objects: list[_Object]
     attributes: list[_Attribute]
 
