@@ -85,7 +85,9 @@ def read(sentence: str, vocabulary: Vocabulary) -> Reading:
         clause.aside = clause.aside or any(each.pattern.search(text) for each in vocabulary.unseen)
     locations = locate(clauses, vocabulary)
     claims = tuple(_claim(clauses, at, locations, vocabulary) for at in range(len(clauses)))
-    mentions = list(dict.fromkeys(mention for claim in claims for mention in claim.mentions))
+    every = [mention for claim in claims for mention in claim.mentions]
+    primary = {mention for mention in every if not mention.secondary}
+    mentions = [replace(mention, secondary=mention not in primary) for mention in dict.fromkeys(every)]
     stated = [mention for mention in mentions if mention.status != "absent"]
     # "Left basilar atelectasis, otherwise clear lungs" does not deny the opacity that it states.
     kept = tuple(
@@ -265,7 +267,7 @@ def _mention(name: str, status: Status, location: Location, vocabulary: Vocabula
         regions = named
     elif finding.lung:
         regions |= named & LUNG_REGIONS
-    if sides and not any(side_of(region) for region in regions):
+    if sides and not any(side_of(region) for region in regions) and regions != {"abdomen"}:
         # A right-sided catheter ends in the midline, yet its sentence must belong to a set with a right region.
         regions |= {f"{side} lung" for side in sides}
     side = joint_side(each for each in SIDES if each in sides)

@@ -44,6 +44,8 @@ def _read(path: Path) -> list[list[list[str]]]:
                     raise _too_large(path)
                 sheets.append([list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)])
     except (CalamineError, OSError) as error:
+        if "cell limit" in str(error).lower():
+            raise _too_large(path) from None
         raise RadCarveError(f"cannot read the workbook {path}: {error}") from None
     return sheets
 

@@ -1,10 +1,14 @@
+import json
+from pathlib import Path
+
 import pytest
 
+import radcarve
 from radcarve.anatomy.pruning import prune
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.sections import split_report
 from radcarve.language.editing import clean
-from radcarve.language.vocabulary import Vocabulary, load_vocabulary
+from radcarve.language.vocabulary import Vocabulary, entry_digest, load_vocabulary
 from tests.language.helper import VOCABULARY, said
 
 EXTRA = """\
@@ -93,7 +97,7 @@ def test_a_missing_file_is_named(tmp_path):
         load_vocabulary(tmp_path / "absent.yaml")
 
 
-def test_it_is_stored_whole_even_after_use():
+def test_it_opens_as_it_was_stored_even_after_use():
     assert clean("Stable edema.", VOCABULARY) == "Edema."
     stored = Vocabulary.model_validate_json(VOCABULARY.model_dump_json())
     assert stored == VOCABULARY
@@ -113,3 +117,30 @@ def test_families():
 def test_default_regions_are_pruned():
     for finding in VOCABULARY.findings.values():
         assert prune(frozenset(finding.regions)) == set(finding.regions)
+
+
+def test_a_fix_reaches_a_model_that_stores_an_earlier_copy(tmp_path):
+    stored = json.loads((Path(radcarve.__file__).with_name("starter") / "configs/vocabulary.json").read_bytes())
+    assert stored["abbreviations"]["lad"] == "lymphadenopathy"
+    left = Vocabulary.model_validate(stored).model_dump()
+    assert left.pop("schema_version") == 2
+    assert not left, f"add to retired.yaml: {' '.join(digests(left))}"
+
+    stored["findings"]["pleural effusion"]["terms"].insert(0, "puddle")
+    opened = Vocabulary.model_validate(stored)
+    assert opened == load_vocabulary(written(tmp_path, "findings: {pleural effusion: {terms: puddle}}"))
+    assert said("Left puddle, stent in the LAD.", opened) == {"+left pleural effusion", "+support device"}
+
+
+def digests(entries, path=()):
+    if isinstance(entries, dict):
+        return [each for key, own in entries.items() for each in digests(own, (*path, key))]
+    return [entry_digest(path, each) for each in (entries if isinstance(entries, list) and entries else [entries])]
+
+
+def test_a_users_change_to_a_built_in_value_is_stored(tmp_path):
+    vocabulary = load_vocabulary(
+        written(tmp_path, "findings: {mass: {sided: false}}\nabbreviations: {lad: adenopathy}")
+    )
+    stored = Vocabulary.model_validate_json(vocabulary.model_dump_json(exclude_defaults=True))
+    assert not stored.findings["mass"].sided and said("LAD.", stored) == {"+adenopathy"}

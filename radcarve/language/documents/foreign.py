@@ -122,7 +122,7 @@ class ExamTracker:
         if tokens and _only_names(tokens) and (parts or _names_chest(tokens) or is_title(tokens)):
             if not names_other_exam(tokens):
                 if _names_chest(tokens):
-                    self.titled, self.chest_title = False, True
+                    self.titled, self.chest_title, self.has_chest = False, True, True
                 self.part = self.part if self.titled else ""
             elif (header or is_title(tokens)) and not self.chest_title:
                 self.part, self.titled, self.has_other = "elsewhere", True, True

@@ -74,14 +74,18 @@ def is_understood(entry: ReadSentence) -> bool:
 
 
 def _contradicts_itself(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> bool:
-    mentions = {mention for entry in entries for mention in entry.mentions}
-    denials = [each for each in mentions if each.status == "absent" and not each.side]
-    stated = [each for each in mentions if each.status != "absent"]
-    # "The lungs are otherwise clear" goes with an opacity, so an implied denial of one proves nothing.
-    return any(
-        conflict(denial, each, vocabulary) and not (denial.implied and denial.finding == "opacity")
-        for denial in denials
-        for each in stated
+    """It states a lung finding on one side here and on the other there, or both states and denies a finding."""
+    stated = {each for entry in entries for each in entry.mentions if each.status != "absent"}
+    sides = {(each.finding, each.side) for each in stated if vocabulary.findings[each.finding].lung}
+    denials = {
+        mention
+        for entry in entries
+        for claim in read(entry.source, vocabulary).claims
+        for mention in claim.mentions
+        if mention in entry.mentions and mention.status == "absent" and not (claim.sweeping or claim.clause.excepts)
+    }
+    return any(side == "left" and (name, "right") in sides for name, side in sides) or any(
+        conflict(denial, each, vocabulary) and denial.side in (None, each.side) for denial in denials for each in stated
     )
 
 

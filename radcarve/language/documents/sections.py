@@ -24,6 +24,8 @@ class Placed:
 
 def split_report(report: str, vocabulary: Vocabulary, opening: Section = "header") -> list[Placed]:
     """Every sentence, in order. `opening` is the section that the text begins in, for a text that is only one."""
+    if not report.strip():
+        return []
     text = plain_text(report)
     headings = find_headings(text, opening, vocabulary)
     ends = [heading.start for heading in headings[1:]] + [len(text)]

@@ -59,6 +59,8 @@ COLUMNS: Columns = {
 }
 _CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_PART_COLUMNS}
 """The columns that may differ between the rows of one version of a report."""
+_APART = "(apart)"
+"""Marks a row that does not follow the others of its study."""
 
 # The letters are HL7's result statuses (table 0123).
 _STATUSES = {
@@ -122,12 +124,15 @@ def _by_study(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]])
     known: dict[tuple[str, ...], list[Row]] = {}
     own: list[Row] = []
     for row in rows:
+        above = own
         if any(row[name] for name in _KEY_COLUMNS):
             others = [keys.bare_key(row[name]) for name in _KEY_COLUMNS if name != "accession"]
             accessions = keys.split_accessions(row["accession"], prefix) or ("",)
             names = [] if _rounded(row, rounded) else [(*others, each.casefold()) for each in accessions]
             own = next((known[name] for name in names if name in known), [])
             known |= dict.fromkeys(names, own)
+            if own and own is not above and not (row["line"] or row["section"]):
+                row = Row(row.line, {**row.cells, _APART: "yes"})
         elif not own or not _goes_on(own, row):
             own = []
         if not own:
@@ -151,6 +156,8 @@ def _goes_on(above: Sequence[Row], row: Row) -> bool:
 def _starts_anew(version: Sequence[Row], row: Row) -> str | None:
     """What shows that the row is no further part of this version of a report."""
     first = version[0]
+    if row[_APART]:
+        return "other studies stand between them"
     for name, cell in row.cells.items():
         if cell and cell != first[name] and name not in _CHANGING and (first[name] or name in PATIENT_COLUMNS):
             return f"their {name} differs"
@@ -218,7 +225,7 @@ def _final_text(rows: Sequence[Row]) -> ReportText:
     finals = [text for text in texts["final"] if _whole(text)]
     if len(finals) > 1 and not (numbered and max(Counter(each[0]["version"] for each in versions).values()) == 1):
         first, second, *_ = own = [texts["final"][text] for text in finals]
-        cause = _starts_anew(first, second[0]) or "they are apart"
+        cause = _starts_anew(first, second[0]) or "their texts differ"
         raise ValueError(
             f"rows {_numbers([each[0] for each in own])} give it different reports ({cause}); "
             "keep the final one, or add a column `status` or `line`"
@@ -264,7 +271,10 @@ def _joined(version: Sequence[Row]) -> ReportText:
     report, findings, impression, addendum = ("\n".join(own).strip() for own in lines.values())
     report += f"\n\nAddendum:\n{addendum}" if addendum else ""
     exam = next((version[0][name] for name in _EXAM_COLUMNS if version[0][name]), "")
-    pieced = not numbered and not section and any(len(own) > 1 for own in lines.values())
+    # Rows that break off in the middle of a sentence, or leave out the key, are plainly the lines of one report.
+    whole = all(any(row[name] for name in _KEY_COLUMNS) and row["report"].endswith(".") for row in version[:-1])
+    keyed = any(version[-1][name] for name in _KEY_COLUMNS) and (whole or not lines["report"])
+    pieced = keyed and not numbered and not section and any(len(own) > 1 for own in lines.values())
     return ReportText(report, findings, impression, exam, pieced)
 
 

@@ -12,9 +12,13 @@ from radcarve.language.documents.report import (
     POINTER,
     UNKNOWN,
     is_understood,
+    read_report,
 )
+from radcarve.language.documents.table import ReportText
 from radcarve.language.reading import Mention, read
-from radcarve_training.data.linking import link_report, statement_of
+from radcarve_training.data.linking import link_report, statement_of, statements_of
+from radcarve_training.data.readers.reports import openi_redactions
+from tests.language.cases import SET_ASIDE, cases
 from tests.language.helper import VOCABULARY
 
 
@@ -125,3 +129,40 @@ def test_every_finding_has_a_plain_sentence_that_reads_as_it(status):
             assert statement, name
             (mention,) = read(statement.text, VOCABULARY).mentions
             assert (mention.finding, mention.status, mention.side) == (name, status, side)
+
+
+@pytest.mark.parametrize(
+    ("report", "texts"),
+    [
+        ("Heart size has increased.", ["Cardiomegaly."]),
+        ("Pneumothorax: no", ["No pneumothorax."]),
+        ("Edema has resolved, the effusions have not.", ["The effusions are present."]),
+    ],
+)
+def test_cleaning_changes_the_generators_text_and_no_label(report, texts):
+    assert [each.text for each in link_report(report, VOCABULARY).statements] == texts
+
+
+def test_the_statements_of_long_reports_state_what_was_written():
+    for case in cases("long_1"):
+        if case["states"] != SET_ASIDE:
+            linked = link_report(case["report"], VOCABULARY)
+            texts = [each.text for entry in linked.entries for each in statements_of(entry, VOCABULARY)]
+            learnt = {each.finding for text in texts for each in read(text, VOCABULARY).positives if not each.secondary}
+            written = {each.partition(":")[0] for each in filter(None, case["states"].split(";"))}
+            assert learnt - {"other abnormality", "calcification"} == written, case["report"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "mended"),
+    [
+        ("Blunted left costophrenic XXXX.", "Blunted left costophrenic angle."),
+        ("Enlarged lymph XXXX.", "Enlarged lymph nodes."),
+        ("A band XXXX represents scar.", "A band likely represents scar."),
+        ("XXXX XXXX opacity at the apex.", "Opacity at the apex."),
+    ],
+)
+def test_open_is_redactions_are_mended_for_its_reports_alone(sentence, mended):
+    (entry,) = read_report(ReportText(findings=sentence), VOCABULARY, openi_redactions())
+    assert (entry.written, statements_of(entry, VOCABULARY)[0].text) == (sentence, mended)
+    assert all("XXXX" in each.text for each in link_report(sentence, VOCABULARY).statements)
