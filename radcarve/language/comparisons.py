@@ -5,6 +5,7 @@ point elsewhere. No word that names a finding, a side or a part is ever hidden b
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
 from radcarve.language.clauses import JOINTS, REACH, ahead, behind
@@ -70,15 +71,15 @@ def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary)
     """The tokens, with each phrase that points to another image, or tells of a change, joined into one."""
     for cue, pattern in _PATTERNS.items():
         for match in pattern.finditer(sentence):
-            inside = [at for at, token in enumerate(tokens) if token.start < match.end() and token.end > match.start()]
-            span = tokens[inside[0] : inside[-1] + 1]
+            first = bisect_right(tokens, match.start(), key=lambda token: token.end)
+            span = tokens[first : bisect_left(tokens, match.end(), key=lambda token: token.start)]
             if any(
                 vocabulary.names_finding(each) or set(each.names("anatomy")) - {"chest", "abdomen"} for each in span
             ):
                 continue
             joined = Token(span[0].start, span[-1].end, tuple(word for token in span for word in token.words))
             cues = ("affirmation", *(["subject"] if span[0].cues("subject") else ())) if cue == "comparison" else ()
-            tokens[inside[0] : inside[-1] + 1] = [joined.only(cue, *cues)]
+            tokens[first : first + len(span)] = [joined.only(cue, *cues)]
     for at, token in enumerate(tokens):
         if token.cues("comparison") and len(token.words) == 1:
             tokens[at], before = _settle_degree(tokens, at, vocabulary), tokens[at - 1]
@@ -111,7 +112,12 @@ def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Toke
         return plain if all(vocabulary.findings[name].appearance for name in noun.names("finding")) else token
     if after and (after[0].has("anatomy", "finding") or not after[0].senses):
         return plain
-    if any(map(vocabulary.names_finding, before if any(t.has("anatomy") for t in before) else tokens[:at][-REACH:])):
+    if any(
+        map(
+            vocabulary.names_finding,
+            before if any(t.has("anatomy") for t in before) else tokens[max(at - REACH, 0) : at],
+        )
+    ):
         return token.without("description")
     changes = any(each.words[0] in ("has", "have") for each in before) or any(t.cues("reference") for t in after)
     return token if changes else plain

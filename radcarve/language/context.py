@@ -96,7 +96,7 @@ def _settle_sides(tokens: list[Token], sentence: str) -> None:
         bare = not any(each.has("anatomy", "finding") for each in ahead(tokens[at : at + 3], 1))
         # "The tube ends below the left hemidiaphragm" gives a landmark, and not the tube's side.
         passes = lead in (["below"], ["beneath"]) and any(
-            "support device" in t.names("finding") for t in tokens[:at][-REACH:]
+            "support device" in t.names("finding") for t in tokens[max(at - REACH, 0) : at]
         )
         after = tokens[at + 1 : at + 2]
         if token.words in (("either",), ("both",)) and any(_is_one_finding(each, sentence) for each in after):

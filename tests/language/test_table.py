@@ -60,6 +60,8 @@ def test_an_export_gives_the_result_of_the_clean_table(name, accessions, expecte
         ("accession,code,report\n1001,a,Right effusion.\n1001,b,Right effusion.", RIGHT),
         ("accession,report\n1001,There is a right\n1001,effusion.", RIGHT),
         ("accession,line,report\n1001,10,effusion.\n1001,9,pneumothorax. Right\n1001,2,There is no", RIGHT),
+        ("accession,status,line,report\n1001,FINAL,2.0,effusion.\n1001,Final,1.0,Right", RIGHT),
+        ("accession,mrn,line,report\n1001,n/a,1,Right\n1001,n/a,2,effusion.", RIGHT),
         ("accession,section,text\n1001,Indication,Pneumonia\n1001,Findings,Right effusion", RIGHT),
         ("accession,findings,impression\n1001,No edema.,\n,,Right effusion.", RIGHT),
         ("accession,status,report\n1001,F,Right effusion.\n1001,P,Left effusion.", RIGHT),

@@ -1,12 +1,14 @@
 """A table of reports as a RIS exports it: the rows of each study become its one final report."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.language.table_words import MISSING
 from radcarve.util import keys
 from radcarve.util.tables import Columns, Row, plain, read_rows
 
@@ -115,7 +117,9 @@ def read_report_table(path: Path, prefix: str = "", columns: Columns | None = No
 
 def patient_of(cells: Mapping[str, str]) -> str:
     """The patient that a row names, or ""."""
-    return next((keys.bare_key(cells[name]) for name in PATIENT_COLUMNS if cells.get(name)), "")
+    return next(
+        (keys.bare_key(cells[name]) for name in PATIENT_COLUMNS if cells.get(name, "").lower() not in MISSING), ""
+    )
 
 
 def _by_study(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -> list[list[Row]]:
@@ -159,13 +163,23 @@ def _starts_anew(version: Sequence[Row], row: Row) -> str | None:
     if row[_APART]:
         return "other studies stand between them"
     for name, cell in row.cells.items():
-        if cell and cell != first[name] and name not in _CHANGING and (first[name] or name in PATIENT_COLUMNS):
+        if (
+            name not in _CHANGING
+            and cell
+            and _folded(cell) != _folded(first[name])
+            and (first[name] or name in PATIENT_COLUMNS)
+        ):
             return f"their {name} differs"
     if row["line"] and any((each["line"], each["section"]) == (row["line"], row["section"]) for each in version):
         return "their line numbers repeat"
     if (own := _headings(row)) and not row["line"] and any(own & _headings(each) for each in version):
         return "each has its own headings"
     return None
+
+
+def _folded(cell: str) -> str:
+    """A cell without what two rows of one report may write differently."""
+    return plain(keys.loose_key(unicodedata.normalize("NFKC", cell)))
 
 
 def _headings(row: Row) -> set[str]:
@@ -183,7 +197,7 @@ def _versions(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _status(row: Row) -> str:
-    word = plain(row["report status"] or row["status"])
+    word = _folded(row["report status"] or row["status"])
     status = next((name for name, pattern in _STATUSES.items() if re.fullmatch(pattern, word)), "final")
     adds = _ADDENDUM.match(row["report"]) or (row["addendum"] and not _has_body(row))
     return "addendum" if adds and status in ("final", "corrected") else status
@@ -212,13 +226,13 @@ def _report(rows: Sequence[Row], prefix: str, rounded: Mapping[str, set[str]]) -
 
 def _final_text(rows: Sequence[Row]) -> ReportText:
     """Raises ValueError where the rows hold no one final report."""
-    if len({patient_of(row.cells) for row in rows} - {""}) > 1:
+    if len({_folded(patient_of(row.cells)) for row in rows} - {""}) > 1:
         raise ValueError(f"rows {_numbers(rows)} have one key and different patients")
     versions = _versions(rows)
     if all(re.match(r"\d{4}-\d\d-\d\d", each[0]["signed"]) for each in versions):
         versions.sort(key=lambda each: each[0]["signed"])
-    if numbered := all(each[0]["version"].isdecimal() for each in versions):
-        versions.sort(key=lambda each: int(each[0]["version"]))
+    if numbered := all(keys.loose_key(each[0]["version"]).isdecimal() for each in versions):
+        versions.sort(key=lambda each: int(keys.loose_key(each[0]["version"])))
     texts = {status: dict[ReportText, list[Row]]() for status in ("final", *_STATUSES)}
     for version in versions:
         texts[_status(version[0])].setdefault(_joined(version), version)
@@ -256,9 +270,9 @@ def _whole(text: ReportText) -> str:
 
 def _joined(version: Sequence[Row]) -> ReportText:
     """The text of one version, from its rows in the order of their line numbers."""
-    if numbered := all(row["line"].isdecimal() for row in version):
+    if numbered := all(keys.loose_key(row["line"]).isdecimal() for row in version):
         sections = list(dict.fromkeys(row["section"] for row in version))
-        version = sorted(version, key=lambda row: (sections.index(row["section"]), int(row["line"])))
+        version = sorted(version, key=lambda row: (sections.index(row["section"]), int(keys.loose_key(row["line"]))))
     lines: dict[str, list[str]] = {name: [] for name in TEXT_COLUMNS}
     section = ""
     for row in version:
