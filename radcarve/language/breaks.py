@@ -69,7 +69,10 @@ class Break:
         if self.full and self.after[0].cues("question") and self._extends():
             return False
         if self.full and self.prose:
-            referral = self.before[-1].cues("clinical") or (self._has("clinical") and self._opens_anew())
+            # A referral often ends in its question, "?PTX", and the report begins with the view or a whole statement.
+            asked = any(token.cues("question") for token in self.before[-5:-1]) and self._has_subject()
+            begins = self._opens_anew() or asked or any(token.cues("technique") for token in self.after[:2])
+            referral = self.before[-1].cues("clinical") or (self._has("clinical") and begins)
             return referral or (self._is_finished() and self._opens_clearly() and not self._extends())
         if not self._whole():
             # "There is no appreciable" waits for its noun, however short its line.
@@ -233,6 +236,11 @@ class Break:
             sized = any(token.cues("verb", "normality") or token.has("description") for token in self._next_clause())
             return sized and self._stands_alone()
         return self._stands_alone() and (first.has("side", "anatomy") or sized or apart)
+
+    def _has_subject(self) -> bool:
+        """What follows begins as "normal heart" and "overinflated lungs" do."""
+        said = self.after[0].cues("normality") or self.vocabulary.names_finding(self.after[0])
+        return said and any(token.has("anatomy") for token in self.after[1:2])
 
     def _stands_alone(self) -> bool:
         """What follows is a statement by itself, and not only the place of the one before."""

@@ -128,6 +128,9 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
 
 def _only_places(piece: Clause) -> bool:
     """It has no subject of its own, known or unknown."""
+    opening = list(takewhile(lambda token: not token.cues("verb", "preposition", "subject"), piece.tokens))
+    if piece.cues("verb") and any(token.has("anatomy") for token in opening) and not piece.cues("comparison", "ending"):
+        return False
     return not any(
         token.has("finding", "description")
         or token.cues("normality", "anything", *ASIDES)

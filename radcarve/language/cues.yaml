@@ -50,6 +50,7 @@ cues:
   history:
     - (in (this|a) patient with (a|) (known|)|) (history|background history|(prior|previous|past) episode) of
     - (patient with (a|) known|treated for|(referred|admitted|presented|(patient|who) presents|presenting) (for|with))
+    - (at that time|previously|formerly) there (was|were)
   request:
     - (evaluate|evaluation|assess|assessment|check|look|looking|screen|screening|insensitive|sensitivity|sensitive) for
     - (to|please) (exclude|rule out|evaluate|assess|ensure|document|confirm)

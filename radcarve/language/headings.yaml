@@ -41,7 +41,7 @@ headings:
   comparison:
     - (comparison|prior|previous|reference|correlation) (study|exam|examination|film|imaging|)
   note:
-    - (recommendation|advice|advise|suggestion|plan|follow up|action|recommended follow up)
+    - (recommendation|advice|advise|adv|suggestion|plan|follow up|action|recommended follow up)
     - (notification|communication|attestation|disclaimer|wet read|preliminary (report|read)|cc|copy to)
     - (signature|(reporting|attending|) radiologist)
   signature:

@@ -310,6 +310,7 @@ findings:
     terms: [bronchiectasis, bronchiectatic, bronchitis, bronchitic, bronchiolitis, (bronchial|peribronchial) (wall|) thickening, cystic fibrosis, reactive airway disease]
     regions: [lung]
     lung: true
+    sided: true
   cavity: {terms: [cavity, (cavitary|cavitating|cavitatory) (lesion|), cavitation, pneumatocele, abscess], regions: [lung], resolves: true, lung: true, sided: true}
   tuberculosis:
     terms: [tuberculosis, tuberculous (infection|disease|process|), tb, koch (s|)]

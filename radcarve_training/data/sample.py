@@ -25,7 +25,7 @@ class FindingLabel(Record):
     source: Literal["people", "mined"] = "people"
     """People looked at the image, or a program mined the label from a report."""
     side: Literal["right", "left", "both"] | None = None
-    """Only where the source states it."""
+    """The finding's side, where the source states it."""
     boxes: tuple[Box, ...] = ()
     """The lesions, in the pixels of the sample's image file."""
     complete: bool = False
@@ -43,7 +43,7 @@ class Sample(Record):
     pixel_aspect: PositiveFloat | None = None
     """A pixel's height over its width, where the file does not say or is a squashed copy."""
     boxes: dict[Region, Box] = {}
-    """In source pixels. A region that is not here is unknown, not absent."""
+    """The regions' boxes, in source pixels. A region that is not here is unknown, not absent."""
     outlined: tuple[Region, ...] = ()
     """The regions whose boxes people drew or outlined. The other boxes are rule-derived, or a model's."""
     report: str = ""
@@ -58,7 +58,7 @@ class Sample(Record):
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
     findings: dict[str, FindingLabel] = {}
-    """By the vocabulary's families. A finding that is not here is unknown, not absent."""
+    """The labels, by the vocabulary's families. A finding that is not here is unknown, not absent."""
     attributes: dict[str, str] = {}
     """The source's other columns, under lower-case names, such as "view" (PA or AP), "age" and "sex"."""
 

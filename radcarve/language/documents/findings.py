@@ -27,9 +27,9 @@ class ReportFindings:
     """A report's findings. One that the report does not mention is in neither mapping."""
 
     families: dict[str, ReadFinding] = field(default_factory=dict)
-    """By family, so that atelectasis counts as an opacity."""
+    """The findings by family, so that atelectasis counts as an opacity."""
     exact: dict[str, ReadFinding] = field(default_factory=dict)
-    """By the vocabulary's own names."""
+    """The findings under the vocabulary's own names."""
     words: int = 0
     understood_words: int = 0
     problem: str | None = None

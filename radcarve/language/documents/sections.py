@@ -96,7 +96,10 @@ def _after_history(sentences: Sequence[SplitSentence], history: bool, needed: bo
     A referral names findings too, so it takes a new paragraph, or a sentence that only a report would have.
     """
     for at, sentence in enumerate(sentences[1:], 1):
-        fresh = history and sentence.start == "paragraph" and not _is_clinical(sentence.text, vocabulary)
+        view = sentence.start == "line" and any(
+            t.cues("technique") for t in vocabulary.lexicon.tokens(sentence.text)[:2]
+        )
+        fresh = history and (view or sentence.start == "paragraph") and not _is_clinical(sentence.text, vocabulary)
         if fresh or (_is_sure(sentence.text, vocabulary) and not _is_clinical(sentence.text, vocabulary)):
             sure = at
             break

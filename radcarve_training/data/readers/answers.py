@@ -18,7 +18,7 @@ class Answer:
     """What one cell or row says of one finding."""
 
     name: str
-    """As the table has it. Two names, such as pneumonia and infiltrate, may be of one finding."""
+    """The finding's name as the table has it. Two names, such as pneumonia and infiltrate, may be of one finding."""
     finding: str
     present: bool | None
     source: Source

@@ -36,7 +36,7 @@ class Imagenome:
     reports: Path
     """The same for the reports, or their zip file or its folder."""
     vocabulary: Vocabulary | None
-    """For safety rule 3. Without one the text stays as the paper has it, comparisons and all."""
+    """The vocabulary that cleans the text. Without one the text stays as the paper has it, comparisons and all."""
     tally: PublishedCounts
 
     def read(self, source: Path) -> Iterator[Item]:

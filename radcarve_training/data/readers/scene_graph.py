@@ -51,7 +51,7 @@ class SceneGraph(BaseModel):
         return boxes
 
     def statements(self) -> list[Statement]:
-        """In the report's order. Raises ValueError for phrase ids that are not as published."""
+        """The statements, in the report's order. Raises ValueError for phrase ids that are not as published."""
         phrases = []
         for each in self.attributes:
             if len(each.phrases) != len(each.phrase_IDs):

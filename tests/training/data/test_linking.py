@@ -144,7 +144,7 @@ def test_cleaning_changes_the_generators_text_and_no_label(report, texts):
 
 
 def test_the_statements_of_long_reports_state_what_was_written():
-    for case in cases("long_1"):
+    for case in cases("long_1") + cases("long_2"):
         if case["states"] != SET_ASIDE:
             linked = link_report(case["report"], VOCABULARY)
             texts = [each.text for entry in linked.entries for each in statements_of(entry, VOCABULARY)]
