@@ -121,10 +121,13 @@ def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples
 def targets_of(
     sample: Sample, sites: Sites, vocabulary: Vocabulary, lesions: Mapping[str, LesionGrid]
 ) -> FindingTargets:
-    """A report denies whatever it does not state. Labels deny only what they say is absent."""
+    """A report denies whatever it neither states nor calls unchanged. Labels deny only what they say is absent."""
     found, names = mentions_of(sample, vocabulary), list(sites)
     abnormal = [name for name in found if is_lesion(name, vocabulary) and name not in _HARMLESS]
-    normal = not found and (bool(sample.statements) or len(sample.findings) >= _ENOUGH_FOR_NORMAL)
+    unknown = set(sample.unknown) - sample.findings.keys()
+    if any(is_lesion(name, vocabulary) for name in unknown):
+        unknown.add(LUNG_ABNORMALITY)
+    normal = not found and not unknown and (bool(sample.statements) or len(sample.findings) >= _ENOUGH_FOR_NORMAL)
     bags, heat = np.zeros((len(BAGS), len(REGIONS), len(sites)), bool), {}
     closed, known, mined = np.zeros((3, len(sites)), bool)
     for column, name in enumerate(names):
@@ -135,7 +138,8 @@ def targets_of(
                 bags[BAGS.index(side), INDEX[site], column] = True
         if name in lesions:
             heat[column] = lesions[name].shares.mean(axis=0).reshape(round(len(lesions[name].cells) ** 0.5), -1)
-        known[column] = bool(label or sample.statements or (name == LUNG_ABNORMALITY and (sources or normal)))
+        reported = sample.statements and name not in unknown
+        known[column] = bool(label or sources or reported or (name == LUNG_ABNORMALITY and normal))
         closed[column] = known[column] and (label.complete if label and label.boxes else True)
         labels = [label] if label else sample.findings.values() if name == LUNG_ABNORMALITY else []
         mined[column] = any(each.source == "mined" for each in labels)

@@ -115,6 +115,13 @@ def test_an_unknown_finding_is_no_negative_and_a_mined_one_counts_for_less():
     assert loss_of(targets(opacity=FindingLabel(present=False, source="mined")), LEFT) == pytest.approx(absent / 4)
 
 
+def test_a_finding_that_a_report_only_calls_unchanged_is_no_negative():
+    sites = {"opacity": (RIGHT, LEFT), "cardiomegaly": ("cardiac silhouette",), LUNG_ABNORMALITY: (RIGHT, LEFT)}
+    unchanged = sample("No pneumothorax.").model_copy(update={"unknown": ("opacity",)})
+    found = targets_of(unchanged, sites, VOCABULARY, {})
+    assert found.known.tolist() == [False, True, False] and not found.normal
+
+
 def test_a_label_overrules_the_report():
     assert not targets("Left basilar opacity.", opacity=FindingLabel(present=False)).present.any()
     assert targets("Left basilar opacity.", opacity=FindingLabel(present=True, side="right")).side(0) == "right"
