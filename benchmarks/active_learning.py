@@ -2,7 +2,7 @@
 
     python -m benchmarks.active_learning build/corpora/nih --plot docs/images/strategies.png
 
-It resumes if you repeat it. docs/labelling.md gives the method and the figures.
+It resumes if you repeat it. README.md gives the method and the figures.
 """
 
 import argparse

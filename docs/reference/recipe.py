@@ -3,7 +3,7 @@
 import ast
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
@@ -20,8 +20,9 @@ INTRODUCTION = """\
 # Recipe fields
 
 A recipe is a YAML file that says what model to build, under `model`, and how to train each part.
-[Your own data](../own-data.md) shows how to write one. The defaults under `model` are the paper's, and a trained model
-lists the values that it used in `configs/recipe.json`. `python docs/reference/recipe.py` writes this page from the code.
+[Your own data](../own-data.md) shows how to write one. A dot in a name stands for a nested mapping. The defaults under
+`model` are the paper's, and a trained model lists the values that it used in `configs/recipe.json`.
+`python docs/reference/recipe.py` writes this page from the code.
 """
 _LONGEST_DEFAULT = 80
 
@@ -46,29 +47,30 @@ def sections(record: type[BaseModel] = Recipe, path: str = "") -> Iterator[tuple
 
 
 def page() -> str:
-    """The whole page, in Markdown. A class is described once, and a field that opens a section by that section."""
-    paths: dict[type[BaseModel], list[str]] = {}
+    """The whole page, in Markdown. A class that stands in two places is described at the first."""
+    tables: dict[str, list[str]] = {"The run": [], "The model, under `model`": [], "Training each part": []}
+    run, model, training = tables.values()
+    first: dict[type[BaseModel], str] = {}
     for path, record in sections():
-        paths.setdefault(record, []).append(f"`{path}`" if path else "Top level")
-    scheduled = [places[0] for record, places in paths.items() if issubclass(record, Schedule)]
-    notes = {Schedule: f"Each of {', '.join(scheduled)} also takes these. The optimiser is {Schedule.__doc__}"}
-    for owner in paths:
-        for name, text in descriptions(owner).items():
-            for inner in _records_in(owner.model_fields[name].annotation):
-                if inner.__doc__ or not _default(owner.model_fields[name]):
-                    notes.setdefault(inner, " ".join((inner.__doc__ or text).split()))
-    parts = [INTRODUCTION]
-    for record, places in (paths | {Schedule: ["Schedules"]}).items():
-        inherited = Schedule.model_fields if record is not Schedule and issubclass(record, Schedule) else {}
-        rows = [
-            f"| `{name}` | {default} | {descriptions(record)[name]} |\n"
-            for name, field in record.model_fields.items()
-            if name not in inherited and (default := _default(field))
-        ]
-        if rows:
-            parts += [f"## {', '.join(places)}\n", *([f"{notes[record]}\n"] if record in notes else [])]
-            parts.append("".join(["| field | default | meaning |\n|---|---|---|\n", *rows]))
-    return "\n".join(parts)
+        rows = run if not path else model if path.startswith("model") else training
+        if first.setdefault(record, path) != path:
+            here, there = (each.removeprefix("model.") for each in (path, first[record]))
+            rows.append(f"| `{here}.*` | | The same fields as `{there}`. |")
+        else:
+            rows += _rows(record, path, Schedule.model_fields if issubclass(record, Schedule) else ())
+    scheduled = ", ".join(f"`{path}`" for record, path in first.items() if issubclass(record, Schedule))
+    tables[f"Schedules\n\nEach of {scheduled} also takes these. The optimiser is {Schedule.__doc__}"] = _rows(Schedule)
+    header = "| field | default | meaning |\n|---|---|---|"
+    return INTRODUCTION + "".join("\n".join([f"\n## {title}\n", header, *rows, ""]) for title, rows in tables.items())
+
+
+def _rows(record: type[BaseModel], path: str = "", without: Collection[str] = ()) -> list[str]:
+    texts, prefix = descriptions(record), path.removeprefix("model").lstrip(".")
+    return [
+        f"| `{f'{prefix}.{name}'.lstrip('.')}` | {default} | {texts[name]} |"
+        for name, field in record.model_fields.items()
+        if name not in without and (default := _default(field))
+    ]
 
 
 def _records_in(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -79,7 +81,7 @@ def _records_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _default(field: FieldInfo) -> str | None:
-    """None for a field that its own section says all of."""
+    """None for a mapping whose own fields say all there is."""
     value = None if field.is_required() else field.get_default(call_default_factory=True)
     plain = value.model_dump(exclude_defaults=True) if isinstance(value, BaseModel) else value
     if any(_records_in(field.annotation)) and (field.is_required() or plain == {}):

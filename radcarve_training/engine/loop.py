@@ -31,7 +31,7 @@ class Schedule(Record):
     epochs: PositiveInt
     """The number of passes over the training data."""
     batch_size: PositiveInt
-    """The size of one step's batch, over all processes."""
+    """The size of one step's batch, over all processes. The generator's counts units."""
     learning_rate: PositiveFloat
     """The highest learning rate, which is reached at the end of the warm-up."""
     weight_decay: NonNegativeFloat = 0.01

@@ -32,8 +32,6 @@ from radcarve_training.trainers.planner import Example, Planning
 
 
 class GeneratorTraining(Schedule):
-    """The generator's `batch_size` counts units."""
-
     curriculum: PositiveInt = 9
     """In epoch e, counted from 1, e over this is the share of batches that use the planner's own sets."""
     select: Literal["example_f1", "loss"] = "example_f1"
