@@ -44,10 +44,8 @@ class AuditFolder:
         try:
             make_private_folder(self.path)
             if self.verdicts:
-                rows = (
-                    (case, *("" if cell is None else cell for cell in each)) for case, each in self.verdicts.items()
-                )
-                write_atomically(self.path / VERDICTS, self._sheet(cases.VERDICTS_HEADER, rows))
+                kept = ((case, *(cell or "" for cell in each)) for case, each in self.verdicts.items())
+                write_atomically(self.path / VERDICTS, self._sheet(cases.VERDICTS_HEADER, kept))
             if self._is_edited and self._cases:
                 # A reviewer may have added more than verdicts.
                 (self.path / CASES).replace(copy := self.path / f"cases-edited-{self._cases[:8]}.csv")
@@ -74,10 +72,12 @@ class AuditFolder:
     def _typed(self) -> dict[str, Judgement]:
         """The verdicts in an edited `cases.csv`. One that was edited in some other way is not written over."""
         path = self.path / CASES
-        if re.search(r"\bverdict\b", read_text(path)[:4000], re.IGNORECASE) and (typed := read_verdicts(path)):
+        if re.search(r"\bcase\b.*\bverdict\b", read_text(path)[:4000], re.IGNORECASE) and (
+            typed := read_verdicts(path)
+        ):
             return typed
         raise RadCarveError(
-            f"{path} has been edited, but has nothing under `verdict` or `comment`, and would be written over; "
+            f"{path} has been edited, but has no `verdict` or `comment` beside a `case`, and would be written over; "
             "move it, or choose another -o"
         )
 

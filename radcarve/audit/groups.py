@@ -130,6 +130,5 @@ def _device(pair: ComparedStudy) -> str | None:
 
 
 def _model(pair: ComparedStudy) -> str | None:
-    model = pair.study.lead.model
-    site = pair.study.lead.site
-    return model and f"{model.name} {model.version} ({model.sha256[:8]}{f', site {site[:4]}' if site else ''})"
+    model, site = pair.study.lead.model, f", site {pair.study.lead.site[:4]}" if pair.study.lead.site else ""
+    return f"{model.name} {model.version} ({model.sha256[:8]}{site})" if model else None

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from radcarve.audit.cases import AuditCase, Judgement, status_words
-from radcarve.audit.sources import read_stored
+from radcarve.audit.drafts import read_stored
 from radcarve.audit.studies import STATED, UNSAID, AuditedImage, Said
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES
@@ -132,7 +132,7 @@ class _Review:
 def _report(stored: Path | None) -> ReportRecord | None:
     """None when it is gone, as a running node's may be."""
     with suppress(RadCarveError):
-        return stored and read_stored(stored)
+        return read_stored(stored) if stored else None
     return None
 
 
@@ -145,7 +145,9 @@ def _statement(said: Said) -> dict[str, Any]:
 def _listing(findings: Mapping[str, Said]) -> str:
     """What stands in for the text where there is none."""
     stated = [
-        " ".join(filter(None, (said.status == "possible" and "possible", name, said.side and f"({said.side})")))
+        " ".join(
+            filter(None, ("possible" if said.status == "possible" else None, name, said.side and f"({said.side})"))
+        )
         for name, said in sorted(findings.items())
         if said.status in STATED and name != ABNORMAL
     ]

@@ -176,7 +176,7 @@ class FindingOutcomes:
             specificity=proportion(tn, tn + fp),
             ppv=proportion(tp, tp + fp),
             npv=proportion(tn, tn + fn),
-            auc=self.ranking and _estimate(self.ranking, bootstrap),
+            auc=_estimate(self.ranking, bootstrap) if self.ranking else None,
             side=SideCounts(
                 same=sides["same"],
                 opposite=sides["opposite"],

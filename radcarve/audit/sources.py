@@ -1,46 +1,28 @@
 """The models in an audit's sources: output folders, queue folders, and tables of findings or of reports."""
 
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
-from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from pathlib import Path
 
-from pydantic import ValidationError
-from pydicom import Dataset
-
-import radcarve
-from radcarve.audit.record_store import RecordStore
+from radcarve.audit.drafts import file_stem, read_folder
 from radcarve.audit.studies import KEYS, AuditedImage, AuditedStudy, Said, StudyIndex, gather, in_families
-from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
-from radcarve.imaging.exam import Exam
-from radcarve.imaging.loader import load_header
+from radcarve.errors import RadCarveError
 from radcarve.language.documents.findings import read_findings
 from radcarve.language.documents.table import ReportText, TableReport, read_report_table
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.audit_record import AuditRecord, Refusal
-from radcarve.report.findings_table import holds_reports, read_findings_table
-from radcarve.report.record import ModelInfo, ReportRecord
-from radcarve.results.summary import RESULT_FOLDER, SUMMARY, Entry, Summary
+from radcarve.report.audit_record import Refusal
+from radcarve.report.findings_table import THRESHOLD, holds_reports, read_findings_table
+from radcarve.report.record import ModelInfo
 from radcarve.scoring.wording import plural
-from radcarve.util.keys import without_extension
 from radcarve.util.progress import track
-from radcarve.util.record import explain
-from radcarve.util.tables import Row, read_rows
+from radcarve.util.tables import Row
 
 MOST_MODELS = 8
-_REPORT = FILE_NAMES["json"]
-_COPIED = ("StudyInstanceUID", "AccessionNumber", "StudyDate", "PatientSex", "PatientBirthDate")
-"""The attributes that a DICOM result has from its image."""
-_STARTER = "radcarve-starter"
-
-_T = TypeVar("_T")
 
 
 @dataclass(eq=False)
@@ -121,24 +103,12 @@ def _read_text(text: ReportText, vocabulary: Vocabulary) -> tuple[dict[str, Said
     return findings, read.words, read.understood_words, read.problem
 
 
-def read_stored(path: Path) -> ReportRecord:
-    """A draft's report.json."""
-    try:
-        return ReportRecord.model_validate_json(path.read_bytes())
-    except OSError as error:
-        raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
-    except ValidationError as error:
-        raise RadCarveError(f"{path} is not a report that this version can read: {explain(error)}") from None
-
-
 def _models_in(folder: Path, vocabulary: Vocabulary) -> list[AuditedModel]:
     """Two models that drafted mostly the same images are compared. One that took over from another continues it."""
     notes: list[str] = []
-    records = _from_output(folder, notes) if (folder / SUMMARY).is_file() else _from_queue(folder)
     drafts: dict[object, list[AuditedImage]] = {}
-    refusals = []
-    for record, fields in track(records, f"Reading {folder.resolve().name}"):
-        result = _result(record, vocabulary, **fields)
+    refusals: list[AuditedImage] = []
+    for result in track(read_folder(folder, vocabulary, notes), f"Reading {folder.resolve().name}"):
         (refusals if result.refusal else drafts.setdefault((result.model, result.site), [])).append(result)
     models: list[AuditedModel] = []
     for own in drafts.values():
@@ -166,148 +136,6 @@ def _latest(model: AuditedModel) -> list[AuditedImage]:
     return list(latest.values())
 
 
-_Found = Iterator[tuple[AuditRecord, dict[str, Any]]]
-"""Each record, with what its folder adds: the arguments of `_result`."""
-
-
-def _from_queue(folder: Path) -> _Found:
-    # The record of a draft in shadow mode has its report's name. A report may outlive it, or have none.
-    shadow = {path.name.removesuffix(f".{_REPORT}"): path for path in sorted(folder.glob(f"shadow/*.{_REPORT}"))}
-    store = RecordStore(folder)
-    recorded = {path.stem for path in store.paths()}
-    if not shadow and not recorded:
-        if (folder / "queue.sqlite3").exists():
-            raise RadCarveError(f"the node has kept no record in {folder} yet; see that queue.record_days is not 0")
-        raise RadCarveError(
-            f"{folder} is neither an output folder of `radcarve report` nor a node's queue folder that you may read"
-        )
-    yield from ((_record_of(path), {"stored": path}) for name, path in shadow.items() if name not in recorded)
-    yield from ((record, {"stored": shadow.get(name)}) for name, record in store.named())
-
-
-def _from_output(folder: Path, notes: list[str]) -> _Found:
-    summary, name = Summary.read(folder), folder.resolve().name
-    reported = {
-        folder / Path(next(iter(entry.outputs.values()))).parent / _REPORT: entry
-        for entry in summary.inputs
-        if entry.status == "reported" and entry.outputs
-    }
-    if lacking := sum(not path.is_file() for path in reported):
-        raise RadCarveError(
-            f"{lacking} of the results in {folder} have no {_REPORT}; run `radcarve report` again with --formats json"
-        )
-    if not summary.complete:
-        notes.append(f"The last run into {name} did not finish, so some of its images are missing.")
-    found = (path for path in folder.glob(f"*/{_REPORT}") if RESULT_FOLDER.fullmatch(path.parent.name))
-    if earlier := sorted((path for path in found if path not in reported), key=lambda path: path.stat().st_mtime):
-        notes.append(f"{name} holds drafts from several runs, but the refusals of the last run alone.")
-    for path in (*earlier, *reported):
-        entry = reported.get(path)
-        original = Path(entry.root, entry.source) if entry else _source_of(path.parent)
-        yield (
-            _record_of(path),
-            {"stored": path, "original": original, "file": entry.source if entry else original and str(original)},
-        )
-    for other in summary.inputs:
-        if other.status != "reported" and (refusal := other.record or _from_entry(other, folder)):
-            yield refusal, {"file": other.source}
-
-
-def _source_of(result: Path) -> Path | None:
-    """The input file that a result's folder names, if it does."""
-    with suppress(OSError, ValueError, LookupError):
-        return Path(json.loads((result / ".result.json").read_bytes())["source"])
-    return None
-
-
-def _record_of(path: Path) -> AuditRecord:
-    report = read_stored(path)
-    if report.image.study_uid and report.exam == Exam():
-        # A report that was stored without these facts has them in the DICOM results beside it.
-        names = (path.name.replace(_REPORT, FILE_NAMES[role]) for role in ("narrative", "sr", "sc"))
-        exam = Exam.of(next(filter(None, (_copied(path.with_name(name)) for name in names)), None))
-        is_ap = any(notice.code == "ap-view" for notice in report.warnings)
-        exam = exam.model_copy(update={"view": "AP" if is_ap else None, "study": None})
-        report = report.model_copy(update={"exam": exam})
-    return AuditRecord.of_report(report)
-
-
-def _from_entry(entry: Entry, folder: Path) -> AuditRecord | None:
-    """The refusal in a summary that has no record of it."""
-    document = (entry.outputs or {}).get(NOT_ANALYSED)
-    rejection = InputRejected(entry.reason or entry.status, "", entry.status == "failed")
-    record = AuditRecord.of_refusal(_copied(folder / document) if document else None, rejection, None)
-    return record and record.model_copy(update={"exam": record.exam.model_copy(update={"study": None})})
-
-
-def _copied(path: Path) -> Dataset | None:
-    header = load_header(path)
-    return (
-        Dataset({header[keyword].tag: header[keyword] for keyword in _COPIED if keyword in header}) if header else None
-    )
-
-
-def _result(
-    record: AuditRecord,
-    vocabulary: Vocabulary,
-    file: str | None = None,
-    stored: Path | None = None,
-    original: Path | None = None,
-) -> AuditedImage:
-    exam, model = record.exam, record.model and _shared(record.model)
-    keys = dict(zip(KEYS, (record.image, record.study_uid, exam.accession, file), strict=True))
-    # A record that was stored without its study's key is told apart by all that it has of the patient.
-    known_by = (record.study_uid, exam.accession, exam.sex, exam.age) if record.study_uid or exam.accession else None
-    findings = (
-        (name, Said(each.status, each.side, _sentence(each.status, each.sentence), each.probability))
-        for name, each in record.findings.items()
-    )
-    is_starters = bool(model and model.name == _STARTER and file and _public_name(file) in _starter_images())
-    return AuditedImage(
-        study=exam.study or known_by or record.image or object(),
-        keys={column: key for column, key in keys.items() if key},
-        findings=in_families(findings, vocabulary),
-        exam=_shared(Exam.model_construct(sex=exam.sex, age=exam.age, view=exam.view, device=exam.device)),
-        date=exam.date or (record.received.date() if record.received else None),
-        model=model,
-        site=record.site,
-        refusal=record.refusal,
-        needs_review=record.needs_review,
-        unfamiliarity=record.unfamiliarity,
-        trained_on=bool(record.trained_on) or is_starters,
-        stored=stored,
-        original=original,
-    )
-
-
-def _sentence(status: str, sentence: str | None) -> str | None:
-    """A stored record may cite "The left lung is clear." for an opacity that it leaves undecided."""
-    return sys.intern(sentence) if sentence and status != "undecided" else None
-
-
-@cache
-def _shared(record: _T) -> _T:
-    """The first record that equalled this one, so that 50,000 results do not each hold a copy."""
-    return record
-
-
-@cache
-def _starter_images() -> frozenset[str]:
-    """The names of the public images that trained the starter or set its thresholds, but for those like `030`."""
-    lists = Path(radcarve.__file__).with_name("starter_splits").glob("*.csv")
-    rows = (row for path in lists for row in read_rows(path, {"image": (), "split": ()}, ["image"]))
-    return frozenset(name for row in rows if row["split"] != "test" and len(name := _public_name(row["image"])) > 8)
-
-
-def _public_name(file: str) -> str:
-    """Open-i's images are published both with and without "CXR" before their names."""
-    return _stem(file).removeprefix("cxr")
-
-
-def _stem(file: str) -> str:
-    return without_extension(PurePath(file.replace("\\", "/")).name).casefold()
-
-
 def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Mapping[str, float]) -> AuditedModel:
     model = AuditedModel(path, [], is_table=not holds_reports(path))
 
@@ -324,8 +152,7 @@ def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Map
         return model
     table = read_findings_table(path, vocabulary)
     model.is_long, blanks = table.is_long, 0
-    limits = {name: thresholds.get(name, thresholds.get(vocabulary.family_of(name))) for name in table.names}
-    limits = {name: limit for name, limit in limits.items() if limit}
+    limits = {name: thresholds.get(name, thresholds.get(vocabulary.family_of(name), THRESHOLD)) for name in table.names}
     for image in table.images:
         listed = table.findings(image, limits)
         blanks += len(table.names) - len(listed) if listed else 0
@@ -350,15 +177,21 @@ def _placed(result: AuditedImage, drafted: Sequence[StudyIndex]) -> AuditedImage
         with suppress(ValueError):
             study = index.find(result.keys, uid_is_shared="accession" in result.keys)
             known = next((each for each in study.drafts if _same_image(each.keys, result.keys)), study.lead)
-            files = {"original": known.original, "stored": known.stored}
-            keys = {**result.keys, **known.keys}
-            return replace(result, study=known.study, keys=keys, exam=known.exam, date=known.date, **files)
+            return replace(
+                result,
+                study=known.study,
+                keys={**result.keys, **known.keys},
+                exam=known.exam,
+                date=known.date,
+                stored=known.stored,
+                original=known.original,
+            )
     return result
 
 
 def _same_image(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
     shared = ours.keys() & theirs.keys() & {"sop uid", "image"}
-    return any(_stem(ours[column]) == _stem(theirs[column]) for column in shared)
+    return any(file_stem(ours[column]) == file_stem(theirs[column]) for column in shared)
 
 
 def _give_names(models: Sequence[AuditedModel]) -> None:

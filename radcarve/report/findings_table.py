@@ -143,8 +143,8 @@ def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
         )
     for column in keys.KEY_COLUMNS:
         rounded = keys.rounded_keys(image.row[column] for image in images.values())
-        if row := next((image.row for image in images.values() if image.row[column] in rounded), None):
-            raise RadCarveError(f"{path}, row {row.line}: {keys.rounding_problem(column)}")
+        if line := next((image.row.line for image in images.values() if image.row[column] in rounded), None):
+            raise RadCarveError(f"{path}, row {line}: {keys.rounding_problem(column)}")
     scored = frozenset(each.name for each in listed if each.probability not in (None, 0, 1))
     return FindingsTable(list(images.values()), names, scored, "finding" in first.cells, (*unknown, *unread))
 

@@ -48,7 +48,7 @@ def test_nothing_is_written_over_that_cannot_be_read_as_verdicts(disputed, capsy
     file = type_in(disputed, ["report"], disputed.folder / "theirs.csv")
     cases = disputed.audit()["cases"]
     for change, options, message in (
-        ({"note": "the radiologist was right"}, [], "has been edited, but has nothing under `verdict`"),
+        ({"note": "the radiologist was right"}, [], "has been edited, but has no `verdict`"),
         ({"verdict": "agree"}, [], "row 2: the verdict is 'agree'; write what was wrong"),
         ({"verdict": "draft"}, ["--verdicts", file], "settle it in one of them"),
     ):
