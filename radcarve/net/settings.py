@@ -143,7 +143,7 @@ class _Destination(Section):
     tls: Tls | None = None
     timeout_seconds: Seconds = 60
     max_connections: PositiveInt | None = None
-    """In place of `delivery.max_connections`."""
+    """How many deliveries can be under way, in place of `delivery.max_connections`."""
 
 
 class WebServer(_Destination):

@@ -92,7 +92,7 @@ class DeliverySettings(Section):
     """When results go to the destinations."""
 
     max_connections: int = Field(default=8, ge=1)
-    """To each destination. More than one is opened only to overtake a delivery that is taking long."""
+    """The most connections to one destination. A second is opened only to overtake a delivery that is slow."""
     quiet_seconds: float = Field(default=30, ge=0, le=86400)
     """A study's message waits until nothing has changed in the study for this long."""
     max_age_days: float = Field(default=2, gt=0)
@@ -117,7 +117,7 @@ class Queue(Section):
 
     folder: Location
     max_images: int = Field(default=10_000, ge=1)
-    """That have not yet reached any destination."""
+    """How many images may wait that have not yet reached any destination."""
     min_free_mb: int = Field(default=1024, ge=0)
     keep_hours: float = Field(default=24, ge=0)
     """How long a finished image stays on disk."""

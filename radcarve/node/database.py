@@ -116,7 +116,7 @@ class Database:
         self._connection, self._lock, self.clock = _connect(path), threading.RLock(), clock
 
     def close(self) -> None:
-        """What was committed is on disk already."""
+        """Close the connection."""
         with self._lock:
             self._connection.close()
 

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 def set_up() -> None:
-    """For a whole process."""
+    """Log to standard error, and silence the libraries that quote patient data, in the whole process."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger(__package__).setLevel(logging.INFO)
     silence_dicom_libraries()

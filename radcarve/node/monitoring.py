@@ -81,7 +81,7 @@ class DestinationHealth(Record):
     waiting: int
     """Images, or for a RIS or a FHIR server studies, whose results it has yet to confirm."""
     set_aside: int
-    """Those that wait for the operator."""
+    """How many results and withdrawals wait for the operator."""
 
 
 class Health(Record):

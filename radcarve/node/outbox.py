@@ -115,11 +115,11 @@ class Outbox:
         return self._update(delivery, f"version = {delivery.version}", columns)
 
     def note_held(self, delivery: Delivery, /, **columns: object) -> None:
-        """What has become of an offer is so whatever has become of its subject."""
+        """Record what the destination holds, even if the subject has changed meanwhile."""
         self._update(delivery, "1", columns)
 
     def postpone(self, delivery: Delivery, delay: float, **columns: object) -> None:
-        """Also sends it to the back."""
+        """Make it due after `delay` seconds, behind those that are due before."""
         self.update(delivery, due=self._database.clock.steady() + delay, **columns)
 
     def move(self, delivery: Delivery, state: State, cause: str | None = None, **columns: object) -> bool:

@@ -67,7 +67,7 @@ class Records(Collector):
             self._recent = {image: seen for image, seen in self._recent.items() if seen.received > now - WINDOW}
 
     def collect(self) -> Iterator[Metric]:
-        """For Prometheus. A rate over no images is NaN."""
+        """The week's rates, for Prometheus. A rate over no images is NaN."""
         with self._lock:
             recent = list(self._recent.values())
         outcomes = Counter(seen.outcome for seen in recent)

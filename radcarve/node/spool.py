@@ -54,7 +54,7 @@ class Spool:
         self._run, self._clock = self.database.run, self.database.clock
 
     def claim(self) -> None:
-        """For a node that starts: keep every other out, and take up what the last one left."""
+        """Keep every other node out, and take up what the last one left."""
         with self._using_the_folder():
             self._claim.acquire(timeout=2)
             self._recover()
@@ -100,7 +100,7 @@ class Spool:
         return True
 
     def cancel_analysis_again(self, newer: str, instance: str | None) -> None:
-        """For an image that has come anew, so that its old header does not undo a correction."""
+        """Drop the repeats that wait for an image that has come anew, whose old header would undo a correction."""
         query = "SELECT id FROM jobs WHERE instance = ? AND state = 'received' AND due = ? AND id != ?"
         for (job,) in self._run(query, instance, _AHEAD, newer):
             self.finish(job)
@@ -114,7 +114,7 @@ class Spool:
         return "disk-full" if self.free_bytes() - incoming < self._reserve else None
 
     def free_bytes(self) -> int:
-        """On the queue's disk."""
+        """The free space on the queue's disk."""
         return shutil.disk_usage(self._folder).free
 
     def needs_room(self) -> bool:
@@ -137,16 +137,16 @@ class Spool:
         return rows[0] if rows else None
 
     def set_attempts(self, job: str, attempts: int) -> None:
-        """At analysis."""
+        """Record how often its analysis has been started."""
         self._run("UPDATE jobs SET attempts = ? WHERE id = ?", attempts, job)
 
     def require_room(self, files: Mapping[str, bytes]) -> None:
-        """Results pile up in an outage. On a full disk the database could not record their delivery either."""
+        """Raise OSError unless these results fit. On a full disk the database could not record a delivery."""
         if self.free_bytes() - sum(map(len, files.values())) < self._reserve / 2:
             raise OSError(errno.ENOSPC, "less than half of min_free_mb would be left")
 
     def delete_results(self, job: str) -> None:
-        """Shadow results too."""
+        """Delete a job's result files, those of shadow mode too."""
         for role in FILE_NAMES:
             for shadow in (False, True):
                 self.result(job, role, shadow).unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from functools import cache
@@ -132,6 +133,23 @@ def echo(site, **options):
         return association.send_c_echo().Status
     finally:
         association.release()
+
+
+class ThreadedPeer:
+    """A socketserver in a thread, behind TLS if it has `_tls`."""
+
+    def serve(self, server):
+        self._server = server
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def stop(self):
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
+        self._server = None
 
 
 class Pacs:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -12,12 +11,12 @@ from hl7apy.mllp import AbstractHandler, MLLPServer
 from hl7apy.parser import parse_message
 
 from tests.conftest import ROOT
-from tests.node.peers import LOOPBACK, free_port, get
+from tests.node.peers import LOOPBACK, ThreadedPeer, free_port, get
 
 MEDPLUM_VERSION = "4.5.2"
 
 
-class Ris:
+class Ris(ThreadedPeer):
     """Records every message that it accepts, repeats included. `answer` gives each one's acknowledgement code."""
 
     def __init__(self, tls=None):
@@ -41,17 +40,7 @@ class Ris:
                     ris.received.append(message)
                 return reply.to_mllp()
 
-        self._server = MLLPServer(LOOPBACK, self.port, {"ORU^R01^ORU_R01": (Handler,)})
-        if self._tls:
-            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def stop(self):
-        if self._server:
-            self._server.shutdown()
-            self._server.server_close()
-        self._server = None
+        return self.serve(MLLPServer(LOOPBACK, self.port, {"ORU^R01^ORU_R01": (Handler,)}))
 
     def about(self, accession):
         """The text of each message about the exam."""

@@ -3,14 +3,13 @@
 import email
 import io
 import json
-import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pydicom import Dataset, dcmread
 
-from tests.node.peers import LOOPBACK, free_port
+from tests.node.peers import LOOPBACK, ThreadedPeer, free_port
 
 JSON = {"Content-Type": "application/dicom+json"}
 
@@ -41,7 +40,7 @@ def trickle(start):
         yield b" "
 
 
-class StowServer:
+class StowServer(ThreadedPeer):
     """`answer` takes each object and gives the pieces of the response. `seen` has each request's headers and time."""
 
     def __init__(self, answer=stored, tls=None):
@@ -67,14 +66,4 @@ class StowServer:
                     for piece in server.answer(server.read(self.headers, body)):
                         self.wfile.write(piece)
 
-        self._server = ThreadingHTTPServer((LOOPBACK, self.port), Handler)
-        if self._tls:
-            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def stop(self):
-        if self._server:
-            self._server.shutdown()
-            self._server.server_close()
-        self._server = None
+        return self.serve(ThreadingHTTPServer((LOOPBACK, self.port), Handler))

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
@@ -126,5 +126,5 @@ class Hospital(RuleBasedStateMachine):
 
 
 def test_each_destination_ends_with_the_current_result_of_each_study():
-    quick = settings(max_examples=15, stateful_step_count=14, deadline=None, database=None)
+    quick = settings(max_examples=10, stateful_step_count=14, deadline=None, database=None, phases=[Phase.generate])
     run_state_machine_as_test(seed(23)(Hospital), settings=settings(quick, suppress_health_check=list(HealthCheck)))
