@@ -1,92 +1,73 @@
-"""Whatever is sent, corrected, rejected or broken, each destination ends with each study's current result."""
+"""Whatever is sent, corrected, rejected or broken, each destination ends with each study's current result.
+
+Each history is a seeded random walk. Every few steps the destinations are mended, and compared with a plain model of
+where each image is filed. Set RADCARVE_HISTORIES to walk more of them.
+"""
 
 import base64
-import tempfile
-from pathlib import Path
+import os
+import random
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from radcarve.node import studies
 from tests.export.checks import texts
-from tests.node.bench import FINDINGS, Bench, Killed, film, stated_in
+from tests.node.bench import FINDINGS, Killed, film, stated_in
 from tests.node.peers import make_note
 
 # The second is the first study under a wrong patient, with the same UID and accession number.
-PLACES = st.sampled_from([("A", 1), ("B", 1), ("B", 2)])
-FAULTS = st.sampled_from([None, "down", "refuses", "loses the answer", "kills the node"])
+PLACES = (("A", 1), ("B", 1), ("B", 2))
+FAULTS = (None, "down", "refuses", "loses the answer", "kills the node")
 
 
-class Hospital(RuleBasedStateMachine):
-    """`filed` says where each image is now, by the plain rules that a PACS follows."""
-
-    def __init__(self):
-        super().__init__()
-        self.patch, self.folder = pytest.MonkeyPatch(), tempfile.TemporaryDirectory()
-        self.bench = Bench(Path(self.folder.name), self.patch, delivery={"max_refusals": 1000})
+class Hospital:
+    def __init__(self, bench, seed):
+        self.bench, self.random = bench, random.Random(seed)
         self.filed, self.rejected = {}, set()
 
-    @initialize(place=PLACES)
-    def begin_with_two_delivered_frontals(self, place):
-        self.send(0, place, 40, wait=0)
-        self.send(1, place, 40, wait=31)
+    def step(self):
+        steps = {self.send: 10, self.reject: 1, self.break_things: 2, self.bench.start: 1, self.kill_in_analysis: 1}
+        self.random.choices(list(steps), list(steps.values()))[0]()
+        if (seconds := self.random.choice([None, 0, 31, 31])) is not None:
+            self.bench.work(seconds)
 
-    @rule(number=st.integers(0, 2), place=PLACES, age=st.sampled_from([40, 70]), wait=st.sampled_from([None, 0, 31]))
-    def send(self, number, place, age, wait):
+    def send(self):
+        number, place, age = self.random.randrange(3), self.random.choice(PLACES), self.random.choice([40, 40, 70])
         self.bench.receive(film(number, *place, PatientAge=f"0{age}Y"))
         if (number, place[1]) not in self.rejected:
             self.filed[number] = place, age
-        else:
-            self.bench.work()
-        if wait is not None:
-            self.bench.work(wait)
 
-    @rule(number=st.integers(0, 2), study=st.sampled_from([1, 2]))
-    def reject(self, number, study):
-        # An image that waits for analysis and is then rejected moves nothing, which `filed` does not model.
-        self.bench.work()
+    def reject(self):
+        # An image that is rejected before it is analysed moves nothing, which `filed` does not model.
         while self.bench.spool.count("received"):
             self.bench.work()
+        number, study = self.random.randrange(3), self.random.choice([1, 2])
         self.bench.receive(make_note(film(number, "A", study)))
         self.rejected.add((number, study))
         if number in self.filed and self.filed[number][0][1] == study:
             del self.filed[number]
 
-    @rule(faults=st.tuples(FAULTS, FAULTS, FAULTS))
-    def break_or_mend(self, faults):
-        for peer, fault in zip(self.bench.peers, faults, strict=True):
-            peer.fault = fault
+    def break_things(self):
+        for peer in self.bench.peers:
+            peer.fault = self.random.choice(FAULTS)
 
-    @rule(seconds=st.sampled_from([5, 301]))
-    def wait(self, seconds):
-        self.bench.work(seconds)
+    def kill_in_analysis(self):
+        """After the earlier result's files are deleted, and before the new one is committed."""
 
-    @rule()
-    def kill(self):
-        self.bench.start()
-
-    @precondition(lambda self: self.bench.spool.next_analysis() and self.bench.spool.next_analysis()[1] == 0)
-    @rule()
-    def kill_as_a_result_is_written(self):
         def write_and_die(path, content):
             path.write_bytes(content)
             raise Killed
 
+        self.send()
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(studies, "write_atomically", write_and_die)
             self.bench.work()
+        self.bench.work()
 
-    def teardown(self):
-        try:
-            self.break_or_mend([None] * 3)
-            self.bench.drain()
-            self.check()
-        finally:
-            self.bench.close()
-            self.patch.undo()
-            self.folder.cleanup()
+    def mend(self):
+        for peer in self.bench.peers:
+            peer.fault = None
+        self.bench.drain()
 
     def check(self):
         bench, expected = self.bench, {}
@@ -125,6 +106,13 @@ class Hospital(RuleBasedStateMachine):
         assert not any(bench.count(name, "aside") for name in bench.config.routes)
 
 
-def test_each_destination_ends_with_the_current_result_of_each_study():
-    quick = settings(max_examples=10, stateful_step_count=14, deadline=None, database=None, phases=[Phase.generate])
-    run_state_machine_as_test(seed(23)(Hospital), settings=settings(quick, suppress_health_check=list(HealthCheck)))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RADCARVE_HISTORIES", "3"))))
+def test_each_destination_ends_with_the_current_result_of_each_study(bench, seed):
+    bench.start(delivery={"max_refusals": 1000})
+    hospital = Hospital(bench, seed)
+    for _ in range(7):
+        hospital.break_things()
+        for _ in range(4):
+            hospital.step()
+        hospital.mend()
+        hospital.check()
