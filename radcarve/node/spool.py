@@ -31,6 +31,7 @@ from radcarve.node.database import Clock, Database
 from radcarve.util.files import PARTIAL_SUFFIX, make_private_folder, write_atomically
 
 _STAMP = "%Y%m%dT%H%M%SZ"
+_AGAIN = "-again"
 _AHEAD = 0
 """The `due` of an image that is analysed again. It came before all that wait, one of which may correct it."""
 _DELIVERIES = "SELECT 1 FROM deliveries WHERE subject IN (jobs.id, jobs.study) AND deliveries.state"
@@ -94,7 +95,7 @@ class Spool:
         """Queue the job's image as if it had been sent again. False when it has been deleted."""
         if (header := load_header(self.image(job))) is None:
             return False
-        again = self._new_id()
+        again = self._new_id() + _AGAIN
         write_atomically(self.image(again), self.image(job).read_bytes())
         self._insert(again, header, due=_AHEAD)
         return True
@@ -216,7 +217,10 @@ class Spool:
         strays = (image for image in (self._folder / "images").glob("*.dcm") if image.stem not in known)
         for image in sorted(strays, key=lambda path: (path.stat().st_mtime_ns, path.name)):
             job = image.stem
-            self._insert(job(image) or Dataset())
+            if job.endswith(_AGAIN):  # What asked for it was never committed, and it could undo a later correction.
+                image.unlink()
+                continue
+            self._insert(job, load_header(image) or Dataset())
             traces = (self._marker(job), *(self.result(job, role, shadow=True) for role in ("json", NOT_ANALYSED)))
             if any(path.exists() for path in traces):
                 self.finish(job)
