@@ -10,7 +10,16 @@ from radcarve.language.reading import read
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve_training.data.linking import link_report
 
-_PIECES = ("no edema, ", "left, ", "scar or ", "Edema: no\n", "no change in edema, ", "a ", " \n", "Findings: x. ")
+_PIECES = (
+    "no edema, ",
+    "left, ",
+    "scar or ",
+    "Edema: no\n",
+    "no change in edema, ",
+    "a ",
+    " \n",
+    "Findings: No edema. ",
+)
 
 
 def _seconds(function: Callable[..., object], *arguments: object) -> float:

@@ -3,7 +3,7 @@
 cues:
   negation:
     - (no|nil|without|neither|negative for|free of|free from|clear of|absence of|lack of|devoid of|unaccompanied by|not (accompanied by|associated with|complicated by)|not any|not a|not an|no longer any)
-    - (resolution|removal|clearing|clearance|evacuation) of
+    - ((resolution|removal|clearing|clearance|evacuation) of|resolution)
     - (do|does|did) not (show|demonstrate|reveal|contain|have|suggest|indicate|represent)
     - (do not|did not|cannot|can not|could not|unable to|fail to|fails to|failed to) (see|identify|detect|appreciate|find|demonstrate|show|reveal)
     - (nil|nothing) (focal|acute|active|abnormal|of note|significant|else)
@@ -25,7 +25,7 @@ cues:
   answer_yes: [yes, y, positive, present, true, seen, noted, identified, persist, remain]
   unanswered: [n/a, na, not (applicable|assessed|evaluated|assessable), see (above|below|impression|findings)]
   ending:
-    - (resolution|removal|clearing|clearance|evacuation) of
+    - ((resolution|removal|clearing|clearance|evacuation) of|resolution)
     - (resolved|removed|removal|re expanded|reexpanded|cleared|gone|disappeared|taken out|discontinued)
   exclusion: [ruled out, excluded]
   unfulfilled:
@@ -129,7 +129,7 @@ cues:
     - no (doubt|more than)
     - not (previously|originally|initially|only|much|mentioned|described|reported)
     - (breast|prostate|colon|colorectal|renal|bladder|ovarian|gastric|pancreatic|thyroid|skin) (cancer|carcinoma)
-    - (bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|film)|mass effect|thoracic cavity)
+    - (high resolution|bone density|clear space|sharp (margin|border|edge)|chest (x ray|radiograph|film)|mass effect|thoracic cavity)
     - ((post|needle|pleural|therapeutic) aspiration|(post op|postop|postoperative|post operative) day|(confluence|summation) of shadow|a line at)
     - surgical (consultation|consult|registrar|resident|team|service|ward|opinion|review|referral|planning|evaluation|management)
     - (thin|fine|lucent|fold|paratracheal|paraspinal|junction|mid clavicular|midclavicular|mid axillary|mach) line

@@ -152,7 +152,7 @@ class Lexicon:
 
     def tokens(self, sentence: str) -> list[Token]:
         """The sentence's tokens, with every sense that they can have."""
-        return list(_cached_cut(self, sentence))
+        return list(_cached_cut(self, sentence)) if len(sentence) < 500 else self.cut(sentence)
 
     def cut(self, sentence: str) -> list[Token]:
         """The same, without the cache."""

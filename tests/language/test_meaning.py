@@ -149,6 +149,8 @@ READINGS = [
     ("Resolution of the right effusion and left consolidation.", "-right pleural effusion; -left consolidation"),
     ("Resolution of the right effusion and new left consolidation.", "-right pleural effusion; +left consolidation"),
     ("No post-procedural pneumothorax.", "-pneumothorax"),
+    ("Interval resolution right effusion.", "-right pleural effusion"),
+    ("Left effusion with partial resolution.", "+left pleural effusion"),
     ("The apparent nodule is a nipple shadow.", "-nodule"),
     ("The nodule may be a nipple shadow.", "?nodule"),
 ]
