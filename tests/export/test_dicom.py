@@ -64,6 +64,7 @@ def test_a_site_may_keep_only_the_abnormal_boxes(tmp_path, radiograph, program):
     assert list(read_groups(path)) == ["2. right lower lung zone", "2. right costophrenic angle", "! left apical zone"]
     assert len(items(dcmread(path), "SCOORD")) == 3 and len(texts(dcmread(path), "Finding")) == 5
     path = write(tmp_path, radiograph, site=site, **normal(radiograph))["sr"]
+    assert dcmread(path).ConceptNameCodeSequence[0].CodeValue == "18748-4"
     assert not items(dcmread(path), "SCOORD") and validator_errors(path, program) == []
 
 

@@ -75,7 +75,7 @@ def regions(
         *(_text(name, ", ".join(map(in_words, listed))) for name, listed in lists if listed),
         _text(_MODEL, name_model(report.model)),
     ]
-    return _root(codes.DCM.ImagingMeasurementReport, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
+    return _measurement_report(items, groups, evaluations)
 
 
 def narrative(report: ReportRecord, outline: Outline) -> sr.ContainerContentItem:
@@ -151,7 +151,15 @@ def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) 
         *(_text(codes.DCM.Finding, f"{number}. {unit.text}") for number, unit in units if unit.text),
         _text(_MODEL, name_model(label.model)),
     ]
-    return _root(codes.DCM.ImagingMeasurementReport, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
+    return _measurement_report(items, groups, evaluations)
+
+
+def _measurement_report(
+    items: list[sr.ContentItem], groups: list[sr.ContentItem], evaluations: list[sr.ContentItem]
+) -> sr.ContainerContentItem:
+    """OHIF fails on a measurement report's title with no box under it, and shows any other title's document as text."""
+    title = codes.DCM.ImagingMeasurementReport if groups else REPORT
+    return _root(title, [*items, _container(_EVALUATIONS, evaluations)], template="1500")
 
 
 def _opening(outline: Outline, warnings: Sequence[str]) -> list[sr.ContentItem]:
