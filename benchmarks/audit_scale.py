@@ -67,9 +67,10 @@ def main() -> int:
     ours, runs = [sys.executable, "-m", "radcarve"], {}
     with tempfile.TemporaryDirectory() as scratch:
         write_site(folder := Path(scratch), reports, args.studies)
-        for name, program, models in (("one", [args.baseline] if args.baseline else ours, "a"), ("two", ours, "ab")):
+        for name, program, models in (("two", ours, "ab"), ("one", [args.baseline] if args.baseline else ours, "a")):
             options = ["--reports", folder / "signed.csv", "-o", folder / name]
             runs[name] = usage_of([*program, "audit", *(folder / model for model in models), *options])
+            print(name, runs[name], file=sys.stderr)
         compared = json.loads((folder / "two/audit.json").read_bytes())["differences"][0]["studies"]
     ratios = {measure: round(runs["two"][measure] / runs["one"][measure], 2) for measure in runs["one"]}
     print(json.dumps({"studies": args.studies, "compared": compared, "runs": runs, "ratios": ratios}, indent=2))

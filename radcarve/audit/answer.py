@@ -212,7 +212,7 @@ def _coverage(audit: Audit) -> Remark:
     parts = [f"{count:,} of {counts.studies:,} studies {what}" for what, count in left_out.items() if count]
     if counts.rows_without_result:
         parts.append(f"{plural(counts.rows_without_result, 'signed report')} had no result")
-    return Remark("Left out", f"{'; '.join(parts)}." if parts else "No study and no signed report.")
+    return Remark("Left out", f"{'; '.join(parts)}." if parts else "Nothing: all were compared.")
 
 
 def _of(estimate: Estimate) -> str:
