@@ -18,7 +18,7 @@ from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.stated import Status
 from radcarve.util import keys
-from radcarve.util.tables import Row, read_rows
+from radcarve.util.tables import Row, plain, read_rows
 
 THRESHOLD = 0.5
 """A finding is stated from this probability on, unless a site says otherwise."""
@@ -100,11 +100,10 @@ class FindingsTable:
 
 def holds_reports(path: Path) -> bool:
     """Whether a table has the text of reports, and not findings. A column `findings` may be either."""
-    columns = _COLUMNS | TEXT_COLUMNS | {"finding": tuple(set(_LONG["finding"]) - {"findings"})}
-    headers = {name for row in islice(read_rows(path, columns, [tuple(_KEYS)]), 1) for name in row.cells}
-    if headers & {"finding", "probability"}:
-        return "report" in headers and "probability" not in headers
-    return not headers.isdisjoint(TEXT_COLUMNS)
+    rows = read_rows(path, _KEYS | TEXT_COLUMNS, [tuple(_KEYS)], others=True)
+    headers = {plain(name) for row in islice(rows, 1) for name in row.cells}
+    has_scores = not headers.isdisjoint(("probability", *_LONG["probability"]))
+    return bool(headers & {"report", "impression"}) or ("findings" in headers and not has_scores)
 
 
 def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:

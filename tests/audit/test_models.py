@@ -154,6 +154,11 @@ def test_models_that_share_no_study_are_each_scored_on_their_own(site, capsys):
     assert "cannot tell which model is better" in capsys.readouterr().out
 
 
+def test_a_table_with_a_report_is_one_of_reports_whatever_else_it_has(site):
+    site.add(1, ENLARGED, {"Score": "3", "Value": "x", "Label": "teaching"}, heart="present")
+    assert cells(site.audit()["findings"][HEART]) == (1, 0, 0, 0)
+
+
 def test_a_table_takes_its_dates_from_the_signed_reports(site):
     for at, day in enumerate(("2026-01-05 08:30:00", "20260112", "01/02/2026")):
         site.sign(f"A{at}", NORMAL, **{"Exam_Date": day})
