@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import radcarve
+from radcarve.language.vocabulary import load_vocabulary
 from tests.compatibility.stored import assert_same_draft, lost, read_json, run
 
 
@@ -22,8 +23,11 @@ def test_a_model_gives_the_boxes_sets_and_unit_texts_that_it_gave(name, stored):
 
 
 def test_a_model_keeps_its_vocabulary(stored):
-    vocabulary = radcarve.load("models/with-head", device="cpu").vocabulary.model_dump(mode="json")
-    assert lost(read_json("models/with-head/configs/vocabulary.json"), vocabulary) == []
+    """What the user added stays, and the stored copy of the built-in words gives way to today's."""
+    stored_words = radcarve.load("models/with-head", device="cpu").vocabulary
+    assert stored_words.findings["round pneumonia"].family == "opacity"
+    kept, written = stored_words.model_dump(), load_vocabulary(Path("vocabulary.yaml")).model_dump()
+    assert kept == written
 
 
 def test_an_output_folder_is_shown(stored, capsys):
