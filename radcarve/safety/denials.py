@@ -1,7 +1,7 @@
 """Safety rule 5 for what a report denies: no reassurance against the evidence, or beyond it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
 from radcarve.language.editing import drop_denials
@@ -35,14 +35,19 @@ class Denials:
     def _in_plain_words(self, line: Line) -> list[Line]:
         """A head rules out one finding at a time, where "normal in size and contour" or "clear" claims far more."""
         vocabulary, ruled_out = self.ledger.vocabulary, self.assessment.ruled_out or ()
-        rules = {}
-        for name in (vocabulary.family_of(each.finding) for each in read(line.text, vocabulary).denials):
-            denial = Mention(name, "absent", None, frozenset(vocabulary.findings[name].regions))
-            rules[plain_denial(name)] = self._objection(denial) or "not-assessed" * (name not in ruled_out)
-        texts = [text for text, rule in rules.items() if not rule]
-        if texts != [line.text]:
-            self.ledger.withhold(line, next(filter(None, rules.values()), "wording" if texts else "not-assessed"))
-        return [replace(line, text=text) for text in texts]
+        rules, lines = [], []
+        for name in dict.fromkeys(vocabulary.family_of(each.finding) for each in read(line.text, vocabulary).denials):
+            regions = frozenset(vocabulary.findings[name].regions)
+            if rule := self._objection(Mention(name, "absent", None, regions)) or "not-assessed" * (
+                name not in ruled_out
+            ):
+                rules.append(rule)
+            else:
+                shown = regions if self.ledger.covering(regions, line.units) else frozenset()
+                lines.append(Line(plain_denial(name), line.units, shown))
+        if [each.text for each in lines] != [line.text]:
+            self.ledger.withhold(line, next(iter(rules), "wording" if lines else "not-assessed"))
+        return lines
 
     def _cut(self, line: Line) -> list[Line]:
         vocabulary = self.ledger.vocabulary

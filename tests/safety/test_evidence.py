@@ -49,6 +49,7 @@ def test_denials_of_what_is_ruled_out_stand():
 def test_a_denial_claims_no_more_than_was_ruled_out(text, plain):
     assembly = assembled(((*LUNGS, *HEART, "upper mediastinum"), text), assessment=evidence())
     assert (texts(assembly), [each.text for each in assembly.withheld]) == (plain, [text])
+    assert all("upper mediastinum" not in each.regions for each in assembly.sentences)
 
 
 def test_no_opacity_is_denied_beside_a_nodule():
