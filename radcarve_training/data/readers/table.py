@@ -18,7 +18,7 @@ from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.sample import Sample
 
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}
-_NO_ATTRIBUTES = {*COLUMNS, *_IMAGE_COLUMNS, "mesh"} - {*ATTRIBUTE_COLUMNS, "exam", "procedure", "status", "signed"}
+_NO_ATTRIBUTES = {*COLUMNS, *_IMAGE_COLUMNS, "mesh"} - {*ATTRIBUTE_COLUMNS, "exam", "procedure"}
 
 
 def read_table(
