@@ -148,6 +148,7 @@ document.addEventListener("keydown", (event) => {
   if (/^[1-4]$/.test(key)) {
     if (!event.repeat) verdictButtons[key - 1].click();
   } else if (key === "c") element("comment").focus();
+  else if (key === "arrowdown" || key === "arrowup") element("statements").scrollBy(0, key === "arrowup" ? -80 : 80);
   else if (Object.hasOwn(shortcuts, key)) element(shortcuts[key]).click();
   else return;
   event.preventDefault();

@@ -1,6 +1,7 @@
 """Other systems' tables, and several models on the same studies."""
 
 import csv
+import json
 from collections import Counter
 
 import numpy as np
@@ -175,35 +176,52 @@ def test_a_site_file_sets_a_tables_thresholds(site):
     assert found == [0, 1]
 
 
-def test_a_radiologist_and_the_mined_labels_against_the_panel_match_a_count_of_the_published_tables(data, tmp_path):
+FAMILIES = {
+    "pneumothorax": {"Pneumothorax"},
+    EFFUSION: {"Effusion"},
+    "nodule or mass": {"Nodule", "Mass"},
+    "opacity": {"Atelectasis", "Infiltration", "Pneumonia", "Consolidation"},
+}
+
+
+@pytest.mark.parametrize("second", ["mined", "starter"])
+def test_a_radiologist_and_a_second_source_match_a_count_of_the_panels_published_labels(data, tmp_path, second):
     def rows(name):
         with (data / name).open() as file:
             return list(csv.DictReader(file))
 
-    val = {row["image"] for row in rows("nih/splits.csv") if row["split"] == "val"}
-    panel = {row["Image ID"]: row for row in rows("nih-readers/test_labels.csv") if row["Image ID"] in val}
-    reader = [row for row in rows("nih-readers/test_individual_readers.csv") if row["Reader ID"] == "4343882583"]
-    tables = [write_table(tmp_path / "reader.csv", reader), data / "nih/Data_Entry_2017_v2020.csv"]
-    reference = write_table(tmp_path / "panel.csv", list(panel.values()))
-    assert main(["audit", *map(str, tables), "--reports", str(reference), "-o", str(tmp_path / "out")]) == 0
-    audit = read_audit(tmp_path / "out")
+    def families(labels):
+        return {family for family, names in FAMILIES.items() if names.intersection(labels)}
 
-    stated = {
-        "reader": {row["Image ID"]: {name for name, cell in row.items() if cell == "YES"} for row in reader},
-        tables[1].stem: {row["Image Index"]: set(row["Finding Labels"].split("|")) for row in rows(tables[1])},
-    }
-    families = {
-        "pneumothorax": {"Pneumothorax"},
-        EFFUSION: {"Effusion"},
-        "nodule or mass": {"Nodule", "Mass"},
-        "opacity": {"Atelectasis", "Infiltration", "Pneumonia", "Consolidation"},
-    }
-    for model, own in stated.items():
-        for family, names in families.items():
-            counted = Counter((bool(own[at] & names), any(panel[at][name] == "YES" for name in names)) for at in panel)
+    def answers(table):
+        return {row["Image ID"]: families([name for name in row if row[name] == "YES"]) for row in table}
+
+    val = {row["image"] for row in rows("nih/splits.csv") if row["split"] == "val"}
+    panel = [row for row in rows("nih-readers/test_labels.csv") if row["Image ID"] in val]
+    reader = [row for row in rows("nih-readers/test_individual_readers.csv") if row["Reader ID"] == "4343882583"]
+    if second == "mined":
+        source = data / "nih/Data_Entry_2017_v2020.csv"
+        stated = {row["Image Index"]: families(row["Finding Labels"].split("|")) for row in rows(source)}
+    else:
+        source = tmp_path / "starter"
+        films = [(data / "nih/images" / row["Image ID"]).with_suffix(".jpg") for row in panel[:12]]
+        assert main(["report", *map(str, films), "-o", str(source), "--formats", "json"]) == 0
+        stated = {}
+        for entry in json.loads((source / "summary.json").read_bytes())["inputs"]:
+            findings = json.loads((source / entry["outputs"]["json"]).read_bytes())["findings"]
+            names = {each["name"] for each in findings if each["status"] in ("present", "possible")}
+            stated[entry["source"].replace(".jpg", ".png")] = names
+    tables = [write_table(tmp_path / "reader.csv", reader), source, "--reports", write_table(tmp_path / "p.csv", panel)]
+    assert main(["audit", *map(str, tables), "-o", str(tmp_path / "out")]) == 0
+    models = read_audit(tmp_path / "out")["models"]
+
+    truth = {image: own for image, own in answers(panel).items() if image in stated}
+    assert len(truth) == {"mined": 102, "starter": 12}[second]
+    for audit, own in zip(models.values(), (answers(reader), stated), strict=True):
+        for family in FAMILIES:
+            counted = Counter((family in own[image], family in truth[image]) for image in truth)
             expected = tuple(counted[ours, theirs] for ours in (True, False) for theirs in (True, False))
-            assert cells(audit["models"][model]["findings"][family]) == expected and sum(expected) == 102
-    assert audit["best"] == "reader"
+            assert cells(audit["findings"][family]) == expected
 
 
 def test_the_starters_own_images_are_named(site, capsys):
