@@ -245,3 +245,24 @@ def test_an_image_that_not_even_a_refusal_can_be_made_for_holds_up_no_other(benc
             bench.work()
     bench.work(31)
     assert [stated_in(each.text) for each in bench.ris.received] == [{"edema"}]
+
+
+@pytest.mark.parametrize("fault", ["kills the node", "loses the answer"])
+def test_what_a_destination_took_without_confirming_is_withdrawn_too(bench, fault):
+    bench.ris.fault = fault
+    bench.send(film(0))
+    bench.ris.fault = None
+    bench.send(make_note(film(0)))
+    assert [each.withdrawn for each in bench.ris.received] == [False, True]
+
+
+def test_the_right_patients_draft_waits_for_the_wrong_ones_withdrawal(bench):
+    bench.send(film(0, "WRONG"))
+    bench.ris.fault = "refuses"
+    bench.send(film(0, "RIGHT"))
+    bench.work(5)
+    bench.ris.fault = None
+    bench.work(6)
+    bench.drain()
+    told = [(each.patient, each.withdrawn) for each in bench.ris.received]
+    assert told == [("WRONG", False), ("WRONG", True), ("RIGHT", False)]
