@@ -27,7 +27,7 @@ def test_a_score_does_not_depend_on_the_batch(score):
 
 def test_the_papers_rule_loses_what_the_safe_one_keeps(score):
     written = (LUNGS, f"{LEFT} {RIGHT} {STATED} {DENIED}")
-    assert texts(assembled(written, merge="paper", similarity=score)) == [RIGHT, DENIED]
+    assert texts(assembled(written, merge="paper", similarity=score)) == [RIGHT]
     assert texts(assembled(written)) == [LEFT, RIGHT, STATED, DENIED]
 
 
