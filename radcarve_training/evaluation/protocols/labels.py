@@ -137,7 +137,7 @@ class _LabelledFinding:
         count = np.any(needed, axis=0)
         if ranked and not self.has_probability:
             return ScoreRow(name=name, count=count.sum(), cell=cell, unavailable="no probability is given")
-        if not is_enough(*(each.sum() for each in needed)):
+        if ranked and not subset.is_enough:
             why = f"too few ({positive.sum()} with it, {negative.sum()} without)"
             return ScoreRow(name=name, count=count.sum(), cell=cell, unavailable=why)
         metrics = {column: self._metric(measure, subset, column) for column in columns}
