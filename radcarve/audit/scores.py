@@ -31,7 +31,6 @@ from radcarve.scoring.statistics import (
     Array,
     Bootstrap,
     Estimate,
-    Indices,
     Mask,
     Metric,
     Ranking,
@@ -141,7 +140,7 @@ class FindingOutcomes:
         stated, positive, negative, denied, uncertain = table[:5].astype(bool)
         return cls(stated, positive, negative, denied, uncertain, table[5].copy(), table[6].astype(np.int8))
 
-    def __getitem__(self, studies: Indices) -> "FindingOutcomes":
+    def __getitem__(self, studies: NDArray[np.intp]) -> "FindingOutcomes":
         return FindingOutcomes(*(getattr(self, each.name)[studies] for each in fields(self)))
 
     @cached_property

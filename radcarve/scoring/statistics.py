@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
 from radcarve.util.record import Record
@@ -21,12 +22,11 @@ FEWEST = 10
 of each kind."""
 RESAMPLES = 10_000
 LEVEL = 0.05
-_CELLS = 250_000  # Weights that are held as floats at a time.
+_CELLS = 1_000_000  # Weights that are held as floats at a time.
 _ROUNDING = 1e-12
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 Formula = Callable[[Array], Array]
 """(..., K) sums to (...) values, NaN where the metric is undefined."""
 Weights = NDArray[np.uint8]
@@ -109,30 +109,37 @@ class Ranking:
     def over(self, weights: Weights) -> Array:
         """The metric for each row of weights."""
         hits, totals = np.zeros((2, len(weights)))
-        for positives, negatives, below, not_above in self._orders:
-            own = weights.take(positives, axis=1)
-            passed = np.zeros((len(weights), len(negatives) + 1), np.int32)
-            np.cumsum(weights.take(negatives, axis=1), axis=1, dtype=np.int32, out=passed[:, 1:])
-            everyone = passed[:, -1:]
+        by_case = weights.T.astype(np.float32, order="C")
+        for sums in self._levels:
+            # (levels, resamples) each, by rising score.
+            positives, tied, between = np.split(sums @ by_case, 3)
+            not_above = np.cumsum(between + tied, axis=0)
+            everyone = not_above[-1].astype(np.float64)
             if self.false_rate is None:
                 # A tie counts as a half.
-                hits += (own * (passed.take(below, axis=1) + passed.take(not_above, axis=1))).sum(axis=1) / 2
-                totals += own.sum(axis=1) * everyone[:, 0]
+                hits += (positives * (not_above - tied / 2)).sum(axis=0, dtype=np.float64)
+                totals += positives.sum(axis=0) * everyone
             else:
-                hits += (own * (everyone - passed[:, below] <= self.false_rate * everyone + 1e-9)).sum(axis=1)
-                totals += own.sum(axis=1) * (everyone[:, 0] > 0)
+                hits += (positives * (everyone - (not_above - tied) <= self.false_rate * everyone + 1e-9)).sum(axis=0)
+                totals += positives.sum(axis=0) * (everyone > 0)
         return divide(hits, totals)
 
     @cached_property
-    def _orders(self) -> list[tuple[Indices, Indices, Indices, Indices]]:
-        """For each group: its positives, its negatives by rising score, and where each positive falls among those."""
-        orders = []
+    def _levels(self) -> list[csr_array]:
+        """For each group, what sums its cases by level: a level is a positive's score, and the last is above them all.
+
+        The rows are each level's positives, then the negatives that tie with each, then those just below each.
+        """
+        matrices = []
         for group in self.groups or (np.full(len(self.scores), True),):
-            positives, negatives = np.flatnonzero(self.positive & group), np.flatnonzero(self.negative & group)
-            negatives = negatives[np.argsort(self.scores[negatives])]
-            theirs, ours = self.scores[negatives], self.scores[positives]
-            orders.append((positives, negatives, theirs.searchsorted(ours, "left"), theirs.searchsorted(ours, "right")))
-        return orders
+            cases = np.flatnonzero((self.positive | self.negative) & group)
+            scores, positive = self.scores[cases], self.positive[cases]
+            levels = np.append(np.unique(scores[positive]), np.inf)
+            level = levels.searchsorted(scores)
+            rows = level + len(levels) * np.where(positive, 0, np.where(levels[level] == scores, 1, 2))
+            shape = (3 * len(levels), len(self.scores))
+            matrices.append(csr_array((np.ones(len(cases), np.float32), (rows, cases)), shape=shape))
+        return matrices
 
 
 Metric = Tally | Ranking
