@@ -50,7 +50,8 @@ class Trial:
         listed = {name for prediction in self.predictions for name in prediction.detectable}
         statuses = (item for prediction in self.predictions for item in prediction.statuses.items())
         decided = {name for name, status in statuses if status != "undecided"}
-        return frozenset(map(self.cohort.vocabulary.family_of, listed | decided)) if listed else None
+        has_list = listed or any(prediction.findings and prediction.statuses for prediction in self.predictions)
+        return frozenset(map(self.cohort.vocabulary.family_of, listed | decided)) if has_list else None
 
     @cached_property
     def true_boxes(self) -> list[Boxes]:

@@ -153,7 +153,7 @@ def test_an_interrupted_run_resumes_and_redoes_a_damaged_result(corpus, model, t
 def test_a_model_that_refuses_everything_scores_as_empty_reports(corpus, model, tmp_path, monkeypatch):
     detect = stages.detect
 
-    def refuse(model, radiograph, check=True):
+    def refuse(model, radiograph, check=True, site=None):
         if check:
             raise InputRejected("not-a-chest", "No.")
         return detect(model, radiograph, check=False)
