@@ -75,7 +75,7 @@ $(DEMO)/input/RG1_J2KR.dcm: | $(VENV)/.installed
 
 demo: check-sdk $(VENV)/.installed $(DEMO)/input/RG1_J2KR.dcm
 	ulimit -s 32768 2>/dev/null; HOLOSCAN_LOG_LEVEL=ERROR $(BIN)/python -m monai_app -i $(DEMO)/input -o $(DEMO)/output
-	@$(BIN)/radcarve show $(DEMO)/output
+	@$(BIN)/radcarve show --full $(DEMO)/output
 
 # The MONAI Application Package. See docs/reference/map.md.
 .PHONY: map test-map
