@@ -1,1 +1,1 @@
-"""Scoring a model or another system beside two controls. docs/reference/evaluation.md gives the methods."""
+"""Scoring a model, or another system's predictions, beside two controls. See docs/reference/evaluation.md."""
