@@ -19,8 +19,7 @@ from radcarve.findings.scores import Scores, read_scores
 from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
 from radcarve.imaging.exam import Exam
-from radcarve.imaging.frame import Frame
-from radcarve.imaging.preprocess import to_square
+from radcarve.imaging.preprocess import Frame, to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.imaging.visibility import Visibility, misplaced_regions
 from radcarve.language.reading import overlap

@@ -15,8 +15,7 @@ from radcarve.bundle.network import Network, choose_device
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import sources
 from radcarve.imaging.discovery import discover
-from radcarve.imaging.identity import pixel_digest
-from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.imaging.radiograph import Notice, Radiograph, pixel_digest
 from radcarve.imaging.sources import ImageLike
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import ModelInfo, ReportRecord

@@ -21,8 +21,7 @@ from radcarve.export.dicom.source import Source, can_refer_to
 from radcarve.export.settings import ExportSettings
 from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import Exam, study_key
-from radcarve.imaging.identity import pixel_digest
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.report.frontals import Frontal, with_earlier
 from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.site import Site

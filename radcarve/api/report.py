@@ -14,8 +14,7 @@ from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
 from radcarve.export.text import draft_text
 from radcarve.imaging import sources
-from radcarve.imaging.identity import pixel_digest
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.imaging.sources import ImageLike
 from radcarve.report.record import ReportRecord
 from radcarve.util.files import write_atomically

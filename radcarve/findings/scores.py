@@ -12,7 +12,7 @@ from radcarve.anatomy.regions import INDEX, LUNG_REGIONS, LUNGS, SIDES, Box, Reg
 from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
 from radcarve.findings.head import UNSCORED, FindingHead, HeadInput
 from radcarve.findings.maps import LesionMap
-from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import Frame
 from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.units import to_set

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcarve.anatomy.regions import BASE, HEART, SIDES, Box, RegionSet, Side, opposite, ordered, side_of
-from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import Frame
 from radcarve.imaging.radiograph import Notice
 
 _Edge = Literal["top", "bottom", "outer"]

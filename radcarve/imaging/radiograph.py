@@ -1,5 +1,6 @@
 """An image as the loader hands it to the model."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ class Notice(Record):
 
 
 class ImageInfo(Record):
+    """Which image a report is of, and its size."""
+
     id: str
     """The SOPInstanceUID, or else a hash of the file."""
     rows: int
@@ -27,6 +30,8 @@ class ImageInfo(Record):
 
 @dataclass(frozen=True, eq=False)
 class Radiograph:
+    """An image's pixels as a viewer shows them, with its header."""
+
     pixels: NDArray[np.float32]
     """(rows, columns) in [0, 1], as displayed: bone is bright."""
     info: ImageInfo
@@ -37,3 +42,10 @@ class Radiograph:
     tagged_frontal_chest: bool = False
     """The tags claim a frontal chest, so a refusal on the pixels is a failure and not a skip."""
     warnings: tuple[Notice, ...] = ()
+
+
+def pixel_digest(radiograph: Radiograph) -> str:
+    """A hash of the image as displayed, so the same under any lossless transfer syntax."""
+    digest = hashlib.sha256(repr((radiograph.pixels.shape, radiograph.pixel_aspect)).encode())
+    digest.update(np.ascontiguousarray(radiograph.pixels).data)
+    return digest.hexdigest()

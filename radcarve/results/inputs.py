@@ -14,8 +14,7 @@ from radcarve.imaging import sources
 from radcarve.imaging.attributes import identifier
 from radcarve.imaging.discovery import Found, discover
 from radcarve.imaging.exam import study_key
-from radcarve.imaging.identity import pixel_digest
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.results.store import RejectedImages, written_to
 from radcarve.util.program import Stop

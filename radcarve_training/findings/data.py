@@ -15,8 +15,7 @@ from torch import Tensor
 from radcarve.anatomy.regions import INDEX, SIDES
 from radcarve.findings.head import OPPOSITE, FindingHead, HeadInput
 from radcarve.findings.maps import nearest_sites
-from radcarve.imaging.frame import Frame
-from radcarve.imaging.preprocess import to_square
+from radcarve.imaging.preprocess import Frame, to_square
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import Frame
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 shapes = {

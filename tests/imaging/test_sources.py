@@ -16,7 +16,7 @@ from pydicom.data import get_testdata_file
 from radcarve.errors import InputRejected
 from radcarve.export.dicom.source import Source
 from radcarve.imaging import limits, sources
-from radcarve.imaging.identity import pixel_digest
+from radcarve.imaging.radiograph import pixel_digest
 from tests.imaging.variants import TWINS, chest, dataset, exif, save, wide
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -20,8 +20,7 @@ from radcarve.export.pictures.overlay import Film
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.export.text import printable
 from radcarve.imaging import tags
-from radcarve.imaging.identity import pixel_digest
-from radcarve.imaging.radiograph import Radiograph
+from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.report.label import Label
 from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
 from radcarve.version import __version__

@@ -14,7 +14,7 @@ from radcarve.anatomy.regions import Box
 from radcarve.export.outline import Outline, Passage
 from radcarve.export.pictures.marks import LESION_COLOUR, REVIEW_COLOUR, TAG_FONT, Mark, colour_of, font, lay_out
 from radcarve.export.text import printable
-from radcarve.imaging.frame import Frame
+from radcarve.imaging.preprocess import Frame
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.tags import MAKER
 from radcarve.report.record import DISCLAIMER, ReportRecord
