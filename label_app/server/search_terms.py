@@ -6,7 +6,7 @@ from typing import Any
 
 from radcarve.anatomy.pruning import Rule
 from radcarve.anatomy.regions import REGIONS, opposite, side_of
-from radcarve.language.phrases import WORD, spellings, stem
+from radcarve.language.lexicon import WORD, spellings, stem
 from radcarve.language.vocabulary import Vocabulary
 
 

@@ -9,29 +9,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS
-from radcarve.language.lexicon import Token
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Token, any_cues, any_has, names_in
 from radcarve.language.vocabulary import Vocabulary
 
-NEEDS_MORE = {
-    "a",
-    "an",
-    "any",
-    "the",
-    "of",
-    "to",
-    "for",
-    "in",
-    "be",
-    "been",
-    "(",
-    "from",
-    "by",
-    "as",
-    "than",
-    "do",
-    "since",
-}
-_GOES_ON = {"of", "to", "for", "be", "been", ")", "(", "from", "by", "as", "than", "without", "since", "into", "if"}
 _ADJECTIVE = re.compile(r"(?:al|ic|ive|ous|ed|ing|ent|ant|ble|ar|y|ate|ile|like|some|ior|st|\d|^[cm]m|^th)$")
 _LONGEST_LABEL = 6
 
@@ -60,7 +41,12 @@ class Break:
             return self._label_follows
         if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
             return False
-        if self._label_follows and self._has("separator") and self.before[-1].has("anatomy") and self._whole():
+        if (
+            self._label_follows
+            and any_cues(self.before, "separator")
+            and self.before[-1].has("anatomy")
+            and self._whole()
+        ):
             return self.after[0].has("finding") or not self.is_open()
         if self.is_open() or self._goes_on():
             return False
@@ -70,13 +56,13 @@ class Break:
             return False
         if self.full and self.prose:
             # A referral often ends in its question, "?PTX", and the report begins with the view or a whole statement.
-            asked = any(token.cues("question") for token in self.before[-5:-1]) and self._has_subject()
-            begins = self._opens_anew() or asked or any(token.cues("technique") for token in self.after[:2])
-            referral = self.before[-1].cues("clinical") or (self._has("clinical") and begins)
+            asked = any_cues(self.before[-5:-1], "question") and self._has_subject()
+            begins = self._opens_anew() or asked or any_cues(self.after[:2], "technique")
+            referral = self.before[-1].cues("clinical") or (any_cues(self.before, "clinical") and begins)
             return referral or (self._is_finished() and self._opens_clearly() and not self._extends())
         if not self._whole():
             # "There is no appreciable" waits for its noun, however short its line.
-            waits = any(token.cues("negation", "subject") for token in self._clause()) and not self._ends_in_noun()
+            waits = any_cues(self._clause(), "negation", "subject") and not self._ends_in_noun()
             clear = self._ends_in_noun() and self._opens_clearly()
             return not self._only_names() and (clear or not (self.full or waits))
         if not self._stands_alone():
@@ -90,7 +76,7 @@ class Break:
     def is_open(self) -> bool:
         """The last word needs another after it, as "no", "of" and "small" do."""
         last = self.before[-1]
-        if last.words[-1] in NEEDS_MORE or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
+        if last.words[-1] in WORDS["needs_more"] or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
             return True
         if last.cues("verb"):
             return not last.cues("answer_yes") or not self._whole()
@@ -101,9 +87,6 @@ class Break:
         if last.cues("severity", "affirmation", "modifier", "uncertainty", "nearby") and not last.cues("normality"):
             return not self._is_predicate()
         return False
-
-    def _has(self, cue: str) -> bool:
-        return any(token.cues(cue) for token in self.before)
 
     def _clause(self) -> list[Token]:
         """The tokens since the last joint. A label belongs with its answer."""
@@ -134,7 +117,7 @@ class Break:
             said = any(token.has("finding") or token.cues("normality") for token in clause[:-1])
             return said and not self.after[0].has("anatomy", "finding") and self._whole()
         if last.cues("normality") or last.has("description"):
-            return any(token.has("anatomy") for token in clause) and self._whole()
+            return any_has(clause, "anatomy") and self._whole()
         ends = last.cues("answer_yes", "anything", "negation_after") or last.has("side") or self._opens_anew()
         return (ends or self.vocabulary.names_finding(last)) and self._whole()
 
@@ -142,13 +125,13 @@ class Break:
         """Its last word is said of a subject before it: "the effusion is small", "trachea central"."""
         rest = self.before[:-1]
         while rest and (rest[-1].cues("severity", "filler", "answer_yes") or not rest[-1].senses):
-            if rest.pop().words[0] in NEEDS_MORE:
+            if rest.pop().words[0] in WORDS["needs_more"]:
                 return False
         if not rest or self.before[-1].has("anatomy"):
             return False
         if rest[-1].cues("verb") and not rest[-1].cues("subject"):
             return not self.after[0].has("finding") or self.before[-1].has("description") or not self.full
-        said = self.before[-1].has("description") and any(token.has("anatomy") for token in rest[-2:])
+        said = self.before[-1].has("description") and any_has(rest[-2:], "anatomy")
         return said or (self._opens_anew() and not (self.before[-1].cues("modifier") and self.after[0].has("finding")))
 
     def _answered(self) -> bool:
@@ -166,12 +149,12 @@ class Break:
         waits = last.cues("comma", "question") or (
             last.has("side") and self.after[0].has("anatomy") and not self._label_follows
         )
-        return bool(answer) and short and not waits and any(token.has("finding", "description") for token in label)
+        return bool(answer) and short and not waits and any_has(label, "finding", "description")
 
     def _repeats_label(self) -> bool:
         """The answer goes on to name the label's finding: "Effusion: no / pleural effusion"."""
-        asked = {name for token in self.before for name in token.names("finding")}
-        named = {name for token in self._next_clause() for name in token.names("finding")}
+        asked = set(names_in(self.before, "finding"))
+        named = set(names_in(self._next_clause(), "finding"))
         first = self.after[0]
         return not self._label_follows and bool(asked & named) and (self.full or not first.has("side"))
 
@@ -182,10 +165,10 @@ class Break:
             return False
         if last.words[-1].endswith("ly") or last.words[-1] == "side":
             return any(token.has("finding") or token.cues("normality") for token in self.before)
-        if self.after[0].has("anatomy") and not any(t.cues("normality", "verb", "separator") for t in self.after[:4]):
+        if self.after[0].has("anatomy") and not any_cues(self.after[:4], "normality", "verb", "separator"):
             return self.after[0].names("anatomy") == ["heart"] and self.after[0].words[0] == "heart"
         lead = next((token for token in self.before[-2::-1] if token.words != ("the",)), last)
-        stated = any(token.has("finding", "description") for token in self.before[:-1])
+        stated = any_has(self.before[:-1], "finding", "description")
         after_finding = self.vocabulary.names_finding(lead) and (not self.full or not self.after[0].has("finding"))
         return stated and (lead.words[0] in ("on", "to", "than", ">") or after_finding or self._opens_anew())
 
@@ -199,36 +182,34 @@ class Break:
             return True
         if last.cues("filler") and not last.cues("answer_yes"):
             return False
-        return not last.has("anatomy") and (self._is_predicate_word() or not _ADJECTIVE.search(last.words[-1]))
-
-    def _is_predicate_word(self) -> bool:
-        return self.before[-1].cues("affirmation", "modifier", "severity")
+        predicate = last.cues("affirmation", "modifier", "severity")
+        return not last.has("anatomy") and (predicate or not _ADJECTIVE.search(last.words[-1]))
 
     def _goes_on(self) -> bool:
         """The next word cannot begin a statement."""
         first = self.after[0]
         if first.cues("preposition"):
-            return not any(token.cues("subject") for token in self._next_clause())
+            return not any_cues(self._next_clause(), "subject")
         if first.cues("answer_no") and not first.cues("negation_after"):
             rest = self.after[1:2]
             return self.before[-1].has("finding") and (not rest or (self.full and rest[0].cues("comma")))
         if first.cues("negation") and first.words[0] not in ("no", "nil", "nothing"):
             return self.full
         if first.cues("stop", "negation_after", "answer_yes", "not") and not self.full and self._whole():
-            return not any(token.has("finding", "anatomy") for token in self._next_clause())
-        return first.words[0] in _GOES_ON or first.cues(*JOINTS, "verb", "not", "negation_after", "answer_yes")
+            return not any_has(self._next_clause(), "finding", "anatomy")
+        return first.words[0] in WORDS["goes_on"] or first.cues(*JOINTS, "verb", "not", "negation_after", "answer_yes")
 
     def _opens_anew(self) -> bool:
         first = self.after[0]
         if first.words[0] in ("the", "a", "an"):
-            return any(token.cues("verb") for token in takewhile(lambda t: not t.cues(*JOINTS), self.after[:8]))
+            return any_cues(takewhile(lambda t: not t.cues(*JOINTS), self.after[:8]), "verb")
         return first.cues("subject") or first.words[0] in ("no", "nil") or self._label_follows
 
     def _opens_clearly(self) -> bool:
         first = self.after[0]
         if self._opens_anew() or self.before[-1].cues("clinical"):
             return True
-        findings = [self.vocabulary.findings[name] for name in first.names("finding")]
+        findings = self.vocabulary.findings_in([first])
         apart = any(not (each.lung or each.has_variable_site) for each in findings)
         sized = (first.cues("affirmation", "severity") or first.words == ("new",)) and not first.cues("uncertainty")
         if first.has("anatomy") and not first.has("side") and self.before[-1].has("finding"):
@@ -240,11 +221,11 @@ class Break:
     def _has_subject(self) -> bool:
         """What follows begins as "normal heart" and "overinflated lungs" do."""
         said = self.after[0].cues("normality") or self.vocabulary.names_finding(self.after[0])
-        return said and any(token.has("anatomy") for token in self.after[1:2])
+        return said and any_has(self.after[1:2], "anatomy")
 
     def _stands_alone(self) -> bool:
         """What follows is a statement by itself, and not only the place of the one before."""
-        parts: list[str] = []
+        parts: list[Token] = []
         for token in self.after:
             if parts and (token.cues("negation", "subject", "affirmation") or token.has("side")):
                 listed = token.has("side") and self.after[self.after.index(token) - 1].cues(*LIST_JOINTS)
@@ -253,23 +234,23 @@ class Break:
             if token.words == ("-",):
                 return self._label_follows
             if self.vocabulary.names_finding(token):
-                findings = [self.vocabulary.findings[name] for name in token.names("finding")]
-                in_lung = any("opacity" in self.vocabulary.anatomy[part].denies for part in parts)
+                findings = self.vocabulary.findings_in([token])
+                in_lung = any(map(self.vocabulary.names_lung, parts))
                 return not in_lung or any(each.lung or each.has_variable_site or each.sided for each in findings)
             if token.cues("normality", "negation", "subject", "verb", "separator") or token.has(
                 "description", "finding"
             ):
                 alone = token.cues("normality") or token.has("description")
-                return not alone or any(each.has("anatomy", "finding") for each in self.after[:6])
+                return not alone or any_has(self.after[:6], "anatomy", "finding")
             if token.cues(*JOINTS) and not (token.cues(*LIST_JOINTS) and self._lists_subjects(parts)):
                 return False
-            parts += token.names("anatomy")
+            parts += [token] if token.has("anatomy") else []
         return False
 
-    def _lists_subjects(self, parts: list[str]) -> bool:
+    def _lists_subjects(self, parts: list[Token]) -> bool:
         """A joint here may be that of "heart and mediastinum are normal" or "mid and lower zone shadowing"."""
         placed = self.before[-1].has("finding", "anatomy") and self.after[0].has("side")
-        return not placed or not parts or parts[-1] in ("upper", "mid")
+        return not placed or not parts or parts[-1].names("anatomy")[-1] in ("upper", "mid")
 
     def _extends(self) -> bool:
         """Both sides could stand alone, yet the second is more likely the rest of the first."""
@@ -279,13 +260,13 @@ class Break:
         said = any(self.vocabulary.names_finding(token) or token.cues("normality", "verb") for token in self._clause())
         if last.has("anatomy") and not last.has("description") and first.has("finding") and not said:
             return not self._label_follows
-        sideless = not any(token.has("side") for token in clause)
-        denied = any(token.cues("negation") for token in self.before)
+        sideless = not any_has(clause, "side")
+        denied = any_cues(self.before, "negation")
         following = self.after[len(clause) : len(clause) + 1]
         if denied and last.has("finding") and first.has("finding") and following and following[0].cues("or", "comma"):
-            return sideless and not any(token.has("side") for token in self.after[: len(clause) + 6])
+            return sideless and not any_has(self.after[: len(clause) + 6], "side")
         if last.has("finding") and not self.vocabulary.names_finding(last) and first.has("finding", "anatomy", "side"):
-            return not any(token.cues("verb", "separator") for token in self._clause())
+            return not any_cues(self._clause(), "verb", "separator")
         in_lung = [self.vocabulary.findings[name].lung for token in clause for name in token.names("finding")]
         adjective = last.cues("modifier") if last.senses else bool(_ADJECTIVE.search(last.words[-1]))
         if adjective and any(self.vocabulary.findings[name].sided for name in first.names("finding")):
@@ -293,18 +274,10 @@ class Break:
         if last.has("description") and last.cues("modifier") and first.has("side", "anatomy", "finding"):
             return True
         if first.cues("uncertainty") and not denied and sideless and any(in_lung):
-            return not any(token.cues("normality") for token in self._clause())
+            return not any_cues(self._clause(), "normality")
         # A place that has begun goes on: "opacity in the right lung / base is new".
-        return (
-            last.has("anatomy")
-            and first.has("anatomy")
-            and not any(t.has("finding") for t in clause[1:])
-            and (
-                "lung" in last.names("anatomy")
-                and "opacity" in self.vocabulary.anatomy[first.names("anatomy")[0]].denies
-            )
-            and not any(token.cues("normality") for token in clause)
-        )
+        goes_on = "lung" in last.names("anatomy") and self.vocabulary.names_lung(first)
+        return goes_on and not any_has(clause[1:], "finding") and not any_cues(clause, "normality")
 
 
 def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
@@ -312,15 +285,13 @@ def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
     heads = 0
     zoned = False
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
-        answered = any(each.cues("answer_no", "answer_yes") for each in tokens[at + 1 : at + 2])
+        answered = any_cues(tokens[at + 1 : at + 2], "answer_no", "answer_yes")
         organ = at == 1 and token.words == ("-",) and tokens[0].has("anatomy") and not tokens[0].cues("modifier")
-        organ = organ and not any("opacity" in vocabulary.anatomy[part].denies for part in tokens[0].names("anatomy"))
+        organ = organ and not vocabulary.names_lung(tokens[0])
         if token.words == (":",) or (token.cues("separator", "question") and answered) or organ:
             # In "left upper zone Effusion:" the zone is the end of the answer before the label.
             return at > 0 and heads <= 1 and not (zoned and heads)
-        zoned = zoned or any(
-            part != "lung" and "opacity" in vocabulary.anatomy[part].denies for part in token.names("anatomy")
-        )
+        zoned = zoned or vocabulary.names_lung(token, but="lung")
         if token.cues("verb", "negation", "normality", "subject", "preposition", "stop", "separator", "severity"):
             return False
         if token.cues("answer_yes", "answer_no", "negation_after") or (

@@ -1,7 +1,7 @@
 """Lines of the form "label: answer", in which the label may be a finding that is only asked about."""
 
 from radcarve.language.clauses import JOINTS, LIST_JOINTS, REACH
-from radcarve.language.lexicon import Token
+from radcarve.language.lexicon import Token, any_cues, any_has
 from radcarve.language.vocabulary import Vocabulary
 
 _LONGEST_LABEL = 10
@@ -24,7 +24,7 @@ def settle_answers(tokens: list[Token], vocabulary: Vocabulary) -> None:
             tokens[at] = token.only("negation")
         elif token.cues("answer_no") and _is_bare_answer(tokens, at) and _follows_label(tokens, at):
             # "Negative" calls a part normal where no finding is asked about.
-            asked = any(each.has("finding", "description") for each in tokens[max(start, at - REACH) : at])
+            asked = any_has(tokens[max(start, at - REACH) : at], "finding", "description")
             if asked or not token.cues("normality"):
                 tokens[at] = token.only("negation_after", "answer")
 
@@ -35,16 +35,14 @@ def _ends_clause(tokens: list[Token], at: int) -> bool:
 
 def _opens_denial(tokens: list[Token], at: int) -> bool:
     """ "Negative pneumothorax" has lost its "for"."""
-    return (not at or tokens[at - 1].cues(*LIST_JOINTS, "stop")) and any(
-        t.has("finding") for t in tokens[at + 1 : at + 2]
-    )
+    return (not at or tokens[at - 1].cues(*LIST_JOINTS, "stop")) and any_has(tokens[at + 1 : at + 2], "finding")
 
 
 def _is_label(tokens: list[Token]) -> bool:
     return (
         0 < len(tokens) <= _LONGEST_LABEL
-        and any(token.has("anatomy", "finding", "side") for token in tokens)
-        and not any(token.cues("negation", "negation_after", "normality", "separator", "answer") for token in tokens)
+        and any_has(tokens, "anatomy", "finding", "side")
+        and not any_cues(tokens, "negation", "negation_after", "normality", "separator", "answer")
     )
 
 
@@ -77,7 +75,7 @@ def _settle_label(tokens: list[Token], start: int, mark: int, vocabulary: Vocabu
     answered = denies or (bool(first) and first[0].cues("answer_yes", "unanswered"))
     if tokens[mark].cues("question") and not answered:
         return
-    asks = any(token.has("finding", "description") for token in label)
+    asks = any_has(label, "finding", "description")
     repeats = not answered and _findings(label, vocabulary) & _findings(first, vocabulary)
     if asks and (not first or first[0].cues("unanswered") or repeats):
         # The label only asks, so whatever is stated is in the answer.
@@ -85,7 +83,7 @@ def _settle_label(tokens: list[Token], start: int, mark: int, vocabulary: Vocabu
     elif asks and not answered and any(vocabulary.names_finding(t) or t.cues("negation", "normality") for t in first):
         # In "Cardiomegaly - no edema" the mark parts two statements.
         return
-    elif not asks and not any(token.has("side") for token in label) and _needs_no_label(label, first, vocabulary):
+    elif not asks and not any_has(label, "side") and _needs_no_label(label, first, vocabulary):
         label = [token.without("anatomy") for token in label]
     if asks:
         tokens[mark] = tokens[mark].only("filler", "answer")
@@ -102,5 +100,5 @@ def _findings(tokens: list[Token], vocabulary: Vocabulary) -> set[str]:
 
 def _needs_no_label(label: list[Token], answer: list[Token], vocabulary: Vocabulary) -> bool:
     """The label lists organs, and the answer says for itself which of them it is about."""
-    several = any(token.cues(*LIST_JOINTS) for token in label)
+    several = any_cues(label, *LIST_JOINTS)
     return several and any(token.has("anatomy") or vocabulary.names_finding(token) for token in answer)

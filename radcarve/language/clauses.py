@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from radcarve.language.lexicon import Token
+from radcarve.language.lexicon import Kind, Token, any_cues, any_has, names_in
 from radcarve.language.vocabulary import Vocabulary
 
 Status = Literal["present", "possible", "absent"]
@@ -36,28 +36,31 @@ class Clause:
     """The finding that it leaves unsaid: "effusion" in "no effusion on the left, small on the right"."""
 
     def cues(self, *cues: str) -> bool:
-        return any(token.cues(*cues) for token in self.tokens)
+        return any_cues(self.tokens, *cues)
+
+    def has(self, *kinds: Kind) -> bool:
+        return any_has(self.tokens, *kinds)
 
     @property
     def excepts(self) -> bool:
         """It speaks only of what the report has not mentioned: "otherwise clear"."""
-        return any(token.cues("exception") for token in self.lead + self.tokens)
+        return any_cues(self.lead + self.tokens, "exception")
 
     @property
     def states(self) -> bool:
         """It says something of a part, rather than only naming one."""
         if self.elided or self.cues(*ASIDES):
             return True
-        if self.tokens and self.tokens[-1].has("side") and not any(t.has("finding", "anatomy") for t in self.tokens):
+        if self.tokens and self.tokens[-1].has("side") and not self.has("finding", "anatomy"):
             # "Large right" waits for its noun in "large right and small left effusions".
             return self.cues("normality")
-        return any(token.has("finding", "description") or token.cues("normality", "anything") for token in self.tokens)
+        return self.has("finding", "description") or self.cues("normality", "anything")
 
     @property
     def located_after(self) -> bool:
         """It names a place after its finding, which the items before it then share."""
         first = next((at for at, token in enumerate(self.tokens) if token.has("finding")), len(self.tokens))
-        return any(token.has("anatomy", "side") for token in self.tokens[first + 1 :])
+        return any_has(self.tokens[first + 1 :], "anatomy", "side")
 
 
 def split_clauses(tokens: list[Token], vocabulary: Vocabulary) -> list[Clause]:
@@ -111,7 +114,7 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
     sides: set[str] = set()
     denied = False
     for at, piece in enumerate(pieces):
-        own = {side for token in piece.tokens for side in token.names("side")}
+        own = set(names_in(piece.tokens, "side"))
         denies = piece.cues("negation", "negation_after", "not")
         if findings := [token for token in piece.tokens if vocabulary.names_finding(token)]:
             named, sides, denied = findings[:REACH], own, denies
@@ -129,14 +132,11 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
 def _only_places(piece: Clause) -> bool:
     """It has no subject of its own, known or unknown."""
     opening = list(takewhile(lambda token: not token.cues("verb", "preposition", "subject"), piece.tokens))
-    if piece.cues("verb") and any(token.has("anatomy") for token in opening) and not piece.cues("comparison", "ending"):
+    if piece.cues("verb") and any_has(opening, "anatomy") and not piece.cues("comparison", "ending"):
         return False
-    return not any(
-        token.has("finding", "description")
-        or token.cues("normality", "anything", *ASIDES)
-        or (_may_be_subject(token) and not token.has("anatomy"))
-        for token in piece.tokens
-    )
+    if piece.has("finding", "description") or piece.cues("normality", "anything", *ASIDES):
+        return False
+    return not any(_may_be_subject(token) and not token.has("anatomy") for token in piece.tokens)
 
 
 def _may_be_subject(token: Token) -> bool:
@@ -169,11 +169,11 @@ def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool
         return not any(map(_may_be_subject, piece.tokens))
     if piece.joint == "explanation":
         return not (after and after.joint in ("and", "or"))
-    if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not _has_side(piece):
+    if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not piece.has("side"):
         return False
-    if piece.joint == "and" and _compared(piece) and _has_side(piece) and not before.cues("normality", "negation"):
+    if piece.joint == "and" and _compared(piece) and piece.has("side") and not before.cues("normality", "negation"):
         # "The left effusion is smaller and the right is larger."
-        return not any(token.has("anatomy") for token in piece.tokens) or before.located_after
+        return not piece.has("anatomy") or before.located_after
     if piece.cues("verb"):
         return piece.joint in ("and", "or") and before.located_after and not piece.tokens[0].cues("affirmation")
     if after is None or after.joint not in (*LIST_JOINTS, "negation") or piece.tokens[0].cues("preposition"):
@@ -188,10 +188,6 @@ def _compared(piece: Clause) -> bool:
     return piece.cues("comparison", "reference")
 
 
-def _has_side(clause: Clause) -> bool:
-    return any(token.has("side") for token in clause.tokens)
-
-
 def _belongs_after(piece: Clause, after: Clause) -> bool:
     compared = _compared(piece)
     if after.elided or after.cues(*ASIDES):
@@ -201,9 +197,9 @@ def _belongs_after(piece: Clause, after: Clause) -> bool:
     if piece.cues("negation_after") or (piece.cues("negation") and _names_unknown(piece) and _opens(after)):
         # In "no tension, small left pneumothorax" the denial has its own noun, though not one that we know.
         return False
-    if piece.joint == "stop" and piece.tokens[0].cues("preposition") and after.joint == "comma" and _has_side(piece):
+    if piece.joint == "stop" and piece.tokens[0].cues("preposition") and after.joint == "comma" and piece.has("side"):
         # "At the left base, there is an opacity."
-        return not _has_side(after)
+        return not after.has("side")
     if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
         return False
     whole = piece.tokens[-1].cues("filler") or (

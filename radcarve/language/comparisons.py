@@ -6,10 +6,10 @@ point elsewhere. No word that names a finding, a side or a part is ever hidden b
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import replace
 
-from radcarve.language.clauses import JOINTS, REACH, ahead, behind
-from radcarve.language.lexicon import Sense, Token
+from radcarve.language.clauses import REACH, ahead, behind
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Token, any_cues, any_has, names_in
 from radcarve.language.vocabulary import Vocabulary
 
 _STUDY = r"(?:(?:chest|portable|pa|ap) )*(?:stud(?:y|ies)|exam\w*|radiographs?|films?|imag(?:es?|ing)|x-?rays?|views?)"
@@ -63,7 +63,6 @@ _SPANS = {
         r"(?<=been )(?:placed|inserted)",
     ],
 }
-_THEN = {"prior", "previous", "earlier", "last", "old", "ct"}
 _PATTERNS = {cue: re.compile(rf"\b(?:{'|'.join(own)})(?!\w)", re.IGNORECASE) for cue, own in _SPANS.items()}
 
 
@@ -73,9 +72,7 @@ def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary)
         for match in pattern.finditer(sentence):
             first = bisect_right(tokens, match.start(), key=lambda token: token.end)
             span = tokens[first : bisect_left(tokens, match.end(), key=lambda token: token.start)]
-            if any(
-                vocabulary.names_finding(each) or set(each.names("anatomy")) - {"chest", "abdomen"} for each in span
-            ):
+            if any(map(vocabulary.names_finding, span)) or set(names_in(span, "anatomy")) - {"chest", "abdomen"}:
                 continue
             joined = Token(span[0].start, span[-1].end, tuple(word for token in span for word in token.words))
             cues = ("affirmation", *(["subject"] if span[0].cues("subject") else ())) if cue == "comparison" else ()
@@ -90,7 +87,9 @@ def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary)
             # "A nodule was seen on the earlier CT" says nothing of this image, unless it is "the" nodule.
             then = (tokens[0], *(() if subject[-1].cues("definite") else tokens[at + 1 : at + 2]))
             if any(
-                each.cues("reference") and {"on", "in"} & set(each.words[:2]) and _THEN & set(each.words)
+                each.cues("reference")
+                and {"on", "in"} & set(each.words[:2])
+                and WORDS["earlier_image"] & set(each.words)
                 for each in then
             ):
                 tokens[at - len(subject)] = subject[-1].also("history")
@@ -101,7 +100,7 @@ def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Toke
     """ "Increased" tells of a change in "the effusion has increased", and not in "increased lung markings"."""
     token, before, after = tokens[at], behind(tokens, at), list(ahead(tokens, at + 1))
     plain = token.without_cues("comparison")
-    if token.words[0] in ("worse", "better", "larger", "smaller", "bigger") and any(t.has("side") for t in after[:3]):
+    if token.words[0] in ("worse", "better", "larger", "smaller", "bigger") and any_has(after[:3], "side"):
         return plain if after[0].words[0] in ("than", "on", "in", "at") else token
     if token.words == ("less",):
         return token if after and after[0].has("finding") else plain
@@ -112,48 +111,8 @@ def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Toke
         return plain if all(vocabulary.findings[name].appearance for name in noun.names("finding")) else token
     if after and (after[0].has("anatomy", "finding") or not after[0].senses):
         return plain
-    if any(
-        map(
-            vocabulary.names_finding,
-            before if any(t.has("anatomy") for t in before) else tokens[max(at - REACH, 0) : at],
-        )
-    ):
+    subject = before if any_has(before, "anatomy") else tokens[max(at - REACH, 0) : at]
+    if any(map(vocabulary.names_finding, subject)):
         return token.without("description")
-    changes = any(each.words[0] in ("has", "have") for each in before) or any(t.cues("reference") for t in after)
+    changes = any(each.words[0] in ("has", "have") for each in before) or any_cues(after, "reference")
     return token if changes else plain
-
-
-def settle_past(tokens: list[Token], vocabulary: Vocabulary) -> None:
-    """A healed pneumonia and a resected carcinoma are not there. What they left is some other abnormality."""
-    past = False
-    for at, token in enumerate(tokens):
-        after = list(ahead(tokens, at + 1))
-        if names := token.names("finding"):
-            gone = past or _has_healed(after)
-            if gone and all(vocabulary.findings[name].resolves for name in names):
-                tokens[at] = replace(token, senses=(Sense("finding", "other abnormality"),))
-            # "Prior infection or aspiration", and not "prior sternotomy and left effusion".
-            past = past and tokens[at] is not token and any(each.cues("or") for each in tokens[at + 1 : at + 2])
-        elif token.cues(*JOINTS, "verb", "preposition", "negation", "comparison") and not token.cues("or"):
-            past = False
-        if token.cues("treatment") and after and after[0].words in (("for",), ("of",)):
-            past = not any(each.cues("request", "advice") for each in tokens[max(at - REACH, 0) : at + REACH])
-        elif token.cues("past") and not (token.cues("former") and _is_followed_up(tokens, at, after)):
-            past = True
-
-
-def _has_healed(after: list[Token]) -> bool:
-    """The words after a finding are those of "pneumonia has healed" or "hernia repair"."""
-    rest = [each for each in after if not each.cues("verb", "filler", "reference")]
-    healed = bool(rest) and rest[0].words[0] in ("healed", "resected", "excised", "repaired")
-    healed = healed or [each.words[0] for each in rest[:2]] == ["in", "past"]
-    return healed or (bool(after) and after[0].cues("treatment"))
-
-
-def _is_followed_up(tokens: list[Token], at: int, after: list[Token]) -> bool:
-    """It says what became of an earlier finding: "the previous effusion is smaller", "no change in prior opacity"."""
-    before = [each for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
-    if before and before[0].cues("comparison", "negation"):
-        return True
-    subject = not before or (before[0].cues(*JOINTS) and not before[0].cues("explanation", "with"))
-    return subject and any(each.cues("comparison", "reference", "negation_after", "answer_yes") for each in after)

@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from radcarve.language.checklists import settle_answers
 from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS, REACH, ahead
-from radcarve.language.comparisons import mark_comparisons, settle_past
-from radcarve.language.lexicon import Sense, Token
-from radcarve.language.owners import settle_owners
+from radcarve.language.comparisons import mark_comparisons
+from radcarve.language.grammar import is_plural
+from radcarve.language.lexicon import Sense, Token, any_cues, any_has
+from radcarve.language.owners import settle_owners, settle_past
 from radcarve.language.vocabulary import Vocabulary
 
 _LINKS = (("of",), ("to",))
@@ -70,18 +71,16 @@ def _close_asides(tokens: list[Token], vocabulary: Vocabulary) -> None:
         aside = next((cue for cue in ASIDES if token.cues(cue)), "" if token.cues("stop", "explanation") else aside)
 
 
-def _is_plural(token: Token, sentence: str) -> bool:
-    return bool(re.search("[^is]s$", sentence[token.start : token.end].lower()))
-
-
 def _is_one_finding(token: Token, sentence: str) -> bool:
-    return token.words in (("a",), ("an",)) or (token.has("finding") and not _is_plural(token, sentence))
+    return token.words in (("a",), ("an",)) or (
+        token.has("finding") and not is_plural(sentence[token.start : token.end])
+    )
 
 
 def _is_greater_side(tokens: list[Token], at: int, sentence: str) -> bool:
     """ "Effusions, larger on the right" are on both sides."""
     before = tokens[max(at - 8, 0) : at]
-    plural = any(each.has("finding") and _is_plural(each, sentence) for each in before)
+    plural = any(each.has("finding") and is_plural(sentence[each.start : each.end]) for each in before)
     words = " ".join(word for each in before for word in each.words)
     return plural and bool(re.search(r"(?:larger|greater|worse|more \w+) (?:on|at|in)(?: the)?$", words))
 
@@ -93,7 +92,7 @@ def _settle_sides(tokens: list[Token], sentence: str) -> None:
         if not token.has("side") or token.has("anatomy"):
             continue
         lead = [each.words[0] for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
-        bare = not any(each.has("anatomy", "finding") for each in ahead(tokens[at : at + 3], 1))
+        bare = not any_has(ahead(tokens[at : at + 3], 1), "anatomy", "finding")
         # "The tube ends below the left hemidiaphragm" gives a landmark, and not the tube's side.
         passes = lead in (["below"], ["beneath"]) and any(
             "support device" in t.names("finding") for t in tokens[max(at - REACH, 0) : at]
@@ -107,7 +106,7 @@ def _settle_sides(tokens: list[Token], sentence: str) -> None:
             tokens[at] = replace(token, senses=(Sense("side", "both"),))
         elif passes or (sided and bare and lead in (["to"], ["toward"])):
             tokens[at] = token.only()
-        elif sided and lead == ["not"] and not any(each.has("finding") for each in tokens[max(at - REACH, 0) : at]):
+        elif sided and lead == ["not"] and not any_has(tokens[max(at - REACH, 0) : at], "finding"):
             # "Left, but not right, effusion" names its finding only after both sides.
             first = max((n + 1 for n in range(max(at - 4, 0), at) if tokens[n].has("side")), default=at + 1)
             tokens[first : at + 1] = [each.only() for each in tokens[first : at + 1]]
@@ -143,7 +142,7 @@ def _undo_endings(tokens: list[Token]) -> None:
     """A finding that has "not yet resolved" is there, and one that "cannot be excluded" may be."""
     for at, token in enumerate(tokens):
         bare = token.cues("not") and at and tokens[at - 1].cues("verb") and not any(ahead(tokens, at + 1))
-        if bare and any(each.cues("ending") for each in tokens[max(at - REACH, 0) : at]):
+        if bare and any_cues(tokens[max(at - REACH, 0) : at], "ending"):
             # "The edema has resolved, the effusions have not."
             tokens[at] = token.only("comparison")
         if not token.cues("ending", "exclusion"):
@@ -192,12 +191,12 @@ def _limit_denials(tokens: list[Token], vocabulary: Vocabulary) -> None:
             head, rest = clause[:link], clause[link + 1 :]
             if not (word.cues("preposition") or word.words in _LINKS) or not any(map(vocabulary.names_finding, rest)):
                 continue
-            granted = rest[0].cues("definite") and not any(each.cues("former") for each in rest)
+            granted = rest[0].cues("definite") and not any_cues(rest, "former")
             if any(map(vocabulary.names_finding, head)):
                 if granted:
                     tokens[at + 1 + link] = word.also("opening")
                     break
-            elif any(each.cues("change") for each in head):
+            elif any_cues(head, "change"):
                 tokens[at : at + 2 + link] = [each.only("comparison") for each in (token, *head, word)]
                 break
             elif granted and _has_noun(head):

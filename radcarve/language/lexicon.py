@@ -8,8 +8,11 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from radcarve.language.phrases import WORD, spellings, stem
+WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[,;:/()§<>?=&|–—]|(?<!\S)-+(?!\S)")
+"""A hyphen is a word only between spaces, so "air-space" and "air space" are one phrase."""
 
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_MOST_SPELLINGS = 20_000
 Kind = Literal["anatomy", "finding", "description", "side", "cue"]
 
 _START = re.compile(r"(?<![\w'])(?:[^\W\d_]+|[^\w\s])")
@@ -17,6 +20,39 @@ _AMOUNT = re.compile(r"(?:\d|\b(?:x{4}|few|several|one|two|three|four|five))[\s-
 _APOSTROPHES = str.maketrans("\N{RIGHT SINGLE QUOTATION MARK}`\N{ACUTE ACCENT}", "'''")
 _SENTENCE_END = re.compile(r"[.;](?!\d)")
 _NEAR = 4
+
+
+@lru_cache(maxsize=65536)
+def stem(word: str) -> str:
+    """One spelling for a word's singular and its regular plural, and one for every dash."""
+    word = word.casefold()
+    if word[0] in "-–—|=":
+        return "-"
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "is")):
+        return word
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "ches", "xes")) else word[:-1]
+
+
+@lru_cache(maxsize=4096)
+def spellings(phrase: str) -> tuple[str, ...]:
+    """Every text that a phrase stands for: ``(pleural|) effusion`` gives two."""
+    done, pending = [], [phrase]
+    while pending:
+        text = pending.pop()
+        if choice := _CHOICE.search(text):
+            options = reversed(choice[1].split("|"))
+            pending += [text[: choice.start()] + option + text[choice.end() :] for option in options]
+        elif text != "?" and (stray := re.search(r"[()|*?+\[\]\\^$]", text)):
+            raise ValueError(f"{phrase!r} has a stray {stray[0]!r}; write plain words, and choices as (one|other)")
+        elif WORD.search(text):
+            done.append(" ".join(text.split()))
+        if len(done) > _MOST_SPELLINGS:
+            raise ValueError(f"{phrase!r} has over {_MOST_SPELLINGS} spellings; split it")
+    if not done:
+        raise ValueError(f"{phrase!r} has no words")
+    return tuple(done)
 
 
 class Sense(NamedTuple):
@@ -61,6 +97,18 @@ class Token:
     def without(self, *kinds: Kind) -> "Token":
         """The same words without their senses of these kinds."""
         return replace(self, senses=tuple(sense for sense in self.senses if sense.kind not in kinds))
+
+
+def any_has(tokens: Iterable[Token], *kinds: Kind) -> bool:
+    return any(token.has(*kinds) for token in tokens)
+
+
+def any_cues(tokens: Iterable[Token], *cues: str) -> bool:
+    return any(token.cues(*cues) for token in tokens)
+
+
+def names_in(tokens: Iterable[Token], kind: Kind) -> list[str]:
+    return [name for token in tokens for name in token.names(kind)]
 
 
 @lru_cache(maxsize=4096)

@@ -1,27 +1,23 @@
-"""Whose finding it is. A mass of the breast is not the lung's, and the fracture of a wire is not a bone's."""
+"""Whose finding it is. A mass of the breast is not the lung's, and a healed pneumonia is not today's."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from radcarve.language.clauses import REACH, ahead, behind
-from radcarve.language.lexicon import Sense, Token
+from radcarve.language.clauses import JOINTS, REACH, ahead, behind
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Sense, Token, any_cues, names_in
 from radcarve.language.vocabulary import Vocabulary
-
-_OWNING = ("of", "in", "within", "involving", "through", "from")
-_OWN_PLACE = {"pleural", "pulmonary", "interstitial", "alveolar", "airspace"}
-"""A term with one of these words says for itself where it is."""
 
 
 def settle_owners(tokens: list[Token], vocabulary: Vocabulary) -> None:
     """Give each finding the name that it has in the part that it is said of."""
     for at, token in enumerate(tokens):
         names = token.names("finding")
-        if not names or _OWN_PLACE.intersection(token.words):
+        if not names or WORDS["own_place"].intersection(token.words):
             continue
-        instead = (
-            {"fracture": "broken device"} if names == ["fracture"] and _is_of_hardware(tokens, at, vocabulary) else {}
-        )
-        for part in (name for owner in _owners(tokens, at, vocabulary) for name in owner.names("anatomy")):
+        broken = names == ["fracture"] and _is_of_hardware(tokens, at, vocabulary)
+        instead = {"fracture": "broken device"} if broken else {}
+        for part in names_in(_owners(tokens, at, vocabulary), "anatomy"):
             instead = {old: new for new, own in vocabulary.anatomy[part].instead.items() for old in own} | instead
         if others := [instead[name] for name in names if name in instead]:
             tokens[at] = replace(token, senses=tuple(Sense("finding", name) for name in dict.fromkeys(others)))
@@ -29,28 +25,26 @@ def settle_owners(tokens: list[Token], vocabulary: Vocabulary) -> None:
 
 def _owners(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Iterator[Token]:
     """The part just before a finding, and the one that it is of or in, unless it is also put in a lung."""
-
-    def is_lung(token: Token) -> bool:
-        return any("opacity" in vocabulary.anatomy[part].denies for part in set(token.names("anatomy")) - {"chest"})
-
     before = behind(tokens, at)
     after = list(ahead(tokens, at + 1))
-    in_lung = any(map(is_lung, (*before, *after)))
+    in_lung = any(vocabulary.names_lung(token, but="chest") for token in (*before, *after))
     for n, token in enumerate(before):
         if token.has("anatomy"):
             # In "over the left breast is a nodule", the breast only says where to look.
-            apart = any(each.cues("verb", "subject", "separator") for each in before[:n])
-            if not apart or not (in_lung or any(each.cues("preposition") for each in before[n:])):
+            apart = any_cues(before[:n], "verb", "subject", "separator")
+            if not apart or not (in_lung or any_cues(before[n:], "preposition")):
                 yield token
             break
         ends = token.has("finding", "description") or token.cues("normality", "preposition") or token.words == ("by",)
         if ends and not token.cues("severity"):
             break
-    link = next((n for n, each in enumerate(after) if each.cues("preposition") or each.words[0] in _OWNING), None)
+    link = next(
+        (n for n, each in enumerate(after) if each.cues("preposition") or each.words[0] in WORDS["owning"]), None
+    )
     if link is None or in_lung:
         return
     # The lungs lie behind the ribs and the breasts, so that only in the abdomen is "over" as good as "in".
-    over = after[link].words[0] not in _OWNING
+    over = after[link].words[0] not in WORDS["owning"]
     place = [each for each in after[link + 1 : link + 8] if each.has("anatomy")]
     above = any(each.words[0] in ("above", "near", "adjacent") for each in after[link : link + 2])
     yield from (each for each in place[:2] if not over or (each.names("anatomy") == ["abdomen"] and not above))
@@ -68,7 +62,43 @@ def _is_of_hardware(tokens: list[Token], at: int, vocabulary: Vocabulary) -> boo
 
     after, participle = list(ahead(tokens, at + 1)), tokens[at].words == ("fractured",)
     noun = next(filter(is_noun, after), None)
-    if noun and (participle or after[0].words[0] in _OWNING):
+    if noun and (participle or after[0].words[0] in WORDS["owning"]):
         return is_hardware(noun)
     earlier = next(filter(is_noun, tokens[max(at - REACH, 0) : at][::-1]), None)
     return bool(earlier and is_hardware(earlier) and (participle or earlier is tokens[at - 1]))
+
+
+def settle_past(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """A healed pneumonia and a resected carcinoma are not there. What they left is some other abnormality."""
+    past = False
+    for at, token in enumerate(tokens):
+        after = list(ahead(tokens, at + 1))
+        if names := token.names("finding"):
+            gone = past or _has_healed(after)
+            if gone and all(vocabulary.findings[name].resolves for name in names):
+                tokens[at] = replace(token, senses=(Sense("finding", "other abnormality"),))
+            # "Prior infection or aspiration", and not "prior sternotomy and left effusion".
+            past = past and tokens[at] is not token and any_cues(tokens[at + 1 : at + 2], "or")
+        elif token.cues(*JOINTS, "verb", "preposition", "negation", "comparison") and not token.cues("or"):
+            past = False
+        if token.cues("treatment") and after and after[0].words in (("for",), ("of",)):
+            past = not any_cues(tokens[max(at - REACH, 0) : at + REACH], "request", "advice")
+        elif token.cues("past") and not (token.cues("former") and _is_followed_up(tokens, at, after)):
+            past = True
+
+
+def _has_healed(after: list[Token]) -> bool:
+    """The words after a finding are those of "pneumonia has healed" or "hernia repair"."""
+    rest = [each for each in after if not each.cues("verb", "filler", "reference")]
+    healed = bool(rest) and rest[0].words[0] in ("healed", "resected", "excised", "repaired")
+    healed = healed or [each.words[0] for each in rest[:2]] == ["in", "past"]
+    return healed or (bool(after) and after[0].cues("treatment"))
+
+
+def _is_followed_up(tokens: list[Token], at: int, after: list[Token]) -> bool:
+    """It says what became of an earlier finding: "the previous effusion is smaller", "no change in prior opacity"."""
+    before = [each for each in tokens[max(at - 2, 0) : at] if each.words != ("the",)][-1:]
+    if before and before[0].cues("comparison", "negation"):
+        return True
+    subject = not before or (before[0].cues(*JOINTS) and not before[0].cues("explanation", "with"))
+    return subject and any_cues(after, "comparison", "reference", "negation_after", "answer_yes")

@@ -72,29 +72,20 @@ def _own_location(clause: Clause, vocabulary: Vocabulary) -> Location:
 
 
 def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
-    names = [name for token in clause.tokens for name in token.names("finding")]
-    return any(vocabulary.findings[name].sided for name in names)
+    return any(each.sided for each in vocabulary.findings_in(clause.tokens))
 
 
 def _is_in_lung(clause: Clause, vocabulary: Vocabulary) -> bool:
-    return any(vocabulary.findings[name].lung for token in clause.tokens for name in token.names("finding"))
+    return any(each.lung for each in vocabulary.findings_in(clause.tokens))
 
 
 def _default_regions(clause: Clause, vocabulary: Vocabulary) -> set[tuple[str, ...]]:
-    return {vocabulary.findings[name].regions for token in clause.tokens for name in token.names("finding")}
+    return {each.regions for each in vocabulary.findings_in(clause.tokens)}
 
 
 def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
     """Both are about the lungs, or neither is. A clause that names no finding fits any."""
-    kinds = [
-        {
-            vocabulary.findings[name].lung
-            for token in clause.tokens
-            for name in token.names("finding")
-            if not vocabulary.findings[name].fallback
-        }
-        for clause in (first, second)
-    ]
+    kinds = [{each.lung for each in vocabulary.findings_in(own.tokens) if not each.fallback} for own in (first, second)]
     return not kinds[0] or not kinds[1] or not kinds[0].isdisjoint(kinds[1])
 
 
@@ -108,15 +99,14 @@ def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabula
     if (clause.status == "absent") != (after.status == "absent") or after.cues("normality", "subject"):
         return False
     if after.joint == "with" and not found[at].places and after.located_after:
-        return _default_regions(clause, vocabulary) == _default_regions(after, vocabulary) and _is_sided(
-            clause, vocabulary
-        )
+        same_site = _default_regions(clause, vocabulary) == _default_regions(after, vocabulary)
+        return same_site and _is_sided(clause, vocabulary)
     if after.joint not in ("or", "and", "explanation") or found[at].sides or not _same_kind(clause, after, vocabulary):
         return False
     if after.joint == "and" and (after.cues("severity") or not _is_sided(clause, vocabulary)):
         return False
-    passed_on = not any(token.has("anatomy", "side") for token in after.tokens)
-    if after.joint == "or" and not any(token.has("finding") for token in after.tokens):
+    passed_on = not after.has("anatomy", "side")
+    if after.joint == "or" and not after.has("finding"):
         # "Nodule or overlapping shadows in the right apex."
         return clause.status != "absent" and after.cues("preposition") and _is_sided(clause, vocabulary)
     return not clause.cues("normality") and (after.located_after or passed_on or after.joint == "explanation")
@@ -133,36 +123,28 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
         return before.cues("normality") and clause.joint != "comma" and _is_sided(clause, vocabulary)
     if clause.joint in ("or", "explanation") or clause.cues("nearby"):
         return clause.status != "absent" or _same_kind(clause, before, vocabulary)
-    hedges = (
-        clause.joint == "stop" and not own[at].places and _is_in_lung(before, vocabulary) and before.status != "absent"
-    )
-    if (
-        clause.joint == "comma"
-        or (hedges and _default_regions(clause, vocabulary) == _default_regions(before, vocabulary))
-    ) and clause.status == "possible":
+    sites = _default_regions(clause, vocabulary)
+    same_site = sites == _default_regions(before, vocabulary) and not own[at].places and before.status != "absent"
+    hedges = clause.joint == "stop" and same_site and _is_in_lung(before, vocabulary)
+    if (clause.joint == "comma" or hedges) and clause.status == "possible":
         return _same_kind(clause, before, vocabulary)
-    if clause.joint == "comma" and not own[at].places and "absent" not in (clause.status, before.status):
+    small_site = same_site and sites and not any("right lung" in site for site in sites)
+    if clause.joint == "comma" and small_site and clause.status != "absent":
         # "Blunted right angle, small effusion": two findings that have one small site are on one side.
-        sites = _default_regions(clause, vocabulary)
-        if sites == _default_regions(before, vocabulary) and sites and not any("right lung" in site for site in sites):
-            return _is_sided(clause, vocabulary) and _is_in_lung(clause, vocabulary)
+        return _is_sided(clause, vocabulary) and _is_in_lung(clause, vocabulary)
     if clause.joint == "comma" and (own[at].places or clause.cues("verb")):
         return False
-    if not own[at].places and not any(token.has("finding") for token in clause.tokens):
+    if not own[at].places and not clause.has("finding"):
         return True
-    described = any(token.has("description") for token in before.tokens)
-    if described and not any(token.has("finding") for token in before.tokens):
+    described = before.has("description")
+    if described and not before.has("finding"):
         # The side of an elevated diaphragm says nothing of a finding listed after it.
         return False
     # "With a small effusion" is on the side of what it comes with, and "with small effusions" is not.
     single = clause.joint == "with" and clause.tokens[0].words == ("a",)
-    if (
-        clause.joint in (*LIST_JOINTS, "with")
-        and not before.cues("normality")
-        and (single or not clause.cues("severity"))
-    ):
-        return _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
-    return False
+    listed = clause.joint in (*LIST_JOINTS, "with") and not before.cues("normality")
+    alike = _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
+    return listed and alike and (single or not clause.cues("severity"))
 
 
 def _borrow(own: Location, other: Location, clause: Clause, vocabulary: Vocabulary) -> Location:

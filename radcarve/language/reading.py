@@ -9,7 +9,8 @@ from radcarve.anatomy.pruning import RULES, prune, with_parents
 from radcarve.anatomy.regions import LUNG_REGIONS, SIDES, RegionSet, side_of
 from radcarve.language.clauses import REACH, Clause, Status, split_clauses
 from radcarve.language.context import tokens_in_context
-from radcarve.language.lexicon import Token
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Token, names_in
 from radcarve.language.places import Location, Place, locate, on_sides
 from radcarve.language.scope import set_statuses
 from radcarve.language.vocabulary import Vocabulary
@@ -18,8 +19,6 @@ MentionSide = Literal["right", "left", "both"]
 
 # Chest ImaGenome links the aorta to the mediastinum alone, as the paper's worked example shows.
 _LINK_RULES = tuple(rule for rule in RULES if (rule.child, rule.parent) != ("aortic arch", "upper mediastinum"))
-_WHOLE = {"study", "exam", "examination", "radiograph", "film", "picture", "status", "little", "very", "view"}
-"""The words outside the vocabulary that a comparison of the whole image may have."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,11 @@ class Claim:
     """Pruned."""
     unknown: frozenset[str] = frozenset()
     """The findings that it only compares with an earlier image, as "the lungs are unchanged" and "no new mass" do."""
+
+    @property
+    def says(self) -> bool:
+        """It states or denies a finding, or calls a part normal."""
+        return bool(self.mentions or self.normal)
 
     @property
     def sweeping(self) -> bool:
@@ -169,12 +173,15 @@ def _denies_only_change(clauses: list[Clause], at: int) -> bool:
 def _compares_parts(clauses: list[Clause], at: int) -> bool:
     """Whether a comparison is of the parts that it names or of the whole image, and not of something else."""
     tokens = clauses[at].tokens
-    parts = {part for token in tokens for part in token.names("anatomy")}
+    parts = set(names_in(tokens, "anatomy"))
     if parts - {"chest"}:
         return True
     if tokens[0].words[0] in ("this", "these", "it", "they") or clauses[at].joint == "explanation":
         return False
-    if any(not token.senses and not token.words[0].endswith("ly") and token.words[0] not in _WHOLE for token in tokens):
+    if any(
+        not token.senses and not token.words[0].endswith("ly") and token.words[0] not in WORDS["whole_image"]
+        for token in tokens
+    ):
         return False
     first = not any(each.states or each.cues("comparison") for each in clauses[max(at - REACH, 0) : at])
     opens = first and (at == len(clauses) - 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
@@ -240,7 +247,7 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
             nouns.append(token)
         return nouns
 
-    if not any(token.has("description") for token in clauses[at].tokens):
+    if not clauses[at].has("description"):
         return set()
     nouns = subject(clauses[at])
     after = at + 1

@@ -1,6 +1,7 @@
 """How far a denial, a hedge, a history or a request reaches among a sentence's clauses."""
 
 from radcarve.language.clauses import ASIDES, LIST_JOINTS, REACH, Clause
+from radcarve.language.lexicon import any_cues, any_has, names_in
 from radcarve.language.vocabulary import Vocabulary
 
 
@@ -37,7 +38,7 @@ def _scope_negation(clauses: list[Clause], vocabulary: Vocabulary) -> None:
 def _says_not(clause: Clause) -> bool:
     """True for "is not enlarged" and "not on the right", and false for "the effusion is not large"."""
     first = next((at for at, token in enumerate(clause.tokens) if token.cues("not")), None)
-    if first is None or any(token.has("finding") for token in clause.tokens[:first]):
+    if first is None or any_has(clause.tokens[:first], "finding"):
         return False
     return bool(clause.elided) or any(
         token.has("finding", "description") or token.cues("normality") for token in clause.tokens[first:]
@@ -47,9 +48,7 @@ def _says_not(clause: Clause) -> bool:
 def _deny_backwards(clauses: list[Clause], at: int) -> None:
     """In "effusion or pneumothorax is not seen", the verb serves both."""
     plural = any(token.words[0] in ("are", "have", "were") for token in clauses[at].tokens)
-    joints: tuple[str, ...] = ("or", "and") if plural else ("or",)
-    if clauses[at].cues("answer"):
-        joints = ("or", "and")
+    joints: tuple[str, ...] = ("or", "and") if plural or clauses[at].cues("answer") else ("or",)
     while at and clauses[at].joint in joints and not clauses[at].elided:
         before = clauses[at - 1]
         if before.status == "absent" or before.cues("verb", "subject", "normality", "answer"):
@@ -61,7 +60,7 @@ def _deny_backwards(clauses: list[Clause], at: int) -> None:
 
 
 def _affirms(clause: Clause) -> bool:
-    return clause.cues("affirmation") or any(token.has("side") for token in clause.tokens)
+    return clause.cues("affirmation") or clause.has("side")
 
 
 def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> bool:
@@ -71,24 +70,18 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
         return False
     if not (before.continues or before.cues("negation") or (_says_not(before) and before.tokens[-1].has("finding"))):
         return False
-    if clause.elided or before.cues("negation_after") or any(token.cues("separator") for token in clause.lead):
+    if clause.elided or before.cues("negation_after") or any_cues(clause.lead, "separator"):
         return False
     if clause.joint == "or":
         return True
-    if (
-        clause.joint == "and"
-        and before.cues("ending")
-        and not clause.cues("verb", "severity", "uncertainty", "comparison")
-    ):
+    described = clause.cues("verb", "severity", "uncertainty", "comparison")
+    if clause.joint == "and" and before.cues("ending") and not described:
         # "Resolution of the effusion and the consolidation", but not "... and new consolidation".
         return all(token.senses and (token.cues("filler") or not token.cues("affirmation")) for token in clause.tokens)
     if clause.joint == "explanation":
-        return not any(token.cues("comma") for token in clause.lead)
-    if (
-        clause.joint not in LIST_JOINTS
-        or _affirms(clause)
-        or (before.continues and before.joint == "or" and _closed(clauses, at))
-    ):
+        return not any_cues(clause.lead, "comma")
+    over = before.continues and before.joint == "or" and _closed(clauses, at)
+    if clause.joint not in LIST_JOINTS or _affirms(clause) or over:
         return False
     rest = [clause]
     for later in clauses[at + 1 : at + REACH]:
@@ -97,12 +90,10 @@ def _continues_denial(clauses: list[Clause], at: int, vocabulary: Vocabulary) ->
         rest.append(later)
     if any(item.joint == "or" for item in rest):
         return True
-    if clause.cues("severity", "verb", "answer_yes", "uncertainty", "comparison", "reference"):
+    if described or clause.cues("answer_yes", "reference") or clause.located_after:
         return False
-    if clause.located_after:
-        return False
-    findings = [name for token in clause.tokens for name in token.names("finding")]
-    denied = {name for token in before.tokens for name in token.names("finding")}
+    findings = names_in(clause.tokens, "finding")
+    denied = set(names_in(before.tokens, "finding"))
     return any(vocabulary.findings[name].lung or name in denied for name in findings) or len(rest) > 1
 
 
@@ -119,13 +110,13 @@ def _closed(clauses: list[Clause], at: int) -> bool:
 
 def _scope_uncertainty(clauses: list[Clause]) -> None:
     for at, clause in enumerate(clauses):
-        hedged = any(token.cues("uncertainty") for token in clause.lead + clause.tokens)
+        hedged = any_cues(clause.lead + clause.tokens, "uncertainty")
         listed = clause.joint == "comma" and not _affirms(clause) and not _closed(clauses, at)
         follows = at > 0 and (clause.joint == "or" or listed) and clauses[at - 1].status == "possible"
         if clause.status == "present" and (hedged or follows):
             clause.status = "possible"
         # The first of "scar versus atelectasis" is hedged too, as is that of "scar or atelectasis is possible".
-        weighs = any(token.cues("alternative") for token in clause.lead)
+        weighs = any_cues(clause.lead, "alternative")
         closes = clause.joint == "or" and any(
             token.cues("uncertainty") and (token is clause.tokens[-1] or token.words[0] in ("may", "might", "could"))
             for token in clause.tokens[1:] or clause.tokens

@@ -8,7 +8,7 @@ from typing import Literal
 
 from radcarve.language.breaks import Break, is_label
 from radcarve.language.documents.layout import HARD_BREAK, is_full, plain_text
-from radcarve.language.lexicon import Token
+from radcarve.language.lexicon import Token, any_cues, any_has
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 
 Start = Literal["paragraph", "line", "inline"]
@@ -121,7 +121,7 @@ def _joint(before: str, gap: str, after: str, full: bool, vocabulary: Vocabulary
         if wrapped and _follows_finding_label(left) and left[-1].cues("answer_yes") and right[0].has("side"):
             return " "
         return " " if wrapped and not Break(left, right, True, True, vocabulary).ends_statement(False) else None
-    if right[0].has("side") and is_label(right[:2], vocabulary) and any(token.cues("separator") for token in left):
+    if right[0].has("side") and is_label(right[:2], vocabulary) and any_cues(left, "separator"):
         # "Right: none" and "Left: small" answer the label above them.
         return " " if left[-1].cues("comma") else ", "
     alone = right[0].has("side") and "\n" in following[right[0].end : right[0].end + 1]
@@ -188,8 +188,8 @@ def _follows_finding_label(tokens: list[Token]) -> bool:
 
 def _follows_answer(tokens: list[Token]) -> bool:
     """It is a label with its answer, so that another label begins a new entry even on the same line."""
-    if not any(token.cues("separator") for token in tokens[:-1]):
+    if not any_cues(tokens[:-1], "separator"):
         return False
-    asked = any(token.has("finding") for token in tokens[:-1])
+    asked = any_has(tokens[:-1], "finding")
     last = tokens[-1]
     return last.words[0] in (",", ";") or last.cues("answer_yes", "normality") or (asked and last.cues("answer_no"))

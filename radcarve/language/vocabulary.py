@@ -14,8 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
-from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, Token
-from radcarve.language.phrases import spellings
+from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, Token, names_in, spellings
 from radcarve.util.record import Record, explain
 
 _FORMAT = 2
@@ -219,6 +218,13 @@ class Vocabulary(_Entries):
     def names_finding(self, token: Token) -> bool:
         """Whether a token names a finding by itself, as "effusion" does, and "lesion" and "enlarged" do not."""
         return token.has("finding") and any(not self.findings[name].fallback for name in token.names("finding"))
+
+    def names_lung(self, token: Token, but: str = "") -> bool:
+        """Whether a token names the lungs or a part of them, other than this one."""
+        return any("opacity" in self.anatomy[part].denies for part in token.names("anatomy") if part != but)
+
+    def findings_in(self, tokens: Iterable[Token]) -> list[FindingEntry]:
+        return [self.findings[name] for name in names_in(tokens, "finding")]
 
     @cached_property
     def _stored_json(self) -> str:

@@ -14,8 +14,8 @@ from radcarve.language.documents.findings import summarise
 from radcarve.language.documents.report import POINTER, read_report
 from radcarve.language.documents.table import ReportText
 from radcarve.language.editing import clean
-from radcarve.language.editing.prose import tidy
-from radcarve.language.phrases import spellings
+from radcarve.language.grammar import tidy
+from radcarve.language.lexicon import spellings
 from radcarve.language.reading import Mention, Reading, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.label import Statement
@@ -85,7 +85,7 @@ def statements_of(entry: ReadSentence, vocabulary: Vocabulary) -> tuple[Statemen
         written, cleaned = read(entry.source, vocabulary), read(text, vocabulary)
         if _says_the_same(cleaned, written):
             regions = with_parents(entry.referred) or cleaned.regions
-            says = any(claim.mentions or claim.normal for claim in cleaned.claims)
+            says = any(claim.says for claim in cleaned.claims)
             return (Statement(text=text, regions=ordered(regions)),) if says else ()
         mentions = tuple(each for each in mentions if not each.secondary)
     return tuple(dict.fromkeys(filter(None, (statement_of(each, vocabulary) for each in mentions))))

@@ -12,7 +12,7 @@ from itertools import islice
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
 from radcarve.findings.tokens import UnitCalls
 from radcarve.language.editing import REDACTED, drop_denials, drop_findings
-from radcarve.language.editing.prose import tidy
+from radcarve.language.grammar import tidy
 from radcarve.language.reading import Claim, Mention, Reading, overlap, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.safety.denials import without_denials

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from radcarve.anatomy.regions import RegionSet, opposite
+from radcarve.language.lexicon import any_cues, names_in
 from radcarve.language.places import on_sides
 from radcarve.language.reading import Mention, conflict, read
 from radcarve.language.vocabulary import Section, Vocabulary
@@ -84,8 +85,8 @@ def amend(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> list[ReadS
         moves = not adds and (corrects or any(_is_definite(entry.source, each, vocabulary) for each in winners))
         for earlier in original:
             amended[earlier] = overrule(amended[earlier], winners, moves, OVERRULED, vocabulary)
-        sides = [side for token in tokens[at] for side in token.names("side")]
-        if not entry.mentions and any(token.cues("correction", "replacement") for token in tokens[at]) and sides:
+        sides = names_in(tokens[at], "side")
+        if not entry.mentions and any_cues(tokens[at], "correction", "replacement") and sides:
             applied = _swap_side(amended, original, _right_side(entry.written, vocabulary), vocabulary)
             entry = replace(entry, normal=frozenset(), reason=APPLIED if applied else NOT_APPLIED)
         amended[at] = entry

@@ -3,28 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from radcarve.language.lexicon import Token
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Token, any_cues, names_in
 from radcarve.language.reading import Reading, read
 from radcarve.language.vocabulary import Vocabulary
 
 _OTHER_EXAMS = {"elsewhere", "abdomen", "spine", "shoulder", "neck"}
 """The parts that have exams of their own."""
 _ANYWHERE = {"bones", "soft tissues"}
-_TITLE_WORDS = {
-    "one",
-    "two",
-    "three",
-    "single",
-    "v",
-    "lateral",
-    "lat",
-    "semi",
-    "routine",
-    "plain",
-    "digital",
-    "oblique",
-}
-_TITLE_WORDS |= {"with", "without", "contrast", "w", "wo", "min", "vw", "vws", "serie", "complete", "joint", "only"}
 _FEWEST_KNOWN = 0.35
 """The least share of a report's words that the vocabulary knows. English reports have about twice that."""
 
@@ -60,14 +46,14 @@ def _is_known(token: Token) -> bool:
 
 def is_title(tokens: Sequence[Token]) -> bool:
     """Whether the words only name an exam, as "Chest, two views" and "XR left knee" do."""
-    return any(token.cues("technique", "modality") for token in tokens) and _only_names(tokens)
+    return any_cues(tokens, "technique", "modality") and _only_names(tokens)
 
 
 def _only_names(tokens: Sequence[Token]) -> bool:
     return all(
         token.cues("technique", "modality", "filler", "and", "or", "comma")
         or (token.has("anatomy", "side") and not token.has("finding"))
-        or token.words[0] in _TITLE_WORDS
+        or token.words[0] in WORDS["title"]
         or not token.words[0].isalpha()
         for token in tokens
     )
@@ -75,14 +61,10 @@ def _only_names(tokens: Sequence[Token]) -> bool:
 
 def names_other_exam(tokens: Sequence[Token]) -> bool:
     """Whether an exam's name is that of another part, or of the chest by CT or the like."""
-    parts = _parts(tokens)
-    if any(token.cues("modality") for token in tokens):
+    parts = set(names_in(tokens, "anatomy"))
+    if any_cues(tokens, "modality"):
         return not any(token.words[-1] in ("xr", "ray", "radiograph") for token in tokens)
     return not _names_chest(tokens) and bool(parts & _OTHER_EXAMS) and parts <= _OTHER_EXAMS | _ANYWHERE
-
-
-def _parts(tokens: Sequence[Token]) -> set[str]:
-    return {part for token in tokens for part in token.names("anatomy")}
 
 
 def _names_chest(tokens: Sequence[Token]) -> bool:
@@ -94,8 +76,8 @@ def is_about_chest(reading: Reading, vocabulary: Vocabulary, part: str = "elsewh
     shared = {name for names in vocabulary.anatomy[part].instead.values() for name in names}
     tokens = [token for claim in reading.claims for token in claim.clause.tokens]
     return (
-        bool(_parts(tokens) - _OTHER_EXAMS - _ANYWHERE)
-        or any(token.words[0] in ("pleural", "pulmonary", "airspace") for token in tokens)
+        bool(set(names_in(tokens, "anatomy")) - _OTHER_EXAMS - _ANYWHERE)
+        or any(token.words[0] in WORDS["own_place"] for token in tokens)
         or any(mention.finding not in shared for mention in reading.mentions)
     )
 
@@ -118,7 +100,7 @@ class ExamTracker:
         """Whether the next sentence is another exam's. `stated` are the findings of the chest so far."""
         head, colon, _ = sentence.partition(":")
         tokens = self.vocabulary.lexicon.tokens(head)
-        parts = _parts(tokens)
+        parts = set(names_in(tokens, "anatomy"))
         if tokens and _only_names(tokens) and (parts or _names_chest(tokens) or is_title(tokens)):
             if not names_other_exam(tokens):
                 if _names_chest(tokens):

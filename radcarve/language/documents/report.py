@@ -11,6 +11,7 @@ from radcarve.language.documents.layout import decode
 from radcarve.language.documents.sections import Placed, split_report
 from radcarve.language.documents.table import ReportText
 from radcarve.language.editing.cleaning import REDACTED, unredacted
+from radcarve.language.lexicon import any_has
 from radcarve.language.reading import Claim, Reading, conflict, joint_side, read
 from radcarve.language.vocabulary import Rewrite, Vocabulary
 
@@ -121,7 +122,7 @@ def _under_label(sentence: str, label: str, vocabulary: Vocabulary) -> tuple[str
     if colon:
         tokens = vocabulary.lexicon.tokens(head)
         whole = all(token.has("side") or token.names("anatomy") in (["lung"], ["chest"]) for token in tokens)
-        sided = whole and any(token.has("side") for token in tokens)
+        sided = whole and any_has(tokens, "side")
         return sentence, head if sided else ""
     reading = read(sentence, vocabulary)
     findings = [vocabulary.findings[mention.finding] for mention in reading.mentions]
@@ -142,8 +143,8 @@ def _read(entry: ReadSentence, vocabulary: Vocabulary) -> ReadSentence:
 def _reason(sentence: str, reading: Reading, vocabulary: Vocabulary) -> str:
     """Why the sentence is listed, or "" if all of it is labelled."""
     claims = reading.claims
-    unread = [claim for claim in claims if claim.regions and not (claim.mentions or claim.normal or claim.unknown)]
-    if any(claim.mentions or claim.normal for claim in claims):
+    unread = [claim for claim in claims if claim.regions and not (claim.says or claim.unknown)]
+    if any(claim.says for claim in claims):
         words = _unknown_words(sentence, [claim for claim in unread if claim.clause.status != "absent"])
         return words and f"{PARTLY}: {words}"
     if any(claim.clause.cues("pointer") for claim in claims):
@@ -171,10 +172,8 @@ def _refer_back(entry: ReadSentence, previous: ReadSentence, vocabulary: Vocabul
     earlier = [each for each in previous.mentions if each.status != "absent" and each.regions & LUNG_REGIONS]
     if not refers or located or not lung or not earlier:
         return entry
-    regions, side = (
-        LUNG_REGIONS & frozenset().union(*(each.regions for each in earlier)),
-        joint_side(each.side for each in earlier),
-    )
+    regions = LUNG_REGIONS & frozenset().union(*(each.regions for each in earlier))
+    side = joint_side(each.side for each in earlier)
     mentions = tuple(
         replace(each, side=side, regions=regions)
         if each.status != "absent" and vocabulary.findings[each.finding].sided

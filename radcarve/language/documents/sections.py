@@ -1,14 +1,33 @@
-"""Which section each sentence of a report belongs to, with or without headings."""
+"""Which section each sentence of a report belongs to. A heading's word inside a sentence is not a heading."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from radcarve.language.documents.foreign import is_title
-from radcarve.language.documents.headings import READ, find_headings
-from radcarve.language.documents.layout import plain_text
+from radcarve.language.documents.layout import HARD_BREAK, is_full, plain_text
+from radcarve.language.grammar import WORDS
+from radcarve.language.lexicon import Token, any_cues
 from radcarve.language.reading import read
 from radcarve.language.sentences import SplitSentence, sentences_of
 from radcarve.language.vocabulary import Section, Vocabulary
+
+READ: tuple[Section, ...] = ("findings", "remarks", "impression", "addendum")
+"""The sections that speak of the image."""
+
+_QUALIFIER = r"(?:\s*\((?:s|[^()]{2,40})\)|\s+dated\s[^:.]{1,30}(?::\d\d)*(?=:)"
+_QUALIFIER += r"|(?:\s+(?:on|at|[ap]m|[\#\d][\d/.-]{0,10}(?::\d\d){0,2})){1,6}(?=\s*:))?"
+_MARK = re.compile(
+    rf"""{_QUALIFIER}(?:(?P<colon>\s*:(?:\s*-+(?=\s)|-)?)
+    | (?P<dash>[^\S\n]*(?:[–—]|-+(?=\s)|=+))
+    | (?P<alone>[.\]]?(?=[^\S\n]*(?:[\n{HARD_BREAK}]|$)))
+    | (?P<stop>[.\]])
+    | (?=\s))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ORNAMENT = re.compile(r"(?:[^\S\n\u2028]|[#*=_\[•-]|\b\d[.)])*\Z")
+_WINDOW = 60
 
 
 @dataclass(frozen=True)
@@ -71,11 +90,9 @@ def _with_title(sentence: str, section: Section, vocabulary: Vocabulary) -> list
     title, _, rest = sentence.partition(":")
     if not is_title(vocabulary.lexicon.tokens(title)):
         return [Placed(section, sentence)]
-    return (
-        [Placed("header", title, True), Placed(section, rest.strip())]
-        if rest.strip()
-        else [Placed("header", sentence, True)]
-    )
+    if not rest.strip():
+        return [Placed("header", sentence, True)]
+    return [Placed("header", title, True), Placed(section, rest.strip())]
 
 
 def _after_header(sentences: Sequence[SplitSentence], read_on: bool, unheaded: bool, vocabulary: Vocabulary) -> int:
@@ -96,9 +113,7 @@ def _after_history(sentences: Sequence[SplitSentence], history: bool, needed: bo
     A referral names findings too, so it takes a new paragraph, or a sentence that only a report would have.
     """
     for at, sentence in enumerate(sentences[1:], 1):
-        view = sentence.start == "line" and any(
-            t.cues("technique") for t in vocabulary.lexicon.tokens(sentence.text)[:2]
-        )
+        view = sentence.start == "line" and any_cues(vocabulary.lexicon.tokens(sentence.text)[:2], "technique")
         fresh = history and (view or sentence.start == "paragraph") and not _is_clinical(sentence.text, vocabulary)
         if fresh or (_is_sure(sentence.text, vocabulary) and not _is_clinical(sentence.text, vocabulary)):
             sure = at
@@ -116,7 +131,7 @@ def _after_history(sentences: Sequence[SplitSentence], history: bool, needed: bo
 
 
 def _states(sentence: str, vocabulary: Vocabulary) -> bool:
-    return any(claim.mentions or claim.normal or claim.unknown for claim in read(sentence, vocabulary).claims)
+    return any(claim.says or claim.unknown for claim in read(sentence, vocabulary).claims)
 
 
 def _is_located(sentence: str, vocabulary: Vocabulary) -> bool:
@@ -138,8 +153,98 @@ def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
 def _is_clinical(sentence: str, vocabulary: Vocabulary) -> bool:
     """It has a symptom, a question or a past event, as a referral does."""
     tokens = vocabulary.lexicon.tokens(sentence)
-    asks = any(token.cues("clinical", "history", "request") for token in tokens) or any(
-        token.cues("question") and not any(each.cues("answer_yes", "answer_no") for each in tokens[at + 1 : at + 2])
+    asks = any_cues(tokens, "clinical", "history", "request") or any(
+        token.cues("question") and not any_cues(tokens[at + 1 : at + 2], "answer_yes", "answer_no")
         for at, token in enumerate(tokens)
     )
     return asks or any(token.cues("former") or token.words == ("known",) for token in tokens[:1])
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A section's heading, and where it lies in the text."""
+
+    kind: Section
+    start: int
+    end: int
+    """Where its section's text begins."""
+
+
+def find_headings(text: str, opening: Section, vocabulary: Vocabulary) -> list[Heading]:
+    """The headings of a plain text, in order, after one of no length for the section that it opens with."""
+    headings = [Heading(opening, 0, 0)]
+    for token in vocabulary.heading_lexicon.tokens(text):
+        current = headings[-1]
+        if not token.senses or token.start < current.end:
+            continue
+        kind = cast(Section, token.senses[0].name)
+        before = text[max(current.end, token.start - _WINDOW) : token.start]
+        ornament = _ORNAMENT.search(before)
+        assert ornament
+        before, start = before[: ornament.start()], token.start - len(ornament[0])
+        mark = _MARK.match(text, token.end)
+        if kind == "signature":
+            if before.strip() and _begins(text, start, before, current, kind, vocabulary):
+                headings.append(Heading(kind, token.start, token.start))
+        elif mark and _is_heading(text, token, mark, before, start, current, vocabulary):
+            # "Correction:" stays in its sentence, since it tells a finding that moves from one that is added.
+            corrects = kind == "addendum" and vocabulary.lexicon.tokens(token.words[0])[0].cues("correction")
+            headings.append(Heading(kind, start, token.start if corrects else mark.end()))
+    return headings
+
+
+def _is_heading(
+    text: str, token: Token, mark: re.Match[str], before: str, start: int, current: Heading, vocabulary: Vocabulary
+) -> bool:
+    kind, plain = cast(Section, token.senses[0].name), token.words[-1] in WORDS["plain_heading"]
+    if not _begins(text, start, before, current, kind, vocabulary):
+        # An export that lost its line ends leaves "... no effusion IMPRESSION: ...".
+        sure = plain or current.kind not in READ
+        return bool(mark["colon"]) and sure and not _leads_in(before, current, kind, vocabulary)
+    if mark["colon"] or (mark["dash"] and (plain or current.kind not in READ or kind in READ)):
+        return True
+    wrapped = before.strip() and not before.rstrip().endswith((".", "!", "?", ":")) and _was_full(text, start)
+    if mark["alone"] is not None and not wrapped and not is_full(text, mark.end()):
+        return True
+    if not plain and not (mark["alone"] is not None and (len(token.words) > 1 or kind in READ)):
+        return False
+    after = vocabulary.lexicon.tokens(text[mark.end() : mark.end() + _WINDOW])
+    if mark["stop"] or (mark["alone"] or "").endswith(".") or not after:
+        return not wrapped
+    first = after[0]
+    if first.cues("verb", "preposition", "explanation", "with", "comma", "and", "or") or first.words[0] in ("of", "to"):
+        return first.words == ("-",)
+    if kind not in READ:
+        return current.kind not in READ
+    return mark["alone"] is not None or not first.words[0].endswith("ed") or bool(first.senses)
+
+
+def _begins(text: str, start: int, before: str, current: Heading, kind: Section, vocabulary: Vocabulary) -> bool:
+    """It stands where a sentence could begin."""
+    if not before.strip() or before.rstrip().endswith((".", "!", "?")):
+        return True
+    if not before.endswith(("\n", HARD_BREAK)):
+        return False
+    return not _was_full(text, start) or not _leads_in(before, current, kind, vocabulary)
+
+
+def _was_full(text: str, start: int) -> bool:
+    before = text[max(start - _WINDOW, 0) : start]
+    gap = before[len(before.rstrip()) :]
+    return gap.count("\n") == 1 and is_full(text, start - len(gap))
+
+
+def _leads_in(before: str, current: Heading, kind: Section, vocabulary: Vocabulary) -> bool:
+    """The words before it need it, as "no acute" needs "findings"."""
+    tokens = vocabulary.lexicon.tokens(before)
+    if not tokens:
+        return False
+    last = tokens[-1]
+    if last.words[-1] in WORDS["needs_more"] or last.cues("preposition", "with", "and", "or", "definite", "pointer"):
+        return True
+    if last.words[-1] in ("see", "following", "given"):
+        return True
+    if current.kind not in READ or kind in ("impression", "addendum"):
+        return False
+    answers = len(tokens) > 1 and tokens[-2].cues("separator")
+    return last.cues("modifier", "severity", "negation", "history") and not answers

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from radcarve.language.editing.prose import rewrite, tidy, without_clauses
+from radcarve.language.editing.dropping import without_clauses
+from radcarve.language.grammar import MENDS, rewrite, tidy
 from radcarve.language.reading import Claim, read
 from radcarve.language.sentences import without_list_mark
 from radcarve.language.vocabulary import Rewrite, Vocabulary
@@ -13,39 +14,9 @@ _MOST_PASSES = 4
 _REDACTION = r"(?:[xX]{4,}|_{2,}|\[\*\*.*?\*\*\]|\[redacted\])"
 _REDACTION_RUN = re.compile(rf"{_REDACTION}(?:[\s/]*{_REDACTION})*", re.IGNORECASE)
 _REDACTION_LIST = re.compile(rf"{REDACTED}(?:[\s,/]*{REDACTED})+")
-_MARKUP = re.compile(r"§|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
+_MARKUP = re.compile(r"[§¶]|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
 _NEXT_LIST_NUMBER = re.compile(r"(?<=[a-z]{3})(?<!rib)(?<!ribs)(?<!and)(?<!grade)(?<!type) [2-9]\.$", re.IGNORECASE)
 _ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
-
-_END = (
-    r"(?= ?(?:\W*$|[,;)]|(?:with|without|and|but|which|that|at|on|given|likely|sugg\w+|consistent|compatible)\b"
-    r"|following|after|despite|in (?!place|position)))"
-)
-_ADVERB = (
-    r"(?:(?:gross|essential|relative|large|slight|mild|minimal|significant|marked|on)ly|somewhat|overall|also|not)"
-)
-_ASPECT = r"(?:size|number|appearance|position|contour|configuration|extent)\b"
-_MENDS = tuple(
-    Rewrite(match=match, write=write)
-    for match, write in (
-        (r"\b(?:remains|persists|continues to be)\b", "is §"),
-        (r"\b(?:remain|persist|continue to be)\b", "are §"),
-        (rf"(?:\b{_ADVERB} )*§(?: ?-? ?appearing| in {_ASPECT}(?: and {_ASPECT})?)?", "§"),
-        (r"§(?:,? ?(?:(?:and|or|to|but) )?§)+", "§"),
-        (r"^§,? (?:seen|noted|observed|demonstrated|identified|visualized) (is|are)(?: the)?", r"There \1"),
-        (r"\bthere has been §", "there is"),
-        (r"§,? (?:and|but) (?=(?:\w+ly )?(?:within|normal|unremarkable|clear|intact|enlarged|tortuous|low))", ""),
-        (
-            rf",? (?:and|but|or|though|which|that) (?:(?:th[ie]se?|it|they|is|are|was|has|have|appears?) )*§{_END}",
-            "",
-        ),
-        (rf"\b(?:is|appears|has|has been) §{_END}", "is present"),
-        (rf"\b(?:are|appear|have|have been) §{_END}", "are present"),
-        (r"^§(.*) to be (?=within normal|normal)", r"\1 is "),
-        (r"§(?: ?,(?= (?:mild|small|moderate|large|calcified)))?", ""),
-    )
-)
-"""Close the gap, marked "§", that a comparison has left."""
 
 
 @lru_cache(maxsize=16384)
@@ -77,12 +48,12 @@ def _clean_once(sentence: str, vocabulary: Vocabulary) -> str:
     claims = read(text, vocabulary).claims
     dropped = {at for at in range(len(claims)) if _is_unseen(claims, at)}
     cuts = [token for each in claims for token in each.clause.tokens if token.cues("comparison", "reference")]
-    if (cuts or dropped) and not any(_says(claim) for at, claim in enumerate(claims) if at not in dropped):
+    if (cuts or dropped) and not any(claim.says for at, claim in enumerate(claims) if at not in dropped):
         return ""
     for token in cuts:
         text = text[: token.start] + "§".ljust(token.end - token.start) + text[token.end :]
-    text = " ".join(without_clauses(text, [claim.clause for claim in claims], dropped).split())
-    return tidy(_REDACTION_LIST.sub(REDACTED, rewrite(text, _MENDS)))
+    text = " ".join(without_clauses(text, claims, dropped).split())
+    return tidy(_REDACTION_LIST.sub(REDACTED, rewrite(text, MENDS["comparison"])))
 
 
 def _is_unseen(claims: tuple[Claim, ...], at: int) -> bool:
@@ -99,14 +70,10 @@ def _is_unseen(claims: tuple[Claim, ...], at: int) -> bool:
         return gone or bool(claim.unknown) or any(token.words[:2] == ("no", "longer") for token in clause.tokens)
     # In "stable left upper lobe with scarring", the emptied clause is where the finding is.
     locates = any(
-        _says(after)
+        after.says
         and after.clause.status != "absent"
-        and not any(token.has("anatomy", "side") for token in after.clause.tokens)
+        and not after.clause.has("anatomy", "side")
         and set(claim.location.places) & set(after.location.places)
         for after in claims[at + 1 : at + 2]
     )
-    return clause.cues("comparison", "reference") and not _says(claim) and not locates
-
-
-def _says(claim: Claim) -> bool:
-    return bool(claim.mentions or claim.normal)
+    return clause.cues("comparison", "reference") and not claim.says and not locates

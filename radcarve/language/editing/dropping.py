@@ -4,25 +4,16 @@ import re
 from collections.abc import Collection, Sequence
 
 from radcarve.language.clauses import LIST_JOINTS, Clause
-from radcarve.language.editing.prose import rewrite, tidy, without_clauses
-from radcarve.language.lexicon import Token
+from radcarve.language.grammar import MENDS, is_plural, rewrite, tidy
+from radcarve.language.lexicon import Token, any_has
 from radcarve.language.reading import Claim, Reading, read
-from radcarve.language.vocabulary import Rewrite, Vocabulary
+from radcarve.language.vocabulary import Vocabulary
 
 _OPENING = re.compile(r"(?:\s+(?:\w+\s+)?(?:evidence|signs?|findings?)\s+(?:of|for|to suggest))?\s*", re.IGNORECASE)
 _CLOSING = re.compile(
     r"(?:\s+(?:is|are))?(?:\s+(?:seen|identified|present|noted|demonstrated|visualized|evident|appreciated))?[\s.]*$",
     re.IGNORECASE,
 )
-_UNSIDED = tuple(
-    Rewrite(match=match)
-    for match in (
-        r",? ?\(?(?:the )?§ (?:\w+ly )?(?:greater|more|worse|larger|>)(?: than)? (?:the )?§\)?",
-        r",? (?:(?:greater|worse|larger|more \w+) )?(?:on|to|than(?: on)?) (?:the )?§(?= ?(?:\W*$|,|with|and|than))",
-        r"§ (?:and|or) (?=§)|§-?",
-    )
-)
-"""Close the gap, marked "§", that a side has left."""
 _SINGULAR = {"are": "is", "appear": "appears"}
 
 
@@ -38,7 +29,7 @@ def drop_denials(sentence: str, findings: Collection[str], vocabulary: Vocabular
         text = edit(sentence, findings, vocabulary)
         after = read(text, vocabulary)
         if _stated(after) == _stated(before) and not any(_denies(claim, findings) for claim in after.claims):
-            return text if after.mentions or any(claim.normal for claim in after.claims) else ""
+            return text if any(claim.says for claim in after.claims) else ""
     return sentence
 
 
@@ -52,7 +43,7 @@ def drop_sides(sentence: str, vocabulary: Vocabulary) -> str:
         elif token.has("side"):
             words = words[2:] if token.has("anatomy") else "the" if token.words == ("both",) else "§"
         text = text[: token.start] + words + text[token.end :]
-    return sentence if text == sentence else tidy(rewrite(rewrite(text, _UNSIDED), vocabulary.unsided))
+    return sentence if text == sentence else tidy(rewrite(rewrite(text, MENDS["side"]), vocabulary.unsided))
 
 
 def drop_findings(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
@@ -67,10 +58,32 @@ def drop_findings(sentence: str, findings: Collection[str], vocabulary: Vocabula
         return sentence
     # "Otherwise clear" means nothing once its exception is gone.
     dropped |= {at for at, claim in enumerate(before.claims) if claim.normal and claim.clause.excepts}
-    text = tidy(without_clauses(sentence, [claim.clause for claim in before.claims], dropped))
+    text = tidy(without_clauses(sentence, before.claims, dropped))
     expected = {mention for at, claim in enumerate(before.claims) if at not in dropped for mention in claim.mentions}
     found = {mention for claim in read(text, vocabulary).claims for mention in claim.mentions}
     return text if found and found == expected else ""
+
+
+def without_clauses(sentence: str, claims: Sequence[Claim], dropped: set[int]) -> str:
+    """The other clauses, joined so that each keeps its meaning. Each runs from its joint up to the next one's."""
+    clauses = [claim.clause for claim in claims]
+    starts = [0, *((clause.lead or clause.tokens)[0].start for clause in clauses[1:]), len(sentence)]
+    text = ""
+    for at, clause in enumerate(clauses):
+        if at in dropped:
+            continue
+        start, end = starts[at : at + 2]
+        piece = sentence[start:end]
+        if at - 1 in dropped:
+            body = sentence[clause.tokens[0].start : end]
+            if clause.continues:
+                piece = f", no {body}"
+            elif clause.joint in ("explanation", "or") or (not text and clause.joint != "negation"):
+                hedged = clause.status == "possible" and not clause.cues("uncertainty")
+                piece = f", {'possible ' if hedged else ''}{body}"
+            piece = f" {piece}"
+        text += piece
+    return text
 
 
 def _denies(claim: Claim, findings: Collection[str]) -> bool:
@@ -84,16 +97,15 @@ def _stated(reading: Reading) -> set[tuple[str, str, str | None]]:
 def _keep_positives(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
     claims = read(sentence, vocabulary).claims
     dropped = {at for at, claim in enumerate(claims) if claim.normal or claim.clause.status == "absent"}
-    return tidy(without_clauses(sentence, [claim.clause for claim in claims], dropped))
+    return tidy(without_clauses(sentence, claims, dropped))
 
 
 def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
     # From the end, so that an edit leaves the earlier clauses where they were.
     claims = read(sentence, vocabulary).claims
-    clauses = [claim.clause for claim in claims]
     text, last = sentence, len(claims)
     for at in reversed(range(len(claims))):
-        if clauses[at].continues:
+        if claims[at].clause.continues:
             continue
         group, last = claims[at:last], at
         if any(_denies(claim, findings) for claim in group):
@@ -108,7 +120,7 @@ def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary
 
     claims = read(text, vocabulary).claims
     dropped = {at for at, claim in enumerate(claims) if _denies(claim, findings)}
-    return tidy(without_clauses(text, [claim.clause for claim in claims], dropped))
+    return tidy(without_clauses(text, claims, dropped))
 
 
 def _shorten_list(sentence: str, group: Sequence[Claim], findings: Collection[str]) -> str:
@@ -135,7 +147,7 @@ def _shorten_list(sentence: str, group: Sequence[Claim], findings: Collection[st
     if not items:
         return ""
     if closing.split()[:1] in (["is"], ["are"]):
-        closing = re.sub(r"\b(?:is|are)\b", "are" if _is_plural(items[-1]) else "is", closing)
+        closing = re.sub(r"\b(?:is|are)\b", "are" if is_plural(items[-1]) else "is", closing)
     return sentence[first.tokens[0].start : opening.end()] + _listed(items, "or") + closing
 
 
@@ -164,13 +176,13 @@ def _shorten_subject(sentence: str, clause: Clause, findings: Collection[str], v
         items[0] = f"{sentence[tokens[begin].start : tokens[begin].end]} {items[0]}"
     items[-1] = re.sub(r"\b(?:cardiac|mediastinal|hilar)$", r"\g<0> contours", items[-1], flags=re.IGNORECASE)
     predicate = sentence[tokens[end].start : tokens[-1].end] if end < len(tokens) else ""
-    if len(items) == 1 and not _is_plural(items[0]):
+    if len(items) == 1 and not is_plural(items[0]):
         predicate = re.sub(r"^(?:are|appear)\b", lambda verb: _SINGULAR[verb[0]], predicate)
     return f"{sentence[tokens[0].start : tokens[begin].start]}{_listed(items, 'and')} {predicate}".strip()
 
 
 def _subject(sentence: str, tokens: list[Token], findings: Collection[str], vocabulary: Vocabulary) -> str:
-    if not any(token.has("anatomy") for token in tokens):
+    if not any_has(tokens, "anatomy"):
         return ""
     text = sentence[tokens[0].start : tokens[-1].end]
     for token in tokens:
@@ -181,10 +193,6 @@ def _subject(sentence: str, tokens: list[Token], findings: Collection[str], voca
             elif denied:
                 return ""
     return text
-
-
-def _is_plural(phrase: str) -> bool:
-    return bool(re.search(r"[^sui]s$", phrase))
 
 
 def _listed(items: list[str], conjunction: str) -> str:
