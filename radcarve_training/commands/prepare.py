@@ -70,14 +70,14 @@ KINDS = {
     ),
     "padchest-gr": SourceKind(
         "PadChest-GR's folder, for its test split",
-        f"{_READERS}.padchest:read_padchest",
+        f"{_READERS}.reports:read_padchest",
         ("vocabulary",),
         has_findings=True,
         links_reports=True,
     ),
     "openi": SourceKind(
         "Open-i's folder of XML reports",
-        f"{_READERS}.openi:read_openi",
+        f"{_READERS}.reports:read_openi",
         ("vocabulary", "splits"),
         has_findings=True,
         links_reports=True,
@@ -93,7 +93,7 @@ KINDS = {
     ),
     "rsna": SourceKind(
         "the RSNA Pneumonia Detection Challenge's folder",
-        f"{_READERS}.rsna:read_rsna",
+        f"{_READERS}.nih:read_rsna",
         ("splits",),
         has_findings=True,
         starter_splits="rsna.csv",
@@ -101,13 +101,13 @@ KINDS = {
     ),
     "wingspan": SourceKind(
         "the Extended Wingspan repository's folder",
-        f"{_READERS}.wingspan:read_wingspan",
+        f"{_READERS}.anatomy:read_wingspan",
         ("splits",),
         starter_splits="wingspan.csv",
     ),
     "covid-lungs": SourceKind(
         "the folder of the lung boxes on the COVID-19 image data collection",
-        f"{_READERS}.covid_lungs:read_covid_lungs",
+        f"{_READERS}.anatomy:read_covid_lungs",
         ("splits",),
         starter_splits="lung-boxes.csv",
     ),
@@ -236,9 +236,8 @@ def _images(args: argparse.Namespace) -> Path | None:
 
 def _corrections(args: argparse.Namespace, vocabulary: "Vocabulary | None") -> "Corrections | None":
     """The corrections to apply. It refuses to write over a findings.csv whose edits would be lost."""
-    from radcarve_training.data.corpus import has_edited_findings
+    from radcarve_training.data.corpus import FINDINGS, has_edited_findings
     from radcarve_training.data.corrections import Corrections
-    from radcarve_training.data.sheets import FINDINGS
 
     if args.corrections and not (vocabulary and KINDS[args.kind].links_reports):
         kinds = ", ".join(name for name, each in KINDS.items() if each.links_reports)

@@ -1,17 +1,21 @@
 """A prepared corpus: a folder of samples, with the vocabulary that linked them and an account of what was left out."""
 
+import hashlib
 import json
+import sqlite3
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from radcarve.anatomy.regions import ordered
 from radcarve.errors import RadCarveError
+from radcarve.language.documents.addenda import ReadSentence
 from radcarve.language.documents.report import OUTSIDE, is_understood
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.files import make_private_folder
@@ -19,12 +23,14 @@ from radcarve.util.record import Record, explain
 from radcarve.util.tables import RowWriter, sheet
 from radcarve_training.data.readers.common import Item, Reported, Skipped
 from radcarve_training.data.sample import SPLITS, Sample, Split
-from radcarve_training.data.seen import first_values
-from radcarve_training.data.sheets import FINDINGS, FINDINGS_HEADER, digest, finding_rows
 from radcarve_training.data.supervision import units_of
 
 LABEL_COUNTS = ("present", "absent", "people", "boxed")
 """What the statistics count for each finding: images that have it or not, that people labelled, and with a box."""
+FINDINGS = "findings.csv"
+FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
+NORMAL = "normal"
+"""Stands in the column `finding` for a sentence that calls a part normal, where that denies no finding by name."""
 
 
 class CorpusManifest(Record):
@@ -144,3 +150,32 @@ def has_edited_findings(folder: Path) -> bool:
         return json.loads((folder / "stats.json").read_bytes())["findings_sha256"] != digest(folder / FINDINGS)
     except (OSError, ValueError, KeyError):
         return False
+
+
+def finding_rows(entry: ReadSentence) -> Iterator[tuple[str, ...]]:
+    """A sentence's finding, status, side, regions and text, for each of its findings."""
+    for each in entry.mentions:
+        yield each.finding, each.status, each.side or "", "; ".join(ordered(each.regions)), entry.written
+    if entry.normal and not entry.mentions:
+        yield NORMAL, "present", "", "; ".join(ordered(entry.normal)), entry.written
+
+
+def digest(path: Path) -> str:
+    """The file's SHA-256, which shows later whether someone has edited it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def first_values() -> Iterator[Callable[[str, str], str]]:
+    """Gives a function that remembers the first value of each key on disk, as `dict.setdefault` does in memory."""
+    with closing(sqlite3.connect("")) as database:
+        database.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID")
+
+        def first(key: str, value: str) -> str:
+            row = [text.encode(errors="surrogatepass") for text in (key, value)]
+            database.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", row)
+            (found,) = database.execute("SELECT value FROM seen WHERE key = ?", row[:1]).fetchone()
+            return found.decode(errors="surrogatepass")
+
+        yield first

@@ -11,10 +11,9 @@ from radcarve.imaging.attributes import identifier
 from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.progress import track
-from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.corpus import Corpus, first_values
 from radcarve_training.data.lazy import joined, selected, spooled
 from radcarve_training.data.sample import Sample
-from radcarve_training.data.seen import first_values
 from radcarve_training.data.variants import image_sha256
 
 

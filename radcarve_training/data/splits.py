@@ -8,8 +8,7 @@ from radcarve.errors import RadCarveError
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.columns import attributes_of
-from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split
+from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split, attributes_of
 from radcarve_training.data.sample import Sample
 
 STARTER_SPLITS = Path(radcarve.__file__).with_name("starter_splits")

@@ -1,12 +1,15 @@
-"""Finding a table's images in a hospital's export, by file name, accession number or study UID."""
+"""Finding a table's images in a hospital's export, by file name, accession number or UID, and the frontal ones."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
+import radcarve
 from radcarve.errors import InputRejected
 from radcarve.imaging import dicom, tags
 from radcarve.imaging.discovery import discover
+from radcarve.imaging.preprocess import to_square
+from radcarve.imaging.radiograph import Radiograph
 from radcarve.util.keys import KEYS, KeyIndex
 
 _KEYS = {"sop uid": "SOPInstanceUID", **KEYS}
@@ -63,3 +66,20 @@ class Archive:
             for column, keyword in _KEYS.items():
                 index[column].add(tags.identifier(header, keyword), (source, tags.identifier(header, "PatientID")))
         return index
+
+
+@cache
+def _starter() -> "radcarve.Model":
+    return radcarve.load()
+
+
+def require_frontal(radiograph: Radiograph) -> None:
+    """By the starter's input check, as tags cannot be trusted. Raises ValueError with the reason to skip the image."""
+    import torch  # Most corpora never need it, and it is slow to import.
+
+    network = _starter().network
+    square, _ = to_square(radiograph.pixels, radiograph.pixel_aspect, network.config.preprocess)
+    (verdict,) = network.input_check(network.encoder(torch.from_numpy(square)[None].to(network.device)))
+    # A true frontal may look mirrored, and those are the films that a model must be tested on.
+    if verdict not in ("frontal", "mirrored"):
+        raise ValueError(f"the input check takes it for {'no chest' if verdict == 'other' else f'a {verdict} image'}")

@@ -1,15 +1,20 @@
-"""What the readers share: finding an image, and giving it a patient and a split."""
+"""What the readers share: a source's files, and an image's patient, split, attributes and boxes."""
 
 import hashlib
 import re
 import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from radcarve.errors import InputRejected
+import numpy as np
+
+from radcarve.anatomy.regions import Box
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.documents.table import COLUMNS, PATIENT_COLUMNS, patient_of
+from radcarve.language.table_words import MISSING
 from radcarve.util.keys import IMAGE_COLUMNS
 from radcarve.util.tables import Row
 from radcarve_training.data.linking import Linked
@@ -34,6 +39,8 @@ _SPLITS: dict[str, Split] = {
     "test": "test",
     "testing": "test",
 }
+LATERAL_VIEWS = frozenset({"lateral", "lat", "ll", "rl"})
+_MARGIN = 0.05  # People draw a little past the edge.
 
 
 @dataclass(frozen=True)
@@ -99,3 +106,28 @@ def _split(row: Row, patient: str) -> Split:
     if row["split"].lower() not in _SPLITS:
         raise ValueError(f"the split is {row['split']!r}, not train, val or test")
     return _SPLITS[row["split"].lower()]
+
+
+def attributes_of(cells: Mapping[str, str], columns: Iterable[str]) -> dict[str, str]:
+    """The filled cells of those columns. A view is put in capitals, so that "pa" and "PA" are one."""
+    filled = (name for name in columns if cells.get(name, "").lower() not in MISSING)
+    return {name: cells[name].upper() if name == "view" else cells[name] for name in filled}
+
+
+def published_table(source: Path, pattern: str) -> Path:
+    """The table in a data set's folder. Of several releases, the latest sorts last."""
+    if not source.is_dir():
+        raise RadCarveError(f"{source} is not a folder; give the folder that holds {pattern}")
+    if not (found := sorted(source.glob(pattern))):
+        raise RadCarveError(f"{source} holds no {pattern}")
+    return found[-1]
+
+
+def scaled(box: Sequence[float], size: tuple[int, int], radiograph: Radiograph) -> Box:
+    """A box on an image of `size` rows and columns, in the file's pixels. Raises ValueError if it cannot be one."""
+    x0, y0, x1, y1 = fractions = np.divide(box, [size[1], size[0]] * 2)
+    if max(x0, 0) >= min(x1, 1) or max(y0, 0) >= min(y1, 1) or min(x0, y0) < -_MARGIN or max(x1, y1) > 1 + _MARGIN:
+        shown = ", ".join(f"{value:g}" for value in box)
+        raise ValueError(f"the box with the corners {shown} is empty, or not within {size[1]} by {size[0]} pixels")
+    left, top, right, bottom = (fractions.clip(0, 1) * ([radiograph.info.columns, radiograph.info.rows] * 2)).round(2)
+    return float(left), float(top), float(right), float(bottom)

@@ -26,9 +26,15 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.answers import Answer, Source, labels_of
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of
-from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
-from radcarve_training.data.readers.lesions import scaled
+from radcarve_training.data.readers.common import (
+    IDENTITY_COLUMNS,
+    LATERAL_VIEWS,
+    Item,
+    Skipped,
+    attributes_of,
+    identify,
+    scaled,
+)
 from radcarve_training.data.sample import FindingLabel, Sample
 from radcarve_training.data.splits import SplitList
 

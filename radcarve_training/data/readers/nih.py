@@ -1,9 +1,14 @@
-"""NIH ChestX-ray14: mined labels, a radiologist's boxes, and the adjudicated labels of Majkowska et al."""
+"""NIH ChestX-ray14, and the RSNA Pneumonia Detection Challenge, whose images are among NIH's.
+
+NIH has mined labels, a radiologist's boxes, and the adjudicated labels of Majkowska et al. RSNA has radiologists'
+boxes round every airspace opacity.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from radcarve.anatomy.regions import Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
@@ -11,10 +16,8 @@ from radcarve.language.table_words import number
 from radcarve.util.keys import without_extension
 from radcarve.util.tables import Columns, Row, read_rows
 from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import attributes_of
-from radcarve_training.data.readers.common import Item, Skipped
-from radcarve_training.data.readers.lesions import PUBLISHED_SIZE, corners, identify_by_stem, published_table, scaled
-from radcarve_training.data.sample import EXPERT_SET, FindingLabel
+from radcarve_training.data.readers.common import Item, Skipped, attributes_of, identify, published_table, scaled
+from radcarve_training.data.sample import EXPERT_SET, FindingLabel, Sample
 from radcarve_training.data.splits import SplitList
 
 FAMILIES = {
@@ -36,6 +39,8 @@ FAMILIES = {
 }
 """NIH's labels, and the family that each counts towards."""
 
+_PUBLISHED_SIZE = (1024, 1024)
+"""The rows and columns of the images that NIH and RSNA publish, and that their boxes refer to."""
 _IMAGE = {"image": ("image index",)}
 # The published headers have commas inside their brackets, so each half is a header of its own.
 _ENTRIES = {
@@ -55,6 +60,21 @@ _EXPERT_FILES = (
         for part in ("validation", "test")
     ),
 )
+_NORMAL_RULES_OUT = (
+    "opacity",
+    "nodule or mass",
+    "pneumothorax",
+    "pleural effusion",
+    "edema",
+    "hyperinflation",
+    "scarring",
+    "pleural thickening",
+)
+"""RSNA's readers judged the lungs and pleura, so their "Normal" is not taken to speak for the heart or the bones."""
+_RSNA_IMAGE = {"image": ("patient id",)}
+_RSNA_LABELS = {**_RSNA_IMAGE, "x": (), "y": (), "width": (), "height": (), "target": ()}
+_CLASSES = {**_RSNA_IMAGE, "class": ()}
+_TAGS = {"view": "ViewPosition", "age": "PatientAge", "sex": "PatientSex"}
 
 
 def read_nih(source: Path, images: Path, splits: SplitList | None, notes: list[str]) -> Iterator[Item]:
@@ -70,7 +90,7 @@ def read_nih(source: Path, images: Path, splits: SplitList | None, notes: list[s
             continue
         stem = without_extension(row["image"])
         try:
-            sample, radiograph = identify_by_stem(row, archive)
+            sample, radiograph = _identify_by_stem(row, archive)
             update = {
                 "findings": _mined(row) | _adjudicated(experts[stem]) | _boxed(boxes[stem], radiograph),
                 "pixel_aspect": _pixel_aspect(row, radiograph),
@@ -113,7 +133,7 @@ def _boxed(rows: Sequence[Row], radiograph: Radiograph) -> dict[str, FindingLabe
     """Each label has one box at most, however many lesions there are, so none is complete."""
     boxes = defaultdict(list)
     for row in rows:
-        boxes[_family(row["label"])].append(scaled(corners(row), PUBLISHED_SIZE, radiograph))
+        boxes[_family(row["label"])].append(_box(row, radiograph))
     return {family: FindingLabel(present=True, boxes=tuple(found)) for family, found in boxes.items()}
 
 
@@ -123,3 +143,46 @@ def _pixel_aspect(row: Row, radiograph: Radiograph) -> float:
     if min(width, height) <= 0:
         raise ValueError(f"the original image is {width:g} by {height:g} pixels")
     return (height / radiograph.info.rows) / (width / radiograph.info.columns)
+
+
+def read_rsna(source: Path, images: Path, splits: SplitList | None) -> Iterator[Item]:
+    """`source` is the folder of the published tables. Only the images in `splits` are opened."""
+    by_image = defaultdict(list)
+    for row in read_rows(published_table(source, "stage_2_train_labels.csv"), _RSNA_LABELS, list(_RSNA_LABELS)):
+        by_image[row["image"]].append(row)
+    details = published_table(source, "stage_2_detailed_class_info.csv")
+    classes = {row["image"]: row["class"] for row in read_rows(details, _CLASSES, list(_CLASSES))}
+    archive = Archive(images)
+    for name, rows in by_image.items():
+        if splits and name not in splits:
+            continue
+        try:
+            sample, radiograph = _identify_by_stem(Row(rows[0].line, {"image": name, "patient": name}), archive)
+            findings = _rsna_findings(rows, classes.get(name, ""), radiograph)
+        except ValueError as error:
+            yield Skipped(rows[0].line, name, str(error))
+            continue
+        cells = {key: str(getattr(radiograph.header, tag, None) or "") for key, tag in _TAGS.items()}
+        attributes = attributes_of(cells | {"class": classes.get(name, "")}, (*_TAGS, "class"))
+        yield sample.model_copy(update={"findings": findings, "attributes": attributes})
+
+
+def _rsna_findings(rows: Sequence[Row], verdict: str, radiograph: Radiograph) -> dict[str, FindingLabel]:
+    if boxes := tuple(_box(row, radiograph) for row in rows if number(row, "target")):
+        return {"opacity": FindingLabel(present=True, boxes=boxes, complete=True)}
+    return dict.fromkeys(
+        _NORMAL_RULES_OUT if verdict.lower() == "normal" else ("opacity",), FindingLabel(present=False)
+    )
+
+
+def _identify_by_stem(row: Row, archive: Archive) -> tuple[Sample, Radiograph]:
+    """The image in any format and folder. Its id is the table's name for it, and so the same in every copy."""
+    name = archive.named(without_extension(row["image"]))
+    sample, radiograph = identify(Row(row.line, {**row.cells, "image": name}), archive.root)
+    return sample.model_copy(update={"id": row["image"]}), radiograph
+
+
+def _box(row: Row, radiograph: Radiograph) -> Box:
+    """The box in a row's `x`, `y`, `width` and `height`."""
+    x, y, width, height = (number(row, column) for column in ("x", "y", "width", "height"))
+    return scaled((x, y, x + width, y + height), _PUBLISHED_SIZE, radiograph)

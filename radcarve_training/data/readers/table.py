@@ -10,11 +10,16 @@ from radcarve.language.documents.table import ATTRIBUTE_COLUMNS, COLUMNS, read_r
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.keys import KEYS
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.archive import Archive
-from radcarve_training.data.readers.columns import LATERAL_VIEWS, attributes_of
-from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, identify
+from radcarve_training.data.readers.archive import Archive, require_frontal
+from radcarve_training.data.readers.common import (
+    IDENTITY_COLUMNS,
+    LATERAL_VIEWS,
+    Item,
+    Skipped,
+    attributes_of,
+    identify,
+)
 from radcarve_training.data.readers.reports import with_report
-from radcarve_training.data.readers.views import require_frontal
 from radcarve_training.data.sample import Sample
 
 _IMAGE_COLUMNS = {**IDENTITY_COLUMNS, "rows": (), "columns": ()}

@@ -1,7 +1,7 @@
 import pytest
 
+from radcarve_training.data.corpus import first_values
 from radcarve_training.data.lazy import chunks, joined, selected, spooled
-from radcarve_training.data.seen import first_values
 
 
 def test_lazy_sequences_read_as_lists_do():
