@@ -51,7 +51,7 @@ def test_correct_restart_reopen_and_train(server, page):
     expect(page.locator(".rc-overlay .rc-active")).to_have_count(1)
 
     heart = draft["boxes"]["cardiac silhouette"]
-    target = to_screen(*heart[2:]) + np.array([37, -23])
+    target = to_screen(*heart[2:]) + np.array([-37, -23])
     drag(page, to_screen(*heart[2:]), target)
     page.keyboard.press("e")
     page.keyboard.type("Left basilar opacity.\n")

@@ -131,7 +131,7 @@ def test_a_hunt_takes_any_name_of_a_finding(model, words, found):
 def test_a_hunt_that_cannot_be_says_why(model, tiny):
     headed = radcarve.load(model)
     for words, cause in [
-        ("pnemotorax", "did you mean 'pneumothorax'"),
+        ("pneumotx", "did you mean 'pneumothorax'"),
         ("edema and effusion", "one finding at a time"),
         (None, "name the finding"),
         (["edema"], "name the finding"),
