@@ -13,3 +13,9 @@ def stored(tmp_path, monkeypatch):
 def stored_b(tmp_path, monkeypatch):
     """The same for 41a398e."""
     return unpack(SECOND, tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def every_box(monkeypatch):
+    """Keeps the boxes that are out of place, as the releases did, so that the networks get the same inputs."""
+    monkeypatch.setattr("radcarve.stages.misplaced_regions", lambda boxes: frozenset())

@@ -16,7 +16,7 @@ def test_a_loss_is_noticed():
 
 
 @pytest.mark.parametrize("name", ["with-head", "without-head"])
-def test_a_model_gives_the_boxes_sets_and_unit_texts_that_it_gave(name, stored):
+def test_a_model_gives_the_boxes_sets_and_unit_texts_that_it_gave(name, stored, every_box):
     model = radcarve.load(f"models/{name}", device="cpu")
     for image, old in stored["reports"][name].items():
         assert_same_draft(old, model.report(image))

@@ -15,7 +15,7 @@ from tests.compatibility.stored import SECOND, assert_same_draft, example, lost,
 from tests.label_app.server import Server
 
 
-def test_the_model_gives_the_findings_and_lesion_boxes_that_it_gave(stored_b):
+def test_the_model_gives_the_findings_and_lesion_boxes_that_it_gave(stored_b, every_box):
     model = radcarve.load("model", device="cpu")
     for image, old in stored_b["reports"].items():
         assert_same_draft(old, new := model.report(image))
