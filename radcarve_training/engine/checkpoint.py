@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import torch
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 from torch.utils.tensorboard import SummaryWriter
 
 from radcarve.errors import RadCarveError
@@ -34,7 +33,7 @@ def _plain(value: object, exclude_defaults: bool = False) -> Any:
         return {name: _plain(each, exclude_defaults) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(each, exclude_defaults) for each in value]
-    return to_jsonable_python(value)
+    return value
 
 
 def _changes(before: Any, now: Any, path: str = "") -> Iterator[str]:
