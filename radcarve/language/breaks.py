@@ -41,12 +41,8 @@ class Break:
             return self._label_follows
         if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
             return False
-        if (
-            self._label_follows
-            and any_cues(self.before, "separator")
-            and self.before[-1].has("anatomy")
-            and self._whole()
-        ):
+        ends_in_place = any_cues(self.before, "separator") and self.before[-1].has("anatomy")
+        if self._label_follows and ends_in_place and self._whole():
             return self.after[0].has("finding") or not self.is_open()
         if self.is_open() or self._goes_on():
             return False

@@ -86,12 +86,8 @@ def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary)
         elif token.words in (("was",), ("were",)) and (subject := behind(tokens, at)):
             # "A nodule was seen on the earlier CT" says nothing of this image, unless it is "the" nodule.
             then = (tokens[0], *(() if subject[-1].cues("definite") else tokens[at + 1 : at + 2]))
-            if any(
-                each.cues("reference")
-                and {"on", "in"} & set(each.words[:2])
-                and WORDS["earlier_image"] & set(each.words)
-                for each in then
-            ):
+            images = [each for each in then if each.cues("reference") and {"on", "in"} & set(each.words[:2])]
+            if any(WORDS["earlier_image"].intersection(each.words) for each in images):
                 tokens[at - len(subject)] = subject[-1].also("history")
     return tokens
 

@@ -72,9 +72,8 @@ def _close_asides(tokens: list[Token], vocabulary: Vocabulary) -> None:
 
 
 def _is_one_finding(token: Token, sentence: str) -> bool:
-    return token.words in (("a",), ("an",)) or (
-        token.has("finding") and not is_plural(sentence[token.start : token.end])
-    )
+    singular = token.has("finding") and not is_plural(sentence[token.start : token.end])
+    return singular or token.words in (("a",), ("an",))
 
 
 def _is_greater_side(tokens: list[Token], at: int, sentence: str) -> bool:

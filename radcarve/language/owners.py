@@ -8,6 +8,8 @@ from radcarve.language.grammar import WORDS
 from radcarve.language.lexicon import Sense, Token, any_cues, names_in
 from radcarve.language.vocabulary import Vocabulary
 
+_OWNING = WORDS["owning"]
+
 
 def settle_owners(tokens: list[Token], vocabulary: Vocabulary) -> None:
     """Give each finding the name that it has in the part that it is said of."""
@@ -38,13 +40,11 @@ def _owners(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Iterator[To
         ends = token.has("finding", "description") or token.cues("normality", "preposition") or token.words == ("by",)
         if ends and not token.cues("severity"):
             break
-    link = next(
-        (n for n, each in enumerate(after) if each.cues("preposition") or each.words[0] in WORDS["owning"]), None
-    )
+    link = next((n for n, each in enumerate(after) if each.cues("preposition") or each.words[0] in _OWNING), None)
     if link is None or in_lung:
         return
     # The lungs lie behind the ribs and the breasts, so that only in the abdomen is "over" as good as "in".
-    over = after[link].words[0] not in WORDS["owning"]
+    over = after[link].words[0] not in _OWNING
     place = [each for each in after[link + 1 : link + 8] if each.has("anatomy")]
     above = any(each.words[0] in ("above", "near", "adjacent") for each in after[link : link + 2])
     yield from (each for each in place[:2] if not over or (each.names("anatomy") == ["abdomen"] and not above))
@@ -62,7 +62,7 @@ def _is_of_hardware(tokens: list[Token], at: int, vocabulary: Vocabulary) -> boo
 
     after, participle = list(ahead(tokens, at + 1)), tokens[at].words == ("fractured",)
     noun = next(filter(is_noun, after), None)
-    if noun and (participle or after[0].words[0] in WORDS["owning"]):
+    if noun and (participle or after[0].words[0] in _OWNING):
         return is_hardware(noun)
     earlier = next(filter(is_noun, tokens[max(at - REACH, 0) : at][::-1]), None)
     return bool(earlier and is_hardware(earlier) and (participle or earlier is tokens[at - 1]))

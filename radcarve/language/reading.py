@@ -178,10 +178,8 @@ def _compares_parts(clauses: list[Clause], at: int) -> bool:
         return True
     if tokens[0].words[0] in ("this", "these", "it", "they") or clauses[at].joint == "explanation":
         return False
-    if any(
-        not token.senses and not token.words[0].endswith("ly") and token.words[0] not in WORDS["whole_image"]
-        for token in tokens
-    ):
+    unknown = {token.words[0] for token in tokens if not token.senses} - WORDS["whole_image"]
+    if not all(word.endswith("ly") for word in unknown):
         return False
     first = not any(each.states or each.cues("comparison") for each in clauses[max(at - REACH, 0) : at])
     opens = first and (at == len(clauses) - 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
