@@ -52,7 +52,7 @@ def read_signed(path: Path, vocabulary: Vocabulary, prefix: str, notes: list[str
     if not holds_reports(path):
         return list(_labels(path, vocabulary, notes))
     signed = []
-    for report in track(read_report_table(path, prefix), "Reading the signed reports"):
+    for report in track(read_report_table(path, prefix, notes=notes), "Reading the signed reports"):
         findings, words, understood, problem = read_text_findings(report, vocabulary)
         for keys in keys_of(report.row, report.accessions):
             signed.append(SignedReport(report.row, keys, findings, whole_text(report), words, understood, problem))

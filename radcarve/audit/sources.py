@@ -145,7 +145,7 @@ def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Map
         model.results.append(AuditedImage(study, keys, findings, refusal=refusal, text=text))
 
     if not model.is_table:
-        for report in track(read_report_table(path, prefix), f"Reading {path.name}"):
+        for report in track(read_report_table(path, prefix, notes=model.notes), f"Reading {path.name}"):
             findings, _, _, problem = read_text_findings(report, vocabulary)
             for keys in keys_of(report.row, report.accessions):
                 add(keys, findings, problem and "unusable text", whole_text(report))

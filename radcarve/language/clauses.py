@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
+from radcarve.language.grammar import WORDS
 from radcarve.language.lexicon import Kind, Token, any_cues, any_has, names_in
 from radcarve.language.vocabulary import Vocabulary
 
@@ -123,7 +124,8 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
         affirms = piece.cues("severity", "answer_yes", "uncertainty", "subject", "comparison")
         affirms = affirms and not denies and piece.joint != "or"
         waits = after and after.joint in ("and", "or") and not piece.cues("preposition", "verb")
-        apart = (affirms and not waits and (denied or piece.cues("verb", "subject"))) or (denies and not denied)
+        whole = piece.cues("verb", "subject") or (piece.joint == "stop" and piece.cues("comparison"))
+        apart = (affirms and not waits and (denied or whole)) or (denies and not denied)
         if named and apart and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):
             piece.elided, denied = named, denies
         sides |= own
@@ -132,7 +134,8 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
 def _only_places(piece: Clause) -> bool:
     """It has no subject of its own, known or unknown."""
     opening = list(takewhile(lambda token: not token.cues("verb", "preposition", "subject"), piece.tokens))
-    if piece.cues("verb") and any_has(opening, "anatomy") and not piece.cues("comparison", "ending"):
+    changes = piece.cues("comparison", "ending") and WORDS["steady"].isdisjoint(t.words[0] for t in piece.tokens)
+    if piece.cues("verb") and any_has(opening, "anatomy") and not changes:
         return False
     if piece.has("finding", "description") or piece.cues("normality", "anything", *ASIDES):
         return False

@@ -113,6 +113,7 @@ cues:
     - (developed|developing|resolving|evolving|grown|regressed|reduced|diminished|changed|new onset|(more|less) (conspicuous|pronounced|dense|confluent|extensive|apparent))
     - (no|without|little) (significant|appreciable|substantial|definite|acute|other|relevant|convincing|adverse|) (interval|) (change|increase|decrease|improvement|progression|worsening|deterioration)
     - (not|no longer) (significantly|appreciably|substantially|much|) (changed|increased|improved|worsened|progressed)
+    - (unaltered|identical|status quo|de novo|same as|(is|are|look|appear|remain) (much|about|essentially|) the same)
     - no (larger|smaller|bigger|better|worse|different)
     - ((significant|acute|) interval change|not much change|as before)
   reference:
@@ -122,6 +123,7 @@ cues:
   past: [old, healed, remote, treated, past, previous, prior, earlier, former, (sequela|sequelae|residua|residual|residuum|aftermath) of]
   treatment:
     - (surgery|resection|excision|lobectomy|pneumonectomy|segmentectomy|bullectomy|mastectomy|lumpectomy|thoracotomy|thoracoplasty)
+    - (vats|thoracoscopy|thoracoscopic surgery|transplant|transplantation)
     - (pleurodesis|pleurectomy|decortication|repair|ablation|radiotherapy|radiation (therapy|)|plombage)
   hardware: [wire, lead, catheter, line, tube, tubing, screw, plate, rod, hardware, stent, electrode, suture, picc]
   misspelt: [opacity, effusion, pneumothorax, pneumonia, consolidation, atelectasis, cardiomegaly, emphysema, fracture, bilateral]
@@ -155,6 +157,7 @@ cues:
     - (pas|sans|aucun|aucune|ni|de|du|la|le|les|une|est|avec|droit|droite|gauche|poumon|poumons|pulmonaire|exclu)
     - (sin|hay|se|el|los|las|del|con|derecho|derecha|izquierdo|izquierda|derrame|pulmonar|sem|em|com|da|direito|direita|esquerdo|esquerda)
     - (senza|assente|ausente|ausencia|di|si|della|nessun|assenza|destro|destra|sinistro|sinistra|polmonare|ingen|inget|ikke|inte|uten|uden|utan|och|og|ei)
+    - (links|nein|weder|noch|nachweisbar|afwezig|rechter|linker|ej|izlenmedi|saptanmadi|khong|walang|hakuna)
     - (bez|brak|nie|fara|nu|nincs|nema|yok|yoktur|tidak|tanpa|tampak)
   pointer:
     - (please|) (see|refer to) (the|) (impression|conclusion|findings|report|above|below|comment|opinion) (above|below|section|)

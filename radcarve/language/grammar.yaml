@@ -10,8 +10,12 @@ words:
   # What an exam's name may have besides its part and technique.
   title: [one, two, three, single, v, lateral, lat, semi, routine, plain, digital, oblique, with, without, contrast, w, wo, min, vw, vws, serie, complete, joint, only]
   # The words outside the vocabulary that a comparison of the whole image may have.
-  whole_image: [study, exam, examination, radiograph, film, picture, status, little, very, view]
+  whole_image: [study, exam, examination, radiograph, film, picture, status, little, very, view, yesterday, before]
+  # Said of a part, they give it no finding of the other side's.
+  steady: [stable, unchanged, similar, unaltered, static]
   earlier_image: [prior, previous, earlier, last, old, ct]
+  # Other languages spell these as English does, so they do not show that a text is English.
+  shared: [pneumothorax, thorax, pleural, normal, bilateral, basal, apical]
   # They tie a finding to the part that it is of.
   owning: [of, in, within, involving, through, from]
   # A term with one of these says for itself where it is.

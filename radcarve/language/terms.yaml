@@ -145,6 +145,7 @@ anatomy:
       - (knee|ankle|foot|midfoot|hindfoot|forefoot|hip|pelvis|pelvic|femur|femoral|hand|wrist|elbow|forearm|tibial|calcaneal)
       - (patellofemoral|acetabulum|sacroiliac|scaphoid|metacarpal|compartment|subglottic|epiglottis|prevertebral|piriform sinus)
       - (tibia|fibula|patella|suprapatellar|malleolus|malleolar|metatarsal|finger|thumb|toe|phalanx|radius|ulna|leg|pedal)
+      - ((frontal|ethmoid|sphenoid|nasal) (sinus|sinuses|bone)|facial|zygoma|zygomatic|orbit|orbital)
       - (skull|brain|mandible|mastoid|paranasal|maxillary|bladder|kub|joint effusion)
     regions: []
     instead:

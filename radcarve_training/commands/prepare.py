@@ -43,7 +43,7 @@ KINDS = {
     "table": SourceKind(
         "a CSV or workbook of reports, by file name, accession number or study UID",
         f"{_READERS}.table:read_table",
-        ("vocabulary", "fetched", "accession_prefix"),
+        ("vocabulary", "fetched", "accession_prefix", "notes"),
         has_findings=True,
         links_reports=True,
     ),

@@ -55,6 +55,7 @@ def test_an_export_gives_the_result_of_the_clean_table(name, accessions, expecte
     ("text", "expected"),
     [
         ('accession,report\n"=""1001""",Right effusion.', RIGHT),
+        ("accession,report\n1001,\x1b[1mNo edema.\x1b[0m Right effusion.", RIGHT),
         ("accession,report\n'1001,Right effusion.", RIGHT),
         ("accession,report\n1001,Right effusion.\n1001,Right effusion.", RIGHT),
         ("accession,code,report\n1001,a,Right effusion.\n1001,b,Right effusion.", RIGHT),
@@ -101,6 +102,14 @@ def test_the_rows_of_one_study(table, text, expected):
 def test_a_report_that_has_lost_its_key_is_not_given_to_the_study_above(table, text):
     first, (_, problem) = results(table(text))
     assert first == ("1001", RIGHT) and "has no accession" in problem
+
+
+def test_rows_that_are_joined_by_their_place_alone_are_counted(table):
+    notes = []
+    read_report_table(table("accession,report\n1001,Edema.\n,A mass.\n1002,Left\n1002,effusion.\n,Edema."), notes=notes)
+    assert len(notes) == 1 and "2 in all (3, 6)" in notes[0]
+    read_report_table(table("accession,line,report\n1001,1,Left\n,2,effusion."), notes=notes)
+    assert len(notes) == 1
 
 
 def test_rows_that_are_apart_are_not_taken_for_lines(table):

@@ -1,10 +1,11 @@
 """Text that must not be read as a chest radiograph's: another language, or another exam."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Token, any_cues, names_in
+from radcarve.language.lexicon import Token, any_cues, any_has, names_in
 from radcarve.language.reading import Reading, read
 from radcarve.language.vocabulary import Vocabulary
 
@@ -13,6 +14,7 @@ _OTHER_EXAMS = {"elsewhere", "abdomen", "spine", "shoulder", "neck"}
 _ANYWHERE = {"bones", "soft tissues"}
 _FEWEST_KNOWN = 0.35
 """The least share of a report's words that the vocabulary knows. English reports have about twice that."""
+_ENGLISH_ENDING = re.compile(r"(?:ous|ic|ed|ing|ly|ble|ive|tion|dural)$")
 
 
 def is_foreign(sentence: str, vocabulary: Vocabulary) -> bool:
@@ -21,14 +23,19 @@ def is_foreign(sentence: str, vocabulary: Vocabulary) -> bool:
     if any(token.words[0] in ("dr", "prof") for token in tokens):
         return False
     foreign = sum(map(_is_foreign_word, tokens))
-    known = sum(_is_known(token) and not token.has("finding") and token.words[0].isalpha() for token in tokens)
+    known = sum(_is_english(token) and not token.has("finding") for token in tokens)
     return foreign >= max(known, 1)
 
 
 def is_in_another_language(sentences: Sequence[str], vocabulary: Vocabulary) -> bool:
-    """A third of its words are in foreign sentences, or too few of them are in the vocabulary."""
+    """A third of its words are in foreign sentences, or too few of them are known to be English."""
     tokens = [token for each in sentences for token in vocabulary.lexicon.tokens(each) if token.words[0].isalpha()]
     tokens = [token for token in tokens if token.words != ("xxxx",)]
+    # In "Pneumothorax afwezig", the one word that is not shared may be a denial.
+    unknown = [token.words[0] for token in tokens if not _is_known(token)]
+    unsure = any_has(tokens, "finding") and not any(_is_english(token) and len(token.words[0]) > 1 for token in tokens)
+    if unsure and unknown and not any(map(_ENGLISH_ENDING.search, unknown)):
+        return True
     words, known = (sum(len(token.words) for token in own) for own in (tokens, filter(_is_known, tokens)))
     foreign = sum(len(each.split()) for each in sentences if is_foreign(each, vocabulary))
     return (foreign > 0 and 3 * foreign >= words) or (words >= 8 and known < _FEWEST_KNOWN * words)
@@ -42,6 +49,10 @@ def _is_foreign_word(token: Token) -> bool:
 
 def _is_known(token: Token) -> bool:
     return any(sense.name != "foreign" for sense in token.senses)
+
+
+def _is_english(token: Token) -> bool:
+    return _is_known(token) and token.words[0].isalpha() and not WORDS["shared"].issuperset(token.words)
 
 
 def is_title(tokens: Sequence[Token]) -> bool:
@@ -95,6 +106,14 @@ class ExamTracker:
     """The latest title was the chest's, and nothing has been said since."""
     has_chest: bool = False
     has_other: bool = False
+    has_abdomen: bool = False
+    sweeps: bool = False
+    """A sentence calls the whole image normal, or only compares it."""
+
+    @property
+    def is_all_other(self) -> bool:
+        """Nothing so far is about the chest. Its reports name the abdomen too: "No acute disease. Gastric band"."""
+        return not self.has_chest and (self.has_other or (self.has_abdomen and not self.sweeps))
 
     def is_other(self, sentence: str, header: bool, stated: set[str]) -> bool:
         """Whether the next sentence is another exam's. `stated` are the findings of the chest so far."""
@@ -116,7 +135,10 @@ class ExamTracker:
             return False
         reading = read(sentence, self.vocabulary)
         self.chest_title = self.chest_title and not reading.mentions
-        self.has_other |= any(place.part == "elsewhere" for each in reading.claims for place in each.location.places)
+        parts = {place.part for claim in reading.claims for place in claim.location.places}
+        self.has_other |= "elsewhere" in parts
+        self.has_abdomen |= "abdomen" in parts
+        self.sweeps |= any(claim.sweeping or claim.unknown for claim in reading.claims)
         if self.titled:
             return True
         self.has_chest |= is_about_chest(reading, self.vocabulary)

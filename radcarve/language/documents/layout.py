@@ -28,13 +28,15 @@ _EDITS = tuple(
         (r"\\(?:H|N|\.(?:fi|nf|in|ti|sk) ?[+-]?\d*)\\", ""),
         (r"\\T\\", "&"),
         (r"\\[FSRE]\\", " "),
+        # Text that its author struck out.
+        (r"<(s|del|strike)\b[^<>]{0,200}>.{0,2000}?</\1>", ""),
         (r"<(style|script|head)\b[^<>]{0,200}>[^<]*</\1>", ""),
         (rf"<br{_ATTRIBUTES}\n?", "\n"),
         (r"</t[dh]>\s*<t[dh]\b[^<>]{0,500}>", ": "),
         (rf"</?(?:{_BLOCK}){_ATTRIBUTES}", HARD_BREAK),
         (rf"</?(?:{_INLINE}|td|th){_ATTRIBUTES}", ""),
         (r"\N{PARAGRAPH SEPARATOR}", "\n\n"),
-        (r"[\x00-\x08\x0e-\x1f\xad\u200b-\u200f\ufeff]|(?<!\[)\*{2,}(?!\])", ""),
+        (r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1f\xad\u200b-\u200f\ufeff]|(?<!\[)\*{2,}(?!\])", ""),
         (r"(?<=\w)\s?\.{4,}\s?(?=\w)", ": "),
         # A ticked box states its finding, and an empty one denies it.
         (r"\[[x✓]\]|[☑☒]", HARD_BREAK),
@@ -42,8 +44,8 @@ _EDITS = tuple(
     )
 )
 
-
 _LONGEST_MARKUP = 5_000_000
+_STRUCK = re.compile(r"\\(?:striked?1?|deleted)\b[^{}]{0,2000}?(?=\\(?:striked?0|deleted0|plain)\b|\})")
 _SEGMENT = re.compile(r"(?:^|\s|\\[rn]|_x000D_){1,3}(?=(?:MSH|PID|PD1|PV[12]|ORC|OBR|OBX|NTE|DG1|TQ1|Z[A-Z0-9]{2})\|)")
 _SECTIONS = {"IMP": "Impression", "GDT": "Findings", "ADT": "Addendum", "REC": "Recommendation"}
 """HL7's suffixes of an observation's id (version 2, chapter 7), and the LOINC codes of the same sections."""
@@ -65,13 +67,20 @@ def decode(text: str) -> tuple[str, str]:
         before, *documents = re.split(r"(?=\{\\rtf)", text)
         return "\n".join((before, *map(_from_rtf, documents))) if documents else text, exam
     except (hl7.ParseException, LookupError, AssertionError, TypeError, ValueError):
-        raise ValueError("the report's RTF or HL7 is damaged") from None
+        raise ValueError("the report's RTF or HL7 is damaged or cut short") from None
 
 
 def _from_rtf(document: str) -> str:
     """Plain text may follow the document, as an addendum from another row does."""
     markup, end, after = document.rpartition("}")
-    return str(rtf_to_text(markup + end, errors="replace")).replace("|", " ") + after
+    braces = re.sub(r"\\.", "", markup + end)
+    if not end or braces.count("{") > braces.count("}"):
+        raise ValueError("it is cut short")
+    text = str(rtf_to_text(_STRUCK.sub(" ", markup + end), errors="replace"))
+    if "\\cell" in markup:
+        # A table's row is a label and its answer.
+        text = re.sub(r":? ?\|", ": ", re.sub(r"\| ?$", HARD_BREAK, text, flags=re.MULTILINE))
+    return text + after
 
 
 def _from_hl7(text: str) -> tuple[str, str]:

@@ -59,9 +59,7 @@ def read_report(
         raise ValueError(f"the report {FOREIGN}")
     exams = foreign.ExamTracker(vocabulary)
     entries = list(_entries(sentences, exams, vocabulary.redactions + redactions, vocabulary))
-    if foreign.names_other_exam(vocabulary.lexicon.tokens(text.exam or exam)) or (
-        exams.has_other and not exams.has_chest
-    ):
+    if exams.is_all_other or foreign.names_other_exam(vocabulary.lexicon.tokens(text.exam or exam)):
         raise ValueError(f"the report {OTHER_EXAM}, not a chest radiograph")
     entries = amend(entries, vocabulary)
     if text.pieced and _contradicts_itself(entries, vocabulary):

@@ -100,11 +100,13 @@ class TableReport:
     """Why the rows give no report that can be used."""
 
 
-def read_report_table(path: Path, prefix: str = "", columns: Columns | None = None) -> list[TableReport]:
+def read_report_table(
+    path: Path, prefix: str = "", columns: Columns | None = None, notes: list[str] | None = None
+) -> list[TableReport]:
     """Each report of the table, in order. No text is interpreted here.
 
     `prefix` is taken off the accession numbers. `columns` names further columns that go by several headers, and any
-    other is kept under its header in lower case.
+    other is kept under its header in lower case. `notes` gets a line on the rows that only their place has joined.
     """
     rows = list(read_rows(path, {**COLUMNS, **(columns or {})}, required=[tuple(_KEY_COLUMNS)], others=True))
     if not rows:
@@ -112,7 +114,14 @@ def read_report_table(path: Path, prefix: str = "", columns: Columns | None = No
     if not any({"findings", "impression", "report"} & row.cells.keys() for row in rows):
         raise RadCarveError(f"{path} has no findings, impression or report column")
     rounded = {name: keys.rounded_keys(row[name] for row in rows) for name in keys.KEY_COLUMNS}
-    return [_report(own, prefix, rounded) for own in _by_study(rows, prefix, rounded)]
+    studies = _by_study(rows, prefix, rounded)
+    joined = [row for own in studies for row in own[1:] if not any(row[name] for name in (*_KEY_COLUMNS, "line"))]
+    if joined and notes is not None:
+        notes.append(
+            f"Rows of {path.name} with no key were joined to the report above them: {len(joined):,} in all "
+            f"({_numbers(joined)}{', ...' if joined[10:] else ''}). If one is another study's report, give it its key."
+        )
+    return [_report(own, prefix, rounded) for own in studies]
 
 
 def patient_of(cells: Mapping[str, str]) -> str:

@@ -27,11 +27,16 @@ _NO_ATTRIBUTES = {*COLUMNS, *_IMAGE_COLUMNS, "mesh"} - {*ATTRIBUTE_COLUMNS, "exa
 
 
 def read_table(
-    source: Path, images: Path, vocabulary: Vocabulary, fetched: bool = False, accession_prefix: str = ""
+    source: Path,
+    images: Path,
+    vocabulary: Vocabulary,
+    fetched: bool = False,
+    accession_prefix: str = "",
+    notes: list[str] | None = None,
 ) -> Iterator[Item]:
     """The other columns become attributes. `fetched` images are not under the table's file names."""
     archive = Archive(images, accession_prefix)
-    for report in read_report_table(source, accession_prefix, {**_IMAGE_COLUMNS, "mesh": ()}):
+    for report in read_report_table(source, accession_prefix, {**_IMAGE_COLUMNS, "mesh": ()}, notes):
         row = Row(report.row.line, {**report.row.cells, "image": ""}) if fetched else report.row
         if report.problem:
             yield Skipped(row.line, row["image"] or row["accession"] or row["study uid"], report.problem)
