@@ -19,7 +19,7 @@ _LONGEST_LABEL = 6
 
 @dataclass(frozen=True)
 class Break:
-    """The tokens of the statement so far, and those that follow the break."""
+    """The tokens of the statement so far, and those that follow the break. Neither list is empty."""
 
     before: list[Token]
     after: list[Token]
@@ -31,8 +31,6 @@ class Break:
 
     def ends_statement(self, inside_phrase: bool) -> bool:
         """`inside_phrase` says that a phrase of the vocabulary runs over the break."""
-        if not self.before or not self.after:
-            return False
         if inside_phrase and self.full and self.before[-1].words[-1] not in ("right", "left"):
             return False
         if self._answered():

@@ -90,8 +90,6 @@ def _settle_label(tokens: list[Token], start: int, mark: int, vocabulary: Vocabu
     else:
         tokens[start:mark] = [token.only("filler") if token.cues(*LIST_JOINTS) else token for token in label]
         tokens[mark] = tokens[mark].only("filler")
-    if denies and (asks or not first[0].cues("normality")):
-        tokens[mark + 1] = first[0].only("negation_after", "answer")
 
 
 def _findings(tokens: list[Token], vocabulary: Vocabulary) -> set[str]:

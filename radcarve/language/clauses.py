@@ -174,9 +174,6 @@ def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool
         return not (after and after.joint in ("and", "or"))
     if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not piece.has("side"):
         return False
-    if piece.joint == "and" and _compared(piece) and piece.has("side") and not before.cues("normality", "negation"):
-        # "The left effusion is smaller and the right is larger."
-        return not piece.has("anatomy") or before.located_after
     if piece.cues("verb"):
         return piece.joint in ("and", "or") and before.located_after and not piece.tokens[0].cues("affirmation")
     if after is None or after.joint not in (*LIST_JOINTS, "negation") or piece.tokens[0].cues("preposition"):

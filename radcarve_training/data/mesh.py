@@ -5,7 +5,9 @@ The collection's own coders gave the codes, so they are a reference that owes no
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
+from radcarve.language.files import read_mapping
 from radcarve.language.reading import MentionSide, joint_side
 
 GROUPS: dict[str, frozenset[str]] = {
@@ -15,63 +17,7 @@ GROUPS: dict[str, frozenset[str]] = {
 }
 """The three scored groups, each with the findings that count towards it."""
 
-_CODES: dict[str, tuple[str, ...]] = {
-    "cardiomegaly": ("cardiomegaly", "cardiac shadow/enlarged"),
-    "pleural effusion": ("pleural effusion",),
-    "pneumothorax": ("pneumothorax", "hydropneumothorax", "hemopneumothorax"),
-    "opacity": ("opacity",),
-    "atelectasis": ("pulmonary atelectasis",),
-    "consolidation": ("airspace disease", "infiltrate", "consolidation", "pneumonia"),
-    "edema": ("pulmonary edema",),
-    "vascular congestion": ("pulmonary congestion",),
-    "heart failure": ("heart failure",),
-    "interstitial markings": ("markings/interstitial", "lung/interstitial", "lung diseases, interstitial"),
-    "scarring": ("cicatrix", "pulmonary fibrosis", "fibrosis"),
-    "nodule": ("nodule",),
-    "mass": ("mass",),
-    "mediastinal mass": ("mediastinal mass",),
-    "granuloma": ("calcified granuloma", "granuloma", "granulomatous disease"),
-    "focal density": ("density",),
-    "low lung volumes": ("lung/hypoinflation",),
-    "hyperinflation": (
-        "lung/hyperdistention",
-        "lung, hyperlucent",
-        "emphysema",
-        "pulmonary emphysema",
-        "bullous emphysema",
-        "pulmonary disease, chronic obstructive",
-        "diaphragm/flattened",
-    ),
-    "costophrenic blunting": ("costophrenic angle/blunted", "sulcus/blunted"),
-    "pleural thickening": ("thickening/pleura",),
-    "elevated hemidiaphragm": ("diaphragm/elevated", "diaphragmatic eventration"),
-    "aortic tortuosity": ("aorta/tortuous", "aorta, thoracic/tortuous"),
-    "aortic calcification": ("atherosclerosis", "calcinosis/aorta", "calcinosis/aorta, thoracic"),
-    "mediastinal widening": ("mediastinum/prominent", "mediastinum/enlarged"),
-    "adenopathy": ("lymph nodes/enlarged", "lymph nodes/prominent"),
-    "calcified lymph node": ("calcinosis/lymph nodes", "calcinosis/hilum", "calcinosis/mediastinum"),
-    "hiatal hernia": ("hernia, hiatal",),
-    "scoliosis": ("scoliosis",),
-    "kyphosis": ("kyphosis",),
-    "degenerative change": ("*/degenerative", "osteophyte", "spondylosis", "arthritis"),
-    "fracture": (
-        "fractures, bone",
-        *(f"deformity/{bone}" for bone in ("ribs", "clavicle", "thoracic vertebrae", "lumbar vertebrae", "spine")),
-    ),
-    "bone lesion": ("sclerosis", "lucency/ribs", "lucency/clavicle", "lucency/humerus"),
-    "osteopenia": ("bone diseases, metabolic",),
-    "support device": (
-        "catheters, indwelling",
-        "tube, inserted",
-        "implanted medical device",
-        "medical device",
-        "stents",
-    ),
-    "surgical change": ("surgical instruments", "spinal fusion", "sutures", "mastectomy", "pneumonectomy"),
-    "foreign body": ("foreign bodies",),
-}
-"""For each finding: a heading ("*" for any), then a qualifier that the code must have."""
-
+_CODES: dict[str, list[str]] = read_mapping(Path(__file__).with_suffix(".yaml"))
 CODED: frozenset[str] = frozenset(_CODES)
 """The findings for which the codes can be a reference."""
 

@@ -8,58 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
+from radcarve.language.files import read_mapping
 from radcarve.language.table_words import MISSING
 from radcarve.util import keys
 from radcarve.util.tables import Columns, Row, plain, read_rows
 
-TEXT_COLUMNS = {
-    "report": ("report text", "report body", "result text", "text", "signed report", "final report", "narrative"),
-    "findings": (),
-    "impression": ("impressions", "conclusion"),
-    "addendum": ("addenda", "addendum text"),
-}
-PATIENT_COLUMNS = {
-    "patient": ("patient id", "subject", "subject id"),
-    "mrn": ("medical record number", "medical record no", "patient mrn", "pat mrn id"),
-    "patient number": ("patient no", "pat id", "pid", "patient identifier"),
-    "hospital number": ("hospital no", "hospital id", "unit number", "ur number", "urn", "uhid"),
-    "nhs number": ("nhs no", "chi number", "nhi"),
-}
-"""The columns that tell patients apart, the surest first."""
-ATTRIBUTE_COLUMNS = {
-    "view": ("view position", "projection", "ap/pa"),
-    "age": ("patient age",),
-    "sex": ("gender", "patient sex", "patient gender"),
-    "scanner": ("station name",),
-}
-"""The attributes that go by several headers."""
-_PART_COLUMNS = {
-    "line": ("line number", "line no", "line num", "seq", "sequence", "sequence number", "set id"),
-    "section": ("section name", "report section"),
-}
-_VERSION_COLUMNS = {
-    "status": (),
-    "report status": ("result status",),
-    "version": ("report version", "revision"),
-    "signed": ("signed at", "signed on", "signed date", "signed time", "report date"),
-}
-_EXAM_COLUMNS = {
-    "exam": ("examination", "exam name", "exam description"),
-    "procedure": ("procedure name", "procedure description"),
-    "study description": (),
-}
+_KINDS: dict[str, dict[str, Sequence[str]]] = read_mapping(Path(__file__).with_suffix(".yaml"))
+TEXT_COLUMNS, PATIENT_COLUMNS, ATTRIBUTE_COLUMNS = _KINDS["text"], _KINDS["patient"], _KINDS["attribute"]
 _KEY_COLUMNS = keys.IMAGE_COLUMNS | keys.KEY_COLUMNS
-COLUMNS: Columns = {
-    **_KEY_COLUMNS,
-    **TEXT_COLUMNS,
-    **PATIENT_COLUMNS,
-    "patient name": ("pat name", "full name"),
-    **ATTRIBUTE_COLUMNS,
-    **_PART_COLUMNS,
-    **_VERSION_COLUMNS,
-    **_EXAM_COLUMNS,
-}
-_CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_PART_COLUMNS}
+COLUMNS: Columns = {name: headers for own in (_KEY_COLUMNS, *_KINDS.values()) for name, headers in own.items()}
+_CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_KINDS["part"]}
 """The columns that may differ between the rows of one version of a report."""
 _APART = "(apart)"
 """Marks a row that does not follow the others of its study."""
@@ -293,7 +251,7 @@ def _joined(version: Sequence[Row]) -> ReportText:
                 own.append(row[name])
     report, findings, impression, addendum = ("\n".join(own).strip() for own in lines.values())
     report += f"\n\nAddendum:\n{addendum}" if addendum else ""
-    exam = next((version[0][name] for name in _EXAM_COLUMNS if version[0][name]), "")
+    exam = next((version[0][name] for name in _KINDS["exam"] if version[0][name]), "")
     # Rows that break off in the middle of a sentence, or leave out the key, are plainly the lines of one report.
     whole = all(any(row[name] for name in _KEY_COLUMNS) and row["report"].endswith(".") for row in version[:-1])
     keyed = any(version[-1][name] for name in _KEY_COLUMNS) and (whole or not lines["report"])
