@@ -16,7 +16,7 @@ from radcarve.util.tables import Columns, Row, plain, read_rows
 _KINDS: dict[str, dict[str, Sequence[str]]] = read_mapping(Path(__file__).with_suffix(".yaml"))
 TEXT_COLUMNS, PATIENT_COLUMNS, ATTRIBUTE_COLUMNS = _KINDS["text"], _KINDS["patient"], _KINDS["attribute"]
 _KEY_COLUMNS = keys.IMAGE_COLUMNS | keys.KEY_COLUMNS
-COLUMNS: Columns = {name: headers for own in (_KEY_COLUMNS, *_KINDS.values()) for name, headers in own.items()}
+COLUMNS: Columns = {**_KEY_COLUMNS, **{name: headers for own in _KINDS.values() for name, headers in own.items()}}
 _CHANGING = {*_KEY_COLUMNS, *TEXT_COLUMNS, *_KINDS["part"]}
 """The columns that may differ between the rows of one version of a report."""
 _APART = "(apart)"

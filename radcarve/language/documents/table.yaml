@@ -9,13 +9,15 @@ text:
 # The columns that tell patients apart, the surest first.
 patient:
   patient: [patient id, subject, subject id]
-  mrn: [medical record number, medical record no, patient mrn, pat mrn id]
-  patient number: [patient no, pat id, pid, patient identifier]
-  hospital number: [hospital no, hospital id, unit number, ur number, urn, uhid]
+  mrn: [medical record number, medical record no, patient mrn, pat mrn id, mr number, mr no, med rec no]
+  patient number: [patient no, pat id, pid, patient identifier, patient num, pat no, pt id, pt no]
+  hospital number: [hospital no, hospital id, unit number, ur number, urn, uhid, hosp no]
   nhs number: [nhs no, chi number, nhi]
+  chart number: [chart no]
+  health number: [health card number, chi]
 
 name:
-  patient name: [pat name, full name]
+  patient name: [pat name, full name, pt name]
 
 # The attributes that go by several headers.
 attribute:

@@ -22,7 +22,7 @@ def table(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("header", ["MRN", "Patient ID", "Medical Record Number", "NHS No.", "Hospital Number"])
+@pytest.mark.parametrize("header", ["MRN", "Patient ID", "Medical Record Number", "NHS No.", "Hosp No", "Pt ID"])
 def test_a_patient_is_in_one_split_and_is_not_named(prepare, table, tmp_path, capsys, header):
     rows = [f"{9900417 + number % 2},Nomen Nescio,1 High St,F,Edema." for number in range(6)]
     samples, _ = prepare("table", table(f"{header},Patient Name,Address,Sex,report", rows))
