@@ -1,6 +1,7 @@
 """`radcarve audit`"""
 
 import argparse
+import gc
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -65,6 +66,8 @@ def run(args: argparse.Namespace) -> int:
     from radcarve.util.program import silence_dicom_libraries
 
     silence_dicom_libraries()
+    # An audit keeps millions of small objects to its end, and each full collection walks through them all.
+    gc.set_threshold(100_000)
     vocabulary, thresholds = load_vocabulary(*args.vocabulary), {}
     if args.site:
         from radcarve.api.site_file import read_site

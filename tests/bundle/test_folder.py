@@ -64,7 +64,7 @@ def test_a_bad_config_is_explained(bundle, change, cause):
 
 @pytest.mark.parametrize("name", ["configs/model.json", "configs/vocabulary.json", "models/model.safetensors"])
 def test_a_truncated_or_missing_file_is_named(bundle, name):
-    (bundle / name).write_bytes((bundle / name).read_bytes()[:500])
+    (bundle / name).write_bytes((bundle / name).read_bytes()[:10])
     with pytest.raises(radcarve.ModelError, match=f"{name} is damaged"):
         radcarve.load(bundle)
     (bundle / name).unlink()

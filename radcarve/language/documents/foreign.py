@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from radcarve.language.grammar import WORDS
 from radcarve.language.lexicon import Token, any_cues, any_has, names_in
@@ -17,6 +18,7 @@ _FEWEST_KNOWN = 0.35
 _ENGLISH_ENDING = re.compile(r"(?:ous|ic|ed|ing|ly|ble|ive|tion|dural)$")
 
 
+@lru_cache(maxsize=16384)
 def is_foreign(sentence: str, vocabulary: Vocabulary) -> bool:
     """It has at least as many words of another language as known ones, not counting the findings' Latin names."""
     tokens = vocabulary.lexicon.tokens(sentence)
@@ -141,7 +143,7 @@ class ExamTracker:
         self.sweeps |= any(claim.sweeping or claim.unknown for claim in reading.claims)
         if self.titled:
             return True
-        self.has_chest |= is_about_chest(reading, self.vocabulary)
+        self.has_chest = self.has_chest or is_about_chest(reading, self.vocabulary)
         if not self.part or (colon and self.part == "abdomen") or is_about_chest(reading, self.vocabulary, self.part):
             return False
         return not reading.mentions or not stated.issuperset(mention.finding for mention in reading.positives)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import cast
 
 from radcarve.language.documents.foreign import is_title
@@ -85,7 +86,8 @@ def split_report(report: str, vocabulary: Vocabulary, opening: Section = "header
     return placed
 
 
-def _with_title(sentence: str, section: Section, vocabulary: Vocabulary) -> list[Placed]:
+@lru_cache(maxsize=16384)
+def _with_title(sentence: str, section: Section, vocabulary: Vocabulary) -> Sequence[Placed]:
     """ "Chest, two views: left effusion" is a title and a sentence."""
     title, _, rest = sentence.partition(":")
     if not is_title(vocabulary.lexicon.tokens(title)):
