@@ -41,6 +41,8 @@ def _groups(parser: argparse.ArgumentParser) -> dict[str | None, list[argparse.A
 
 def _spelling(action: argparse.Action) -> str:
     value = action.metavar or ("\\|".join(action.choices) if action.choices else action.dest.upper())
+    if isinstance(value, tuple):
+        return f"{action.option_strings[0]} {value[0]} [{value[1]}...]"
     shapes = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}
     return f"{', '.join(action.option_strings)} {shapes.get(action.nargs, value)}".strip()
 

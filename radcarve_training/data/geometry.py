@@ -1,7 +1,7 @@
 """The 29 boxes from outlines of the lungs and the heart.
 
 Heights are fractions of the chest's, from the lung apices (0) to the diaphragm's domes (1). Widths are fractions of
-the distance between the lungs' outer edges. docs/reference/geometry.md tabulates the rules.
+the distance between the lungs' outer edges. docs/reference/geometry.md outlines the rules.
 """
 
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ def test_every_study_and_row_is_compared_or_listed_with_its_reason(site):
     assert list(audit["counts"].values()) == [12, 3, 1, 5, 3, 4]
     assert [(case["accession"], case["kind"], case["note"][:24]) for case in audit["cases"]] == [
         ("REFUSED", "no draft", "rotated"),
-        ("CONFLICT", "unusable report", "its rows contradict each"),
+        ("CONFLICT", "unusable report", "rows 6, 12 give it diffe"),
         ("EMPTY", "unusable report", "the report is empty"),
         ("GERMAN", "unusable report", "the report is not in the"),
         *((accession, "no signed report", "") for accession in ("UNSIGNED", "007", "07", "REUSED", "REUSED")),

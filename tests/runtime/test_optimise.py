@@ -103,6 +103,7 @@ def test_a_loaded_model_needs_its_files_no_more(tmp_path, sample):
 
 
 def test_fast_warns_until_these_very_weights_have_passed(tmp_path, sample, caplog):
+    caplog.set_level("WARNING", "radcarve.api.model")  # `check-fast` may have silenced it in this process.
     folder = tiny_bundle(tmp_path)
     exact = radcarve.load(folder, "cpu")
 
@@ -137,6 +138,7 @@ def test_a_fast_run_does_not_resume_from_an_exact_one(tmp_path, sample):
 
 
 def test_fast_says_when_the_kernels_were_not_compiled(tmp_path, monkeypatch, caplog):
+    caplog.set_level("WARNING", "radcarve.api.model")  # `check-fast` may have silenced it in this process.
     monkeypatch.setattr(native, "kernels", None)
     radcarve.load(tiny_bundle(tmp_path), "cpu")
     assert "gcc" not in caplog.text
