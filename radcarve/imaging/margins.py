@@ -34,7 +34,7 @@ def inside_margins(pixels: Pixels) -> Window:
         darkest, low, high, brightest = (np.percentile(line, [0, _LETTERING, 100 - _LETTERING, 100]) - black) / span
         return (high < _EXTREME and high - darkest < _NOISE) or (low > 1 - _EXTREME and brightest - low < _NOISE)
 
-    return _trim(pixels, _inside_light_frame(pixels, exact, black, span), is_margin)
+    return _trim(pixels, _inside_light_frame(pixels, exact, float(black), float(span)), is_margin)
 
 
 def crop(pixels: Pixels, window: Window) -> Pixels:

@@ -26,7 +26,7 @@ def rejected_images(header: Dataset) -> dict[str, str | None]:
     found = dict.fromkeys(_instances(header, "ContentSequence"), identifier(header, "StudyInstanceUID"))
     for study in _items(header, "CurrentRequestedProcedureEvidenceSequence"):
         found |= dict.fromkeys(_instances(study, "ReferencedSeriesSequence"), identifier(study, "StudyInstanceUID"))
-    return dict.fromkeys(found) if title == _QUALITY else found
+    return {image: None if title == _QUALITY else study for image, study in found.items()}
 
 
 def _instances(parent: Dataset, keyword: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import highdicom as hd
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
+from pydicom.uid import UID
 
 from radcarve.export.dicom.objects import encode
 from radcarve.export.dicom.source import Source, derive_uid, read_result
@@ -45,5 +46,6 @@ def reissue(content: bytes, edition: int) -> bytes:
     """A result under new UIDs. A PACS refuses for ever those that it was told to reject."""
     result = read_result(io.BytesIO(content))
     result.SeriesInstanceUID = derive_uid(result.SeriesInstanceUID, edition)
-    result.SOPInstanceUID = result.file_meta.MediaStorageSOPInstanceUID = derive_uid(result.SOPInstanceUID, edition)
+    uid = UID(derive_uid(result.SOPInstanceUID, edition))
+    result.SOPInstanceUID = result.file_meta.MediaStorageSOPInstanceUID = uid
     return encode(result)
