@@ -244,7 +244,13 @@ class Site:
         contexts = {(image.SOPClassUID, image.file_meta.TransferSyntaxUID) for image in images}
         association = self.associate(contexts, **options)
         try:
-            return [association.send_c_store(image).get("Status") for image in images]
+            statuses = []
+            for image in images:
+                # pynetdicom takes its reactor for paused until that thread has run, and may then lose an answer to it.
+                while association.is_established and association._is_paused:
+                    time.sleep(0.001)
+                statuses.append(association.send_c_store(image).get("Status"))
+            return statuses
         finally:
             association.release()
 
