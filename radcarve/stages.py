@@ -23,7 +23,6 @@ from radcarve.imaging.preprocess import Frame, to_square
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.imaging.visibility import Visibility, misplaced_regions
 from radcarve.language.reading import overlap
-from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.condition import Prompt
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
@@ -32,7 +31,7 @@ from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
 from radcarve.report.site import Site
-from radcarve.report.stated import Finding, conclude
+from radcarve.report.stated import conclude
 from radcarve.safety.assembly import Assembly, assemble
 from radcarve.safety.assessment import Assessment, Call
 from radcarve.safety.similarity import BertScore
@@ -120,8 +119,9 @@ def detect(
     if boxes:
         given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
         detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
-    outside = outside_regions(square, frame, _boxes(detections))
-    detections = _without(detections, misplaced_regions(_boxes(detections)).difference(boxes or ()))
+    in_square = _boxes(detections)
+    outside = outside_regions(square, frame, in_square)
+    detections = _without(detections, misplaced_regions(in_square).difference(boxes or ()))
     scores = _score(network, features, detections, outside, site)
     found = {name: region.box for name, region in _regions(detections, frame).items()}
     visibility = Visibility.of(radiograph.pixels, found, outside)
@@ -187,6 +187,7 @@ def generate(
     scores, assembly = detected.scores, _assemble(network, units, detected.assessment)
     scored = scores.findings(detected.calls, detected.frame) if scores else ()
     concluded = conclude(assembly.sentences, scored, network.vocabulary)
+    stated = (finding.name for finding in concluded.findings if finding.is_stated)
     return ReportRecord(
         **concluded._asdict(),
         image=detected.radiograph.info,
@@ -201,7 +202,7 @@ def generate(
         exam=Exam.of(detected.radiograph.header),
         detectable=scores.calibration.assessed if scores else (),
         unfamiliarity=round(scores.unfamiliarity, 3) if scores and scores.unfamiliarity else None,
-        priority=_priority(concluded.findings, detected.site, network.vocabulary),
+        priority=tuple(name for name in stated if network.vocabulary.is_among(name, detected.site.priority)),
         site=detected.site,
     )
 
@@ -297,11 +298,6 @@ def _score(
     inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
     (scores,) = read_scores(head, inputs, network.calibration.for_site(site), network.vocabulary)
     return replace(scores, outside=outside)
-
-
-def _priority(findings: Sequence[Finding], site: Site, vocabulary: Vocabulary) -> tuple[str, ...]:
-    stated = (finding.name for finding in findings if finding.is_stated)
-    return tuple(name for name in stated if {name, vocabulary.family_of(name)}.intersection(site.priority))
 
 
 def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) -> Iterator[Notice]:

@@ -53,7 +53,7 @@ class _SiteFile:
         named = self._findings("thresholds", list(thresholds))
         for key, names in (("thresholds", named), ("priority", priority)):
             for name, written in names.items():
-                if {name, self._vocabulary.family_of(name)} & never.keys():
+                if self._vocabulary.is_among(name, never):
                     raise self._fault(f"{written!r} is under both {key} and never_state", key, written)
         given |= {"never_state": sorted(never), "priority": sorted(priority)}
         given["thresholds"] = {name: self._probability(written, thresholds[written]) for name, written in named.items()}

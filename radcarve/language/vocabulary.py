@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache, cached_property, reduce
 from itertools import chain
 from pathlib import Path
@@ -191,6 +191,10 @@ class Vocabulary(_Entries):
             for description in finding.described:
                 _require(f"findings.{name}", "anatomy", description.anatomy, {**self.anatomy, **self.findings})
         return self
+
+    def is_among(self, finding: str, names: Container[str]) -> bool:
+        """Whether the names hold the finding or its family."""
+        return finding in names or self.family_of(finding) in names
 
     def family_of(self, finding: str) -> str:
         """The name under which a finding is called and assessed: its family's, or else its own."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from radcarve.anatomy.regions import LUNG_REGIONS, Box, Region, RegionSet, ordered
-from radcarve.language.reading import Mention, Reading, read
+from radcarve.language.reading import Mention, Reading, joint_side, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.record import Record
 
@@ -129,20 +129,17 @@ def conclude(sentences: Sequence[Sentence], scored: Sequence[Finding], vocabular
 
 def only_reassures(reading: Reading) -> bool:
     """Whether a sentence only denies findings or calls parts normal. Unknown words may state anything."""
-    return not reading.positives and any(
-        claim.mentions or claim.normal or claim.clause.status == "absent" for claim in reading.claims
-    )
+    return not reading.positives and any(claim.says or claim.clause.status == "absent" for claim in reading.claims)
 
 
 def _finding(scored: Finding | None, name: str, mentions: Sequence[Mention]) -> Finding:
     finding = scored or Finding(name=name, status="undecided")
     if not (stated := [mention for mention in mentions if mention.status != "absent"]):
         return finding.model_copy(update={"status": "absent" if _settles(mentions) else "undecided"})
-    sides = {mention.side for mention in stated if mention.side}
     return finding.model_copy(
         update={
             "status": "present" if any(mention.status == "present" for mention in stated) else "possible",
-            "side": "both" if len(sides) > 1 else next(iter(sides), None),
+            "side": joint_side(mention.side for mention in stated),
             "regions": finding.regions or ordered(region for mention in stated for region in mention.regions),
         }
     )

@@ -7,6 +7,7 @@ from typing import Literal
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import HEART, SIDES, RegionSet
 from radcarve.imaging.visibility import Visibility
+from radcarve.language.reading import joint_side
 
 CallSide = Literal["right", "left", "both"] | None
 
@@ -62,4 +63,4 @@ class Assessment:
         """It takes in an opacity that the head has put on the other side."""
         called = next((call.side for call in self.calls if call.finding == "opacity"), None)
         sides = [side for side in SIDES if side == visibility.white_lung or called in (side, "both")]
-        return Call("opacity", "both" if len(sides) > 1 else sides[0], frozenset(f"{side} lung" for side in sides))
+        return Call("opacity", joint_side(sides), frozenset(f"{side} lung" for side in sides))

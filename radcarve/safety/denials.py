@@ -67,7 +67,7 @@ class Denials:
 
     def _objection(self, denial: Mention, claim: Claim | None = None) -> str:
         """The name of the rule by which a denial must go, or ""."""
-        if {denial.finding, self.ledger.vocabulary.family_of(denial.finding)} & self.assessment.never_state:
+        if self.ledger.vocabulary.is_among(denial.finding, self.assessment.never_state):
             return "never-state"
         contradicted = any(self._excludes(denial, claim, *stated) for stated in self.stated)
         too_wide = denial.finding == "cardiomegaly" and self.assessment.visibility.wide_heart

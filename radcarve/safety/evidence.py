@@ -30,12 +30,12 @@ def hold_to_picture(line: Line, assessment: Assessment, ledger: Ledger) -> list[
     vocabulary, outside = ledger.vocabulary, assessment.visibility.outside
 
     def objection(mention: Mention) -> str:
-        if {mention.finding, vocabulary.family_of(mention.finding)} & assessment.never_state:
+        if vocabulary.is_among(mention.finding, assessment.never_state):
             return "never-state"
-        if mention.regions == {HEART} and not vocabulary.findings[mention.finding].sided:
+        sided = vocabulary.findings[mention.finding].sided
+        if mention.regions == {HEART} and not sided:
             return "outside-image" if HEART in outside else "not-seen" * bool(assessment.visibility.white_lung)
         # What is in one place can be seen in the rest of a lung, but low lung volumes cannot.
-        sided = vocabulary.findings[mention.finding].sided
         return "outside-image" * (mention.regions <= outside if sided else overlap(mention.regions, outside))
 
     rules = [(mention.finding, objection(mention)) for mention in ledger.stated([line.text])]

@@ -8,7 +8,7 @@ from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import REGIONS, SIDES, ordered, side_of
 from radcarve.findings.calibration import Calibration
 from radcarve.findings.scores import nameable
-from radcarve.language.reading import Mention, read
+from radcarve.language.reading import Mention, joint_side, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.label import Statement
 from radcarve.safety.assessment import Call, CallSide
@@ -67,8 +67,7 @@ def composed(calls: Sequence[Call], vocabulary: Vocabulary) -> tuple[Statement, 
 def _call(name: str, mentions: Sequence[Mention], sites: Sequence[str], vocabulary: Vocabulary) -> Call:
     """The most exact mentions decide where it is: "left basilar opacity, likely atelectasis" is on the left."""
     sided = [mention for mention in mentions if mention.side and vocabulary.findings[name].sided]
-    sides = {mention.side for mention in sided}
-    side = "both" if len(sides) > 1 else next(iter(sides), None)
+    side = joint_side(mention.side for mention in sided)
     regions = frozenset[str]().union(*(sites_named(mention, sites) for mention in sided or mentions))
     if side and not any(map(side_of, regions)):
         side = None
