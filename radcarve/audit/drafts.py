@@ -15,13 +15,13 @@ import radcarve
 from radcarve.audit.record_store import RecordStore
 from radcarve.audit.studies import KEYS, AuditedImage, Said, in_families
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.record import ReportRecord
-from radcarve.results.summary import RESULT_FOLDER, SUMMARY, Entry, Summary
+from radcarve.results.summary import Entry, Summary
 from radcarve.util.keys import without_extension
 from radcarve.util.record import explain
 from radcarve.util.tables import read_rows
@@ -98,7 +98,7 @@ def _from_output(folder: Path, notes: list[str]) -> _Found:
 def _source_of(result: Path) -> Path | None:
     """The input file that a result's folder names, if it does."""
     with suppress(OSError, ValueError, LookupError):
-        return Path(json.loads((result / ".result.json").read_bytes())["source"])
+        return Path(json.loads((result / RESULT_NOTE).read_bytes())["source"])
     return None
 
 

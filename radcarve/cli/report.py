@@ -88,7 +88,8 @@ def _load(args: argparse.Namespace) -> "Model":
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.results.summary import SOMETHING_FAILED, SUMMARY
+    from radcarve.export.formats import SUMMARY
+    from radcarve.results.summary import SOMETHING_FAILED
 
     outputs = outputs_for(args.formats)
     logging.basicConfig(format="%(message)s")

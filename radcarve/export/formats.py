@@ -5,6 +5,7 @@ A format's module is imported when it is asked for, since most bring a library a
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from radcarve.imaging.radiograph import Radiograph
     from radcarve.report.record import ModelInfo, ReportRecord
 
+SUMMARY, RESULT_NOTE = "summary.json", ".result.json"
+"""An output folder's account of its last run, and the hidden note in each result's folder."""
+RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
 NOT_ANALYSED = "not_analysed"
 """The SR that is written in place of a report, to say why an image has none."""
 FILE_NAMES = {

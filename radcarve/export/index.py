@@ -6,7 +6,6 @@ An output folder has a subfolder for each result, and a shadow folder has files 
 import json
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
 from radcarve.export.outline import Outline
 from radcarve.export.pictures.page import page_template
 from radcarve.report.record import ReportRecord
@@ -25,7 +24,6 @@ from radcarve.version import __version__
 INDEX = "index.html"
 _CACHE = ".index.json"
 HIDDEN = (_CACHE,)
-_RESULT = re.compile(r"[0-9a-f]{20}")
 _OUR_PAGE = b'<meta name="generator" content="RadCarve">'
 _log = logging.getLogger(__name__)
 
@@ -131,7 +129,7 @@ def _places(folder: Path) -> Iterator[_Place]:
     with os.scandir(folder) as entries:
         for entry in entries:
             with suppress(FileNotFoundError):  # It has just been withdrawn.
-                if _RESULT.fullmatch(entry.name):
+                if RESULT_FOLDER.fullmatch(entry.name):
                     yield _Place(entry.name, f"{entry.name}/", entry.stat().st_mtime_ns)
                 elif entry.name.endswith(suffix):
                     name = entry.name.removesuffix(suffix)
@@ -144,7 +142,7 @@ def _read(folder: Path, place: _Place, source: str | None) -> Listing | None:
     files = {name: path for name, path in paths.items() if (folder / path).is_file()}
     if not files or NOT_ANALYSED in files:
         return None
-    note = _read_json(folder / place.name / ".result.json")
+    note = _read_json(folder / place.name / RESULT_NOTE)
     try:
         if "json" in files:
             headline = Headline.of(ReportRecord.model_validate_json((folder / files["json"]).read_bytes()))
@@ -166,7 +164,7 @@ def _sources_in_summary(folder: Path) -> dict[str, str]:
 
 
 def _summary_entries(folder: Path) -> list[dict[str, Any]]:
-    return list(_read_json(folder / "summary.json").get("inputs", ()))
+    return list(_read_json(folder / SUMMARY).get("inputs", ()))
 
 
 def _read_json(path: Path) -> dict[str, Any]:

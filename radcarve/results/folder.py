@@ -13,7 +13,7 @@ from pydicom import Dataset
 
 from radcarve.api.outcome import EXPLAINED_SKIPS, Outcome, ResultKey, Setup, as_rejection
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, SUMMARY
 from radcarve.export.index import INDEX, write_index
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import sources
@@ -25,7 +25,7 @@ from radcarve.report.frontals import with_earlier
 from radcarve.report.record import ReportRecord
 from radcarve.results.inputs import REJECTED, SUPERSEDED, Inputs
 from radcarve.results.store import RejectedImages, Store, outputs_of
-from radcarve.results.summary import INTERRUPTED, SUMMARY, Entry, RateLog, Summary, claim_output
+from radcarve.results.summary import INTERRUPTED, Entry, RateLog, Summary, claim_output
 from radcarve.util.child import Child, ChildLost, serve
 from radcarve.util.program import Stop, importing, silence_dicom_libraries
 

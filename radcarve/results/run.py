@@ -9,12 +9,12 @@ from radcarve.api.model import Model, StrPath, load
 from radcarve.api.outcome import Outcome, ResultKey, Setup, as_rejection
 from radcarve.api.report import Report
 from radcarve.errors import RadCarveError
-from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
+from radcarve.export.formats import DEFAULT_FORMATS, SUMMARY, outputs_for
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.results.folder import OutputFolder
 from radcarve.results.inputs import Inputs
 from radcarve.results.store import is_finished
-from radcarve.results.summary import SOMETHING_FAILED, SUMMARY, Summary
+from radcarve.results.summary import SOMETHING_FAILED, Summary
 from radcarve.util.program import silence_dicom_libraries
 
 Analysed = tuple[Outcome, Radiograph | None]

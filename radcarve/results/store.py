@@ -15,19 +15,19 @@ from typing import Literal
 
 from radcarve.api.outcome import Outcome, ResultKey, Setup
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
 from radcarve.export.index import HIDDEN, INDEX, Headline
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import loader
 from radcarve.report.frontals import DISAGREEMENT, Frontal, image_hash, with_earlier
 from radcarve.report.record import ReportRecord
-from radcarve.results.summary import LOCK, RESULT_FOLDER, SUMMARY
+from radcarve.results.summary import LOCK
 from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.util.record import Record
 
 _log = logging.getLogger(__name__)
-_NOTE, _OLD_NOTE, _REJECTED = ".result.json", ".frontal.json", ".rejected.json"
-_OUR_FILES = (*FILE_NAMES.values(), _OLD_NOTE, _NOTE)
+_OLD_NOTE, _REJECTED = ".frontal.json", ".rejected.json"
+_OUR_FILES = (*FILE_NAMES.values(), _OLD_NOTE, RESULT_NOTE)
 
 
 class StoredResult(Record):
@@ -68,7 +68,7 @@ class Store:
         folders = (folder for folder in path.iterdir() if RESULT_FOLDER.fullmatch(folder.name))
         for folder in sorted(folders, key=lambda each: each.lstat().st_mtime_ns):
             try:
-                self._remember(StoredResult.model_validate(json.loads((folder / _NOTE).read_bytes())))
+                self._remember(StoredResult.model_validate(json.loads((folder / RESULT_NOTE).read_bytes())))
             except (OSError, ValueError):
                 self._without_note.append(folder)
         try:
@@ -116,7 +116,7 @@ class Store:
         )
         # The json module, since pydantic's refuses file names that are not valid UTF-8.
         note = stored.model_dump(mode="json", exclude={"source"}) | {"source": stored.source}
-        write_atomically(folder / _NOTE, json.dumps(note).encode())
+        write_atomically(folder / RESULT_NOTE, json.dumps(note).encode())
         self._remember(stored)
 
     def reject(self, named: RejectedImages) -> list[str]:
@@ -188,7 +188,7 @@ def outputs_of(key: ResultKey, wanted: Iterable[str]) -> list[str]:
 
 def is_finished(output: Path, key: ResultKey, wanted: Iterable[str]) -> bool:
     """Whether an earlier run wrote this result in all these formats."""
-    names = [_NOTE, *(FILE_NAMES[name] for name in outputs_of(key, wanted))]
+    names = [RESULT_NOTE, *(FILE_NAMES[name] for name in outputs_of(key, wanted))]
     try:
         return all(path.is_file() and path.stat().st_size for path in (output / key.digest / name for name in names))
     except OSError:  # Writing will then fail too, and name the cause.

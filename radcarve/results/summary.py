@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,13 +14,13 @@ from filelock import FileLock, Timeout
 from pydantic import field_serializer
 
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.export.formats import SUMMARY
 from radcarve.imaging.discovery import Found
 from radcarve.report.audit_record import AuditRecord
 from radcarve.util.files import make_private_folder, write_atomically
 from radcarve.util.record import Record
 
-SUMMARY, LOCK = "summary.json", ".radcarve.lock"
-RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
+LOCK = ".radcarve.lock"
 SOMETHING_FAILED = 1
 NOTHING_TO_REPORT = 3
 INTERRUPTED = InputRejected("interrupted", "the run stopped before this file was finished; run it again", failed=True)

@@ -17,11 +17,11 @@ from pydicom import dcmread, uid
 
 from radcarve import cli
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES
+from radcarve.export.formats import FILE_NAMES, RESULT_FOLDER
 from radcarve.imaging.limits import MAX_FOLDER_DEPTH
 from radcarve.report.site import Site
 from radcarve.results import folder, store
-from radcarve.results.summary import RESULT_FOLDER, RateLog, Summary
+from radcarve.results.summary import RateLog, Summary
 from radcarve.util.program import Stop
 from tests.export.checks import texts
 from tests.export.reports import MODEL
