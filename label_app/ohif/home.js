@@ -45,11 +45,12 @@ function showExamples(examples) {
 
 /** Send the edits that this browser was left with. Returns a row for each that it still has. */
 async function deliver() {
+  /** @type {(string | Node)[][]} */
   const rows = [];
-  for (const kept of shelf.all()) {
+  await shelf.forEachLeft(async (kept) => {
     if (status?.user && status.user !== kept.annotator) {
       rows.push([kept.name, `kept in this browser until ${kept.annotator} logs in`]);
-      continue;
+      return;
     }
     const saving = new Saving(new Api(kept.annotator, api.origin), shelf, kept);
     await saving.flush().catch(() => {});
@@ -57,7 +58,7 @@ async function deliver() {
     const forget = () => confirm("Delete this edit for good?") && (shelf.remove(saving.kept.key), showLists());
     if (saving.problem) rows.push([link(kept), `only in this browser. ${saving.problem}`, button("Delete", forget)]);
     else if (saving.state === "conflict") rows.push([link(kept), `in conflict; ${kept.annotator} has to open it`]);
-  }
+  });
   return rows;
 }
 

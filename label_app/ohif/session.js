@@ -44,6 +44,8 @@ export class Session {
   #warnedOf = "";
   /** @type {string[]} */
   #visited = [];
+  /** Ends this tab's hold on the shelf's edits of the open study. */
+  #release = () => {};
 
   /** @param {import("./api.js").Api} api @param {import("./shelf.js").Shelf} shelf */
   constructor(api, shelf) {
@@ -295,12 +297,18 @@ export class Session {
       // An edit that the server refuses outright stays on the shelf, and must not trap the annotator here.
       if (this.state !== "kept" || this.saving?.kept.unanswered) throw error;
     });
-    const opened = await this.api.open(study);
-    if (!Object.keys(this.anatomy).length) {
-      const asked = ["anatomy", "findings"].map((name) => this.api.call("GET", `/radcarve/${name}`));
-      [this.anatomy, this.findings] = await Promise.all(asked);
+    let release = await this.shelf.hold(study);
+    try {
+      const opened = await this.api.open(study);
+      if (!Object.keys(this.anatomy).length) {
+        const asked = ["anatomy", "findings"].map((name) => this.api.call("GET", `/radcarve/${name}`));
+        [this.anatomy, this.findings] = await Promise.all(asked);
+      }
+      [this.#release, release] = [release, this.#release];
+      await this.#show(opened);
+    } finally {
+      release();
     }
-    await this.#show(opened);
   }
 
   /** @param {OpenStudy} opened */

@@ -29,4 +29,26 @@ export class Shelf {
     const all = keys.filter((key) => key.startsWith(PREFIX)).map((key) => JSON.parse(`${this.storage.getItem(key)}`));
     return all.filter((kept) => kept?.schema_version === 1);
   }
+
+  /**
+   * Tell the browser's other tabs that this one has the study open, until it closes or calls the answer.
+   * @param {string} study @returns {Promise<() => void>}
+   */
+  hold(study) {
+    return new Promise((held) => {
+      navigator.locks.request(PREFIX + study, { mode: "shared" }, () => new Promise((end) => held(() => end(null))));
+    });
+  }
+
+  /**
+   * For each edit whose study no tab has open. One that is still being typed is its own tab's to send.
+   * @param {(kept: Kept) => Promise<unknown>} action
+   */
+  async forEachLeft(action) {
+    for (const study of new Set(this.all().map((kept) => kept.edit.study))) {
+      await navigator.locks.request(PREFIX + study, { ifAvailable: true }, async (lock) => {
+        for (const kept of lock ? this.all() : []) if (kept.edit.study === study) await action(kept);
+      });
+    }
+  }
 }
