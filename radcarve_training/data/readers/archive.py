@@ -10,7 +10,7 @@ from radcarve.imaging import dicom, tags
 from radcarve.imaging.discovery import discover
 from radcarve.imaging.preprocess import to_square
 from radcarve.imaging.radiograph import Radiograph
-from radcarve.util.keys import KEYS, KeyIndex
+from radcarve.util.keys import KEYS, KeyIndex, without_extension
 
 _KEYS = {"sop uid": "SOPInstanceUID", **KEYS}
 
@@ -22,10 +22,12 @@ class Archive:
         self.root, self._prefix = root, accession_prefix
 
     def named(self, name: str) -> str:
-        """A path as it stands, or the one file at any depth that has a bare name, with or without its extension."""
-        if "/" in name or "\\" in name or (self.root / name).is_file():
+        """The file at that path, or the one at any depth with that bare name. Failing that, a copy in any format."""
+        path = name.replace("\\", "/")
+        if (self.root / path).is_file():
             return name
-        found = self._by_name.get(name.casefold(), [name])
+        key = path.removeprefix("./").casefold()
+        found = self._by_name.get(key) or self._by_name.get(without_extension(key), [name])
         if len(found) > 1:
             raise ValueError(f"{len(found)} files have that name; give the path")
         return found[0]
@@ -47,7 +49,7 @@ class Archive:
     def _by_name(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for source in self._files:
-            for name in {Path(source).name, Path(source).stem}:
+            for name in {Path(source).name, Path(source).stem, without_extension(source)}:
                 index[name.casefold()].append(source)
         return index
 

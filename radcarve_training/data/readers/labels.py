@@ -23,6 +23,7 @@ from radcarve.language.table_words import (
     spaced,
 )
 from radcarve.language.vocabulary import Vocabulary
+from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row, read_rows
 from radcarve_training.data.readers.answers import Answer, Source, labels_of
 from radcarve_training.data.readers.archive import Archive
@@ -55,6 +56,7 @@ _COLUMNS = {
 }
 _OF_ONE_FINDING = ("present", "side", "x", "y", "x1", "y1")
 _OF_A_BOX = ("x", "y", "x1", "y1", "x2", "y2", "width", "height")
+_MOST_FRACTION = 1.05
 _SOURCES: dict[str, Source] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
 
 
@@ -141,6 +143,13 @@ class _Table:
             raise ValueError("it is a lateral view")
         sample, radiograph = identify(Row(rows[0].line, cells | {"image": archive.named(cells["image"])}), archive.root)
         answers = [answer for row in rows for answer in self._answers(row, radiograph)]
+        name = cells["image"]
+        is_copy = without_extension(name) != name and Path(name).suffix.lower() != Path(sample.id).suffix.lower()
+        if is_copy and any(max(_corners(row, self.marks) or [0]) > _MOST_FRACTION for row in rows):
+            raise ValueError(
+                f"its boxes are in pixels, and only {sample.id} is there, which may be of another size; "
+                "give them as fractions, or name that file if they are in its pixels"
+            )
         findings = self._unnamed(rows, answers) | labels_of(answers, self.vocabulary, self.exhaustive)
         if not findings:
             raise ValueError("none of its findings is known to be present or absent")
@@ -212,12 +221,18 @@ def _side(row: Row) -> MentionSide | None:
 
 def _box(row: Row, radiograph: Radiograph, marks: Collection[str]) -> Box | None:
     """In pixels, or as fractions where it would otherwise lie within the first pixel."""
+    if not (box := _corners(row, marks)):
+        return None
+    return scaled(
+        box, (1, 1) if max(box) <= _MOST_FRACTION else (radiograph.info.rows, radiograph.info.columns), radiograph
+    )
+
+
+def _corners(row: Row, marks: Collection[str]) -> list[float] | None:
     if all(VALUES.get(_word(row[column]), True) is None for column in ("x", "y", "x1", "y1")):
         return None
     if "x1" in row.cells:
         columns = ("x1", "y1", "x2", "y2") if "x2" in row.cells else ("x", "y", "x1", "y1")
-        box = [number(row, column, marks) for column in columns]
-    else:
-        x, y, width, height = (number(row, column, marks) for column in ("x", "y", "width", "height"))
-        box = [x, y, x + width, y + height]
-    return scaled(box, (1, 1) if max(box) <= 1.05 else (radiograph.info.rows, radiograph.info.columns), radiograph)
+        return [number(row, column, marks) for column in columns]
+    x, y, width, height = (number(row, column, marks) for column in ("x", "y", "width", "height"))
+    return [x, y, x + width, y + height]

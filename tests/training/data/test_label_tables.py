@@ -69,6 +69,19 @@ def test_the_tables_other_numbers_show_that_a_mark_is_a_decimal_one(prepare, tab
     assert [found[name]["nodule or mass"].boxes for name in "ab"] == [((1.25, 8, 17.25, 24),), ((32.25, 8, 48.25, 24),)]
 
 
+@pytest.mark.parametrize("folder", ["", "images/"])
+def test_a_copy_in_another_format_is_found_but_takes_no_box_in_the_originals_pixels(prepare, table, tmp_path, folder):
+    for name in "cde":
+        write(tmp_path / f"images/{name}.jpg", phantom(0)[0])
+    lines = ["c.png,mass,8,8,8,8", "d.png,mass,0.25,0.25,0.25,0.25", "e.png,mass,8,8,8,8"]
+    samples, skipped = prepare("labels", table("image,finding,x,y,w,h", *(folder + line for line in lines)))
+    assert list(samples) == ["images/c.png", "images/d.jpg"]
+    assert samples["images/d.jpg"].findings["nodule or mass"].boxes == ((32, 32, 64, 64),)
+    assert "may be of another size" in skipped[f"{folder}e.png"]
+    samples, _ = prepare("table", table("image,report", f"{folder}d.png,Edema."))
+    assert list(samples) == ["images/d.jpg"]
+
+
 def test_a_data_frames_missing_value_is_no_attribute(prepare, table):
     samples = prepare("labels", table("image,view,age,edema", "a,NaN,#N/A,1", "b,pa,54,0"))[0].values()
     assert [sample.attributes for sample in samples] == [{}, {"view": "PA", "age": "54"}]
