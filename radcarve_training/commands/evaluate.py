@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from radcarve_training.evaluation.predictions import PredictionSource
 
 _EXTRA = ("matplotlib", "pycocoevalcap")
-_SMALL_VAL = 30
 
 
 def register(subparsers: Any) -> None:
@@ -37,7 +36,7 @@ def register(subparsers: Any) -> None:
         help="a table of findings or reports, JSON Lines, or the output folder of `radcarve report`",
     )
     parser.add_argument(
-        "--split", choices=get_args(Scope), help="default: val, or all for a small table with no split column"
+        "--split", choices=get_args(Scope), help="default: val. Only `all` scores images that the model was trained on"
     )
     parser.add_argument("--limit", type=_at_least(2), metavar="N", help="a seeded sample of N images of each corpus")
     parser.add_argument(
@@ -77,8 +76,8 @@ def run(args: argparse.Namespace) -> int:
     from radcarve_training.data.corpus import Corpus
 
     corpora = [Corpus(folder) for folder in args.corpora]
-    split = args.split or _default_split(corpora, is_starter=not (args.model or args.predictions))
-    settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed)
+    split = args.split or _default_split(corpora)
+    settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed, args.split == "all")
     predictions = _predictions(args.predictions, args.site, corpora[0]) if args.predictions else None
 
     from radcarve.api.model import load
@@ -114,8 +113,8 @@ def _predictions(path: Path, site: Path | None, corpus: "Corpus") -> "Prediction
     return predictions
 
 
-def _default_split(corpora: "list[Corpus]", is_starter: bool) -> Scope:
-    """Any system but the starter may have been trained on the rest, so it keeps to val while that can be scored."""
+def _default_split(corpora: "list[Corpus]") -> Scope:
+    """It rests on the corpora alone, so that every system is scored on the same images."""
     from radcarve_training.data.readers.common import default_split
 
     patients = set()
@@ -124,7 +123,7 @@ def _default_split(corpora: "list[Corpus]", is_starter: bool) -> Scope:
             return "val"
         if sample.split == "val":
             patients.add(sample.patient)
-    if len(patients) < (_SMALL_VAL if is_starter else 2):
+    if len(patients) < 2:
         print("The table gave no splits, and a tenth of it is too few, so every image is scored.")
         return "all"
     print("The table gave no splits, so a tenth of its patients are scored. `--split all` scores every image.")

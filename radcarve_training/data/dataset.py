@@ -1,11 +1,12 @@
 """The samples of a training run, checked before it starts. Test splits are read only to check for leaks."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from radcarve.bundle.backbones import file_sha256
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.errors import RadCarveError
 from radcarve.imaging.attributes import identifier
 from radcarve.imaging.loader import load_header
@@ -13,8 +14,10 @@ from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.progress import track
 from radcarve_training.data.corpus import Corpus, first_values
 from radcarve_training.data.lazy import joined, selected, spooled
-from radcarve_training.data.sample import Sample
+from radcarve_training.data.sample import Sample, Split
 from radcarve_training.data.variants import image_sha256
+
+_TRAINED = "trained on "
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,18 @@ class Dataset:
     @cached_property
     def planned(self) -> Splits:
         return self.everything.where(lambda sample: sample.statements or sample.sets)
+
+    def seen_ids(self) -> Iterator[str]:
+        """What a model's list of images gets: each image's id, and for a training image a marked copy too."""
+        for sample in self.everything.both:
+            name = image_id(sample)
+            yield from (name, _TRAINED + name) if sample.split == "train" else (name,)
+
+
+def seen_in(sample: Sample, seen: SeenImages) -> Split | None:
+    """The split in which the model with this list of images met this one, if it did."""
+    name = image_id(sample)
+    return "train" if _TRAINED + name in seen else "val" if name in seen else None
 
 
 def image_id(sample: Sample) -> str:

@@ -1,6 +1,7 @@
 """A list of images and their splits, which decides what a corpus keeps."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import radcarve
@@ -57,6 +58,18 @@ class SplitList:
             met.add(row and row.line)
         reason = f"{self.path.name} lists it, but the source does not have it"
         yield from (Skipped(row.line, row["image"], reason) for row in self._rows.values() if row.line not in met)
+
+
+def starter_split(name: str) -> str | None:
+    """The split in which the starter's lists have a public image. Open-i's are published with and without "CXR"."""
+    rows = (each.find(name) or each.find(f"CXR{Path(name).name}") for each in _starter_lists())
+    return next((row["split"] for row in rows if row), None)
+
+
+@cache
+def _starter_lists() -> list[SplitList]:
+    """Not those whose names, such as 030, any image might have."""
+    return [SplitList(STARTER_SPLITS / f"{name}.csv") for name in ("openi", "openi-laterals", "nih", "rsna")]
 
 
 def _key(name: str) -> str:

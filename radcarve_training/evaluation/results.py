@@ -121,6 +121,8 @@ class Evaluation(Record):
     resamples: int
     images: dict[str, int]
     """How many were scored in each corpus."""
+    image_set: str | None = None
+    """A hash of the frontal images' names. Only runs that share it can be compared."""
     notes: tuple[str, ...]
     tables: tuple[ScoreTable, ...]
     cases: tuple[WorstCase, ...]

@@ -13,8 +13,10 @@ from radcarve.util.files import write_atomically
 from radcarve.util.progress import console, track
 from radcarve.version import __version__
 from radcarve_training.data.corpus import Corpus
+from radcarve_training.data.dataset import seen_in
+from radcarve_training.data.splits import starter_split
 from radcarve_training.evaluation.cases import FAULTS, worst_cases
-from radcarve_training.evaluation.cohort import Cohort
+from radcarve_training.evaluation.cohort import Cohort, digest
 from radcarve_training.evaluation.display import render_page
 from radcarve_training.evaluation.observer import ImageRequest, Observation, Observer
 from radcarve_training.evaluation.predictions import PredictionSource, TablePredictions
@@ -85,6 +87,9 @@ def _evaluate(
     scorers: Scorers,
 ) -> Evaluation:
     observer = None
+    scored = sorted((cohort.name, sample.id) for cohort in cohorts for sample in cohort.frontals)
+    image_set = digest(scored)[:6]
+    seen = [] if isinstance(system, PredictionSource) else list(_seen_before(cohorts, system, settings))
     if isinstance(system, PredictionSource):
         subjects = [_from_file(cohort, system, settings) for cohort in cohorts]
     else:
@@ -114,13 +119,38 @@ def _evaluate(
         seed=settings.seed,
         resamples=RESAMPLES,
         images={cohort.name: len(cohort.frontals) + len(cohort.laterals) for cohort in cohorts},
+        image_set=image_set,
         notes=(
+            f"These figures are of image set {image_set}. Compare them only with a run that names the same set.",
+            *seen,
             *_notes(cohorts, settings.protocols, settings.split, scorers),
             *(system.notes if isinstance(system, TablePredictions) else ()),
         ),
         tables=tuple(tables),
         cases=tuple(sorted(cases, key=lambda case: FAULTS.index(case.fault))),
     )
+
+
+def _seen_before(cohorts: Sequence[Cohort], model: Model, settings: EvaluationSettings) -> Iterator[str]:
+    """A note for the images that the model has met. Raises RadCarveError if it was trained on any, unless allowed."""
+    is_starter = model.info.name == "radcarve-starter"
+    for cohort in cohorts:
+        samples = [*cohort.frontals, *cohort.laterals]
+        met = Counter(
+            seen_in(sample, model.network.seen_images) or (starter_split(sample.id) if is_starter else None)
+            for sample in samples
+        )
+        of = f"of the {len(samples):,} images of {cohort.name}"
+        if met["train"] and not settings.allow_trained:
+            raise RadCarveError(
+                f"the model was trained on {met['train']:,} {of} that would be scored. Score every model on a corpus "
+                "that has the splits of its training (for public data and the starter, prepare it with `--splits "
+                "starter`), or on other patients. `--split all` scores every image regardless"
+            )
+        if met["train"]:
+            yield f"The model was trained on {met['train']:,} {of}, so these figures flatter it."
+        if met["val"]:
+            yield f"The model was validated on {met['val']:,} {of}, so confirm a gain on images that it has not met."
 
 
 def _from_file(cohort: Cohort, predictions: PredictionSource, settings: EvaluationSettings) -> _Scored:

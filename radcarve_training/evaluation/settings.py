@@ -31,3 +31,5 @@ class EvaluationSettings:
     copies: int = 48
     """How many frontal images are mirrored, inverted and rotated for the input check."""
     seed: int = 0
+    allow_trained: bool = False
+    """Whether a model may be scored on images that it was trained on."""

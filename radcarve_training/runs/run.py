@@ -22,7 +22,7 @@ from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, calls_for_u
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import DetectorConfig
 from radcarve_training.data import dataset
-from radcarve_training.data.dataset import image_id, is_labelled
+from radcarve_training.data.dataset import is_labelled
 from radcarve_training.data.lazy import spooled
 from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
@@ -191,7 +191,7 @@ class Run:
             stale = shutil.ignore_patterns("language_model", "precision.json")
             shutil.copytree(self.base.folder, folder, ignore=stale, copy_function=shutil.copyfile, dirs_exist_ok=True)
         save_bundle(network, folder, self.recipe.name, self.recipe.version, self.recipe.half_weights)
-        SeenImages.add(folder, map(image_id, self.data.everything.both))
+        SeenImages.add(folder, self.data.seen_ids())
         (folder / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
         card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None)
         card += f"\n{self.comparison}\n" if self.comparison else ""

@@ -6,11 +6,13 @@ import pytest
 
 from radcarve import stages
 from radcarve.anatomy.regions import REGIONS
+from radcarve.bundle.seen_images import SeenImages
 from radcarve.cli import main
 from radcarve.errors import InputRejected
 from radcarve.report.record import DetectedRegion
 from radcarve_training.commands import evaluate
 from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
+from radcarve_training.data.dataset import gather
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.supervision import build_units
 from radcarve_training.evaluation.results import Evaluation
@@ -242,6 +244,35 @@ def test_a_small_table_with_no_split_column_is_scored_whole(tmp_path, capsys):
     assert (evaluation.split, evaluation.images) == ("all", {"ours": 4})
     assert all("fixed" not in table.columns() for table in evaluation.tables)
     assert "every image is scored" in capsys.readouterr().out
+
+
+def test_a_model_and_its_tuned_copy_are_scored_on_the_same_images_and_none_that_trained_it(model, tmp_path, capsys):
+    def prepare(name, first_patient):
+        lines = "".join(f"{at}.png,{first_patient + at},Edema.\n" for at in range(24))
+        (tmp_path / "table.csv").write_text(f"image,patient,report\n{lines}")
+        assert main(["prepare", "table", str(tmp_path / "table.csv"), "-o", str(tmp_path / name)]) == 0
+        return tmp_path / name
+
+    for at in range(24):
+        picture(tmp_path / f"{at}.png", seed=at)
+    ours, tuned, quick = prepare("ours", 0), shutil.copytree(model, tmp_path / "tuned"), ("--protocols", "sentences")
+    SeenImages.add(tuned, gather([Corpus(ours)], need_reports=True, need_boxes=False).seen_ids())
+    before, after = run(ours, tmp_path / "a", *quick), run(ours, tmp_path / "b", "--model", tuned, *quick)
+    assert (before.split, before.images, before.image_set) == ("val", after.images, after.image_set)
+    assert "was validated on" in after.notes[1] and len(before.notes) == 1
+
+    assert main(["evaluate", str(prepare("divided anew", 100)), "--model", str(tuned), "-o", str(tmp_path / "c")]) == 2
+    assert "the model was trained on" in capsys.readouterr().err
+    whole = run(ours, tmp_path / "c", "--model", tuned, "--split", "all", "--limit", 4, *quick)
+    assert whole.image_set != after.image_set and "was trained on" in whole.notes[1]
+
+
+def test_the_starter_is_not_scored_on_the_public_images_that_trained_it(tmp_path, capsys):
+    names = ("00000001_000.jpg", "1000_IM-0003-3001.jpg", "030.jpg")
+    samples = [Sample(id=name, image=picture(tmp_path / name), split="val", patient=name) for name in names]
+    write_corpus(samples, CorpusManifest(kind="table"), tmp_path / "public")
+    assert main(["evaluate", str(tmp_path / "public"), "-o", str(tmp_path / "out")]) == 2
+    assert "trained on 2 of the 3 images" in " ".join(capsys.readouterr().err.split())
 
 
 @pytest.mark.parametrize(
