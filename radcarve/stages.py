@@ -27,6 +27,7 @@ from radcarve.models.condition import Prompt
 from radcarve.models.detector import Detections
 from radcarve.models.encoder import Features
 from radcarve.models.evidence import Evidence, gather
+from radcarve.models.hidden import place_hidden
 from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
@@ -119,18 +120,21 @@ def detect(
     if boxes:
         given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
         detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
-    in_square = _boxes(detections)
+    in_square = detections.by_name()
     outside = outside_regions(square, frame, in_square)
     detections = _without(detections, misplaced_regions(in_square).difference(boxes or ()))
     scores = _score(network, features, detections, outside, site)
     found = {name: region.box for name, region in _regions(detections, frame).items()}
     visibility = Visibility.of(radiograph.pixels, found, outside)
+    if config.evidence.place_hidden:
+        detections = place_hidden(network.detector, squares, features, detections)
     # The detector puts a region that is cut off on whatever is left, so no unit may be written from it.
     unusable = to_members([outside | without]).to(network.device)
     detections = replace(detections, detected=detections.detected & ~unusable)
     evidence, regions = gather(features, detections, frame.size, config.evidence), _regions(detections, frame)
     visibility = replace(visibility, missing=visibility.missing | without - outside)
-    assessment = scores.assess() if scores else Assessment()
+    may_deny = network.calibration.may_deny if config.assembly.check_denials else None
+    assessment = scores.assess() if scores else Assessment(ruled_out=None if may_deny is None else frozenset(may_deny))
     seen = [SEEN_BEFORE] if radiograph.info.id in network.seen_images else []
     return Detected(
         radiograph=radiograph,
@@ -152,7 +156,8 @@ def plan(network: Network, detected: Detected) -> Planned:
     """Choose the report's units."""
     plans = network.planner(detected.evidence, detected.detector_features, network.planner_tokens([detected.calls]))
     units = select_units(plans, detected.evidence.detected, network.config.planner, network.config.rules)[0]
-    units = units if network.config.generator.set_binding else unbind(units)
+    if not network.config.generator.set_binding:
+        units = unbind(units, network.config.generator.merge_overlaps)
     existence = tuple(network.calibration.existence[unit.query](unit.logit) for unit in units)
     return Planned(detected, tuple(units), existence, plans, network)
 
@@ -268,12 +273,6 @@ def _assemble(network: Network, units: Sequence[Unit], assessment: Assessment) -
 @cache
 def _bert_score() -> BertScore:
     return BertScore()
-
-
-def _boxes(detections: Detections) -> dict[str, Box]:
-    """Those of the detected regions, in the model's square."""
-    found = zip(REGIONS, detections.boxes[0].tolist(), detections.detected[0].tolist(), strict=True)
-    return {region: box for region, box, seen in found if seen}
 
 
 def _without(detections: Detections, regions: RegionSet) -> Detections:

@@ -27,7 +27,7 @@ STARTER = Path(__file__).resolve().parent.parent / "starter"
 LANGUAGE_MODEL = "models/language_model"
 """Where a bundle keeps a language model that was trained for it."""
 
-_FORMAT = 2
+_FORMAT = 3
 _RENAMED = {
     "planner.regions.findings": "planner_tokens.regions",
     "planner.calls": "planner_tokens.queries",
@@ -39,7 +39,7 @@ _MANIFEST, _VOCABULARY, _WEIGHTS = "configs/model.json", "configs/vocabulary.jso
 
 
 class BundleManifest(Record):
-    schema_version: Literal[1, 2] = 2
+    schema_version: Literal[1, 2, 3] = 3
     name: str
     version: str
     config: ModelConfig

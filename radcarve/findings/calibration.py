@@ -48,6 +48,8 @@ class Calibration(Record):
     novelty_threshold: float | None = None
     existence: tuple[Platt, ...] = ()
     """The scaling of each query, which gives the probability that the unit matches one of the radiologist's."""
+    may_deny: tuple[str, ...] | None = None
+    """The findings that a model with no head seldom missed on its validation images. None if that was not measured."""
 
     def for_site(self, site: Site) -> "Calibration":
         """With the site's thresholds, and none for a finding that it never states."""

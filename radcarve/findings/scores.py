@@ -181,7 +181,9 @@ class Scores:
             abnormal = self.locate(LUNG_ABNORMALITY).regions
             review = review | (with_parents(abnormal) & LUNGS) if review else abnormal
         ruled_out = frozenset(filter(self.is_ruled_out, assessed)) - {call.finding for call in calls}
-        return Assessment(calls, review & self.detected, frozenset() if self.is_unfamiliar else ruled_out)
+        return Assessment(
+            calls, review & self.detected, frozenset() if self.is_unfamiliar else ruled_out, has_head=True
+        )
 
     def _place(self, finding: str, side: Side) -> RegionSet:
         """The fewest of a side's sites that hold nearly all of its odds."""

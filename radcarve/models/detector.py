@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from radcarve.anatomy.regions import REGIONS
+from radcarve.anatomy.regions import REGIONS, Box
 from radcarve.models.encoder import Features
 from radcarve.models.vision import (
     AnchorGenerator,
@@ -70,6 +70,11 @@ class Detections:
     """(B, 29) bool"""
     pooled: Tensor
     """(B, 29, D): the mean of the winning proposal's RoI map, before `dim_reduction`."""
+
+    def by_name(self) -> dict[str, Box]:
+        """The boxes of the first image's detected regions."""
+        found = zip(REGIONS, self.boxes[0].tolist(), self.detected[0].tolist(), strict=True)
+        return {region: box for region, box, seen in found if seen}
 
 
 class Neck(nn.Module):
@@ -170,7 +175,7 @@ class Detector(nn.Module):
         images = [self._select(*pair) for pair in zip(maps.split(1), self.propose(maps)[0], strict=True)]
         return Detections(*(torch.stack(field) for field in zip(*images, strict=True)))
 
-    def move(self, squares: Tensor, features: Features, found: Detections, boxes: Tensor) -> Detections:
+    def move(self, squares: Tensor | None, features: Features, found: Detections, boxes: Tensor) -> Detections:
         """One image's detections, with those of the (29, 4) `boxes` that are not NaN in place of its own."""
         given = ~boxes.isnan().any(dim=1)
         merged = torch.where(given[:, None], boxes, found.boxes[0])

@@ -20,6 +20,9 @@ class EvidenceConfig(Record):
     """A region's context is read from its box, enlarged by this factor."""
     memory_grid: PositiveInt | None = None
     """Average the patch tokens that the planner reads down to this grid."""
+    place_hidden: bool = False
+    """Read a region that the detector lost at the place where it usually lies, so that the disease which hides it can
+    be stated. Nothing is denied there. The paper leaves such a region out of every unit."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class GeneratorConfig(Record):
     """The dropout rate of the features that the generator reads."""
     set_binding: bool = True
     """False splits the planner's sets into single regions, as RGRG has them, which get no set token."""
+    merge_overlaps: bool = False
+    """Without `set_binding`, join the sets that overlap instead, as Dalla Serra et al. do."""
     set_token: bool = True
     """Give the generator a token made from the planner's query for the unit."""
     local_fusion: bool = True

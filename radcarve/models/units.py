@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from radcarve.anatomy.pruning import Rule, prune
+from radcarve.anatomy.pruning import Rule, prune, with_parents
 from radcarve.anatomy.regions import REGIONS, RegionSet, ordered
 from radcarve.models.planner import PlannerConfig, Plans
 
@@ -35,13 +35,21 @@ def select_units(
     return units
 
 
-def unbind(units: Iterable[PlannedUnit]) -> list[PlannedUnit]:
-    """One unit for each region that is in any set."""
-    first: dict[str, PlannedUnit] = {}
-    for unit in units:
-        for region in ordered(unit.regions):
-            first.setdefault(region, replace(unit, regions=frozenset([region])))
-    return list(first.values())
+def unbind(units: Sequence[PlannedUnit], merge: bool) -> list[PlannedUnit]:
+    """The units of a model without set binding. Sets overlap as they did before they were pruned."""
+    sets = unbound_sets([with_parents(unit.regions) if merge else unit.regions for unit in units], merge)
+    return [replace(next(unit for unit in units if unit.regions & regions), regions=regions) for regions in sets]
+
+
+def unbound_sets(sets: Iterable[RegionSet], merge: bool) -> list[RegionSet]:
+    """Each region that is in any of the sets by itself or, with `merge`, each chain of sets that overlap."""
+    if not merge:
+        return list(dict.fromkeys(frozenset([region]) for regions in sets for region in ordered(regions)))
+    merged: list[RegionSet] = []
+    for regions in sets:
+        joined = regions.union(*(each for each in merged if each & regions))
+        merged = [*(each for each in merged if not each & regions), joined]
+    return merged
 
 
 def to_set(members: Tensor) -> RegionSet:

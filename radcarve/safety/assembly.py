@@ -38,6 +38,9 @@ class AssemblyConfig(Record):
     """Remove what one image cannot show, such as comparisons (safety rule 3). Off in the paper."""
     check_sides: bool = True
     """Hold each sentence to the sides and places of its unit's set (safety rule 4). Off in the paper."""
+    check_denials: bool = True
+    """With no finding head, deny only the findings that the model was shown to detect on its validation images (safety
+    rule 5). Off in the paper."""
 
 
 @dataclass(frozen=True)

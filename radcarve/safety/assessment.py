@@ -38,14 +38,12 @@ class Assessment:
     review_regions: RegionSet = frozenset()
     """Regions that look abnormal though no call explains it, or unlike anything in training."""
     ruled_out: frozenset[str] | None = None
-    """The findings that the text may deny. None without a finding head: the generator then decides what to say."""
+    """The findings that the text may deny. None leaves that to the generator, as the paper does."""
     visibility: Visibility = field(default_factory=Visibility)
     never_state: frozenset[str] = frozenset()
     """The findings, or families of them, that the site wants neither stated nor denied."""
-
-    @property
-    def has_head(self) -> bool:
-        return self.ruled_out is not None
+    has_head: bool = False
+    """The text may state the calls and nothing else. Otherwise the generator decides what is present."""
 
     def given(self, visibility: Visibility, never_state: Collection[str] = ()) -> "Assessment":
         """This assessment with what the pixels show. A white lung is an opacity, whatever the head scored."""
@@ -57,7 +55,9 @@ class Assessment:
                 review = frozenset(each for each in review if not with_parents(frozenset([each])) & opacity.regions)
         if any(call.finding in _HIDE_THE_HEART and not call.possible for call in calls):
             visibility = replace(visibility, hidden=visibility.hidden | {HEART})
-        return Assessment(calls, review, self.ruled_out, visibility, frozenset(never_state))
+        return replace(
+            self, calls=calls, review_regions=review, visibility=visibility, never_state=frozenset(never_state)
+        )
 
     def _white_lung_call(self, visibility: Visibility) -> Call:
         """It takes in an opacity that the head has put on the other side."""

@@ -30,17 +30,16 @@ class Denials:
 
     def hold(self, line: Line) -> list[Line]:
         """The line less the denials that must go."""
-        return self._in_plain_words(line) if self.assessment.has_head else self._cut(line)
+        plain = self.assessment.ruled_out is not None and only_reassures(read(line.text, self.ledger.vocabulary))
+        return self._in_plain_words(line) if plain else self._cut(line)
 
     def _in_plain_words(self, line: Line) -> list[Line]:
-        """A head rules out one finding at a time, where "normal in size and contour" or "clear" claims far more."""
-        vocabulary, ruled_out = self.ledger.vocabulary, self.assessment.ruled_out or ()
+        """Findings are ruled out one at a time, where "normal in size and contour" or "clear" claims far more."""
+        vocabulary = self.ledger.vocabulary
         rules, lines = [], []
         for name in dict.fromkeys(vocabulary.family_of(each.finding) for each in read(line.text, vocabulary).denials):
             regions = frozenset(vocabulary.findings[name].regions)
-            if rule := self._objection(Mention(name, "absent", None, regions)) or "not-assessed" * (
-                name not in ruled_out
-            ):
+            if rule := self._objection(Mention(name, "absent", None, regions)):
                 rules.append(rule)
             else:
                 shown = regions if self.ledger.covering(regions, line.units) else frozenset()
@@ -71,7 +70,13 @@ class Denials:
             return "never-state"
         contradicted = any(self._excludes(denial, claim, *stated) for stated in self.stated)
         too_wide = denial.finding == "cardiomegaly" and self.assessment.visibility.wide_heart
-        return self._doubt(_reach(denial, claim)) or "reassurance" * (contradicted or too_wide)
+        ruled_out = self.assessment.ruled_out
+        unproven = ruled_out is not None and self.ledger.vocabulary.family_of(denial.finding) not in ruled_out
+        return (
+            self._doubt(_reach(denial, claim))
+            or "reassurance" * (contradicted or too_wide)
+            or "not-assessed" * unproven
+        )
 
     def _doubt(self, regions: RegionSet) -> str:
         """The name of the rule by which nothing may be denied of these regions, or ""."""

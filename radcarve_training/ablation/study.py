@@ -26,7 +26,7 @@ from radcarve_training.runs.run import Examples, Run
 from radcarve_training.trainers.planner import Planning
 
 FULL = "full"
-_UNSWITCHED = ("detector", "input_check", "finding_head")
+_UNSWITCHED = ("encoder", "detector", "input_check", "finding_head")
 
 
 class AblationScores(Record):
@@ -62,10 +62,11 @@ class Ablations:
         self.corpora, self.recipe, self.output, self.cache = corpora, recipe, output, cache
         self.device = parallel.start(device)
         self.base = Base(base) if base else None
+        self.shared = [part for part in _UNSWITCHED if part not in recipe.afresh]
         self.data = dataset.gather(corpora, need_reports=True, need_boxes=base is None)
 
     def plan(self, name: str) -> tuple[Planning, Examples]:
-        run = self._run(name)
+        run = self.run(name)
         return run.planner_stage(run.detector_stage())
 
     def compare(self, names: Sequence[str], split: Split) -> AblationTable:
@@ -87,21 +88,22 @@ class Ablations:
                 write_atomically(self.output / "ablations.json", comparison.model_dump_json(indent=1).encode())
         return comparison
 
-    def _run(self, name: str) -> Run:
+    def run(self, name: str) -> Run:
+        """The run of one variant. `hybrid` needs the full model to have been saved."""
         changes: dict[str, object] = {"name": f"{self.recipe.name}-{name}", "model": SWITCHES.get(name, {})}
         if name == "hybrid":
             changes["generator_from"] = self.output / "ablations" / FULL / "model"
         recipe = Recipe.model_validate(override(self.recipe.model_dump(), changes))
-        origins = kept(self.base, *_UNSWITCHED) if self.base else {}
+        origins = kept(self.base, *self.shared) if self.base else {}
         wanted = config_of(recipe, {})
         config = self.base.network.config if self.base else wanted
-        if other := [n for n in ("preprocess", "encoder", *_UNSWITCHED) if getattr(wanted, n) != getattr(config, n)]:
+        if other := [n for n in ("preprocess", *self.shared) if getattr(wanted, n) != getattr(config, n)]:
             raise RadCarveError(f"the recipe and the base model differ in model.{', model.'.join(other)}")
         return Run(self.data, recipe, self.output, self.cache, self.device, origins)
 
     def _train(self, name: str) -> Path:
         console.print(f"Training: {name}")
-        run = self._run(name)
+        run = self.run(name)
         run.train()
         return run.save(self.output / "ablations" / name)
 

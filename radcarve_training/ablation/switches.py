@@ -8,6 +8,8 @@ SWITCHES: dict[str, dict[str, Any]] = {
     "no-refinement": {"planner": {"refinement": False}},
     "no-banks": {"planner": {"banks": False}},
     "hybrid": {"rules": []},  # With the full model's generator, through `generator_from`.
+    "merged-overlaps": {"generator": {"set_binding": False, "merge_overlaps": True}},
+    "no-placing": {"evidence": {"place_hidden": False}},
     "no-set-token": {"generator": {"set_token": False}},
     "no-local-fusion": {"generator": {"local_fusion": False}},
     **{

@@ -35,7 +35,8 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS", help="a folder from `radcarve prepare`")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the run's folder")
     parser.add_argument(
-        "--recipe", help="starter (the default), open, paper, fine-tune (the default with --from), or a YAML file"
+        "--recipe",
+        help="starter (the default), open, paper, paper-small, fine-tune (the default with --from), or a YAML file",
     )
     cache = parser.add_mutually_exclusive_group()
     cache.add_argument("--cache", type=Path, metavar="DIR", help="where to keep frozen features (default: OUT/cache)")

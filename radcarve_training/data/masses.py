@@ -30,8 +30,8 @@ def choose_masses(square: Pixels, lungs: NDArray[np.float32], rng: np.random.Gen
     return boxes
 
 
-def paint_masses(pixels: Pixels, boxes: Sequence[Box], rng: np.random.Generator) -> Pixels:
-    """A lobulated sphere in each box. As real tissue does, it dims the detail behind it while it whitens the film."""
+def paint_masses(pixels: Pixels, boxes: Sequence[Box], rng: np.random.Generator, strength: float = 1) -> Pixels:
+    """A lobulated sphere in each box."""
     rows, columns = np.mgrid[: pixels.shape[0], : pixels.shape[1]] + 0.5
     depth = np.zeros_like(pixels)
     for x0, y0, x1, y1 in boxes:
@@ -42,5 +42,10 @@ def paint_masses(pixels: Pixels, boxes: Sequence[Box], rng: np.random.Generator)
         size = (x1 - x0) / pixels.shape[1]
         blurred = ndimage.gaussian_filter(thickness, (x1 - x0) * rng.uniform(0.02, 0.08))
         depth += rng.uniform(0.3, 0.9) * (size / 0.12) ** 0.6 * blurred
+    return with_tissue(pixels, strength * depth)
+
+
+def with_tissue(pixels: Pixels, depth: NDArray[np.floating]) -> Pixels:
+    """The film behind this optical depth of soft tissue, which dims the detail while it whitens."""
     white = np.percentile(pixels, 92)
     return (pixels + np.clip(white - pixels, 0.05, None) * (1 - np.exp(-depth))).clip(0, 1).astype(np.float32)

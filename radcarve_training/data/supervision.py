@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from radcarve.anatomy.pruning import RULES, Rule, prune
 from radcarve.anatomy.regions import RegionSet, ordered
+from radcarve.models.units import unbound_sets
 from radcarve_training.data.sample import Sample, Statement
 
 
@@ -45,11 +46,11 @@ def units_of(sample: Sample, rules: Sequence[Rule] = RULES) -> list[Target]:
     return [_target(frozenset(regions), merged) for regions in sample.sets]
 
 
-def single_region_units(statements: Iterable[Statement]) -> list[Target]:
-    """RGRG's construction, for comparison: one unit for each region that is mentioned."""
+def unbound_units(statements: Iterable[Statement], merge: bool) -> list[Target]:
+    """The constructions that the paper compares with: RGRG's single regions, or Dalla Serra's merged overlaps."""
     merged = merge_statements(statements)
-    regions = ordered(region for statement in merged for region in statement.regions)
-    return [_target(frozenset([region]), merged) for region in regions]
+    sets = unbound_sets((frozenset(statement.regions) for statement in merged if statement.regions), merge)
+    return [_target(regions, merged) for regions in sets]
 
 
 def _target(regions: RegionSet, statements: Sequence[Statement]) -> Target:

@@ -16,6 +16,7 @@ from radcarve.imaging.preprocess import PreprocessConfig
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder, Features
 from radcarve.models.evidence import Evidence, EvidenceConfig, gather
+from radcarve.models.hidden import place_hidden
 from radcarve.runtime import native
 from radcarve.runtime.optimise import optimise_encoder
 from radcarve.runtime.precision import arithmetic_for, engine_for
@@ -180,7 +181,11 @@ class EvidenceCache:
         return Evidence(*self.store.stack(mapped(Variant, samples), names, self.features.device))
 
     def _detect(self, variant: Variant) -> dict[str, Tensor]:
-        detections = self.detector(*self.features.inputs_for(self.detector, [variant])[:2])
-        evidence = gather(self.features.read([variant])[0], detections, self.features.preprocess.size, self.config)
+        squares, features, _ = self.features.inputs_for(self.detector, [variant])
+        features = features or self.features.read([variant])[0]
+        detections = self.detector(squares, features)
+        if self.config.place_hidden:
+            detections = place_hidden(self.detector, squares, features, detections)
+        evidence = gather(features, detections, self.features.preprocess.size, self.config)
         compact = {name: t[0].half() if t.is_floating_point() else t[0] for name, t in evidence.tensors().items()}
         return {**compact, "boxes": detections.boxes[0]}

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, NonNegativeInt, ValidationError
 
 from radcarve.bundle.config import ModelConfig
+from radcarve.bundle.network import Part
 from radcarve.errors import RadCarveError
 from radcarve.language.files import read_mapping
 from radcarve.util.record import Record, explain
@@ -46,6 +47,8 @@ class Recipe(Record):
     none, and a GPU one for each spare core, up to 8. The model is the same with any number."""
     half_weights: bool = False
     """Store the weight matrices in float16, which halves the file. They are loaded as float32."""
+    afresh: tuple[Part, ...] = ()
+    """With `--from`, the parts that start from scratch, as well as those that `--afresh` names."""
     model: ModelConfig = ModelConfig()
     """The model's sizes and settings, which are stored in its folder."""
     detector: DetectorTraining

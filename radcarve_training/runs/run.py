@@ -21,9 +21,10 @@ from radcarve.findings.input_check import InputCheck
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, calls_for_unit
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import DetectorConfig
+from radcarve.util.progress import console
 from radcarve_training.data import dataset
 from radcarve_training.data.dataset import is_labelled
-from radcarve_training.data.lazy import spooled
+from radcarve_training.data.lazy import selected, spooled
 from radcarve_training.data.supervision import units_of
 from radcarve_training.engine import parallel
 from radcarve_training.engine.cache import EvidenceCache, FeatureCache
@@ -40,7 +41,7 @@ from radcarve_training.runs.comparison import BeforeAndAfter
 from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
-from radcarve_training.trainers.generator import GeneratorTrainer
+from radcarve_training.trainers.generator import GeneratorTrainer, safe_to_deny
 from radcarve_training.trainers.input_check import train_input_check
 from radcarve_training.trainers.language_model import train_language_model
 from radcarve_training.trainers.planner import Example, Planning, calibrate_existence, train_planner
@@ -141,7 +142,7 @@ class Run:
             folder = self.language_home / LANGUAGE_MODEL
             train_language_model(train, val, settings, folder, self.device, checkpoint, self.recipe.seed)
 
-    def generator_stage(self, planning: Planning, examples: Examples) -> None:
+    def generator_stage(self, planning: Planning, examples: Examples) -> GeneratorTrainer:
         config, assessed = self.config, self.calibration.assessed
         language_model, tokenizer = load_language_model(locate(config.generator.language_model, self.language_home))
         earlier = {"the planner": self.keys["planner"], "the language model": self.keys.get("language_model")}
@@ -156,6 +157,14 @@ class Run:
         # A base's generator is worth keeping even where the new reports have nothing to teach it.
         if checkpoint and ("generator" not in self.origins or trainer.can_learn_from(examples[0])):
             trainer.train(*examples, checkpoint, self.recipe.seed)
+        return trainer
+
+    def denial_stage(self, trainer: GeneratorTrainer, examples: Examples) -> None:
+        """Learn from the validation reports which findings a model with no head may deny."""
+        val = selected(lambda example: example.sample.statements, examples[1])
+        may_deny = safe_to_deny(trainer.findings(val), self.vocabulary, self.recipe.calibration)
+        self.calibration = self.calibration.model_copy(update={"may_deny": may_deny})
+        console.print(f"By {len(val):,} validation reports, the model may deny {', '.join(may_deny) or 'nothing'}")
 
     def train(self, until: str | None = None) -> None:
         """The stages in order: all of them, or up to "detector" or "planner"."""
@@ -165,7 +174,9 @@ class Run:
         planning, examples = self.planner_stage(evidence)
         if until != "planner":
             self.language_model_stage(examples)
-            self.generator_stage(planning, examples)
+            trainer = self.generator_stage(planning, examples)
+            if not self.config.finding_head:
+                self.denial_stage(trainer, examples)
 
     def save(self, folder: Path) -> Path:
         """Write the bundle beside any earlier one, then swap them."""
@@ -266,9 +277,10 @@ class Run:
         }
 
     def _texts(self, example: Example) -> Iterator[str]:
-        """What the generator will have to write and, where that leaves much out, the report's own sentences too."""
+        """What the generator will have to write, and the report's own sentences too."""
         if not self.config.finding_head:
             yield from (target.text for target in example.targets)
+            yield " ".join(statement.text for statement in example.sample.statements)
             return
         for target in example.targets:
             unit_calls = calls_for_unit(target.regions, example.calls)

@@ -1,7 +1,7 @@
 """What `radcarve train` does: check the corpora and the recipe against each other, and run the stages."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ def train(
 ) -> str:
     """Train by the recipe that `source` names, and say what became of it. No `cache` means none is kept."""
     recipe, target, base = load_recipe(source), parallel.start(device), Base(start.model) if start else None
+    start = start and replace(start, afresh={*start.afresh, *recipe.afresh})
     config = base.network.config if base and start and "finding_head" not in start.afresh else recipe.model
     need_boxes = start is None or "detector" in start.afresh
     data = dataset.gather(corpora, until != "detector", need_boxes, has_head=config.finding_head is not None)

@@ -1,8 +1,10 @@
 """Training the generator on ground-truth sets and, more with each epoch, on the planner's."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Literal
 
 import torch
@@ -20,13 +22,15 @@ from radcarve.models.condition import Prompt
 from radcarve.models.evidence import Evidence
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit, to_set, unbind
+from radcarve.scoring.statistics import proportion
 from radcarve_training.data.lazy import Lazy, chunks, spooled
 from radcarve_training.data.set_scores import match_sets
-from radcarve_training.data.supervision import Target, single_region_units
+from radcarve_training.data.supervision import Target, unbound_units
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.engine.loader import Feed
 from radcarve_training.engine.loop import Schedule, Task, batches_by_length, fit
+from radcarve_training.findings.calibration import CalibrationSettings
 from radcarve_training.findings.text import supported_sentences
 from radcarve_training.trainers.planner import Example, Planning
 
@@ -75,13 +79,30 @@ def predicted_share(epoch: int, settings: GeneratorTraining) -> float:
     return min((epoch + 1) / settings.curriculum, 1.0)
 
 
-def example_f1(written: Iterable[str], wanted: Iterable[str], vocabulary: Vocabulary) -> float:
-    """The F1 of one report's stated findings, read by rule. Two reports with none agree."""
-    ours, theirs = (
-        {m.finding for text in texts for each in split_sentences(text) for m in read(each, vocabulary).positives}
-        for texts in (written, wanted)
-    )
+def stated_in(texts: Iterable[str], vocabulary: Vocabulary) -> set[str]:
+    """The findings that the texts state, read by rule."""
+    return {m.finding for text in texts for each in split_sentences(text) for m in read(each, vocabulary).positives}
+
+
+def example_f1(ours: set[str], theirs: set[str]) -> float:
+    """The F1 of one report's stated findings. Two reports with none agree."""
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
+
+
+def safe_to_deny(
+    findings: Iterable[tuple[set[str], set[str]]], vocabulary: Vocabulary, settings: CalibrationSettings
+) -> tuple[str, ...]:
+    """The families that a model with no head may deny, from the findings that it and each report state.
+
+    A draft that misses a finding may deny it, so the whole 95% interval of the share missed must be within the limit.
+    """
+    examples, missed = Counter[str](), Counter[str]()
+    for pair in findings:
+        ours, theirs = ({vocabulary.family_of(name) for name in each} for each in pair)
+        examples.update(theirs)
+        missed.update(theirs - ours)
+    limits = {name: settings.missed_urgent if name in settings.urgent else settings.missed for name in sorted(examples)}
+    return tuple(name for name, most in limits.items() if (proportion(missed[name], examples[name]).high or 1) <= most)
 
 
 class GeneratorTrainer:
@@ -119,20 +140,45 @@ class GeneratorTrainer:
             )
             metrics = {"loss": -sum(total for total, _ in scores) / sum(count for _, count in scores)}
             if self.settings.select == "example_f1":
-                each = parallel.gathered(lambda one: self._example_f1(*one), chunks(val, 1), self.planning.feed)
-                metrics["example_f1"] = sum(each) / len(val)
+                metrics["example_f1"] = fmean(example_f1(*pair) for pair in self.findings(val))
             return metrics
 
         module = nn.ModuleDict({"generator": self.writer.generator, "tokens": self.writer.tokens})
         fit(Task(module, batches, loss, validate, self.settings.select, feed), self.settings, checkpoint, seed)
+
+    @torch.no_grad()
+    def write(self, examples: Sequence[Example]) -> list[list[Target]]:
+        """Each example's planned units with their sentences, before assembly. The processes share the work."""
+        config = self.planning.config.generator
+
+        def written(batch: Sequence[Example]) -> list[list[Target]]:
+            planned = [
+                each if config.set_binding else unbind(each, config.merge_overlaps)
+                for each in self.planning.units(batch)
+            ]
+            prompts = [Prompt(image, unit.regions, unit.state) for image, units in enumerate(planned) for unit in units]
+            calls_by_unit = [calls_for_unit(each.regions, batch[each.image].calls) for each in prompts]
+            texts = iter(self.writer.write(*self._evidence(batch), prompts, calls_by_unit))
+            return [[Target(unit.regions, tuple(split_sentences(next(texts)))) for unit in units] for units in planned]
+
+        batches = chunks(examples, self.settings.micro_batch or 16)
+        return [each for batch in parallel.gathered(written, batches, self.planning.feed) for each in batch]
+
+    def findings(self, examples: Sequence[Example]) -> Iterator[tuple[set[str], set[str]]]:
+        """The findings that the model states of each example, and those that its report states."""
+        for example, units in zip(examples, self.write(examples), strict=True):
+            ours, theirs = ([each.text for each in parts] for parts in (units, example.sample.statements))
+            yield stated_in(ours, self.writer.vocabulary), stated_in(theirs, self.writer.vocabulary)
 
     def can_learn_from(self, examples: Sequence[Example]) -> bool:
         return bool(self._truth(examples))
 
     def _truth(self, examples: Sequence[Example]) -> Sequence[TextPair]:
         def pairs(example: Example) -> list[TextPair]:
-            if not self.planning.config.generator.set_binding:
-                example = replace(example, targets=tuple(single_region_units(example.sample.statements)))
+            if not (config := self.planning.config.generator).set_binding:
+                example = replace(
+                    example, targets=tuple(unbound_units(example.sample.statements, config.merge_overlaps))
+                )
             return true_pairs(example, to_set(self.planning.cache.boxes(example.sample).any(dim=1)))
 
         return self._usable(pair for example in examples for pair in pairs(example))
@@ -160,14 +206,6 @@ class GeneratorTrainer:
         evidence = self._evidence([pair.example for pair in batch])
         totals, counts = self.writer.log_likelihoods(*evidence, prompts, calls_by_unit, texts)
         return totals.sum(), counts.sum()
-
-    def _example_f1(self, example: Example) -> float:
-        (units,) = self.planning.units([example])
-        units = units if self.planning.config.generator.set_binding else unbind(units)
-        prompts = [Prompt(0, unit.regions, unit.state) for unit in units]
-        calls_by_unit = [calls_for_unit(unit.regions, example.calls) for unit in units]
-        written = self.writer.write(*self._evidence([example]), prompts, calls_by_unit)
-        return example_f1(written, (each.text for each in example.sample.statements), self.writer.vocabulary)
 
     @torch.no_grad()
     def _evidence(self, examples: Sequence[Example]) -> tuple[Evidence, Tensor]:

@@ -47,7 +47,7 @@ def test_the_hash_follows_settings_as_well_as_weights(saved, bundle):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(schema_version=3), "upgrade RadCarve"),
+        (lambda m: m.update(schema_version=4), "upgrade RadCarve"),
         (lambda m: m["config"]["planner"].update(widht=3), "planner.widht"),
         (lambda m: m["config"]["planner"].update(width=64), "does not fit its config"),
         (lambda m: m["config"]["decoding"].update(beams="$__import__('os').getpid()"), "decoding.beams"),

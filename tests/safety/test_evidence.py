@@ -17,7 +17,7 @@ BASES = frozenset({*ANGLES, "right lower lung zone", *LEFT_BASE})
 
 
 def evidence(*calls, review=(), ruled_out=DENIABLE):
-    return Assessment(calls, frozenset(review), frozenset(ruled_out) - {call.finding for call in calls})
+    return Assessment(calls, frozenset(review), frozenset(ruled_out) - {call.finding for call in calls}, has_head=True)
 
 
 def effusion(side):

@@ -1,5 +1,5 @@
 from radcarve_training.data.sample import Statement
-from radcarve_training.data.supervision import build_units, merge_statements, single_region_units
+from radcarve_training.data.supervision import build_units, merge_statements, unbound_units
 
 RIGHT, LEFT, HEART = "right lung", "left lung", "cardiac silhouette"
 MEDIASTINUM, UPPER, ARCH = "mediastinum", "upper mediastinum", "aortic arch"
@@ -36,8 +36,14 @@ def test_worked_example_without_pruning():
 
 
 def test_worked_example_as_single_regions():
-    units = {region: list(unit.statements) for unit in single_region_units(EXAMPLE) for region in unit.regions}
+    units = {region: list(unit.statements) for unit in unbound_units(EXAMPLE, merge=False) for region in unit.regions}
     assert units == {RIGHT: [S1, S2], LEFT: [S1, S2], HEART: [S2, S3], MEDIASTINUM: [S3, S4], UPPER: [S3], ARCH: [S4]}
+
+
+def test_worked_example_as_merged_overlaps():
+    everything = {RIGHT, LEFT, HEART, MEDIASTINUM, UPPER, ARCH}
+    assert table(unbound_units(EXAMPLE, merge=True)) == [(everything, [S1, S2, S3, S4])]
+    assert [texts for _, texts in table(unbound_units(EXAMPLE[::3], merge=True))] == [[S1], [S4]]
 
 
 def test_a_target_takes_statements_by_their_unpruned_sets():

@@ -50,7 +50,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
         ("extends: starter\nplanner: {epochs: 0}", "planner.epochs"),
         ("extends: starter\nmodel: {planner: {heads: 7}}", "cannot be split among 7 heads"),
         ("extends: starter\nlanguage_model: {heads: 7}", "cannot be split among 7 heads"),
-        ("extends: startr", "can extend .*paper, starter"),
+        ("extends: startr", "can extend .*paper, .*starter"),
         ("extends: starter\nschema_version: 3", "schema_version"),
         ("name: [", "not valid YAML"),
     ],

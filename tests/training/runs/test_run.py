@@ -14,7 +14,7 @@ import radcarve
 from radcarve.cli import main
 from radcarve.runtime.precision import read_checks
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.trainers.generator import example_f1
+from radcarve_training.trainers.generator import example_f1, stated_in
 from tests.phantoms import write_sources
 from tests.tiny import LANGUAGE, tiny_config
 from tests.training.engine.test_parallel import torchrun
@@ -244,11 +244,15 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     assert {entry["part"] for entry in entries} == {"planner", "language_model", "generator"}
     model, val = radcarve.load(folder / "out/model"), list(Corpus(folder / "reports").samples("val"))
     written = [[unit.text for unit in model.report(sample.image).units] for sample in val]
-    scores = [example_f1(texts, [each.report], model.vocabulary) for texts, each in zip(written, val, strict=True)]
+    pairs = zip(written, ([each.report] for each in val), strict=True)
+    scores = [example_f1(*(stated_in(texts, model.vocabulary) for texts in pair)) for pair in pairs]
     best = max(entry["val_example_f1"] for entry in entries if entry["part"] == "generator")
     assert sum(scores) / len(scores) == pytest.approx(best, abs=1e-3)
     report = model.report(folder / "0.png")
     assert report.units and all(finding.probability is None for finding in report.findings)
+    # So few validation reports show nothing, and the model denies none of what it has learnt to deny.
+    assert any("No " in unit.text for unit in report.units) and not any(each.denies for each in report.sentences)
+    assert "pleural effusion" in report.not_assessed or "pleural effusion" in report.text
     assert radcarve.load(folder / "out/model.previous").info == reports[0].model
 
 

@@ -5,11 +5,14 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.planner import PlannerConfig
 from radcarve.models.units import PlannedUnit
 from radcarve_training.data.supervision import Target
+from radcarve_training.findings.calibration import CalibrationSettings
 from radcarve_training.trainers.generator import (
     GeneratorTraining,
     example_f1,
     predicted_pairs,
     predicted_share,
+    safe_to_deny,
+    stated_in,
     true_pairs,
 )
 from radcarve_training.trainers.planner import Example
@@ -54,5 +57,22 @@ def test_the_curriculum():
     ],
 )
 def test_the_selection_metric_is_the_f1_of_the_stated_findings(written, f1):
-    assert example_f1(written, ["The heart is enlarged.", "Left effusion."], VOCABULARY) == pytest.approx(f1)
-    assert example_f1(["No effusion."], ["The lungs are clear."], VOCABULARY) == 1
+    assert example_f1(stated_in(written, VOCABULARY), {"cardiomegaly", "pleural effusion"}) == pytest.approx(f1)
+    assert example_f1(set(), set()) == 1
+
+
+@pytest.mark.parametrize(
+    ("finding", "found", "missed", "deniable"),
+    [
+        ("pleural effusion", 30, 0, ("pleural effusion",)),
+        ("pleural effusion", 92, 6, ("pleural effusion",)),
+        ("pleural effusion", 12, 0, ()),  # Too few to show anything.
+        ("pleural effusion", 86, 14, ()),  # Under the limit, but perhaps by chance.
+        ("consolidation", 30, 0, ("opacity",)),
+        ("pneumothorax", 100, 0, ()),
+        ("pneumothorax", 200, 0, ("pneumothorax",)),
+    ],
+)
+def test_a_model_with_no_head_may_deny_only_what_it_was_shown_to_find(finding, found, missed, deniable):
+    pairs = [({finding}, {finding})] * found + [(set(), {finding})] * missed + [({"edema"}, set())] * 50
+    assert safe_to_deny(pairs, VOCABULARY, CalibrationSettings()) == deniable
