@@ -1,5 +1,6 @@
 """Training a recipe's ablations, and comparing each with the full model on the same images."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 import radcarve
 from radcarve import stages
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.models.encoder import Features
 from radcarve.scoring.statistics import Bootstrap, Estimate
 from radcarve.util.files import write_atomically
 from radcarve.util.progress import console
@@ -19,7 +21,7 @@ from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import Sample, Split, load_radiograph
 from radcarve_training.engine import parallel
-from radcarve_training.evaluation.headline import METRICS, count, reported, tally
+from radcarve_training.evaluation.headline import METRICS, count, report_of, reported, tally
 from radcarve_training.runs.origins import Base, config_of, kept
 from radcarve_training.runs.recipe import Recipe, override
 from radcarve_training.runs.run import Examples, Run
@@ -74,7 +76,12 @@ class Ablations:
         folders = {name: self._train(name) for name in (FULL, *names)}
         models = {name: radcarve.load(folder, str(self.device)) for name, folder in folders.items()}
         console.print(f"Comparing {len(models)} models on {len(samples):,} images")
-        tallies = tally(parallel.gathered(lambda sample: _counts(models, sample), samples))
+        share_encoder([*models.values()])
+
+        def counts(sample: Sample) -> list[list[tuple[int, int, int]]]:
+            return [count(report_of(model, sample), sample, model) for model in models.values()]
+
+        tallies = tally(parallel.gathered(counts, samples))
         bootstrap, results = Bootstrap(len(samples), self.recipe.seed), {}
         for name, own in zip(models, tallies, strict=True):
             results[name] = AblationScores(
@@ -108,24 +115,18 @@ class Ablations:
         return run.save(self.output / "ablations" / name)
 
 
-@torch.inference_mode()
-def _counts(models: Mapping[str, radcarve.Model], sample: Sample) -> list[list[tuple[int, int, int]]]:
-    """Each model's counts. The models share all up to the planner."""
-    try:
-        detected = stages.detect(models[FULL].network, load_radiograph(sample))
-    except InputRejected:
-        return [count(None, sample, model) for model in models.values()]
-    scores = []
-    for model in models.values():
-        features = model.network.detector.roi_heads.dim_reduction(detected.evidence.pooled)
-        report = stages.generate(
-            model.network,
-            stages.plan(model.network, replace(detected, detector_features=features)),
-            model.info,
-            model.warnings,
-        )
-        scores.append(count(report, sample, model))
-    return scores
+def share_encoder(models: Sequence[radcarve.Model]) -> None:
+    """Let models that have the same encoder encode each image once, if they take the images in the same order."""
+    encode = models[0].network.encoder.forward
+    recent = deque[tuple[torch.Tensor, Features]](maxlen=2)  # An image, and its mirror copy for the input check.
+
+    def forward(squares: torch.Tensor) -> Features:
+        if not any(torch.equal(squares, seen) for seen, _ in recent):
+            recent.append((squares, encode(squares)))
+        return next(features for seen, features in recent if torch.equal(squares, seen))
+
+    for model in models:
+        model.network.encoder.forward = forward  # type: ignore[method-assign]
 
 
 def show(comparison: AblationTable) -> str:

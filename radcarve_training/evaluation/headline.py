@@ -62,7 +62,7 @@ def tally(counts: ArrayLike) -> list[dict[str, Tally]]:
 def compare_precisions(exact: radcarve.Model, fast: radcarve.Model, samples: Sequence[Sample]) -> PrecisionCheck:
     counts, same = [], 0
     for sample in track(samples, "Comparing"):
-        reports = [_report(model, sample) for model in (exact, fast)]
+        reports = [report_of(model, sample) for model in (exact, fast)]
         counts.append([count(report, sample, exact) for report in reports])
         same += len({report and report.text for report in reports}) == 1
     scores = [{name: each.value for name, each in side.items()} for side in tally(counts)]
@@ -78,7 +78,7 @@ def compare_precisions(exact: radcarve.Model, fast: radcarve.Model, samples: Seq
     )
 
 
-def _report(model: radcarve.Model, sample: Sample) -> ReportRecord | None:
+def report_of(model: radcarve.Model, sample: Sample) -> ReportRecord | None:
     try:
         return model.report_radiograph(load_radiograph(sample))
     except InputRejected:

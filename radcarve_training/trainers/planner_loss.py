@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat
@@ -41,17 +42,17 @@ def match(
     """The members that each query should predict at each layer, (layers, B, Q, 29): all zero where unmatched."""
     detected = detected.cpu()
     predicted = membership.float().sigmoid().cpu() * detected[:, None]
-    wanted = torch.zeros_like(predicted)
+    wanted = np.zeros(predicted.shape, np.float32)
     for image, sets in enumerate(targets):
+        members = (to_members(sets) & detected[image]).float()
+        scores, seen = soft_jaccard(predicted[:, image], members).numpy(), members.numpy()
+        banks = [config.bank_for_set(regions) if row.any() else None for regions, row in zip(sets, seen, strict=True)]
         for bank, span in config.spans.items():
-            members = to_members(regions for regions in sets if config.bank_for_set(regions) == bank) & detected[image]
-            members = members[members.any(dim=1)].float()
-            if not len(members):
-                continue
-            for layer, scores in enumerate(soft_jaccard(predicted[:, image, span], members).numpy()):
-                queries, matched = linear_sum_assignment(-scores)
-                wanted[layer, image, span.start + queries] = members[matched]
-    return wanted.to(membership.device)
+            own = np.flatnonzero([each == bank for each in banks])
+            for layer in range(len(scores) if len(own) else 0):
+                queries, matched = linear_sum_assignment(scores[layer, span][:, own], maximize=True)
+                wanted[layer, image, span.start + queries] = seen[own[matched]]
+    return torch.from_numpy(wanted).to(membership.device)
 
 
 def planner_loss(
