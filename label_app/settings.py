@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, Validation
 
 from label_app import DEFAULT_STRATEGY, DEFAULT_VALIDATION_SIZE
 from radcarve.errors import RadCarveError
-from radcarve.language.files import read_mapping
 from radcarve.net.settings import CStore, StowRs, pacs_in
+from radcarve.util.files import read_mapping
 from radcarve.util.record import Record, explain
 
 Pacs = Annotated[CStore | StowRs, Field(discriminator="protocol")]

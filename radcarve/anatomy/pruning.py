@@ -1,9 +1,9 @@
-"""Pruning: a parent leaves a region set that holds one of its children."""
+"""Region sets: pruning, by which a parent leaves a set that holds one of its children, and the planner's banks."""
 
 from collections.abc import Iterable
 from typing import Literal
 
-from radcarve.anatomy.regions import SIDES, Region, RegionSet
+from radcarve.anatomy.regions import SIDES, Region, RegionSet, ordered
 from radcarve.util.record import Record
 
 
@@ -47,3 +47,17 @@ def prune(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
 def with_parents(regions: RegionSet, rules: Iterable[Rule] = RULES) -> RegionSet:
     """The set as Chest ImaGenome would link it, parents included."""
     return regions | parents_of(regions, rules)
+
+
+Bank = Literal["broad", "cross", "specific"]
+
+_DIFFICULT_PAIRS = ("upper lung zone", "mid lung zone", "apical zone", "hemidiaphragm", "clavicle")
+DIFFICULT = ordered(["trachea", "svc", *(f"{side} {part}" for side in SIDES for part in _DIFFICULT_PAIRS)])
+"""The paper's R_S."""
+
+
+def bank_of(regions: RegionSet, difficult: tuple[str, ...] = DIFFICULT) -> Bank:
+    """The bank of a set, by whether none, some or all of its members are difficult."""
+    if regions.isdisjoint(difficult):
+        return "broad"
+    return "specific" if regions.issubset(difficult) else "cross"

@@ -12,11 +12,10 @@ from pydantic import ValidationError
 
 from radcarve.errors import RadCarveError
 from radcarve.export.template import check_template
-from radcarve.language.files import read_mapping
 from radcarve.language.table_words import resolve_name, spaced
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.site import Site
-from radcarve.util.files import read_text
+from radcarve.util.files import read_mapping, read_text
 
 
 def read_site(path: Path, vocabulary: Vocabulary, scored: Collection[str] | None) -> Site:

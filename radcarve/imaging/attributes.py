@@ -1,7 +1,9 @@
 """Reading one attribute of a DICOM header, which may be missing, empty or malformed."""
 
+import datetime
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydicom import Dataset, Sequence
@@ -40,6 +42,18 @@ def numbers(header: Dataset, keyword: str) -> list[float]:
     except (TypeError, ValueError):
         return []
     return found if all(map(math.isfinite, found)) else []
+
+
+def items(header: Dataset, keyword: str) -> list[Dataset]:
+    """The items of a sequence."""
+    return [item for item in values(header, keyword) if isinstance(item, Dataset)]
+
+
+def date(header: Dataset, keyword: str) -> datetime.date | None:
+    """An attribute's date, if it is a whole one."""
+    with suppress(ValueError):
+        return datetime.date.fromisoformat(text(header, keyword).replace(".", ""))
+    return None
 
 
 def identifier(header: Dataset, keyword: str) -> str | None:

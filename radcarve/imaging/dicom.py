@@ -3,7 +3,6 @@
 import io
 import struct
 import zlib
-from collections.abc import Callable
 from typing import BinaryIO, cast
 
 from numpy.typing import NDArray
@@ -12,8 +11,9 @@ from pydicom.dataelem import RawDataElement
 from pydicom.pixels import apply_color_lut
 
 from radcarve.errors import InputRejected
-from radcarve.imaging import attributes, decoder, display, limits, shutter, tags
-from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve.imaging import decoder, display, limits, tags
+from radcarve.imaging.attributes import identifier, keep_stored_text, numbers, text
+from radcarve.imaging.radiograph import ImageInfo, Radiograph, file_hash
 
 PREFIX_LENGTH = 132
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
@@ -35,8 +35,8 @@ def recognises(start: bytes) -> bool:
     return group in (2, 8) and element <= 0x60 and (start[4:6].isupper() or length < 256)
 
 
-def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
-    """The image in a DICOM stream. `file_hash` gives its id when it has no SOPInstanceUID."""
+def read(stream: BinaryIO) -> Radiograph:
+    """The image in a DICOM stream."""
     size = stream.seek(0, io.SEEK_END)
     header = read_header(stream)
     reached_pixels = stream.tell() < size
@@ -46,7 +46,7 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     _check_image_pixel_module(header, frontal, reached_pixels)
 
     stored = _stored_values(_parse(stream, header_only=False))
-    hidden, notices = shutter.hidden_pixels(header, *stored.shape[:2])
+    hidden, notices = display.hidden_pixels(header, *stored.shape[:2])
     if display.is_tinted(stored):
         notices.append(display.PHOTOGRAPH)
     stored = display.to_grey(stored, failed_if_colour=frontal)
@@ -55,11 +55,11 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     except (AttributeError, IndexError, TypeError, ValueError):
         raise InputRejected("corrupt", "the modality LUT is malformed", failed=True) from None
     info = ImageInfo(
-        id=tags.identifier(header, "SOPInstanceUID") or file_hash(),
+        id=identifier(header, "SOPInstanceUID") or file_hash(stream),
         rows=pixels.shape[0],
         columns=pixels.shape[1],
-        study_uid=tags.identifier(header, "StudyInstanceUID"),
-        series_uid=tags.identifier(header, "SeriesInstanceUID"),
+        study_uid=identifier(header, "StudyInstanceUID"),
+        series_uid=identifier(header, "SeriesInstanceUID"),
     )
     notices += [*warnings, *tags.warnings(header)]
     return Radiograph(pixels, info, tags.pixel_aspect(header), header, frontal, tuple(notices))
@@ -73,10 +73,10 @@ def read_header(stream: BinaryIO) -> Dataset:
     header.file_meta = parsed.file_meta
     implicit, little_endian = parsed.original_encoding
     header.set_original_encoding(implicit, little_endian, parsed.original_character_set)
-    attributes.keep_stored_text(header)
+    keep_stored_text(header)
     for keyword in ("SOPClassUID", "SOPInstanceUID"):
-        stand_in = tags.identifier(parsed.file_meta, f"MediaStorage{keyword}")
-        if stand_in and not tags.identifier(header, keyword):
+        stand_in = identifier(parsed.file_meta, f"MediaStorage{keyword}")
+        if stand_in and not identifier(header, keyword):
             setattr(header, keyword, stand_in)
     return header
 
@@ -147,12 +147,12 @@ class _Metered:
 
 
 def _check_image_pixel_module(header: Dataset, frontal: bool, reached_pixels: bool) -> None:
-    rows, columns = tags.numbers(header, "Rows"), tags.numbers(header, "Columns")
+    rows, columns = numbers(header, "Rows"), numbers(header, "Columns")
     if not (rows and columns):
         if reached_pixels:
             raise InputRejected("corrupt", "the header gives no image size", failed=True)
         raise InputRejected("no-pixel-data", "the file ends without an image; it may be cut short", failed=True)
-    frames = tags.numbers(header, "NumberOfFrames")
+    frames = numbers(header, "NumberOfFrames")
     if frames and frames[0] > 1:
         message = f"the object has {frames[0]:.0f} frames; only single images are read"
         raise InputRejected("multi-frame", message, failed=frontal)
@@ -172,7 +172,7 @@ def _stored_values(dataset: Dataset) -> NDArray:
     if isinstance(element, RawDataElement) and len(element.value) < element.length != _UNDEFINED_LENGTH:
         raise _truncated()
     stored = decoder.decode(dataset, keyword)
-    if tags.text(dataset, "PhotometricInterpretation") != "PALETTE COLOR":
+    if text(dataset, "PhotometricInterpretation") != "PALETTE COLOR":
         return stored
     try:
         return apply_color_lut(stored, dataset)[..., :3]

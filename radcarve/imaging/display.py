@@ -2,13 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 from pydicom import Dataset
 
 from radcarve.errors import InputRejected
 from radcarve.imaging.attributes import numbers, text
 from radcarve.imaging.radiograph import Notice
+from radcarve.imaging.tags import pixel_aspect
 
 Levels = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _MAX_TABLE = 2**16
@@ -18,6 +21,12 @@ PHOTOGRAPH = Notice(
     code="photograph",
     message="This may be a photograph of a film or a screen, whose glare and shadows can mimic or hide findings.",
 )
+
+
+_EDGES = ("LeftVertical", "RightVertical", "UpperHorizontal", "LowerHorizontal")
+_MIN_OPEN = 0.1
+"""A shutter that leaves less of the image than this was meant for other pixels, or is a placeholder."""
+_SHUTTER_IGNORED = Notice(code="shutter", message="The declared shutter does not fit the image, and was ignored.")
 
 
 def to_grey(stored: NDArray, failed_if_colour: bool = False) -> NDArray:
@@ -50,7 +59,7 @@ def _some_colours(stored: NDArray) -> NDArray[np.float64]:
 
 
 def render(
-    stored: NDArray, header: Dataset | None = None, hidden: NDArray[np.bool_] | None = None
+    stored: NDArray, header: Dataset | None = None, hidden: Mask | None = None
 ) -> tuple[NDArray[np.float32], list[Notice]]:
     """(rows, columns) stored values to [0, 1] with bone bright. Padding and `hidden` pixels become black."""
     header = Dataset() if header is None else header
@@ -107,7 +116,7 @@ def _count(index: NDArray[np.uint16], size: int) -> NDArray[np.int64]:
     return counts
 
 
-def _padding(levels: NDArray, header: Dataset) -> NDArray[np.bool_]:
+def _padding(levels: NDArray, header: Dataset) -> Mask:
     """PS3.3 C.7.5.1.1.2."""
     ends = numbers(header, "PixelPaddingValue")[:1]
     if not ends:
@@ -178,3 +187,43 @@ def _look_up(values: NDArray, item: Dataset, header: Dataset) -> Levels:
 def _clipped_share(shown: Levels, counts: NDArray[np.int64]) -> float:
     shown, counts = shown[counts > 0], counts[counts > 0]
     return float(counts[(shown == shown.min()) | (shown == shown.max())].sum() / counts.sum())
+
+
+def hidden_pixels(header: Dataset, rows: int, columns: int) -> tuple[Mask | None, list[Notice]]:
+    """What the shutters (PS3.3 C.7.6.11) hide, or None without one. They count rows and columns from 1."""
+    declared = text(header, "ShutterShape").split()
+    shapes = [shape for name, shape in _SHAPES.items() if name in declared]
+    if not shapes:
+        return None, []
+    try:
+        shown = np.logical_and.reduce([shape(header, rows, columns) for shape in shapes])
+    except ValueError:  # An attribute is missing, or has the wrong number of values.
+        return None, [_SHUTTER_IGNORED]
+    return (~shown, []) if shown.mean() >= _MIN_OPEN else (None, [_SHUTTER_IGNORED])
+
+
+def _rectangle(header: Dataset, rows: int, columns: int) -> Mask:
+    [left], [right], [upper], [lower] = (numbers(header, f"Shutter{edge}Edge") for edge in _EDGES)
+    row, column = np.ogrid[1 : rows + 1, 1 : columns + 1]
+    return ((upper <= row) & (row <= lower)) & ((left <= column) & (column <= right))
+
+
+def _circle(header: Dataset, rows: int, columns: int) -> Mask:
+    centre_row, centre_column = numbers(header, "CenterOfCircularShutter")
+    [radius] = numbers(header, "RadiusOfCircularShutter")
+    row, column = np.ogrid[1 : rows + 1, 1 : columns + 1]
+    # The radius is in pixel widths, and the circle is round as displayed.
+    height = (row - centre_row) * pixel_aspect(header)
+    return np.square(column - centre_column) <= np.square(radius) - np.square(height)
+
+
+def _polygon(header: Dataset, rows: int, columns: int) -> Mask:
+    vertices = np.reshape(numbers(header, "VerticesOfThePolygonalShutter"), (-1, 2))
+    if len(vertices) < 3 or np.abs(vertices).max() > 2**20:
+        raise ValueError("not a polygon near the image")
+    canvas = Image.new("1", (columns, rows))
+    ImageDraw.Draw(canvas).polygon([(column - 1, row - 1) for row, column in vertices], fill=1)
+    return np.asarray(canvas.convert("L")) > 0
+
+
+_SHAPES = {"RECTANGULAR": _rectangle, "CIRCULAR": _circle, "POLYGONAL": _polygon}

@@ -3,14 +3,13 @@
 import datetime
 import hashlib
 import json
-import re
 from contextlib import suppress
 from typing import Literal
 
 from pydicom import Dataset
 
 from radcarve.imaging import tags
-from radcarve.imaging.attributes import identifier, numbers, text
+from radcarve.imaging.attributes import date, identifier, numbers, text
 from radcarve.util.record import Record
 
 OLDEST = 90
@@ -18,7 +17,6 @@ OLDEST = 90
 Sex = Literal["F", "M", "O"]
 SEXES: dict[str, Sex] = {"F": "F", "FEMALE": "F", "M": "M", "MALE": "M", "O": "O", "OTHER": "O"}
 _PATIENT_ID, _PATIENT_NAME = ("PatientID", "IssuerOfPatientID"), ("PatientName", "PatientBirthDate")
-_IN_A_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
 
 
 class Exam(Record):
@@ -45,17 +43,15 @@ class Exam(Record):
         """Empty for a picture file, which has no header."""
         if header is None:
             return cls()
-        dates = (_date(header, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content"))
-        taken = next(filter(None, dates), None)
+        taken = next(filter(None, (date(header, keyword) for keyword in tags.TAKEN)), None)
         device = (identifier(header, keyword) for keyword in ("Manufacturer", "ManufacturerModelName", "StationName"))
-        is_ap = any(notice.code == "ap-view" for notice in tags.warnings(header))
         return cls(
             study=study_key(header),
             accession=identifier(header, "AccessionNumber"),
             date=taken,
             sex=SEXES.get(text(header, "PatientSex")),
             age=_age(header, taken),
-            view="AP" if is_ap else "PA" if tags._view(header) == "PA" else None,
+            view=tags.projection(header),
             device=" ".join(filter(None, device)) or None,
             series_number=next(map(int, numbers(header, "SeriesNumber")), None),
             instance_number=next(map(int, numbers(header, "InstanceNumber")), None),
@@ -75,12 +71,6 @@ def study_key(header: Dataset) -> str | None:
     return hashlib.sha256(json.dumps([*patient, *study]).encode()).hexdigest()[:32] if any(study) else None
 
 
-def _date(header: Dataset, keyword: str) -> datetime.date | None:
-    with suppress(ValueError):
-        return datetime.date.fromisoformat(text(header, keyword).replace(".", ""))
-    return None
-
-
 def _time(header: Dataset, keyword: str) -> datetime.time | None:
     with suppress(ValueError):
         return datetime.time.fromisoformat(text(header, keyword)).replace(microsecond=0, tzinfo=None)
@@ -88,10 +78,10 @@ def _time(header: Dataset, keyword: str) -> datetime.time | None:
 
 
 def _age(header: Dataset, taken: datetime.date | None) -> int | None:
-    stated, born = re.fullmatch(r"(\d{1,4}) ?([DWMY]?)", text(header, "PatientAge")), _date(header, "PatientBirthDate")
+    stated, born = tags.stated_age(header), date(header, "PatientBirthDate")
     # Devices write an age of zero when they know none, and anonymisers write one date everywhere.
-    if stated and int(stated[1]):
-        return min(int(stated[1]) // _IN_A_YEAR[stated[2]], OLDEST)
+    if stated:
+        return min(int(stated), OLDEST)
     if born and taken and born < taken:
         return min(taken.year - born.year - ((taken.month, taken.day) < (born.month, born.day)), OLDEST)
     return None

@@ -1,6 +1,5 @@
 """A file to a radiograph. The content decides the format, never the name."""
 
-import hashlib
 import re
 import stat
 from contextlib import suppress
@@ -71,18 +70,10 @@ def load_header(path: Path) -> Dataset | None:
 def read(stream: BinaryIO, path: Path) -> Radiograph:
     """The image in a seekable stream that stands at its start. `path` is only its name. Raises InputRejected."""
     start = stream.read(_START_LENGTH)
-
-    def file_hash() -> str:
-        stream.seek(0)
-        digest = hashlib.sha256()
-        while block := stream.read(2**20):
-            digest.update(block)
-        return digest.hexdigest()
-
     if dicom.recognises(start):
-        return dicom.read(stream, file_hash)
+        return dicom.read(stream)
     if picture.recognises(start):
-        return picture.read(stream, file_hash)
+        return picture.read(stream)
     raise _unrecognised(start, path)
 
 

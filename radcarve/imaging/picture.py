@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -23,7 +23,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from radcarve.errors import InputRejected
 from radcarve.imaging import display, limits
-from radcarve.imaging.radiograph import ImageInfo, Radiograph
+from radcarve.imaging.radiograph import ImageInfo, Radiograph, file_hash
 from radcarve.imaging.tags import MAKER, own_output
 
 _SIGNATURE_LENGTH = 16
@@ -49,10 +49,10 @@ class Samples:
     transparent: NDArray[np.bool_] | None = None
     through_lens: bool = False
 
-    def radiograph(self, file_hash: str | None = None) -> Radiograph:
-        """Its id is the hash of its file, or of its displayed pixels when it has no file. Raises InputRejected."""
+    def radiograph(self, image_id: str | None = None) -> Radiograph:
+        """Without an id, it gets the hash of its displayed pixels. Raises InputRejected."""
         pixels, _ = display.render(display.to_grey(self.stored), hidden=self.transparent)
-        image_id = file_hash or hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
+        image_id = image_id or hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
         info = ImageInfo(id=image_id, rows=pixels.shape[0], columns=pixels.shape[1])
         photograph = self.through_lens or display.is_tinted(self.stored)
         return Radiograph(pixels, info, warnings=(display.PHOTOGRAPH,) if photograph else ())
@@ -63,7 +63,7 @@ def recognises(start: bytes) -> bool:
     return _opener(start) is not None
 
 
-def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
+def read(stream: BinaryIO) -> Radiograph:
     """The picture in a stream that `recognises` accepted, turned by its EXIF orientation."""
     limits.check_file_size(stream.seek(0, io.SEEK_END))
     stream.seek(0)
@@ -72,7 +72,7 @@ def read(stream: BinaryIO, file_hash: Callable[[], str]) -> Radiograph:
     stream.seek(0)
     with _decoding(opener.format):
         image = opener(stream)
-    return decode(image).radiograph(file_hash())
+    return decode(image).radiograph(file_hash(stream))
 
 
 def decode(image: Image.Image) -> Samples:

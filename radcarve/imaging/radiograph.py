@@ -2,6 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass
+from io import BufferedReader
+from typing import BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +44,12 @@ class Radiograph:
     tagged_frontal_chest: bool = False
     """The tags claim a frontal chest, so a refusal on the pixels is a failure and not a skip."""
     warnings: tuple[Notice, ...] = ()
+
+
+def file_hash(stream: BinaryIO) -> str:
+    """The id of an image that has no SOPInstanceUID."""
+    stream.seek(0)
+    return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
 
 
 def pixel_digest(radiograph: Radiograph) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydicom import Dataset, uid
 
-from radcarve.imaging.attributes import identifier, text, values
+from radcarve.imaging.attributes import identifier, items, text
 
 _QUALITY, _PATIENT_SAFETY, _WRONG_WORKLIST_ENTRY = "113001", "113037", "113038"
 
@@ -18,22 +18,18 @@ def rejected_images(header: Dataset) -> dict[str, str | None]:
     """
     if identifier(header, "SOPClassUID") != uid.KeyObjectSelectionDocumentStorage:
         return {}
-    names = _items(header, "ConceptNameCodeSequence")
+    names = items(header, "ConceptNameCodeSequence")
     title = next((text(name, "CodeValue") for name in names if text(name, "CodingSchemeDesignator") == "DCM"), None)
     if title not in (_QUALITY, _PATIENT_SAFETY, _WRONG_WORKLIST_ENTRY):
         return {}
     # The standard lists each image twice, and some senders fill only one of the lists.
     found = dict.fromkeys(_instances(header, "ContentSequence"), identifier(header, "StudyInstanceUID"))
-    for study in _items(header, "CurrentRequestedProcedureEvidenceSequence"):
+    for study in items(header, "CurrentRequestedProcedureEvidenceSequence"):
         found |= dict.fromkeys(_instances(study, "ReferencedSeriesSequence"), identifier(study, "StudyInstanceUID"))
     return {image: None if title == _QUALITY else study for image, study in found.items()}
 
 
 def _instances(parent: Dataset, keyword: str) -> Iterator[str]:
-    for item in _items(parent, keyword):
-        references = _items(item, "ReferencedSOPSequence")
+    for item in items(parent, keyword):
+        references = items(item, "ReferencedSOPSequence")
         yield from filter(None, (identifier(each, "ReferencedSOPInstanceUID") for each in references))
-
-
-def _items(parent: Dataset, keyword: str) -> list[Dataset]:
-    return [item for item in values(parent, keyword) if isinstance(item, Dataset)]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from radcarve.language.files import read_mapping
 from radcarve.language.vocabulary import Rewrite
+from radcarve.util.files import read_mapping
 
 _GRAMMAR = read_mapping(Path(__file__).with_suffix(".yaml"))
 WORDS = {name: frozenset(own) for name, own in _GRAMMAR["words"].items()}

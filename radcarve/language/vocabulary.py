@@ -13,8 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
-from radcarve.language.files import read_mapping
 from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, Token, names_in, spellings
+from radcarve.util.files import read_mapping
 from radcarve.util.record import Record, explain
 
 _FORMAT = 2
@@ -253,7 +253,7 @@ def load_vocabulary(*extra: Path) -> Vocabulary:
     """The built-in vocabulary, extended by each file in turn."""
     vocabulary = _default()
     for path in extra:
-        added = read_mapping(Path(path))
+        added = read_mapping(Path(path), "vocabulary")
         if added.get("schema_version") == 1:
             del added["schema_version"]
         try:

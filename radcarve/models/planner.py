@@ -7,7 +7,7 @@ import torch
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from radcarve.anatomy.banks import DIFFICULT, Bank, bank_of
+from radcarve.anatomy.pruning import DIFFICULT, Bank, bank_of
 from radcarve.anatomy.regions import REGIONS, Region, RegionSet
 from radcarve.models.evidence import Evidence
 from radcarve.models.layers import Attention, GatedFusion, check_heads, feed_forward, projection

@@ -12,8 +12,8 @@ from radcarve.api.outcome import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
 from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
-from radcarve.language.files import read_mapping
 from radcarve.net.settings import AETitle, CStore, Destination, Fhir, File, Location, Mllp, Port, Seconds, Section, Tls
+from radcarve.util.files import read_mapping
 from radcarve.util.record import explain
 
 PACS = "pacs"

@@ -3,7 +3,8 @@
 import ctypes
 import mmap
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -13,16 +14,19 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from radcarve.bundle.network import Network
+from radcarve.models.condition import Condition
 from radcarve.models.detector import Detector
 from radcarve.models.encoder import Encoder
-from radcarve.runtime.box_head import BinnedHeads
-from radcarve.runtime.linear import Plain, Unfolded
+from radcarve.models.generator import Generator
+from radcarve.models.gpt2 import Gpt2
+from radcarve.runtime.layers import BinnedHeads, Plain, Unfolded
 from radcarve.runtime.native import WIDEST_HEAD, NativeGelu, attend, attend_in_step
-from radcarve.runtime.outliers import calibrate_generator, calibrate_language_model, typical_inputs
 from radcarve.runtime.precision import Arithmetic, Engine, engine_for
 
 _SMALL = 2**19
 """A layer with fewer weights takes less time than the calls around it, and is left as it is."""
+
+_TOKENS = 48
 
 
 @torch.no_grad()
@@ -32,11 +36,11 @@ def optimise(network: Network, arithmetic: Arithmetic, device: torch.device) -> 
     The largest parts go first, and each leaves its file before the next is read, which keeps the peak memory low.
     """
     engine = engine_for(arithmetic, device)
-    optimise_decoder(network.generator.language_model, engine, calibrate_language_model)
+    _optimise_decoder(network.generator.language_model, engine)
     copy_to_device(network.generator.language_model, device)
     _optimise_detector(network.detector, engine)
     copy_to_device(network.detector, device)
-    optimise_decoder(network.generator, engine, calibrate_generator)
+    _optimise_decoder(network.generator, engine)
     if engine.native:
         network.generator.attend_in_step = attend_in_step
     copy_to_device(network.generator, device)
@@ -46,11 +50,10 @@ def optimise(network: Network, arithmetic: Arithmetic, device: torch.device) -> 
     return network.requires_grad_(False).eval()
 
 
-def optimise_decoder(part: nn.Module, engine: Engine, calibrate: Callable[[Any], None]) -> None:
-    """`calibrate` runs the part, to show which channels int8 must leave alone."""
+def _optimise_decoder(part: Gpt2 | Generator, engine: Engine) -> None:
     typical = {}
     if engine.arithmetic == "int8" and (large := _linear_layers(part)):
-        typical = typical_inputs(large.values(), partial(calibrate, part))
+        typical = _typical_inputs(large.values(), partial(_run_on_made_up_text, part))
     _replace_linear(part, engine.few_rows, typical)
     _replace_gelu(part, engine)
 
@@ -106,12 +109,8 @@ def _replace_linear(
 
 def _replace_gelu(part: nn.Module, engine: Engine) -> None:
     """The tanh form is within 0.0005 of the other, which is far less than int8 rounds away."""
-    for name, layer in list(part.named_modules()):
-        if (
-            engine.native
-            and isinstance(layer, nn.GELU)
-            and (layer.approximate == "tanh" or engine.arithmetic == "int8")
-        ):
+    for name, layer in list(part.named_modules()) if engine.native else ():
+        if isinstance(layer, nn.GELU) and (layer.approximate == "tanh" or engine.arithmetic == "int8"):
             part.set_submodule(name, NativeGelu())
 
 
@@ -129,3 +128,35 @@ def discard(weight: Tensor) -> None:
         if pages > 0:
             length = ctypes.c_size_t(pages * mmap.PAGESIZE)
             ctypes.CDLL(None).madvise(ctypes.c_void_p(start), length, mmap.MADV_DONTNEED)
+
+
+def _typical_inputs(layers: Iterable[nn.Module], run: Callable[[], object]) -> dict[nn.Module, Tensor]:
+    """The rows that each layer is given, less the first, since the start token is unlike the others.
+
+    They show GPT-2's few very large channels, which would use up all of int8's levels. Those are the same channels
+    whatever the input, so one pass over a made-up text finds them.
+    """
+    inputs: dict[nn.Module, Tensor] = {}
+    with ExitStack() as hooks:
+        for layer in layers:
+            hook = layer.register_forward_pre_hook(
+                lambda layer, args: inputs.update({layer: args[0].flatten(0, -2)[1:]})
+            )
+            hooks.enter_context(hook)
+        run()
+    return {layer: rows for layer, rows in inputs.items() if len(rows) > 1}
+
+
+def _run_on_made_up_text(part: Gpt2 | Generator) -> None:
+    model = part.language_model if isinstance(part, Generator) else part
+    text = torch.randint(model.config.vocab_size, (1, min(_TOKENS, model.config.n_positions)), generator=_random())
+    text[0, 0] = model.edge
+    if isinstance(part, Generator):
+        tokens = torch.randn(1, 4, model.config.n_embd, generator=_random())
+        part(text, part.start(Condition(tokens, torch.ones(1, 4, dtype=torch.bool))))
+    else:
+        part(text)
+
+
+def _random() -> torch.Generator:
+    return torch.Generator().manual_seed(0)

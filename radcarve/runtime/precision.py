@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from radcarve.errors import ModelError
 from radcarve.imaging.radiograph import Notice
 from radcarve.runtime import native
-from radcarve.runtime.linear import Builder, Int8, Packed, Plain
+from radcarve.runtime.layers import Builder, Int8, Packed, Plain
 from radcarve.util.files import write_atomically
 from radcarve.util.record import Record, explain
 

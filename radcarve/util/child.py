@@ -119,8 +119,14 @@ class Child:
         return self._process
 
 
-def serve(answer: Callable[..., object]) -> None:
-    """The child's side: answer each request, until the parent has gone."""
+def serve(answer: Callable[..., object], memory: int | None = None) -> None:
+    """The child's side: answer each request, until the parent has gone. On Linux, `memory` caps it, in bytes."""
+    if memory and sys.platform == "linux":
+        import resource
+
+        with suppress(OSError, ValueError):  # It has a lower cap already.
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     # The parent decides when to stop: dying of its signal would put the blame on the image in hand.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -1,14 +1,16 @@
-"""Reading text as people save it, and writing files so that a reader, or a restart, never finds half of one."""
+"""Reading text and YAML as people save them, and writing files so that nobody ever finds half of one."""
 
 import os
+import re
 import secrets
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import yaml
 from bs4 import UnicodeDammit
 
 from radcarve.errors import RadCarveError
@@ -27,6 +29,38 @@ def read_text(path: Path) -> str:
     if text is None or "\0" in text:
         raise RadCarveError(f"{path} is not text; save it as UTF-8. If it is a workbook, save the table as CSV")
     return unicodedata.normalize("NFC", text).rstrip("\x1a")
+
+
+class _Loader(yaml.CSafeLoader):
+    """Reads every scalar as text, since YAML would turn the cue "no" into False, and refuses a repeated key."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_mapping(path: Path, what: str = "the file") -> dict[str, Any]:
+    """A YAML file. Every scalar comes as text, for a record to convert. `what` names the file in errors."""
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+    try:
+        # Beside spaces, a tab's depth is a guess, so it is left for the parser to refuse with its line number.
+        content = yaml.load(text if re.search(r"^ +\S", text, re.MULTILINE) else text.expandtabs(2), _Loader)
+    except yaml.YAMLError as error:
+        raise RadCarveError(f"{what} {path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise RadCarveError(f"{what} {path} must be a mapping, with lines of the form 'name: value'")
+    if content.get("schema_version") == "1":
+        content["schema_version"] = 1
+    return content
 
 
 def make_private_folder(path: Path) -> None:

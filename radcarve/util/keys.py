@@ -40,7 +40,8 @@ class KeyIndex(Generic[T]):
 
     def find(self, key: str) -> list[T]:
         """The items under that key, or under the only one that it can stand for. ValueError says why it is unclear."""
-        check_key(self._column, key := bare_key(key, self._prefix))
+        if _is_exponent(key := bare_key(key, self._prefix)):
+            raise ValueError(rounding_problem(self._column))
         variants = self._items.get(loose_key(key), {})
         if key not in variants and len(variants) > 1:
             raise ValueError(f"more than one study has that {self._column}")
@@ -70,12 +71,6 @@ def split_accessions(cell: str, prefix: str = "") -> tuple[str, ...]:
     if not all(len(part) > 3 and re.search(r"\d", part) for part in parts) or _is_exponent(cell):
         parts = [cell]
     return tuple(dict.fromkeys(bare_key(part, prefix) for part in parts))
-
-
-def check_key(column: str, key: str) -> None:
-    """Raise ValueError for a key that has plainly lost digits."""
-    if _is_exponent(key):
-        raise ValueError(rounding_problem(column))
 
 
 def rounded_keys(keys: Iterable[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,14 +13,17 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import cast
 
+from python_calamine import CalamineError, CalamineWorkbook
+
 from radcarve.errors import RadCarveError
+from radcarve.util.child import Child, ChildLost, serve
 from radcarve.util.files import read_text
-from radcarve.util.workbook import read_sheets
 
 _DELIMITERS = ",;\t|"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TITLE_ROWS = 20
 _MOST_BYTES = 2**30
+_MOST_CELLS = 10_000_000
 _RUNS = re.compile(r"\d+|[^\W\d]+")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
@@ -70,9 +74,7 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
             header[at] = header[at] or title
     repeat = list(map(plain, titles))
     for line, cells in islice(grid.lines, start + 1, None):
-        if not any(cell.strip() for cell in cells) or (
-            plain(cells[0][:200]) == repeat[0] and list(map(plain, cells)) == repeat
-        ):
+        if not "".join(cells).strip() or (plain(cells[0][:200]) == repeat[0] and list(map(plain, cells)) == repeat):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise RadCarveError(
@@ -149,9 +151,8 @@ def _delimited(path: Path) -> Iterator[_Grid]:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
         line = 0
         try:
-            for cells in reader:
-                yield line + 1, cells
-                line += 1
+            for line, cells in enumerate(reader, 1):
+                yield line, cells
         except csv.Error as error:
             raise RadCarveError(f"{path}, row {line + 1}: {error}; look for a stray quotation mark") from error
 
@@ -160,38 +161,23 @@ def _delimited(path: Path) -> Iterator[_Grid]:
         yield _Grid(top, lines(delimiter, strict=True), delimiter)
 
 
-def _sheets(path: Path) -> Iterator[_Grid]:
-    for rows in read_sheets(path):
-        yield _Grid(rows[:_TITLE_ROWS], enumerate(rows, 1))
-
-
 def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
     """Whether a cell that spans lines holds the start or the end of another row, as between two stray quotation marks.
 
     The other cells show what such a row looks like: 0041210 and 0041299 have one shape.
     """
 
-    def alike(found: Sequence[str], own: Sequence[str]) -> bool:
-        shapes = [
-            [_RUNS.sub(lambda run: "9" if run[0].isdigit() else "a", each) for each in row] for row in (found, own)
-        ]
-        near = all(abs(len(a) - len(b)) <= 2 for a, b in zip(found, own, strict=False))
-        return near and shapes[0] == shapes[1] and bool(re.search(r"9|a\.a", shapes[0][0]))
+    def alike(found: str, own: str) -> bool:
+        shape, other = (_RUNS.sub(lambda run: "9" if run[0].isdigit() else "a", each) for each in (found, own))
+        return abs(len(found) - len(own)) <= 2 and shape == other and bool(re.search(r"9|a\.a", shape))
 
     for at, cell in enumerate(cells):
         lines = [line.split(delimiter) for line in cell.splitlines()]
-        if len(lines) < 2:
-            continue
-        if at and any(
-            len(line) > at and alike(line[:1], cells[:1]) and (len(line[0]) > 3 or line[1][:1] != " ")
-            for line in lines[1:]
-        ):
-            return True
-        if (
-            not at
-            and len(cells) > 1
-            and any(len(line) >= len(cells) and alike(line[-1:], cells[-1:]) for line in lines[:-1])
-        ):
+        if at:
+            starts = (line for line in lines[1:] if len(line) > at and (len(line[0]) > 3 or line[1][:1] != " "))
+            if any(alike(line[0], cells[0]) for line in starts):
+                return True
+        elif len(cells) > 1 and any(len(line) >= len(cells) and alike(line[-1], cells[-1]) for line in lines[:-1]):
             return True
     return False
 
@@ -199,3 +185,48 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
 def plain(header: str) -> str:
     """A header without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", header.lower())
+
+
+def _sheets(path: Path) -> list[_Grid]:
+    """Read in a child process of limited memory, since one stray cell in a far corner can ask for gigabytes."""
+    child = Child(__name__, quiet=True)
+    try:
+        return [_Grid(rows[:_TITLE_ROWS], enumerate(rows, 1)) for rows in child.ask(path.resolve())]
+    except ChildLost:
+        raise _too_large(path) from None
+    finally:
+        child.stop()
+
+
+def _too_large(path: Path) -> RadCarveError:
+    return RadCarveError(
+        f"{path} is too large or damaged: a workbook may span {_MOST_CELLS:,} cells and take "
+        f"{_MOST_BYTES // 2**30} GB to open. Delete any stray cells far from the table, or save the table as CSV"
+    )
+
+
+def _read_workbook(path: Path) -> list[list[list[str]]]:
+    sheets, cells = [], 0
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            for sheet in map(book.get_sheet_by_name, book.sheet_names):
+                last_row, last_column = sheet.end or (0, 0)
+                if (cells := cells + (last_row + 1) * (last_column + 1)) > _MOST_CELLS:
+                    raise _too_large(path)
+                sheets.append([list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)])
+    except (CalamineError, OSError) as error:
+        if "cell limit" in str(error).lower():
+            raise _too_large(path) from None
+        raise RadCarveError(f"cannot read the workbook {path}: {error}") from None
+    return sheets
+
+
+def _as_text(cell: object) -> str:
+    """A workbook keeps every number as a float, so an accession number would otherwise end in ".0"."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell)) if abs(cell) < 1e15 else f"{cell:.14E}"
+    return unicodedata.normalize("NFC", str(cell))
+
+
+if __name__ == "__main__":
+    serve(_read_workbook, _MOST_BYTES)

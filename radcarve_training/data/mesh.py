@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from radcarve.language.files import read_mapping
 from radcarve.language.reading import MentionSide, joint_side
+from radcarve.util.files import read_mapping
 
 GROUPS: dict[str, frozenset[str]] = {
     "cardiomegaly": frozenset({"cardiomegaly"}),

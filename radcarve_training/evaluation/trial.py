@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from radcarve.anatomy.banks import DIFFICULT, bank_of
+from radcarve.anatomy.pruning import DIFFICULT, bank_of
 from radcarve.anatomy.regions import REGIONS, RegionSet
 from radcarve.scoring.comparison import Findings
 from radcarve.scoring.statistics import Bootstrap, Metric

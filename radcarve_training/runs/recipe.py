@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.network import Part
 from radcarve.errors import RadCarveError
-from radcarve.language.files import read_mapping
+from radcarve.util.files import read_mapping
 from radcarve.util.record import Record, explain
 from radcarve_training.findings.calibration import CalibrationSettings
 from radcarve_training.findings.trainer import FindingHeadTraining

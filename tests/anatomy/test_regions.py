@@ -2,8 +2,7 @@ from collections import Counter
 
 import pytest
 
-from radcarve.anatomy.banks import DIFFICULT, bank_of
-from radcarve.anatomy.pruning import RULES, prune
+from radcarve.anatomy.pruning import DIFFICULT, RULES, bank_of, prune
 from radcarve.anatomy.regions import INDEX, REGIONS, check_region, opposite, side_of
 
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from radcarve.imaging.margins import inside_margins
-from radcarve.imaging.preprocess import PreprocessConfig, to_square
+from radcarve.imaging.preprocess import PreprocessConfig, inside_margins, to_square
 from tests.phantoms import phantom
 
 CONFIG = PreprocessConfig(size=112)

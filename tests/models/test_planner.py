@@ -4,8 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from radcarve.anatomy.banks import DIFFICULT
-from radcarve.anatomy.pruning import RULES
+from radcarve.anatomy.pruning import DIFFICULT, RULES
 from radcarve.anatomy.regions import INDEX, REGIONS
 from radcarve.models.planner import Planner, PlannerConfig, Plans
 from radcarve.models.units import select_units, to_members, to_set

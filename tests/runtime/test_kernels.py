@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from scipy.linalg import hadamard
 
 from radcarve.models import cache
-from radcarve.runtime.linear import Int8
+from radcarve.runtime.layers import Int8
 from radcarve.runtime.native import WIDEST_HEAD, NativeFloat, NativeGelu, NativeInt8, attend, attend_in_step
 from radcarve.runtime.rounding import BLOCK, INPUTS, WEIGHTS, round_layer, round_rows
 from tests.runtime.measures import error

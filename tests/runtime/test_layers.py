@@ -6,8 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from radcarve.models.detector import DetectorConfig, RoIHeads
-from radcarve.runtime.box_head import BinnedHeads
-from radcarve.runtime.linear import Int8, Packed, Plain, Unfolded
+from radcarve.runtime.layers import BinnedHeads, Int8, Packed, Plain, Unfolded
 from radcarve.runtime.native import NativeFloat, NativeInt8
 from tests.runtime.measures import error
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
-from radcarve.language.files import read_mapping
 from radcarve.language.table_words import MISSING
 from radcarve.util import keys
+from radcarve.util.files import read_mapping
 from radcarve.util.tables import Columns, Row, plain, read_rows
 
 _KINDS: dict[str, dict[str, Sequence[str]]] = read_mapping(Path(__file__).with_suffix(".yaml"))

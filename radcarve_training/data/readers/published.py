@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from radcarve.anatomy.banks import bank_of
+from radcarve.anatomy.pruning import bank_of
 from radcarve.anatomy.regions import REGIONS
 from radcarve_training.data.sample import Split, Statement
 from radcarve_training.data.supervision import build_units

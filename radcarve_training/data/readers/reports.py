@@ -11,8 +11,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.report import read_report
 from radcarve.language.documents.table import ReportText
-from radcarve.language.files import read_mapping
 from radcarve.language.vocabulary import Rewrite, Vocabulary
+from radcarve.util.files import read_mapping
 from radcarve.util.record import explain
 from radcarve.util.tables import Row, read_rows, read_unzipped
 from radcarve_training.data.linking import Linked

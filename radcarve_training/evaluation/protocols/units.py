@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from radcarve.anatomy.banks import Bank
+from radcarve.anatomy.pruning import Bank
 from radcarve.anatomy.regions import REGIONS, RegionSet, jaccard
 from radcarve.scoring.statistics import f1, ratio, share
 from radcarve.util.progress import track
