@@ -4,17 +4,13 @@ import argparse
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from radcarve.cli.report import add_precision, add_site
 from radcarve.errors import RadCarveError
 from radcarve_training.evaluation.settings import PROTOCOLS, EvaluationSettings, Scope
 
-if TYPE_CHECKING:
-    from radcarve_training.data.corpus import Corpus
-    from radcarve_training.evaluation.predictions import PredictionSource
-
-_EXTRA = ("matplotlib", "pycocoevalcap")
+_EXTRA = ("matplotlib", "pycocoevalcap", "rapidfuzz")
 
 
 def register(subparsers: Any) -> None:
@@ -73,61 +69,30 @@ def run(args: argparse.Namespace) -> int:
             f"evaluation needs {' and '.join(missing)}; in the checkout, run `pip install '.[evaluate]'`"
         )
 
-    from radcarve_training.data.corpus import Corpus
-
-    corpora = [Corpus(folder) for folder in args.corpora]
-    split = args.split or _default_split(corpora)
-    settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed, args.split == "all")
-    predictions = _predictions(args.predictions, args.site, corpora[0]) if args.predictions else None
-
     from radcarve.api.model import load
     from radcarve.bundle.network import choose_device
-    from radcarve_training.evaluation.display import print_headline
+    from radcarve.language.vocabulary import load_vocabulary
+    from radcarve_training.data.corpus import Corpus
+    from radcarve_training.evaluation.cohort import default_scope
+    from radcarve_training.evaluation.predictions import read_predictions
+    from radcarve_training.evaluation.results import print_headline
     from radcarve_training.evaluation.run import PAGE, RESULTS, evaluate
-    from radcarve_training.evaluation.scorers.panel import Scorers
+    from radcarve_training.evaluation.scorers import Scorers
 
+    corpora = [Corpus(folder) for folder in args.corpora]
+    split = args.split or default_scope(corpora)
+    settings = EvaluationSettings(split, protocols, args.limit, args.copies, args.seed, args.split == "all")
     scorers = Scorers(args.chexbert, args.trust_remote_code, str(choose_device(args.device)))
     scorers.load_requested()
-    evaluation = evaluate(
-        corpora,
-        predictions or load(args.model, args.device, args.precision, site=args.site),
-        args.output,
-        settings,
-        scorers,
+    system = (
+        read_predictions(args.predictions, corpora[0].manifest.vocabulary or load_vocabulary(), args.site)
+        if args.predictions
+        else load(args.model, args.device, args.precision, site=args.site)
     )
+    evaluation = evaluate(corpora, system, args.output, settings, scorers)
     print_headline(evaluation)
     print(f"Every table is in {args.output / PAGE} and {args.output / RESULTS}")
     return 0
-
-
-def _predictions(path: Path, site: Path | None, corpus: "Corpus") -> "PredictionSource":
-    from radcarve.api.site_file import read_site
-    from radcarve.language.vocabulary import load_vocabulary
-    from radcarve_training.evaluation.predictions import TablePredictions, read_predictions
-
-    vocabulary = corpus.manifest.vocabulary or load_vocabulary()
-    thresholds = read_site(site, vocabulary, vocabulary.findings).thresholds if site else {}
-    predictions = read_predictions(path, vocabulary, thresholds)
-    if site and not isinstance(predictions, TablePredictions):
-        raise RadCarveError(f"--site applies to a model or a table of probabilities, and {path} is neither")
-    return predictions
-
-
-def _default_split(corpora: "list[Corpus]") -> Scope:
-    """It rests on the corpora alone, so that every system is scored on the same images."""
-    from radcarve_training.data.readers.common import default_split
-
-    patients = set()
-    for sample in (sample for corpus in corpora for sample in corpus.samples()):
-        if sample.split != default_split(sample.patient):
-            return "val"
-        if sample.split == "val":
-            patients.add(sample.patient)
-    if len(patients) < 2:
-        print("The table gave no splits, and a tenth of it is too few, so every image is scored.")
-        return "all"
-    print("The table gave no splits, so a tenth of its patients are scored. `--split all` scores every image.")
-    return "val"
 
 
 def _protocols(arguments: list[str]) -> tuple[str, ...]:

@@ -70,6 +70,12 @@ class Corpus:
                     yield sample
 
 
+def check_names(corpora: Iterable[Corpus]) -> None:
+    """A run tells its corpora apart by their folders' names."""
+    if repeated := [name for name, count in Counter(corpus.name for corpus in corpora).items() if count > 1]:
+        raise RadCarveError(f"more than one corpus is named {repeated[0]}; give each once, in a folder of its own name")
+
+
 def write_corpus(items: Iterable[Item], manifest: CorpusManifest, folder: Path) -> dict[str, Any]:
     """Write the corpus and return its statistics. An error leaves any earlier corpus in the folder as it was."""
     try:

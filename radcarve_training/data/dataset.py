@@ -12,7 +12,7 @@ from radcarve.imaging.attributes import identifier
 from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.progress import track
-from radcarve_training.data.corpus import Corpus, first_values
+from radcarve_training.data.corpus import Corpus, check_names, first_values
 from radcarve_training.data.lazy import joined, selected, spooled
 from radcarve_training.data.sample import Sample, Split
 from radcarve_training.data.variants import image_sha256
@@ -97,9 +97,7 @@ def is_labelled(sample: Sample) -> bool:
 
 def gather(corpora: Sequence[Corpus], need_reports: bool, need_boxes: bool = True, has_head: bool = False) -> Dataset:
     """For a model that has a finding head, labels will do in place of reports."""
-    names = [corpus.name for corpus in corpora]
-    if repeated := sorted({name for name in names if names.count(name) > 1}):
-        raise RadCarveError(f"more than one corpus is named {', '.join(repeated)}")
+    check_names(corpora)
     vocabularies = [corpus.manifest.vocabulary for corpus in corpora if corpus.manifest.vocabulary]
     if len(set(vocabularies)) > 1:
         raise RadCarveError("the corpora were linked with different vocabularies; prepare them again with the same one")

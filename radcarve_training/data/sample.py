@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import PositiveFloat
 
 from radcarve.anatomy.regions import Box, Region
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.report.label import Statement
@@ -66,3 +67,11 @@ class Sample(Record):
 def load_radiograph(sample: Sample) -> Radiograph:
     radiograph = load(sample.image)
     return replace(radiograph, pixel_aspect=sample.pixel_aspect) if sample.pixel_aspect else radiograph
+
+
+def open_image(sample: Sample) -> Radiograph:
+    """`prepare` has read the file before, so a failure now is the corpus's fault and not a system's refusal."""
+    try:
+        return load_radiograph(sample)
+    except InputRejected as rejection:
+        raise RadCarveError(f"cannot read {sample.image} ({rejection}); prepare the corpus again") from None

@@ -1,9 +1,9 @@
-"""The images of one corpus that are evaluated, with their boxes and lesions and each one's other patient."""
+"""The images of one corpus that are evaluated, with their boxes and each one's other patient."""
 
 import hashlib
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,18 +12,20 @@ from numpy.typing import ArrayLike
 
 from radcarve.anatomy.pruning import Rule
 from radcarve.anatomy.regions import Box, RegionSet
-from radcarve.errors import InputRejected, RadCarveError
-from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.reading import MentionSide, joint_side
+from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 from radcarve.scoring.statistics import Array, divide
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.sample import Sample, load_radiograph
+from radcarve_training.data.readers.common import default_split
+from radcarve_training.data.sample import Sample, open_image
 from radcarve_training.data.supervision import Target, units_of
 from radcarve_training.evaluation.settings import Scope
 
 TRAINING_IMAGES = 3000
 """The most training images on which a control is chosen."""
+WELL_LOCALISED = 0.5 - 1e-9
+"""An IoU of exactly a half passes, however its fractions round."""
+Boxes = dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,10 @@ class Cohort:
     def select(cls, corpus: Corpus, split: Scope, rules: Sequence[Rule], limit: int | None, seed: int) -> "Cohort":
         """With every split scored, no image is left on which to choose a control."""
         samples = list(corpus.samples(None if split == "all" else split))
+        # By a hash of the patient, so that a smaller --limit takes the start of a larger one's images.
+        samples.sort(key=lambda sample: (digest(seed, sample.patient), sample.id))
         frontals, laterals = (
-            shuffled((sample for sample in samples if sample.view == view), seed)[:limit]
-            for view in ("frontal", "lateral")
+            [each for each in samples if each.view == view][:limit] for view in ("frontal", "lateral")
         )
         if len({sample.patient for sample in frontals}) == 1:
             which = "" if split == "all" else f"{split} "
@@ -67,18 +70,14 @@ class Cohort:
             for at, patient in enumerate(patients)
         ]
 
-    @cached_property
-    def has_reports(self) -> bool:
-        return any(sample.report for sample in self.frontals)
+    @property
+    def samples(self) -> list[Sample]:
+        return [*self.frontals, *self.laterals]
 
     @cached_property
-    def has_labels(self) -> bool:
-        """Whether it has finding labels, as opposed to reports."""
-        return any(sample.findings for sample in self.frontals)
-
-    @cached_property
-    def has_boxes(self) -> bool:
-        return any(sample.boxes for sample in self.frontals)
+    def contents(self) -> set[str]:
+        """Which of these fields some frontal image fills."""
+        return {name for name in ("report", "findings", "boxes") if any(getattr(each, name) for each in self.frontals)}
 
     @cached_property
     def targets(self) -> list[list[Target]]:
@@ -92,7 +91,7 @@ class Cohort:
     def pairs(self) -> list[list[Target]]:
         """The targets that can be given to a system: where the corpus has boxes, those with a box for every member."""
         return [
-            [target for target in targets if not self.has_boxes or target.regions <= sample.boxes.keys()]
+            [target for target in targets if "boxes" not in self.contents or target.regions <= sample.boxes.keys()]
             for sample, targets in zip(self.frontals, self.targets, strict=True)
         ]
 
@@ -102,26 +101,23 @@ class Cohort:
         return [target for target in distinct.values() if target.regions and target.text]
 
 
-def shuffled(samples: Iterable[Sample], seed: int) -> list[Sample]:
-    """By a hash of the patient, so that a smaller --limit takes the start of a larger one's images."""
-    return sorted(samples, key=lambda sample: (digest(seed, sample.patient), sample.id))
+def default_scope(corpora: Sequence[Corpus]) -> Scope:
+    """It rests on the corpora alone, so that every system is scored on the same images."""
+    patients = set()
+    for sample in (sample for corpus in corpora for sample in corpus.samples()):
+        if sample.split != default_split(sample.patient):
+            return "val"
+        if sample.split == "val":
+            patients.add(sample.patient)
+    if len(patients) < 2:
+        print("The table gave no splits, and a tenth of it is too few, so every image is scored.")
+        return "all"
+    print("The table gave no splits, so a tenth of its patients are scored. `--split all` scores every image.")
+    return "val"
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-WELL_LOCALISED = 0.5 - 1e-9
-"""An IoU of exactly a half passes, however its fractions round."""
-Boxes = dict[str, Array]
-
-
-def open_image(sample: Sample) -> Radiograph:
-    """`prepare` has read the file before, so a failure now is the corpus's fault and not a system's refusal."""
-    try:
-        return load_radiograph(sample)
-    except InputRejected as rejection:
-        raise RadCarveError(f"cannot read {sample.image} ({rejection}); prepare the corpus again") from None
 
 
 def size_of(sample: Sample) -> tuple[int, int]:
@@ -147,37 +143,5 @@ def overlaps(predicted: Mapping[str, ArrayLike], true: Mapping[str, ArrayLike]) 
     return {name: float(box_iou(predicted[name], box)) if name in predicted else 0.0 for name, box in true.items()}
 
 
-def well_localised(predicted: Mapping[str, ArrayLike], true: Mapping[str, ArrayLike] | None) -> RegionSet:
-    """In a corpus without true boxes, every detected region."""
-    if true is None:
-        return frozenset(predicted)
+def well_localised(predicted: Mapping[str, ArrayLike], true: Mapping[str, ArrayLike]) -> RegionSet:
     return frozenset(name for name, overlap in overlaps(predicted, true).items() if overlap >= WELL_LOCALISED)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledLesion:
-    """One finding of one image, with a side or boxes."""
-
-    finding: str
-    side: MentionSide | None
-    boxes: Array
-    """(boxes, 4), as fractions of the image."""
-    complete: bool
-    """The finding is known not to be on any other side."""
-
-    def holds(self, point: Array) -> bool:
-        """Whether x and y, as fractions, are inside one of the boxes."""
-        return bool(((self.boxes[:, :2] <= point) & (point <= self.boxes[:, 2:])).all(axis=1).any())
-
-
-def lesions_of(sample: Sample) -> list[LabelledLesion]:
-    """A side that the source states stands. Otherwise each box is on the side of the midline that its centre is on."""
-    placed = {name: label for name, label in sample.findings.items() if label.present and (label.boxes or label.side)}
-    size = size_of(sample) if any(label.boxes for label in placed.values()) else (1, 1)
-    lesions = []
-    for name, label in placed.items():
-        boxes = np.reshape(label.boxes, (-1, 4)) / (size[::-1] * 2)
-        # The patient's right is on the left of the image.
-        side = label.side or joint_side("right" if x0 + x1 < 1 else "left" for x0, _, x1, _ in boxes)
-        lesions.append(LabelledLesion(name, side, boxes, label.complete or label.side is not None))
-    return lesions

@@ -1,21 +1,25 @@
-"""The best outputs that ignore the image: boxes, findings, region sets and units, chosen on the training split."""
+"""The best boxes, findings, region sets, units and texts that ignore the image, chosen on the training split."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice
 from typing import TypeVar
 
 import numpy as np
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
 from scipy.optimize import linear_sum_assignment, minimize
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from radcarve.anatomy.regions import RegionSet, jaccard
+from radcarve.language.sentences import split_sentences
 from radcarve.scoring.statistics import Array
 from radcarve_training.data.sample import Sample
 from radcarve_training.data.set_scores import HIT
 from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.cohort import Boxes, as_fractions, box_iou, size_of
+from radcarve_training.evaluation.overlap import METEOR_ALPHA, bleu, tokens
 
 T = TypeVar("T", bound=Hashable)
 
@@ -74,7 +78,7 @@ def best_for_micro_f1(examples: Sequence[tuple[RegionSet, Labels]]) -> dict[Regi
             break
         hits, total = hits + count, total + sizes[key]
         chosen[key] |= {label}
-    return dict(chosen)
+    return chosen
 
 
 def best_for_example_f1(examples: Sequence[tuple[RegionSet, Labels]]) -> dict[RegionSet, Labels]:
@@ -89,10 +93,6 @@ def best_for_example_f1(examples: Sequence[tuple[RegionSet, Labels]]) -> dict[Re
         return frozenset(climb(sorted(frozenset().union(*counts)), score))
 
     return {key: best(counts) for key, counts in grouped.items()}
-
-
-def best_for_reports(examples: Iterable[Labels]) -> Labels:
-    return best_for_micro_f1([(WHOLE_REPORT, labels) for labels in examples]).get(WHOLE_REPORT, frozenset())
 
 
 def example_f1(predicted: Labels, expected: Labels) -> float:
@@ -151,3 +151,58 @@ def _best_rows(affinity: Array, overlaps: Array, images: Counter[tuple[int, ...]
         return 2 * hits / (len(rows) * images.total() + targets)
 
     return climb(range(len(affinity)), f1)
+
+
+_ROUGE_REFERENCES, _ROUGE_BETA = 500, 1.2
+
+
+class TextSearch:
+    """Finds the best fixed text, made of the references' commonest sentences.
+
+    A search tries thousands of texts, so it scores them with fast forms of the metrics, on strings that have a
+    character for each word. The real metric then chooses among the winners, and gives every figure that is shown.
+    """
+
+    def __init__(self, references: Sequence[str], sentences: int) -> None:
+        self._characters: dict[str, str] = {}
+        self._references = list(map(self.encode, references))
+        self._lengths = np.array(list(map(len, self._references)))
+        self._holders = Counter(gram for words in self._references for gram in _numbered_grams(words, 4))
+        counts = Counter(sentence for text in references for sentence in split_sentences(text))
+        self._words = {sentence: self.encode(sentence) for sentence, _ in counts.most_common(sentences)}
+
+    def encode(self, text: str) -> str:
+        return "".join(self._characters.setdefault(word, chr(len(self._characters))) for word in tokens(text))
+
+    def best(self, score: Callable[["TextSearch", str], float]) -> str:
+        def score_sentences(sentences: tuple[str, ...]) -> float:
+            return score(self, "".join(self._words[each] for each in sentences)) if sentences else 0
+
+        return " ".join(climb(list(self._words), score_sentences))
+
+    def bleu(self, words: str, order: int) -> float:
+        count = len(self._references)
+        guesses = [max(len(words) - size, 0) * count for size in range(order)]
+        return float(bleu(np.array([len(words) * count, self._lengths.sum(), *self._matches(words, order), *guesses])))
+
+    def weighted_recall(self, words: str) -> float:
+        """METEOR's mean of precision and recall, on exact words alone."""
+        written = len(words) * len(self._references)
+        return self._matches(words, 1)[0] / (METEOR_ALPHA * self._lengths.sum() + (1 - METEOR_ALPHA) * written)
+
+    def rouge_l(self, words: str) -> float:
+        (common,) = cdist([words], self._references[:_ROUGE_REFERENCES], scorer=LCSseq.similarity)
+        weight = _ROUGE_BETA**2
+        return float(np.mean((1 + weight) * common / (len(words) + weight * self._lengths[:_ROUGE_REFERENCES])))
+
+    def _matches(self, words: str, order: int) -> list[int]:
+        """Clipped n-gram matches summed over the references: a gram's k-th use matches in those that have k."""
+        matches = [0] * order
+        for gram in _numbered_grams(words, order):
+            matches[len(gram[0]) - 1] += self._holders.get(gram, 0)
+        return matches
+
+
+def _numbered_grams(words: str, order: int) -> Iterator[tuple[str, int]]:
+    grams = Counter(words[at : at + size] for size in range(1, order + 1) for at in range(len(words) - size + 1))
+    return ((gram, use) for gram, count in grams.items() for use in range(count))

@@ -2,12 +2,13 @@
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -21,45 +22,36 @@ from radcarve.util.files import write_atomically
 from radcarve.util.progress import track
 from radcarve.util.record import Record
 from radcarve.version import __version__
-from radcarve_training.data.sample import Sample
-from radcarve_training.data.supervision import Target
-from radcarve_training.evaluation.cohort import Cohort, digest, open_image, well_localised
+from radcarve_training.data.lazy import chunks
+from radcarve_training.data.sample import Sample, open_image
+from radcarve_training.evaluation.cohort import Cohort, digest, well_localised
 from radcarve_training.evaluation.predictions import PredictedUnit, Prediction
 
 RANDOM_SETS = 5
-
-
-@dataclass(frozen=True)
-class Intervention:
-    """The sets that stand in for a pair's own in the intervention protocol."""
-
-    pair: Target
-    singles: list[RegionSet]
-    left_out: list[RegionSet]
-    random: list[RegionSet]
-    """Empty when too few unrelated regions are well localised."""
-
-
-def interventions(cohort: Cohort, image: int, localised: RegionSet, seed: int) -> Iterator[Intervention]:
-    """One for each well-localised multi-region pair of the image."""
-    ties = [{rule.child, rule.parent} for rule in cohort.rules or RULES if rule.kind == "direct"]
-    for pair in cohort.pairs[image]:
-        members = ordered(pair.regions)
-        if len(members) < 2 or not pair.regions <= localised:
-            continue
-        unrelated = ordered(localised.difference(members, *(tie for tie in ties if tie & pair.regions)))
-        rng = random.Random(digest(seed, cohort.frontals[image].id, members))
-        draws = RANDOM_SETS if len(unrelated) >= len(members) else 0
-        yield Intervention(
-            pair,
-            singles=[frozenset({member}) for member in members],
-            left_out=[pair.regions - {member} for member in members],
-            random=[frozenset(rng.sample(unrelated, len(members))) for _ in range(draws)],
-        )
-
+_QUESTIONS_AT_A_TIME = 32
 
 Question = tuple[RegionSet, str]
 """A set, and the text whose likelihood under it is wanted."""
+
+
+def interventions(cohort: Cohort, image: int, localised: RegionSet, seed: int) -> dict[Question, list[list[RegionSet]]]:
+    """The sets that stand in for each well-localised multi-region pair's own, in the intervention protocol.
+
+    They are its single members, the sets that leave one out, and random sets if enough unrelated regions are localised.
+    """
+    ties = [{rule.child, rule.parent} for rule in cohort.rules or RULES if rule.kind == "direct"]
+    found = {}
+    for pair in cohort.pairs[image]:
+        if len(members := ordered(pair.regions)) > 1 and pair.regions <= localised:
+            unrelated = ordered(localised.difference(members, *(tie for tie in ties if tie & pair.regions)))
+            rng = random.Random(digest(seed, cohort.frontals[image].id, members))
+            draws = RANDOM_SETS if len(unrelated) >= len(members) else 0
+            found[pair.regions, pair.text] = [
+                [frozenset({member}) for member in members],
+                [pair.regions - {member} for member in members],
+                [frozenset(rng.sample(unrelated, len(members))) for _ in range(draws)],
+            ]
+    return found
 
 
 class Likelihood(Record):
@@ -89,30 +81,6 @@ class Observation(Record):
         return {(frozenset(each.regions), each.text): each.value for each in self.likelihoods}
 
 
-class ObservationStore:
-    """A file for each image, named by a hash of the model and the image."""
-
-    def __init__(self, folder: Path, identity: object) -> None:
-        self.folder, self.identity = folder, identity
-        self.reused = 0
-
-    def get(self, key: object, asked: Mapping[str, str], observe: Callable[[], Observation]) -> Observation:
-        path = self.folder / f"{digest(self.identity, key)}.json"
-        try:
-            stored = Observation.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError):
-            stored = None
-        if stored and asked.items() <= stored.asked.items():
-            self.reused += 1
-            return stored
-        observation = observe().model_copy(update={"asked": dict(asked)})
-        write_atomically(path, observation.model_dump_json(exclude_defaults=True).encode())
-        return observation
-
-
-_QUESTIONS_AT_A_TIME = 32
-
-
 @dataclass(frozen=True)
 class ImageRequest:
     """What is wanted of one image beyond its boxes and the input check's verdict."""
@@ -137,13 +105,11 @@ class ImageRequest:
 
 
 class Observer:
-    """Runs a model on each image, unless the store has the result."""
+    """Runs a model on each image, unless the folder has the result, in a file named by a hash of the two."""
 
     def __init__(self, model: Model, folder: Path, seed: int) -> None:
-        self.model, self.seed = model, seed
-        self.store = ObservationStore(
-            folder, (model.info.sha256, model.info.version, __version__, seed, model.site.model_dump_json())
-        )
+        self.model, self.folder, self.seed, self.reused = model, folder, seed, 0
+        self._identity = (model.info.sha256, model.info.version, __version__, seed, model.site.model_dump_json())
 
     def frontals(self, cohort: Cohort, protocols: Collection[str]) -> list[Observation]:
         """An image is also asked about the pairs of the patient for whom it is the control."""
@@ -155,7 +121,7 @@ class Observer:
             sample, own = cohort.frontals[at], [(pair.regions, pair.text) for pair in cohort.pairs[at]]
             both = own + borrowed[at]
             request = ImageRequest(
-                report=cohort.has_reports or cohort.has_labels,
+                report=bool(cohort.contents & {"report", "findings"}),
                 sets=[regions for regions, _ in both] if both and "given-sets" in protocols else None,
                 questions=[each for each in both if len(each[0]) > 1] if both and "intervention" in protocols else None,
                 vary=partial(self._variations, cohort, at),
@@ -168,44 +134,52 @@ class Observer:
         return self.image(key, partial(open_image, sample), request, sample.id)
 
     def image(self, key: object, load: Callable[[], Radiograph], request: ImageRequest, name: str = "") -> Observation:
-        return self.store.get(key, request.asked, lambda: self._observe(load(), request, name))
+        path = self.folder / f"{digest(self._identity, key)}.json"
+        with suppress(OSError, ValidationError):
+            stored = Observation.model_validate_json(path.read_bytes())
+            if request.asked.items() <= stored.asked.items():
+                self.reused += 1
+                return stored
+        observation = self._observe(load(), request, name).model_copy(update={"asked": request.asked})
+        write_atomically(path, observation.model_dump_json(exclude_defaults=True).encode())
+        return observation
 
     def _variations(self, cohort: Cohort, at: int, detected: stages.Detected) -> list[Question]:
-        sample, boxes = cohort.frontals[at], {name: region.box for name, region in detected.regions.items()}
-        localised = well_localised(boxes, sample.boxes if cohort.has_boxes else None)
-        return [
-            (regions, each.pair.text)
-            for each in interventions(cohort, at, localised, self.seed)
-            for regions in (*each.singles, *each.left_out, *each.random)
-        ]
+        boxes = {name: region.box for name, region in detected.regions.items()}
+        localised = well_localised(boxes, cohort.frontals[at].boxes) if "boxes" in cohort.contents else frozenset(boxes)
+        found = interventions(cohort, at, localised, self.seed)
+        return [(regions, text) for (_, text), kinds in found.items() for regions in chain(*kinds)]
 
     def _observe(self, radiograph: Radiograph, request: ImageRequest, name: str) -> Observation:
+        model, network = self.model, self.model.network
         try:
-            detected = stages.detect(self.model.network, radiograph, check=request.check, site=self.model.site)
+            detected = stages.detect(network, radiograph, check=request.check, site=model.site)
         except InputRejected as rejection:
             return Observation(prediction=Prediction(image=name, refused=rejection.reason))
-        observation = self._report(detected, name) if request.report else _detection(detected, name)
-        sets = list(dict.fromkeys(request.sets or ()))
-        texts = stages.write_sets(self.model.network, detected, sets) if sets else []
-        given = tuple(PredictedUnit(regions=ordered(each), text=text) for each, text in zip(sets, texts, strict=True))
-        prediction = observation.prediction.model_copy(update={"given": given})
-        questions = [] if request.questions is None else [*request.questions, *request.vary(detected)]
-        return observation.model_copy(update={"prediction": prediction, "likelihoods": self._ask(detected, questions)})
-
-    def _report(self, detected: stages.Detected, name: str) -> Observation:
-        planner = self.model.network.config.planner
-        planned = stages.plan(self.model.network, detected)
-        return Observation(
-            prediction=Prediction.of(
-                stages.generate(self.model.network, planned, self.model.info, self.model.warnings), name
-            ),
-            banks=tuple(planner.bank_for_query(unit.query) for unit in planned.units),
-            layers=tuple(tuple(map(ordered, planned.sets_at(layer))) for layer in range(planner.layers)),
-        )
+        fields: dict[str, Any] = {}
+        if request.report:
+            planner, planned = network.config.planner, stages.plan(network, detected)
+            prediction = Prediction.of(stages.generate(network, planned, model.info, model.warnings), name)
+            fields["banks"] = [planner.bank_for_query(unit.query) for unit in planned.units]
+            fields["layers"] = [list(map(ordered, planned.sets_at(layer))) for layer in range(planner.layers)]
+        else:
+            prediction = Prediction(
+                image=name,
+                warnings=tuple(notice.code for notice in detected.warnings),
+                boxes={region: found.box for region, found in detected.regions.items()},
+                size=(radiograph.info.rows, radiograph.info.columns),
+            )
+        if sets := list(dict.fromkeys(request.sets or ())):
+            written = zip(sets, stages.write_sets(network, detected, sets), strict=True)
+            given = tuple(PredictedUnit(regions=ordered(regions), text=text) for regions, text in written)
+            prediction = prediction.model_copy(update={"given": given})
+        if request.questions is not None:
+            fields["likelihoods"] = self._ask(detected, [*request.questions, *request.vary(detected)])
+        return Observation(prediction=prediction, **fields)
 
     def _ask(self, detected: stages.Detected, questions: Sequence[Question]) -> tuple[Likelihood, ...]:
         distinct = sorted(dict.fromkeys(questions), key=lambda question: len(question[1]))
-        batches = (distinct[at : at + _QUESTIONS_AT_A_TIME] for at in range(0, len(distinct), _QUESTIONS_AT_A_TIME))
+        batches = chunks(distinct, _QUESTIONS_AT_A_TIME)
         values = chain.from_iterable(stages.log_likelihoods(self.model.network, detected, batch) for batch in batches)
         return tuple(
             Likelihood(regions=ordered(regions), text=text, value=value)
@@ -221,14 +195,3 @@ def identity(sample: Sample) -> tuple[object, ...]:
     except OSError as error:
         raise RadCarveError(f"cannot read {sample.image} ({error.strerror}); prepare the corpus again") from None
     return sample.id, str(sample.image), status.st_size, status.st_mtime_ns, sample.pixel_aspect
-
-
-def _detection(detected: stages.Detected, name: str) -> Observation:
-    info = detected.radiograph.info
-    prediction = Prediction(
-        image=name,
-        warnings=tuple(notice.code for notice in detected.warnings),
-        boxes={region: found.box for region, found in detected.regions.items()},
-        size=(info.rows, info.columns),
-    )
-    return Observation(prediction=prediction)

@@ -1,6 +1,7 @@
 """What a system said about each image, and the files from which another system's predictions are read."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from radcarve.anatomy.regions import Box, Region, RegionSet
+from radcarve.api.site_file import read_site
 from radcarve.audit.sources import read_sources
 from radcarve.audit.studies import AuditedStudy, StudyIndex
 from radcarve.errors import RadCarveError
@@ -25,6 +27,7 @@ from radcarve.util.files import read_text
 from radcarve.util.keys import KEYS
 from radcarve.util.record import Record, explain
 from radcarve_training.data.sample import Sample
+from radcarve_training.evaluation.cohort import Cohort
 
 
 def _check_box(box: Box) -> Box:
@@ -128,10 +131,16 @@ class Prediction(Record):
 
 _TABLES = (".csv", ".tsv", ".zip", ".xlsx", ".xlsm", ".xls", ".ods")
 _EXAMPLE = '{"image": "a/1.png", "text": "The lungs are clear."}'
+_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+
+Answers = tuple[list[Prediction], list[Prediction]]
+"""For each frontal and each lateral image. A missing one is an error, since leaving it out would flatter a system."""
 
 
 class Predictions:
     """A JSON Lines file, or the output folder of `radcarve report`."""
+
+    notes: Sequence[str] = ()
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -146,8 +155,8 @@ class Predictions:
             raise RadCarveError(f"{path} holds no predictions; each line should be like {_EXAMPLE}")
         self._owners: dict[tuple[str | None, str], Sample] = {}
 
-    def find(self, corpus: str, samples: Sequence[Sample]) -> list[Prediction]:
-        """One for each sample. Leaving out the images that a system did not answer would flatter it."""
+    def answers(self, cohort: Cohort) -> Answers:
+        corpus, samples = cohort.name, cohort.samples
         file_names = Counter(sample.image.name for sample in samples)
         found, missing = [], []
         for sample in samples:
@@ -170,7 +179,7 @@ class Predictions:
         textless = [each.image for each in reports if "text" not in each.model_fields_set]
         if 0 < len(textless) < len(reports):
             raise RadCarveError(f'{self.path}: {textless[0]} has no "text", though others do; give "" or "refused"')
-        return found
+        return found[: len(cohort.frontals)], found[len(cohort.frontals) :]
 
 
 class TablePredictions:
@@ -183,22 +192,21 @@ class TablePredictions:
         self._has_uids = any(result.keys.keys() - {"image"} for result in model.results)
         self._owners: dict[AuditedStudy, Sample] = {}
 
-    def find(self, corpus: str, samples: Sequence[Sample]) -> list[Prediction]:
-        """One for each sample. Leaving out the images that a system did not answer would flatter it."""
+    def answers(self, cohort: Cohort) -> Answers:
         found = []
-        for sample in samples:
+        for sample in cohort.frontals:
             try:
                 study = self._index.find(self._keys(sample))
             except ValueError as error:
                 raise RadCarveError(
-                    f"{self.path} gives no prediction for {sample.id} of {corpus}: {error}. Its first row has "
+                    f"{self.path} gives no prediction for {sample.id} of {cohort.name}: {error}. Its first row has "
                     f"{next(iter(self._first.values()), '')!r}. Check --split, and give an image with no finding a "
                     "row of its own"
                 ) from None
             if study.lead.keys.keys() == {"image"} and self._owners.setdefault(study, sample).image != sample.image:
                 raise RadCarveError(f"{self.path}: {study.lead.keys['image']} names two images; give the whole path")
             found.append(self._prediction(sample.id, study))
-        return found
+        return found, []
 
     def _keys(self, sample: Sample) -> dict[str, str]:
         header = load_header(sample.image) if self._has_uids else None
@@ -225,9 +233,14 @@ class TablePredictions:
 PredictionSource = Predictions | TablePredictions
 
 
-def read_predictions(path: Path, vocabulary: Vocabulary, thresholds: Mapping[str, float]) -> PredictionSource:
-    """Another system's predictions. `thresholds` replace 0.5 for a table of probabilities."""
-    return TablePredictions(path, vocabulary, thresholds) if path.suffix.lower() in _TABLES else Predictions(path)
+def read_predictions(path: Path, vocabulary: Vocabulary, site: Path | None) -> PredictionSource:
+    """Another system's predictions. The site file's thresholds replace 0.5 for a table of probabilities."""
+    if path.suffix.lower() in _TABLES:
+        thresholds = read_site(site, vocabulary, vocabulary.findings).thresholds if site else {}
+        return TablePredictions(path, vocabulary, thresholds)
+    if site:
+        raise RadCarveError(f"--site applies to a model or a table of probabilities, and {path} is neither")
+    return Predictions(path)
 
 
 def _plain(name: str) -> str:
@@ -235,56 +248,40 @@ def _plain(name: str) -> str:
 
 
 def _read_file(path: Path) -> Iterator[tuple[str, Prediction]]:
-    for place, record in _records(path):
-        if not isinstance(record, dict):
-            raise RadCarveError(f"{path}, {place}: expected an object like {_EXAMPLE}")
-        # Data frames write a missing value as null.
-        record = {key: value for key, value in record.items() if value is not None}
-        if unknown := sorted(record.keys() - Prediction.model_fields.keys()):
-            fields = ", ".join(Prediction.model_fields)
-            raise RadCarveError(f"{path}, {place}: unknown field {unknown[0]!r}; the fields are {fields}")
+    """JSON objects one after another, on one line each or indented, or as the items of an array."""
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    decoder, start, end, line = json.JSONDecoder(object_pairs_hook=_without_repeats), 0, 0, 1
+    while found := _NEXT_VALUE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        place = f"line {line}"
         try:
-            prediction = Prediction.model_validate(record)
-        except ValidationError as error:
-            raise RadCarveError(f"{path}, {place}: {explain(error)}") from None
-        if problem := _problem(prediction):
-            raise RadCarveError(f"{path}, {place}: {problem}")
-        yield place, prediction
+            value, end = decoder.raw_decode(text, start)
+            for number, record in enumerate(value if isinstance(value, list) else [value], start=1):
+                place = f"item {number}" if isinstance(value, list) else place
+                yield place, _checked(record)
+        except json.JSONDecodeError as error:
+            raise RadCarveError(f"{path}, {place}: not JSON ({error.msg}); expected {_EXAMPLE}") from None
+        except ValueError as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise RadCarveError(f"{path}, {place}: {cause}") from None
 
 
-def _problem(prediction: Prediction) -> str | None:
+def _checked(record: object) -> Prediction:
+    """Raises ValueError with what is wrong in the record."""
+    if not isinstance(record, dict):
+        raise ValueError(f"expected an object like {_EXAMPLE}")
+    record = {key: value for key, value in record.items() if value is not None}  # A data frame's missing values.
+    if unknown := sorted(record.keys() - Prediction.model_fields.keys()):
+        raise ValueError(f"unknown field {unknown[0]!r}; the fields are {', '.join(Prediction.model_fields)}")
+    prediction = Prediction.model_validate(record)
     if prediction.refused and (prediction.text or prediction.units or prediction.boxes):
-        return "a refused image cannot have text, units or boxes"
-    if stray := [
-        sentence for sentence in prediction.review_sentences if not sentence or sentence not in prediction.text
-    ]:
-        return f"the review sentence {stray[0]!r} is not in the text"
+        raise ValueError("a refused image cannot have text, units or boxes")
+    if stray := [each for each in prediction.review_sentences if not each or each not in prediction.text]:
+        raise ValueError(f"the review sentence {stray[0]!r} is not in the text")
     for name, places in (("boxes", prediction.boxes), ("peaks", prediction.peaks)):
         if places and not prediction.size and max(map(max, places.values())) <= 1:
-            return f'the {name} look like fractions; give them in pixels, or add "size": [1, 1]'
-    return None
-
-
-def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    """JSON values one after another, on one line each or indented, or the items of an array."""
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    decoder, at, line = json.JSONDecoder(object_pairs_hook=_without_repeats), 0, 1
-    while True:
-        while at < len(text) and (text[at].isspace() or text[at] == "\ufeff"):
-            line, at = line + (text[at] == "\n"), at + 1
-        if at == len(text):
-            return
-        try:
-            value, end = decoder.raw_decode(text, at)
-        except json.JSONDecodeError as error:
-            raise RadCarveError(f"{path}, line {line}: not JSON ({error.msg}); expected {_EXAMPLE}") from None
-        except ValueError as error:
-            raise RadCarveError(f"{path}, line {line}: {error}") from None
-        if isinstance(value, list):
-            yield from ((f"item {number}", item) for number, item in enumerate(value, start=1))
-        else:
-            yield f"line {line}", value
-        line, at = line + text.count("\n", at, end), end
+            raise ValueError(f'the {name} look like fractions; give them in pixels, or add "size": [1, 1]')
+    return prediction
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
+import numpy as np
+
 from radcarve.anatomy.regions import LUNG_REGIONS
 from radcarve.language.documents.findings import read_findings
-from radcarve.language.reading import Mention, read
-from radcarve.language.sentences import split_sentences
+from radcarve.language.reading import MentionSide, joint_side, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.scoring.comparison import Findings, by_family, stated_in
+from radcarve.scoring.statistics import Array
 from radcarve_training.data import mesh
 from radcarve_training.data.sample import Sample
-from radcarve_training.evaluation.cohort import Cohort
+from radcarve_training.evaluation.cohort import Cohort, size_of
 from radcarve_training.evaluation.predictions import Prediction
 
 T = TypeVar("T")
-Labels = frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,6 @@ class Truth:
     def scored(self, said: Findings, vocabulary: Vocabulary) -> Findings:
         """The stated findings that this can show to be right or wrong."""
         return {name: side for name, side in said.items() if vocabulary.family_of(name) not in self.unknown}
-
-
-def mentions(text: str, vocabulary: Vocabulary) -> list[Mention]:
-    return [mention for sentence in split_sentences(text) for mention in read(sentence, vocabulary).mentions]
 
 
 @lru_cache(maxsize=8192)
@@ -71,12 +68,6 @@ def is_sided(finding: str, vocabulary: Vocabulary) -> bool:
     return finding in vocabulary.findings and vocabulary.findings[finding].sided
 
 
-def calls_lungs_clear(text: str, vocabulary: Vocabulary) -> bool:
-    """Whether it calls the chest, a lung or a part of one clear or normal. Denying a finding by name does not."""
-    claims = (claim for sentence in split_sentences(text) for claim in read(sentence, vocabulary).claims)
-    return any(each.implied and each.finding == "opacity" for claim in claims for each in claim.mentions)
-
-
 def flags_lungs(prediction: Prediction, vocabulary: Vocabulary) -> bool:
     """Whether the report states a lung finding or marks a lung region for review."""
     named = (read(sentence, vocabulary).regions for sentence in prediction.review_sentences)
@@ -110,10 +101,6 @@ class Reference:
     coded: bool
     """True for the corpus's own codes; False for the rule-based labeller's reading of its reports."""
 
-    @classmethod
-    def best(cls, cohort: Cohort) -> "Reference":
-        return cls(cohort, coded=any(sample.codes is not None for sample in cohort.frontals))
-
     @property
     def name(self) -> str:
         return "the corpus's MeSH codes" if self.coded else "rule-derived labels of the radiologist's report"
@@ -128,23 +115,38 @@ class Reference:
         return [truth for sample in self.cohort.train if (truth := self.truth(sample))]
 
     @cached_property
-    def known(self) -> list[bool]:
-        return [truth is not None for truth in self.truths]
+    def written(self) -> "Reference":
+        return Reference(self.cohort, coded=False) if self.coded else self
 
-    def covering(self, family: str) -> "Reference":
+    def covering(self, finding: str) -> "Reference":
         """The codes have no term for some findings. Those are scored against the report."""
-        is_coded = self.cohort.vocabulary.family_of(family) in self.coded_families
-        return self._written if self.coded and not is_coded else self
-
-    @cached_property
-    def coded_families(self) -> Labels:
-        """The families that the codes have a term for."""
-        return frozenset(map(self.cohort.vocabulary.family_of, mesh.CODED))
-
-    @cached_property
-    def _written(self) -> "Reference":
-        return Reference(self.cohort, coded=False)
+        family_of = self.cohort.vocabulary.family_of
+        return self if family_of(finding) in map(family_of, mesh.CODED) else self.written
 
     def truth(self, sample: Sample) -> Truth | None:
-        """None for an image that has no reference."""
         return coded_truth(sample) if self.coded else written_truth(sample, self.cohort.vocabulary)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledLesion:
+    """One finding of one image, with a side or boxes."""
+
+    finding: str
+    side: MentionSide | None
+    boxes: Array
+    """(boxes, 4), as fractions of the image."""
+    complete: bool
+    """The finding is known not to be on any other side."""
+
+
+def lesions_of(sample: Sample) -> list[LabelledLesion]:
+    """A side that the source states stands. Otherwise each box is on the side of the midline that its centre is on."""
+    placed = {name: label for name, label in sample.findings.items() if label.present and (label.boxes or label.side)}
+    size = size_of(sample) if any(label.boxes for label in placed.values()) else (1, 1)
+    lesions = []
+    for name, label in placed.items():
+        boxes = np.reshape(label.boxes, (-1, 4)) / (size[::-1] * 2)
+        # The patient's right is on the left of the image.
+        side = label.side or joint_side("right" if x0 + x1 < 1 else "left" for x0, _, x1, _ in boxes)
+        lesions.append(LabelledLesion(name, side, boxes, label.complete or label.side is not None))
+    return lesions

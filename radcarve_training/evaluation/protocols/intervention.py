@@ -6,107 +6,81 @@ from statistics import fmean
 import numpy as np
 from PIL import Image
 
-from radcarve.anatomy.regions import RegionSet
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
-from radcarve.scoring.statistics import Tally, ratio
-from radcarve_training.data.sample import Sample
-from radcarve_training.evaluation.cohort import Cohort, open_image
-from radcarve_training.evaluation.observer import (
-    ImageRequest,
-    Intervention,
-    Observation,
-    Observer,
-    Question,
-    identity,
-    interventions,
-)
+from radcarve.scoring.statistics import ratio
+from radcarve_training.data.sample import Sample, open_image
+from radcarve_training.evaluation.cohort import Cohort
+from radcarve_training.evaluation.observer import ImageRequest, Observer, Question, identity, interventions
 from radcarve_training.evaluation.protocols.texts import NO_TRUE_BOXES
-from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
-from radcarve_training.evaluation.trial import Trial
+from radcarve_training.evaluation.results import ScoreRow, ScoreTable
+from radcarve_training.evaluation.trial import NEEDS_MODEL, Trial
 
 Answers = Mapping[Question, float]
-_ALTERNATIVES: dict[str, tuple[Callable[[Intervention], list[RegionSet]], Callable[[list[float]], float]]] = {
-    "best single region": (lambda each: each.singles, max),
-    "leave-one-out mean": (lambda each: each.left_out, fmean),
-    "random sets": (lambda each: each.random, fmean),
+_ALTERNATIVES: dict[str, Callable[[list[float]], float]] = {
+    "best single region": max,
+    "leave-one-out mean": fmean,
+    "random sets": fmean,
 }
+"""How the likelihoods under each kind of `interventions` become one."""
+_CANDIDATES, _AVERAGED, _PAIRS, _SIDE = 7, 64, 128, 256
 
 
-def intervention(trial: Trial, own: Sequence[Answers], fixed: Answers) -> list[ScoreTable]:
-    answers: dict[Column, Sequence[Answers]] = {"system": own, "other": [own[donor] for donor in trial.cohort.donors]}
-    if fixed:
-        answers["fixed"] = [fixed] * len(own)
-    localised = [
-        list(interventions(trial.cohort, image, regions, trial.seed))
-        for image, regions in enumerate(trial.localised["system"])
-    ]
+def intervention(trial: Trial) -> list[ScoreTable]:
+    if not trial.observer:
+        return [trial.table("intervention", "Intervention", unavailable=NEEDS_MODEL)]
+    own = [observation.answers() for observation in trial.observations]
+    answers = trial.with_controls(own, fixed_image_likelihoods(trial.observer, trial.cohort) or None)
+    cases = [interventions(trial.cohort, at, each, trial.seed) for at, each in enumerate(trial.localised["system"])]
     paired = [
-        [each for each in cases if all(_question(each) in column[image] for column in answers.values())]
-        for image, cases in enumerate(localised)
+        [question for question in each if all(question in column[at] for column in answers.values())]
+        for at, each in enumerate(cases)
     ]
-
-    def full(cases: Sequence[Sequence[Intervention]], known: Sequence[Answers]) -> Tally:
-        sums = [sum(one[_question(each)] for each in image) for image, one in zip(cases, known, strict=True)]
-        return ratio(sums, [len(image) for image in cases])
-
-    tallies = {column: full(paired, known) for column, known in answers.items()}
-    counts = [len(cases) for cases in paired]
-    rows = [trial.row("Full set", tallies, counts, counted="pairs", headline="Log-likelihood a token, full set")]
-    for name, (sets, reduce) in _ALTERNATIVES.items():
-        cases = [
-            [each for each in image if sets(each) and all((one, each.pair.text) in known for one in sets(each))]
-            for image, known in zip(paired, own, strict=True)
-        ]
-        sums = [
-            sum(reduce([known[regions, each.pair.text] for regions in sets(each)]) for each in image)
-            for image, known in zip(cases, own, strict=True)
-        ]
-        counts = [len(image) for image in cases]
-        alternative, gain = ratio(sums, counts), f"Full set minus {name}"
+    fields = {"counted": "pairs", "headline": "Log-likelihood a token, full set"}
+    rows = [trial.mean("Full set", lambda known, asked: map(known.get, asked), answers, paired, **fields)]
+    for kind, (name, reduce) in enumerate(_ALTERNATIVES.items()):
+        full, altered, counts = np.zeros((3, len(own)))
+        for at, known in enumerate(own):
+            for regions, text in paired[at]:
+                questions = [(other, text) for other in cases[at][regions, text][kind]]
+                if questions and known.keys() >= set(questions):
+                    full[at] += known[regions, text]
+                    altered[at] += reduce([known[each] for each in questions])
+                    counts[at] += 1
+        alternative, title = ratio(altered, counts), f"Full set minus {name}"
+        gain = trial.bootstrap.difference(ratio(full, counts), alternative)
         rows += [
             trial.row(name.capitalize(), {"system": alternative}, counts, counted="pairs", better=None),
-            ScoreRow(
-                name=gain,
-                count=sum(counts),
-                counted="pairs",
-                scores={"system": trial.bootstrap.difference(full(cases, own), alternative)},
-                headline=gain if name == "best single region" else None,
-            ),
+            ScoreRow.alone(title, gain, int(counts.sum()), counted="pairs", headline=None if kind else title),
         ]
-    lost = int(np.sum([len(cases) for cases in localised]) - np.sum([len(cases) for cases in paired]))
+    lost = sum(map(len, cases)) - sum(map(len, paired))
     notes = (
         "The target text's mean log-likelihood for a token, with no set token, over well-localised multi-region pairs. "
         "The control that ignores the image is the model on one fixed image, chosen on the training split.",
-        "" if trial.cohort.has_boxes else NO_TRUE_BOXES,
+        "" if "boxes" in trial.cohort.contents else NO_TRUE_BOXES,
         f"Pairs left out because a control's image was refused or had no member detected: {lost}." if lost else "",
     )
     return [trial.table("intervention", "Intervention", rows, *notes)]
 
 
-def _question(case: Intervention) -> Question:
-    return case.pair.regions, case.pair.text
-
-
-_CANDIDATES, _AVERAGED, _PAIRS, _SIDE = 7, 64, 128, 256
-
-
-def fixed_image_likelihoods(observer: Observer, cohort: Cohort, questions: Sequence[Question]) -> dict[Question, float]:
-    """Under the mean image or one of a few training images, whichever makes training pairs likeliest."""
+def fixed_image_likelihoods(observer: Observer, cohort: Cohort) -> Answers:
+    """Of the cohort's pairs, under the mean image or one of a few training images: the best for training pairs."""
     if not cohort.train:
         return {}
-    training = [(each.regions, each.text) for targets in cohort.training_targets for each in targets]
-    training = [question for question in training if len(question[0]) > 1][:_PAIRS]
+    scored, training = (
+        [(each.regions, each.text) for targets in images for each in targets if len(each.regions) > 1]
+        for images in (cohort.pairs, cohort.training_targets)
+    )
     candidates = [cohort.train[:_AVERAGED], *([sample] for sample in cohort.train[:_CANDIDATES])]
 
-    def ask(samples: Sequence[Sample], purpose: str, asked: Sequence[Question]) -> Observation:
-        key = (purpose, *map(identity, samples))
-        return observer.image(key, lambda: _mean_image(samples), ImageRequest(questions=asked, check=False))
+    def ask(samples: Sequence[Sample], purpose: str, questions: Sequence[Question]) -> Answers:
+        key, request = (purpose, *map(identity, samples)), ImageRequest(questions=questions, check=False)
+        return observer.image(key, lambda: _mean_image(samples), request).answers()
 
     def score(samples: Sequence[Sample]) -> tuple[int, float]:
-        values = [each.value for each in ask(samples, "choice", training).likelihoods]
+        values = ask(samples, "choice", training[:_PAIRS]).values()
         return len(values), fmean(values or [0])
 
-    return ask(max(candidates, key=score), "control", questions).answers()
+    return ask(max(candidates, key=score), "control", scored)
 
 
 def _mean_image(samples: Sequence[Sample]) -> Radiograph:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from radcarve.scoring.statistics import FEWEST, Array, Mask, Metric, Ranking, is_enough, share
+from radcarve.scoring.statistics import FEWEST, Mask, Metric, Ranking, is_enough, share
 from radcarve_training.data.sample import EXPERT_SET, Sample
 from radcarve_training.evaluation.reference import families, group_by_family
 from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
@@ -63,16 +63,11 @@ class _LabelledFinding:
 
     def __init__(self, trial: Trial, name: str) -> None:
         self.trial, self.name, self.samples = trial, name, trial.cohort.frontals
-        vocabulary = trial.cohort.vocabulary
-        self.stated: dict[Column, Mask] = {
-            column: np.array([name in families(one, vocabulary) for one in each])
-            for column, each in trial.statements.items()
-        }
-        given = [group_by_family(prediction.findings, vocabulary).get(name) for prediction in trial.predictions]
+        self.stated = trial.with_controls([name in families(each, trial.vocabulary) for each in trial.stated])
+        given = [group_by_family(prediction.findings, trial.vocabulary).get(name) for prediction in trial.predictions]
         self.has_probability = any(given)
         # A refused image has no probability, and ranks last.
-        own = np.array([max(each.values()) if each else 0.0 for each in given])
-        self.scores: dict[Column, Array] = {"system": own, "other": own[trial.cohort.donors]}
+        self.scores = trial.with_controls([max(each.values()) if each else 0.0 for each in given])
 
     def summary(self) -> Iterator[ScoreRow]:
         """People's labels lead the headline table with every measure, and mined ones with one."""
@@ -144,12 +139,13 @@ class _LabelledFinding:
         return self.trial.row(name, metrics, count, cell=cell, better="lower" if measure == FALSE_RATE else "higher")
 
     def _metric(self, measure: str, subset: _Subset, column: Column) -> Metric:
-        stated, positive, negative = self.stated[column], subset.positive, subset.negative
+        stated, positive, negative = np.array(self.stated[column]), subset.positive, subset.negative
         if measure == SENSITIVITY:
             return share(stated & positive, positive)
         if measure in (SPECIFICITY, FALSE_RATE):
             return share((stated if measure == FALSE_RATE else ~stated) & negative, negative)
-        return Ranking(self.scores[column], positive, negative, subset.groups, None if measure == AUC else 0.1)
+        false_rate = None if measure == AUC else 0.1
+        return Ranking(np.array(self.scores[column]), positive, negative, subset.groups, false_rate)
 
 
 def _is_abnormal(sample: Sample) -> bool:

@@ -7,9 +7,8 @@ from radcarve.anatomy.regions import side_of
 from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.scoring.statistics import share
 from radcarve_training.evaluation.predictions import Prediction
-from radcarve_training.evaluation.reference import calls_lungs_clear, families, findings_of, stated, states_lungs
+from radcarve_training.evaluation.reference import families, findings_of, stated, states_lungs
 from radcarve_training.evaluation.results import ScoreRow, ScoreTable
 from radcarve_training.evaluation.trial import Trial
 
@@ -19,14 +18,13 @@ Check = Callable[[Prediction, Vocabulary], Iterable[bool]]
 
 def sentences(trial: Trial) -> list[ScoreTable]:
     """These need no reference, and so have no controls."""
+    own, vocabulary = {"system": trial.predictions}, trial.vocabulary
 
     def row(name: str, check: Check, counted: str, better: str = "lower") -> ScoreRow:
         if counted == "sentences" and not any(prediction.sentences for prediction in trial.predictions):
             return ScoreRow(name=name, unavailable="the predictions have no sentences")
-        answers = [[] if each.refused else list(check(each, trial.cohort.vocabulary)) for each in trial.predictions]
-        totals = list(map(len, answers))
-        shares = share(list(map(sum, answers)), totals)
-        return trial.row(name, {"system": shares}, totals, counted=counted, better=better, headline=name)
+        fields = {"counted": counted, "better": better, "headline": True}
+        return trial.share(name, lambda each: () if each.refused else check(each, vocabulary), own, **fields)
 
     rows = [
         row("One-sided sentences shown with the other side", _shown_with_other_side, "sentences"),
@@ -54,9 +52,12 @@ def _stated_twice(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bo
 
 
 def _clear_too_soon(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:
+    """The chest, a lung or a part of one is called clear or normal. Denying a finding by name does not count."""
     undenied = [name for name, status in prediction.statuses.items() if status != "absent"]
     possible = [*undenied, *prediction.not_assessed, *findings_of(prediction, vocabulary)]
-    yield calls_lungs_clear(prediction.claims, vocabulary) and states_lungs(possible, vocabulary)
+    claims = (claim for sentence in split_sentences(prediction.claims) for claim in read(sentence, vocabulary).claims)
+    clear = any(each.implied and each.finding == "opacity" for claim in claims for each in claim.mentions)
+    yield clear and states_lungs(possible, vocabulary)
 
 
 def _generated(prediction: Prediction, vocabulary: Vocabulary) -> Iterable[bool]:

@@ -1,42 +1,40 @@
 """The protocols that score text: the final report, and what is written for the reference's own region sets."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from radcarve.anatomy.regions import RegionSet, jaccard
-from radcarve.scoring.statistics import Array, Formula, Tally, quotient, ratio, share
+from radcarve.scoring.statistics import Array, Formula, Tally, quotient
+from radcarve_training.evaluation import controls
 from radcarve_training.evaluation.cohort import overlaps
-from radcarve_training.evaluation.controls import (
-    WHOLE_REPORT,
-    Labels,
-    best_for_example_f1,
-    best_for_micro_f1,
-    example_f1,
-)
-from radcarve_training.evaluation.fixed_text import TextSearch
+from radcarve_training.evaluation.controls import WHOLE_REPORT, Labels, TextSearch
+from radcarve_training.evaluation.overlap import ScorerUnavailable, TextMetric
 from radcarve_training.evaluation.reference import families, stated
 from radcarve_training.evaluation.results import Column, ScoreRow, ScoreTable
-from radcarve_training.evaluation.scorers import ScorerUnavailable
-from radcarve_training.evaluation.scorers.chexbert import FIVE, CheXbert
-from radcarve_training.evaluation.scorers.overlap import TextMetric
-from radcarve_training.evaluation.scorers.panel import Scorers
-from radcarve_training.evaluation.trial import Trial
+from radcarve_training.evaluation.scorers import FIVE
+from radcarve_training.evaluation.trial import Trial, judged
 
+NO_TRUE_BOXES = "This corpus has no true boxes, so a region counts as well localised when it is detected."
 _JUDGED, _LABELLED = 200, 3000
 """The training texts on which a metric picks among the fixed texts, and on which fixed labels are chosen."""
 _SENTENCES_FOR_REPORTS, _SENTENCES_FOR_SETS = 80, 16
+_FAST_METRICS = (
+    partial(TextSearch.bleu, order=1),
+    partial(TextSearch.bleu, order=4),
+    TextSearch.weighted_recall,
+    TextSearch.rouge_l,
+)
 
-Labeller = Callable[[Sequence[str]], Sequence[Labels]]
+Measure = tuple[Mapping[Column, Array], Formula]
+"""A metric's statistics for each passage, and its formula."""
 
 
-@dataclass(frozen=True)
-class ReferenceText:
+class Passage(NamedTuple):
     """One reference text, and what was written for it."""
 
     image: int
@@ -48,224 +46,150 @@ class ReferenceText:
     fixed_passes: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Measure:
-    """A metric's statistics for each passage, before they are summed by image."""
-
-    statistics: Mapping[Column, Array]
-    formula: Formula
-
-
-@dataclass(frozen=True, eq=False)
 class TextScores:
-    trial: Trial
-    scorers: Scorers
-    passages: Sequence[ReferenceText]
-    training: Sequence[tuple[RegionSet, str]]
+    """Every text metric and labeller on some passages. The fixed output for each is chosen on the training texts."""
 
-    def rows(self, counted: str, keep: Callable[[ReferenceText], bool] = lambda _: True) -> Iterator[ScoreRow]:
-        kept = [keep(passage) for passage in self.passages]
-        for name, measure in self._measures.items():
+    def __init__(self, trial: Trial, passages: Sequence[Passage], training: Sequence[tuple[RegionSet, str]]) -> None:
+        self.trial, self.passages, self.training = trial, passages, training
+        self.whole_reports = passages[0].key == WHOLE_REPORT
+        known = defaultdict(list)
+        for key, text in training:
+            known[key].append(text)
+        # A set that training never had takes the fixed output of the most similar one that it had.
+        self.nearest = {
+            key: key if key in known else max(known, key=lambda other: (jaccard(key, other), len(known[other])))
+            for key in {passage.key for passage in passages if known}
+        }
+        sentences = _SENTENCES_FOR_REPORTS if self.whole_reports else _SENTENCES_FOR_SETS
+        keys = {*self.nearest.values(), *(key for key, _ in training[:_JUDGED])}
+        searches = {key: TextSearch(known[key], sentences) for key in keys}
+        self.finalists = [{key: search.best(fast) for key, search in searches.items()} for fast in _FAST_METRICS]
+        self.measures = {name: self._score(metric) for name, metric in trial.scorers.text_metrics.items()} | {
+            "CheXbert F1 mic-5": self._chexbert(five=True),
+            "CheXbert F1 micro-14": self._chexbert(),
+            "CheXbert F1 ex-14": self._chexbert(by_example=True),
+            "Rule-based labeller micro-F1": self._label(
+                lambda texts: [families(stated(text, trial.vocabulary), trial.vocabulary) for text in texts]
+            ),
+        }
+
+    def rows(self, counted: str, smallest: int = 0) -> Iterator[ScoreRow]:
+        """Of the passages whose sets have at least this many regions."""
+        kept = np.array([len(passage.key) >= smallest for passage in self.passages])
+
+        def by_image(statistics: Array) -> Array:
+            sums = np.zeros((len(self.trial.predictions), statistics.shape[1]))
+            np.add.at(sums, [passage.image for passage in self.passages], statistics * kept[:, None])
+            return sums
+
+        for name, measure in self.measures.items():
             if isinstance(measure, str):
                 yield ScoreRow(name=name, unavailable=measure)
             else:
-                tallies = {
-                    column: Tally(self._by_image(statistics, kept), measure.formula)
-                    for column, statistics in measure.statistics.items()
-                }
+                tallies = {column: Tally(by_image(each), measure[1]) for column, each in measure[0].items()}
                 yield self.trial.row(name, tallies, kept, counted=counted)
-
-    @property
-    def whole_reports(self) -> bool:
-        return self.passages[0].key == WHOLE_REPORT
-
-    @cached_property
-    def _measures(self) -> dict[str, Measure | str]:
-        measures = {name: self._score(metric) for name, metric in self.scorers.text_metrics.items()}
-        for name, five, by_example in (("mic-5", True, False), ("micro-14", False, False), ("ex-14", False, True)):
-            chexbert = self.scorers.chexbert
-            measures[f"CheXbert F1 {name}"] = (
-                chexbert
-                if isinstance(chexbert, str)
-                else self._label(partial(_chexbert_labels, chexbert, self.whole_reports, five, by_example), by_example)
-            )
-        vocabulary = self.trial.cohort.vocabulary
-        measures["Rule-based labeller micro-F1"] = self._label(
-            lambda texts: [families(stated(text, vocabulary), vocabulary) for text in texts], by_example=False
-        )
-        return measures
 
     def _score(self, metric: TextMetric | str) -> Measure | str:
         if isinstance(metric, str):
             return metric
-        written = {column: [each.texts[column] for each in self.passages] for column in self.passages[0].texts}
-        references = [passage.reference for passage in self.passages]
+
+        def on_training(fixed: Mapping[RegionSet, str]) -> float:
+            pairs = [(fixed[key], text) for key, text in self.training[:_JUDGED]]
+            return Tally(metric.statistics(pairs), metric.formula).value
+
+        passages = self.passages
+        pairs = {column: [(each.texts[column], each.reference) for each in passages] for column in passages[0].texts}
         try:
             if self.training:
-                fixed = max(self._finalists, key=partial(self._on_training, metric))
-                written["fixed"] = [
-                    fixed[self._nearest[each.key]] if each.fixed_passes else "" for each in self.passages
-                ]
-            statistics = {
-                column: metric.statistics(list(zip(texts, references, strict=True)))
-                for column, texts in written.items()
-            }
+                fixed = max(self.finalists, key=on_training)
+                pairs["fixed"] = [(fixed[self.nearest[x.key]] if x.fixed_passes else "", x.reference) for x in passages]
+            return {column: metric.statistics(each) for column, each in pairs.items()}, metric.formula
         except ScorerUnavailable as error:
             return str(error)
-        return Measure(statistics, metric.formula)
 
-    def _label(self, labeller: Labeller, by_example: bool) -> Measure:
-        found = {
-            column: labeller([each.claims[column] for each in self.passages]) for column in self.passages[0].claims
-        }
+    def _chexbert(self, five: bool = False, by_example: bool = False) -> Measure | str:
+        if isinstance(chexbert := self.trial.scorers.chexbert, str):
+            return chexbert
+        label = partial(chexbert.label, by_sentence=self.whole_reports, uncertain=not by_example)
+        return self._label(lambda texts: [each & FIVE if five else each for each in label(texts)], by_example)
+
+    def _label(self, labeller: Callable[[Sequence[str]], Sequence[Labels]], by_example: bool = False) -> Measure:
+        passages, nothing = self.passages, frozenset[str]()
+        found = {column: labeller([each.claims[column] for each in passages]) for column in passages[0].claims}
         if training := self.training[:_LABELLED]:
             examples = list(zip((key for key, _ in training), labeller([text for _, text in training]), strict=True))
-            fixed = (best_for_example_f1 if by_example else best_for_micro_f1)(examples)
-            found["fixed"] = [
-                fixed.get(self._nearest[each.key], frozenset()) if each.fixed_passes else frozenset()
-                for each in self.passages
-            ]
-        expected = labeller([passage.reference for passage in self.passages])
+            fixed = (controls.best_for_example_f1 if by_example else controls.best_for_micro_f1)(examples)
+            found["fixed"] = [fixed.get(self.nearest[x.key], nothing) if x.fixed_passes else nothing for x in passages]
 
         def count(ours: Labels, theirs: Labels) -> tuple[float, float]:
-            return (example_f1(ours, theirs), 1) if by_example else (2 * len(ours & theirs), len(ours) + len(theirs))
+            micro = 2 * len(ours & theirs), len(ours) + len(theirs)
+            return (controls.example_f1(ours, theirs), 1) if by_example else micro
 
-        return Measure({column: np.array(list(map(count, each, expected))) for column, each in found.items()}, quotient)
-
-    @cached_property
-    def _training_texts(self) -> dict[RegionSet, list[str]]:
-        texts = defaultdict(list)
-        for key, text in self.training:
-            texts[key].append(text)
-        return texts
-
-    @cached_property
-    def _nearest(self) -> dict[RegionSet, RegionSet]:
-        """A set that training never had takes the fixed output of the most similar one that it had."""
-        known = self._training_texts
-        return {
-            key: key if key in known else max(known, key=lambda other: (jaccard(key, other), len(known[other])))
-            for key in dict.fromkeys(passage.key for passage in self.passages)
-        }
-
-    @cached_property
-    def _finalists(self) -> list[dict[RegionSet, str]]:
-        """For each fast metric, the best text for each key."""
-        sentences = _SENTENCES_FOR_REPORTS if self.whole_reports else _SENTENCES_FOR_SETS
-        keys = {*self._nearest.values(), *(key for key, _ in self.training[:_JUDGED])}
-        searches = {key: TextSearch(self._training_texts[key], sentences) for key in keys}
-        scores = (TextSearch.bleu_1, TextSearch.bleu_4, TextSearch.weighted_recall, TextSearch.rouge_l)
-        return [{key: search.best(score) for key, search in searches.items()} for score in scores]
-
-    def _on_training(self, metric: TextMetric, fixed: Mapping[RegionSet, str]) -> float:
-        pairs = [(fixed[key], text) for key, text in self.training[:_JUDGED]]
-        return Tally(metric.statistics(pairs), metric.formula).value
-
-    def _by_image(self, statistics: Array, kept: ArrayLike) -> Array:
-        sums = np.zeros((len(self.trial.predictions), statistics.shape[1]))
-        np.add.at(sums, [passage.image for passage in self.passages], statistics * np.asarray(kept)[:, None])
-        return sums
+        counts = judged(count, found, labeller([passage.reference for passage in passages]))
+        return {column: np.array(each) for column, each in counts.items()}, quotient
 
 
-def _chexbert_labels(
-    chexbert: CheXbert, by_sentence: bool, five: bool, by_example: bool, texts: Sequence[str]
-) -> list[Labels]:
-    labels = chexbert.label(texts, by_sentence, uncertain=not by_example)
-    return [each & FIVE if five else each for each in labels]
-
-
-def report(trial: Trial, scorers: Scorers) -> list[ScoreTable]:
-    if any(each.detectable for each in trial.predictions) and not any(
-        each.text or each.units for each in trial.predictions
-    ):
+def report(trial: Trial) -> list[ScoreTable]:
+    has_text = any(each.text or each.units for each in trial.predictions)
+    if not has_text and any(each.detectable for each in trial.predictions):
         return [trial.table("report", "Report text", unavailable="the predictions have no text")]
-    passages = [
-        ReferenceText(
-            image,
-            WHOLE_REPORT,
-            sample.report,
-            texts={column: each[image].text for column, each in trial.outputs.items()},
-            claims={column: each[image].claims for column, each in trial.outputs.items()},
-        )
-        for image, sample in enumerate(trial.cohort.frontals)
-        if sample.report
-    ]
+    outputs, passages = trial.with_controls(trial.predictions), []
+    for image, sample in enumerate(trial.cohort.frontals):
+        if sample.report:
+            texts = {column: each[image].text for column, each in outputs.items()}
+            claims = {column: each[image].claims for column, each in outputs.items()}
+            passages.append(Passage(image, WHOLE_REPORT, sample.report, texts, claims))
     training = [(WHOLE_REPORT, sample.report) for sample in trial.cohort.train if sample.report]
     note = (
         "Against the Findings section as written, or the Impression where there is none. Each row's fixed report is "
         "the best found for that metric on the training split."
     )
-    return [
-        trial.table("report", "Report text", list(TextScores(trial, scorers, passages, training).rows("images")), note)
-    ]
+    return [trial.table("report", "Report text", TextScores(trial, passages, training).rows("images"), note)]
 
 
-NO_TRUE_BOXES = "This corpus has no true boxes, so a region counts as well localised when it is detected."
-_TITLE = "Given sets"
-
-
-def given_sets(trial: Trial, scorers: Scorers) -> list[ScoreTable]:
+def given_sets(trial: Trial) -> list[ScoreTable]:
     if not any(trial.cohort.pairs):
-        return [trial.table("given-sets", _TITLE, unavailable="no image has a text, a set and its members' boxes")]
+        return [
+            trial.table("given-sets", "Given sets", unavailable="no image has a text, a set and its members' boxes")
+        ]
     if not any(prediction.given for prediction in trial.predictions):
-        return [trial.table("given-sets", _TITLE, unavailable='the predictions have no "given" texts')]
+        return [trial.table("given-sets", "Given sets", unavailable='the predictions have no "given" texts')]
     training = [(target.regions, target.text) for targets in trial.cohort.training_targets for target in targets]
-    scores = TextScores(trial, scorers, list(_passages(trial)), training)
+    scores = TextScores(trial, list(_passages(trial)), training)
     notes = (
         "A pair that fails is scored with empty text. The fixed control has one text for each set.",
-        "" if trial.cohort.has_boxes else NO_TRUE_BOXES,
+        "" if "boxes" in trial.cohort.contents else NO_TRUE_BOXES,
     )
 
     def table(id: str, title: str, smallest: int) -> ScoreTable:
-        rows = [
-            *_localisation_rows(trial, lambda regions: len(regions) >= smallest),
-            *scores.rows("pairs", lambda passage: len(passage.key) >= smallest),
-        ]
-        return trial.table(id, title, rows, *notes)
+        return trial.table(id, title, [*_localisation_rows(trial, smallest), *scores.rows("pairs", smallest)], *notes)
 
-    return [table("given-sets", _TITLE, 1), table("given-sets-multi", f"{_TITLE}, multi-region pairs", 2)]
+    return [table("given-sets", "Given sets", 1), table("given-sets-multi", "Given sets, multi-region pairs", 2)]
 
 
-def _passages(trial: Trial) -> Iterator[ReferenceText]:
-    written: dict[Column, list[Mapping[RegionSet, str]]] = {
-        column: [{unit.members: unit.text for unit in prediction.given} for prediction in predictions]
-        for column, predictions in trial.outputs.items()
-    }
-    asked = zip(trial.cohort.pairs, trial.outputs["other"], written["other"], strict=True)
+def _passages(trial: Trial) -> Iterator[Passage]:
+    outputs = trial.with_controls(trial.predictions)
+    written = judged(lambda prediction: {unit.members: unit.text for unit in prediction.given}, outputs)
+    asked = zip(trial.cohort.pairs, outputs["other"], written["other"], strict=True)
     if not all(donor.refused or pair.regions in texts for pairs, donor, texts in asked for pair in pairs):
         # A file has only each image's own sets, and the missing texts would make the control look weak.
         del written["other"]
     for image, pairs in enumerate(trial.cohort.pairs):
         for pair in pairs:
             passes = {column: pair.regions <= regions[image] for column, regions in trial.localised.items()}
-            texts = {
-                column: each[image].get(pair.regions, "") if passes[column] else "" for column, each in written.items()
-            }
-            yield ReferenceText(image, pair.regions, pair.text, texts, texts, passes["fixed"])
+            texts = {key: each[image].get(pair.regions, "") if passes[key] else "" for key, each in written.items()}
+            yield Passage(image, pair.regions, pair.text, texts, texts, passes["fixed"])
 
 
-def _localisation_rows(trial: Trial, keep: Callable[[RegionSet], bool]) -> Iterator[ScoreRow]:
-    sets = [[pair.regions for pair in pairs if keep(pair.regions)] for pairs in trial.cohort.pairs]
-    counts = [len(each) for each in sets]
-    if trial.cohort.has_boxes:
-        sums = {
-            column: [
-                sum(fmean(found[region] for region in regions) for regions in each)
-                for each, found in zip(sets, map(overlaps, boxes, trial.true_boxes), strict=True)
-            ]
-            for column, boxes in trial.boxes.items()
-        }
-        yield trial.row(
-            "Region IoU", {column: ratio(each, counts) for column, each in sums.items()}, counts, counted="pairs"
-        )
+def _localisation_rows(trial: Trial, smallest: int) -> Iterator[ScoreRow]:
+    def mean_iou(found: Mapping[str, float], own: Iterable[RegionSet]) -> Iterator[float]:
+        return (fmean(found[region] for region in regions) for regions in own)
+
+    sets = [[pair.regions for pair in pairs if len(pair.regions) >= smallest] for pairs in trial.cohort.pairs]
+    if has_boxes := "boxes" in trial.cohort.contents:
+        yield trial.mean("Region IoU", mean_iou, judged(overlaps, trial.boxes, trial.true_boxes), sets, counted="pairs")
     else:
         yield ScoreRow(name="Region IoU", unavailable="the corpus has no true boxes")
-        if not any(prediction.boxes for prediction in trial.predictions):
-            return
-    passes = {
-        column: share(
-            [sum(regions <= found for regions in each) for each, found in zip(sets, localised, strict=True)], counts
-        )
-        for column, localised in trial.localised.items()
-    }
-    yield trial.row("Pair Pass" if trial.cohort.has_boxes else "All members detected", passes, counts, counted="pairs")
+    if has_boxes or any(prediction.boxes for prediction in trial.predictions):
+        name = "Pair Pass" if has_boxes else "All members detected"
+        yield trial.share(name, lambda found, own: map(found.issuperset, own), trial.localised, sets, counted="pairs")

@@ -15,8 +15,8 @@ from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
 from radcarve_training.data.dataset import gather
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.supervision import build_units
+from radcarve_training.evaluation import overlap
 from radcarve_training.evaluation.results import Evaluation
-from radcarve_training.evaluation.scorers import overlap
 from tests.scoring.pages import opened, overflowing
 from tests.tiny import tiny_bundle
 from tests.training.evaluation.trials import REPORTS, counts, make_corpus, picture, rows, values, vocabulary

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -6,9 +7,14 @@ import pytest
 from radcarve.scoring.statistics import Tally
 from radcarve_training.data.supervision import Target
 from radcarve_training.evaluation.cohort import box_iou
-from radcarve_training.evaluation.controls import best_box, best_for_example_f1, best_for_reports, fixed_sets
-from radcarve_training.evaluation.fixed_text import TextSearch
-from radcarve_training.evaluation.scorers.overlap import bleu_metric, rouge_metric, tokens
+from radcarve_training.evaluation.controls import (
+    TextSearch,
+    best_box,
+    best_for_example_f1,
+    best_for_micro_f1,
+    fixed_sets,
+)
+from radcarve_training.evaluation.overlap import bleu_metric, rouge_metric
 
 REPORTS = [
     "The heart is normal. The lungs are clear.",
@@ -29,7 +35,7 @@ def test_no_list_of_findings_beats_the_fixed_one(seed):
     def f1(said):
         return 2 * sum(len(said & each) for each in images) / sum(len(said) + len(each) for each in images)
 
-    assert f1(best_for_reports(images)) == max(
+    assert f1(best_for_micro_f1([(None, each) for each in images])[None]) == max(
         f1(set(each)) for size in range(6) for each in combinations("abcde", size)
     )
 
@@ -41,14 +47,14 @@ def test_example_f1_has_its_own_best_labels():
 
 @pytest.mark.parametrize(
     ("fast", "metric"),
-    [(TextSearch.bleu_1, bleu_metric(1)), (TextSearch.bleu_4, bleu_metric(4)), (TextSearch.rouge_l, rouge_metric())],
+    [*((partial(TextSearch.bleu, order=n), bleu_metric(n)) for n in (1, 4)), (TextSearch.rouge_l, rouge_metric())],
 )
 def test_the_search_scores_as_the_package_does_and_beats_every_whole_report(fast, metric):
     def real(text):
         return Tally(metric.statistics([(text, reference) for reference in REPORTS]), metric.formula).value
 
     search, text = TextSearch(REPORTS, sentences=10), "The lungs are clear. The heart is big, the spine is normal."
-    assert fast(search, tokens(text)) == pytest.approx(real(text))
+    assert fast(search, search.encode(text)) == pytest.approx(real(text))
     assert real(search.best(fast)) >= max(map(real, REPORTS))
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from radcarve_training.evaluation.cases import worst_cases
-from radcarve_training.evaluation.protocols.findings import findings, safety, sides
-from radcarve_training.evaluation.reference import Reference
+from radcarve_training.evaluation.protocols.findings import findings, safety, worst_cases
+from radcarve_training.evaluation.protocols.places import sides
 from tests.training.evaluation.trials import counts, make_trial, rows, values
 
 REVIEW = "The right lower lung zone needs review."
@@ -15,7 +14,7 @@ def score(protocol, id, cases, train=(), **fields):
     samples = [{"codes": codes, "report": "Mild cardiomegaly."} for codes, _ in cases]
     predictions = [{"text": said} if isinstance(said, str) else said for _, said in cases]
     trial = make_trial(samples, predictions, [{"codes": codes, "report": "Clear."} for codes in train], **fields)
-    tables = protocol(trial, Reference.best(trial.cohort))
+    tables = list(protocol(trial))
     return rows(tables, id) if id else tables
 
 
@@ -88,7 +87,7 @@ def test_a_corpus_without_codes_is_scored_against_its_reports():
 def test_what_a_report_only_calls_unchanged_is_neither_found_nor_false():
     samples = [{"report": "The heart is unchanged.", "unknown": ["cardiomegaly"]}, {"report": "The lungs are clear."}]
     trial = make_trial(samples, [{"text": "Cardiomegaly."}] * 2)
-    assert counts(rows(findings(trial, Reference.best(trial.cohort)), "findings")["Precision"]) == (0, 1)
+    assert counts(rows(findings(trial), "findings")["Precision"]) == (0, 1)
 
 
 def test_sides():
@@ -145,7 +144,9 @@ def test_false_normals_and_wrong_sides_come_first():
         (["Cardiomegaly"], "The heart is enlarged."),
         (["Opacity"], {"refused": "rotated"}),
     ]
-    assert [(case.image, case.fault, case.detail) for case in score(worst_cases, None, cases)] == [
+    assert [
+        (case.image, case.fault, case.detail) for case in score(lambda trial: worst_cases([trial]), None, cases)
+    ] == [
         ("val4", "false normal", "cardiomegaly, opacity"),
         ("val3", "false normal", "opacity"),
         ("val2", "wrong side", "pleural effusion is on the left, not the right"),

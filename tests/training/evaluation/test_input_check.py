@@ -34,9 +34,12 @@ def test_rates(tmp_path):
     laterals = [Prediction(image="a", refused="lateral-view"), Prediction(image="b")]
     samples = [{"image": picture(tmp_path / "a.png")}] * 4
     trial = make_trial(
-        samples, [{"refused": "negative"}, {"warnings": ["ap-view"]}, {}, {}], lateral_predictions=laterals
+        samples,
+        [{"refused": "negative"}, {"warnings": ["ap-view"]}, {}, {}],
+        lateral_predictions=laterals,
+        observer=observer,
     )
-    assert {name: counts(row) for name, row in rows(input_check([trial], observer, 3, 0), "input-check").items()} == {
+    assert {name: counts(row) for name, row in rows([input_check([trial], 3)], "input-check").items()} == {
         "Frontals refused (toy)": (1, 4),
         "Frontals with an orientation warning (toy)": (0, 4),
         "Laterals refused (toy)": (1, 2),

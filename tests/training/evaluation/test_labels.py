@@ -5,11 +5,10 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from radcarve.scoring.statistics import Ranking
-from radcarve_training.evaluation.cases import worst_cases
+from radcarve_training.evaluation.protocols.findings import worst_cases
 from radcarve_training.evaluation.protocols.labels import labels
-from radcarve_training.evaluation.protocols.places import places
+from radcarve_training.evaluation.protocols.places import lesions
 from radcarve_training.evaluation.protocols.sentences import sentences
-from radcarve_training.evaluation.reference import Reference
 from radcarve_training.evaluation.trial import Trial
 from tests.training.evaluation.trials import LUNGS, counts, make_trial, picture, rows, values
 
@@ -130,7 +129,7 @@ def test_sides_against_boxes(boxed):
         (2, boxed(RIGHT, LEFT, complete=True), {"text": ""}),
         (6, boxed(LEFT, finding="cardiomegaly"), {"text": "Cardiomegaly."}),
     )
-    assert {name: counts(row) for name, row in rows(places(trial), "lesion-sides").items()} == {
+    assert {name: counts(row) for name, row in rows(lesions(trial), "lesion-sides").items()} == {
         "Side agrees with the boxes": (9, 12),
         'Side agrees, if "both" is always wrong': (9, 15),
         "On the opposite side, of those stated": (2, 19),
@@ -138,7 +137,7 @@ def test_sides_against_boxes(boxed):
         "A side is given, of all one-sided findings": (12, 24),
         "Bilateral findings, where stated, stated as bilateral": (7, 10),
     }
-    cases = worst_cases(trial, Reference.best(trial.cohort))
+    cases = worst_cases([trial])
     assert {(case.fault, case.detail) for case in cases} == {
         ("false normal", "opacity"),
         ("wrong side", "opacity is on the left, not the right"),
@@ -152,11 +151,11 @@ def test_peaks_against_boxes(boxed):
     predictions[0] = {"peaks": {"opacity": (0.15, 0.5)}, "size": (1, 1)}
     predictions[-1] = {"refused": "rotated"}
     trial = make_trial(samples, predictions, train=[boxed(RIGHT), boxed(LEFT), boxed(LEFT)])
-    found = rows(places(trial), "lesion-peaks")
+    found = rows(lesions(trial), "lesion-peaks")
     row = found["Peak inside a box, findings that have a side"]
     assert (counts(row), counts(row, "fixed")) == ((9, 12), (6, 12))
     assert found["Peak inside a box, cardiomegaly"].unavailable == "too few (1 of 1)"
-    pooled = rows(places(Trial.pooled([trial, trial])), "lesion-peaks")
+    pooled = rows(lesions(Trial.pooled([trial, trial])), "lesion-peaks")
     assert counts(pooled[row.name]) == (18, 24)
 
 

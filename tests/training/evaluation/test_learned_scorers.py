@@ -1,6 +1,7 @@
 """CheXbert and CXRFEScore, loaded by the real code from small models of the same layout."""
 
 import json
+from dataclasses import replace
 
 import nltk
 import pytest
@@ -9,11 +10,18 @@ from nltk.tokenize.punkt import PunktParameters, save_punkt_params
 from transformers import BertConfig, BertModel, BertTokenizer, T5Config, T5ForConditionalGeneration, T5Tokenizer
 
 from radcarve.errors import RadCarveError
+from radcarve_training.evaluation import scorers
 from radcarve_training.evaluation.protocols.texts import report
-from radcarve_training.evaluation.scorers import chexbert
-from radcarve_training.evaluation.scorers.affinity import cxrfe_score
-from radcarve_training.evaluation.scorers.chexbert import BLANK, NEGATIVE, POSITIVE, UNCERTAIN, CheXbert, combine
-from radcarve_training.evaluation.scorers.panel import Scorers
+from radcarve_training.evaluation.scorers import (
+    BLANK,
+    NEGATIVE,
+    POSITIVE,
+    UNCERTAIN,
+    CheXbert,
+    Scorers,
+    combine,
+    cxrfe_score,
+)
 from tests.training.evaluation.trials import make_trial, rows, values
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "big", "maybe", "wet", "clear", "broken"]
@@ -56,7 +64,7 @@ def checkpoint(tmp_path_factory):
     folder, bert = tmp_path_factory.mktemp("chexbert"), BertModel(BertConfig(**BERT, initializer_range=0.5)).eval()
     states = bert(**tokenizer()(list(TAUGHT), padding=True, return_tensors="pt")).last_hidden_state[:, 0].detach()
     weights = {f"module.bert.{name}": value for name, value in bert.state_dict().items()}
-    for at, label in enumerate(chexbert.LABELS):
+    for at, label in enumerate(scorers.LABELS):
         classes = torch.tensor([each.get(label, BLANK) for each in TAUGHT.values()])
         wanted = torch.eye(2 if label == "No Finding" else 4)[classes]
         weights[f"module.linear_heads.{at}.weight"] = (torch.linalg.pinv(states) @ wanted).T
@@ -86,7 +94,7 @@ def test_the_three_chexbert_scores(checkpoint, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     samples = [{"report": "Big. Maybe wet. Broken."}, {"report": "Clear."}]
     trial = make_trial(samples, [{"text": "Big."}, {"text": "Clear."}], train=[{"report": "Broken."}])
-    found = rows(report(trial, Scorers(checkpoint)), "report")
+    found = rows(report(replace(trial, scorers=Scorers(checkpoint))), "report")
     assert values(found["CheXbert F1 mic-5"]) == pytest.approx({"system": 2 / 3, "fixed": 0, "other": 0})
     assert values(found["CheXbert F1 micro-14"]) == pytest.approx({"system": 4 / 6, "fixed": 2 / 6, "other": 0})
     assert values(found["CheXbert F1 ex-14"]) == pytest.approx({"system": (2 / 3 + 1) / 2, "fixed": 1 / 3, "other": 0})
@@ -107,7 +115,7 @@ def test_a_checkpoint_that_lacks_a_head_is_an_error_and_not_a_random_labeller(ch
 
 
 def test_neither_scorer_is_replaced_by_a_stand_in(monkeypatch):
-    monkeypatch.setattr(chexbert, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(scorers, "try_to_load_from_cache", lambda *_: None)
     assert "hf download StanfordAIMI/RRG_scorers" in Scorers().chexbert
     assert "--trust-remote-code" in Scorers().cxrfe
 

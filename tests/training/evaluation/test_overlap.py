@@ -5,9 +5,9 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.meteor.meteor import Meteor
 
 from radcarve.scoring.statistics import Tally
-from radcarve_training.evaluation.scorers import overlap
-from radcarve_training.evaluation.scorers.overlap import bleu_metric, meteor_metric, rouge_metric, tokens
-from radcarve_training.evaluation.scorers.panel import Scorers
+from radcarve_training.evaluation import overlap
+from radcarve_training.evaluation.overlap import bleu_metric, meteor_metric, rouge_metric, tokens
+from radcarve_training.evaluation.scorers import Scorers
 
 PAIRS = [
     ("The lungs are clear.", "The lungs are clear."),

@@ -1,15 +1,16 @@
 """The protocols that rest on boxes: localisation, given sets and the intervention."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from radcarve.anatomy.regions import REGIONS
 from radcarve_training.evaluation.observer import interventions
-from radcarve_training.evaluation.protocols.boxes import boxes
+from radcarve_training.evaluation.overlap import rouge_metric
 from radcarve_training.evaluation.protocols.intervention import intervention
+from radcarve_training.evaluation.protocols.places import boxes
 from radcarve_training.evaluation.protocols.texts import NO_TRUE_BOXES, given_sets
-from radcarve_training.evaluation.scorers.overlap import rouge_metric
 from tests.training.evaluation.trials import HEART, LUNGS, counts, make_trial, picture, rows, values, written
 
 PANEL = SimpleNamespace(text_metrics={"ROUGE-L": rouge_metric()}, chexbert="no checkpoint")
@@ -35,7 +36,7 @@ def test_a_pair_needs_true_boxes_and_fails_with_empty_text_when_one_member_is_mi
         {"given": GIVEN, "boxes": TRUE | {"left lung": (80, 0, 100, 100)}},
         {"given": GIVEN, "boxes": TRUE | {"left lung": (90, 0, 100, 100)}},
     ]
-    found = rows(given_sets(make_trial([sample] * 2, predictions, train=[sample]), PANEL), "given-sets")
+    found = rows(given_sets(make_trial([sample] * 2, predictions, train=[sample], scorers=PANEL)), "given-sets")
     assert counts(found["Pair Pass"]) == (1, 2)
     assert values(found["Region IoU"])["system"] == pytest.approx((0.75 + 0.625) / 2)
     assert values(found["ROUGE-L"]) == pytest.approx({"system": 0.5, "fixed": 1, "other": 0.5})
@@ -43,7 +44,7 @@ def test_a_pair_needs_true_boxes_and_fails_with_empty_text_when_one_member_is_mi
 
 
 def test_without_true_boxes_detection_decides_and_the_table_says_so():
-    tables = given_sets(make_trial([SAMPLE] * 2, [{"given": GIVEN, "boxes": TRUE}] * 2), PANEL)
+    tables = given_sets(make_trial([SAMPLE] * 2, [{"given": GIVEN, "boxes": TRUE}] * 2, scorers=PANEL))
     assert NO_TRUE_BOXES in tables[0].notes
     assert counts(rows(tables, "given-sets")["All members detected"]) == (2, 4)
     assert [values(rows(tables, table.id)["ROUGE-L"])["system"] for table in tables] == [0.5, 1]
@@ -51,7 +52,7 @@ def test_without_true_boxes_detection_decides_and_the_table_says_so():
 
 def test_the_other_patient_control_is_left_out_when_a_file_lacks_its_texts():
     samples = [written((LUNGS, "Clear lungs.")), written((HEART, "Normal heart."))]
-    tables = given_sets(make_trial(samples, [{"given": GIVEN[:1]}, {"given": GIVEN[1:]}]), PANEL)
+    tables = given_sets(make_trial(samples, [{"given": GIVEN[:1]}, {"given": GIVEN[1:]}], scorers=PANEL))
     assert values(rows(tables, "given-sets")["ROUGE-L"]) == {"system": 1}
 
 
@@ -60,16 +61,17 @@ def test_random_sets_avoid_the_members_and_their_direct_relations():
     cohort = make_trial([written((members, "Hazy."), (HEART, "Normal heart."))], [{}]).cohort
     tied = {"left lung", "right apical zone", "right costophrenic angle"}
     free = {"right hilar structures", "left mid lung zone"}
-    (case,) = interventions(cohort, 0, frozenset(members | tied | free), seed=0)
-    assert case.random == [free] * 5
-    assert not next(interventions(cohort, 0, frozenset(members | tied), seed=0)).random
+    for localised, expected in ((members | tied | free, [free] * 5), (members | tied, [])):
+        [(_, _, drawn)] = interventions(cohort, 0, frozenset(localised), seed=0).values()
+        assert drawn == expected
     assert not list(interventions(cohort, 0, frozenset(REGIONS) - {"right lung"}, seed=0))
 
 
-def test_intervention():
+def test_intervention(tmp_path):
     members, others = ("right lung", "left lung", "spine"), ("trachea", "carina", "abdomen")
     boxed = {"boxes": dict.fromkeys(members + others, (0, 0, 9, 9))}
-    trial = make_trial([written((members, "A.")), written((members, "B."))], [boxed] * 2, train=[SAMPLE])
+    train = [SAMPLE | {"image": picture(tmp_path / "a.png")}]
+    trial = make_trial([written((members, "A.")), written((members, "B."))], [boxed] * 2, train)
     full = frozenset(members)
 
     def answers(text, other_text):
@@ -78,7 +80,9 @@ def test_intervention():
         return singles | pairs | {(full, text): -1, (full, other_text): -5, (frozenset(others), text): -7}
 
     fixed = {(full, "A."): -3, (full, "B."): -4}
-    found = rows(intervention(trial, [answers("A.", "B."), answers("B.", "A.")], fixed), "intervention")
+    seen = [SimpleNamespace(answers=each.copy) for each in (answers("A.", "B."), answers("B.", "A."), fixed)]
+    trial = replace(trial, observations=seen[:2], observer=SimpleNamespace(image=lambda *_: seen[2]))
+    found = rows(intervention(trial), "intervention")
     assert values(found["Full set"]) == {"system": -1, "fixed": -3.5, "other": -5}
     gains = [values(row)["system"] for name, row in found.items() if "minus" in name]
     assert gains == [1, 0.5, 6]

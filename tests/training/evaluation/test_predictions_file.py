@@ -5,6 +5,7 @@ import pytest
 
 from radcarve.errors import RadCarveError
 from radcarve_training.data.sample import Sample
+from radcarve_training.evaluation.cohort import Cohort
 from radcarve_training.evaluation.predictions import Predictions
 
 RECORDS = [{"image": "a/1.png", "text": "Clear\u2028lungs, 5 µm."}, {"image": "a/é.png", "refused": "lateral-view"}]
@@ -13,6 +14,10 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
 
 def sample(name, root="/films"):
     return Sample(id=name, image=Path(root, name), split="val", patient=name, report="Clear.")
+
+
+def find(predictions, corpus, samples):
+    return predictions.answers(Cohort(corpus, samples, [], [], None, ()))[0]
 
 
 def read(tmp_path, content):
@@ -37,7 +42,7 @@ def read(tmp_path, content):
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):
-    first, second = read(tmp_path, content).find("toy", [sample("a/1.png"), sample("a/é.png")])
+    first, second = find(read(tmp_path, content), "toy", [sample("a/1.png"), sample("a/é.png")])
     assert (first.text, second.refused) == ("Clear\u2028lungs, 5 µm.", "lateral-view")
 
 
@@ -72,17 +77,17 @@ def test_an_empty_file(tmp_path):
 
 def test_an_image_without_a_prediction_is_not_left_out(tmp_path):
     with pytest.raises(RadCarveError, match=r"no prediction for 1 of the 2 images of toy, such as 'a/2\.png'"):
-        read(tmp_path, LINES).find("toy", [sample("a/1.png"), sample("a/2.png")])
+        find(read(tmp_path, LINES), "toy", [sample("a/1.png"), sample("a/2.png")])
 
 
 def test_a_lost_text_is_not_taken_for_an_empty_report(tmp_path):
     with pytest.raises(RadCarveError, match='b has no "text"'):
-        read(tmp_path, LINES + '{"image": "b", "text": null}').find("toy", [sample("a/1.png"), sample("b")])
+        find(read(tmp_path, LINES + '{"image": "b", "text": null}'), "toy", [sample("a/1.png"), sample("b")])
 
 
 def test_a_name_that_two_corpora_share_needs_its_corpus(tmp_path):
     predictions = read(tmp_path, LINES + '{"image": "a/1.png", "corpus": "third", "text": "Own."}')
-    predictions.find("first", [sample("a/1.png")])
-    assert predictions.find("third", [sample("a/1.png", "/third")])[0].text == "Own."
+    find(predictions, "first", [sample("a/1.png")])
+    assert find(predictions, "third", [sample("a/1.png", "/third")])[0].text == "Own."
     with pytest.raises(RadCarveError, match="two corpora"):
-        predictions.find("second", [sample("a/1.png", "/second")])
+        find(predictions, "second", [sample("a/1.png", "/second")])

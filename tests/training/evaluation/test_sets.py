@@ -1,5 +1,6 @@
 """The protocols that compare units: region sets, binding and calibration."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -7,8 +8,7 @@ import pytest
 from radcarve_training.evaluation.observer import Observation
 from radcarve_training.evaluation.protocols.calibration import calibration
 from radcarve_training.evaluation.protocols.units import binding, region_sets
-from radcarve_training.evaluation.reference import Reference
-from radcarve_training.evaluation.scorers.affinity import Affinity
+from radcarve_training.evaluation.scorers import Affinity
 from tests.training.evaluation.trials import HEART, LUNGS, counts, make_trial, rows, values, written
 
 SAMPLES = [written((LUNGS, "Clear lungs."), (HEART, "Normal heart.")), written((["trachea"], "Midline trachea."))]
@@ -25,7 +25,7 @@ def trial():
 
 
 def test_region_sets(trial):
-    found = rows(region_sets(trial, Reference.best(trial.cohort), None), "region-sets")
+    found = rows(region_sets(trial), "region-sets")
     # The three targets are matched at 1/2, 1 and 1/3. The fixed list hits the first two, and makes four predictions.
     assert values(found["F1@0.5"]) == pytest.approx({"system": 4 / 7, "fixed": 4 / 7, "other": 0})
     assert (counts(found["Precision@0.5"]), counts(found["Recall@0.5"])) == ((2, 4), (2, 3))
@@ -40,7 +40,7 @@ def test_by_type_follows_the_target_and_by_bank_the_prediction():
     trial = make_trial(
         [sample] * 2, [units((["trachea", "carina"],), (HEART,), (["trachea", "spine", "abdomen"],))] * 2
     )
-    tables = region_sets(trial, Reference.best(trial.cohort), None)
+    tables = list(region_sets(trial))
     by_type, by_bank = (
         [row.scores["system"].value for row in rows(tables, f"region-sets-by-{name}").values()]
         for name in ("type", "bank")
@@ -55,7 +55,7 @@ def test_a_models_sets_are_scored_by_layer_and_in_their_querys_bank():
     trial = make_trial([written((["trachea"], "One."))] * 2, [units((["trachea", "carina"],))] * 2)
     layers = [[["spine"]], [["trachea"]]]
     seen = [Observation(prediction=each, banks=["specific"], layers=layers) for each in trial.predictions]
-    tables = region_sets(trial, Reference.best(trial.cohort), seen)
+    tables = list(region_sets(replace(trial, observations=seen)))
     assert [values(row)["system"] for row in rows(tables, "region-sets-by-layer").values()] == [0, 1]
     assert values(rows(tables, "region-sets-by-bank")["Specific bank"])["system"] == 1
 
@@ -67,7 +67,8 @@ def test_binding_matches_on_text_alone_and_embeds_each_text_once(trial):
         embedded.extend(texts)
         return [set(text.strip(".").split()) for text in texts]
 
-    tables = binding(trial, SimpleNamespace(cxrfe="no models", bert_score=Affinity(embed, lambda a, b: len(a & b))))
+    scorers = SimpleNamespace(cxrfe="no models", bert_score=Affinity(embed, lambda a, b: len(a & b)))
+    tables = binding(replace(trial, scorers=scorers))
     found = rows(tables, "binding-bertscore")
     # The first image has good sets, but each carries the other's text.
     assert values(found["F1@0.5"]) == pytest.approx({"system": 0, "fixed": 4 / 7, "other": 0})
@@ -77,7 +78,7 @@ def test_binding_matches_on_text_alone_and_embeds_each_text_once(trial):
 
 
 def test_existence_reliability(trial):
-    table, _ = calibration(trial, Reference.best(trial.cohort))
+    table, _ = calibration(trial)
     assert [(each.count, each.observed.hits) for each in table.reliability] == [(1, 0), (3, 2)]
     brier, error = (values(row)["system"] for row in table.rows)
     assert brier == pytest.approx((2 * 0.05**2 + 0.25**2 + 0.95**2) / 4)
@@ -89,7 +90,7 @@ def test_finding_reliability_covers_the_assessed_findings_of_coded_images():
     statuses = {"opacity": "absent", "pneumothorax": "undecided"}
     predictions = [{"findings": {"opacity": p, "pneumothorax": 0.5}, "statuses": statuses} for p in (1.0, 0.2, 0.6)]
     trial = make_trial(samples, predictions, train=samples)
-    _, table = calibration(trial, Reference.best(trial.cohort))
+    _, table = calibration(trial)
     assert values(table.rows[0]) == pytest.approx({"system": 0.04 / 2, "fixed": 0.25, "other": (0.64 + 0.36) / 2})
 
 
@@ -98,7 +99,7 @@ def test_abnormal_images_are_held_to_the_list_that_is_best_for_them():
     left, right = ({**written(([f"{side} lung"], "Opacity.")), "codes": ["Opacity"]} for side in ("left", "right"))
     predictions = [{"units": [{"regions": regions}]} for regions in (["spine"], ["left lung"], ["right lung"])]
     trial = make_trial([normal, left, right], predictions, train=[*[normal] * 9, left])
-    found = rows(region_sets(trial, Reference.best(trial.cohort), None), "region-sets-abnormal")
+    found = rows(region_sets(trial), "region-sets-abnormal")
     assert [(row.count, values(row)["system"], values(row)["fixed"]) for row in found.values()] == [
         (2, 1, 0.5),
         (2, 1, 0),

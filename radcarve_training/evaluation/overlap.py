@@ -15,19 +15,24 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
 from radcarve.scoring.statistics import Array, Formula, divide, quotient
-from radcarve_training.evaluation.scorers import ScorerUnavailable
 
 Pair = tuple[str, str]
 """A hypothesis and its reference."""
 
 # METEOR 1.5's English parameters, and the weights of exact, stem, synonym and paraphrase matches.
-_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
+METEOR_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGES = np.array([1.0, 0.6, 0.8, 0.6])
 _METEOR_STATISTICS = 23
 
 
+class ScorerUnavailable(Exception):
+    """A scorer cannot run here. Its rows give this message, and never another scorer's number."""
+
+
 @dataclass(frozen=True)
 class TextMetric:
+    """A metric of texts, as each pair's statistics and the formula over their sums."""
+
     statistics: Callable[[Sequence[Pair]], Array]
     """(pairs, K)"""
     formula: Formula
@@ -87,7 +92,7 @@ def meteor(sums: Array) -> Array:
     weighted = _DELTA * matches[..., :2] + (1 - _DELTA) * matches[..., 2:]
     shares = divide(weighted, _DELTA * (lengths - function_words) + (1 - _DELTA) * function_words, otherwise=0.0)
     precision, recall = shares[..., 0], shares[..., 1]
-    mean = divide(precision * recall, np.add(_ALPHA * precision, (1 - _ALPHA) * recall), otherwise=0.0)
+    mean = divide(precision * recall, np.add(METEOR_ALPHA * precision, (1 - METEOR_ALPHA) * recall), otherwise=0.0)
     fragmentation = divide(sums[..., 20], sums[..., 21:23].mean(axis=-1), otherwise=0.0)
     return np.where(lengths[..., 1] > 0, mean * (1 - _GAMMA * fragmentation**_BETA), np.nan)
 
