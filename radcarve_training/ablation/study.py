@@ -1,16 +1,14 @@
 """Training a recipe's ablations, and comparing each with the full model on the same images."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import torch
 
 import radcarve
-from radcarve import stages
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import RadCarveError
 from radcarve.models.encoder import Features
 from radcarve.scoring.statistics import Bootstrap, Estimate
 from radcarve.util.files import write_atomically
@@ -19,7 +17,7 @@ from radcarve.util.record import Record
 from radcarve_training.ablation.switches import PUBLISHED_LOSS, SWITCHES
 from radcarve_training.data import dataset
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.sample import Sample, Split, load_radiograph
+from radcarve_training.data.sample import Sample, Split
 from radcarve_training.engine import parallel
 from radcarve_training.evaluation.headline import METRICS, count, report_of, reported, tally
 from radcarve_training.runs.origins import Base, config_of, kept

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from radcarve import stages
-from radcarve.anatomy.pruning import RULES
+from radcarve.anatomy.pruning import RULES, Rule
 from radcarve.anatomy.regions import Region, RegionSet, ordered
 from radcarve.api.model import Model
 from radcarve.errors import InputRejected, RadCarveError
@@ -34,23 +34,27 @@ Question = tuple[RegionSet, str]
 """A set, and the text whose likelihood under it is wanted."""
 
 
-def interventions(cohort: Cohort, image: int, localised: RegionSet, seed: int) -> dict[Question, list[list[RegionSet]]]:
-    """The sets that stand in for each well-localised multi-region pair's own, in the intervention protocol.
+def stand_ins(
+    regions: RegionSet, localised: RegionSet, rules: Sequence[Rule], rng: random.Random
+) -> list[list[RegionSet]]:
+    """A set's single members, the sets that leave one out, and random sets if there are enough unrelated regions."""
+    members, ties = ordered(regions), [{rule.child, rule.parent} for rule in rules if rule.kind == "direct"]
+    unrelated = ordered(localised.difference(members, *(tie for tie in ties if tie & regions)))
+    draws = RANDOM_SETS if len(unrelated) >= len(members) else 0
+    return [
+        [frozenset({member}) for member in members],
+        [regions - {member} for member in members],
+        [frozenset(rng.sample(unrelated, len(members))) for _ in range(draws)],
+    ]
 
-    They are its single members, the sets that leave one out, and random sets if enough unrelated regions are localised.
-    """
-    ties = [{rule.child, rule.parent} for rule in cohort.rules or RULES if rule.kind == "direct"]
+
+def interventions(cohort: Cohort, image: int, localised: RegionSet, seed: int) -> dict[Question, list[list[RegionSet]]]:
+    """The stand-ins for each of an image's well-localised multi-region pairs."""
     found = {}
     for pair in cohort.pairs[image]:
-        if len(members := ordered(pair.regions)) > 1 and pair.regions <= localised:
-            unrelated = ordered(localised.difference(members, *(tie for tie in ties if tie & pair.regions)))
-            rng = random.Random(digest(seed, cohort.frontals[image].id, members))
-            draws = RANDOM_SETS if len(unrelated) >= len(members) else 0
-            found[pair.regions, pair.text] = [
-                [frozenset({member}) for member in members],
-                [pair.regions - {member} for member in members],
-                [frozenset(rng.sample(unrelated, len(members))) for _ in range(draws)],
-            ]
+        if len(pair.regions) > 1 and pair.regions <= localised:
+            rng = random.Random(digest(seed, cohort.frontals[image].id, ordered(pair.regions)))
+            found[pair.regions, pair.text] = stand_ins(pair.regions, localised, cohort.rules or RULES, rng)
     return found
 
 

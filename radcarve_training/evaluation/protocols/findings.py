@@ -49,6 +49,7 @@ def findings(trial: Trial) -> Iterator[ScoreTable]:
             [*_three_findings(trial, said), *rows],
             "Here the system is the radiologist: the labeller reads their own Findings and Impression, and is scored "
             "against the codes. This is about the most that a report can score in the tables above.",
+            "A coded finding that the reading leaves unknown counts as missed, as it would for any system.",
         )
 
 

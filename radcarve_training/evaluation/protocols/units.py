@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import get_args
+from operator import attrgetter
+from typing import Any, get_args
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -22,6 +23,7 @@ from radcarve_training.evaluation.trial import NEEDS_MODEL, Counts, Outputs, Tri
 NO_UNITS = "the predictions have no units"
 _ONE_LIST = "The fixed list is the best for the overall F1@0.5, not for each row."
 _IMAGES_AT_A_TIME = 64
+_COUNTS = attrgetter("counts")
 
 Sets = Sequence[RegionSet]
 Units = Sequence[Target]
@@ -37,11 +39,10 @@ class Matching:
     """A prediction's index, a target's index, and their set IoU."""
 
     @classmethod
-    def by_jaccard(cls, predicted: Sets, targets: Units) -> "Matching":
-        """An image without targets is left out, with its predictions."""
-        sets = [target.regions for target in targets]
-        return cls(predicted if sets else [], sets, match_sets(predicted, sets))
+    def by_jaccard(cls, predicted: Sets, targets: Sets) -> "Matching":
+        return cls(predicted, targets, match_sets(predicted, targets))
 
+    @property
     def counts(self) -> Counts:
         return sum(overlap >= HIT for *_, overlap in self.pairs), len(self.predicted), len(self.targets)
 
@@ -50,43 +51,46 @@ class Matching:
         matched = {theirs: overlap for _, theirs, overlap in self.pairs}
         return [matched.get(at, 0.0) for at, regions in enumerate(self.targets) if keep(regions)]
 
-    def counts_of_region(self, region: str) -> Counts:
-        hits = sum(region in self.predicted[ours] & self.targets[theirs] for ours, theirs, _ in self.pairs)
-        return hits, sum(region in each for each in self.predicted), sum(region in each for each in self.targets)
 
-    def counts_of_type(self, type_of: Callable[[RegionSet], str], wanted: str) -> Counts:
-        """A prediction has the type of its target, or else of the target that it fits best."""
-        types = [type_of(regions) for regions in self.targets]
-        matched = {ours: theirs for ours, theirs, _ in self.pairs}
-        nearest = [
-            matched.get(ours, max(range(len(types)), key=lambda theirs: jaccard(regions, self.targets[theirs])))
-            for ours, regions in enumerate(self.predicted)
-        ]
-        hits = sum(overlap >= HIT and types[theirs] == wanted for _, theirs, overlap in self.pairs)
-        return hits, sum(types[theirs] == wanted for theirs in nearest), types.count(wanted)
-
-    def counts_of_bank(self, type_of: Callable[[RegionSet], str], bank: str) -> Counts:
-        """The predictions, matched afresh with the targets of one bank alone."""
-        targets = [regions for regions in self.targets if type_of(regions) == bank]
-        return Matching(self.predicted, targets, match_sets(self.predicted, targets)).counts()
+def _region_counts(region: str, matching: Matching) -> Counts:
+    hits = sum(region in matching.predicted[ours] & matching.targets[theirs] for ours, theirs, _ in matching.pairs)
+    return hits, sum(region in each for each in matching.predicted), sum(region in each for each in matching.targets)
 
 
-def match_images(trial: Trial, own: Sequence[Sets], fixed: Sets) -> Outputs[Matching]:
-    return judged(Matching.by_jaccard, trial.with_controls(own, fixed), trial.set_targets)
+def type_counts(type_of: Callable[[RegionSet], str], wanted: str, matching: Matching) -> Counts:
+    """A prediction has the type of its target, or else of the target that it fits best."""
+    types = [type_of(regions) for regions in matching.targets]
+    matched = {ours: theirs for ours, theirs, _ in matching.pairs}
+    nearest = [
+        matched.get(ours, max(range(len(types)), key=lambda theirs: jaccard(regions, matching.targets[theirs])))
+        for ours, regions in enumerate(matching.predicted)
+    ]
+    hits = sum(overlap >= HIT and types[theirs] == wanted for _, theirs, overlap in matching.pairs)
+    return hits, sum(types[theirs] == wanted for theirs in nearest), types.count(wanted)
+
+
+def _bank_counts(type_of: Callable[[RegionSet], str], bank: str, matching: Matching) -> Counts:
+    """The predictions, matched afresh with the targets of one bank alone."""
+    return Matching.by_jaccard(matching.predicted, [each for each in matching.targets if type_of(each) == bank]).counts
+
+
+def match_images(trial: Trial, own: Sequence[Sets], fixed: Sets, targets: Sequence[Units] = ()) -> Outputs[Matching]:
+    """An image without targets is left out, with its predictions."""
+
+    def match(sets: Sets, expected: Units) -> Matching:
+        return Matching.by_jaccard(sets if expected else [], [target.regions for target in expected])
+
+    return judged(match, trial.with_controls(own, fixed), targets or trial.set_targets)
 
 
 def f1_row(
-    trial: Trial,
-    name: str,
-    matchings: Outputs[Matching],
-    count: Callable[[Matching], Counts] = Matching.counts,
-    headline: str | None = None,
+    trial: Trial, name: str, matchings: Outputs[Matching], count: Callable[..., Counts] = _COUNTS, **fields: Any
 ) -> ScoreRow:
-    return trial.f1(name, judged(count, matchings), counted="targets", headline=headline)
+    return trial.f1(name, judged(count, matchings), counted="targets", **fields)
 
 
 def overall_rows(trial: Trial, matchings: Outputs[Matching], iou: str, headline: str | None) -> Iterator[ScoreRow]:
-    counts, targets = judged(Matching.counts, matchings), sum(map(len, trial.set_targets))
+    counts, targets = judged(_COUNTS, matchings), sum(map(len, trial.set_targets))
     yield f1_row(trial, "F1@0.5", matchings, headline=headline)
     yield from trial.precision_recall("@0.5", counts, targets, counted="targets")
     for name, keep in (
@@ -109,14 +113,14 @@ def region_sets(trial: Trial) -> Iterator[ScoreTable]:
     rows: Iterable[ScoreRow] = overall_rows(trial, matchings, "Set IoU", headline="Region-set F1@0.5")
     yield trial.table("region-sets", "Region sets", rows, note, _describe(trial.fixed_sets), _ONE_LIST)
     yield _abnormal(trial, sets)
-    counters = {bank: partial(Matching.counts_of_type, type_of=trial.type_of, wanted=bank) for bank in get_args(Bank)}
+    counters = {bank: partial(type_counts, trial.type_of, bank) for bank in get_args(Bank)}
     rows = [f1_row(trial, f"{bank.capitalize()} sets", matchings, count) for bank, count in counters.items()]
     yield trial.table("region-sets-by-type", "Region-set F1@0.5 by composition type", rows, _ONE_LIST)
     yield trial.table("region-sets-by-bank", "Region-set F1@0.5 by bank", _by_bank(trial, sets), _ONE_LIST)
     unavailable = None if trial.observations else NEEDS_MODEL
     yield trial.table("region-sets-by-layer", "Region-set F1@0.5 by layer", _by_layer(trial), unavailable=unavailable)
     rows = [
-        f1_row(trial, region.capitalize(), matchings, partial(Matching.counts_of_region, region=region))
+        f1_row(trial, region.capitalize(), matchings, partial(_region_counts, region))
         for region in REGIONS
         if any(region in regions for one in matchings["system"] for regions in (*one.predicted, *one.targets))
     ]
@@ -132,7 +136,7 @@ def _abnormal(trial: Trial, sets: Sequence[Sets]) -> ScoreTable:
     kept = [each if truth and not truth.normal else [] for each, truth in pairs]
 
     def row(images: str, fixed: Sets, headline: str | None = None) -> ScoreRow:
-        matchings = judged(Matching.by_jaccard, trial.with_controls(sets, fixed), kept)
+        matchings = match_images(trial, sets, fixed, kept)
         return f1_row(trial, f"F1@0.5, against the best list for {images} images", matchings, headline=headline)
 
     rows = [row("abnormal", best, "Region-set F1@0.5, abnormal images"), row("all", trial.fixed_sets)]
@@ -156,7 +160,7 @@ def _by_bank(trial: Trial, sets: Sequence[Sets]) -> Iterator[ScoreRow]:
             for each, owners in zip(sets, banks, strict=True)
         ]
         fixed = [regions for regions in trial.fixed_sets if trial.type_of(regions) == bank]
-        count = partial(Matching.counts_of_bank, type_of=trial.type_of, bank=bank)
+        count = partial(_bank_counts, trial.type_of, bank)
         yield f1_row(trial, f"{bank.capitalize()} bank", match_images(trial, own, fixed), count)
 
 
