@@ -78,11 +78,11 @@ def cardiothoracic_ratio(boxes: Mapping[str, Box]) -> float | None:
 
 def misplaced_regions(boxes: Mapping[str, Box]) -> RegionSet:
     """The regions whose box is on the wrong side, away from its lung or the mediastinum, or in its wrong half."""
-    midline = _midline(boxes)
+    middle = midline(boxes)
 
     def is_misplaced(region: str, box: Box) -> bool:
         side, (x, y) = side_of(region), _centre(box)
-        if side and midline is not None and (x < midline) != (side == "right"):
+        if side and middle is not None and (x < middle) != (side == "right"):
             return True
         if (organ := boxes.get(f"{side} lung" if side else "mediastinum")) is None:
             return False
@@ -100,8 +100,8 @@ def _densities(pixels: NDArray[np.float32], boxes: Mapping[str, Box]) -> dict[st
     The pixels are as displayed, since equalising would darken a white lung again. Such a lung often gets a short box or
     none, so both sides are read at the levels of the taller one. Empty where the boxes give no chest to read.
     """
-    midline, lungs = _midline(boxes), {side: boxes[lung] for side in SIDES if (lung := f"{side} lung") in boxes}
-    if midline is None or not lungs:
+    middle, lungs = midline(boxes), {side: boxes[lung] for side in SIDES if (lung := f"{side} lung") in boxes}
+    if middle is None or not lungs:
         return {}
     taller = max(lungs.values(), key=lambda box: box[3] - box[1])
     top, height = taller[1], taller[3] - taller[1]
@@ -114,14 +114,15 @@ def _densities(pixels: NDArray[np.float32], boxes: Mapping[str, Box]) -> dict[st
 
     levels = {}
     for side, outwards in zip(SIDES, (-1, 1), strict=True):
-        width = outwards * max(abs(edge - midline) for edge in lungs.get(side, taller)[::2])
+        width = outwards * max(abs(edge - middle) for edge in lungs.get(side, taller)[::2])
         for zone, down in _ZONES.items():
-            levels[f"{side} {zone}"] = level((midline + 0.25 * width, midline + 0.85 * width), down, 20)
-    air, solid = min(levels.values()), level((midline - 0.06 * height, midline + 0.06 * height), (0.45, 0.85), 50)
+            levels[f"{side} {zone}"] = level((middle + 0.25 * width, middle + 0.85 * width), down, 20)
+    air, solid = min(levels.values()), level((middle - 0.06 * height, middle + 0.06 * height), (0.45, 0.85), 50)
     return {zone: (each - air) / (solid - air) for zone, each in levels.items() if solid > air}
 
 
-def _midline(boxes: Mapping[str, Box]) -> float | None:
+def midline(boxes: Mapping[str, Box]) -> float | None:
+    """The x of the patient's midline, or None where no region on it was found."""
     centres = [_centre(boxes[region])[0] for region in _MIDLINE if region in boxes]
     return median(centres) if centres else None
 

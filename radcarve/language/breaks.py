@@ -6,15 +6,19 @@ word was ended on purpose.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 from radcarve.language.clauses import ASIDES, JOINTS, LIST_JOINTS
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Token, any_cues, any_has, names_in
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.lexicon import Token, any_has, names_in
 
 _ADJECTIVE = re.compile(r"(?:al|ic|ive|ous|ed|ing|ent|ant|ble|ar|y|ate|ile|like|some|ior|st|\d|^[cm]m|^th)$")
 _LONGEST_LABEL = 6
+_NEVER_IN_LABEL = (
+    *("verb", "subject", "preposition", "stop", "separator", "severity"),
+    *("negation", "negation_after", "normality", "answer_yes", "answer_no"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,278 +31,249 @@ class Break:
     """The line had no room for the next word, so it may have been wrapped."""
     prose: bool
     """A full stop comes later, so the writer did not leave it to the line's end to close a statement."""
-    vocabulary: Vocabulary
 
     def ends_statement(self, inside_phrase: bool) -> bool:
         """`inside_phrase` says that a phrase of the vocabulary runs over the break."""
-        if inside_phrase and self.full and self.before[-1].words[-1] not in ("right", "left"):
+        if inside_phrase and self.full and self.last.words[-1] not in ("right", "left"):
             return False
-        if self._answered():
-            return not self._goes_on() and (self._label_follows or self._stands_alone()) and not self._repeats_label()
-        if self.before[-1].cues("separator"):
-            return self._label_follows
-        if inside_phrase and (self.full or not self._whole()) and not self._closes_with_side():
+        if self._is_answer():
+            return not self._goes_on() and (self.label_follows or self._stands_alone()) and not self._repeats_label()
+        if self.last.has("separator"):
+            return self.label_follows
+        if inside_phrase and (self.full or not self.whole) and not self._closes_with_side():
             return False
-        ends_in_place = any_cues(self.before, "separator") and self.before[-1].has("anatomy")
-        if self._label_follows and ends_in_place and self._whole():
-            return self.after[0].has("finding") or not self.is_open()
+        if self.label_follows and self.whole and any_has(self.before, "separator") and self.last.has("anatomy"):
+            return self.first.has("finding") or not self.is_open()
         if self.is_open() or self._goes_on():
             return False
-        if self._label_follows and (self._whole() or not self._only_names()):
+        only_names = all(token.has("anatomy", "side", "filler", *LIST_JOINTS) for token in self.before)
+        if self.label_follows and (self.whole or not only_names):
             return True
-        if self.full and self.after[0].cues("question") and self._extends():
+        if self.full and self.first.has("question") and self._extends():
             return False
         if self.full and self.prose:
-            # A referral often ends in its question, "?PTX", and the report begins with the view or a whole statement.
-            asked = any_cues(self.before[-5:-1], "question") and self._has_subject()
-            begins = self._opens_anew() or asked or any_cues(self.after[:2], "technique")
-            referral = self.before[-1].cues("clinical") or (any_cues(self.before, "clinical") and begins)
-            return referral or (self._is_finished() and self._opens_clearly() and not self._extends())
-        if not self._whole():
+            return self._ends_referral() or (self._is_finished() and self._opens_clearly() and not self._extends())
+        if only_names and not self.whole:
+            return False  # An organ's heading, or a subject without its verb.
+        if not self.whole and self._ends_in_noun():
+            return not self.full or self._opens_clearly()
+        if not self.whole:
             # "There is no appreciable" waits for its noun, however short its line.
-            waits = any_cues(self._clause(), "negation", "subject") and not self._ends_in_noun()
-            clear = self._ends_in_noun() and self._opens_clearly()
-            return not self._only_names() and (clear or not (self.full or waits))
+            return not self.full and not any_has(self.clause, "negation", "subject")
         if not self._stands_alone():
-            return not self.full and not self._next_clause()[0].has("anatomy", "side")
+            return not self.full and not self.first.has("anatomy", "side")
         return not (self.full and self._extends())
 
     @property
-    def _label_follows(self) -> bool:
-        return is_label(self.after, self.vocabulary)
+    def last(self) -> Token:
+        return self.before[-1]
+
+    @property
+    def first(self) -> Token:
+        return self.after[0]
+
+    @cached_property
+    def clause(self) -> list[Token]:
+        """The tokens since the last joint. A label belongs with its answer."""
+        return list(takewhile(lambda token: token.has("separator") or not token.has(*JOINTS), self.before[::-1]))[::-1]
+
+    @cached_property
+    def next_clause(self) -> list[Token]:
+        return [self.first, *takewhile(lambda token: not token.has(*JOINTS), self.after[1:])]
+
+    @cached_property
+    def label_follows(self) -> bool:
+        return is_label(self.after)
+
+    @cached_property
+    def whole(self) -> bool:
+        """The statement so far says something, and is not waiting for its subject."""
+        if any_has(self.clause, "anything", "negation_after", "named"):
+            return True
+        if any_has(self.clause, "normality", "description", "finding"):
+            earlier = any_has(self.before, "anatomy", "separator", "technique")
+            later = self.first.has("anatomy", "side") and self.last.senses
+            return any_has(self.clause, "anatomy", "verb", "separator") or (earlier and not later)
+        # What trails a finding is part of it: "effusion, unchanged".
+        trails = any_has(self.before[::-1][len(self.clause) :][:1], "comma", "and")
+        says = any_has(self.before, "finding", "normality")
+        return trails and says and self._opens_clearly() and not self.first.has("anatomy")
+
+    # How the line ends.
 
     def is_open(self) -> bool:
         """The last word needs another after it, as "no", "of" and "small" do."""
-        last = self.before[-1]
-        if last.words[-1] in WORDS["needs_more"] or last.cues(*JOINTS, *ASIDES, "preposition", "subject", "not"):
+        last = self.last
+        if last.words[-1] in WORDS["needs_more"] or last.has(*JOINTS, *ASIDES, "preposition", "subject", "not"):
             return True
-        if last.cues("verb"):
-            return not last.cues("answer_yes") or not self._whole()
-        if last.cues("negation"):
-            return not last.cues("anything") or (self.full and self.after[0].has("finding"))
+        if last.has("verb"):
+            return not last.has("answer_yes") or not self.whole
+        if last.has("negation"):
+            return not last.has("anything") or (self.full and self.first.has("finding"))
         if last.has("side") and not last.has("anatomy"):
             return not self._closes_with_side()
-        if last.cues("severity", "affirmation", "modifier", "uncertainty", "nearby") and not last.cues("normality"):
-            return not self._is_predicate()
-        return False
-
-    def _clause(self) -> list[Token]:
-        """The tokens since the last joint. A label belongs with its answer."""
-        joints = [at for at, token in enumerate(self.before) if token.cues(*JOINTS) and not token.cues("separator")]
-        return self.before[joints[-1] + 1 :] if joints else self.before
-
-    def _next_clause(self) -> list[Token]:
-        return [self.after[0], *takewhile(lambda token: not token.cues(*JOINTS), self.after[1:])]
-
-    def _whole(self) -> bool:
-        """The statement so far says something, and is not waiting for its subject."""
-        clause, last = self._clause(), self.before[-1]
-        part = any(token.has("anatomy") or token.cues("separator", "technique") for token in self.before)
-        if any(token.cues("anything", "negation_after") or self.vocabulary.names_finding(token) for token in clause):
-            return True
-        if any(token.cues("normality") or token.has("description", "finding") for token in clause):
-            subject = any(token.has("anatomy") or token.cues("verb", "separator") for token in clause)
-            return subject or (part and not (self.after[0].has("anatomy", "side") and last.senses))
-        # What trails a finding is part of it: "effusion, unchanged".
-        trails = len(clause) < len(self.before) and self.before[-len(clause) - 1].cues("comma", "and")
-        says = any(token.has("finding") or token.cues("normality") for token in self.before)
-        return trails and says and self._opens_clearly() and not self.after[0].has("anatomy")
+        qualifies = last.has("severity", "affirmation", "modifier", "uncertainty", "nearby")
+        return qualifies and not last.has("normality") and not self._is_predicate()
 
     def _is_finished(self) -> bool:
         """It is whole, and its last word is one that a statement often ends with."""
-        last, clause = self.before[-1], self._clause()
-        if last.has("anatomy"):
-            said = any(token.has("finding") or token.cues("normality") for token in clause[:-1])
-            return said and not self.after[0].has("anatomy", "finding") and self._whole()
-        if last.cues("normality") or last.has("description"):
-            return any_has(clause, "anatomy") and self._whole()
-        ends = last.cues("answer_yes", "anything", "negation_after") or last.has("side") or self._opens_anew()
-        return (ends or self.vocabulary.names_finding(last)) and self._whole()
+        if not self.whole:
+            return False
+        if self.last.has("anatomy"):
+            return any_has(self.clause[:-1], "finding", "normality") and not self.first.has("anatomy", "finding")
+        if self.last.has("normality", "description"):
+            return any_has(self.clause, "anatomy")
+        return self.last.has("answer_yes", "anything", "negation_after", "side", "named") or self._opens_anew()
 
     def _is_predicate(self) -> bool:
         """Its last word is said of a subject before it: "the effusion is small", "trachea central"."""
         rest = self.before[:-1]
-        while rest and (rest[-1].cues("severity", "filler", "answer_yes") or not rest[-1].senses):
+        while rest and (rest[-1].has("severity", "filler", "answer_yes") or not rest[-1].senses):
             if rest.pop().words[0] in WORDS["needs_more"]:
                 return False
-        if not rest or self.before[-1].has("anatomy"):
+        if not rest or self.last.has("anatomy"):
             return False
-        if rest[-1].cues("verb") and not rest[-1].cues("subject"):
-            return not self.after[0].has("finding") or self.before[-1].has("description") or not self.full
-        said = self.before[-1].has("description") and any_has(rest[-2:], "anatomy")
-        return said or (self._opens_anew() and not (self.before[-1].cues("modifier") and self.after[0].has("finding")))
+        if rest[-1].has("verb") and not rest[-1].has("subject"):
+            return not self.first.has("finding") or self.last.has("description") or not self.full
+        said = self.last.has("description") and any_has(rest[-2:], "anatomy")
+        return said or (self._opens_anew() and not (self.last.has("modifier") and self.first.has("finding")))
 
-    def _answered(self) -> bool:
+    def _is_answer(self) -> bool:
         """It is a finding and a short answer: "Pneumothorax: no", "Effusion: yes, left"."""
-        marks = [at for at, token in enumerate(self.before) if token.cues("separator", "question")]
-        last = self.before[-1]
-        if not marks:
-            bare = len(self.before) > 1 and self.before[-2].has("finding") and last.cues("answer_no")
-            return bare and (not self.full or self._next_clause()[-1].cues("answer_no", "answer_yes"))
-        label, answer = self.before[: marks[0]], self.before[marks[0] + 1 :]
-        short = all(
-            token.cues("answer_no", "answer_yes", "severity", "uncertainty", "comma") or token.has("side")
-            for token in answer
-        )
-        waits = last.cues("comma", "question") or (
-            last.has("side") and self.after[0].has("anatomy") and not self._label_follows
-        )
+        label = list(takewhile(lambda token: not token.has("separator", "question"), self.before))
+        if label == self.before:
+            bare = any_has(self.before[-2:-1], "finding") and self.last.has("answer_no")
+            return bare and (not self.full or self.next_clause[-1].has("answer_no", "answer_yes"))
+        answer = self.before[len(label) + 1 :]
+        short = all(each.has("answer_no", "answer_yes", "severity", "uncertainty", "comma", "side") for each in answer)
+        placed = self.last.has("side") and self.first.has("anatomy") and not self.label_follows
+        waits = placed or self.last.has("comma", "question")
         return bool(answer) and short and not waits and any_has(label, "finding", "description")
-
-    def _repeats_label(self) -> bool:
-        """The answer goes on to name the label's finding: "Effusion: no / pleural effusion"."""
-        asked = set(names_in(self.before, "finding"))
-        named = set(names_in(self._next_clause(), "finding"))
-        first = self.after[0]
-        return not self._label_follows and bool(asked & named) and (self.full or not first.has("side"))
 
     def _closes_with_side(self) -> bool:
         """It ends as "effusion on the left" and "clear bilaterally" do."""
-        last = self.before[-1]
-        if not last.has("side") or len(self.before) < 2:
+        if not self.last.has("side") or len(self.before) < 2:
             return False
-        if last.words[-1].endswith("ly") or last.words[-1] == "side":
-            return any(token.has("finding") or token.cues("normality") for token in self.before)
-        if self.after[0].has("anatomy") and not any_cues(self.after[:4], "normality", "verb", "separator"):
-            return self.after[0].names("anatomy") == ["heart"] and self.after[0].words[0] == "heart"
-        lead = next((token for token in self.before[-2::-1] if token.words != ("the",)), last)
+        if self.last.words[-1].endswith(("ly", "side")):
+            return any_has(self.before, "finding", "normality")
+        if self.first.has("anatomy") and not any_has(self.after[:4], "normality", "verb", "separator"):
+            return self.first.names("anatomy") == ["heart"] and self.first.words[0] == "heart"
+        lead = next((token for token in self.before[-2::-1] if token.words != ("the",)), self.last)
         stated = any_has(self.before[:-1], "finding", "description")
-        after_finding = self.vocabulary.names_finding(lead) and (not self.full or not self.after[0].has("finding"))
+        after_finding = lead.has("named") and (not self.full or not self.first.has("finding"))
         return stated and (lead.words[0] in ("on", "to", "than", ">") or after_finding or self._opens_anew())
 
-    def _only_names(self) -> bool:
-        """It is an organ's heading, or a subject without its verb."""
-        return all(token.has("anatomy", "side") or token.cues("filler", *LIST_JOINTS) for token in self.before)
-
     def _ends_in_noun(self) -> bool:
-        last = self.before[-1]
-        if last.cues("clinical", "technique", "neutral") or self._opens_anew():
+        last = self.last
+        if last.has("clinical", "technique", "neutral") or self._opens_anew():
             return True
-        if last.cues("filler") and not last.cues("answer_yes"):
+        if last.has("anatomy") or (last.has("filler") and not last.has("answer_yes")):
             return False
-        predicate = last.cues("affirmation", "modifier", "severity")
-        return not last.has("anatomy") and (predicate or not _ADJECTIVE.search(last.words[-1]))
+        return last.has("affirmation", "modifier", "severity") or not _ADJECTIVE.search(last.words[-1])
+
+    def _ends_referral(self) -> bool:
+        """A referral often ends in its question, "?PTX", and the report begins with the view or as "normal heart"."""
+        statement = self.first.has("normality", "named") and any_has(self.after[1:2], "anatomy")
+        asked = statement and any_has(self.before[-5:-1], "question")
+        begins = asked or self._opens_anew() or any_has(self.after[:2], "technique")
+        return self.last.has("clinical") or (any_has(self.before, "clinical") and begins)
+
+    # How the next line begins.
 
     def _goes_on(self) -> bool:
         """The next word cannot begin a statement."""
-        first = self.after[0]
-        if first.cues("preposition"):
-            return not any_cues(self._next_clause(), "subject")
-        if first.cues("answer_no") and not first.cues("negation_after"):
-            rest = self.after[1:2]
-            return self.before[-1].has("finding") and (not rest or (self.full and rest[0].cues("comma")))
-        if first.cues("negation") and first.words[0] not in ("no", "nil", "nothing"):
+        first = self.first
+        if first.has("preposition"):
+            return not any_has(self.next_clause, "subject")
+        if first.has("answer_no") and not first.has("negation_after"):
+            return self.last.has("finding") and all(self.full and each.has("comma") for each in self.after[1:2])
+        if first.has("negation") and first.words[0] not in ("no", "nil", "nothing"):
             return self.full
-        if first.cues("stop", "negation_after", "answer_yes", "not") and not self.full and self._whole():
-            return not any_has(self._next_clause(), "finding", "anatomy")
-        return first.words[0] in WORDS["goes_on"] or first.cues(*JOINTS, "verb", "not", "negation_after", "answer_yes")
+        if first.has("stop", "negation_after", "answer_yes", "not") and not self.full and self.whole:
+            return not any_has(self.next_clause, "finding", "anatomy")
+        return first.words[0] in WORDS["goes_on"] or first.has(*JOINTS, "verb", "not", "negation_after", "answer_yes")
+
+    def _repeats_label(self) -> bool:
+        """The answer goes on to name the label's finding: "Effusion: no / pleural effusion"."""
+        repeats = set(names_in(self.before, "finding")) & set(names_in(self.next_clause, "finding"))
+        return bool(repeats) and not self.label_follows and (self.full or not self.first.has("side"))
 
     def _opens_anew(self) -> bool:
-        first = self.after[0]
-        if first.words[0] in ("the", "a", "an"):
-            return any_cues(takewhile(lambda t: not t.cues(*JOINTS), self.after[:8]), "verb")
-        return first.cues("subject") or first.words[0] in ("no", "nil") or self._label_follows
+        """It begins as only a statement does: "there is", "no", "the heart is"."""
+        if self.first.words[0] in ("the", "a", "an"):
+            return any_has(self.next_clause[:8], "verb")
+        return self.first.has("subject") or self.first.words[0] in ("no", "nil") or self.label_follows
 
     def _opens_clearly(self) -> bool:
-        first = self.after[0]
-        if self._opens_anew() or self.before[-1].cues("clinical"):
+        """It stands alone, and begins as a statement often does."""
+        first = self.first
+        if self._opens_anew() or self.last.has("clinical"):
             return True
-        findings = self.vocabulary.findings_in([first])
-        apart = any(not (each.lung or each.has_variable_site) for each in findings)
-        sized = (first.cues("affirmation", "severity") or first.words == ("new",)) and not first.cues("uncertainty")
-        if first.has("anatomy") and not first.has("side") and self.before[-1].has("finding"):
+        if first.has("anatomy") and not first.has("side") and self.last.has("finding"):
             # "Reticulonodular / interstitial opacities" is one noun, and "effusion / lungs clear" is not.
-            sized = any(token.cues("verb", "normality") or token.has("description") for token in self._next_clause())
-            return sized and self._stands_alone()
-        return self._stands_alone() and (first.has("side", "anatomy") or sized or apart)
-
-    def _has_subject(self) -> bool:
-        """What follows begins as "normal heart" and "overinflated lungs" do."""
-        said = self.after[0].cues("normality") or self.vocabulary.names_finding(self.after[0])
-        return said and any_has(self.after[1:2], "anatomy")
+            return self._stands_alone() and any_has(self.next_clause, "verb", "normality", "description")
+        apart = set(first.names("finding")).difference(first.names("lung finding"), first.names("roams"))
+        sized = (first.has("affirmation", "severity") or first.words == ("new",)) and not first.has("uncertainty")
+        return self._stands_alone() and (first.has("side", "anatomy") or sized or bool(apart))
 
     def _stands_alone(self) -> bool:
-        """What follows is a statement by itself, and not only the place of the one before."""
+        """It is a statement by itself, and not only the place of the one before."""
         parts: list[Token] = []
-        for token in self.after:
-            if parts and (token.cues("negation", "subject", "affirmation") or token.has("side")):
-                listed = token.has("side") and self.after[self.after.index(token) - 1].cues(*LIST_JOINTS)
-                if not listed:
-                    return False
+        for at, token in enumerate(self.after):
+            listed = token.has("side") and self.after[at - 1].has(*LIST_JOINTS)
+            if parts and token.has("negation", "subject", "affirmation", "side") and not listed:
+                return False
             if token.words == ("-",):
-                return self._label_follows
-            if self.vocabulary.names_finding(token):
-                findings = self.vocabulary.findings_in([token])
-                in_lung = any(map(self.vocabulary.names_lung, parts))
-                return not in_lung or any(each.lung or each.has_variable_site or each.sided for each in findings)
-            if token.cues("normality", "negation", "subject", "verb", "separator") or token.has(
-                "description", "finding"
-            ):
-                alone = token.cues("normality") or token.has("description")
-                return not alone or any_has(self.after[:6], "anatomy", "finding")
-            if token.cues(*JOINTS) and not (token.cues(*LIST_JOINTS) and self._lists_subjects(parts)):
+                return self.label_follows
+            if token.has("named"):
+                return not any_has(parts, "lung part") or token.has("lung finding", "roams", "sided")
+            if token.has("normality", "description"):
+                return any_has(self.after[:6], "anatomy", "finding")
+            if token.has("negation", "subject", "verb", "separator", "finding"):
+                return True
+            # A joint may be that of "heart and mediastinum are normal" or "mid and lower zone shadowing".
+            placed = parts and self.last.has("finding", "anatomy") and self.first.has("side")
+            lists = not placed or parts[-1].names("anatomy")[-1] in ("upper", "mid")
+            if token.has(*JOINTS) and not (token.has(*LIST_JOINTS) and lists):
                 return False
             parts += [token] if token.has("anatomy") else []
         return False
 
-    def _lists_subjects(self, parts: list[Token]) -> bool:
-        """A joint here may be that of "heart and mediastinum are normal" or "mid and lower zone shadowing"."""
-        placed = self.before[-1].has("finding", "anatomy") and self.after[0].has("side")
-        return not placed or not parts or parts[-1].names("anatomy")[-1] in ("upper", "mid")
-
     def _extends(self) -> bool:
         """Both sides could stand alone, yet the second is more likely the rest of the first."""
-        last, first, clause = self.before[-1], self.after[0], self._next_clause()
-        if set(last.names("finding")) & set(first.names("finding")):
-            return True
-        said = any(self.vocabulary.names_finding(token) or token.cues("normality", "verb") for token in self._clause())
+        last, first, clause = self.last, self.first, self.next_clause
+        said = any_has(self.clause, "named", "normality", "verb")
         if last.has("anatomy") and not last.has("description") and first.has("finding") and not said:
-            return not self._label_follows
-        sideless = not any_has(clause, "side")
-        denied = any_cues(self.before, "negation")
-        following = self.after[len(clause) : len(clause) + 1]
-        if denied and last.has("finding") and first.has("finding") and following and following[0].cues("or", "comma"):
-            return sideless and not any_has(self.after[: len(clause) + 6], "side")
-        if last.has("finding") and not self.vocabulary.names_finding(last) and first.has("finding", "anatomy", "side"):
-            return not any_cues(self._clause(), "verb", "separator")
-        in_lung = [self.vocabulary.findings[name].lung for token in clause for name in token.names("finding")]
-        adjective = last.cues("modifier") if last.senses else bool(_ADJECTIVE.search(last.words[-1]))
-        if adjective and any(self.vocabulary.findings[name].sided for name in first.names("finding")):
+            return not self.label_follows
+        if last.has("finding") and not last.has("named") and first.has("finding", "anatomy", "side"):
+            return not any_has(self.clause, "verb", "separator")
+        if first.has("sided") and (last.has("modifier") if last.senses else _ADJECTIVE.search(last.words[-1])):
             return True
-        if last.has("description") and last.cues("modifier") and first.has("side", "anatomy", "finding"):
-            return True
-        if first.cues("uncertainty") and not denied and sideless and any(in_lung):
-            return not any_cues(self._clause(), "normality")
+        if first.has("uncertainty") and any_has(clause, "lung finding") and not any_has(clause, "side"):
+            return not any_has(self.before, "negation") and not any_has(self.clause, "normality")
         # A place that has begun goes on: "opacity in the right lung / base is new".
-        goes_on = "lung" in last.names("anatomy") and self.vocabulary.names_lung(first)
-        return goes_on and not any_has(clause[1:], "finding") and not any_cues(clause, "normality")
+        goes_on = "lung" in last.names("anatomy") and first.has("lung part")
+        return goes_on and not any_has(clause[1:], "finding") and not any_has(clause, "normality")
 
 
-def is_label(tokens: list[Token], vocabulary: Vocabulary) -> bool:
+def is_label(tokens: list[Token]) -> bool:
     """It begins as "Pleural effusion:" and "Bones and soft tissues:" do."""
-    heads = 0
-    zoned = False
+    heads, zoned = 0, False
     for at, token in enumerate(tokens[: _LONGEST_LABEL + 1]):
-        answered = any_cues(tokens[at + 1 : at + 2], "answer_no", "answer_yes")
-        organ = at == 1 and token.words == ("-",) and tokens[0].has("anatomy") and not tokens[0].cues("modifier")
-        organ = organ and not vocabulary.names_lung(tokens[0])
-        if token.words == (":",) or (token.cues("separator", "question") and answered) or organ:
+        answered = token.has("separator", "question") and any_has(tokens[at + 1 : at + 2], "answer_no", "answer_yes")
+        organ = at == 1 and tokens[0].has("anatomy") and not tokens[0].has("modifier", "lung part")
+        if token.words == (":",) or answered or (organ and token.words == ("-",)):
             # In "left upper zone Effusion:" the zone is the end of the answer before the label.
             return at > 0 and heads <= 1 and not (zoned and heads)
-        zoned = zoned or vocabulary.names_lung(token, but="lung")
-        if token.cues("verb", "negation", "normality", "subject", "preposition", "stop", "separator", "severity"):
-            return False
-        if token.cues("answer_yes", "answer_no", "negation_after") or (
-            at and _are_apart(tokens[at - 1], token, vocabulary)
-        ):
-            return False
-        heads = 0 if token.cues("and", "or", "comma") else heads + token.has("finding")
-        if heads and token.has("anatomy") and not token.has("finding"):
+        zoned = zoned or bool(set(token.names("lung part")) - {"lung"})
+        heads = 0 if token.has(*LIST_JOINTS) else heads + token.has("finding")
+        placed = heads and token.has("anatomy") and not token.has("finding")
+        if token.has(*_NEVER_IN_LABEL) or placed or (at and _are_apart(tokens[at - 1], token)):
             return False
     return False
 
 
-def _are_apart(first: Token, second: Token, vocabulary: Vocabulary) -> bool:
+def _are_apart(first: Token, second: Token) -> bool:
     """They cannot be words of one label, as "left cardiomegaly" and "apical left" cannot."""
-    unsided = any(not vocabulary.findings[name].sided for name in second.names("finding"))
+    unsided = second.names("finding") != second.names("sided")
     return (first.has("side") and unsided) or (first.has("anatomy") and second.has("side"))

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, TypeVar
 
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Kind, Token, any_cues, any_has, names_in
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.lexicon import Token, any_has, names_in
 
 Status = Literal["present", "possible", "absent"]
 LIST_JOINTS = ("comma", "and", "or")
 JOINTS = ("stop", "explanation", "with", "or", "and", "comma")
 """Strongest first: ", but" is a stop."""
+COMPARES = ("comparison", "reference")
 ASIDES = ("history", "request", "advice")
+T = TypeVar("T")
 REACH = 24
 """The most clauses or tokens that a rule looks across, so that time grows in proportion to a sentence's length."""
 _LONGEST_CLAUSE = 80
@@ -36,26 +37,23 @@ class Clause:
     elided: list[Token] = field(default_factory=list)
     """The finding that it leaves unsaid: "effusion" in "no effusion on the left, small on the right"."""
 
-    def cues(self, *cues: str) -> bool:
-        return any_cues(self.tokens, *cues)
-
-    def has(self, *kinds: Kind) -> bool:
-        return any_has(self.tokens, *kinds)
+    def has(self, *tags: str) -> bool:
+        return any_has(self.tokens, *tags)
 
     @property
     def excepts(self) -> bool:
         """It speaks only of what the report has not mentioned: "otherwise clear"."""
-        return any_cues(self.lead + self.tokens, "exception")
+        return any_has(self.lead + self.tokens, "exception")
 
     @property
     def states(self) -> bool:
         """It says something of a part, rather than only naming one."""
-        if self.elided or self.cues(*ASIDES):
+        if self.elided or self.has(*ASIDES):
             return True
         if self.tokens and self.tokens[-1].has("side") and not self.has("finding", "anatomy"):
             # "Large right" waits for its noun in "large right and small left effusions".
-            return self.cues("normality")
-        return self.has("finding", "description") or self.cues("normality", "anything")
+            return self.has("normality")
+        return self.has("finding", "description", "normality", "anything")
 
     @property
     def located_after(self) -> bool:
@@ -64,40 +62,44 @@ class Clause:
         return any_has(self.tokens[first + 1 :], "anatomy", "side")
 
 
-def split_clauses(tokens: list[Token], vocabulary: Vocabulary) -> list[Clause]:
+def split_clauses(tokens: list[Token]) -> list[Clause]:
     """The clauses of a sentence, each still with the status "present"."""
     pieces = _cut(tokens)
-    _find_elisions(pieces, vocabulary)
+    _find_elisions(pieces)
     return _gather(pieces)
+
+
+def recent(items: list[T], at: int, count: int = REACH) -> list[T]:
+    """The last few tokens or clauses before this one, in order."""
+    return items[max(at - count, 0) : at]
 
 
 def ahead(tokens: list[Token], at: int) -> Iterator[Token]:
     """The tokens from here to the end of the clause."""
     for token in tokens[at : at + REACH]:
-        if token.cues(*JOINTS, "negation", "subject"):
+        if token.has(*JOINTS, "negation", "subject"):
             return
         yield token
 
 
 def behind(tokens: list[Token], at: int) -> list[Token]:
     """The tokens before this one, nearest first, back to the start of the clause. A label belongs to its clause."""
-    earlier = tokens[max(at - REACH, 0) : at][::-1]
-    return list(takewhile(lambda token: not token.cues(*JOINTS) or token.words == (":",), earlier))
+    return list(takewhile(lambda token: not token.has(*JOINTS) or token.words == (":",), recent(tokens, at)[::-1]))
 
 
 def _cut(tokens: list[Token]) -> list[Clause]:
     pieces = [Clause("stop")]
     for token in tokens:
         last = pieces[-1]
-        if joint := next((joint for joint in JOINTS if token.cues(joint)), None):
+        if joint := next((joint for joint in JOINTS if token.has(joint)), None):
             if last.tokens:
                 pieces.append(Clause(joint, [token]))
             else:
                 last.joint = min(last.joint, joint, key=JOINTS.index)
                 last.lead.append(token)
-        elif last.tokens and token.cues("negation") and not (token.cues("ending") and last.cues("request", "advice")):
+        elif last.tokens and token.has("negation") and not (token.has("ending") and last.has("request", "advice")):
             pieces.append(Clause("negation", [], [token]))
-        elif token.cues("opening") or (token.cues("subject", *ASIDES) and _is_whole(last)):
+        elif token.has("opening") or (token.has("subject", *ASIDES) and _is_whole(last)):
             pieces.append(Clause("stop", [], [token]))
         else:
             last.tokens.append(token)
@@ -109,22 +111,22 @@ def _is_whole(piece: Clause) -> bool:
     return len(piece.tokens) > _LONGEST_CLAUSE or (piece.states and piece.tokens[-1].words != ("if",))
 
 
-def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
+def _find_elisions(pieces: list[Clause]) -> None:
     """Give the finding to a piece that speaks of it for the other side: ", none on the right"."""
     named: list[Token] = []
     sides: set[str] = set()
     denied = False
     for at, piece in enumerate(pieces):
         own = set(names_in(piece.tokens, "side"))
-        denies = piece.cues("negation", "negation_after", "not")
-        if findings := [token for token in piece.tokens if vocabulary.names_finding(token)]:
+        denies = piece.has("negation", "negation_after", "not")
+        if findings := [token for token in piece.tokens if token.has("named")]:
             named, sides, denied = findings[:REACH], own, denies
             continue
         after = pieces[at + 1] if at + 1 < len(pieces) else None
-        affirms = piece.cues("severity", "answer_yes", "uncertainty", "subject", "comparison")
+        affirms = piece.has("severity", "answer_yes", "uncertainty", "subject", "comparison")
         affirms = affirms and not denies and piece.joint != "or"
-        waits = after and after.joint in ("and", "or") and not piece.cues("preposition", "verb")
-        whole = piece.cues("verb", "subject") or (piece.joint == "stop" and piece.cues("comparison"))
+        waits = after and after.joint in ("and", "or") and not piece.has("preposition", "verb")
+        whole = piece.has("verb", "subject") or (piece.joint == "stop" and piece.has("comparison"))
         apart = (affirms and not waits and (denied or whole)) or (denies and not denied)
         if named and apart and own and own.isdisjoint(sides) and "both" not in sides and _only_places(piece):
             piece.elided, denied = named, denies
@@ -133,11 +135,11 @@ def _find_elisions(pieces: list[Clause], vocabulary: Vocabulary) -> None:
 
 def _only_places(piece: Clause) -> bool:
     """It has no subject of its own, known or unknown."""
-    opening = list(takewhile(lambda token: not token.cues("verb", "preposition", "subject"), piece.tokens))
-    changes = piece.cues("comparison", "ending") and WORDS["steady"].isdisjoint(t.words[0] for t in piece.tokens)
-    if piece.cues("verb") and any_has(opening, "anatomy") and not changes:
+    opening = list(takewhile(lambda token: not token.has("verb", "preposition", "subject"), piece.tokens))
+    changes = piece.has("comparison", "ending") and WORDS["steady"].isdisjoint(t.words[0] for t in piece.tokens)
+    if piece.has("verb") and any_has(opening, "anatomy") and not changes:
         return False
-    if piece.has("finding", "description") or piece.cues("normality", "anything", *ASIDES):
+    if piece.has("finding", "description", "normality", "anything", *ASIDES):
         return False
     return not any(_may_be_subject(token) and not token.has("anatomy") for token in piece.tokens)
 
@@ -145,7 +147,7 @@ def _only_places(piece: Clause) -> bool:
 def _may_be_subject(token: Token) -> bool:
     word = token.words[0]
     unknown = not token.senses and word.isalpha() and not word.endswith("ly") and word not in ("since", "one")
-    return unknown or token.has("anatomy") or token.cues("neutral")
+    return unknown or token.has("anatomy", "neutral")
 
 
 def _gather(pieces: list[Clause]) -> list[Clause]:
@@ -165,48 +167,40 @@ def _gather(pieces: list[Clause]) -> list[Clause]:
 
 
 def _belongs_before(piece: Clause, before: Clause, after: Clause | None) -> bool:
-    if piece.joint in ("stop", "negation") or piece.cues("negation", "subject"):
+    if piece.joint in ("stop", "negation") or piece.has("negation", "subject"):
         return False
-    if piece.cues("negation_after"):
+    if piece.has("negation_after"):
         # "Left effusion, now resolved" denies the effusion, and "left effusion, breast shadow absent" does not.
         return not any(map(_may_be_subject, piece.tokens))
     if piece.joint == "explanation":
         return not (after and after.joint in ("and", "or"))
-    if piece.joint == "comma" and _compared(piece) and not piece.cues("preposition") and not piece.has("side"):
+    if piece.joint == "comma" and piece.has(*COMPARES) and not piece.has("preposition", "side"):
         return False
-    if piece.cues("verb"):
-        return piece.joint in ("and", "or") and before.located_after and not piece.tokens[0].cues("affirmation")
-    if after is None or after.joint not in (*LIST_JOINTS, "negation") or piece.tokens[0].cues("preposition"):
+    if piece.has("verb"):
+        return piece.joint in ("and", "or") and before.located_after and not piece.tokens[0].has("affirmation")
+    if after is None or after.joint not in (*LIST_JOINTS, "negation") or piece.tokens[0].has("preposition"):
         return True
     if piece.joint == "with" or any(token.words == ("than",) for token in piece.tokens):
         return after.joint != "and" or piece.joint != "with"
     return before.located_after and piece.joint != "comma"
 
 
-def _compared(piece: Clause) -> bool:
-    """It makes a comparison, which is a predicate of its own."""
-    return piece.cues("comparison", "reference")
-
-
 def _belongs_after(piece: Clause, after: Clause) -> bool:
-    compared = _compared(piece)
-    if after.elided or after.cues(*ASIDES):
+    if after.elided or after.has(*ASIDES):
         return False
     if after.joint == "negation":
-        return not piece.cues("comparison")
-    if piece.cues("negation_after") or (piece.cues("negation") and _names_unknown(piece) and _opens(after)):
+        return not piece.has("comparison")
+    if piece.has("negation_after") or (piece.has("negation") and _names_unknown(piece) and _opens(after)):
         # In "no tension, small left pneumothorax" the denial has its own noun, though not one that we know.
         return False
-    if piece.joint == "stop" and piece.tokens[0].cues("preposition") and after.joint == "comma" and piece.has("side"):
+    if piece.joint == "stop" and piece.tokens[0].has("preposition") and after.joint == "comma" and piece.has("side"):
         # "At the left base, there is an opacity."
         return not after.has("side")
-    if after.joint not in LIST_JOINTS or after.cues("negation", "subject"):
+    if after.joint not in LIST_JOINTS or after.has("negation", "subject"):
         return False
-    whole = piece.tokens[-1].cues("filler") or (
-        piece.tokens[-1].has("anatomy") and not piece.tokens[-1].cues("modifier")
-    )
-    apart = compared and not piece.cues("negation") and (after.joint == "comma" or (whole and after.states))
-    return piece.cues("subject") or not (piece.cues("verb") or apart)
+    whole = piece.tokens[-1].has("filler") or (piece.tokens[-1].has("anatomy") and not piece.tokens[-1].has("modifier"))
+    apart = piece.has(*COMPARES) and not piece.has("negation") and (after.joint == "comma" or (whole and after.states))
+    return piece.has("subject") or not (piece.has("verb") or apart)
 
 
 def _names_unknown(piece: Clause) -> bool:
@@ -216,4 +210,4 @@ def _names_unknown(piece: Clause) -> bool:
 def _opens(piece: Clause) -> bool:
     """It begins as a new statement does, and not as the next item of a list."""
     first = piece.tokens[0]
-    return piece.joint != "or" and (first.cues("affirmation") or first.has("side") or piece.cues("normality"))
+    return piece.joint != "or" and (first.has("affirmation", "side") or piece.has("normality"))

@@ -7,10 +7,9 @@ point elsewhere. No word that names a finding, a side or a part is ever hidden b
 import re
 from bisect import bisect_left, bisect_right
 
-from radcarve.language.clauses import REACH, ahead, behind
+from radcarve.language.clauses import ahead, behind, recent
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Token, any_cues, any_has, names_in
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.lexicon import Token, any_has, names_in
 
 _STUDY = r"(?:(?:chest|portable|pa|ap) )*(?:stud(?:y|ies)|exam\w*|radiographs?|films?|imag(?:es?|ing)|x-?rays?|views?)"
 _SCAN = r"(?:(?:chest|abdominal) )?(?:ct|mri|pet|ultrasound|scan)(?: (?:of the )?(?:chest|abdomen|thorax|scan))*"
@@ -66,49 +65,49 @@ _SPANS = {
 _PATTERNS = {cue: re.compile(rf"\b(?:{'|'.join(own)})(?!\w)", re.IGNORECASE) for cue, own in _SPANS.items()}
 
 
-def mark_comparisons(tokens: list[Token], sentence: str, vocabulary: Vocabulary) -> list[Token]:
+def mark_comparisons(tokens: list[Token], sentence: str) -> list[Token]:
     """The tokens, with each phrase that points to another image, or tells of a change, joined into one."""
     for cue, pattern in _PATTERNS.items():
         for match in pattern.finditer(sentence):
             first = bisect_right(tokens, match.start(), key=lambda token: token.end)
             span = tokens[first : bisect_left(tokens, match.end(), key=lambda token: token.start)]
-            if any(map(vocabulary.names_finding, span)) or set(names_in(span, "anatomy")) - {"chest", "abdomen"}:
+            if any_has(span, "named") or set(names_in(span, "anatomy")) - {"chest", "abdomen"}:
                 continue
             joined = Token(span[0].start, span[-1].end, tuple(word for token in span for word in token.words))
-            cues = ("affirmation", *(["subject"] if span[0].cues("subject") else ())) if cue == "comparison" else ()
+            cues = ("affirmation", *(["subject"] if span[0].has("subject") else ())) if cue == "comparison" else ()
             tokens[first : first + len(span)] = [joined.only(cue, *cues)]
     for at, token in enumerate(tokens):
-        if token.cues("comparison") and len(token.words) == 1:
-            tokens[at], before = _settle_degree(tokens, at, vocabulary), tokens[at - 1]
-            adverb = before.cues("severity") and before.words[0].endswith("ly")
-            if at and tokens[at].cues("comparison") and (adverb or before.words == ("both",)):
+        if token.has("comparison") and len(token.words) == 1:
+            tokens[at], before = _settle_degree(tokens, at), tokens[at - 1]
+            adverb = before.has("severity") and before.words[0].endswith("ly")
+            if at and tokens[at].has("comparison") and (adverb or before.words == ("both",)):
                 tokens[at - 1] = before.only("reference")
         elif token.words in (("was",), ("were",)) and (subject := behind(tokens, at)):
             # "A nodule was seen on the earlier CT" says nothing of this image, unless it is "the" nodule.
-            then = (tokens[0], *(() if subject[-1].cues("definite") else tokens[at + 1 : at + 2]))
-            images = [each for each in then if each.cues("reference") and {"on", "in"} & set(each.words[:2])]
+            then = (tokens[0], *(() if subject[-1].has("definite") else tokens[at + 1 : at + 2]))
+            images = [each for each in then if each.has("reference") and {"on", "in"} & set(each.words[:2])]
             if any(WORDS["earlier_image"].intersection(each.words) for each in images):
                 tokens[at - len(subject)] = subject[-1].also("history")
     return tokens
 
 
-def _settle_degree(tokens: list[Token], at: int, vocabulary: Vocabulary) -> Token:
+def _settle_degree(tokens: list[Token], at: int) -> Token:
     """ "Increased" tells of a change in "the effusion has increased", and not in "increased lung markings"."""
     token, before, after = tokens[at], behind(tokens, at), list(ahead(tokens, at + 1))
-    plain = token.without_cues("comparison")
+    plain = token.without("comparison")
     if token.words[0] in ("worse", "better", "larger", "smaller", "bigger") and any_has(after[:3], "side"):
         return plain if after[0].words[0] in ("than", "on", "in", "at") else token
     if token.words == ("less",):
         return token if after and after[0].has("finding") else plain
     if not token.has("description"):
         return token
-    noun = next((each for each in after if each.has("finding") or each.cues("preposition")), None)
-    if noun and vocabulary.names_finding(noun):
-        return plain if all(vocabulary.findings[name].appearance for name in noun.names("finding")) else token
+    noun = next((each for each in after if each.has("finding", "preposition")), None)
+    if noun and noun.has("named"):
+        return plain if noun.names("appearance") == noun.names("finding") else token
     if after and (after[0].has("anatomy", "finding") or not after[0].senses):
         return plain
-    subject = before if any_has(before, "anatomy") else tokens[max(at - REACH, 0) : at]
-    if any(map(vocabulary.names_finding, subject)):
+    subject = before if any_has(before, "anatomy") else recent(tokens, at)
+    if any_has(subject, "named"):
         return token.without("description")
-    changes = any(each.words[0] in ("has", "have") for each in before) or any_cues(after, "reference")
+    changes = any(each.words[0] in ("has", "have") for each in before) or any_has(after, "reference")
     return token if changes else plain

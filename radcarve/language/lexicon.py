@@ -13,7 +13,6 @@ WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[,;:/()§<>?=&|–—]|(?<!\S)-+(?!\
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _MOST_SPELLINGS = 20_000
-Kind = Literal["anatomy", "finding", "description", "side", "cue"]
 
 _START = re.compile(r"(?<![\w'])(?:[^\W\d_]+|[^\w\s])")
 _AMOUNT = re.compile(r"(?:\d|\b(?:x{4}|few|several|one|two|three|four|five))[\s-]+$", re.IGNORECASE)
@@ -58,10 +57,17 @@ def spellings(phrase: str) -> tuple[str, ...]:
 class Sense(NamedTuple):
     """One thing that a phrase can mean."""
 
-    kind: Kind
+    kind: Literal["anatomy", "finding", "description", "side", "cue"]
     name: str
     anatomy: tuple[str, ...] = ()
     """For a description, the parts that it can describe."""
+    traits: tuple[str, ...] = ()
+    """What the rules ask about a finding or a part: see `Vocabulary.finding_sense` and `Vocabulary.lexicon`."""
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """What a rule can know it by: a cue's name, or else its kind and traits."""
+        return (self.name,) if self.kind == "cue" else (self.kind, *self.traits)
 
 
 @dataclass(frozen=True)
@@ -73,14 +79,13 @@ class Token:
     words: tuple[str, ...]
     senses: tuple[Sense, ...] = ()
 
-    def names(self, kind: Kind) -> list[str]:
-        return [sense.name for sense in self.senses if sense.kind == kind]
+    def has(self, *tags: str) -> bool:
+        """Whether a sense of it has one of these tags."""
+        return not _tags(self.senses).isdisjoint(tags)
 
-    def has(self, *kinds: Kind) -> bool:
-        return not _kinds(self.senses).isdisjoint(kinds)
-
-    def cues(self, *cues: str) -> bool:
-        return not _cues(self.senses).isdisjoint(cues)
+    def names(self, tag: str) -> list[str]:
+        """The findings, parts or sides that it names, of those with this tag."""
+        return [sense.name for sense in self.senses if tag in sense.tags]
 
     def only(self, *cues: str) -> "Token":
         """The same words with no meaning but these cues."""
@@ -90,35 +95,22 @@ class Token:
         """The same token with one more cue."""
         return replace(self, senses=(*self.senses, Sense("cue", cue)))
 
-    def without_cues(self, *cues: str) -> "Token":
-        """The same token without these cues."""
-        return replace(self, senses=tuple(each for each in self.senses if each.kind != "cue" or each.name not in cues))
-
-    def without(self, *kinds: Kind) -> "Token":
-        """The same words without their senses of these kinds."""
-        return replace(self, senses=tuple(sense for sense in self.senses if sense.kind not in kinds))
+    def without(self, *tags: str) -> "Token":
+        """The same words without the senses that have these tags."""
+        return replace(self, senses=tuple(sense for sense in self.senses if set(tags).isdisjoint(sense.tags)))
 
 
-def any_has(tokens: Iterable[Token], *kinds: Kind) -> bool:
-    return any(token.has(*kinds) for token in tokens)
+def any_has(tokens: Iterable[Token], *tags: str) -> bool:
+    return any(token.has(*tags) for token in tokens)
 
 
-def any_cues(tokens: Iterable[Token], *cues: str) -> bool:
-    return any(token.cues(*cues) for token in tokens)
-
-
-def names_in(tokens: Iterable[Token], kind: Kind) -> list[str]:
-    return [name for token in tokens for name in token.names(kind)]
+def names_in(tokens: Iterable[Token], tag: str) -> list[str]:
+    return [name for token in tokens for name in token.names(tag)]
 
 
 @lru_cache(maxsize=4096)
-def _kinds(senses: tuple[Sense, ...]) -> frozenset[str]:
-    return frozenset(sense.kind for sense in senses)
-
-
-@lru_cache(maxsize=4096)
-def _cues(senses: tuple[Sense, ...]) -> frozenset[str]:
-    return frozenset(sense.name for sense in senses if sense.kind == "cue")
+def _tags(senses: tuple[Sense, ...]) -> frozenset[str]:
+    return frozenset(tag for sense in senses for tag in sense.tags)
 
 
 class Abbreviations:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from radcarve.anatomy.regions import SIDES, RegionSet, side_of
 from radcarve.language.clauses import LIST_JOINTS, Clause
+from radcarve.language.lexicon import names_in
 from radcarve.language.vocabulary import Vocabulary
 
 Sides = frozenset[str]
@@ -28,6 +29,11 @@ class Location:
     places: tuple[Place, ...] = ()
     sides: Sides = frozenset()
 
+    @property
+    def parts(self) -> tuple[Place, ...]:
+        """Its places, apart from the chest as a whole."""
+        return tuple(place for place in self.places if place.part != "chest")
+
 
 def on_sides(regions: RegionSet, sides: Sides) -> RegionSet:
     return frozenset(region for region in regions if not sides or side_of(region) in (None, *sides))
@@ -38,10 +44,10 @@ def locate(clauses: list[Clause], vocabulary: Vocabulary) -> list[Location]:
     found = list(own)
     for at in range(len(clauses) - 2, -1, -1):
         if _shares_next(clauses, at, found, vocabulary):
-            found[at] = _borrow(own[at], found[at + 1], clauses[at], vocabulary)
+            found[at] = _borrow(own[at], found[at + 1], clauses[at])
     for at in range(1, len(clauses)):
         if _shares_previous(clauses, at, own, vocabulary):
-            found[at] = _borrow(found[at], found[at - 1], clauses[at], vocabulary)
+            found[at] = _borrow(found[at], found[at - 1], clauses[at])
     return found
 
 
@@ -71,21 +77,13 @@ def _own_location(clause: Clause, vocabulary: Vocabulary) -> Location:
     return Location(tuple(replace(place, sides=place.sides or everywhere) for place in places), everywhere)
 
 
-def _is_sided(clause: Clause, vocabulary: Vocabulary) -> bool:
-    return any(each.sided for each in vocabulary.findings_in(clause.tokens))
-
-
-def _is_in_lung(clause: Clause, vocabulary: Vocabulary) -> bool:
-    return any(each.lung for each in vocabulary.findings_in(clause.tokens))
-
-
 def _default_regions(clause: Clause, vocabulary: Vocabulary) -> set[tuple[str, ...]]:
-    return {each.regions for each in vocabulary.findings_in(clause.tokens)}
+    return {vocabulary.findings[name].regions for name in names_in(clause.tokens, "finding")}
 
 
 def _same_kind(first: Clause, second: Clause, vocabulary: Vocabulary) -> bool:
     """Both are about the lungs, or neither is. A clause that names no finding fits any."""
-    kinds = [{each.lung for each in vocabulary.findings_in(own.tokens) if not each.fallback} for own in (first, second)]
+    kinds = [{vocabulary.findings[name].lung for name in names_in(own.tokens, "named")} for own in (first, second)]
     return not kinds[0] or not kinds[1] or not kinds[0].isdisjoint(kinds[1])
 
 
@@ -96,43 +94,43 @@ def _shares_next(clauses: list[Clause], at: int, found: list[Location], vocabula
         return False
     if clause.status == "absent" and not after.continues:
         return False
-    if (clause.status == "absent") != (after.status == "absent") or after.cues("normality", "subject"):
+    if (clause.status == "absent") != (after.status == "absent") or after.has("normality", "subject"):
         return False
     if after.joint == "with" and not found[at].places and after.located_after:
         same_site = _default_regions(clause, vocabulary) == _default_regions(after, vocabulary)
-        return same_site and _is_sided(clause, vocabulary)
+        return same_site and clause.has("sided")
     if after.joint not in ("or", "and", "explanation") or found[at].sides or not _same_kind(clause, after, vocabulary):
         return False
-    if after.joint == "and" and (after.cues("severity") or not _is_sided(clause, vocabulary)):
+    if after.joint == "and" and (after.has("severity") or not clause.has("sided")):
         return False
     passed_on = not after.has("anatomy", "side")
     if after.joint == "or" and not after.has("finding"):
         # "Nodule or overlapping shadows in the right apex."
-        return clause.status != "absent" and after.cues("preposition") and _is_sided(clause, vocabulary)
-    return not clause.cues("normality") and (after.located_after or passed_on or after.joint == "explanation")
+        return clause.status != "absent" and after.has("preposition") and clause.has("sided")
+    return not clause.has("normality") and (after.located_after or passed_on or after.joint == "explanation")
 
 
 def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabulary: Vocabulary) -> bool:
     """As in "left basilar opacity, likely atelectasis" and "right effusion with adjacent atelectasis"."""
     clause, before = clauses[at], clauses[at - 1]
-    if own[at].sides or clause.cues("subject", "answer") or before.aside or before.elided:
+    if own[at].sides or clause.has("subject", "answer") or before.aside or before.elided:
         return False
-    if clause.cues("normality"):
+    if clause.has("normality"):
         return not own[at].places and clause.joint != "comma" and bool(own[at - 1].places)
     if clause.status == "absent" and not clause.continues:
-        return before.cues("normality") and clause.joint != "comma" and _is_sided(clause, vocabulary)
-    if clause.joint in ("or", "explanation") or clause.cues("nearby"):
+        return before.has("normality") and clause.joint != "comma" and clause.has("sided")
+    if clause.joint in ("or", "explanation") or clause.has("nearby"):
         return clause.status != "absent" or _same_kind(clause, before, vocabulary)
     sites = _default_regions(clause, vocabulary)
     same_site = sites == _default_regions(before, vocabulary) and not own[at].places and before.status != "absent"
-    hedges = clause.joint == "stop" and same_site and _is_in_lung(before, vocabulary)
+    hedges = clause.joint == "stop" and same_site and before.has("lung finding")
     if (clause.joint == "comma" or hedges) and clause.status == "possible":
         return _same_kind(clause, before, vocabulary)
     small_site = same_site and sites and not any("right lung" in site for site in sites)
     if clause.joint == "comma" and small_site and clause.status != "absent":
         # "Blunted right angle, small effusion": two findings that have one small site are on one side.
-        return _is_sided(clause, vocabulary) and _is_in_lung(clause, vocabulary)
-    if clause.joint == "comma" and (own[at].places or clause.cues("verb")):
+        return clause.has("sided") and clause.has("lung finding")
+    if clause.joint == "comma" and (own[at].places or clause.has("verb")):
         return False
     if not own[at].places and not clause.has("finding"):
         return True
@@ -142,12 +140,12 @@ def _shares_previous(clauses: list[Clause], at: int, own: list[Location], vocabu
         return False
     # "With a small effusion" is on the side of what it comes with, and "with small effusions" is not.
     single = clause.joint == "with" and clause.tokens[0].words == ("a",)
-    listed = clause.joint in (*LIST_JOINTS, "with") and not before.cues("normality")
-    alike = _is_sided(clause, vocabulary) and _same_kind(clause, before, vocabulary)
-    return listed and alike and (single or not clause.cues("severity"))
+    listed = clause.joint in (*LIST_JOINTS, "with") and not before.has("normality")
+    alike = clause.has("sided") and _same_kind(clause, before, vocabulary)
+    return listed and alike and (single or not clause.has("severity"))
 
 
-def _borrow(own: Location, other: Location, clause: Clause, vocabulary: Vocabulary) -> Location:
+def _borrow(own: Location, other: Location, clause: Clause) -> Location:
     sides = own.sides or other.sides
     places = tuple(replace(place, sides=place.sides or sides) for place in own.places)
     vague = all(place.part == "lung" for place in places)

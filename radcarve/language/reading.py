@@ -7,7 +7,7 @@ from typing import Literal
 
 from radcarve.anatomy.pruning import RULES, prune, with_parents
 from radcarve.anatomy.regions import LUNG_REGIONS, SIDES, RegionSet, side_of
-from radcarve.language.clauses import REACH, Clause, Status, split_clauses
+from radcarve.language.clauses import REACH, Clause, Status, recent, split_clauses
 from radcarve.language.context import tokens_in_context
 from radcarve.language.grammar import WORDS
 from radcarve.language.lexicon import Token, names_in
@@ -58,7 +58,7 @@ class Claim:
     @property
     def sweeping(self) -> bool:
         """It calls the whole chest normal, as "no acute cardiopulmonary abnormality" does."""
-        return bool(self.normal) and all(place.part == "chest" for place in self.location.places)
+        return bool(self.normal) and not self.location.parts
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Reading:
 @lru_cache(maxsize=16384)
 def read(sentence: str, vocabulary: Vocabulary) -> Reading:
     """Read one sentence. Time grows in proportion to its length."""
-    clauses = split_clauses(tokens_in_context(sentence, vocabulary), vocabulary)
-    set_statuses(clauses, vocabulary)
+    clauses = split_clauses(tokens_in_context(sentence, vocabulary))
+    set_statuses(clauses)
     for clause in clauses:
         text = sentence[clause.tokens[0].start : clause.tokens[-1].end]
         clause.aside = clause.aside or any(each.pattern.search(text) for each in vocabulary.unseen)
@@ -126,36 +126,34 @@ def _claim(clauses: list[Clause], at: int, locations: list[Location], vocabulary
     if clause.aside or (location.places and not named):
         return Claim(clause, location, (), frozenset(), frozenset())
 
-    found = _findings(clauses, at, vocabulary)
+    found = _findings(clauses, at)
     exact = [name for name in found if not vocabulary.findings[name].fallback]
     denied = clause.status == "absent"
-    general = not exact and denied and clause.cues("anything")
+    general = not exact and denied and clause.has("anything")
     names = [] if general else exact or found[:1]
     if denied and _denies_only_change(clauses, at):
-        unknown = frozenset(exact) or _findings_of(location.places, vocabulary)
+        unknown = frozenset(exact) or _findings_of(location, vocabulary)
         return Claim(clause, location, (), frozenset(), named, unknown)
     mentions = [_mention(name, clause.status, location, vocabulary) for name in names]
-    mentions = [replace(each, secondary=_is_secondary(each.finding, clause, vocabulary)) for each in mentions]
+    mentions = [replace(each, secondary=_is_secondary(each.finding, clause)) for each in mentions]
 
     normal: RegionSet = frozenset()
-    if general or (clause.cues("normality") and not denied and not exact):
-        places = location.places or (Place("chest", location.sides),)
-        if len(places) > 1:
-            # "The bones of the chest are normal" says nothing of the lungs.
-            places = tuple(place for place in places if place.part != "chest") or places
+    if general or (clause.has("normality") and not denied and not exact):
+        # "The bones of the chest are normal" says nothing of the lungs.
+        places = location.parts or location.places or (Place("chest", location.sides),)
         if location.places or general or len(clauses) == 1 or clause.excepts:
             normal = _regions(places, vocabulary)
             mentions = _implied_denials(places, vocabulary)
 
-    regions = normal or named
-    for mention in mentions:
-        regions |= mention.regions
+    regions = (normal or named).union(*(mention.regions for mention in mentions))
     if len(location.places) > 1 or mentions:
-        regions -= _only_chest(location, mentions, normal, vocabulary)
+        # What a clause has only because it says "the chest" yields to anything more exact.
+        chest = _regions([place for place in location.places if place.part == "chest"], vocabulary)
+        regions -= chest.difference(_regions(location.parts, vocabulary), normal, *(each.regions for each in mentions))
     # "The cardiac contours are obscured and unchanged" names no finding of its own.
-    vague = not mentions or (not exact and clause.cues("verb"))
-    compares = vague and not normal and clause.cues("comparison") and _compares_parts(clauses, at)
-    unknown = _findings_of(location.places, vocabulary) if compares else frozenset()
+    vague = not mentions or (not exact and clause.has("verb"))
+    compares = vague and not normal and clause.has("comparison") and _compares_parts(clauses, at)
+    unknown = _findings_of(location, vocabulary) if compares else frozenset()
     return Claim(clause, location, tuple(mentions), normal, prune(regions), unknown)
 
 
@@ -165,9 +163,9 @@ def _denies_only_change(clauses: list[Clause], at: int) -> bool:
     while first > max(at - REACH, 0) and clauses[first].continues:
         first -= 1
     tokens = [token for clause in clauses[first : at + 1] for token in clause.tokens]
-    denial = next((n for n, token in enumerate(tokens) if token.cues("negation") and not token.cues("ending")), None)
-    last = max((n for n, token in enumerate(tokens) if token.has("finding") or token.cues("anything")), default=0)
-    return denial is not None and any(t.cues("comparison") or t.words == ("interval",) for t in tokens[denial:last])
+    denial = next((n for n, token in enumerate(tokens) if token.has("negation") and not token.has("ending")), None)
+    last = max((n for n, token in enumerate(tokens) if token.has("finding", "anything")), default=0)
+    return denial is not None and any(t.has("comparison") or t.words == ("interval",) for t in tokens[denial:last])
 
 
 def _compares_parts(clauses: list[Clause], at: int) -> bool:
@@ -181,14 +179,14 @@ def _compares_parts(clauses: list[Clause], at: int) -> bool:
     unknown = {token.words[0] for token in tokens if not token.senses} - WORDS["whole_image"]
     if not all(word.endswith("ly") for word in unknown):
         return False
-    first = not any(each.states or each.cues("comparison") for each in clauses[max(at - REACH, 0) : at])
+    first = not any(each.states or each.has("comparison") for each in recent(clauses, at))
     opens = first and (at == len(clauses) - 1 or len(tokens) > 1 or len(tokens[0].words) > 1)
     return bool(parts) or clauses[at].excepts or opens
 
 
-def _findings_of(places: tuple[Place, ...], vocabulary: Vocabulary) -> frozenset[str]:
+def _findings_of(location: Location, vocabulary: Vocabulary) -> frozenset[str]:
     """The findings that these parts can have. The chest, or no part at all, can have any."""
-    parts = {place.part for place in places} - {"chest"}
+    parts = {place.part for place in location.parts}
     denied = {name for part in parts for name in vocabulary.anatomy[part].denies}
     return frozenset(
         name
@@ -200,25 +198,18 @@ def _findings_of(places: tuple[Place, ...], vocabulary: Vocabulary) -> frozenset
     )
 
 
-def _is_secondary(name: str, clause: Clause, vocabulary: Vocabulary) -> bool:
-    terms = [names for token in clause.tokens if name in (names := token.names("finding"))]
-    return vocabulary.findings[name].appearance and bool(terms) and all(len(names) > 1 for names in terms)
+def _is_secondary(name: str, clause: Clause) -> bool:
+    terms = [token for token in clause.tokens if name in token.names("appearance")]
+    return bool(terms) and all(len(token.names("finding")) > 1 for token in terms)
 
 
-def _only_chest(location: Location, mentions: list[Mention], normal: RegionSet, vocabulary: Vocabulary) -> RegionSet:
-    """The regions that a clause has only because it says "the chest", which yields to anything more exact."""
-    chest = _regions(tuple(place for place in location.places if place.part == "chest"), vocabulary)
-    others = _regions(tuple(place for place in location.places if place.part != "chest"), vocabulary)
-    return chest.difference(others, normal, *(mention.regions for mention in mentions))
-
-
-def _regions(places: tuple[Place, ...], vocabulary: Vocabulary) -> RegionSet:
+def _regions(places: Iterable[Place], vocabulary: Vocabulary) -> RegionSet:
     return prune(frozenset().union(*(place.regions(vocabulary) for place in places)))
 
 
-def _findings(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> list[str]:
+def _findings(clauses: list[Clause], at: int) -> list[str]:
     """The findings that a clause names, or says as a description of a part."""
-    parts = _described_parts(clauses, at, vocabulary)
+    parts = _described_parts(clauses, at)
     names: list[str] = []
     for token in clauses[at].elided + clauses[at].tokens:
         described = [sense.name for sense in token.senses if not parts.isdisjoint(sense.anatomy)]
@@ -226,16 +217,16 @@ def _findings(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> list[st
     return list(dict.fromkeys(names))
 
 
-def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> set[str]:
+def _described_parts(clauses: list[Clause], at: int) -> set[str]:
     """What a clause's adjectives are about: its subject, or in "tortuous and calcified aorta" its neighbour's."""
 
     def is_noun(token: Token) -> bool:
-        return token.has("anatomy") or (vocabulary.names_finding(token) and not token.has("description"))
+        return token.has("anatomy") or (token.has("named") and not token.has("description"))
 
     def subject(clause: Clause) -> list[Token]:
         nouns: list[Token] = []
         for at, token in enumerate(clause.tokens):
-            if nouns and token.cues("preposition"):
+            if nouns and token.has("preposition"):
                 break
             if not is_noun(token):
                 continue
@@ -250,20 +241,19 @@ def _described_parts(clauses: list[Clause], at: int, vocabulary: Vocabulary) -> 
     nouns = subject(clauses[at])
     after = at + 1
     while not nouns and after < min(len(clauses), at + REACH) and clauses[after].joint in ("and", "or", "comma"):
-        if clauses[after].cues("verb", "normality", "negation"):
+        if clauses[after].has("verb", "normality", "negation"):
             break
         nouns = subject(clauses[after])
         after += 1
-    earlier = next((found for clause in reversed(clauses[max(at - REACH, 0) : at]) if (found := subject(clause))), [])
-    if not subject(clauses[at]) and earlier and (not nouns or clauses[at - 1].cues("verb")):
+    earlier = next((found for clause in reversed(recent(clauses, at)) if (found := subject(clause))), [])
+    if not subject(clauses[at]) and earlier and (not nouns or clauses[at - 1].has("verb")):
         nouns = earlier
     return {part for token in nouns for part in (*token.names("anatomy"), *token.names("finding"))}
 
 
 def _mention(name: str, status: Status, location: Location, vocabulary: Vocabulary) -> Mention:
     finding = vocabulary.findings[name]
-    places = tuple(place for place in location.places if place.part != "chest")
-    named = _regions(places, vocabulary)
+    named = _regions(location.parts, vocabulary)
     default = frozenset(finding.regions)
     paired = finding.sided or any(side_of(region) for region in default)
     sides = location.sides if paired else frozenset()
@@ -288,6 +278,5 @@ def _implied_denials(places: tuple[Place, ...], vocabulary: Vocabulary) -> list[
     denials = []
     for name, own in where.items():
         location = Location(tuple(own), frozenset().union(*(place.sides for place in own)))
-        mention = _mention(name, "absent", location, vocabulary)
-        denials.append(Mention(name, "absent", mention.side, mention.regions, implied=True))
+        denials.append(replace(_mention(name, "absent", location, vocabulary), implied=True))
     return denials

@@ -8,7 +8,7 @@ from typing import Literal
 
 from radcarve.language.breaks import Break, is_label
 from radcarve.language.documents.layout import HARD_BREAK, is_full, plain_text
-from radcarve.language.lexicon import Token, any_cues, any_has
+from radcarve.language.lexicon import Token, any_has
 from radcarve.language.vocabulary import Vocabulary, load_vocabulary
 
 Start = Literal["paragraph", "line", "inline"]
@@ -109,47 +109,44 @@ def _joint(before: str, gap: str, after: str, full: bool, vocabulary: Vocabulary
     if not left or not right:
         return None if broken and left else " "
     if before.endswith("?") and before[-2:-1].strip():
-        return " " if _answers(right, following, vocabulary) else None
+        return " " if _answers(right, following) else None
     full = full and gap.count("\n") == 1 and HARD_BREAK not in gap
     if mark:
         if not broken:
             return " " if before.count("(") > before.count(")") or mark[0][0] in "-–—>o(" else None
-        # Wrapping can bring the dash of "Consolidation - nil" to the start of a line.
-        wrapped = full and after[0] in "-–—>" and not _is_item(before, after) and not before.endswith(":")
-        if wrapped and _answers(right, following, vocabulary):
-            return " "
-        if wrapped and _follows_finding_label(left) and left[-1].cues("answer_yes") and right[0].has("side"):
-            return " "
-        return " " if wrapped and not Break(left, right, True, True, vocabulary).ends_statement(False) else None
-    if right[0].has("side") and is_label(right[:2], vocabulary) and any_cues(left, "separator"):
+        # Wrapping can bring the dash of "Consolidation - nil" to the start of a line, unless the list has that dash.
+        if not full or after[0] not in "-–—>" or before[0] == after[0] or before.endswith(":"):
+            return None
+        places = _follows_finding_label(left) and left[-1].has("answer_yes") and right[0].has("side")
+        goes_on = places or _answers(right, following) or not Break(left, right, True, True).ends_statement(False)
+        return " " if goes_on else None
+    if right[0].has("side") and is_label(right[:2]) and any_has(left, "separator"):
         # "Right: none" and "Left: small" answer the label above them.
-        return " " if left[-1].cues("comma") else ", "
+        return " " if left[-1].has("comma") else ", "
     alone = right[0].has("side") and "\n" in following[right[0].end : right[0].end + 1]
     if broken and full and alone and right[1:] and right[1].has("finding") and _follows_finding_label(left):
         # A side on a line of its own ends the answer above it, and does not begin the label below.
         return " "
-    if before.endswith("|") and ":" in before and is_label(right, vocabulary):
+    if before.endswith("|") and ":" in before and is_label(right):
         return None
-    qualifies = right[0].has("side") and left[-1].cues("comma") and left[-2:][0].cues("answer_yes")
-    if _follows_answer(left) and is_label(right, vocabulary) and not qualifies:
+    qualifies = right[0].has("side") and left[-1].has("comma") and left[-2:][0].has("answer_yes")
+    if _follows_answer(left) and is_label(right) and not qualifies:
         return None
     if not broken:
         return " "
-    if re.search(r"\w-$", before) and full and not right[0].cues("answer_no", "answer_yes", "and", "or"):
+    if re.search(r"\w-$", before) and full and not right[0].has("answer_no", "answer_yes", "and", "or"):
         return ""
-    across = tokens(f"{before} {following}")
     prose = following != after or (len(after) == _WINDOW and "," in after)
     prose = prose and not re.match(_BULLET, before)
-    inside = any(token.start < len(before) < token.end for token in across)
-    if Break(left, right, full, prose, vocabulary).ends_statement(inside):
+    inside = _in_one_phrase(before, following, vocabulary)
+    if Break(left, right, full, prose).ends_statement(inside):
         return None
-    heading = all(token.has("anatomy", "side") or token.cues("and", "or") for token in left) and left[-1].has("anatomy")
-    return ": " if heading and not full and not inside and not right[0].cues("verb", "and", "or", "comma") else " "
+    heading = all(token.has("anatomy", "side", "and", "or") for token in left) and left[-1].has("anatomy")
+    return ": " if heading and not full and not inside and not right[0].has("verb", "and", "or", "comma") else " "
 
 
-def _is_item(before: str, after: str) -> bool:
-    """The sentence began with the mark that comes next, so that mark begins another."""
-    return bool(_LIST_MARK.match(before)) and before[0] == after[0]
+def _in_one_phrase(before: str, after: str, vocabulary: Vocabulary) -> bool:
+    return any(token.start < len(before) < token.end for token in vocabulary.lexicon.tokens(f"{before} {after}"))
 
 
 def _stops_short_form(before: str, after: str, vocabulary: Vocabulary) -> bool:
@@ -162,34 +159,28 @@ def _stops_short_form(before: str, after: str, vocabulary: Vocabulary) -> bool:
     if not ends or ends[0] > len(word[0]):
         return bool(ends)
     left, right = vocabulary.lexicon.tokens(before), vocabulary.lexicon.tokens(after)
-    across = vocabulary.lexicon.tokens(f"{before} {after}")
-    if right and not right[0].has("side") and any(token.start < len(before) < token.end for token in across):
+    if right and not right[0].has("side") and _in_one_phrase(before, after, vocabulary):
         return True
-    return bool(left and right) and Break(left, right, True, True, vocabulary).is_open()
+    return bool(left and right) and Break(left, right, True, True).is_open()
 
 
-def _answers(tokens: list[Token], text: str, vocabulary: Vocabulary) -> bool:
+def _answers(tokens: list[Token], text: str) -> bool:
     """After a question, "No." is its answer and "No effusion." is not."""
-    if tokens[0].cues("answer_yes"):
+    if tokens[0].has("answer_yes"):
         return True
     rest = tokens[1:]
-    ends = (
-        not rest
-        or not tokens[0].cues("negation")
-        or rest[0].cues("comma", "stop", "filler")
-        or is_label(rest, vocabulary)
-    )
-    return tokens[0].cues("answer_no") and (ends or (rest[0].has("finding") and "?" in text[: rest[0].end + 1]))
+    ends = not rest or not tokens[0].has("negation") or rest[0].has("comma", "stop", "filler") or is_label(rest)
+    return tokens[0].has("answer_no") and (ends or (rest[0].has("finding") and "?" in text[: rest[0].end + 1]))
 
 
 def _follows_finding_label(tokens: list[Token]) -> bool:
-    return any(a.has("finding") and b.cues("separator", "question") for a, b in pairwise(tokens))
+    return any(a.has("finding") and b.has("separator", "question") for a, b in pairwise(tokens))
 
 
 def _follows_answer(tokens: list[Token]) -> bool:
     """It is a label with its answer, so that another label begins a new entry even on the same line."""
-    if not any_cues(tokens[:-1], "separator"):
+    if not any_has(tokens[:-1], "separator"):
         return False
     asked = any_has(tokens[:-1], "finding")
     last = tokens[-1]
-    return last.words[0] in (",", ";") or last.cues("answer_yes", "normality") or (asked and last.cues("answer_no"))
+    return last.words[0] in (",", ";") or last.has("answer_yes", "normality") or (asked and last.has("answer_no"))

@@ -55,7 +55,7 @@ def resolve_name(name: str, vocabulary: Vocabulary) -> Named | None:
     stated = (each.finding for each in read(spaced(name), vocabulary).positives)
     found = {each for each in stated if not vocabulary.findings[each].fallback}
     families = set(map(vocabulary.family_of, found))
-    known = all(token.has("finding", "description", "anatomy", "side") or token.cues("or") for token in tokens)
+    known = all(token.has("finding", "description", "anatomy", "side", "or") for token in tokens)
     # A report's slip of the keys is forgiven, but a table's is named, since it would label every row.
     spelt = [word for _, _, word in vocabulary.lexicon.abbreviations.words(spaced(name))]
     if len(families) != 1 or not known or spelt != [word for token in tokens for word in token.words]:

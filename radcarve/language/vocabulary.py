@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from radcarve.anatomy.regions import INDEX, SIDES, Side, check_region, ordered
 from radcarve.errors import RadCarveError
-from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, Token, names_in, spellings
+from radcarve.language.lexicon import Abbreviations, Lexicon, Sense, spellings
 from radcarve.util.files import read_mapping
 from radcarve.util.record import Record, explain
 
@@ -203,11 +203,15 @@ class Vocabulary(_Entries):
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        entries = [(Sense("anatomy", name), part.terms) for name, part in self.anatomy.items()]
+        """The lungs and their parts have the trait "lung part"."""
+        entries = [
+            (Sense("anatomy", name, traits=("lung part",) if "opacity" in part.denies else ()), part.terms)
+            for name, part in self.anatomy.items()
+        ]
         entries += [(Sense("side", side), phrases) for side, phrases in self.sides.items()]
         entries += [(Sense("cue", cue), phrases) for cue, phrases in self.cues.items()]
         for name, finding in self.findings.items():
-            entries.append((Sense("finding", name), finding.terms))
+            entries.append((self.finding_sense(name), finding.terms))
             entries += [(Sense("description", name, each.anatomy), each.words) for each in finding.described]
         ambiguous = {short: [(each.means, each.near) for each in own] for short, own in self.ambiguous.items()}
         return Lexicon(entries, Abbreviations(self.abbreviations, ambiguous), self.cues["misspelt"])
@@ -215,20 +219,15 @@ class Vocabulary(_Entries):
     @cached_property
     def heading_lexicon(self) -> Lexicon:
         """Its tokens have the kind of section that they open as their cue."""
-        return Lexicon(
-            ((Sense("cue", kind), phrases) for kind, phrases in self.headings.items()), Abbreviations({}, {})
-        )
+        entries = [(Sense("cue", kind), phrases) for kind, phrases in self.headings.items()]
+        return Lexicon(entries, Abbreviations({}, {}))
 
-    def names_finding(self, token: Token) -> bool:
-        """Whether a token names a finding by itself, as "effusion" does, and "lesion" and "enlarged" do not."""
-        return token.has("finding") and any(not self.findings[name].fallback for name in token.names("finding"))
-
-    def names_lung(self, token: Token, but: str = "") -> bool:
-        """Whether a token names the lungs or a part of them, other than this one."""
-        return any("opacity" in self.anatomy[part].denies for part in token.names("anatomy") if part != but)
-
-    def findings_in(self, tokens: Iterable[Token]) -> list[FindingEntry]:
-        return [self.findings[name] for name in names_in(tokens, "finding")]
+    def finding_sense(self, name: str) -> Sense:
+        """A term is "named" if it is a finding by itself, as "effusion" is, and "lesion" and "enlarged" are not."""
+        entry = self.findings[name]
+        traits = {"named": not entry.fallback, "lung finding": entry.lung, "sided": entry.sided}
+        traits |= {"roams": entry.has_variable_site, "appearance": entry.appearance}
+        return Sense("finding", name, traits=tuple(trait for trait, holds in traits.items() if holds))
 
     @cached_property
     def _stored_json(self) -> str:
@@ -291,9 +290,8 @@ def _additions(entries: _Entries, retired: frozenset[str] = frozenset()) -> Any:
             found = {key: added(each, (base or {}).get(key), (*path, key)) for key, each in own.items()}
             return {key: each for key, each in found.items() if each is not None} or None
         if isinstance(own, list) and own:
-            return [
-                each for each in own if each not in (base or ()) and entry_digest(path, each) not in retired
-            ] or None
+            new = [each for each in own if each not in (base or ())]
+            return [each for each in new if entry_digest(path, each) not in retired] or None
         return None if own == base or (base and own == []) or entry_digest(path, own) in retired else own
 
     return added(entries.model_dump(mode="json", by_alias=True), _built_in(), ()) or {}

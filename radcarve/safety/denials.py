@@ -121,6 +121,6 @@ def _reach(denial: Mention, claim: Claim | None) -> RegionSet:
 def _leaves_room(denying: Claim, stating: Claim) -> bool:
     """As "otherwise clear" does, and "no large effusion" for a small one."""
     denied, stated = (
-        {each.words for each in claim.clause.tokens if each.cues("severity")} for claim in (denying, stating)
+        {each.words for each in claim.clause.tokens if each.has("severity")} for claim in (denying, stating)
     )
     return bool(denying.clause.excepts or (not denying.normal and denied and stated and denied.isdisjoint(stated)))

@@ -112,7 +112,7 @@ def _qualifiers(claim: Claim, exact: bool, vocabulary: Vocabulary) -> tuple[str,
         words.append("or")
     for token in tokens:
         parts = token.names("anatomy")
-        if _qualifies(token) or (token.cues("normality") and not claim.normal):
+        if _qualifies(token) or (token.has("normality") and not claim.normal):
             words += (word.removesuffix("ly") for word in token.words)
         elif parts and all("opacity" in vocabulary.anatomy[part].denies for part in parts):
             # "Basilar" and "lung base" are one place.
@@ -125,8 +125,8 @@ def _qualifiers(claim: Claim, exact: bool, vocabulary: Vocabulary) -> tuple[str,
 
 
 def _qualifies(token: Token) -> bool:
-    if token.cues("preposition"):
+    if token.has("preposition"):
         return token.words not in _PLAIN_PREPOSITIONS
-    if token.cues("severity", "uncertainty", "neutral", "nearby", "not"):
+    if token.has("severity", "uncertainty", "neutral", "nearby", "not"):
         return True
-    return not token.senses or (token.cues("affirmation") and not token.cues("filler"))
+    return not token.senses or (token.has("affirmation") and not token.has("filler"))

@@ -97,7 +97,7 @@ def _says_the_same(cleaned: Reading, written: Reading) -> bool:
     def said(mentions: Iterable[Mention]) -> set[tuple[str, str, str | None]]:
         return {(each.finding, each.status, each.side) for each in mentions}
 
-    if any(claim.clause.cues("answer") for claim in cleaned.claims):
+    if any(claim.clause.has("answer") for claim in cleaned.claims):
         return False
     return said(cleaned.positives) == said(written.positives) and said(cleaned.denials) <= said(written.denials)
 

@@ -93,7 +93,7 @@ def _only(finding: str, statement: str, vocabulary: Vocabulary) -> str:
 
 def _without_severity(text: str, vocabulary: Vocabulary) -> str:
     for token in reversed(vocabulary.lexicon.tokens(text)):
-        if token.cues("severity") and len(token.words) == 1:
+        if token.has("severity") and len(token.words) == 1:
             before, after = text[: token.start], text[token.end :]
             if before.endswith("-") or re.match(r"-|,| (to|and|or|amount|sized?)\b|\W*$", after):
                 return ""
@@ -113,7 +113,7 @@ def _is_plain(text: str, vocabulary: Vocabulary) -> bool:
     ):
         return False
     reading = read(text, vocabulary)
-    return _says_something(reading) and not any(claim.clause.cues("severity") for claim in reading.claims)
+    return _says_something(reading) and not any(claim.clause.has("severity") for claim in reading.claims)
 
 
 def _says_something(reading: Reading) -> bool:

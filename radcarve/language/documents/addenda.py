@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from radcarve.anatomy.regions import RegionSet, opposite
-from radcarve.language.lexicon import any_cues, names_in
+from radcarve.language.lexicon import any_has, names_in
 from radcarve.language.places import on_sides
 from radcarve.language.reading import Mention, conflict, read
 from radcarve.language.vocabulary import Section, Vocabulary
@@ -75,18 +75,18 @@ def amend(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> list[ReadS
     amended = list(entries)
     added = [at for at, entry in enumerate(entries) if entry.section == "addendum"]
     tokens = {at: vocabulary.lexicon.tokens(entries[at].written) for at in added}
-    corrects = any(token.cues("correction", "replacement") for at in added for token in tokens[at])
+    corrects = any(token.has("correction", "replacement") for at in added for token in tokens[at])
     original = [at for at, entry in enumerate(entries) if entry.section != "addendum" and entry.mentions]
     for at in added:
         entry, retracted = _what_stands(entries[at], vocabulary)
         winners = [*(each for each in entry.mentions if not each.implied), *retracted]
         # "There is also a left effusion" adds a side, and "the effusion is on the left" moves it.
-        adds = any(token.words == ("also",) or token.cues("exception") for token in tokens[at])
+        adds = any(token.words == ("also",) or token.has("exception") for token in tokens[at])
         moves = not adds and (corrects or any(_is_definite(entry.source, each, vocabulary) for each in winners))
         for earlier in original:
             amended[earlier] = overrule(amended[earlier], winners, moves, OVERRULED, vocabulary)
         sides = names_in(tokens[at], "side")
-        if not entry.mentions and any_cues(tokens[at], "correction", "replacement") and sides:
+        if not entry.mentions and any_has(tokens[at], "correction", "replacement") and sides:
             applied = _swap_side(amended, original, _right_side(entry.written, vocabulary), vocabulary)
             entry = replace(entry, normal=frozenset(), reason=APPLIED if applied else NOT_APPLIED)
         amended[at] = entry
@@ -97,7 +97,7 @@ def amend(entries: Sequence[ReadSentence], vocabulary: Vocabulary) -> list[ReadS
 
 def _what_stands(entry: ReadSentence, vocabulary: Vocabulary) -> tuple[ReadSentence, list[Mention]]:
     """Of "'right effusion' should read 'left effusion'", the second half, and a denial of the first."""
-    cue = next((token for token in vocabulary.lexicon.tokens(entry.written) if token.cues("replacement")), None)
+    cue = next((token for token in vocabulary.lexicon.tokens(entry.written) if token.has("replacement")), None)
     if not cue or not entry.source:
         return entry, []
     old, new = read(entry.written[: cue.start], vocabulary), read(entry.written[cue.end :], vocabulary)
@@ -119,12 +119,12 @@ def _is_definite(sentence: str, mention: Mention, vocabulary: Vocabulary) -> boo
 def _right_side(sentence: str, vocabulary: Vocabulary) -> str | None:
     """The side that a correction says is the true one: "should read left, not right"."""
     tokens = vocabulary.lexicon.tokens(sentence)
-    start = next((at for at, token in enumerate(tokens) if token.cues("replacement")), 0)
+    start = next((at for at, token in enumerate(tokens) if token.has("replacement")), 0)
     denied = False
     for token in tokens[start:]:
         if (sides := token.names("side")) and not denied:
             return sides[0] if sides[0] != "both" else None
-        denied = (denied or token.cues("not", "negation")) and not token.has("side")
+        denied = (denied or token.has("not", "negation")) and not token.has("side")
     return None
 
 

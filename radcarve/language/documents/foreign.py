@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Token, any_cues, any_has, names_in
+from radcarve.language.lexicon import Token, any_has, names_in
 from radcarve.language.reading import Reading, read
 from radcarve.language.vocabulary import Vocabulary
 
@@ -45,7 +45,7 @@ def is_in_another_language(sentences: Sequence[str], vocabulary: Vocabulary) -> 
 
 def _is_foreign_word(token: Token) -> bool:
     return not _is_known(token) and (
-        token.cues("foreign") or (token.words[0].isalpha() and not token.words[0].isascii())
+        token.has("foreign") or (token.words[0].isalpha() and not token.words[0].isascii())
     )
 
 
@@ -59,12 +59,12 @@ def _is_english(token: Token) -> bool:
 
 def is_title(tokens: Sequence[Token]) -> bool:
     """Whether the words only name an exam, as "Chest, two views" and "XR left knee" do."""
-    return any_cues(tokens, "technique", "modality") and _only_names(tokens)
+    return any_has(tokens, "technique", "modality") and _only_names(tokens)
 
 
 def _only_names(tokens: Sequence[Token]) -> bool:
     return all(
-        token.cues("technique", "modality", "filler", "and", "or", "comma")
+        token.has("technique", "modality", "filler", "and", "or", "comma")
         or (token.has("anatomy", "side") and not token.has("finding"))
         or token.words[0] in WORDS["title"]
         or not token.words[0].isalpha()
@@ -75,7 +75,7 @@ def _only_names(tokens: Sequence[Token]) -> bool:
 def names_other_exam(tokens: Sequence[Token]) -> bool:
     """Whether an exam's name is that of another part, or of the chest by CT or the like."""
     parts = set(names_in(tokens, "anatomy"))
-    if any_cues(tokens, "modality"):
+    if any_has(tokens, "modality"):
         return not any(token.words[-1] in ("xr", "ray", "radiograph") for token in tokens)
     return not _names_chest(tokens) and bool(parts & _OTHER_EXAMS) and parts <= _OTHER_EXAMS | _ANYWHERE
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from radcarve.anatomy.regions import LUNG_REGIONS, RegionSet
+from radcarve.language.clauses import COMPARES
 from radcarve.language.documents import foreign
 from radcarve.language.documents.addenda import NOT_APPLIED, ReadSentence, amend
 from radcarve.language.documents.layout import decode
 from radcarve.language.documents.sections import Placed, split_report
 from radcarve.language.documents.table import ReportText
-from radcarve.language.editing.cleaning import REDACTED, unredacted
+from radcarve.language.editing import REDACTED, unredacted
 from radcarve.language.lexicon import any_has
 from radcarve.language.reading import Claim, Reading, conflict, joint_side, read
 from radcarve.language.vocabulary import Rewrite, Vocabulary
@@ -134,23 +135,23 @@ def _read(entry: ReadSentence, vocabulary: Vocabulary) -> ReadSentence:
     reading = read(entry.source, vocabulary)
     unknown = frozenset[str]().union(*(claim.unknown for claim in reading.claims))
     normal: RegionSet = frozenset().union(*(claim.normal for claim in reading.claims))
-    reason = _reason(entry.source, reading, vocabulary)
+    reason = _reason(entry.source, reading)
     return replace(entry, mentions=reading.mentions, normal=normal, unknown=unknown, reason=reason)
 
 
-def _reason(sentence: str, reading: Reading, vocabulary: Vocabulary) -> str:
+def _reason(sentence: str, reading: Reading) -> str:
     """Why the sentence is listed, or "" if all of it is labelled."""
     claims = reading.claims
     unread = [claim for claim in claims if claim.regions and not (claim.says or claim.unknown)]
     if any(claim.says for claim in claims):
         words = _unknown_words(sentence, [claim for claim in unread if claim.clause.status != "absent"])
         return words and f"{PARTLY}: {words}"
-    if any(claim.clause.cues("pointer") for claim in claims):
+    if any(claim.clause.has("pointer") for claim in claims):
         return POINTER
     asides = [token for claim in claims if claim.clause.aside for token in claim.clause.tokens]
-    if any(map(vocabulary.names_finding, asides)):
+    if any_has(asides, "named"):
         return IN_ADVICE
-    if asides or any(claim.clause.cues("comparison", "reference") for claim in claims):
+    if asides or any(claim.clause.has(*COMPARES) for claim in claims):
         return NOT_IN_IMAGE
     words = _unknown_words(sentence, claims)
     return f"{UNKNOWN}: {words}" if unread and words else HEADING if unread else NO_REGION
@@ -164,7 +165,7 @@ def _unknown_words(sentence: str, claims: Sequence[Claim]) -> str:
 def _refer_back(entry: ReadSentence, previous: ReadSentence, vocabulary: Vocabulary) -> ReadSentence:
     """ "This may be atelectasis" is about the part of the lungs that the sentence before it named."""
     reading = read(entry.source, vocabulary)
-    refers = _REFERENCE.match(entry.source) or any(claim.clause.cues("nearby") for claim in reading.claims)
+    refers = _REFERENCE.match(entry.source) or any(claim.clause.has("nearby") for claim in reading.claims)
     located = any(claim.location.places or claim.location.sides for claim in reading.claims)
     lung = reading.positives and all(vocabulary.findings[each.finding].lung for each in reading.mentions)
     earlier = [each for each in previous.mentions if each.status != "absent" and each.regions & LUNG_REGIONS]

@@ -9,7 +9,7 @@ from typing import cast
 from radcarve.language.documents.foreign import is_title
 from radcarve.language.documents.layout import HARD_BREAK, is_full, plain_text
 from radcarve.language.grammar import WORDS
-from radcarve.language.lexicon import Token, any_cues
+from radcarve.language.lexicon import Token, any_has
 from radcarve.language.reading import read
 from radcarve.language.sentences import SplitSentence, sentences_of
 from radcarve.language.vocabulary import Section, Vocabulary
@@ -103,8 +103,8 @@ def _after_header(sentences: Sequence[SplitSentence], read_on: bool, unheaded: b
         text = sentence.text
         if _is_clinical(text, vocabulary) and not (_is_located(text, vocabulary) or _is_sure(text, vocabulary)):
             continue
-        places = {place.part for claim in read(text, vocabulary).claims for place in claim.location.places}
-        if _states(text, vocabulary) or places - {"chest"} or (read_on and (unheaded or at)):
+        placed = any(claim.location.parts for claim in read(text, vocabulary).claims)
+        if _states(text, vocabulary) or placed or (read_on and (unheaded or at)):
             return at
     return len(sentences)
 
@@ -114,15 +114,17 @@ def _after_history(sentences: Sequence[SplitSentence], history: bool, needed: bo
 
     A referral names findings too, so it takes a new paragraph, or a sentence that only a report would have.
     """
+    sure = len(sentences)
     for at, sentence in enumerate(sentences[1:], 1):
-        view = sentence.start == "line" and any_cues(vocabulary.lexicon.tokens(sentence.text)[:2], "technique")
-        fresh = history and (view or sentence.start == "paragraph") and not _is_clinical(sentence.text, vocabulary)
-        if fresh or (_is_sure(sentence.text, vocabulary) and not _is_clinical(sentence.text, vocabulary)):
+        if _is_clinical(sentence.text, vocabulary):
+            continue
+        view = sentence.start == "line" and any_has(vocabulary.lexicon.tokens(sentence.text)[:2], "technique")
+        if history and (view or sentence.start == "paragraph"):
+            return at
+        if _is_sure(sentence.text, vocabulary):
             sure = at
             break
-    else:
-        sure = len(sentences)
-    if not history or (sure == len(sentences) and not needed) or (sure < len(sentences) and fresh):
+    if not history or (sure == len(sentences) and not needed):
         return sure
     first = sure
     while first > 1 and not _is_clinical(sentences[first - 1].text, vocabulary):
@@ -147,7 +149,7 @@ def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
     if is_title(vocabulary.lexicon.tokens(sentence.partition(":")[0])):
         return True
     return any(
-        claim.normal or (claim.mentions and (claim.clause.status == "absent" or claim.clause.cues("subject", "verb")))
+        claim.normal or (claim.mentions and (claim.clause.status == "absent" or claim.clause.has("subject", "verb")))
         for claim in read(sentence, vocabulary).claims
     )
 
@@ -155,11 +157,11 @@ def _is_sure(sentence: str, vocabulary: Vocabulary) -> bool:
 def _is_clinical(sentence: str, vocabulary: Vocabulary) -> bool:
     """It has a symptom, a question or a past event, as a referral does."""
     tokens = vocabulary.lexicon.tokens(sentence)
-    asks = any_cues(tokens, "clinical", "history", "request") or any(
-        token.cues("question") and not any_cues(tokens[at + 1 : at + 2], "answer_yes", "answer_no")
+    asks = any_has(tokens, "clinical", "history", "request") or any(
+        token.has("question") and not any_has(tokens[at + 1 : at + 2], "answer_yes", "answer_no")
         for at, token in enumerate(tokens)
     )
-    return asks or any(token.cues("former") or token.words == ("known",) for token in tokens[:1])
+    return asks or any(token.has("former") or token.words == ("known",) for token in tokens[:1])
 
 
 @dataclass(frozen=True)
@@ -190,7 +192,7 @@ def find_headings(text: str, opening: Section, vocabulary: Vocabulary) -> list[H
                 headings.append(Heading(kind, token.start, token.start))
         elif mark and _is_heading(text, token, mark, before, start, current, vocabulary):
             # "Correction:" stays in its sentence, since it tells a finding that moves from one that is added.
-            corrects = kind == "addendum" and vocabulary.lexicon.tokens(token.words[0])[0].cues("correction")
+            corrects = kind == "addendum" and vocabulary.lexicon.tokens(token.words[0])[0].has("correction")
             headings.append(Heading(kind, start, token.start if corrects else mark.end()))
     return headings
 
@@ -214,7 +216,7 @@ def _is_heading(
     if mark["stop"] or (mark["alone"] or "").endswith(".") or not after:
         return not wrapped
     first = after[0]
-    if first.cues("verb", "preposition", "explanation", "with", "comma", "and", "or") or first.words[0] in ("of", "to"):
+    if first.has("verb", "preposition", "explanation", "with", "comma", "and", "or") or first.words[0] in ("of", "to"):
         return first.words == ("-",)
     if kind not in READ:
         return current.kind not in READ
@@ -242,11 +244,11 @@ def _leads_in(before: str, current: Heading, kind: Section, vocabulary: Vocabula
     if not tokens:
         return False
     last = tokens[-1]
-    if last.words[-1] in WORDS["needs_more"] or last.cues("preposition", "with", "and", "or", "definite", "pointer"):
+    if last.words[-1] in WORDS["needs_more"] or last.has("preposition", "with", "and", "or", "definite", "pointer"):
         return True
     if last.words[-1] in ("see", "following", "given"):
         return True
     if current.kind not in READ or kind in ("impression", "addendum"):
         return False
-    answers = len(tokens) > 1 and tokens[-2].cues("separator")
-    return last.cues("modifier", "severity", "negation", "history") and not answers
+    answers = len(tokens) > 1 and tokens[-2].has("separator")
+    return last.has("modifier", "severity", "negation", "history") and not answers

@@ -1,13 +1,24 @@
-"""Taking findings, denials or sides out of a sentence."""
+"""Edits of one sentence. Each gives a whole sentence back, or "" when nothing is left."""
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
-from radcarve.language.clauses import LIST_JOINTS, Clause
+from radcarve.language.clauses import COMPARES, LIST_JOINTS, Clause
 from radcarve.language.grammar import MENDS, is_plural, rewrite, tidy
 from radcarve.language.lexicon import Token, any_has
 from radcarve.language.reading import Claim, Reading, read
-from radcarve.language.vocabulary import Vocabulary
+from radcarve.language.sentences import without_list_mark
+from radcarve.language.vocabulary import Rewrite, Vocabulary
+
+REDACTED = "XXXX"
+_MOST_PASSES = 4
+_REDACTION = r"(?:[xX]{4,}|_{2,}|\[\*\*.*?\*\*\]|\[redacted\])"
+_REDACTION_RUN = re.compile(rf"{_REDACTION}(?:[\s/]*{_REDACTION})*", re.IGNORECASE)
+_REDACTION_LIST = re.compile(rf"{REDACTED}(?:[\s,/]*{REDACTED})+")
+_MARKUP = re.compile(r"[§¶]|<br ?/?>|\[?&lt;|&gt;\]?", re.IGNORECASE)
+_NEXT_LIST_NUMBER = re.compile(r"(?<=[a-z]{3})(?<!rib)(?<!ribs)(?<!and)(?<!grade)(?<!type) [2-9]\.$", re.IGNORECASE)
+_ACRONYM = re.compile(r"\b(?:xxxx|copd|chf|svc|picc|cabg|dish|ij|[tl]\d+)\b")
 
 _OPENING = re.compile(r"(?:\s+(?:\w+\s+)?(?:evidence|signs?|findings?)\s+(?:of|for|to suggest))?\s*", re.IGNORECASE)
 _CLOSING = re.compile(
@@ -15,6 +26,67 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 _SINGULAR = {"are": "is", "appear": "appears"}
+
+
+@lru_cache(maxsize=16384)
+def clean(sentence: str, vocabulary: Vocabulary) -> str:
+    """Safety rule 3: a sentence claims nothing that one frontal image cannot show.
+
+    Comparisons, other views, history, advice and list numbers are cut, and short forms are written out. A redaction
+    that the vocabulary cannot mend becomes one `REDACTED`.
+    """
+    # One edit can bare the context of another, and cleaned text must come through assembly's cleaning unchanged.
+    for _ in range(_MOST_PASSES):
+        previous, sentence = sentence, _clean_once(sentence, vocabulary)
+        if sentence == previous:
+            break
+    return sentence
+
+
+def unredacted(sentence: str, redactions: tuple[Rewrite, ...]) -> str:
+    """The sentence with each redaction mended, or else written as one `REDACTED`."""
+    text = _REDACTION_RUN.sub(REDACTED, sentence)
+    return rewrite(text, redactions) if REDACTED in text else text
+
+
+def _clean_once(sentence: str, vocabulary: Vocabulary) -> str:
+    text = without_list_mark(" ".join(_MARKUP.sub(" ", sentence).split()))
+    if text.isupper():
+        text = _ACRONYM.sub(lambda match: match[0].upper(), text.lower())
+    text = _NEXT_LIST_NUMBER.sub(".", vocabulary.lexicon.abbreviations.expand(text))
+    text = rewrite(unredacted(text, vocabulary.redactions), vocabulary.comparisons)
+    claims = read(text, vocabulary).claims
+    dropped = {at for at in range(len(claims)) if _is_unseen(claims, at)}
+    cuts = [token for each in claims for token in each.clause.tokens if token.has(*COMPARES)]
+    if (cuts or dropped) and not any(claim.says for at, claim in enumerate(claims) if at not in dropped):
+        return ""
+    for token in cuts:
+        text = text[: token.start] + "§".ljust(token.end - token.start) + text[token.end :]
+    text = " ".join(_without_clauses(text, claims, dropped).split())
+    return tidy(_REDACTION_LIST.sub(REDACTED, rewrite(text, MENDS["comparison"])))
+
+
+def _is_unseen(claims: tuple[Claim, ...], at: int) -> bool:
+    """Whether a clause is history or advice, tells of something that has gone, or only compares."""
+    claim, clause = claims[at], claims[at].clause
+    if clause.aside:
+        return True
+    if clause.status == "absent":
+        group = [claim]
+        while group[-1].clause.continues and at - len(group) >= 0:
+            group.append(claims[at - len(group)])
+        later = claims[at + 1 : at + 2] if not any(each.clause.has("negation") for each in group) else ()
+        gone = any(each.clause.has("ending") for each in (*group, *(c for c in later if c.clause.continues)))
+        return gone or bool(claim.unknown) or any(token.words[:2] == ("no", "longer") for token in clause.tokens)
+    # In "stable left upper lobe with scarring", the emptied clause is where the finding is.
+    locates = any(
+        after.says
+        and after.clause.status != "absent"
+        and not after.clause.has("anatomy", "side")
+        and set(claim.location.places) & set(after.location.places)
+        for after in claims[at + 1 : at + 2]
+    )
+    return clause.has(*COMPARES) and not claim.says and not locates
 
 
 def drop_denials(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
@@ -58,13 +130,13 @@ def drop_findings(sentence: str, findings: Collection[str], vocabulary: Vocabula
         return sentence
     # "Otherwise clear" means nothing once its exception is gone.
     dropped |= {at for at, claim in enumerate(before.claims) if claim.normal and claim.clause.excepts}
-    text = tidy(without_clauses(sentence, before.claims, dropped))
+    text = tidy(_without_clauses(sentence, before.claims, dropped))
     expected = {mention for at, claim in enumerate(before.claims) if at not in dropped for mention in claim.mentions}
     found = {mention for claim in read(text, vocabulary).claims for mention in claim.mentions}
     return text if found and found == expected else ""
 
 
-def without_clauses(sentence: str, claims: Sequence[Claim], dropped: set[int]) -> str:
+def _without_clauses(sentence: str, claims: Sequence[Claim], dropped: set[int]) -> str:
     """The other clauses, joined so that each keeps its meaning. Each runs from its joint up to the next one's."""
     clauses = [claim.clause for claim in claims]
     starts = [0, *((clause.lead or clause.tokens)[0].start for clause in clauses[1:]), len(sentence)]
@@ -79,7 +151,7 @@ def without_clauses(sentence: str, claims: Sequence[Claim], dropped: set[int]) -
             if clause.continues:
                 piece = f", no {body}"
             elif clause.joint in ("explanation", "or") or (not text and clause.joint != "negation"):
-                hedged = clause.status == "possible" and not clause.cues("uncertainty")
+                hedged = clause.status == "possible" and not clause.has("uncertainty")
                 piece = f", {'possible ' if hedged else ''}{body}"
             piece = f" {piece}"
         text += piece
@@ -97,7 +169,7 @@ def _stated(reading: Reading) -> set[tuple[str, str, str | None]]:
 def _keep_positives(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
     claims = read(sentence, vocabulary).claims
     dropped = {at for at, claim in enumerate(claims) if claim.normal or claim.clause.status == "absent"}
-    return tidy(without_clauses(sentence, claims, dropped))
+    return tidy(_without_clauses(sentence, claims, dropped))
 
 
 def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary) -> str:
@@ -111,7 +183,7 @@ def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary
         if any(_denies(claim, findings) for claim in group):
             start = group[0].clause.tokens[0].start
             end = group[-1].clause.tokens[-1].end
-            if group[0].clause.cues("negation"):
+            if group[0].clause.has("negation"):
                 shorter = _shorten_list(sentence, group, findings)
             else:
                 shorter = _shorten_subject(sentence, group[0].clause, findings, vocabulary)
@@ -120,13 +192,13 @@ def _drop_items(sentence: str, findings: Collection[str], vocabulary: Vocabulary
 
     claims = read(text, vocabulary).claims
     dropped = {at for at, claim in enumerate(claims) if _denies(claim, findings)}
-    return tidy(without_clauses(text, claims, dropped))
+    return tidy(_without_clauses(text, claims, dropped))
 
 
 def _shorten_list(sentence: str, group: Sequence[Claim], findings: Collection[str]) -> str:
     """ "No A, B or C is seen" without B, or "" when no item is left."""
     first = group[0].clause
-    cue = next(token for token in first.tokens if token.cues("negation"))
+    cue = next(token for token in first.tokens if token.has("negation"))
     opening = _OPENING.match(sentence, cue.end)
     assert opening
     items: list[str] = []
@@ -157,15 +229,15 @@ def _shorten_subject(sentence: str, clause: Clause, findings: Collection[str], v
     parts = [at for at, token in enumerate(tokens) if token.has("anatomy")]
     if not parts:
         return ""
-    ends = (at for at in range(parts[0], len(tokens)) if tokens[at].cues("verb", "normality"))
+    ends = (at for at in range(parts[0], len(tokens)) if tokens[at].has("verb", "normality"))
     end = next(ends, len(tokens))
-    begin = max((at + 1 for at in range(parts[0]) if tokens[at].cues("normality")), default=0)
+    begin = max((at + 1 for at in range(parts[0]) if tokens[at].has("normality")), default=0)
     if parts[-1] >= end:
         return ""
 
     subjects: list[list[Token]] = [[]]
     for token in tokens[begin:end]:
-        if token.cues(*LIST_JOINTS):
+        if token.has(*LIST_JOINTS):
             subjects.append([])
         else:
             subjects[-1].append(token)
