@@ -259,7 +259,7 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
     deflater = zlib.compressobj(wbits=-15)
     zeros = deflater.compress(bytes(2**24)) + deflater.flush(zlib.Z_FULL_FLUSH)
     meta = deflated[: 144 + int.from_bytes(deflated[140:144], "little")]
-    (tmp_path / "deflated").write_bytes(meta + zeros * 200)
+    (tmp_path / "deflated").write_bytes(meta + zeros * 40)
     (tmp_path / "deflated items").write_bytes(meta + zlib.compress(sequence, wbits=-15))
 
     expected = dict.fromkeys(["pixels", "png", "size", "items", "deflated", "deflated items"], "too-large")

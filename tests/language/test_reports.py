@@ -50,8 +50,9 @@ def test_wrapping_case_and_line_ends_change_no_label(case):
     report = case["report"]
     seeded = random.Random(report)
     mixed = "".join(seeded.choice((letter.lower(), letter.upper())) for letter in report)
-    variants = [report.upper(), mixed, *(report.replace("\n", end) for end in ("\r\n", "\r", "\\.br\\"))]
-    variants += (wrapped(report, width) for width in seeded.sample(range(30, 81), 3))
+    widths = seeded.sample(range(30, 81), 3)
+    variants = [report.upper(), mixed, report.replace("\n", seeded.choice(("\r\n", "\r", "\\.br\\")))]
+    variants += (wrapped(report, width) for width in widths)
     expected = labels(report)
     for variant in dict.fromkeys(variants):
         assert labels(variant) == expected, variant

@@ -44,6 +44,13 @@ def stages_of(model, sample):
     return detected, stages.generate(model.network, stages.plan(model.network, detected), model.info, model.warnings)
 
 
+@pytest.fixture(scope="module")
+def unoptimised(resnet_bundle, sample):
+    """The model as it was saved, with what it detects and reports."""
+    plain = radcarve.Model(*load_bundle(resnet_bundle))
+    return plain, *stages_of(plain, sample)
+
+
 @pytest.fixture(params=["own kernels", "PyTorch's"])
 def either_kernels(request, monkeypatch):
     if request.param == "own kernels":
@@ -53,10 +60,10 @@ def either_kernels(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("either_kernels")
-def test_exact_gives_the_plain_networks_report(resnet_bundle, sample, monkeypatch):
+def test_exact_gives_the_plain_networks_report(resnet_bundle, unoptimised, sample, monkeypatch):
     monkeypatch.setattr(optimise, "_SMALL", 0)
-    plain, tuned = radcarve.Model(*load_bundle(resnet_bundle)), radcarve.load(resnet_bundle, "cpu")
-    (before, wanted), (after, report) = stages_of(plain, sample), stages_of(tuned, sample)
+    _, before, wanted = unoptimised
+    after, report = stages_of(radcarve.load(resnet_bundle, "cpu"), sample)
     assert len(wanted.regions) > 1 and any(unit.text for unit in wanted.units)
     assert [(unit.regions, unit.text) for unit in report.units] == [(unit.regions, unit.text) for unit in wanted.units]
     for region, found in wanted.regions.items():
@@ -64,13 +71,17 @@ def test_exact_gives_the_plain_networks_report(resnet_bundle, sample, monkeypatc
     torch.testing.assert_close(after.evidence.tensors(), before.evidence.tensors(), atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.usefixtures("either_kernels")
-@pytest.mark.parametrize("arithmetic", ["int8", "bf16", "fp16"])
-def test_each_fast_arithmetic_stays_close(resnet_bundle, sample, arithmetic, monkeypatch):
+@pytest.mark.parametrize(
+    ("arithmetic", "either_kernels"),
+    # The 16-bit arithmetics never use our kernels.
+    [("int8", "own kernels"), ("int8", "PyTorch's"), ("bf16", "PyTorch's"), ("fp16", "PyTorch's")],
+    indirect=["either_kernels"],
+)
+def test_each_fast_arithmetic_stays_close(resnet_bundle, unoptimised, sample, arithmetic, either_kernels, monkeypatch):
     monkeypatch.setattr(optimise, "_SMALL", 0)
-    plain, (network, info) = radcarve.Model(*load_bundle(resnet_bundle)), load_bundle(resnet_bundle)
+    (plain, before, _), (network, info) = unoptimised, load_bundle(resnet_bundle)
     fast = radcarve.Model(optimise.optimise(network, arithmetic, CPU), info)
-    (before, _), (after, report) = stages_of(plain, sample), stages_of(fast, sample)
+    after, report = stages_of(fast, sample)
     assert 0 < (after.evidence.patches - before.evidence.patches).norm() / before.evidence.patches.norm() < 0.05
     pairs = [(frozenset(before.regions), "The lungs are clear.")]
     ours, theirs = (stages.log_likelihoods(model.network, before, pairs) for model in (fast, plain))
