@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,111 +10,45 @@ from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
-    from radcarve.language.vocabulary import Vocabulary
-    from radcarve_training.data.corrections import Corrections
-    from radcarve_training.data.readers.common import Item
     from radcarve_training.data.splits import SplitList
 
-_READERS = "radcarve_training.data.readers"
-
-
-@dataclass(frozen=True)
-class SourceKind:
-    """A kind of source that `prepare` reads, with its reader and options."""
-
-    source: str
-    """What SOURCE is, for the help."""
-    reader: str
-    """The function that reads it, by name so that the help imports nothing. It takes the source and the images."""
-    takes: tuple[str, ...] = ()
-    """What else the reader takes: options, the split list, and `notes`, a list of lines to print at the end."""
-    has_findings: bool = False
-    """It states findings, in reports or as labels, so its corpus carries the vocabulary."""
-    links_reports: bool = False
-    """The linker reads its reports, so it has a findings.csv that can be corrected."""
-    starter_splits: str | None = None
-    """The list that `--splits starter` means."""
-    finds_splits: bool = False
-    """A splits.csv beside the source is used by default."""
-
-
 KINDS = {
-    "table": SourceKind(
-        "a CSV or workbook of reports, by file name, accession number or study UID",
-        f"{_READERS}.table:read_table",
-        ("vocabulary", "fetched", "accession_prefix", "notes"),
-        has_findings=True,
-        links_reports=True,
-    ),
-    "labels": SourceKind(
-        "a CSV of finding labels and lesion boxes",
-        f"{_READERS}.labels:read_labels",
-        ("vocabulary", "splits", "notes", "mined", "exhaustive"),
-        has_findings=True,
-        finds_splits=True,
-    ),
-    "outlines": SourceKind("a CSV of images and masks of the lungs and heart", f"{_READERS}.anatomy:read_outlines"),
-    "boxes": SourceKind("JSON Lines of images and the boxes of some regions", f"{_READERS}.anatomy:read_boxes"),
-    "laterals": SourceKind(
+    "table": ("reports:read_table", "a CSV or workbook of reports, by file name, accession number or study UID"),
+    "labels": ("labels:read_labels", "a CSV of finding labels and lesion boxes"),
+    "outlines": ("anatomy:read_outlines", "a CSV of images and masks of the lungs and heart"),
+    "boxes": ("anatomy:read_boxes", "JSON Lines of images and the boxes of some regions"),
+    "laterals": (
+        "reports:read_laterals",
         "a CSV of lateral images, or their folder with --splits, for the input check",
-        f"{__name__}:_read_laterals",
-        ("splits",),
-        starter_splits="openi-laterals.csv",
     ),
-    "imagenome": SourceKind(
-        "Chest ImaGenome's folder, with MIMIC-CXR as --images",
-        f"{__name__}:_read_imagenome",
-        ("vocabulary", "notes", "reports", "as_published"),
-        has_findings=True,
-    ),
-    "padchest-gr": SourceKind(
-        "PadChest-GR's folder, for its test split",
-        f"{_READERS}.reports:read_padchest",
-        ("vocabulary",),
-        has_findings=True,
-        links_reports=True,
-    ),
-    "openi": SourceKind(
-        "Open-i's folder of XML reports",
-        f"{_READERS}.reports:read_openi",
-        ("vocabulary", "splits"),
-        has_findings=True,
-        links_reports=True,
-        starter_splits="openi.csv",
-    ),
-    "nih": SourceKind(
-        "NIH ChestX-ray14's folder",
-        f"{_READERS}.nih:read_nih",
-        ("splits", "notes"),
-        has_findings=True,
-        starter_splits="nih.csv",
-        finds_splits=True,
-    ),
-    "rsna": SourceKind(
-        "the RSNA Pneumonia Detection Challenge's folder",
-        f"{_READERS}.nih:read_rsna",
-        ("splits",),
-        has_findings=True,
-        starter_splits="rsna.csv",
-        finds_splits=True,
-    ),
-    "wingspan": SourceKind(
-        "the Extended Wingspan repository's folder",
-        f"{_READERS}.anatomy:read_wingspan",
-        ("splits",),
-        starter_splits="wingspan.csv",
-    ),
-    "covid-lungs": SourceKind(
-        "the folder of the lung boxes on the COVID-19 image data collection",
-        f"{_READERS}.anatomy:read_covid_lungs",
-        ("splits",),
-        starter_splits="lung-boxes.csv",
-    ),
+    "imagenome": ("imagenome:read_imagenome", "Chest ImaGenome's folder, with MIMIC-CXR as --images"),
+    "padchest-gr": ("reports:read_padchest", "PadChest-GR's folder, for its test split"),
+    "openi": ("reports:read_openi", "Open-i's folder of XML reports"),
+    "nih": ("nih:read_nih", "NIH ChestX-ray14's folder"),
+    "rsna": ("nih:read_rsna", "the RSNA Pneumonia Detection Challenge's folder"),
+    "wingspan": ("anatomy:read_wingspan", "the Extended Wingspan repository's folder"),
+    "covid-lungs": ("anatomy:read_covid_lungs", "the folder of the lung boxes on the COVID-19 image data collection"),
 }
-_OWN_KINDS = ("table", "labels", "outlines", "boxes")
-"""The kinds that hold a user's own patients."""
-_OWN_OPTIONS = ("accession_prefix", "mined", "exhaustive", "reports", "as_published")
-"""Each applies only to the kinds that take it."""
+"""Each kind's reader in `radcarve_training.data.readers`, by name so that the help imports nothing, and its SOURCE."""
+_REPORTS, _LABELS = ("table", "padchest-gr", "openi"), ("labels", "nih", "rsna")
+_OWN_PATIENTS = ("table", "labels", "outlines", "boxes")
+_READER_OPTIONS = {
+    "accession_prefix": ("table",),
+    "mined": ("labels",),
+    "exhaustive": ("labels",),
+    "reports": ("imagenome",),
+    "as_published": ("imagenome",),
+}
+_OPTIONS = _READER_OPTIONS | {"corrections": _REPORTS, "vocabulary": (*_REPORTS, *_LABELS, "imagenome")}
+"""The kinds that take each option. Those that take a vocabulary state findings, and their corpus carries it."""
+_STARTER_LISTS = {
+    "laterals": "openi-laterals.csv",
+    "openi": "openi.csv",
+    "nih": "nih.csv",
+    "rsna": "rsna.csv",
+    "wingspan": "wingspan.csv",
+    "covid-lungs": "lung-boxes.csv",
+}
 
 
 def register(subparsers: Any) -> None:
@@ -125,7 +58,7 @@ def register(subparsers: Any) -> None:
         help="check source data and turn it into a corpus",
         description="Check source data and turn it into a corpus for `radcarve train` and `radcarve evaluate`.",
         epilog="kinds, and what SOURCE is for each:\n"
-        + "\n".join(f"  {name:13}{kind.source}" for name, kind in KINDS.items()),
+        + "\n".join(f"  {name:13}{source}" for name, (_, source) in KINDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("kind", choices=KINDS, metavar="KIND", help="one of the kinds below")
@@ -185,36 +118,40 @@ def run(args: argparse.Namespace) -> int:
     """Write the corpus, and print what it holds."""
     from radcarve.language.vocabulary import load_vocabulary
     from radcarve.util.progress import track
-    from radcarve_training.data.corpus import CorpusManifest, write_corpus
-    from radcarve_training.data.privacy import screened
+    from radcarve_training.data.corpus import FINDINGS, CorpusManifest, has_edited_findings, screened, write_corpus
+    from radcarve_training.data.corrections import Corrections
+    from radcarve_training.data.readers.source import Source
 
-    kind = KINDS[args.kind]
-    for option in _OWN_OPTIONS:
-        if getattr(args, option) and option not in kind.takes:
-            owner = next(name for name, each in KINDS.items() if option in each.takes)
-            raise RadCarveError(f"--{option.replace('_', '-')} applies to the kind {owner} alone")
-    if args.vocabulary and not kind.has_findings:
-        raise RadCarveError(f"--vocabulary applies to reports and labels, and the kind {args.kind} has none")
+    for option, kinds in _OPTIONS.items():
+        if getattr(args, option) and args.kind not in kinds:
+            takers = f"kinds {', '.join(kinds)}" if len(kinds) > 1 else f"kind {kinds[0]}"
+            raise RadCarveError(f"--{option.replace('_', '-')} applies to the {takers} alone")
+    written = args.output / FINDINGS
+    if has_edited_findings(args.output) and (not args.corrections or args.corrections.resolve() != written.resolve()):
+        raise RadCarveError(
+            f"{written} has been edited, and would be written over. "
+            f"Hand it back with --corrections {written}, or move it away"
+        )
     folder = args.source if args.source.is_dir() else args.source.parent
-    vocabulary = load_vocabulary(*args.vocabulary) if kind.has_findings else None
-    splits, corrections = _split_list(args, folder), _corrections(args, vocabulary)
+    vocabulary, splits = load_vocabulary(*args.vocabulary), _split_list(args, folder)
+    corrections = Corrections(args.corrections, vocabulary) if args.corrections else None
     notes = [f"The images and their splits are those of {splits.path}."] if splits else []
-    images, fetched = _images(args) or folder, fetching.is_address(args.images)
-    given = vars(args) | {"vocabulary": vocabulary, "splits": splits, "notes": notes, "fetched": fetched}
-    items = resolve_name(kind.reader)(args.source, images, **{name: given[name] for name in kind.takes})
-    manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary)
+    options = {name: getattr(args, name) for name in _READER_OPTIONS} | {"fetched": fetching.is_address(args.images)}
+    source = Source(args.source, _images(args) or folder, vocabulary, splits, notes, **options)
+    items = resolve_name(f"radcarve_training.data.readers.{KINDS[args.kind][0]}")(source)
     items = splits.apply(items) if splits else items
-    items = screened(corrections.apply(items) if corrections else items, args.keep, notes, args.kind in _OWN_KINDS)
+    items = screened(corrections.apply(items) if corrections else items, args.keep, notes, args.kind in _OWN_PATIENTS)
+    manifest = CorpusManifest(kind=args.kind, vocabulary=vocabulary if args.kind in _OPTIONS["vocabulary"] else None)
     stats = write_corpus(track(items, "Reading"), manifest, args.output)
     if corrections:
         notes.append(
             f"{corrections.path} changed or added {corrections.changed_labels:,} labels and removed "
             f"{corrections.removed_labels:,}, in {corrections.changed_images:,} images."
         )
-    for line in _summary(stats, args.output):
-        print(line)
-    for note in (*notes, *_understanding(stats)):
-        print(f"  {note}".rstrip())
+    splits_held = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())
+    print(f"{args.output}: {stats['images']:,} images ({splits_held})")
+    for line in _summary(stats, args.output, notes):
+        print(f"  {line}".rstrip())
     return 0
 
 
@@ -223,7 +160,7 @@ def _images(args: argparse.Namespace) -> Path | None:
     from radcarve.util.files import make_private_folder
 
     if fetching.is_address(args.images):
-        if "fetched" not in KINDS[args.kind].takes:
+        if args.kind != "table":
             raise RadCarveError("--images may be a DICOMweb address for the kind table alone")
         make_private_folder(args.output)
         fetching.fetch_listed(args.images, args.source, args)
@@ -234,81 +171,38 @@ def _images(args: argparse.Namespace) -> Path | None:
     return Path(args.images) if args.images else None
 
 
-def _corrections(args: argparse.Namespace, vocabulary: "Vocabulary | None") -> "Corrections | None":
-    """The corrections to apply. It refuses to write over a findings.csv whose edits would be lost."""
-    from radcarve_training.data.corpus import FINDINGS, has_edited_findings
-    from radcarve_training.data.corrections import Corrections
-
-    if args.corrections and not (vocabulary and KINDS[args.kind].links_reports):
-        kinds = ", ".join(name for name, each in KINDS.items() if each.links_reports)
-        raise RadCarveError(f"--corrections applies to the kinds {kinds} alone")
-    written = args.output / FINDINGS
-    if has_edited_findings(args.output) and (not args.corrections or args.corrections.resolve() != written.resolve()):
-        raise RadCarveError(
-            f"{written} has been edited, and would be written over. "
-            f"Hand it back with --corrections {written}, or move it away"
-        )
-    return Corrections(args.corrections, vocabulary) if args.corrections and vocabulary else None
-
-
-def _understanding(stats: dict[str, Any]) -> Iterator[str]:
-    if "words" not in stats:
-        return
-    understood, missed, outside = (stats["words"][name] for name in ("understood", "not understood", "outside"))
-    if outside:
-        yield f"{outside:,} words were outside Findings and Impression, as the history is, and were not read."
-    share = 1000 * understood // max(understood + missed, 1) / 10
-    yield f"Understood {share:g}% of Findings and Impression: {understood:,} of {understood + missed:,} words."
-
-
 def _split_list(args: argparse.Namespace, folder: Path) -> "SplitList | None":
     from radcarve_training.data.splits import STARTER_SPLITS, SplitList
 
-    kind, beside = KINDS[args.kind], folder / "splits.csv"
     if args.splits is None:
-        return SplitList(beside) if kind.finds_splits and beside.is_file() and beside != args.source else None
-    if args.splits != "starter":
-        return SplitList(Path(args.splits))
-    if not kind.starter_splits:
-        listed = ", ".join(name for name, each in KINDS.items() if each.starter_splits)
-        raise RadCarveError(f"the starter has no split list for the kind {args.kind}, only for {listed}")
-    return SplitList(STARTER_SPLITS / kind.starter_splits)
+        beside = folder / "splits.csv"
+        return SplitList(beside) if args.kind in _LABELS and beside.is_file() and beside != args.source else None
+    if args.splits == "starter" and args.kind not in _STARTER_LISTS:
+        raise RadCarveError(
+            f"the starter has no split list for the kind {args.kind}, only for {', '.join(_STARTER_LISTS)}"
+        )
+    return SplitList(STARTER_SPLITS / _STARTER_LISTS[args.kind] if args.splits == "starter" else Path(args.splits))
 
 
-def _summary(stats: dict[str, Any], output: Path) -> Iterator[str]:
-    splits = ", ".join(f"{count:,} {split}" for split, count in stats["splits"].items())
-    yield f"{output}: {stats['images']:,} images ({splits})"
+def _summary(stats: dict[str, Any], output: Path, notes: list[str]) -> Iterator[str]:
     if stats["findings"] and "labels" not in stats:
-        yield f"  {'images with':24}{'present':>9}{'absent':>9}{'by people':>11}{'boxed':>9}"
+        yield f"{'images with':24}{'present':>9}{'absent':>9}{'by people':>11}{'boxed':>9}"
         for name, counts in stats["findings"].items():
-            yield "  {:24}{present:>9,}{absent:>9,}{people:>11,}{boxed:>9,}".format(name, **counts)
+            yield "{:24}{present:>9,}{absent:>9,}{people:>11,}{boxed:>9,}".format(name, **counts)
         if never := [name for name, counts in stats["findings"].items() if not counts["absent"]]:
-            yield f"  No image is known to be free of {', '.join(never)}; training and evaluation need some that are."
+            yield f"No image is known to be free of {', '.join(never)}; training and evaluation need some that are."
     else:
-        yield f"  {stats['boxes']:,} boxes, {stats['statements']:,} statements, {stats['units']:,} units"
+        yield f"{stats['boxes']:,} boxes, {stats['statements']:,} statements, {stats['units']:,} units"
     if "labels" in stats:
-        yield f"  {stats['labels']:,} labels: see {output / 'findings.csv'}, which you can correct for --corrections"
+        yield f"{stats['labels']:,} labels: see {output / 'findings.csv'}, which you can correct for --corrections"
     if stats["unlinked"]:
-        yield f"  {stats['unlinked']:,} sentences are listed with a reason: see {output / 'unlinked.csv'}"
+        yield f"{stats['unlinked']:,} sentences are listed with a reason: see {output / 'unlinked.csv'}"
     if stats["skipped"]:
-        yield f"  {stats['skipped']:,} rows were skipped: see {output / 'skipped.csv'}"
-
-
-def _read_laterals(source: Path, images: Path, splits: "SplitList | None") -> "Iterator[Item]":
-    """A split list is itself a table of the lateral images in a folder."""
-    from radcarve_training.data.readers.table import read_laterals
-
-    return read_laterals(splits.path if splits and source.is_dir() else source, images)
-
-
-def _read_imagenome(
-    source: Path, images: Path, vocabulary: "Vocabulary", notes: list[str], reports: Path | None, as_published: bool
-) -> "Iterator[Item]":
-    from radcarve_training.data.readers.imagenome import Imagenome
-    from radcarve_training.data.readers.published import PublishedCounts
-
-    tally = PublishedCounts()
-    yield from Imagenome(images, reports or images, None if as_published else vocabulary, tally).read(source)
-    notes += ["", f"{'':40}{'here':>10}{'published':>11}"]
-    for name, value, published in tally.rows():
-        notes.append(f"{name:40}{value:>10,}{published:>11,}{'' if value == published else '  differs'}")
+        yield f"{stats['skipped']:,} rows were skipped: see {output / 'skipped.csv'}"
+    yield from notes
+    if "words" in stats:
+        understood, missed, outside = (stats["words"][name] for name in ("understood", "not understood", "outside"))
+        if outside:
+            yield f"{outside:,} words were outside Findings and Impression, as the history is, and were not read."
+        share = 1000 * understood // max(understood + missed, 1) / 10
+        yield f"Understood {share:g}% of Findings and Impression: {understood:,} of {understood + missed:,} words."

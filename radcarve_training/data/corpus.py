@@ -5,7 +5,7 @@ import json
 import sqlite3
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -17,12 +17,13 @@ from radcarve.anatomy.regions import ordered
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.addenda import ReadSentence
 from radcarve.language.documents.report import OUTSIDE, is_understood
+from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.files import make_private_folder
 from radcarve.util.record import Record, explain
-from radcarve.util.tables import RowWriter, sheet
-from radcarve_training.data.readers.common import Item, Reported, Skipped
-from radcarve_training.data.sample import SPLITS, Sample, Split
+from radcarve.util.tables import RowWriter, plain, sheet
+from radcarve_training.data.readers.common import PSEUDONYM, Item, Reported, Skipped
+from radcarve_training.data.sample import EXPERT_SET, SPLITS, Sample, Split
 from radcarve_training.data.supervision import units_of
 
 LABEL_COUNTS = ("present", "absent", "people", "boxed")
@@ -31,6 +32,9 @@ FINDINGS = "findings.csv"
 FINDINGS_HEADER = ("image", "accession", "finding", "status", "side", "regions", "sentence")
 NORMAL = "normal"
 """Stands in the column `finding` for a sentence that calls a part normal, where that denies no finding by name."""
+HARMLESS = (*ATTRIBUTE_COLUMNS, "manufacturer", "site", "hospital", "department", "ward", "setting", "patient class")
+_OURS = ("accession", "class", "copy", EXPERT_SET)
+"""The key by which labels are corrected, and what the public data sets' readers add."""
 
 
 class CorpusManifest(Record):
@@ -74,6 +78,32 @@ def check_names(corpora: Iterable[Corpus]) -> None:
     """A run tells its corpora apart by their folders' names."""
     if repeated := [name for name, count in Counter(corpus.name for corpus in corpora).items() if count > 1]:
         raise RadCarveError(f"more than one corpus is named {repeated[0]}; give each once, in a folder of its own name")
+
+
+def screened(items: Iterable[Item], keep: Sequence[str], notes: list[str], has_patients: bool) -> Iterator[Item]:
+    """The samples with only the attributes that are harmless or asked for. It adds to `notes` what it found.
+
+    `has_patients` says that the source is a user's own, which should name them.
+    """
+    wanted = set(map(plain, (*HARMLESS, *_OURS, *keep)))
+    seen: dict[str, None] = {}
+    nameless = 0
+    for item in items:
+        if isinstance(item, Sample):
+            seen |= dict.fromkeys(item.attributes)
+            nameless += not item.patient.startswith(PSEUDONYM)
+            kept = {name: value for name, value in item.attributes.items() if plain(name) in wanted}
+            item = item.model_copy(update={"attributes": kept})
+        yield item
+    if missing := [name for name in keep if plain(name) not in {*map(plain, seen), *map(plain, HARMLESS)}]:
+        raise RadCarveError(f"--keep {missing[0]}: no such column can be kept; choose from {', '.join(seen) or 'none'}")
+    if left := [name for name in seen if plain(name) not in wanted]:
+        notes.append(f"These columns were left out, as they may identify a patient: {', '.join(left)}. See --keep.")
+    if nameless and has_patients:
+        notes.append(
+            f"No column or DICOM header names the patient of {nameless:,} images, so each study counts as a patient, "
+            "and one person may be in several splits. Add a column `patient` or `MRN`."
+        )
 
 
 def write_corpus(items: Iterable[Item], manifest: CorpusManifest, folder: Path) -> dict[str, Any]:

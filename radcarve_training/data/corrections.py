@@ -18,8 +18,8 @@ from radcarve.util.keys import loose_key
 from radcarve.util.tables import Required, Row, read_rows, unguarded
 from radcarve_training.data.corpus import FINDINGS_HEADER, NORMAL
 from radcarve_training.data.linking import Linked, statement_of
-from radcarve_training.data.readers.answers import Answer, labels_of
 from radcarve_training.data.readers.common import Item, Reported, Skipped
+from radcarve_training.data.readers.labels import Answer, labels_of
 from radcarve_training.data.readers.reports import with_statements
 from radcarve_training.data.sample import FindingLabel, Sample
 

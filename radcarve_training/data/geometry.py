@@ -56,8 +56,7 @@ def derive_boxes(right_lung: Mask, left_lung: Mask, heart: Mask) -> dict[str, Bo
         if not mask.any():
             raise ValueError(f"the mask has no {name}")
     right, left = _Lung.measure("right", right_lung, heart), _Lung.measure("left", left_lung, heart)
-    if right.box[0] + right.box[2] >= left.box[0] + left.box[2]:
-        raise ValueError("the right lung is on the right of the image: the sides are swapped, or the image is mirrored")
+    check_sides(right.box, left.box)
     if _bounds(heart)[1] <= max(right.box[1], left.box[1]):
         raise ValueError("the heart reaches above a lung's apex: the mask is not upright")
     width = left.box[2] - right.box[0]
@@ -66,6 +65,12 @@ def derive_boxes(right_lung: Mask, left_lung: Mask, heart: Mask) -> dict[str, Bo
         boxes |= {f"{lung.side} {part}": box for part, box in _lung_boxes(lung, right, left, width).items()}
     rows, columns = heart.shape
     return {region: _clip(boxes[region], rows, columns) for region in REGIONS}
+
+
+def check_sides(right: Box | None, left: Box | None) -> None:
+    """Raises ValueError if the boxes of the right and the left lung are the wrong way round."""
+    if right and left and right[0] + right[2] >= left[0] + left[2]:
+        raise ValueError("the right lung is on the right of the image: the sides are swapped, or the image is mirrored")
 
 
 def _lung_boxes(lung: _Lung, right: _Lung, left: _Lung, width: float) -> dict[str, Box]:

@@ -1,7 +1,4 @@
-"""Sequences that hold an index and not their items, so that no corpus need fit in memory.
-
-PyTorch's data sets do the indexing. `Lazy` adds the slices and the rest of a sequence, which they lack.
-"""
+"""Sequences that hold an index and not their items, so that no corpus need fit in memory."""
 
 import pickle
 import tempfile
@@ -10,7 +7,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
-from torch.utils.data import ConcatDataset, Dataset, Subset
+from torch.utils.data import ConcatDataset, Dataset
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -37,7 +34,7 @@ def mapped(function: Callable[[T], U], items: Sequence[T]) -> Sequence[U]:
 
 
 def taken(items: Sequence[T], places: Iterable[int]) -> Sequence[T]:
-    return _sequence(Subset(cast(Dataset[T], items), array("q", places)))
+    return mapped(items.__getitem__, array("q", places))
 
 
 def selected(keep: Callable[[T], object], items: Sequence[T]) -> Sequence[T]:
@@ -45,7 +42,8 @@ def selected(keep: Callable[[T], object], items: Sequence[T]) -> Sequence[T]:
 
 
 def joined(*parts: Sequence[T]) -> Sequence[T]:
-    return _sequence(ConcatDataset(cast(Sequence[Dataset[T]], parts))) if parts else ()
+    whole = ConcatDataset(cast(Sequence[Dataset[T]], parts or [()]))
+    return Lazy(len(whole), whole.__getitem__)
 
 
 def chunks(items: Sequence[T], size: int) -> Sequence[Sequence[T]]:
@@ -65,7 +63,3 @@ def spooled(items: Iterable[T]) -> Sequence[T]:
 
     weakref.finalize(spool := Lazy(len(offsets), get), file.close)
     return spool
-
-
-def _sequence(dataset: Subset[T] | ConcatDataset[T]) -> Sequence[T]:
-    return Lazy(len(dataset), dataset.__getitem__)

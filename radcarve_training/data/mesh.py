@@ -4,7 +4,6 @@ The collection's own coders gave the codes, so they are a reference that owes no
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from radcarve.language.reading import MentionSide, joint_side
@@ -27,33 +26,19 @@ _JOINTS = {"humerus", "shoulder", "clavicle"}
 _SIDES: dict[str, MentionSide] = {"right": "right", "left": "left", "bilateral": "both"}
 
 
-@dataclass(frozen=True)
-class MeshFinding:
-    """A finding that a code gives, with its side."""
-
-    finding: str
-    side: MentionSide | None
-
-
-def parse(codes: Iterable[str]) -> tuple[MeshFinding, ...]:
-    """One entry for each finding of each code. ``normal``, and a code that is none of our findings, give none."""
-    found = []
+def sides(codes: Iterable[str]) -> dict[str, MentionSide | None]:
+    """Each coded finding, with its side over all its codes. ``normal``, and a code that is none of ours, give none."""
+    found: dict[str, MentionSide | None] = {}
     for code in codes:
         heading, *qualifiers = (" ".join(part.lower().split()) for part in code.split("/"))
         keys = {heading, *(f"{name}/{qualifier}" for name in (heading, "*") for qualifier in qualifiers)}
-        side = joint_side(_SIDES.get(qualifier) for qualifier in qualifiers)
         if heading == "implanted medical device" and _JOINTS.intersection(qualifiers):
             keys = {"surgical instruments"}
         if heading == "mass" and {"mediastinum", "paratracheal"}.intersection(qualifiers):
             keys = {"mediastinal mass"}
-        found += [MeshFinding(finding, side) for finding, known in _CODES.items() if keys.intersection(known)]
-    return tuple(found)
-
-
-def sides(codes: Iterable[str]) -> dict[str, MentionSide | None]:
-    """Each coded finding, with its side over all its codes."""
-    coded = parse(codes)
-    return {each.finding: joint_side(other.side for other in coded if other.finding == each.finding) for each in coded}
+        for finding in (finding for finding, known in _CODES.items() if keys.intersection(known)):
+            found[finding] = joint_side([found.get(finding), *map(_SIDES.get, qualifiers)])
+    return found
 
 
 def groups_of(findings: Iterable[str]) -> frozenset[str]:

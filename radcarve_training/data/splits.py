@@ -9,7 +9,7 @@ from radcarve.errors import RadCarveError
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS
 from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, _split, attributes_of
+from radcarve_training.data.readers.common import IDENTITY_COLUMNS, Item, Skipped, attributes_of, split_of
 from radcarve_training.data.sample import Sample
 
 STARTER_SPLITS = Path(radcarve.__file__).with_name("starter_splits")
@@ -27,7 +27,7 @@ class SplitList:
         self._rows: dict[str, Row] = {}
         for row in read_rows(path, _COLUMNS, _REQUIRED, others=True):
             try:
-                split = _split(row, "")
+                split = split_of(row, "")
             except ValueError as error:
                 raise RadCarveError(f"{path}, row {row.line}: {error}") from None
             earlier = self._rows.setdefault(_key(row["image"]), Row(row.line, {**row.cells, "split": split}))

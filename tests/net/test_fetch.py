@@ -16,7 +16,7 @@ from radcarve.net import dicomweb
 from radcarve.net.fetch import Fetcher
 from radcarve.net.settings import StowRs
 from radcarve_training.data.corpus import Corpus
-from radcarve_training.data.readers import table
+from radcarve_training.data.readers import reports
 from tests.node.orthanc import PROGRAM, Orthanc, private_network
 from tests.node.peers import LOOPBACK, chest, free_port, make_image, make_note
 from tests.tiny import tiny_bundle
@@ -102,7 +102,7 @@ def test_report_fetches_the_listed_studies_and_resumes(pacs, listing, tmp_path, 
 
 
 def test_prepare_fetches_a_tables_studies(pacs, listing, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "require_frontal", lambda radiograph: None)
+    monkeypatch.setattr(reports, "require_frontal", lambda radiograph: None)
     assert main(["prepare", "table", str(listing), "--images", pacs.url, *pacs.login, "-o", str(tmp_path / "c")]) == 0
     samples = list(Corpus(tmp_path / "c").samples())
     assert [dcmread(sample.image).AccessionNumber for sample in samples] == ["000123", MIXED, "BY-UID"]

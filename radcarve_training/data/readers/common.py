@@ -1,19 +1,12 @@
-"""What the readers share: a source's files, and an image's patient, split, attributes and boxes."""
+"""What a reader gives, and how a row's cells become its patient, split and attributes."""
 
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-from radcarve.anatomy.regions import Box
-from radcarve.errors import InputRejected, RadCarveError
-from radcarve.imaging.loader import load
-from radcarve.imaging.radiograph import Radiograph
-from radcarve.language.documents.table import COLUMNS, PATIENT_COLUMNS, patient_of
+from radcarve.language.documents.table import COLUMNS, PATIENT_COLUMNS
 from radcarve.language.table_words import MISSING
 from radcarve.util.keys import IMAGE_COLUMNS
 from radcarve.util.tables import Row
@@ -30,17 +23,11 @@ IDENTITY_COLUMNS = {
 PSEUDONYM = "patient:"
 """How the name begins that a corpus has for a patient, in place of their own name or number."""
 _SPLITS: dict[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validate": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
 }
 LATERAL_VIEWS = frozenset({"lateral", "lat", "ll", "rl"})
-_MARGIN = 0.05  # People draw a little past the edge.
 
 
 @dataclass(frozen=True)
@@ -64,28 +51,7 @@ class Reported:
 Item = Sample | Skipped | Reported
 
 
-def resolve(folder: Path, name: str) -> Path:
-    return (folder / name.replace("\\", "/")).resolve()
-
-
-def identify(row: Row, images: Path) -> tuple[Sample, Radiograph]:
-    """The row's bare sample, and its image. Raises ValueError with the reason to skip the row."""
-    if not row["image"]:
-        raise ValueError("the row names no image")
-    path = resolve(images, row["image"])
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    try:
-        radiograph = load(path)
-    except InputRejected as rejection:
-        raise ValueError(str(rejection)) from rejection
-    name = row["image"].replace("\\", "/")
-    known = patient_of(row.cells) or str(getattr(radiograph.header, "PatientID", None) or "") or row["patient name"]
-    patient = _pseudonym(known) if known else row["study"] or name
-    return Sample(id=name, image=path, patient=patient, split=_split(row, patient)), radiograph
-
-
-def _pseudonym(patient: str) -> str:
+def pseudonym(patient: str) -> str:
     """A hash of the patient's number, and then the tenth of all patients that the number itself falls in."""
     return f"{PSEUDONYM}{hashlib.sha256(patient.encode()).hexdigest()[:16]}{_tenth(patient)}"
 
@@ -100,7 +66,7 @@ def default_split(patient: str) -> Split:
     return "train" if tenth < 8 else "val" if tenth == 8 else "test"
 
 
-def _split(row: Row, patient: str) -> Split:
+def split_of(row: Row, patient: str) -> Split:
     if "split" not in row.cells:
         return default_split(patient)
     if row["split"].lower() not in _SPLITS:
@@ -112,22 +78,3 @@ def attributes_of(cells: Mapping[str, str], columns: Iterable[str]) -> dict[str,
     """The filled cells of those columns. A view is put in capitals, so that "pa" and "PA" are one."""
     filled = (name for name in columns if cells.get(name, "").lower() not in MISSING)
     return {name: cells[name].upper() if name == "view" else cells[name] for name in filled}
-
-
-def published_table(source: Path, pattern: str) -> Path:
-    """The table in a data set's folder. Of several releases, the latest sorts last."""
-    if not source.is_dir():
-        raise RadCarveError(f"{source} is not a folder; give the folder that holds {pattern}")
-    if not (found := sorted(source.glob(pattern))):
-        raise RadCarveError(f"{source} holds no {pattern}")
-    return found[-1]
-
-
-def scaled(box: Sequence[float], size: tuple[int, int], radiograph: Radiograph) -> Box:
-    """A box on an image of `size` rows and columns, in the file's pixels. Raises ValueError if it cannot be one."""
-    x0, y0, x1, y1 = fractions = np.divide(box, [size[1], size[0]] * 2)
-    if max(x0, 0) >= min(x1, 1) or max(y0, 0) >= min(y1, 1) or min(x0, y0) < -_MARGIN or max(x1, y1) > 1 + _MARGIN:
-        shown = ", ".join(f"{value:g}" for value in box)
-        raise ValueError(f"the box with the corners {shown} is empty, or not within {size[1]} by {size[0]} pixels")
-    left, top, right, bottom = (fractions.clip(0, 1) * ([radiograph.info.columns, radiograph.info.rows] * 2)).round(2)
-    return float(left), float(top), float(right), float(bottom)

@@ -4,26 +4,32 @@ import csv
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 from PIL import JpegImagePlugin
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from radcarve.anatomy.pruning import bank_of
 from radcarve.anatomy.regions import INDEX, REGIONS, Box
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import RadCarveError
 from radcarve.imaging import dicom, tags
 from radcarve.language.editing import clean
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.util.record import explain
-from radcarve_training.data.readers.common import Item, Skipped
-from radcarve_training.data.readers.mimic import findings_of, open_reports
-from radcarve_training.data.readers.published import PublishedCounts
+from radcarve.util.tables import Row
+from radcarve_training.data.readers.common import (
+    Item,
+)
+from radcarve_training.data.readers.source import (
+    Source,
+)
 from radcarve_training.data.sample import Sample, Split, Statement
-from radcarve_training.data.supervision import merge_statements
+from radcarve_training.data.supervision import build_units, merge_statements
 
 _WET_READ = re.compile(r"WET READ\b.*?(?:\b[AP]M\b|$)", re.DOTALL)
 _HEADING = re.compile(
@@ -35,6 +41,17 @@ _EXAM_WORD = r"(?:PA|AP|AND|OF|THE|CHEST|FRONTAL|LATERAL|PORTABLE|SINGLE|TWO|SUP
 # Only headings that name the examination: "LEFT LUNG:" carries a side.
 _BOILERPLATE = re.compile(rf"FINAL (?:REPORT|ADDENDUM)|_{{4,}}|^\s*(?:{_EXAM_WORD}[ ,]*)+:", re.MULTILINE)
 _SPLITS: dict[str, Split] = {"train": "train", "valid": "val", "test": "test"}
+_COLUMNS = ("subject", "study", "image", "path")
+_REPORTS = "mimic-cxr-reports.zip"
+
+_SECTION = re.compile(r"^[ \t]*([A-Z][A-Z ()/,-]*):(?=\s|$)", re.MULTILINE)
+_OTHER_SECTION = re.compile("impression|history|comparison|addendum")
+_FINDINGS = re.compile(
+    r"chest|portable|ribs|bone window|(?:pa|ap) and lateral|pa and lat|lateral and (?:pa|ap)"
+    r"|frontal (?:and|upright|semi-upright)|(?:frontal|lateral|pa|ap|one) view|two views"
+    r"|^fin(?:ding|dins|dindgs|dgings|dngs|dnings|idngs)$"
+)
+"""Headings that name the examination, and the misspellings of "findings" that the collection has."""
 
 
 class _Object(BaseModel):
@@ -87,57 +104,74 @@ def clean_phrase(phrase: str) -> str:
     return " ".join(split_sentences(" ".join(text.split())))
 
 
-@dataclass(frozen=True)
-class Imagenome:
-    """The reader of Chest ImaGenome's silver splits, with MIMIC-CXR's images and reports."""
+def findings_of(report: str) -> str:
+    """The last Findings section that is not empty, on one line. Any heading in capitals ends a section.
 
-    images: Path
-    """The folder that holds MIMIC-CXR's or MIMIC-CXR-JPG's `files`."""
-    reports: Path
-    """The same for the reports, or their zip file or its folder."""
-    vocabulary: Vocabulary | None
-    """The vocabulary that cleans the text. Without one the text stays as the paper has it, comparisons and all."""
-    tally: PublishedCounts
+    The paper's cohort rests on MIT-LCP's section parser, so its rules are followed here, and not our own reader's.
+    """
+    _, *parts = _SECTION.split(report)
+    texts = (text for name, text in zip(parts[::2], parts[1::2], strict=True) if _is_findings(name.strip().lower()))
+    return " ".join(next((text for text in reversed(list(texts)) if text.strip()), "").split())
 
-    def read(self, source: Path) -> Iterator[Item]:
-        silver = source / "silver_dataset" if (source / "silver_dataset").is_dir() else source
-        if not (self.images / "files").is_dir():
-            raise RadCarveError(f"{self.images} has no `files` folder, as MIMIC-CXR has; set --images")
-        avoided = {cells[2] for _, cells in _rows(silver / "splits/images_to_avoid.csv", 3)}
-        with _scene_graphs(silver) as graph_of, open_reports(self.reports) as report_of:
-            for name, split in _SPLITS.items():
-                for line, (_, subject, study, image, path, *_) in _rows(silver / f"splits/{name}.csv", 5):
-                    try:
-                        if image in avoided:
-                            raise ValueError("it is in images_to_avoid.csv")
-                        bare = Sample(id=image, image=self._image(path), split=split, patient=subject)
-                        graph = SceneGraph.model_validate_json(graph_of(image))
-                        yield self._complete(bare, graph, report_of(subject, study))
-                    except ValidationError as error:
-                        yield Skipped(line, image, f"its scene graph is not as published: {explain(error)[:200]}")
-                    except (ValueError, OSError, InputRejected, zipfile.BadZipFile) as error:
-                        yield Skipped(line, image, str(error))
 
-    def _image(self, path: str) -> Path:
-        for suffix in (".jpg", ".dcm"):
-            if (image := (self.images / path).with_suffix(suffix)).is_file():
-                return image.absolute()
-        raise ValueError(f"there is no file {self.images / path}, nor one with .jpg")
+def _is_findings(heading: str) -> bool:
+    if "findings" in heading:
+        return "impression" not in heading
+    return not _OTHER_SECTION.search(heading) and bool(_FINDINGS.search(heading))
 
-    def _complete(self, sample: Sample, graph: SceneGraph, report: str | None) -> Sample:
-        boxes, statements = graph.boxes(*_size(sample.image)), graph.statements()
-        findings = findings_of(report or "")
-        if sample.split != "train" and not findings:
+
+def read_imagenome(source: Source) -> Iterator[Item]:
+    """The silver splits. The images' folder holds MIMIC-CXR's or MIMIC-CXR-JPG's `files`."""
+    silver = source.path / "silver_dataset" if (source.path / "silver_dataset").is_dir() else source.path
+    if not (source.images / "files").is_dir():
+        raise RadCarveError(f"{source.images} has no `files` folder, as MIMIC-CXR has; set --images")
+    avoided = {cells[2] for _, cells in _rows(silver / "splits/images_to_avoid.csv", 3)}
+    reports, tally = source.reports or source.images, PublishedCounts()
+
+    def read(split: Split, row: Row) -> Sample:
+        name, subject = row["image"], row["subject"]
+        if name in avoided:
+            raise ValueError("it is in images_to_avoid.csv")
+        path = source.images / row["path"]
+        if not (image := next(filter(Path.is_file, map(path.with_suffix, (".jpg", ".dcm"))), None)):
+            raise ValueError(f"there is no file {path}, nor one with .jpg")
+        if (content := graph_of(f"{name}_SceneGraph.json")) is None:
+            raise ValueError("it has no scene graph")
+        graph, report = (
+            SceneGraph.model_validate_json(content),
+            report_of(f"p{subject[:2]}/p{subject}/s{row['study']}.txt"),
+        )
+        boxes, statements = graph.boxes(*_size(image)), graph.statements()
+        findings = findings_of(report.decode("utf-8", "replace") if report else "")
+        if split != "train" and not findings:
             raise ValueError("its study has no report" if report is None else "its report has no Findings section")
-        if sample.split == "val" and len(boxes) < len(REGIONS):
+        if split == "val" and len(boxes) < len(REGIONS):
             raise ValueError(f"validation needs all {len(REGIONS)} boxes, and it has {len(boxes)}")
-        self.tally.add(sample.split, statements, len(boxes))
-        if vocabulary := self.vocabulary:
-            texts = (
-                " ".join(filter(None, (clean(s, vocabulary) for s in split_sentences(x.text)))) for x in statements
-            )
-            statements = [Statement(text=t, regions=x.regions) for t, x in zip(texts, statements, strict=True) if t]
-        return sample.model_copy(update={"boxes": boxes, "statements": tuple(statements), "report": findings})
+        tally.add(split, statements, len(boxes))
+        texts = tuple(statements if source.as_published else _cleaned(statements, source.vocabulary))
+        known = {"boxes": boxes, "statements": texts, "report": findings}
+        return Sample(id=name, image=image.absolute(), split=split, patient=subject).model_copy(update=known)
+
+    with (
+        _files(silver / "scene_graph", silver / "scene_graph.zip", 1) as graph_of,
+        _files(
+            reports / "files", reports if reports.is_file() else reports / _REPORTS, 2, "; set --reports"
+        ) as report_of,
+    ):
+        for name, split in _SPLITS.items():
+            lines = _rows(silver / f"splits/{name}.csv", 5)
+            rows = (Row(line, dict(zip(_COLUMNS, cells[1:], strict=False))) for line, cells in lines)
+            yield from source.each(rows, partial(read, split))
+    source.notes += ["", f"{'':40}{'here':>10}{'published':>11}"]
+    for name, value, published in tally.rows():
+        source.notes.append(f"{name:40}{value:>10,}{published:>11,}{'' if value == published else '  differs'}")
+
+
+def _cleaned(statements: Iterable[Statement], vocabulary: Vocabulary) -> Iterator[Statement]:
+    """Without the comparisons and redaction marks that the paper keeps."""
+    for statement in statements:
+        if text := " ".join(filter(None, (clean(each, vocabulary) for each in split_sentences(statement.text)))):
+            yield Statement(text=text, regions=statement.regions)
 
 
 def _rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
@@ -153,26 +187,27 @@ def _rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
 
 
 @contextmanager
-def _scene_graphs(silver: Path) -> Iterator[Callable[[str], bytes]]:
-    folder, packed = silver / "scene_graph", silver / "scene_graph.zip"
+def _files(folder: Path, packed: Path, depth: int, advice: str = "") -> Iterator[Callable[[str], bytes | None]]:
+    """Gives what reads a file, if it is there, from the zip file or else from the folder that it unpacks to.
 
-    def reading(read: Callable[[str], bytes]) -> Callable[[str], bytes]:
-        def graph_of(image: str) -> bytes:
-            try:
-                return read(f"{image}_SceneGraph.json")
-            except (KeyError, FileNotFoundError):
-                raise ValueError("it has no scene graph") from None
-
-        return graph_of
-
-    if folder.is_dir():
-        yield reading(lambda name: (folder / name).read_bytes())
-    elif zipfile.is_zipfile(packed):
+    The last `depth` parts of a path find it in the zip file.
+    """
+    if zipfile.is_zipfile(packed):
         with zipfile.ZipFile(packed) as archive:
-            members = {PurePosixPath(member).name: member for member in archive.namelist()}
-            yield reading(lambda name: archive.read(members[name]))
+            members = {PurePosixPath(member).parts[-depth:]: member for member in archive.namelist()}
+
+            def unpack(name: str) -> bytes | None:
+                member = members.get(PurePosixPath(name).parts[-depth:])
+                try:
+                    return archive.read(member) if member else None
+                except zipfile.BadZipFile as error:
+                    raise ValueError(str(error)) from error
+
+            yield unpack
+    elif folder.is_dir():
+        yield lambda name: (folder / name).read_bytes() if (folder / name).is_file() else None
     else:
-        raise RadCarveError(f"{silver} has neither a scene_graph folder nor a whole scene_graph.zip")
+        raise RadCarveError(f"there is neither a folder {folder} nor a whole {packed}{advice}")
 
 
 def _size(image: Path) -> tuple[int, int]:
@@ -195,3 +230,56 @@ def _size(image: Path) -> tuple[int, int]:
     if not whole:
         raise ValueError("the image is cut short")
     return rows, columns
+
+
+class PublishedCounts:
+    """The figures that the paper gives, counted on a user's copy before its text is cleaned. Units are of training."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.reports: Counter[int] = Counter()
+
+    def add(self, split: Split, statements: Sequence[Statement], boxes: int) -> None:
+        self.counts.update({split: 1, f"{split} with all boxes": int(boxes == len(REGIONS))})
+        if split != "train":
+            return
+        units = list(zip(build_units(statements, rules=()), build_units(statements), strict=True))
+        self.reports[len(units)] += 1
+        for before, after in units:
+            self.counts.update(["units", bank_of(after.regions)])
+            self.counts.update(sets=int(before.regions != after.regions), texts=int(before.text != after.text))
+            for name, unit in (("before", before), ("after", after)):
+                self.counts.update({f"size {name}": len(unit.regions), f"multiple {name}": int(len(unit.regions) > 1)})
+
+    def rows(self) -> list[tuple[str, float, float]]:
+        """Each figure's name, its value here, and its published value."""
+        counts, units = self.counts, max(self.counts["units"], 1)
+
+        def percent(name: str) -> float:
+            return round(100 * counts[name] / units, 2)
+
+        return [
+            ("training images", counts["train"], 166_504),
+            ("validation images", counts["val"], 15_658),
+            ("test images", counts["test"], 32_711),
+            ("test images with all boxes", counts["test with all boxes"], 31_271),
+            ("training units", counts["units"], 758_717),
+            ("sets that pruning changes, %", percent("sets"), 58.12),
+            ("texts that pruning changes, %", percent("texts"), 45.78),
+            ("mean set size before pruning", round(counts["size before"] / units, 3), 3.015),
+            ("mean set size after pruning", round(counts["size after"] / units, 3), 2.125),
+            ("sets of two or more before pruning, %", percent("multiple before"), 85.15),
+            ("sets of two or more after pruning, %", percent("multiple after"), 71.31),
+            ("Broad sets, %", percent("broad"), 81.87),
+            ("Cross sets, %", percent("cross"), 10.81),
+            ("Specific sets, %", percent("specific"), 7.32),
+            ("units in a report, median", self._quantile(0.5), 4),
+            ("units in a report, 99th percentile", self._quantile(0.99), 9),
+        ]
+
+    def _quantile(self, share: float) -> int:
+        sizes = sorted(self.reports)
+        below = accumulate(self.reports[size] for size in sizes)
+        return next(
+            (size for size, count in zip(sizes, below, strict=True) if count >= share * self.reports.total()), 0
+        )

@@ -1,16 +1,21 @@
-"""A user's own table of finding labels and lesion boxes. docs/reference/corpora.md gives the layouts."""
+"""A user's own table of finding labels and lesion boxes, and how its answers add up to one label for each family.
+
+docs/reference/corpora.md gives the layouts.
+"""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from radcarve.anatomy.regions import Box
+from radcarve.anatomy.regions import SIDES, Box
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.language.documents.table import ATTRIBUTE_COLUMNS, PATIENT_COLUMNS
-from radcarve.language.reading import MentionSide
+from radcarve.language.reading import MentionSide, joint_side
 from radcarve.language.table_words import (
     NO_FINDING,
     SIDE_WORDS,
@@ -25,19 +30,19 @@ from radcarve.language.table_words import (
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.util.keys import without_extension
 from radcarve.util.tables import Row, read_rows
-from radcarve_training.data.readers.answers import Answer, Source, labels_of
-from radcarve_training.data.readers.archive import Archive
 from radcarve_training.data.readers.common import (
     IDENTITY_COLUMNS,
     LATERAL_VIEWS,
     Item,
-    Skipped,
     attributes_of,
-    identify,
+)
+from radcarve_training.data.readers.source import (
+    Source,
+    rows_by_image,
     scaled,
+    sized_box,
 )
 from radcarve_training.data.sample import FindingLabel, Sample
-from radcarve_training.data.splits import SplitList
 
 _COLUMNS = {
     **IDENTITY_COLUMNS,
@@ -57,46 +62,82 @@ _COLUMNS = {
 _OF_ONE_FINDING = ("present", "side", "x", "y", "x1", "y1")
 _OF_A_BOX = ("x", "y", "x1", "y1", "x2", "y2", "width", "height")
 _MOST_FRACTION = 1.05
-_SOURCES: dict[str, Source] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
+Labeller = Literal["people", "mined"]
+_LABELLERS: dict[str, Labeller] = {"people": "people", "human": "people", "radiologist": "people", "mined": "mined"}
 
 
-def read_labels(
-    source: Path,
-    images: Path,
-    vocabulary: Vocabulary,
-    splits: SplitList | None,
-    notes: list[str],
-    mined: bool = False,
-    exhaustive: bool = False,
-) -> Iterator[Item]:
-    """A column for each finding, a row for each finding or box, or both. An image may have several rows.
+@dataclass(frozen=True)
+class Answer:
+    """What one cell or row says of one finding."""
 
-    `exhaustive` says that every finding that an image has is named, and that a boxed finding has all its boxes.
-    """
-    rows = list(read_rows(source, _COLUMNS | ATTRIBUTE_COLUMNS, ["image"], others=True))
-    if not rows:
-        return
-    table = _Table(source, rows, vocabulary, "mined" if mined else "people", exhaustive)
-    notes += table.notes()
-    archive, by_image = Archive(images), defaultdict(list)
-    for row in rows:
-        by_image[row["image"]].append(row)
-    for name, own in by_image.items():
-        if splits and name not in splits:
-            continue
-        try:
-            yield table.sample(own, archive)
-        except ValueError as error:
-            yield Skipped(own[0].line, name, str(error))
+    name: str
+    """The finding's name as the table has it. Two names, such as pneumonia and infiltrate, may be of one finding."""
+    finding: str
+    present: bool | None
+    source: Labeller
+    side: MentionSide | None = None
+    box: Box | None = None
+
+
+def labels_of(answers: Sequence[Answer], vocabulary: Vocabulary, complete: bool) -> dict[str, FindingLabel]:
+    """One image's labels. People's answers overrule mined ones. Raises ValueError if two answers contradict."""
+    groups = defaultdict(list)
+    for answer in sorted(answers, key=lambda answer: answer.source == "people"):
+        groups[vocabulary.family_of(answer.finding), answer.source].append(answer)
+    labels = {}
+    for (family, source), group in groups.items():
+        members = {name for name in vocabulary.findings if vocabulary.family_of(name) == family} - {family}
+        denied = _denied(group)
+        if stated := [answer for answer in group if answer.present]:
+            boxes = tuple(dict.fromkeys(answer.box for answer in stated if answer.box))
+            boxed = {answer.finding for answer in stated if answer.box}
+            labels[family] = FindingLabel(
+                present=True,
+                source=source,
+                side=joint_side(answer.side for answer in stated),
+                boxes=boxes,
+                complete=complete and all(answer.finding in boxed for answer in stated),
+            )
+        # No pneumonia does not mean no opacity: that takes the family's own answer, or one for each of its members.
+        elif family in denied or (members and members <= denied):
+            labels[family] = FindingLabel(present=False, source=source)
+    return labels
+
+
+def _denied(answers: Sequence[Answer]) -> set[str]:
+    """The findings that are absent on both sides, under every name that the table has for them."""
+    clear: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for answer in answers:
+        clear[answer.finding, answer.name] |= _sides(answer) if answer.present is False else set()
+    for answer in answers:
+        if answer.present and _sides(answer) <= clear[answer.finding, answer.name]:
+            raise ValueError(f"its rows say that {answer.name} is both present and absent")
+    denied = set()
+    for finding in {finding for finding, _ in clear}:
+        own = [sides for (other, _), sides in clear.items() if other == finding]
+        if all(own) and set().union(*own) == set(SIDES):
+            denied.add(finding)
+    return denied
+
+
+def _sides(answer: Answer) -> set[str]:
+    return {answer.side} if answer.side in SIDES else set(SIDES)
+
+
+def read_labels(source: Source) -> Iterator[Item]:
+    """A column for each finding, a row for each finding or box, or both. An image may have several rows."""
+    if rows := list(read_rows(source.path, _COLUMNS | ATTRIBUTE_COLUMNS, ["image"], others=True)):
+        table, grouped = _Table(source, rows), rows_by_image(rows)
+        source.notes += table.notes()
+        yield from source.each((own[0] for own in grouped.values()), lambda row: table.sample(grouped[row["image"]]))
 
 
 class _Table:
     """What the table's headers and names mean."""
 
-    def __init__(
-        self, path: Path, rows: Sequence[Row], vocabulary: Vocabulary, source: Source, exhaustive: bool
-    ) -> None:
-        self.rows, self.vocabulary, self.source, self.exhaustive = rows, vocabulary, source, exhaustive
+    def __init__(self, source: Source, rows: Sequence[Row]) -> None:
+        path, vocabulary = source.path, source.vocabulary
+        self.source, self.rows, self.vocabulary = source, rows, vocabulary
         self.marks = decimal_marks(row[column] for row in rows for column in _OF_A_BOX)
         others = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in _COLUMNS]
         self.normal = [name for name in others if spaced(name) in NO_FINDING]
@@ -133,7 +174,7 @@ class _Table:
                     "If it is one, rename it or add it with --vocabulary FILE."
                 )
 
-    def sample(self, rows: Sequence[Row], archive: Archive) -> Sample:
+    def sample(self, rows: Sequence[Row]) -> Sample:
         """The sample of one image's rows. Raises ValueError with the reason to skip it."""
         cells = {name: next((row[name] for row in rows if row[name]), "") for row in rows for name in row.cells}
         for column in (*PATIENT_COLUMNS, "split"):
@@ -141,7 +182,7 @@ class _Table:
                 raise ValueError(f"its rows give more than one {column}")
         if any(cells.get(column, "").lower() in LATERAL_VIEWS for column in ("view", "frontal/lateral")):
             raise ValueError("it is a lateral view")
-        sample, radiograph = identify(Row(rows[0].line, cells | {"image": archive.named(cells["image"])}), archive.root)
+        sample, radiograph = self.source.identify(Row(rows[0].line, cells))
         answers = [answer for row in rows for answer in self._answers(row, radiograph)]
         name = cells["image"]
         is_copy = without_extension(name) != name and Path(name).suffix.lower() != Path(sample.id).suffix.lower()
@@ -150,7 +191,7 @@ class _Table:
                 f"its boxes are in pixels, and only {sample.id} is there, which may be of another size; "
                 "give them as fractions, or name that file if they are in its pixels"
             )
-        findings = self._unnamed(rows, answers) | labels_of(answers, self.vocabulary, self.exhaustive)
+        findings = self._unnamed(rows, answers) | labels_of(answers, self.vocabulary, self.source.exhaustive)
         if not findings:
             raise ValueError("none of its findings is known to be present or absent")
         return sample.model_copy(update={"findings": findings, "attributes": attributes_of(cells, self.attributes)})
@@ -159,7 +200,7 @@ class _Table:
         return [name for part in re.split(r"[|;,]", row["finding"]) if (name := spaced(part))]
 
     def _answers(self, row: Row, radiograph: Radiograph) -> Iterator[Answer]:
-        source = self._source(row)
+        source = self._labeller(row)
         for name, named in self.columns.items():
             present, side = _value(row, name)
             yield Answer(name, named.finding, present, source, side or named.side)
@@ -183,20 +224,20 @@ class _Table:
         )
         if normal:
             absent = self._families([*self.columns.values(), *self.listed.values()])
-        elif self.exhaustive:
+        elif self.source.exhaustive:
             named = [Named(answer.finding) for answer in answers if answer.present is None]
             absent = self._families(list(self.listed.values())) - self._families(named)
         else:
             absent = set()
-        return dict.fromkeys(sorted(absent), FindingLabel(present=False, source=self._source(rows[0])))
+        return dict.fromkeys(sorted(absent), FindingLabel(present=False, source=self._labeller(rows[0])))
 
     def _families(self, names: Sequence[Named]) -> set[str]:
         return {self.vocabulary.family_of(named.finding) for named in names}
 
-    def _source(self, row: Row) -> Source:
-        if (word := row["labelled by"].lower()) and word not in _SOURCES:
+    def _labeller(self, row: Row) -> Labeller:
+        if (word := row["labelled by"].lower()) and word not in _LABELLERS:
             raise ValueError(f"row {row.line} is labelled by {row['labelled by']!r}, not people or mined")
-        return _SOURCES.get(word, self.source)
+        return _LABELLERS.get(word, "mined" if self.source.mined else "people")
 
 
 def _word(cell: str) -> str:
@@ -228,11 +269,10 @@ def _box(row: Row, radiograph: Radiograph, marks: Collection[str]) -> Box | None
     )
 
 
-def _corners(row: Row, marks: Collection[str]) -> list[float] | None:
+def _corners(row: Row, marks: Collection[str]) -> Sequence[float] | None:
     if all(VALUES.get(_word(row[column]), True) is None for column in ("x", "y", "x1", "y1")):
         return None
     if "x1" in row.cells:
         columns = ("x1", "y1", "x2", "y2") if "x2" in row.cells else ("x", "y", "x1", "y1")
         return [number(row, column, marks) for column in columns]
-    x, y, width, height = (number(row, column, marks) for column in ("x", "y", "width", "height"))
-    return [x, y, x + width, y + height]
+    return sized_box(row, marks)

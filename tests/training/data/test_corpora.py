@@ -8,8 +8,7 @@ import pytest
 from PIL import Image
 
 from radcarve.cli import main
-from radcarve_training.data.readers.imagenome import clean_phrase
-from radcarve_training.data.readers.mimic import findings_of
+from radcarve_training.data.readers.imagenome import clean_phrase, findings_of
 from radcarve_training.data.supervision import units_of
 from tests.node.peers import chest, make_image, save
 from tests.training.data.imagenome_files import BOXES, Layout, scene_graph

@@ -4,6 +4,7 @@ import pytest
 from radcarve.anatomy.regions import REGIONS, SIDES
 from radcarve_training.data.geometry import derive_boxes
 from radcarve_training.data.readers.anatomy import read_outlines
+from radcarve_training.data.readers.source import Source
 from radcarve_training.data.sample import Sample
 from tests.phantoms import phantom
 
@@ -51,7 +52,7 @@ def test_a_missing_organ_is_named():
 
 
 def test_every_real_outline_gives_regions_in_anatomical_order(data):
-    items = list(read_outlines(data / "wingspan/index.csv", data / "wingspan"))
+    items = list(read_outlines(Source(data / "wingspan/index.csv", data / "wingspan")))
     samples = [item for item in items if isinstance(item, Sample)]
     assert len(samples) == 228
     assert ["not upright" in item.reason for item in items if not isinstance(item, Sample)] == [True]

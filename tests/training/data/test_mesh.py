@@ -4,12 +4,8 @@ from tests.language.helper import VOCABULARY
 
 def test_codes_become_findings_with_sides():
     codes = ["Pulmonary Atelectasis/base/right", " Lung/hypoinflation", "Spine/degenerative/mild", "Lung/azygos lobe"]
-    assert mesh.parse(codes) == (
-        mesh.MeshFinding("atelectasis", "right"),
-        mesh.MeshFinding("low lung volumes", None),
-        mesh.MeshFinding("degenerative change", None),
-    )
-    assert mesh.parse(["normal"]) == ()
+    assert mesh.sides(codes) == {"atelectasis": "right", "low lung volumes": None, "degenerative change": None}
+    assert mesh.sides(["normal"]) == {}
 
 
 def test_two_one_sided_codes_make_both():

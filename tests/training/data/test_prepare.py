@@ -113,6 +113,13 @@ def test_boxes_are_scaled_and_bad_ones_explained(prepare, tmp_path):
         assert cause in reason
 
 
+def test_a_mask_does_not_stand_in_for_a_missing_image_of_its_name(prepare, tmp_path, capsys):
+    (tmp_path / "masks").mkdir()
+    (tmp_path / "a.png").rename(tmp_path / "masks/a.png")
+    assert prepare("image,mask\na.png,masks/a.png\n", kind="outlines") is None
+    assert "is its mask" in capsys.readouterr().err
+
+
 def test_training_refuses_an_image_that_is_in_two_splits(prepare, tmp_path):
     (tmp_path / "b.png").write_bytes((tmp_path / "a.png").read_bytes())
     prepare(TABLE)

@@ -9,6 +9,7 @@ from radcarve.errors import RadCarveError
 from radcarve.models.detector import Detector
 from radcarve_training.data import variants
 from radcarve_training.data.readers.anatomy import read_outlines
+from radcarve_training.data.readers.source import Source
 from radcarve_training.engine.cache import FeatureCache
 from radcarve_training.engine.checkpoint import Checkpoint
 from radcarve_training.runs.recipe import load_recipe
@@ -49,7 +50,7 @@ def train(folder, output, backbone, workers, killed_at_step=None, **changes):
     """The weights after two epochs of three steps, each step's inputs, and the images that this process decoded."""
     settings = tiny_config(folder / "encoder")
     settings["detector"] |= {"backbone": backbone, "roi_size": 1, "head_width": 8}
-    config, samples = ModelConfig.model_validate(settings), list(read_outlines(folder / "outlines.csv", folder))
+    config, samples = ModelConfig.model_validate(settings), list(read_outlines(Source(folder / "outlines.csv", folder)))
     schedule = {"epochs": 2, "batch_size": 2, "learning_rate": 1e-3, "roi_samples": 8, "checkpoint_steps": 1}
     torch.manual_seed(0)
     encoder = network.build_encoder(config, None)
