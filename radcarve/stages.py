@@ -13,9 +13,8 @@ from radcarve.anatomy.regions import REGIONS, Box, RegionSet, ordered
 from radcarve.bundle.network import Network
 from radcarve.bundle.seen_images import SEEN_BEFORE
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.findings.head import HeadInput
 from radcarve.findings.input_check import Verdict
-from radcarve.findings.scores import Scores, read_scores
+from radcarve.findings.scores import Scores
 from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
 from radcarve.imaging.exam import Exam
@@ -123,7 +122,7 @@ def detect(
     in_square = detections.by_name()
     outside = outside_regions(square, frame, in_square)
     detections = _without(detections, misplaced_regions(in_square).difference(boxes or ()))
-    scores = _score(network, features, detections, outside, site)
+    scores = _score(network, radiograph, features, detections, outside, site)
     found = {name: region.box for name, region in _regions(detections, frame).items()}
     visibility = Visibility.of(radiograph.pixels, found, outside)
     if config.evidence.place_hidden:
@@ -289,14 +288,10 @@ def _regions(detections: Detections, frame: Frame) -> dict[str, DetectedRegion]:
 
 
 def _score(
-    network: Network, features: Features, detections: Detections, outside: RegionSet, site: Site
+    network: Network, radiograph: Radiograph, features: Features, detections: Detections, outside: RegionSet, site: Site
 ) -> Scores | None:
-    head = network.finding_head
-    if head is None:
-        return None
-    inputs = HeadInput(head.whiten(features.layers), detections.boxes / network.config.preprocess.size)
-    (scores,) = read_scores(head, inputs, network.calibration.for_site(site), network.vocabulary)
-    return replace(scores, outside=outside)
+    scores = network.score(radiograph, features, detections.boxes, network.calibration.for_site(site))
+    return scores and replace(scores, outside=outside)
 
 
 def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) -> Iterator[Notice]:

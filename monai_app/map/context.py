@@ -54,7 +54,7 @@ def stage(folder: Path, bundle: Path | None = None) -> Context:
 
     _empty(folder)
     _stage_application(folder / "app", requirements)
-    _stage_model(folder / "models" / _MODEL_FOLDER, bundle, model.network.config)
+    _stage_model(folder / "models" / _MODEL_FOLDER, bundle, (model.network.config, model.network.calibration.kept))
     _stage_docs(folder / "docs", notice)
     for name, manifest in (
         ("app.json", manifests.app_manifest(config, sdk_version)),
@@ -94,7 +94,7 @@ def _stage_application(app: Path, requirements: list[str]) -> None:
     (app / "requirements.txt").write_text("".join(f"{requirement}\n" for requirement in (*requirements, *pins)))
 
 
-def _stage_model(target: Path, bundle: Path, config: BaseModel) -> None:
+def _stage_model(target: Path, bundle: Path, config: object) -> None:
     """A backbone goes inside the bundle under its own name, which is where loading looks first."""
     shutil.copytree(bundle, target)
     for backbone in _backbones(config):
@@ -111,8 +111,8 @@ def _stage_model(target: Path, bundle: Path, config: BaseModel) -> None:
 def _backbones(config: object) -> Iterator[Backbone]:
     if isinstance(config, Backbone):
         yield config
-    elif isinstance(config, BaseModel):
-        for _, value in config:
+    elif isinstance(config, BaseModel | tuple):
+        for value in config:  # A model gives each field as a tuple of its name and value.
             yield from _backbones(value)
 
 

@@ -8,19 +8,20 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import tokenizers
 import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError, RemoteEntryNotFoundError
 from huggingface_hub.utils import disable_progress_bars
-from pydantic import ValidationError
+from pydantic import PositiveInt, ValidationError
 from torch import Tensor, nn
 
 from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
 from radcarve.models.dinov2 import Dinov2, Dinov2Config
 from radcarve.models.gpt2 import Gpt2, Gpt2Config
-from radcarve.models.pretrained import Backbone
+from radcarve.models.pretrained import Backbone, PublishedConfig
 from radcarve.models.text import Tokenizer
 from radcarve.util.record import explain
 
@@ -103,12 +104,63 @@ _TRANSPOSED = re.compile(r"\.c_\w+\.weight$")
 """GPT-2's files hold these as (in, out)."""
 
 
-def load_dinov2(folder: Path) -> Dinov2:
+_VIT_NAMES = {
+    ".layernorm_before.": ".norm1.",
+    ".layernorm_after.": ".norm2.",
+    ".intermediate.dense.": ".mlp.fc1.",
+    ".output.dense.": ".mlp.fc2.",
+}
+"""A plain ViT's names for the layers of a block, and DINOv2's."""
+_VIT_LAYER = re.compile(rf"(?<=\d)({'|'.join(map(re.escape, _VIT_NAMES))})")
+
+
+def vit_config(folder: Path) -> Dinov2Config:
+    """Raises ModelError for a backbone of any other architecture."""
+    with _explained("backbone", folder):
+        return Dinov2Config.model_validate_json((folder / "config.json").read_bytes())
+
+
+def load_vit(folder: Path) -> Dinov2:
     """The backbone in float32, with no gradients. Raises ModelError."""
+    config = vit_config(folder)
     with _explained("backbone", folder), uninitialised():
-        model = Dinov2(Dinov2Config.model_validate_json((folder / "config.json").read_bytes()))
-        _fill(model, _read_weights(folder, "dinov2."))
+        model, weights = Dinov2(config), _read_weights(folder, f"{config.model_type}.")
+        if config.model_type == "vit":
+            weights = {_VIT_LAYER.sub(lambda name: _VIT_NAMES[name[0]], key): each for key, each in weights.items()}
+            weights |= {key: torch.ones(config.hidden_size) for key in model.state_dict() if "layer_scale" in key}
+        _fill(model, weights)
     return model
+
+
+class ImageSettings(PublishedConfig):
+    """How a backbone's images were prepared, from its preprocessor_config.json. The defaults are ImageNet's."""
+
+    size: PositiveInt | dict[str, PositiveInt | None] | None = None
+    crop_size: PositiveInt | dict[str, PositiveInt | None] | None = None
+    do_center_crop: bool | None = None
+    do_normalize: bool = True
+    image_mean: float | list[float] = [0.485, 0.456, 0.406]
+    image_std: float | list[float] = [0.229, 0.224, 0.225]
+
+    @property
+    def side(self) -> int | None:
+        size = self.size if self.do_center_crop is False else self.crop_size or self.size
+        return size.get("height") or size.get("shortest_edge") if isinstance(size, dict) else size
+
+    @property
+    def normalisation(self) -> dict[str, list[float]]:
+        """The mean and the standard deviation of each of three channels."""
+        mean, std = (self.image_mean, self.image_std) if self.do_normalize else (0.0, 1.0)
+        return {"mean": np.resize(mean, 3).tolist(), "std": np.resize(std, 3).tolist()}
+
+
+def image_settings(backbone: Backbone) -> ImageSettings:
+    """Those of a pinned backbone, or the defaults if it was published without any. Raises ModelError."""
+    path = locate(backbone) / "preprocessor_config.json"
+    with _explained("image settings", path.parent):
+        if backbone.revision and not path.is_file():
+            _fetch(backbone, False, path.name)
+        return ImageSettings.model_validate_json(path.read_bytes()) if path.is_file() else ImageSettings()
 
 
 def load_language_model(folder: Path) -> tuple[Gpt2, Tokenizer]:

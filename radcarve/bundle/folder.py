@@ -51,6 +51,8 @@ class BundleManifest(Record):
             raise ValueError("the calibration needs one existence entry for each of the planner's queries")
         if self.calibration.findings.keys() != self.calibration.sites.keys():
             raise ValueError("the calibration's findings and sites must name the same findings")
+        if any(name not in self.calibration.sites for kept in self.calibration.kept for name in kept.findings):
+            raise ValueError("a kept head can score only the findings that the calibration names")
         return self
 
 

@@ -3,6 +3,7 @@
 from scipy.special import expit
 
 from radcarve.anatomy.regions import Region
+from radcarve.findings.head import FindingHeadConfig
 from radcarve.report.site import Site
 from radcarve.util.record import Record
 
@@ -39,12 +40,20 @@ class FindingCalibration(Record):
     """How far one side's logit must lead for the side to be stated. None when no lead is reliable."""
 
 
+class KeptHead(Record):
+    """A frozen copy of an earlier model's head, which goes on scoring the findings that tuning left unchanged."""
+
+    config: FindingHeadConfig
+    findings: tuple[str, ...]
+
+
 class Calibration(Record):
     """All that a model was calibrated with, for its finding head and its planner."""
 
     sites: dict[str, tuple[Region, ...]] = {}
     """Each output of the finding head, and the regions in which it is scored."""
     findings: dict[str, FindingCalibration] = {}
+    kept: tuple[KeptHead, ...] = ()
     novelty_threshold: float | None = None
     existence: tuple[Platt, ...] = ()
     """The scaling of each query, which gives the probability that the unit matches one of the radiologist's."""

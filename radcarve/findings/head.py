@@ -11,6 +11,8 @@ from torch import Tensor, nn
 
 from radcarve.anatomy.regions import INDEX, REGIONS, opposite, side_of
 from radcarve.findings.maps import MapBranch, nearest_sites, pool_by_site
+from radcarve.imaging.preprocess import PreprocessConfig
+from radcarve.models.encoder import EncoderConfig
 from radcarve.models.evidence import box_weights
 from radcarve.models.units import to_members
 from radcarve.util.record import Record
@@ -25,7 +27,14 @@ UNSCORED = -1e4
 """The logit outside a finding's sites, and in regions that cannot be placed."""
 
 
+class HeadEncoder(EncoderConfig):
+    preprocess: PreprocessConfig = PreprocessConfig()
+    """How a radiograph becomes the square image that this encoder reads."""
+
+
 class FindingHeadConfig(Record):
+    encoder: HeadEncoder | None = None
+    """A frozen encoder that the head reads in place of the model's, which every other part goes on reading."""
     components: PositiveInt = 384
     """Patch tokens are whitened to this many principal components."""
     members: int = Field(default=4, ge=2)

@@ -1,4 +1,7 @@
-"""DINOv2 (Oquab et al., TMLR 2024), for inference. Its layers have the names of the published weights."""
+"""DINOv2 (Oquab et al., TMLR 2024), for inference. Its layers have the names of the published weights.
+
+The first ViT (Dosovitskiy et al., ICLR 2021) is the same network with every layer scale at one.
+"""
 
 from collections.abc import Callable, Collection
 from typing import Any, Literal
@@ -12,11 +15,13 @@ from radcarve.models.pretrained import ACTIVATIONS, Activation, PublishedConfig
 
 
 class Dinov2Config(PublishedConfig):
-    model_type: Literal["dinov2"] = "dinov2"
+    model_type: Literal["dinov2", "vit"] = "dinov2"
     hidden_size: PositiveInt = 768
     num_hidden_layers: PositiveInt = 12
     num_attention_heads: PositiveInt = 12
     mlp_ratio: float = 4
+    intermediate_size: PositiveInt = 3072
+    """What a plain ViT has in place of `mlp_ratio`."""
     hidden_act: Activation = "gelu"
     layer_norm_eps: float = 1e-6
     image_size: PositiveInt = 224
@@ -41,7 +46,7 @@ class Dinov2Block(nn.Module):
     def __init__(self, config: Dinov2Config) -> None:
         super().__init__()
         width, self.heads = config.hidden_size, config.num_attention_heads
-        hidden = int(width * config.mlp_ratio)
+        hidden = config.intermediate_size if config.model_type == "vit" else int(width * config.mlp_ratio)
         projections = {name: nn.Linear(width, width, config.qkv_bias) for name in ("query", "key", "value")}
         output = nn.ModuleDict({"dense": nn.Linear(width, width)})
         self.attention: Any = nn.ModuleDict({"attention": nn.ModuleDict(projections), "output": output})

@@ -1,4 +1,4 @@
-"""The frozen image encoder: a DINOv2, such as Rad-DINO."""
+"""The frozen image encoder: a DINOv2, such as Rad-DINO, or a plain ViT."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from radcarve.util.record import Record
 
 class EncoderConfig(Record):
     backbone: Backbone = Backbone(source="microsoft/rad-dino")
-    """A pretrained model of the DINOv2 architecture."""
+    """A pretrained model of the DINOv2 or ViT architecture."""
     mean: tuple[float, float, float] = (0.5307, 0.5307, 0.5307)
     """The mean of each colour channel in the backbone's training, for pixels from 0 to 1."""
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.2583, 0.2583, 0.2583)

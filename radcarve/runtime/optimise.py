@@ -44,7 +44,8 @@ def optimise(network: Network, arithmetic: Arithmetic, device: torch.device) -> 
     if engine.native:
         network.generator.attend_in_step = attend_in_step
     copy_to_device(network.generator, device)
-    optimise_encoder(network.encoder, engine)
+    for encoder in network.encoders:
+        optimise_encoder(encoder, engine)
     _replace_linear(network.planner, engine.many_rows)
     copy_to_device(network, device)
     return network.requires_grad_(False).eval()

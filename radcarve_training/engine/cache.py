@@ -157,14 +157,19 @@ class FeatureCache:
         return {"cls": features.cls[0].half(), "layers": features.layers[0].half(), "boxes": rendered["boxes"]}
 
 
+def detector_digest(detector: Detector) -> str:
+    """A hash of the weights that decide what it finds."""
+    state = detector.state_dict(prefix="detector.")
+    weights = save({key: each.cpu().contiguous() for key, each in state.items() if owner(key) == "detector"})
+    return hashlib.sha256(weights).hexdigest()
+
+
 class EvidenceCache:
     """What the trained detector finds in each image, kept so that the later stages never run it again."""
 
     def __init__(self, root: Path | None, features: FeatureCache, detector: Detector, config: EvidenceConfig) -> None:
         self.features, self.detector, self.config = features, detector, config
-        state = detector.state_dict(prefix="detector.")
-        weights = save({key: each.cpu().contiguous() for key, each in state.items() if owner(key) == "detector"})
-        self.key = fingerprint(features.key, hashlib.sha256(weights).hexdigest(), detector.config, config)
+        self.key = fingerprint(features.key, detector_digest(detector), detector.config, config)
         inputs = features.store.feed + features.feed_for(detector)
         self.store = TensorStore(root, f"evidence-{self.key}", self._detect, inputs)
         self.feed: Feed[Sample] = self.store.feed.of(Variant)

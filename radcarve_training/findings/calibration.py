@@ -25,6 +25,8 @@ from radcarve_training.findings.labels import FindingTargets
 
 _FEW = 50
 """Fewer images of a corpus than this say little about its false alarms."""
+_FEWEST_TO_SCORE = 5
+"""With fewer examples in all, a finding that a base model scores and never states stays as it is."""
 _BOTH_SIDES = 0.6
 """Both sides are stated from the score at which this share of held-out images had the finding on both."""
 _NOVEL = 0.01
@@ -62,7 +64,7 @@ class CalibrationSettings(Record):
     min_urgent_denial_examples: PositiveInt = 300
     """The same number for the `urgent` findings, since it takes more to show that so few are missed."""
     min_examples_to_revise: PositiveInt = 20
-    """With fewer validation examples, a fine-tuned model keeps the thresholds of a finding that its base raises."""
+    """With fewer validation examples, fine-tuning leaves a finding that the base model raises unchanged."""
     side_agreement: float = Field(default=0.85, gt=0.5, le=1)
     """A side is stated only at scores where, on held-out images, it was right this often, by a 90% interval."""
     flagged_normals: float = Field(default=0.2, gt=0, lt=1)
@@ -92,32 +94,49 @@ def score(data: HeadData, samples: Sequence[Sample], calibration: Calibration, w
 
 
 def calibrate(
-    images: Sequence[HeldOut], settings: CalibrationSettings, base: Calibration | None = None
+    images: Sequence[HeldOut], settings: CalibrationSettings, base: Calibration | None = None, is_tuned: bool = True
 ) -> tuple[Calibration, dict[str, Figures]]:
-    """The calibration, and the figures that decided it. What a `base` model decided stands without enough evidence."""
-    calibration, findings = images[0].scores.calibration, {}
+    """The calibration, and the figures that decided it.
+
+    A finding of the `base` model has the figure `kept` unless the images show that the new head can take it over. It
+    then has the base's calibration, which fits only the base's head. `is_tuned` says that the new head grew from that.
+    """
+    sites, findings = images[0].scores.calibration.sites, {}
     figures: dict[str, Figures] = {}
-    for column, name in enumerate(calibration.sites):
+    for column, name in enumerate(sites):
         known = [image for image in images if image.targets.known[column]]
-        examples = sum(image.is_val and bool(image.targets.present[column]) for image in known)
-        earlier = base.findings.get(name) if base else None
-        raised = earlier is not None and earlier.threshold is not None
-        if earlier and examples < (settings.min_examples_to_revise if raised else settings.min_val_examples):
-            findings[name], figures[name] = earlier, {"kept": True}
-        else:
-            findings[name], figures[name] = _calibrate_finding(known, name, column, settings)
-        figures[name] |= {"val_examples": examples, "assessed": findings[name].threshold is not None}
-    for name, own in base.findings.items() if base else ():
-        findings[name] = _with_sides_of(own, findings[name], images, name, settings.side_agreement)
+        examples = [image.is_val for image in known if image.targets.present[column]]
+        own, figures[name] = _calibrate_finding(known, name, column, settings)
+        if earlier := base.findings.get(name) if base else None:
+            takes_over = own.threshold is not None and sum(examples) >= settings.min_examples_to_revise
+            if not (takes_over if earlier.threshold else len(examples) >= _FEWEST_TO_SCORE):
+                own, figures[name]["kept"] = earlier, True
+            elif is_tuned:
+                own = _with_sides_of(earlier, own, images, name, settings.side_agreement)
+        findings[name] = own
+        figures[name] |= {"val_examples": sum(examples), "assessed": own.threshold is not None}
     novelty = [max(image.scores.novelty[INDEX[lung]] for lung in LUNGS) for image in images if image.is_val]
     too_few = len(novelty) * _NOVEL < 1
-    limit = base.novelty_threshold if base and too_few else float(np.quantile(novelty, 1 - _NOVEL))
-    calibration = Calibration(sites=calibration.sites, findings=findings, novelty_threshold=limit)
+    limit = base.novelty_threshold if base and is_tuned and too_few else float(np.quantile(novelty, 1 - _NOVEL))
+    calibration = Calibration(sites=sites, findings=findings, novelty_threshold=limit)
     if LUNG_ABNORMALITY in findings and "kept" not in figures[LUNG_ABNORMALITY]:
-        chosen = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
-        threshold = (settings.thresholds or {}).get(LUNG_ABNORMALITY, chosen)
+        threshold = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
         findings[LUNG_ABNORMALITY] = findings[LUNG_ABNORMALITY].model_copy(update={"threshold": threshold})
-    return calibration.model_copy(update={"findings": findings}), figures
+    return overruled(calibration.model_copy(update={"findings": findings}), settings), figures
+
+
+def overruled(calibration: Calibration, settings: CalibrationSettings) -> Calibration:
+    """With the recipe's `thresholds` and `never_raised`, which hold for a base model's findings too."""
+
+    def changes(name: str, own: FindingCalibration) -> dict[str, float | None]:
+        if name in settings.never_raised:
+            return {"threshold": None, "ruled_out": None}
+        if own.threshold and (threshold := (settings.thresholds or {}).get(name)):
+            return {"threshold": threshold, "ruled_out": own.ruled_out and min(own.ruled_out, threshold)}
+        return {}
+
+    findings = {name: own.model_copy(update=changes(name, own)) for name, own in calibration.findings.items()}
+    return calibration.model_copy(update={"findings": findings})
 
 
 def fit_platt(logits: np.ndarray, truth: np.ndarray) -> Platt:

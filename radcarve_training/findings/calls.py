@@ -85,11 +85,11 @@ class HeadReader:
     data: HeadData
     calibration: Calibration
 
-    def held_out(self, corpora: Mapping[str, Splits], val_only: bool = False) -> list[HeldOut]:
+    def held_out(self, corpora: Mapping[str, Splits]) -> list[HeldOut]:
         """Each corpus's images, scored by members that did not train on them."""
         images = []
         for name, splits in corpora.items():
-            train = () if val_only else splits.train[:: 1 + len(splits.train) // _CALIBRATION_IMAGES]
+            train = splits.train[:: 1 + len(splits.train) // _CALIBRATION_IMAGES]
             for samples, is_val in ((train, False), (splits.val, True)):
                 scored = zip(score(self.data, samples, self.calibration, is_val), samples, strict=True)
                 images += [HeldOut(each, self.data.targets(Variant(sample)), is_val, name) for each, sample in scored]

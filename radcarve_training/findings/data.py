@@ -21,18 +21,27 @@ from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.variants import Variant
-from radcarve_training.engine.cache import EvidenceCache, TensorStore
+from radcarve_training.engine.cache import EvidenceCache, FeatureCache, TensorStore
 from radcarve_training.engine.checkpoint import fingerprint
 from radcarve_training.findings.labels import FindingTargets, LesionGrid, Sites, targets_of
 
 
 class HeadData:
-    """Reads the head's inputs and targets. Its whitening must be fitted before anything is filled or read."""
+    """Reads the head's inputs and targets. Its whitening must be fitted before anything is filled or read.
+
+    `features` are those of the head's own encoder, if it has one.
+    """
 
     def __init__(
-        self, root: Path | None, head: FindingHead, evidence: EvidenceCache, sites: Sites, vocabulary: Vocabulary
+        self,
+        root: Path | None,
+        head: FindingHead,
+        evidence: EvidenceCache,
+        sites: Sites,
+        vocabulary: Vocabulary,
+        features: FeatureCache | None = None,
     ) -> None:
-        self.root, self.head, self.evidence, self.cache = root, head, evidence, evidence.features
+        self.root, self.head, self.evidence, self.cache = root, head, evidence, features or evidence.features
         self.sites, self.vocabulary = sites, vocabulary
 
     @cached_property
@@ -66,7 +75,7 @@ class HeadData:
 
     def _square(self, sample: Sample) -> tuple[Pixels, Frame]:
         radiograph = load_radiograph(sample)
-        return to_square(radiograph.pixels, radiograph.pixel_aspect, self.cache.preprocess)
+        return to_square(radiograph.pixels, radiograph.pixel_aspect, self.evidence.features.preprocess)
 
     @torch.no_grad()
     def _lesions(self, sample: Sample) -> dict[str, LesionGrid]:
@@ -86,7 +95,7 @@ class HeadData:
         return lesions
 
     def _whiten(self, variant: Variant) -> dict[str, Tensor]:
-        boxes = self.evidence.boxes(variant.sample) / self.cache.preprocess.size
+        boxes = self.evidence.boxes(variant.sample) / self.evidence.features.preprocess.size
         patches = self.head.whiten(self.cache.read([variant])[0].layers)[0]
         return {"patches": patches.half(), "boxes": mirror_boxes(boxes) if variant.kind == "mirrored" else boxes}
 

@@ -63,7 +63,7 @@ def tuning_run(
 ) -> Run:
     """The run that tunes each part for which the samples have something to teach."""
     vocabulary = base.network.vocabulary
-    splits = _split(samples, vocabulary)
+    splits = split_by_patient(samples, vocabulary)
     epochs = recipe.planner.epochs * max(1, _LEAST_EXAMPLES // len(splits.train or samples))
     changes = {"name": base.info.name, "version": version, "planner": {"epochs": epochs}}
     if min(len(splits.train), len(splits.val)) < _FOLDS:
@@ -92,7 +92,7 @@ def patients_needed() -> int:
     return _FOLDS * load_recipe("labels").calibration.min_val_examples
 
 
-def _split(samples: Sequence[Sample], vocabulary: Vocabulary) -> Splits:
+def split_by_patient(samples: Sequence[Sample], vocabulary: Vocabulary) -> Splits:
     """A fifth of the patients choose each part's best epoch and judge the findings, with a fifth of each finding's."""
     groups = sorted(patients_by_finding(samples, vocabulary).items(), key=lambda group: (len(group[1]), group[0]))
     findings, held = Counter(patient for _, group in groups for patient in group), set[str]()

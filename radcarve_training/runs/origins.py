@@ -1,21 +1,25 @@
 """Where each part of a run starts. It is trained from scratch, or fine-tuned or kept from a base model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import torch
 from torch import nn
 
-from radcarve.bundle.backbones import pinned
+from radcarve.bundle.backbones import image_settings, locate, pinned, vit_config
 from radcarve.bundle.config import ModelConfig
 from radcarve.bundle.folder import LANGUAGE_MODEL, load_bundle
-from radcarve.bundle.network import owner
+from radcarve.bundle.network import Network, owner
+from radcarve.errors import RadCarveError
+from radcarve.findings.head import FindingHead, HeadEncoder
+from radcarve.models.encoder import EncoderConfig
 from radcarve.models.pretrained import Backbone
 from radcarve_training.runs.recipe import Recipe
 
+E = TypeVar("E", bound=EncoderConfig)
 SECTIONS = {
     "encoder": ("preprocess", "encoder"),
     "detector": ("detector",),
@@ -42,6 +46,8 @@ class Origin:
     base: Base
     kept: bool
     """False fine-tunes the part."""
+    encoder: HeadEncoder | None = None
+    """For a finding head: another encoder to read. The base then gives its findings and sizes, but no weights."""
 
 
 Origins = Mapping[str, Origin]
@@ -67,34 +73,72 @@ def config_of(recipe: Recipe, origins: Origins) -> ModelConfig:
     }
     config = recipe.model.model_copy(update=stored)
     if "encoder" not in origins:
-        encoder = config.encoder.model_copy(update={"backbone": pinned(config.encoder.backbone)})
-        config = config.model_copy(update={"encoder": encoder})
+        config = config.model_copy(update={"encoder": _pinned(config.encoder)})
+    if head := config.finding_head:
+        origin = origins.get("finding_head")
+        if origin and origin.encoder:
+            channels = vit_config(locate(origin.encoder.backbone)).hidden_size * (1 + len(origin.encoder.extra_layers))
+            head = head.model_copy(update={"encoder": origin.encoder, "components": min(head.components, channels)})
+        elif head.encoder and not origin:
+            head = head.model_copy(update={"encoder": _pinned(head.encoder)})
+        config = config.model_copy(update={"finding_head": head})
     if "language_model" in origins:
         return with_language_model(config, origins["language_model"].base.network.config.generator.language_model)
     own = Backbone(source=LANGUAGE_MODEL)
     return with_language_model(config, own if recipe.language_model else pinned(config.generator.language_model))
 
 
+def _pinned(encoder: E) -> E:
+    return encoder.model_copy(update={"backbone": pinned(encoder.backbone)})
+
+
+def head_encoder(source: str, base: Network) -> HeadEncoder:
+    """A published encoder at its own size and normalisation, read at the same depths as the base's."""
+    if base.finding_head is None:
+        raise RadCarveError("another encoder feeds the finding head, and this model has none")
+    backbone = pinned(Backbone(source=source))
+    vit, images = vit_config(locate(backbone)), image_settings(backbone)
+    blocks, base_blocks = vit.num_hidden_layers, base.encoder.vit.config.num_hidden_layers
+    layers = sorted({layer * blocks // base_blocks for layer in base.config.encoder.extra_layers} - {0})
+    size = max((images.side or vit.image_size) // vit.patch_size, 1) * vit.patch_size
+    preprocess = base.config.preprocess.model_copy(update={"size": size, "detail": None})
+    return HeadEncoder(backbone=backbone, extra_layers=layers, preprocess=preprocess, **images.normalisation)
+
+
 def with_language_model(config: ModelConfig, backbone: Backbone) -> ModelConfig:
     return config.model_copy(update={"generator": config.generator.model_copy(update={"language_model": backbone})})
 
 
-@torch.no_grad()
 def inherit(module: nn.Module, name: str, origins: Origins) -> None:
-    """Give the network's module of this name a base's weights, for each part that has a base.
+    """Give the network's module of this name a base's weights, for each part that has a base."""
+    for part, origin in origins.items():
+        keys = [key for key in module.state_dict() if owner(f"{name}.{key}") == part]
+        if keys and part != "language_model" and not origin.encoder:
+            _copy_weights(origin.base.network.get_submodule(name), module, keys)
 
-    Weights that belong to a finding go by its name, so that new findings start afresh and the others are kept.
-    """
-    states = {part: origin.base.network.state_dict() for part, origin in origins.items() if part != "language_model"}
-    for key, value in module.state_dict().items():
-        if (part := owner(f"{name}.{key}")) not in states:
+
+def frozen_heads(base: Network, findings: Collection[str]) -> list[FindingHead]:
+    """A copy of each of the base's heads that scores any of these findings, cut down to those."""
+    copies, left = [], set(findings)
+    for head in (*base.kept_heads, base.finding_head):
+        if own := [name for name in head.findings if name in left]:
+            copy = FindingHead(head.config, len(head.centre), {name: base.calibration.sites[name] for name in own})
+            _copy_weights(head, copy, copy.state_dict())
+            copies.append(copy)
+            left -= set(own)
+    return copies
+
+
+@torch.no_grad()
+def _copy_weights(source: nn.Module, target: nn.Module, keys: Collection[str]) -> None:
+    """Weights that belong to a finding go by its name, so that new findings start afresh and the others are kept."""
+    stored, state = source.state_dict(), target.state_dict()
+    for key in keys:
+        if (axis := getattr(target, "FINDING_AXES", {}).get(key)) is None:
+            state[key].copy_(stored[key])
             continue
-        stored, axis = states[part][f"{name}.{key}"], getattr(module, "FINDING_AXES", {}).get(key)
-        if axis is None:
-            value.copy_(stored)
-            continue
-        ours, theirs = (cast(tuple, each.findings) for each in (module, origins[part].base.network.get_submodule(name)))
-        stride = math.prod(value.shape[axis + 1 :])
+        ours, theirs = (cast(tuple, each.findings) for each in (target, source))
+        stride = math.prod(state[key].shape[axis + 1 :])
         for finding in set(ours) & set(theirs):
-            weights = stored.view(-1, len(theirs), stride)[:, theirs.index(finding)]
-            value.view(-1, len(ours), stride)[:, ours.index(finding)] = weights
+            weights = stored[key].view(-1, len(theirs), stride)[:, theirs.index(finding)]
+            state[key].view(-1, len(ours), stride)[:, ours.index(finding)] = weights

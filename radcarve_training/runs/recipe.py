@@ -49,6 +49,8 @@ class Recipe(Record):
     """Store the weight matrices in float16, which halves the file. They are loaded as float32."""
     afresh: tuple[Part, ...] = ()
     """With `--from`, the parts that start from scratch, as well as those that `--afresh` names."""
+    keep_wording: bool = False
+    """With `--from`, keep the planner and the generator unless the head gains a finding to state or deny."""
     model: ModelConfig = ModelConfig()
     """The model's sizes and settings, which are stored in its folder."""
     detector: DetectorTraining

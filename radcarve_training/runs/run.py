@@ -16,11 +16,13 @@ from radcarve.bundle.folder import LANGUAGE_MODEL, save_bundle
 from radcarve.bundle.seen_images import SeenImages
 from radcarve.bundle.writer import Writer
 from radcarve.errors import RadCarveError
-from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration
+from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, KeptHead
 from radcarve.findings.input_check import InputCheck
 from radcarve.findings.tokens import GeneratorTokens, PlannerTokens, calls_for_unit
+from radcarve.imaging.preprocess import PreprocessConfig
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.detector import DetectorConfig
+from radcarve.models.encoder import EncoderConfig
 from radcarve.util.progress import console
 from radcarve_training.data import dataset
 from radcarve_training.data.dataset import is_labelled
@@ -30,15 +32,14 @@ from radcarve_training.engine import parallel
 from radcarve_training.engine.cache import EvidenceCache, FeatureCache
 from radcarve_training.engine.checkpoint import Checkpoint, fingerprint
 from radcarve_training.engine.loader import default_workers
-from radcarve_training.findings.calibration import calibrate
+from radcarve_training.findings.calibration import calibrate, overruled
 from radcarve_training.findings.calls import HeadReader, stated_calls
 from radcarve_training.findings.data import HeadData
 from radcarve_training.findings.labels import choose_sites
 from radcarve_training.findings.text import supported_sentences
 from radcarve_training.findings.trainer import train_finding_head
-from radcarve_training.runs.card import model_card
-from radcarve_training.runs.comparison import BeforeAndAfter
-from radcarve_training.runs.origins import Base, Origins, config_of, inherit, kept, with_language_model
+from radcarve_training.runs.card import changes, model_card
+from radcarve_training.runs.origins import Base, Origins, config_of, frozen_heads, inherit, kept, with_language_model
 from radcarve_training.runs.recipe import Recipe
 from radcarve_training.trainers.detector import train_detector
 from radcarve_training.trainers.generator import GeneratorTrainer, safe_to_deny
@@ -77,20 +78,24 @@ class Run:
         self.config = config_of(recipe, origins)
         unused = {"language_model": None} if "language_model" in origins else {}
         self.recipe = recipe.model_copy(update={"model": self.config, **unused}) if self.base else recipe
-        self.encoder = parts.build_encoder(self.config, self.base.folder if self.base else None).to(device)
-        workers = default_workers(device) if recipe.workers is None else recipe.workers
-        self.features = FeatureCache(cache, self.encoder, self.config.preprocess, recipe.fast_features, workers)
+        self.features = self._encoding(self.config.encoder, self.config.preprocess)
+        self.encoder = self.features.encoder
         self.calibration = Calibration()
         self.modules: dict[str, nn.Module] = {}
         self.keys: dict[str, str] = {}
         self.language_home: Path | None = None
         """The folder in which a language model that is named by a relative path lies."""
-        self.comparison: BeforeAndAfter | None = None
 
     @property
     def vocabulary(self) -> Vocabulary:
         assert self.data.vocabulary is not None
         return self.data.vocabulary
+
+    @property
+    def changes(self) -> list[str]:
+        """What became of the findings of a head that was tuned."""
+        origin = self.origins.get("finding_head")
+        return list(changes(origin.base.network.calibration, self.calibration)) if origin and not origin.kept else []
 
     def detector_stage(self) -> EvidenceCache:
         recipe, config, boxed, seed = self.recipe, self.config, self.data.boxed, self.recipe.seed
@@ -117,6 +122,8 @@ class Run:
         recipe, config, planned = self.recipe, self.config, self.data.planned
         evidence.fill(planned.both)
         head = self.finding_head_stage(evidence) if config.finding_head else None
+        if head and recipe.keep_wording and self._has_nothing_new_to_say():
+            self.origins = {**self.origins, **kept(self.origins["finding_head"].base, "planner", "generator")}
         train, val = (spooled(self._examples(head, is_val)) for is_val in (False, True))
 
         inputs = {"the detected regions": evidence.key, "model.planner": config.planner, "planner": recipe.planner}
@@ -203,42 +210,48 @@ class Run:
             shutil.copytree(self.base.folder, folder, ignore=stale, copy_function=shutil.copyfile, dirs_exist_ok=True)
         save_bundle(network, folder, self.recipe.name, self.recipe.version, self.recipe.half_weights)
         SeenImages.add(folder, self.data.seen_ids())
-        (folder / "configs/recipe.json").write_text(self.recipe.model_dump_json(indent=1), encoding="utf-8")
-        card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None)
-        card += f"\n{self.comparison}\n" if self.comparison else ""
+        (folder / "configs/recipe.json").write_text(self._recipe_as_used().model_dump_json(indent=1), encoding="utf-8")
+        card = model_card(self.recipe, self.data, self.calibration, self.base.info if self.base else None, self.changes)
         (folder / "docs/README.md").write_text(card, encoding="utf-8")
 
     def finding_head_stage(self, evidence: EvidenceCache) -> HeadReader:
-        """Train and calibrate the head. One that is fine-tuned also learns any new finding that has enough examples."""
+        """Train and calibrate the head, which in fine-tuning also learns any new finding that has enough examples.
+
+        Each finding of a base that the new head cannot take over stays with a frozen copy of the head that scored it.
+        """
         recipe, labelled, settings = self.recipe, self.data.labelled, self.recipe.finding_head
-        base = self._stored("finding_head").calibration if "finding_head" in self.origins else None
+        config, origin = self.config.finding_head, self.origins.get("finding_head")
+        assert config
+        base = origin.base.network.calibration if origin else Calibration()
         evidence.fill(labelled.both)
-        inputs = {"the detected regions": evidence.key, "model.finding_head": self.config.finding_head}
-        checkpoint = self._begin("finding_head", self._reports_key | inputs | {"finding_head": settings})
+        inputs = {"the detected regions": evidence.key, "model.finding_head": config, "finding_head": settings}
+        checkpoint = self._begin("finding_head", self._reports_key | inputs)
         found = choose_sites(labelled.train, self.vocabulary, settings.min_examples) if checkpoint else {}
-        if not (sites := {**base.sites, **found, **base.sites} if base else found):
+        if not (sites := {**base.sites, **found, **base.sites}):
             raise RadCarveError(
                 f"no finding is in {settings.min_examples} training images; "
                 "lower finding_head.min_examples, or set model.finding_head to null"
             )
-        self.calibration = Calibration(sites=sites) if checkpoint or not base else base
-        head = parts.build_finding_head(self.config, self.encoder, self.calibration)
-        assert head is not None
-        data = HeadData(self.cache, self._start("finding_head", head), evidence, sites, self.vocabulary)
+        features = self._encoding(config.encoder, config.encoder.preprocess) if config.encoder else self.features
+        head = self._start("finding_head", parts.build_finding_head(config, features.encoder, sites))
+        data = HeadData(self.cache, head, evidence, sites, self.vocabulary, features)
         if checkpoint:
-            reader = HeadReader(data, self.calibration)
-            corpora = {name: each.where(is_labelled) for name, each in self.data.corpora.items()}
-            before = reader.held_out(corpora, val_only=True) if base else []
-            known, new = (base.sites, found.keys() - {*base.assessed, LUNG_ABNORMALITY}) if base else ((), ())
+            is_tuned = bool(origin and not origin.encoder)
+            known, new = (base.sites, found.keys() - {*base.assessed, LUNG_ABNORMALITY}) if is_tuned else ((), ())
             train_finding_head(data, labelled.train, labelled.val, settings, checkpoint, recipe.seed, known, new)
-            images = reader.held_out(corpora)
-            self.calibration, figures = calibrate(images, recipe.calibration, base)
+            corpora = {name: each.where(is_labelled) for name, each in self.data.corpora.items()}
+            images = HeadReader(data, Calibration(sites=sites)).held_out(corpora)
+            calibration, figures = calibrate(images, recipe.calibration, base if origin else None, is_tuned)
             for finding, values in figures.items():
                 checkpoint.log(finding=finding, **values)
-            if base:
-                self.comparison = BeforeAndAfter(
-                    before, base, [each for each in images if each.is_val], self.calibration
-                )
+            unchanged = [name for name, values in figures.items() if "kept" in values]
+        else:
+            calibration = overruled(base, recipe.calibration)
+            unchanged = [name for each in base.kept for name in each.findings]
+        frozen = frozen_heads(origin.base.network, unchanged) if origin else []
+        self.modules["kept_heads"] = nn.ModuleList(frozen)
+        records = tuple(KeptHead(config=each.config, findings=each.findings) for each in frozen)
+        self.calibration = calibration.model_copy(update={"kept": records})
         return HeadReader(data, self.calibration)
 
     def _examples(self, head: HeadReader | None, is_val: bool) -> Iterator[Example]:
@@ -290,6 +303,28 @@ class Run:
                 )
             )
         yield from (statement.text for statement in example.sample.statements if example.sample.report)
+
+    def _has_nothing_new_to_say(self) -> bool:
+        """Whether the base's planner and generator know every finding that the head may now state or deny."""
+        if not self.origins.keys() >= {"finding_head", "planner", "generator"}:
+            return False
+        old, new = self._stored("generator").calibration, self.calibration
+        return set(new.assessed) <= set(old.assessed) and set(new.deniable) <= set(old.deniable)
+
+    def _recipe_as_used(self) -> Recipe:
+        """Without the threshold of a finding that the model does not state."""
+        settings, findings = self.recipe.calibration, self.calibration.findings
+        asked = settings.thresholds or {}
+        used = {name: each for name, each in asked.items() if name in findings and findings[name].threshold}
+        if used == asked:
+            return self.recipe
+        console.print(f"The model has no use for the threshold of {', '.join(sorted(asked.keys() - used))}")
+        return self.recipe.model_copy(update={"calibration": settings.model_copy(update={"thresholds": used})})
+
+    def _encoding(self, config: EncoderConfig, preprocess: PreprocessConfig) -> FeatureCache:
+        encoder = parts.build_encoder(config, self.base.folder if self.base else None).to(self.device)
+        workers = default_workers(self.device) if self.recipe.workers is None else self.recipe.workers
+        return FeatureCache(self.cache, encoder, preprocess, self.recipe.fast_features, workers)
 
     def _stored(self, part: str) -> parts.Network:
         return self.origins[part].base.network

@@ -46,25 +46,34 @@ def train(
     need_boxes = start is None or "detector" in start.afresh
     data = dataset.gather(corpora, until != "detector", need_boxes, has_head=config.finding_head is not None)
     origins = _origins(base, start, has_boxes=bool(data.boxed.train)) if base and start else {}
-    own = own_settings(source)
-    if data.vocabulary:
-        _check_finding_names(source, own, data.vocabulary)
-    if start and not data.boxed.train and "detector" not in start.keep and own.pop("detector", None):
+    unused: tuple[str, ...] = ()
+    if start and not data.boxed.train and "detector" not in start.keep and own_settings(source).get("detector"):
         console.print("No corpus has boxes, so the detector is kept and the recipe's `detector` is not used")
-    if ignored := list(_ignored(own, recipe, origins)):
-        raise RadCarveError(
-            f"recipe {source}: with --from, {', '.join(ignored)} would be ignored, as the model keeps its own. "
-            "Remove them, or train their parts with --afresh"
-        )
+        unused = ("detector",)
+    check_recipe(source, recipe, origins, data.vocabulary, unused)
     try:
         output.mkdir(parents=True, exist_ok=True)
         run = Run(data, recipe, output, cache, target, origins)
         run.train(until)
         if until:
             return f"The {until} stage is done; run again without --until to go on"
-        return f"{run.comparison or ''}\n\nThe model is in {run.save(output)}".lstrip()
+        return "\n".join([*run.changes, f"The model is in {run.save(output)}"])
     except OSError as error:
         raise RadCarveError(f"cannot use {error.filename or output}: {error.strerror}") from error
+
+
+def check_recipe(
+    source: str, recipe: Recipe, origins: Origins, vocabulary: Vocabulary | None, unused: Collection[str] = ()
+) -> None:
+    """Raise RadCarveError if a user's recipe asks for what would have no effect, outside its `unused` sections."""
+    own = {name: value for name, value in own_settings(source).items() if name not in unused}
+    if vocabulary:
+        _check_finding_names(source, own, vocabulary)
+    if ignored := list(_ignored(own, recipe, origins)):
+        raise RadCarveError(
+            f"recipe {source}: with --from, {', '.join(ignored)} would be ignored, as the model keeps its own. "
+            "Remove them, or train their parts with `radcarve train --afresh`"
+        )
 
 
 def _check_finding_names(source: str, own: Mapping[str, Any], vocabulary: Vocabulary) -> None:

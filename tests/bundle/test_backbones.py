@@ -8,7 +8,7 @@ import transformers
 from safetensors.torch import load_file
 
 from benchmarks.baseline import Vit
-from radcarve.bundle.backbones import Backbone, load_dinov2, load_language_model, locate
+from radcarve.bundle.backbones import Backbone, image_settings, load_language_model, load_vit, locate
 from radcarve.bundle.folder import LANGUAGE_MODEL, STARTER
 from radcarve.errors import ModelError
 
@@ -38,7 +38,7 @@ def save_language_model(folder, kind=transformers.GPT2LMHeadModel, **changes):
 @torch.no_grad()
 def assert_same_tokens(folder, side):
     images = torch.rand(2, 3, side, side)
-    torch.testing.assert_close(load_dinov2(folder)(images, (1, 3)), Vit(folder)(images, (1, 3)), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(load_vit(folder)(images, (1, 3)), Vit(folder)(images, (1, 3)), atol=1e-4, rtol=1e-4)
 
 
 @torch.no_grad()
@@ -66,6 +66,33 @@ def assert_same_logits(folder):
 )
 def test_dinov2_gives_transformers_tokens(tmp_path, changes, side):
     assert_same_tokens(save_encoder(tmp_path, **changes), side)
+
+
+@pytest.mark.parametrize("kind", [transformers.ViTModel, transformers.ViTForImageClassification])
+@torch.no_grad()
+def test_a_plain_vit_gives_transformers_tokens(tmp_path, kind):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
+    theirs, images = randomised(kind(transformers.ViTConfig(**sizes, image_size=48))), torch.rand(2, 3, 48, 48)
+    theirs.save_pretrained(tmp_path)
+    wanted = theirs.base_model(images).last_hidden_state
+    torch.testing.assert_close(load_vit(tmp_path)(images, (2,))[2], wanted, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "side", "mean", "std"),
+    [
+        (None, None, 0.485, 0.225),
+        ({"size": 224, "image_mean": [0.5], "image_std": 0.25}, 224, 0.5, 0.25),
+        ({"size": {"shortest_edge": 256}, "crop_size": {"height": 224, "width": 224}}, 224, 0.485, 0.225),
+        ({"size": {"shortest_edge": 518}, "crop_size": 224, "do_center_crop": False, "do_normalize": False}, 518, 0, 1),
+    ],
+)
+def test_a_backbone_has_its_own_size_and_normalisation(tmp_path, settings, side, mean, std):
+    (tmp_path / "model.safetensors").touch()
+    if settings:
+        (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
+    found = image_settings(Backbone(source=str(tmp_path)))
+    assert (found.side, found.normalisation["mean"][0], found.normalisation["std"][2]) == (side, mean, std)
 
 
 def test_the_starters_backbones_give_transformers_results():
@@ -100,7 +127,7 @@ def test_a_language_model_in_the_older_files_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"model_type": "vit"}, "model_type.*'dinov2'"),
+        ({"model_type": "swin"}, "model_type.*'dinov2' or 'vit'"),
         ({"hidden_act": "mish"}, "hidden_act"),
         ({"num_hidden_layers": 4}, r"encoder.layer.3.* is absent"),
         ({"hidden_size": 64}, r"cls_token is \(1, 1, 32\)"),
@@ -110,7 +137,7 @@ def test_a_backbone_of_another_kind_or_shape_is_refused(tmp_path, changes, cause
     config = save_encoder(tmp_path) / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | changes))
     with pytest.raises(ModelError, match=cause):
-        load_dinov2(tmp_path)
+        load_vit(tmp_path)
 
 
 def test_a_language_model_with_no_tokenizer_is_refused(tmp_path):

@@ -18,7 +18,7 @@ def test_as_many_patients_as_the_home_page_asks_for_are_enough_to_learn_and_judg
     for batch in range(20):
         findings = [["edema"] * (n < needed) + ["fracture"] * (15 <= n < 15 + needed) for n in range(100)]
         samples = [sample(n, f"{batch} {n}", *each) for n, each in enumerate(findings)]
-        splits = fine_tuning._split(samples, load_vocabulary())
+        splits = fine_tuning.split_by_patient(samples, load_vocabulary())
         assert len(splits.val) == 20 and len(splits.train) == 80
         for name in ("edema", "fracture"):
             assert sum(name in each.findings for each in splits.val) >= recipe.calibration.min_val_examples

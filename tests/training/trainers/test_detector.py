@@ -53,7 +53,7 @@ def train(folder, output, backbone, workers, killed_at_step=None, **changes):
     config, samples = ModelConfig.model_validate(settings), list(read_outlines(Source(folder / "outlines.csv", folder)))
     schedule = {"epochs": 2, "batch_size": 2, "learning_rate": 1e-3, "roi_samples": 8, "checkpoint_steps": 1}
     torch.manual_seed(0)
-    encoder = network.build_encoder(config, None)
+    encoder = network.build_encoder(config.encoder, None)
     detector, shown, decoded = network.build_detector(config, encoder), [], []
     if backbone == "resnet50":  # Its inputs are what matters here.
         detector.backbone = torch.nn.Conv2d(1, 16, 32, stride=32)
