@@ -8,9 +8,8 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import AwareDatetime
 
-import radcarve
 from label_app.errors import Conflict
-from label_app.learning.gate import Figures, measure
+from label_app.learning.gate import compare_models, passes, summaries
 from label_app.learning.readiness import obstacle
 from label_app.learning.samples import read_samples
 from label_app.store.records import read_record, write_record
@@ -18,9 +17,11 @@ from label_app.store.versions import TRAINED
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 from radcarve.report.record import ModelInfo
+from radcarve.scoring.verdict import Verdict
 from radcarve.util.record import Record
 from radcarve_training.data.sample import Sample
 from radcarve_training.runs.fine_tuning import fine_tune
+from radcarve_training.runs.judging import Contender
 
 State = Literal["running", "replaced", "kept", "failed", "stopped"]
 
@@ -34,15 +35,14 @@ class TrainingProgress(Record):
     started: AwareDatetime
 
 
-class Verdict(Record):
+class Round(Record):
     """How a trained model compared with the serving one."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[2] = 2
     labels: int
     serving: ModelInfo
-    before: Figures
     candidate: ModelInfo
-    after: Figures
+    comparison: Verdict
 
 
 def read_progress(workspace: Workspace) -> TrainingProgress | None:
@@ -77,10 +77,11 @@ def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, 
     versions, device, scratch = workspace.versions, workspace.settings.device, workspace.folder / "cache"
     serving, base = versions.serving(), versions.base()
     report("Reading the labels")
-    current = radcarve.load(versions.folder(serving), device)
-    if reason := obstacle(workspace, current.vocabulary):
+    current = Contender(versions.folder(serving), scratch, device)
+    vocabulary = current.network.vocabulary
+    if reason := obstacle(workspace, vocabulary):
         raise Conflict(reason)
-    samples = [item for item in read_samples(workspace, current.vocabulary) if isinstance(item, Sample)]
+    samples = [item for item in read_samples(workspace, vocabulary) if isinstance(item, Sample)]
     train, val = ([sample for sample in samples if sample.split == split] for split in ("train", "val"))
 
     # Only the encoder's features outlast a round: all else is of a detector that may change.
@@ -90,13 +91,14 @@ def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, 
     folder = fine_tune(versions.folder(base), train, scratch / "run", name, scratch, device, report)
 
     report(f"Judging both models on {len(val)} validation studies")
-    candidate = radcarve.load(folder, device)
-    before, after = (measure(model, val, current.vocabulary) for model in (current, candidate))
-    if not before.findings:
+    candidate = Contender(folder, scratch, device)
+    verdict = compare_models(current, candidate, val)
+    if not verdict.found.old.total:
         raise Conflict("the images of the validation labels are no longer among the studies")
-    verdict = Verdict(labels=len(train), serving=serving.model, before=before, candidate=candidate.info, after=after)
-    write_record(verdict, workspace.folder / "verdicts" / f"{datetime.now(UTC):%Y%m%dT%H%M%S}.json")
-    if not after.no_worse_than(before):
+    record = Round(labels=len(train), serving=serving.model, candidate=candidate.info, comparison=verdict)
+    write_record(record, workspace.folder / "verdicts" / f"{datetime.now(UTC):%Y%m%dT%H%M%S}.json")
+    before, after = summaries(verdict)
+    if not passes(verdict):
         return f"The new model was worse ({after}), so version {serving.number} stays ({before}).", "kept"
     version = versions.add(folder, candidate.info, f"{len(train)} labels; {after}", replaces=serving)
     return f"Version {version.number} now serves ({after}). Version {serving.number} had {before}.", "replaced"

@@ -38,6 +38,10 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe",
         help="starter (the default), open, paper, paper-small, fine-tune (the default with --from), or a YAML file",
     )
+    add_machine_arguments(parser)
+
+
+def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
     cache = parser.add_mutually_exclusive_group()
     cache.add_argument("--cache", type=Path, metavar="DIR", help="where to keep frozen features (default: OUT/cache)")
     cache.add_argument("--no-cache", action="store_true", help="compute frozen features afresh in every epoch")

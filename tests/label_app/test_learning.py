@@ -2,7 +2,6 @@
 
 import pytest
 
-import radcarve
 from label_app.learning import gate, training
 from label_app.learning.samples import read_samples
 from label_app.queue.drafter import Drafter
@@ -12,17 +11,11 @@ from radcarve.cli import main
 from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.label import LabelUnit, LesionBox, Reviewed, first_edit
 from radcarve.report.record import Finding, Sentence, Unit
-from radcarve.report.stated import conclude
-from tests.label_app.workspaces import UNITS, finish
+from radcarve.scoring.verdict import Case, Draft
+from radcarve_training.runs.judging import Contender, verdict_on
+from tests.label_app.workspaces import finish
 
 RIGHT, LEFT = (10, 60, 60, 100), (120, 60, 170, 100)
-EVERYTHING = [f"There is {name}." for name in load_vocabulary().findings]
-
-
-def stating(report, sentences, sets=tuple(unit.regions for unit in UNITS), rule=None):
-    units = tuple(Unit(id=n, regions=regions, existence=1, text="") for n, regions in enumerate(sets, 1))
-    written = tuple(Sentence(text=text, units=(1,), rule=rule) for text in sentences)
-    return report.model_copy(update={"units": units, **conclude(written, (), load_vocabulary())._asdict()})
 
 
 def unblind(workspace):
@@ -97,54 +90,36 @@ def test_accepted_lesions_reach_training_by_family(labelled, text, lesions, boxe
     assert found == ({vocabulary.family_of("atelectasis"): (True, boxes, complete)} if boxes else {})
 
 
-def test_measure_counts_findings_by_side(labelled, tiny, monkeypatch):
-    study, vocabulary, model = unblind(labelled), load_vocabulary(), radcarve.load(tiny)
+def test_the_gate_reads_the_labels_findings_and_sets(labelled, tiny):
+    study, model = unblind(labelled), Contender(tiny, None)
     units = (LabelUnit(id=1, regions=("left lung",), text="Left lung opacity. No pneumothorax."),)
     finish(labelled, Drafter(labelled), study, revision=1, units=units)
-    samples = [each for each in read_samples(labelled, vocabulary) if each.id == study]
-    report = model.report(samples[0].image)
-    for sentences, rule, recalled, false in [
-        (["Left basilar atelectasis."], None, 1, 0),
-        (["Basilar opacity.", "No pleural effusion."], None, 1, 0),
-        (["Right basilar opacity."], None, 0, 1),
-        (["Bibasilar opacities."], None, 1, 1),
-        (["Left lung opacity.", "Possible left pneumothorax."], "finding", 1, 1),
-        (["Left lung opacity."], "needs-review", 0, 0),
-    ]:
-        written = stating(report, sentences, [("left lung",), ("spine",)], rule)
-        monkeypatch.setattr(radcarve.Model, "report", lambda *_, written=written: written)
-        figures = gate.Figures(set_f1=2 / 3, findings=1, recalled=recalled, false_findings=false)
-        assert gate.measure(model, samples, vocabulary) == figures, sentences
+    samples = [each for each in read_samples(labelled, load_vocabulary()) if each.id == study]
+    verdict = gate.compare_models(model, model, samples)
+    assert verdict.findings["opacity"].reported == verdict.found.old.total == 1
+    assert model.draft(samples[0]).sets[2] == 1 and gate.passes(verdict)
 
 
 @pytest.mark.parametrize(
-    ("set_f1", "recalled", "false", "passes"),
-    [
-        (0.5, 2, 4, True),
-        (0.49, 3, 0, False),
-        (0.9, 1, 0, False),
-        (0.9, 2, 5, False),
-        (0.5, 4, 6, True),
-        (1, 4, 7, False),
-    ],
+    ("sets", "recalled", "false", "passes"),
+    [(2, 2, 2, True), (1, 3, 0, False), (3, 1, 0, False), (3, 2, 3, False), (2, 4, 4, True), (3, 3, 4, False)],
 )
-def test_each_further_false_finding_takes_one_more_recalled(set_f1, recalled, false, passes):
-    serving = gate.Figures(set_f1=0.5, findings=5, recalled=2, false_findings=4)
-    assert (
-        gate.Figures(set_f1=set_f1, findings=5, recalled=recalled, false_findings=false).no_worse_than(serving)
-        == passes
+def test_each_further_false_finding_takes_one_more_recalled(sets, recalled, false, passes):
+    def draft(at, sets, recalled, false):
+        stated = ["cardiomegaly"] * (at < recalled) + ["edema"] * (at < false)
+        return Draft(dict.fromkeys(stated), sets=(at < sets, 1, 1))
+
+    cases = [
+        Case(str(at), {"cardiomegaly": None}, draft(at, 2, 2, 2), draft(at, sets, recalled, false)) for at in range(5)
+    ]
+    assert gate.passes(verdict_on(cases, load_vocabulary())) == passes
+
+
+@pytest.mark.parametrize(("stated", "state"), [(["cardiomegaly"], "replaced"), (load_vocabulary().findings, "kept")])
+def test_a_round_promotes_a_better_model_and_not_one_that_states_everything(labelled, monkeypatch, stated, state):
+    monkeypatch.setattr(
+        Contender, "draft", lambda model, _: Draft(dict.fromkeys(stated if "labels" in model.info.version else []))
     )
-
-
-@pytest.mark.parametrize(("sentences", "state"), [(["Cardiomegaly."], "replaced"), (EVERYTHING, "kept")])
-def test_a_round_promotes_a_better_model_and_not_one_that_states_everything(labelled, monkeypatch, sentences, state):
-    report = radcarve.Model.report
-
-    def of_the_new_model(model, image):
-        real = report(model, image)
-        return stating(real, sentences if "labels" in model.info.version else [])
-
-    monkeypatch.setattr(radcarve.Model, "report", of_the_new_model)
     drafter = Drafter(labelled)
     first = drafter.model.info
     assert training.train(labelled).state == state

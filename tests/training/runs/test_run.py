@@ -8,6 +8,7 @@ import shutil
 import pytest
 import torch
 import yaml
+from PIL import Image, ImageOps
 from torchvision.ops import box_iou
 
 import radcarve
@@ -15,8 +16,8 @@ from radcarve.cli import main
 from radcarve.runtime.precision import read_checks
 from radcarve_training.data.corpus import Corpus
 from radcarve_training.trainers.generator import example_f1, stated_in
-from tests.phantoms import write_sources
-from tests.tiny import LANGUAGE, tiny_config
+from tests.phantoms import phantom, write_sources
+from tests.tiny import LANGUAGE, tiny_config, tiny_encoder
 from tests.training.engine.test_parallel import torchrun
 
 HEAD = {"components": 32, "members": 2, "width": 8, "dropout": 0, "input_dropout": 0, "maps": True}
@@ -95,8 +96,6 @@ def test_the_head_and_the_generator_fit(folder, reports):
 
 
 def test_the_input_check_fits(folder, reports):
-    from PIL import Image, ImageOps
-
     ImageOps.invert(Image.open(folder / "0.png")).save(folder / "negative.png")
     with pytest.raises(radcarve.InputRejected, match="negative"):
         radcarve.load(folder / "out/model").report(folder / "negative.png")
@@ -146,6 +145,10 @@ def test_fine_tuning_needs_no_boxes_and_gives_the_same_model_with_workers_and_no
     assert [cached.report(folder / f"{index}.png").text for index in range(4)] == [report.text for report in reports]
 
 
+def scored(report, name):
+    return next((each.probability, each.side, each.boxes) for each in report.findings if each.name == name)
+
+
 def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(folder, reports, tmp_path, capsys):
     """The phantoms' spots are labelled as nodules, and nothing is said of any other finding."""
     rows = ["image,split,finding,present,x0,y0,x1,y1"]
@@ -163,11 +166,12 @@ def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(fo
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     options = ["--from", folder / "out/model", "--recipe", tmp_path / "recipe.yaml", "--cache", folder / "out/cache"]
     assert main(list(map(str, ["train", tmp_path / "labels", *options, "-o", tmp_path]))) == 0
-    assert re.search(r"nodule or mass +\| 4 .*not name it → raise it", capsys.readouterr().out)
+    assert "Added: nodule or mass." in capsys.readouterr().out
 
     tuned, base = (radcarve.load(each / "model") for each in (tmp_path, folder / "out"))
     assert tuned.network.calibration.assessed == (*base.network.calibration.assessed, "nodule or mass")
     report = tuned.report(folder / "3.png")
+    assert scored(report, "opacity") == scored(reports[3], "opacity")
     (nodule,) = (each for each in report.findings if each.name == "nodule or mass")
     assert report.regions == reports[3].regions and "odule or mass in the left" in report.text
     assert nodule.side == "left" and math.dist(nodule.peak, (100, 82)) < 20 and nodule.boxes[0][0] > 64
@@ -193,6 +197,72 @@ def test_fine_tuning_refuses_what_it_would_ignore(folder, reports, tmp_path, cap
     command = ["train", folder / "reports", "--from", folder / "out/model", "--recipe", tmp_path / "recipe.yaml"]
     assert main([*map(str, command), "-o", str(tmp_path), *options]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def site(folder, reports):
+    """Other patients, whose reports call the spots nodules, and none of whom has a large heart."""
+    (site := folder / "site").mkdir()
+    rows = ["image,patient,split,report"]
+    for index in range(100, 148):
+        side = [None, "right", "left"][index % 3]
+        Image.fromarray(phantom(index, opacity=side)[0]).save(site / f"{index}.png")
+        text = f"There is a nodule in the {side} lower lung." if side else "The lungs are clear."
+        rows.append(f"{index}.png,{index},{'train' if index < 130 else 'val'},{text}")
+    # The old model has seen the first of these, and the new one will see the second.
+    shutil.copy(folder / "2.png", site / "seen.png")
+    shutil.copy(site / "100.png", site / "copy.png")
+    rows += ["seen.png,147,val,Right nodule.", "copy.png,1,val,Right nodule."]
+    (site / "reports.csv").write_text("\n".join(rows))
+    recipe = {
+        "extends": "adapt",
+        "fast_features": False,
+        "finding_head": schedule(15, 8, 0.01, min_examples=4),
+        "calibration": {"min_val_examples": 2, "min_examples_to_revise": 2, "side_agreement": 0.6},
+    }
+    (folder / "adapt.yaml").write_text(yaml.safe_dump(recipe))
+    return site
+
+
+def adapt(site, output, *options, base="out", recipe=True):
+    folder = site.parent
+    command = ["adapt", site / "reports.csv", "--from", folder / base / "model", "--cache", folder / "out/cache"]
+    command += ["--recipe", folder / "adapt.yaml"] if recipe else []
+    assert main(list(map(str, [*command, "-o", folder / output, *options]))) == 0
+    return json.loads((folder / output / "verdict.json").read_text())
+
+
+def test_adapting_adds_a_finding_keeps_the_rest_and_resumes(site, reports, capsys):
+    verdict, said = adapt(site, "adapted"), capsys.readouterr()
+    assert verdict["verdict"] == "better" and verdict["division"] == [24, 6, 17] and "2 patients" in verdict["notes"][0]
+    assert re.search(r"cardiomegaly +0 \(needs 4\) .* leave unchanged\n(.*\n)*Training the finding head", said.err)
+    model = radcarve.load(site.parent / "adapted/model")
+    assert scored(model.report(site.parent / "1.png"), "cardiomegaly") == scored(reports[1], "cardiomegaly")
+    drafts = [model.report(site / f"{index}.png") for index in range(130, 147)]
+    stated = sum(each.name == "nodule or mass" for draft in drafts for each in draft.stated)
+    nodules = verdict["findings"]["nodule or mass"]
+    assert stated == nodules["found"]["new"]["hits"] + nodules["false"][1] > 0
+    assert "▲ Better" in (site.parent / "adapted/verdict.html").read_text()
+
+    assert adapt(site, "adapted") == verdict
+    said = capsys.readouterr()
+    assert "prepared earlier" in said.out and "epoch" not in said.err
+
+
+def test_another_encoder_needs_no_boxes_and_loses_no_finding(site, reports, tmp_path):
+    (tiny_encoder(tmp_path) / "preprocessor_config.json").write_text('{"size": 84, "image_mean": 0.4}')
+    adapt(site, "encoded", "--encoder", tmp_path)
+    adapt(site, "twice", base="encoded")
+    for name in ("encoded", "twice"):
+        model = radcarve.load(site.parent / name / "model")
+        own, report = model.network.config.finding_head.encoder, model.report(site.parent / "1.png")
+        assert (own.preprocess.size, own.mean) == (84, (0.4, 0.4, 0.4)) and report.regions == reports[1].regions
+        assert scored(report, "cardiomegaly") == scored(reports[1], "cardiomegaly") and scored(report, "nodule or mass")
+
+
+def test_too_few_reports_leave_the_model_as_it_is(site, reports):
+    verdict = adapt(site, "few", recipe=False)
+    assert verdict["verdict"] == "undecided" and verdict["new"] == verdict["old"] == reports[0].model.model_dump()
 
 
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
