@@ -104,7 +104,7 @@ test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 # See benchmarks/README.md.
 .PHONY: bench
 $(VENV)/.installed-bench: $(VENV)/.installed-dev
-	$(BIN)/pip install --editable '.[bench,label]'
+	$(BIN)/pip install --editable '.[label,torchxrayvision]'
 	touch $@
 
 bench: $(VENV)/.installed-bench

@@ -75,8 +75,7 @@ def _application(args: argparse.Namespace, stop: Stop) -> "DeployApplication":
         from monai_app.app import DeployApplication
 
     models = args.model or os.environ.get("HOLOSCAN_MODEL_PATH")
-    device, precision = os.environ.get("RADCARVE_DEVICE") or None, os.environ.get("RADCARVE_PRECISION") or "exact"
-    model = radcarve.load(
-        bundle_in(Path(models)) if models else None, device, precision, os.environ.get("RADCARVE_SITE") or None
-    )
+    names = ("device", "precision", "site", "findings")
+    settings = {name: value for name in names if (value := os.environ.get(f"RADCARVE_{name.upper()}"))}
+    model = radcarve.load(bundle_in(Path(models)) if models else None, **settings)
     return DeployApplication(inputs, output, model, formats)

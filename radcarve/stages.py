@@ -14,6 +14,7 @@ from radcarve.bundle.network import Network
 from radcarve.bundle.seen_images import SEEN_BEFORE
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.input_check import Verdict
+from radcarve.findings.placing import Placed, place
 from radcarve.findings.scores import Scores
 from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
@@ -29,6 +30,7 @@ from radcarve.models.evidence import Evidence, gather
 from radcarve.models.hidden import place_hidden
 from radcarve.models.planner import Plans
 from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
+from radcarve.report.outside import OutsideFindings
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
 from radcarve.report.site import Site
 from radcarve.report.stated import conclude
@@ -59,20 +61,19 @@ class Detected:
     regions: dict[str, DetectedRegion]
     evidence: Evidence
     detector_features: Tensor
-    scores: Scores | None
+    scores: Scores | Placed | None
+    """Its findings, from the finding head or from another model. With None the generator decides on them."""
     assessment: Assessment
+    calls: tuple[Call, ...]
+    """The assessment's calls, as far as the planner and the generator have tokens for them."""
     warnings: tuple[Notice, ...]
     given: Mapping[str, Box] = field(default_factory=dict)
     """The boxes that took the place of the detector's."""
     without: RegionSet = frozenset()
     """The regions that were made to count as not detected."""
     site: Site = field(default_factory=Site)
-
-    @property
-    def calls(self) -> tuple[Call, ...]:
-        """Those that the planner and the generator have a token for."""
-        known = self.scores.calibration.assessed if self.scores else ()
-        return tuple(call for call in self.assessment.calls if call.finding in known)
+    findings: OutsideFindings | None = None
+    """Those that took the place of the finding head's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,21 +93,9 @@ class Planned:
 
 
 @torch.inference_mode()
-def detect(
-    network: Network,
-    radiograph: Radiograph,
-    check: bool = True,
-    boxes: Mapping[str, Box] | None = None,
-    without: RegionSet = frozenset(),
-    site: Site | None = None,
-) -> Detected:
-    """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
-
-    `boxes`, in the source's pixels, take the place of the detector's for their regions. The regions in `without` count
-    as not detected. `site` may change the thresholds, and name findings that are never stated.
-    """
-    config = network.config
-    square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, config.preprocess)
+def encode(network: Network, radiograph: Radiograph, check: bool = True) -> tuple[Tensor, Frame, Features, Verdict]:
+    """The image as a batch of one square, with its features. Raises InputRejected unless it is a frontal chest."""
+    square, frame = to_square(radiograph.pixels, radiograph.pixel_aspect, network.config.preprocess)
     squares = torch.from_numpy(square)[None].to(network.device)
     features = network.encoder(squares)
     verdict: Verdict = (
@@ -114,16 +103,42 @@ def detect(
     )
     if verdict in _REFUSALS:
         raise InputRejected(*_REFUSALS[verdict], failed=radiograph.tagged_frontal_chest)
+    return squares, frame, features, verdict
 
+
+@torch.inference_mode()
+def detect(
+    network: Network,
+    radiograph: Radiograph,
+    check: bool = True,
+    boxes: Mapping[str, Box] | None = None,
+    without: RegionSet = frozenset(),
+    site: Site | None = None,
+    findings: OutsideFindings | None = None,
+) -> Detected:
+    """Encode the image once, check that it is a frontal chest, and find its regions. Raises InputRejected.
+
+    `boxes`, in the source's pixels, take the place of the detector's for their regions. The regions in `without` count
+    as not detected. `site` may change the thresholds, and name findings that are never stated. With
+    another model's `findings` the finding head is not run, so it neither states, denies nor marks anything.
+    """
+    config = network.config
+    squares, frame, features, verdict = encode(network, radiograph, check)
     site, detections = site or Site(), network.detector(squares, features)
     if boxes:
         given = frame.to_model([boxes.get(region, (math.nan,) * 4) for region in REGIONS])
         detections = network.detector.move(squares, features, detections, torch.from_numpy(given).to(squares))
     in_square = detections.by_name()
-    outside = outside_regions(square, frame, in_square)
+    outside = outside_regions(squares[0].cpu().numpy(), frame, in_square)
     detections = _without(detections, misplaced_regions(in_square).difference(boxes or ()))
-    scores = _score(network, radiograph, features, detections, outside, site)
     found = {name: region.box for name, region in _regions(detections, frame).items()}
+    scores: Scores | Placed | None
+    if findings:
+        scores = place(findings, radiograph.info, found, site, network.vocabulary)
+        notices = scores.warnings
+    else:
+        scores = _score(network, radiograph, features, detections, outside, site)
+        notices = (SEEN_BEFORE,) * (radiograph.info.id in network.seen_images)
     visibility = Visibility.of(radiograph.pixels, found, outside)
     if config.evidence.place_hidden:
         detections = place_hidden(network.detector, squares, features, detections)
@@ -134,7 +149,7 @@ def detect(
     visibility = replace(visibility, missing=visibility.missing | without - outside)
     may_deny = network.calibration.may_deny if config.assembly.check_denials else None
     assessment = scores.assess() if scores else Assessment(ruled_out=None if may_deny is None else frozenset(may_deny))
-    seen = [SEEN_BEFORE] if radiograph.info.id in network.seen_images else []
+    assessment = assessment.given(visibility, network.vocabulary, site.never_state)
     return Detected(
         radiograph=radiograph,
         frame=frame,
@@ -142,11 +157,13 @@ def detect(
         evidence=evidence,
         detector_features=network.detector.roi_heads.dim_reduction(evidence.pooled),
         scores=scores,
-        assessment=assessment.given(visibility, site.never_state),
-        warnings=(*_warnings(radiograph, verdict, visibility), *seen),
+        assessment=assessment,
+        calls=_with_tokens(network, assessment.calls),
+        warnings=(*_warnings(radiograph, verdict, visibility), *notices),
         given=boxes or {},
         without=without,
         site=site,
+        findings=findings,
     )
 
 
@@ -189,13 +206,13 @@ def generate(
         for number, ((prompt, existence), text) in enumerate(zip(chosen, texts, strict=True), 1)
     ]
     scores, assembly = detected.scores, _assemble(network, units, detected.assessment)
-    scored = scores.findings(detected.calls, detected.frame) if scores else ()
-    concluded = conclude(assembly.sentences, scored, network.vocabulary)
+    scored = scores.findings(detected.assessment.calls, detected.frame) if scores else ()
+    concluded = conclude(assembly.sentences, scored, network.vocabulary, assembly.meant)
     stated = (finding.name for finding in concluded.findings if finding.is_stated)
     return ReportRecord(
         **concluded._asdict(),
         image=detected.radiograph.info,
-        model=info,
+        model=info.model_copy(update={"findings_from": detected.findings and detected.findings.model}),
         regions=detected.regions,
         units=tuple(_with_findings(unit, scores) for unit in assembly.units),
         text=" ".join(sentence.text for sentence in assembly.sentences),
@@ -204,7 +221,7 @@ def generate(
         withheld=assembly.withheld,
         warnings=(*detected.warnings, *assembly.warnings, *warnings),
         exam=Exam.of(detected.radiograph.header),
-        detectable=scores.calibration.assessed if scores else (),
+        detectable=scores.detectable if scores else (),
         unfamiliarity=round(scores.unfamiliarity, 3) if scores and scores.unfamiliarity else None,
         priority=tuple(name for name in stated if network.vocabulary.is_among(name, detected.site.priority)),
         site=detected.site,
@@ -294,6 +311,15 @@ def _score(
     return scores and replace(scores, outside=outside)
 
 
+def _with_tokens(network: Network, calls: Sequence[Call]) -> tuple[Call, ...]:
+    """One call for each token. A finding that has none of its own may have its family's."""
+    known, told = network.planner_tokens.findings, dict[str, Call]()
+    for call in calls:
+        if (name := call.finding if call.finding in known else network.vocabulary.family_of(call.finding)) in known:
+            told.setdefault(name, replace(call, finding=name))
+    return tuple(told.values())
+
+
 def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) -> Iterator[Notice]:
     yield from radiograph.warnings
     if verdict == "mirrored":
@@ -304,6 +330,6 @@ def _warnings(radiograph: Radiograph, verdict: Verdict, visibility: Visibility) 
         yield Notice(code="not-detected", message=f"Not located, so nothing is ruled out there: {', '.join(unseen)}.")
 
 
-def _with_findings(unit: Unit, scores: Scores | None) -> Unit:
+def _with_findings(unit: Unit, scores: Scores | Placed | None) -> Unit:
     found = scores.probabilities_in(frozenset(unit.regions)) if scores else {}
     return unit.model_copy(update={"findings": {name: round(value, 4) for name, value in found.items()}})

@@ -12,6 +12,7 @@ from radcarve.anatomy.regions import REGIONS, Box, RegionSet, check_region
 from radcarve.api.model import Model
 from radcarve.api.report import Report
 from radcarve.errors import ModelError
+from radcarve.findings.sources import Given
 from radcarve.imaging import sources
 from radcarve.imaging.radiograph import Radiograph
 from radcarve_ops import stock
@@ -54,9 +55,10 @@ class AnatomyDetectorOperator(_ModelOperator):
     _port = "anatomy"
 
     def _stage(self, model: Model, record: LoadedImage) -> DetectedAnatomy:
-        return DetectedAnatomy(
-            **carried(record), **_anatomy(stages.detect(model.network, _radiograph(record), site=model.site))
-        )
+        radiograph = _radiograph(record)
+        if record.findings is None and isinstance(model.source, Given):  # The next operator may yet give them.
+            return DetectedAnatomy(**_with_anatomy(record, stages.detect(model.network, radiograph)))
+        return DetectedAnatomy(**_with_anatomy(record, model.detect(radiograph, record._findings(model, radiograph))))
 
 
 class RegionSetPlannerOperator(_ModelOperator):
@@ -75,7 +77,7 @@ class RegionSetPlannerOperator(_ModelOperator):
 
     def _stage(self, model: Model, record: DetectedAnatomy) -> RegionSetPlan:
         planned = stages.plan(model.network, _detected(model, record))
-        return RegionSetPlan(**carried(record), **_anatomy(planned.detected), sets=_sets(planned), _planned=planned)
+        return RegionSetPlan(**_with_anatomy(record, planned.detected), sets=_sets(planned), _planned=planned)
 
 
 class UnitGeneratorOperator(_ModelOperator):
@@ -139,13 +141,16 @@ class UnitGeneratorOperator(_ModelOperator):
         changed = sets != _sets(planned)
         stored = stages.generate(model.network, planned, model.info, model.warnings, sets if changed else None)
         report = Report.of(stored, sources.capture(detected.radiograph))
-        if not (changed or detected.given or detected.without):
+        key, findings = record._outcome.key, detected.findings
+        is_keyed = (key and key.findings) == (findings and findings.digest)
+        if is_keyed and not (changed or detected.given or detected.without):
             record = replace(record, _outcome=replace(record._outcome, report=report))
         return DraftedReport(**carried(record), report=report)
 
 
-def _anatomy(detected: stages.Detected) -> dict[str, Any]:
-    return {
+def _with_anatomy(record: LoadedImage, detected: stages.Detected) -> dict[str, Any]:
+    return carried(record) | {
+        "findings": detected.findings,
         "boxes": {name: region.box for name, region in detected.regions.items()},
         "scores": {name: region.score for name, region in detected.regions.items()},
         "warnings": detected.warnings,
@@ -158,23 +163,20 @@ def _sets(planned: stages.Planned) -> tuple[RegionSet, ...]:
 
 
 def _detected(model: Model, record: DetectedAnatomy) -> stages.Detected:
-    """The detector's work, done again if an operator has changed the image or the boxes since."""
+    """The detector's work, done again if an operator has changed the image, the boxes or the findings since."""
     radiograph, before = _radiograph(record), record._detected
     assert before is not None
     boxes = {_region(name): _box(name, box) for name, box in record.boxes.items()}
     moved = {name: box for name, box in boxes.items() if name not in before.regions or before.regions[name].box != box}
-    if radiograph is before.radiograph and not moved and boxes.keys() == before.regions.keys():
+    findings = record._findings(model, radiograph)
+    same_boxes = not moved and boxes.keys() == before.regions.keys()
+    if radiograph is before.radiograph and findings == before.findings and same_boxes:
         return before
     for name, (x0, y0, x1, y1) in moved.items():
         if not (max(x0, 0) < min(x1, radiograph.info.columns) and max(y0, 0) < min(y1, radiograph.info.rows)):
             raise unusable(f"the box of the {name} covers none of the image")
-    return stages.detect(
-        model.network,
-        radiograph,
-        boxes={**before.given, **moved},
-        without=frozenset(REGIONS) - {*boxes},
-        site=model.site,
-    )
+    without = before.without if same_boxes and radiograph is before.radiograph else frozenset(REGIONS) - {*boxes}
+    return model.detect(radiograph, findings, boxes={**before.given, **moved}, without=without)
 
 
 def _radiograph(record: LoadedImage) -> Radiograph:

@@ -93,9 +93,10 @@ class DICOMLoaderOperator(RadCarveOperator):
         if self._resume is None:
             return record
         folder, model = self._resume.folder, self._model_for()
-        key = ResultKey.of(radiograph, Setup(model=model.info, site=model.site, settings=folder.settings))
+        findings = record._findings(model, radiograph)
+        key = ResultKey.of(radiograph, Setup(model=model.info, site=model.site, settings=folder.settings), findings)
         finished = is_finished(folder.path, key, folder.outputs)
-        return replace(record, finished=finished, _outcome=replace(record._outcome, key=key))
+        return replace(record, finished=finished, findings=findings, _outcome=replace(record._outcome, key=key))
 
     def _queue(self, inputs: Inputs) -> None:
         self.listings.append(inputs)

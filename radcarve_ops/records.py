@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
+from weakref import WeakKeyDictionary, WeakSet
 
 from pydicom import Dataset
 
@@ -17,7 +18,11 @@ from radcarve.errors import InputRejected
 from radcarve.imaging import sources
 from radcarve.imaging.discovery import Found
 from radcarve.imaging.radiograph import Notice, Radiograph
+from radcarve.report.outside import FindingsLike, OutsideFindings
 from radcarve.results.inputs import Inputs
+
+_SHOWN: WeakKeyDictionary[Model, WeakSet[Inputs]] = WeakKeyDictionary()
+"""The inputs that each model has been told to expect."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +37,8 @@ class LoadedImage:
     """Why the image gets no report. Set it to leave the image out, and still have it in the summary."""
     finished: bool = False
     """An earlier run wrote its outputs. Only a loader with `resume` finds that out."""
+    findings: FindingsLike | OutsideFindings | None = None
+    """Set it to another model's findings, as `Model.report` takes them, and the report states those."""
     model: Model | None = None
     """The model of the operators so far, which one that was given none goes on with."""
     _inputs: Inputs = field(repr=False)
@@ -54,6 +61,13 @@ class LoadedImage:
     def source(self) -> str:
         """The image's name in the summary. A file's name often holds patient data, so keep it out of logs."""
         return self._inputs.found[self._outcome.index].source
+
+    def _findings(self, model: Model, radiograph: Radiograph) -> OutsideFindings | None:
+        """Its own, or else those of the model's source."""
+        if self._inputs not in (shown := _SHOWN.setdefault(model, WeakSet())):
+            shown.add(self._inputs)
+            model.expect(self._inputs.candidates())
+        return model.findings_for(radiograph, self._inputs.found[self._outcome.index].path, self.findings)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -49,7 +49,7 @@ def test_swapped_axes_are_refused_and_a_mirrored_array_is_flagged(starter):
 
 
 def test_many_images_are_taken_one_at_a_time_and_no_error_stops_them(model, file, monkeypatch):
-    def detect(network, radiograph, site, real=stages.detect):
+    def detect(network, radiograph, site, findings, real=stages.detect):
         if radiograph.info.id == "2.25.13":
             raise KeyError("a bug")
         return real(network, radiograph)

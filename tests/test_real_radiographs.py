@@ -8,8 +8,8 @@ from PIL import Image
 from pydicom import dcmread
 
 from radcarve import InputRejected, Report
+from radcarve.anatomy.boxes import area
 from radcarve.export.outline import Outline
-from radcarve.export.pictures.marks import area
 from radcarve.results.run import draft_folder
 from tests.export.checks import corners, read_groups, texts, validator_errors
 from tests.imaging.variants import TWINS, chest, save

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ from radcarve.api.model import load
 from radcarve.bundle.backbones import locate
 from radcarve.bundle.folder import STARTER
 from radcarve.errors import RadCarveError
+from radcarve.findings.sources import GROUP
 from radcarve.models.pretrained import Backbone
 from radcarve.runtime import native
 
@@ -44,8 +46,8 @@ def stage(folder: Path, bundle: Path | None = None) -> Context:
     if not (CHECKOUT / "app.yaml").is_file():
         raise RadCarveError("the MAP is built from a checkout of the repository, not from an installed copy")
     config = yaml.safe_load((CHECKOUT / "app.yaml").read_text("utf-8"))
-    requirements = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    [sdk_version] = re.findall(r"monai-deploy-app-sdk==([\d.]+)", " ".join(requirements))
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
+    [sdk_version] = re.findall(r"monai-deploy-app-sdk==([\d.]+)", " ".join(project["dependencies"]))
     bundle = bundle or STARTER
     model = load(bundle, "cpu")
     notice = _notice(bundle)
@@ -53,7 +55,7 @@ def stage(folder: Path, bundle: Path | None = None) -> Context:
         _log.warning("%s", native.MISSING)
 
     _empty(folder)
-    _stage_application(folder / "app", requirements)
+    _stage_application(folder / "app", project)
     _stage_model(folder / "models" / _MODEL_FOLDER, bundle, (model.network.config, model.network.calibration.kept))
     _stage_docs(folder / "docs", notice)
     for name, manifest in (
@@ -80,7 +82,7 @@ def _empty(folder: Path) -> None:
     (folder / _MARKER).touch()
 
 
-def _stage_application(app: Path, requirements: list[str]) -> None:
+def _stage_application(app: Path, project: dict[str, Any]) -> None:
     left_out = (STARTER, CHECKOUT / "monai_app" / "map")
 
     def ignore(parent: str, names: list[str]) -> list[str]:
@@ -91,7 +93,13 @@ def _stage_application(app: Path, requirements: list[str]) -> None:
     shutil.copyfile(CHECKOUT / "monai_app" / "__main__.py", app / "__main__.py")
     # Without the local part, such as +cpu, so that the build is the chosen index's.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in _PINNED]
-    (app / "requirements.txt").write_text("".join(f"{requirement}\n" for requirement in (*requirements, *pins)))
+    (app / "requirements.txt").write_text(
+        "".join(f"{requirement}\n" for requirement in (*project["dependencies"], *pins))
+    )
+    # The packages are copied and not installed, so their finding sources are declared here.
+    (declared := app / "radcarve_map.dist-info").mkdir()
+    sources = "".join(f"{name} = {target}\n" for name, target in project["entry-points"][GROUP].items())
+    (declared / "entry_points.txt").write_text(f"[{GROUP}]\n{sources}")
 
 
 def _stage_model(target: Path, bundle: Path, config: object) -> None:

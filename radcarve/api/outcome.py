@@ -23,6 +23,7 @@ from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import Exam, study_key
 from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.report.frontals import Frontal, with_earlier
+from radcarve.report.outside import OutsideFindings
 from radcarve.report.record import ModelInfo, ReportRecord
 from radcarve.report.site import Site
 from radcarve.util.record import Record
@@ -53,7 +54,7 @@ class ResultKey(Record):
     """
 
     digest: str
-    """A hash of all that decides the content: the pixels, what is read from the header, and the `Setup`."""
+    """A hash of all that decides the content: the pixels, what is read from the header, `findings` and the `Setup`."""
     image: str
     """The SOPInstanceUID, or else a hash of the file."""
     pixels: str | None
@@ -67,12 +68,16 @@ class ResultKey(Record):
     """The `Setup.digest`."""
     is_dicom: bool = True
     """Whether there is a DICOM instance for DICOM results to refer to."""
+    findings: str | None = None
+    """A hash of what another model found in the image, where the draft states that."""
 
     @classmethod
-    def of(cls, radiograph: Radiograph, setup: Setup) -> "ResultKey":
+    def of(cls, radiograph: Radiograph, setup: Setup, findings: OutsideFindings | None = None) -> "ResultKey":
         """The key of this image's draft."""
-        notices = [notice.model_dump() for notice in radiograph.warnings]
-        return cls.of_header(radiograph.info.id, pixel_digest(radiograph), radiograph.header, setup, notices)
+        found = findings and findings.digest
+        remarks = [*(notice.model_dump() for notice in radiograph.warnings), *filter(None, [found])]
+        key = cls.of_header(radiograph.info.id, pixel_digest(radiograph), radiograph.header, setup, remarks)
+        return key.model_copy(update={"findings": found})
 
     @classmethod
     def of_header(

@@ -18,16 +18,16 @@ from radcarve.report.site import Site
 from radcarve.util.files import read_mapping, read_text
 
 
-def read_site(path: Path, vocabulary: Vocabulary, scored: Collection[str] | None) -> Site:
+def read_site(path: Path, vocabulary: Vocabulary, scored: Collection[str] | None, outside: bool = True) -> Site:
     """The file's settings, with its template's text, and with each finding under the model's name for it.
 
     `scored` are the findings that the model's finding head may state. A model without a head, for which it is None,
-    may state any of its vocabulary's.
+    may state any of its vocabulary's. `outside` is false when the findings are the model's own.
 
     Raises:
         RadCarveError: It names the file and the line of the first fault.
     """
-    return _SiteFile(path, vocabulary, scored).read()
+    return _SiteFile(path, vocabulary, scored).read(outside)
 
 
 class _SiteFile:
@@ -35,27 +35,21 @@ class _SiteFile:
         self._path, self._vocabulary, self._scored = path, vocabulary, scored
         self._text = read_text(path)
 
-    def read(self) -> Site:
+    def read(self, outside: bool) -> Site:
         has_settings = re.search(r"^\s*(?!---)[^#\s]", self._text, re.MULTILINE)
         content = read_mapping(self._path, "the site file") if has_settings else {}
         for key in content.keys() - Site.model_fields.keys():
             raise self._fault(f"{key!r} is not a setting; {_choices(str(key), Site.model_fields)}", key)
         given = {key: value for key, value in content.items() if value is not None}
         never, priority = (self._findings(key, _listed(given.get(key, []))) for key in ("never_state", "priority"))
-        thresholds = given.get("thresholds", {})
-        if not isinstance(thresholds, dict):
-            raise self._fault("thresholds takes lines such as 'pneumothorax: 0.1'", "thresholds")
-        if thresholds and self._scored is None:
-            raise self._fault(
-                "this model has no finding head, so it has no probabilities to set thresholds for", "thresholds"
-            )
-        named = self._findings("thresholds", list(thresholds))
-        for key, names in (("thresholds", named), ("priority", priority)):
-            for name, written in names.items():
-                if self._vocabulary.is_among(name, never):
-                    raise self._fault(f"{written!r} is under both {key} and never_state", key, written)
+        if given.get("thresholds") and self._scored is None:
+            problem = "this model has no finding head, so it has no probabilities to set thresholds for"
+            raise self._fault(problem, "thresholds")
+        if given.get("deny_below") and not outside:
+            raise self._fault("deny_below is for another model's findings, and none are given", "deny_below")
+        given |= {key: self._probabilities(key, given.get(key, {}), never) for key in ("thresholds", "deny_below")}
+        self._check_not_among(never, "priority", priority)
         given |= {"never_state": sorted(never), "priority": sorted(priority)}
-        given["thresholds"] = {name: self._probability(written, thresholds[written]) for name, written in named.items()}
         if "template" in given:
             given["template"] = self._template(given["template"])
         if "boxes" in given:
@@ -87,12 +81,23 @@ class _SiteFile:
                 raise self._fault(f"{written!r} and {found[name]!r} are one finding, {name!r}", key, written)
         return found
 
-    def _probability(self, written: str, value: object) -> float:
+    def _check_not_among(self, never: Collection[str], key: str, names: dict[str, str]) -> None:
+        for name, written in names.items():
+            if self._vocabulary.is_among(name, never):
+                raise self._fault(f"{written!r} is under both {key} and never_state", key, written)
+
+    def _probabilities(self, key: str, values: object, never: Collection[str]) -> dict[str, float]:
+        if not isinstance(values, dict):
+            raise self._fault(f"{key} takes lines such as 'pneumothorax: 0.1'", key)
+        self._check_not_among(never, key, named := self._findings(key, list(values)))
+        return {name: self._probability(key, written, values[written]) for name, written in named.items()}
+
+    def _probability(self, key: str, written: str, value: object) -> float:
         with suppress(ValueError):
             if 0 < (number := float(str(value))) <= 1:
                 return number
         problem = f"the threshold of {written!r} is {value or ''!r}; write a number above 0 and up to 1, such as 0.1"
-        raise self._fault(problem, "thresholds", written)
+        raise self._fault(problem, key, written)
 
     def _template(self, name: object) -> str:
         if not isinstance(name, str) or re.search(r"[\n{]", name):

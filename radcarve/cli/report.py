@@ -34,6 +34,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     add_precision(parser)
     add_site(parser)
+    findings = "state another model's findings: a table of them, or an installed source such as torchxrayvision"
+    parser.add_argument("--findings", metavar="TABLE", help=findings)
     formats = f"which to write, of {', '.join(FILE_NAMES)} (default: %(default)s)"
     parser.add_argument("--formats", default=",".join(DEFAULT_FORMATS), metavar="LIST", help=formats)
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
@@ -84,7 +86,7 @@ def _load(args: argparse.Namespace) -> "Model":
         from radcarve.api.model import load
 
     device, precision = ("cpu", "exact") if args.ray else (args.device, args.precision)
-    return load(args.model, device, precision, args.site)
+    return load(args.model, device, precision, args.site, args.findings)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -120,8 +122,10 @@ def run(args: argparse.Namespace) -> int:
         from radcarve.results.run import draft_folder
 
         if args.ray:
-            setup, arithmetic = Setup(model=model.info, site=model.site), (args.device, args.precision)
-            settings = cluster.WorkerSettings(Path.cwd(), args.model, setup, *arithmetic, args.output, outputs)
+            setup = Setup(model=model.info, site=model.site)
+            settings = cluster.WorkerSettings(
+                Path.cwd(), args.model, setup, model.source, args.device, args.precision, args.output, outputs
+            )
             analysed = cluster.analysed(files, settings, args.workers)
         summary = draft_folder(files, args.output, model, outputs, analysed)
     if len(summary.inputs) == 1 and summary.inputs[0].status == "reported":

@@ -52,7 +52,7 @@ class Headline(Record):
             accession=report.exam.accession,
             date=str(report.exam.date) if report.exam.date else None,
             image=report.image.id,
-            model=f"{report.model.name} {report.model.version}",
+            model=report.model.title,
         )
 
 

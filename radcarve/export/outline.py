@@ -9,10 +9,9 @@ from radcarve.anatomy.regions import SIDES, Box, ordered
 from radcarve.export.ratio import Ratio
 from radcarve.imaging.exam import OLDEST, Exam
 from radcarve.imaging.visibility import LARGE_HEART
-from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.frontals import place_of
 from radcarve.report.record import ModelInfo, ReportRecord
-from radcarve.report.stated import NEEDS_REVIEW, Finding, Part, Sentence
+from radcarve.report.stated import KINDS, NEEDS_REVIEW, Finding, Kind, Part, Sentence
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NO_DRAFT = "RadCarve did not analyse this image. That does not mean that it is normal."
@@ -49,7 +48,11 @@ class Passage:
     regions: tuple[str, ...]
     findings: tuple[str, ...]
     """The names of the findings that it states."""
-    abnormal: bool
+    kind: Kind
+
+    @property
+    def abnormal(self) -> bool:
+        return self.kind != "normal"
 
     @property
     def text(self) -> str:
@@ -57,7 +60,7 @@ class Passage:
 
     @property
     def is_review(self) -> bool:
-        return self.label == REVIEW_LABEL
+        return self.kind == "review"
 
     @property
     def place(self) -> str:
@@ -73,6 +76,8 @@ class Outline:
 
     image: str
     """Which image was read, and that no other was. It has no time or UID, since it is also drawn into pixels."""
+    credit: str
+    """Whose findings they are, when they are not those of the model that wrote the draft."""
     priority: str | None
     """The flag, such as "PRIORITY: pneumothorax"."""
     warnings: tuple[str, ...]
@@ -91,12 +96,14 @@ class Outline:
         passages, ratio = tuple(_passages(report)), Ratio.of(report)
         sides_in_doubt = any(warning.code in _SIDE_WARNINGS for warning in report.warnings)
         reviews = (each.text for each in passages if each.is_review and each.text not in report.impression)
+        own, *other = report.model.parts
         if report.frontal_number > 1:
             image = f"Frontal {report.frontal_number} of this study" + _in_brackets(place_of(report))
         else:
             image = f"One {report.exam.view or 'frontal'} image"
         return cls(
             f"{image}; no lateral or prior.",
+            f"Findings by {other[0].title}, placed and worded by {own.title}." if other else "",
             f"PRIORITY: {', '.join(map(in_words, report.priority))}" if report.priority else None,
             tuple(_warnings(report)),
             passages,
@@ -140,7 +147,9 @@ class Outline:
 
 
 def name_model(model: ModelInfo) -> str:
-    return f"{model.name} {model.version}, SHA-256 {model.sha256}"
+    """With each hash, and with any model that gave the findings."""
+    names = (f"{each.title}, SHA-256 {each.sha256}" if each.sha256 else each.title for each in model.parts)
+    return ", with the findings of ".join(names)
 
 
 def name_study(exam: Exam, study_uid: str | None) -> str:
@@ -177,22 +186,15 @@ def _passages(report: ReportRecord) -> Iterator[Passage]:
     sentences = list(report.sentences)
     if report.review_regions and all(each.rule != NEEDS_REVIEW for each in sentences):
         text = f"Needs review: {', '.join(ordered(report.review_regions))}."
-        sentences.append(Sentence(text=text, units=(), rule=NEEDS_REVIEW))
-
-    def is_abnormal(sentence: Sentence) -> bool:
-        return bool(sentence.findings) or sentence.rule == NEEDS_REVIEW or sentence.text in report.impression
+        sentences.append(Sentence(text=text, units=(), rule=NEEDS_REVIEW, kind="review"))
 
     def regions_of(sentence: Sentence) -> tuple[str, ...]:
         return ordered(report.review_regions if sentence.rule == NEEDS_REVIEW else report.shown_with(sentence))
 
-    def rank(sentence: Sentence) -> tuple[int, bool, bool, bool]:
-        is_sure = any(each.name in sentence.findings and not each.possible for each in report.stated)
-        return PARTS.index(sentence.part), not is_abnormal(sentence), sentence.rule == NEEDS_REVIEW, not is_sure
-
-    sentences.sort(key=rank)
+    sentences.sort(key=lambda each: (PARTS.index(each.part), KINDS.index(each.kind)))
     groups: dict[object, list[Sentence]] = {}
     for index, each in enumerate(sentences):
-        groups.setdefault(index if is_abnormal(each) else (each.part, regions_of(each)), []).append(each)
+        groups.setdefault((each.part, regions_of(each)) if each.kind == "normal" else index, []).append(each)
     numbers = count(1)
     for group in groups.values():
         first, regions = group[0], regions_of(group[0])
@@ -203,7 +205,7 @@ def _passages(report: ReportRecord) -> Iterator[Passage]:
             {region: report.regions[region].box for region in regions if region in report.regions},
             regions,
             first.findings,
-            is_abnormal(first),
+            first.kind,
         )
 
 
@@ -219,22 +221,20 @@ def _warnings(report: ReportRecord) -> Iterator[str]:
 
 def _not_ruled_out(report: ReportRecord, ratio: Ratio | None, sides_in_doubt: bool) -> tuple[str, ...]:
     """A finding that is stated on one side is named for the other, lest that side look cleared."""
-    stated: dict[str, list[Finding]] = {}
-    for finding in report.stated:
-        name = finding.name if finding.name in report.not_assessed else load_vocabulary().family_of(finding.name)
-        stated.setdefault(name, []).append(finding)
-    names, denied = [], {each.name for each in report.findings if each.status == "absent"}
+    stated = {each.name: each.side for each in report.stated}
+    spoken_of = {each.name for each in report.findings if each.status != "undecided"}
     matter = _MUST_NOT_MISS | ({"cardiomegaly": "cardiomegaly"} if ratio and ratio.value > LARGE_HEART else {})
+    names, covered = [], set()
     for name in dict.fromkeys([*matter, *stated]):
-        sides = {finding.side for finding in stated.get(name, ())}
-        if name not in report.not_assessed:
+        if name in covered or (name in matter and name not in report.not_assessed):
             continue
-        if not sides:
-            # "No consolidation" rules out one kind of opacity.
-            names.append(f"other {name}" if matter[name] in denied else matter[name])
-        elif sides in ({"right"}, {"left"}) and sides_in_doubt:
+        if name not in stated:
+            # A sentence about consolidation, or about a nodule, speaks of one kind alone.
+            covered |= (kinds := spoken_of.intersection(matter[name].split(" or ")))
+            names.append(f"other {name}" if kinds else matter[name])
+        elif (side := stated[name]) in SIDES and sides_in_doubt:
             names.append(f"contralateral {in_words(name)}")
-        elif sides in ({"right"}, {"left"}):
-            other = "left" if sides == {"right"} else "right"
+        elif side in SIDES:
+            other = "left" if side == "right" else "right"
             names.append(f"{other}{'' if name in ('pneumothorax', 'pleural effusion') else '-sided'} {in_words(name)}")
     return tuple(names)

@@ -24,7 +24,8 @@ def draft_body(report: ReportRecord) -> list[str]:
     """The lines after the notice, the patient and the study."""
     outline = Outline.of(report)
     warnings, lines = apply_template(report, outline)
-    return [*([PRIORITY] if outline.priority else []), *(f"Warning: {each}" for each in warnings), *lines]
+    opening = filter(None, (printable(outline.credit), outline.priority and PRIORITY))
+    return [*opening, *(f"Warning: {each}" for each in warnings), *lines]
 
 
 def apply_template(report: ReportRecord, outline: Outline) -> tuple[list[str], list[str]]:
@@ -86,5 +87,5 @@ def _variables(report: ReportRecord, outline: Outline) -> dict[str, object]:
         "not_assessed": list(map(in_words, report.not_assessed)),
         "review_regions": list(report.review_regions),
         "priority": list(report.priority),
-        "model": printable(f"{report.model.name} {report.model.version}"),
+        "model": printable(report.model.title),
     }

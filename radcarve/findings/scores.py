@@ -104,6 +104,10 @@ class Scores:
         return limit is not None and scored and not overlap(sites, self.outside) and self.probability(finding) < limit
 
     @property
+    def detectable(self) -> tuple[str, ...]:
+        return self.calibration.assessed
+
+    @property
     def unfamiliarity(self) -> float | None:
         """How unlike the training images the lungs look, where 1 is the most that is still trusted."""
         limit = self.calibration.novelty_threshold

@@ -110,8 +110,8 @@ class Analysis:
                 _log.error("%s while it loaded the model; next try in %g s", error, delay)
                 self._stopping.wait(delay)
         self._loaded_in, model = self._child.pid or -1, self._setup.model
-        self._metrics.model.info(model.model_dump())
-        _log.info("loaded the model %s %s", model.name, model.version)
+        self._metrics.model.info(model.parts[0].model_dump())
+        _log.info("loaded the model %s", model.title)
 
     def _ask(self, *request: object) -> Any:
         return self._child.ask(*request, seconds=self._config.model.timeout_seconds, cancel=self._stopping)

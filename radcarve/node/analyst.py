@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydicom import Dataset
 
@@ -16,12 +16,16 @@ from radcarve.report.frontals import DISAGREEMENT, Frontal
 from radcarve.report.record import ReportRecord
 from radcarve.util.child import serve
 
+if TYPE_CHECKING:
+    from radcarve.api.model import Model
+
 
 class Analyst:
     """Call `start` once, then for each image `open` and, unless it is a resend, `draft`."""
 
     def __init__(self, config: NodeConfig) -> None:
         self.config = config
+        self._model: Model | None = None
 
     def start(self) -> Setup:
         """Load the model."""
@@ -29,9 +33,10 @@ class Analyst:
         return self._setup
 
     def open(self, path: Path) -> ResultKey:
-        """Read an image."""
+        """Read an image, and ask the finding source if there is one."""
         self._radiograph = loader.load(path)
-        self._key = ResultKey.of(self._radiograph, self._setup)
+        self._findings = self._model.findings_for(self._radiograph) if self._model else None
+        self._key = ResultKey.of(self._radiograph, self._setup, self._findings)
         return self._key
 
     def draft(self, roles: Collection[str], earlier: Sequence[Frontal]) -> tuple[Outcome, Message]:
@@ -45,12 +50,13 @@ class Analyst:
         from radcarve.api.model import load
 
         settings = self.config.model
-        self._model = load(settings.path, settings.device, settings.precision, self.config.site)
+        self._model = load(settings.path, settings.device, settings.precision, self.config.site, self.config.findings)
         return Setup(model=self._model.info, site=self._model.site)
 
     def report(self, radiograph: Radiograph) -> ReportRecord:
         """The five stages on one image."""
-        return self._model.report_radiograph(radiograph)
+        assert self._model
+        return self._model.report_radiograph(radiograph, self._findings)
 
 
 def message_for(report: ReportRecord, header: Dataset | None) -> Message:

@@ -12,6 +12,7 @@ from radcarve.api.outcome import EXPLAINED_SKIPS
 from radcarve.errors import RadCarveError
 from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.settings import ExportSettings
+from radcarve.findings.sources import SourceName
 from radcarve.net.settings import AETitle, CStore, Destination, Fhir, File, Location, Mllp, Port, Seconds, Section, Tls
 from radcarve.util.files import read_mapping
 from radcarve.util.record import explain
@@ -174,6 +175,8 @@ class NodeConfig(Section):
     destinations: dict[Name, Destination] = {}
     shadow: bool = False
     site: File | None = None
+    findings: SourceName | None = None
+    """Another model, whose findings the drafts state."""
     delivery: DeliverySettings = DeliverySettings()
     retry: Retry = Retry()
     model: ModelSettings = ModelSettings()

@@ -3,9 +3,10 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -26,21 +27,19 @@ ABNORMAL = "abnormal"
 """Stands among the findings for a table's answer about the whole image."""
 
 _KEYS = keys.IMAGE_COLUMNS | keys.KEY_COLUMNS
-_CORNERS = {"x0": ("x min",), "y0": ("y min",), "x1": ("x max",), "y1": ("y max",)}
+CORNERS = {"x0": ("x min",), "y0": ("y min",), "x1": ("x max",), "y1": ("y max",)}
 _LONG = {
     "finding": ("findings", "label", "labels", "finding label", "finding labels", "class name", "pathology"),
     "probability": ("prob", "score", "confidence", "value"),
     "status": ("present",),
     "side": ("laterality",),
-    **_CORNERS,
+    **CORNERS,
 }
 _AUTHORS = {"model": ("model name",), "vendor": (), "reader": ("reader id",)}
 _COLUMNS = {**_KEYS, **_LONG, **_AUTHORS, **PATIENT_COLUMNS, **ATTRIBUTE_COLUMNS}
 _MEASURE = re.compile(r"^(p|prob|probability|score)[ _]|[ _](prob|probability|score|confidence)$")
 _MOST_NAMED = 20
 _POSSIBLE = ("possible", "uncertain", "equivocal", "-1")
-
-_Resolve = Callable[[str], words.Named | None]
 
 
 class ListedFinding(NamedTuple):
@@ -53,14 +52,27 @@ class ListedFinding(NamedTuple):
     boxes: tuple[Box, ...] = ()
     """The lesion's boxes, in the image's pixels."""
 
+    @property
+    def is_stated(self) -> bool:
+        return self.status in ("present", "possible")
 
-@dataclass(frozen=True, eq=False, slots=True)
+    def decided(self, threshold: float = THRESHOLD, low: Status = "undecided") -> "ListedFinding":
+        """With a status: its own, or else the one that its probability gives it."""
+        return self._replace(status=self.status or ("present" if (self.probability or 0) >= threshold else low))
+
+
+@dataclass(eq=False, slots=True)
 class TableImage:
     """The rows that a table has under one key, which may be an image's or a study's."""
 
     row: Row
     """The first of them, with bare keys and without its findings."""
+    patient: str = ""
     listed: list[ListedFinding] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    """What they state under names that the vocabulary does not have."""
+    disputed: bool = False
+    """They are rows of a wide table that differ, and so are about different images."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +87,8 @@ class FindingsTable:
     is_long: bool
     unread: tuple[str, ...]
     """The columns, and the names under `finding`, that the vocabulary does not know. They are left out."""
+    model: str
+    """What its column `model` or `vendor` says, if it has one."""
 
     def left_out(self, name: str) -> list[str]:
         """The sentence that names what is `unread`, if anything is, in a table of this name."""
@@ -89,10 +103,11 @@ class FindingsTable:
         """
         rows: dict[str, list[ListedFinding]] = {}
         for each in image.listed:
-            passes = (each.probability or 0) >= thresholds.get(each.name, THRESHOLD)
-            probability = each.probability if each.name in self.scored else None
-            status = each.status or ("present" if passes else "undecided" if each.name in self.scored else "absent")
-            rows.setdefault(each.name, []).append(ListedFinding(each.name, probability, status, each.side, each.boxes))
+            threshold = thresholds.get(each.name, THRESHOLD)
+            if each.name in self.scored:
+                rows.setdefault(each.name, []).append(each.decided(threshold))
+            else:
+                rows.setdefault(each.name, []).append(each.decided(threshold, "absent")._replace(probability=None))
         unlisted = self.names - rows.keys() if self.is_long else ()
         found = {name: ListedFinding(name, 0.0 if name in self.scored else None, "undecided") for name in unlisted}
         return found | {name: own[0] if len(own) == 1 else _joined(own) for name, own in rows.items()}
@@ -108,35 +123,30 @@ def holds_reports(path: Path) -> bool:
 
 def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
     """Read a CSV file or a workbook. What cannot be read is an error that names its row, and is never guessed."""
-
-    @cache
-    def named(text: str) -> words.Named | None:
-        name = _MEASURE.sub("", text.lower()).replace("_", " ")
-        return words.Named(name) if name in (ABNORMAL, *words.NO_FINDING) else words.resolve_name(name, vocabulary)
-
     images: dict[tuple[str, ...], TableImage] = {}
     first, unread, unknown = None, [], dict[str, None]()
     for row in read_rows(path, _COLUMNS, [tuple(_KEYS)], others=True):
         if first is None:
-            first, unread = row, [name for name in row.cells if name not in _COLUMNS and not named(name)]
-        key = tuple(keys.bare_key(row[name]) for name in _KEYS)
+            first, unread = row, [name for name in row.cells if name not in _COLUMNS and not _named(name, vocabulary)]
+        key = [keys.bare_key(row[name]) for name in _KEYS]
+        patient = keys.bare_key(next(filter(None, (row[name] for name in PATIENT_COLUMNS)), ""))
+        if (whose := (*key, patient)) not in images:
+            kept = {name: cell for name, cell in row.cells.items() if name in unread or name in ATTRIBUTE_COLUMNS}
+            kept |= {name: each for name, each in zip(_KEYS, key, strict=True) if each}
+            images[whose] = TableImage(Row(row.line, kept), patient)
+        image = images[whose]
         try:
             _check_row(row, first, key)
             if "finding" in first.cells:
-                listed = list(_from_long(row, named, vocabulary, unknown))
+                image.listed += read_long_row(row, vocabulary, image.unknown, unknown)
             else:
-                listed = list(_from_wide(row, named))
-                _check_repeat(row, listed, images.get(key))
+                _add_wide_row(row, vocabulary, image)
         except ValueError as error:
             raise RadCarveError(f"{path}, row {row.line}: {error}") from None
-        if key not in images:
-            kept = {name: cell for name, cell in row.cells.items() if name in unread or name in ATTRIBUTE_COLUMNS}
-            images[key] = TableImage(Row(row.line, kept | {n: k for n, k in zip(_KEYS, key, strict=True) if k}))
-        images[key].listed.extend(listed)
     listed = [each for image in images.values() for each in image.listed]
     if first is None or not (names := frozenset(each.name for each in listed)):
         others = ", ".join(words.advice(name, vocabulary) for name in [*unknown, *unread][:_MOST_NAMED])
-        wanted = "a column `report`, a column `finding`, or a column for each finding"
+        wanted = "a column `finding`, a column for each finding or, for an audit, a column `report`"
         raise RadCarveError(
             f"{path} holds no report and no finding. It needs rows under {wanted}{others and f'; it has {others}'}"
         )
@@ -145,7 +155,18 @@ def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
         if line := next((image.row.line for image in images.values() if image.row[column] in rounded), None):
             raise RadCarveError(f"{path}, row {line}: {keys.rounding_problem(column)}")
     scored = frozenset(each.name for each in listed if each.probability not in (None, 0, 1))
-    return FindingsTable(list(images.values()), names, scored, "finding" in first.cells, (*unknown, *unread))
+    if "finding" not in first.cells:
+        _note_unknown_columns(list(images.values()), unread)
+    model = " ".join(filter(None, (first["vendor"], first["model"])))
+    return FindingsTable(list(images.values()), names, scored, "finding" in first.cells, (*unknown, *unread), model)
+
+
+@lru_cache(maxsize=4096)
+def _named(text: str, vocabulary: Vocabulary) -> words.Named | None:
+    name = _MEASURE.sub("", text.lower()).replace("_", " ")
+    if name in (ABNORMAL, *words.NO_FINDING):
+        return words.Named(name)
+    return words.resolve_name(name, vocabulary) or words.resolve_name(name.removesuffix("s"), vocabulary)
 
 
 def _check_row(row: Row, first: Row, key: Sequence[str]) -> None:
@@ -156,33 +177,50 @@ def _check_row(row: Row, first: Row, key: Sequence[str]) -> None:
             raise ValueError(f"its {column} differs from row {first.line}'s; give each {column} a table of its own")
 
 
-def _check_repeat(row: Row, listed: Sequence[ListedFinding], earlier: TableImage | None) -> None:
+def _add_wide_row(row: Row, vocabulary: Vocabulary, image: TableImage) -> None:
     """A study may have a row for each of its images, but one image has one answer."""
-    if earlier and (row["image"] or row["sop uid"]) and set(listed) != set(earlier.listed):
-        raise ValueError(f"row {earlier.row.line} gives the same image other findings; keep one")
+    listed = [
+        _listed(name, *answer)
+        for column, cell in row.cells.items()
+        if column not in _COLUMNS and (name := _named(column, vocabulary)) and (answer := _answer(cell, column))
+    ]
+    if row.line != image.row.line and set(listed) != set(image.listed):
+        if row["image"] or row["sop uid"]:
+            raise ValueError(f"row {image.row.line} gives the same image other findings; keep one")
+        image.disputed = True
+    image.listed += listed
 
 
-def _from_wide(row: Row, named: _Resolve) -> Iterator[ListedFinding]:
-    for column, cell in row.cells.items():
-        if column not in _COLUMNS and (name := named(column)) and (answer := _answer(cell, column)):
-            yield _listed(name, *answer)
+def _note_unknown_columns(images: Sequence[TableImage], unread: Sequence[str]) -> None:
+    """A column that has an unknown name and nothing but answers is taken for a finding, so that it is not lost."""
+    for column in unread:
+        with suppress(ValueError):
+            for image, answer in [(image, _answer(image.row[column], column)) for image in images]:
+                if answer and ListedFinding(column, *answer).decided().is_stated:
+                    image.unknown.append(column[:40])
 
 
-def _from_long(row: Row, named: _Resolve, vocabulary: Vocabulary, unknown: dict[str, None]) -> Iterator[ListedFinding]:
-    """A row with no finding says that the model read the image. A cell may list several, as in `Mass|Nodule`."""
+def read_long_row(
+    row: Row, vocabulary: Vocabulary, stated_unknown: list[str], unknown: dict[str, None] | None = None
+) -> Iterator[ListedFinding]:
+    """A row with no finding says that the model read the image. A cell may list several, as in `Mass|Nodule`.
+
+    A name that the vocabulary lacks goes into `unknown`, and into `stated_unknown` if the row states it.
+    """
     probability, status = _answer(row["probability"], "the probability") or (None, None)
     if decision := _answer(row["status"], "the status"):
         status = decision[1] or ("present" if decision[0] == 1 else "absent")
     for text in re.split(r"\s*[|;]\s*", row["finding"]):
         if text.lower() in (*words.MISSING, "none"):
             continue
-        if not (name := named(text)):
+        if not (name := _named(text, vocabulary)):
             # A slip in one row would make a miss of a finding that the other rows have.
             if (advice := words.advice(text[:40], vocabulary)) != repr(text[:40]):
-                raise ValueError(
-                    f"{advice} is no finding that the vocabulary knows; correct it, or add it with --vocabulary"
-                )
-            unknown[text[:40]] = None
+                raise ValueError(f"{advice} is no finding that the vocabulary knows; correct it, or add it to that")
+            if unknown is not None:
+                unknown[text[:40]] = None
+            if ListedFinding(text, 1 if probability is None else probability, status).decided().is_stated:
+                stated_unknown.append(text[:40])
             continue
         if probability is None and status is None:
             if name.finding in words.NO_FINDING:
@@ -222,10 +260,10 @@ def _side(cell: str) -> MentionSide | None:
 
 
 def _boxes(row: Row) -> tuple[Box, ...]:
-    if all(row[corner].lower() in words.MISSING for corner in _CORNERS):
+    if all(row[corner].lower() in words.MISSING for corner in CORNERS):
         return ()
-    marks = words.decimal_marks(row[corner] for corner in _CORNERS)
-    x0, y0, x1, y1 = (words.number(row, corner, marks) for corner in _CORNERS)
+    marks = words.decimal_marks(row[corner] for corner in CORNERS)
+    x0, y0, x1, y1 = (words.number(row, corner, marks) for corner in CORNERS)
     if x0 > x1 or y0 > y1:
         raise ValueError("the box is not x0, y0, x1, y1: the top left corner, and then the bottom right")
     return ((x0, y0, x1, y1),)
@@ -234,7 +272,7 @@ def _boxes(row: Row) -> tuple[Box, ...]:
 def _joined(rows: Sequence[ListedFinding]) -> ListedFinding:
     """The surest of a finding's rows stands."""
     surest = min(rows, key=lambda each: ("present", "possible", "undecided", "absent").index(each.status))
-    stated = [each for each in rows if each.status in ("present", "possible")]
+    stated = [each for each in rows if each.is_stated]
     return surest._replace(
         probability=max((each.probability for each in rows if each.probability is not None), default=None),
         side=joint_side(each.side for each in stated),

@@ -1,8 +1,9 @@
 """The report, as `report.json` stores it."""
 
+import hashlib
 from typing import Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from radcarve.anatomy.regions import Box, Region
 from radcarve.imaging.exam import Exam
@@ -22,6 +23,26 @@ class ModelInfo(Record):
     name: str
     version: str
     sha256: str
+    """Of its weights, or of a findings table's content. Empty for another model that gives none."""
+    findings_from: "ModelInfo | None" = Field(default=None, exclude_if=lambda value: value is None)
+    """The other model whose findings it placed and worded, where they are not its own."""
+
+    @property
+    def parts(self) -> "tuple[ModelInfo, ...]":
+        """This model by itself, and then any that gave the findings."""
+        return (self.model_copy(update={"findings_from": None}), self.findings_from) if self.findings_from else (self,)
+
+    @property
+    def title(self) -> str:
+        """Such as "radcarve-starter 2 with the findings of Acme CXR 1.4"."""
+        return " with the findings of ".join(f"{each.name} {each.version}".strip() for each in self.parts)
+
+    @property
+    def digest(self) -> str:
+        """Tells models apart, and one model under different finding sources. With none it is `sha256`."""
+        if self.sha256 and not self.findings_from:
+            return self.sha256
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
 class DetectedRegion(Record):

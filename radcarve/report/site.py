@@ -13,6 +13,8 @@ class Site(Record):
     schema_version: Literal[1] = 1
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     """For each finding, the probability from which it is stated, in place of the model's own."""
+    deny_below: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    """For each finding of another model, the probability below which it is denied. No other is ever denied."""
     never_state: tuple[str, ...] = ()
     """Findings that are neither stated nor denied."""
     template: str | None = None

@@ -1,7 +1,8 @@
 """The one definition of a stated finding: a report's sentences are read once, when it is made, into these records."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple, get_args
 
 from radcarve.anatomy.regions import LUNG_REGIONS, Box, Region, RegionSet, ordered
 from radcarve.language.reading import Mention, Reading, joint_side, read
@@ -11,6 +12,9 @@ from radcarve.util.record import Record
 Status = Literal["present", "possible", "absent", "undecided"]
 Part = Literal["lungs", "pleura", "heart", "mediastinum", "bones", "abdomen", "devices", "other"]
 """The headings of a report's findings, in the order in which a reader gets them."""
+Kind = Literal["sure", "unsure", "review", "normal"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""What a sentence can be, in the order in which a reader gets them."""
 
 NEEDS_REVIEW = "needs-review"
 """The rule, and the warning's code, of the sentence that asks the reader to look at some regions."""
@@ -48,6 +52,8 @@ class Sentence(Record):
     """The names of those that it denies."""
     part: Part = "other"
     """The heading under which it is shown."""
+    kind: Kind = "normal"
+    """It states a finding for sure, says something else that is not normal, asks for review, or only reassures."""
 
 
 class Finding(Record):
@@ -56,7 +62,7 @@ class Finding(Record):
     name: str
     status: Status
     probability: float | None = None
-    """None unless a finding head scored it."""
+    """None unless a finding head or another model scored it."""
     side: Literal["right", "left", "both"] | None = None
     regions: tuple[Region, ...] = ()
     boxes: tuple[Box, ...] = ()
@@ -89,15 +95,21 @@ class Conclusions(NamedTuple):
     not_assessed: tuple[str, ...]
 
 
-def conclude(sentences: Sequence[Sentence], scored: Sequence[Finding], vocabulary: Vocabulary) -> Conclusions:
+def conclude(
+    sentences: Sequence[Sentence],
+    scored: Sequence[Finding],
+    vocabulary: Vocabulary,
+    meant: Mapping[Mention, str] | None = None,
+) -> Conclusions:
     """Read the final sentences. The text decides each finding's status and side.
 
     `scored` are a finding head's findings, with their probabilities and boxes. A mention takes the name of its family
-    where the head scores only that, as "consolidation" becomes "opacity".
+    where the head scores only that, as "consolidation" becomes "opacity". A sentence that was written to order is
+    in `meant`, under what it says.
     """
     known = {finding.name: finding for finding in scored}
     mentions: dict[str, list[Mention]] = {name: [] for name in known}
-    named, notable = [], []
+    named = []
 
     def name_of(mention: Mention) -> str:
         family = vocabulary.family_of(mention.finding)
@@ -105,19 +117,23 @@ def conclude(sentences: Sequence[Sentence], scored: Sequence[Finding], vocabular
 
     for sentence in sentences:
         reading = read("" if sentence.rule == NEEDS_REVIEW else sentence.text, vocabulary)
+        ordered_as = tuple(mention for mention, text in (meant or {}).items() if text == sentence.text)
+        reading = replace(reading, mentions=ordered_as or reading.mentions)
         said = [mention for mention in reading.mentions if not mention.secondary]
         for mention in said:
             mentions.setdefault(name_of(mention), []).append(mention)
         stated = tuple(dict.fromkeys(name_of(mention) for mention in said if mention.status != "absent"))
         denied = tuple(dict.fromkeys(name_of(mention) for mention in said if mention.status == "absent"))
-        named.append(
-            sentence.model_copy(update={"findings": stated, "denies": denied, "part": _part(sentence, reading)})
-        )
-        if not only_reassures(reading):
-            notable.append(named[-1])
+        fields = {
+            "findings": stated,
+            "denies": denied,
+            "part": _part(sentence, reading),
+            "kind": _kind(sentence, reading),
+        }
+        named.append(sentence.model_copy(update=fields))
 
     findings = tuple(_finding(known.get(name), name, own) for name, own in mentions.items())
-    notable.sort(key=lambda each: (each.rule == NEEDS_REVIEW, not _states_for_sure(each, findings)))
+    notable = sorted((each for each in named if each.kind != "normal"), key=lambda each: KINDS.index(each.kind))
     settled = {name for name, own in mentions.items() if _settles(own)}
     return Conclusions(
         tuple(named),
@@ -151,8 +167,12 @@ def _settles(mentions: Iterable[Mention]) -> bool:
     return bool(sides & {None, "both"}) or sides == {"right", "left"}
 
 
-def _states_for_sure(sentence: Sentence, findings: Iterable[Finding]) -> bool:
-    return any(each.status == "present" and each.name in sentence.findings for each in findings)
+def _kind(sentence: Sentence, reading: Reading) -> Kind:
+    if sentence.rule == NEEDS_REVIEW:
+        return "review"
+    if any(mention.status == "present" for mention in reading.mentions):
+        return "sure"
+    return "normal" if only_reassures(reading) else "unsure"
 
 
 def _families(vocabulary: Vocabulary) -> list[str]:

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from radcarve.api.model import load
+from radcarve.api.model import Model, load
 from radcarve.api.outcome import Outcome, Setup, as_rejection
 from radcarve.errors import InputRejected, RadCarveError
+from radcarve.findings.sources import Source
 from radcarve.imaging import loader
 from radcarve.results.inputs import Inputs
 from radcarve.results.run import Analysed, analyse
@@ -29,6 +30,8 @@ class WorkerSettings:
     directory: Path
     model: Path | None
     setup: Setup
+    source: Source | None
+    """As the driver has it, since a findings table must have seen all the inputs."""
     device: str | None
     precision: str
     output: Path
@@ -42,8 +45,8 @@ class _RayWorker:
         # Raised from here, an error would have Ray start the worker again for ever.
         try:
             os.chdir(settings.directory)
-            self.model = load(settings.model, settings.device, settings.precision)
-            self.model.site = settings.setup.site
+            own = load(settings.model, settings.device, settings.precision)
+            self.model = Model(own.network, own.info, own.warnings, settings.setup.site, settings.source)
             if self.model.info.sha256 != settings.setup.model.sha256:
                 raise RadCarveError("it has another model at that path")
         except (RadCarveError, OSError) as error:
@@ -57,8 +60,8 @@ class _RayWorker:
     def _outcome(self, index: int, path: Path, excluded: InputRejected | None) -> Outcome:
         if excluded:
             return Outcome(index, rejection=excluded)
-        settings = self.settings
-        outcome, radiograph = analyse(index, partial(loader.load, path), self.model, settings.output, settings.outputs)
+        settings, read = self.settings, partial(loader.load, path)
+        outcome, radiograph = analyse(index, path, read, self.model, settings.output, settings.outputs)
         if not (outcome.key and outcome.report and radiograph):
             return outcome
         try:

@@ -2,11 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from pydicom import Dataset
 
 from radcarve.api.outcome import header_digest
 from radcarve.errors import InputRejected, RadCarveError
@@ -72,6 +74,10 @@ class Inputs:
         """Start on the image with this index, and the next."""
         wanted = [at for at in range(first, min(first + _AHEAD, len(self.found))) if not self.found[at].rejection]
         self._coming = {at: self._coming.get(at) or self._reader.submit(self._load, at) for at in wanted}
+
+    def candidates(self) -> Iterator[Path | Dataset]:
+        """The files that may get a draft, for `Model.expect`."""
+        yield from (each.image for index, each in enumerate(self.found) if index not in self.survey.excluded)
 
     def pixels(self, index: int) -> str | None:
         """The `pixel_digest` of the image with this index. None when it cannot be read."""

@@ -31,10 +31,12 @@ def draft_folder(
     outputs, setup = outputs_for(formats), Setup(model=model.info, site=model.site)
     files = inputs if isinstance(inputs, Inputs) else Inputs.search(inputs, output)
     if analysed is None:
-        analysed = (analyse(at, partial(files.load, at), model, output, outputs) for at in range(len(files.found)))
+        paths = enumerate(found.path for found in files.found)
+        analysed = (analyse(at, path, partial(files.load, at), model, output, outputs) for at, path in paths)
     folder = OutputFolder(output, outputs, setup.settings, files.stop)
     try:
         folder.expect(files)
+        model.expect(files.candidates())
         remaining = iter(analysed)
         while not files.stop.signal and (each := next(remaining, None)):
             folder.write(files, *each, setup)
@@ -44,17 +46,18 @@ def draft_folder(
 
 
 def analyse(
-    index: int, load: Callable[[], Radiograph], model: Model, output: Path, outputs: Collection[str]
+    index: int, path: Path, load: Callable[[], Radiograph], model: Model, output: Path, outputs: Collection[str]
 ) -> Analysed:
     """One input's outcome, without its files, and the image to make them from. The model is spared a finished one."""
     outcome = Outcome(index)
     try:
         radiograph = load()
-        key = ResultKey.of(radiograph, Setup(model=model.info, site=model.site))
+        findings = model.findings_for(radiograph, path)
+        key = ResultKey.of(radiograph, Setup(model=model.info, site=model.site), findings)
         outcome = replace(outcome, key=key)
         if is_finished(output, key, outputs):
             return outcome, None
-        return replace(outcome, report=Report.of(model.report_radiograph(radiograph))), radiograph
+        return replace(outcome, report=Report.of(model.report_radiograph(radiograph, findings))), radiograph
     except Exception as error:
         return replace(outcome, rejection=as_rejection(error)), None
 

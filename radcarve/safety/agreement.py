@@ -60,7 +60,7 @@ def hold_to_regions(line: Line, ledger: Ledger) -> list[Line]:
 def tie(line: Line, ledger: Ledger) -> Sentence:
     """Its units start with the set that best fits the anatomy that it names, then the smallest."""
     if line.regions:
-        return ledger.sentence(line.text, line.regions, line.units)
+        return ledger.sentence(line.text, line.regions, line.units, None if line.units else "finding")
     vocabulary = ledger.vocabulary
     named = read(line.text, vocabulary).regions
 

@@ -1,6 +1,6 @@
 """Assembly: the units' texts become one report, under safety rules 2 to 6. See docs/reference/assembly.md."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ from pydantic import Field
 from radcarve.anatomy.regions import RegionSet
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
-from radcarve.language.reading import overlap, read
+from radcarve.language.reading import Mention, overlap, read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.record import Unit, Withheld
@@ -53,6 +53,8 @@ class Assembly:
     review_regions: RegionSet
     withheld: tuple[Withheld, ...]
     warnings: tuple[Notice, ...]
+    meant: Mapping[Mention, str]
+    """Each call and each added denial, with its sentence, which therefore need not be read."""
 
 
 def assemble(
@@ -72,6 +74,7 @@ def assemble(
     if assessment.has_head:
         lines = _each(lines, lambda line: evidence.hold_to_calls(line, assessment.calls, ledger))
     sentences, lines = evidence.state_calls(lines, assessment.calls, ledger)
+    meant = {call.mention: sentence.text for call, sentence in zip(assessment.calls, sentences, strict=True)}
     if config.check_sides:
         lines = _each(lines, lambda line: hold_to_regions(line, ledger))
     if not assessment.has_head:
@@ -83,7 +86,10 @@ def assemble(
     lost = written - {vocabulary.family_of(mention.finding) for mention, _ in stated}
     lost -= {vocabulary.family_of(name) for name in assessment.never_state}
     review = evidence.regions_to_review(assessment, [mention for mention, _ in stated], ledger)
-    lines = _each(lines, Denials(assessment, stated, review, bool(lost), ledger).hold)
+    denials = Denials(assessment, stated, review, bool(lost), ledger)
+    added = denials.unwritten()
+    meant |= {denial: line.text for denial, line in added.items()}
+    lines = merge_exact([*_each(lines, denials.hold), *added.values()])
 
     warnings = []
     if review:
@@ -93,9 +99,8 @@ def assemble(
         warnings.append(Notice(code=NEEDS_REVIEW, message=sentences[-1].text))
     sentences += [tie(line, ledger) for line in lines]
     flagged = (unit.model_copy(update={"needs_review": unit.id in ledger.review}) for unit in ledger.units.values())
-    return Assembly(
-        tuple(flagged), tuple(sentences), review, tuple(ledger.withheld), tuple(warnings) if sentences else (_EMPTY,)
-    )
+    notices = tuple(warnings) if sentences else (_EMPTY,)
+    return Assembly(tuple(flagged), tuple(sentences), review, tuple(ledger.withheld), notices, meant)
 
 
 def _each(lines: Iterable[Line], rule: Callable[[Line], Iterable[Line]]) -> list[Line]:

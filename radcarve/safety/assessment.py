@@ -7,14 +7,19 @@ from typing import Literal
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import HEART, SIDES, RegionSet
 from radcarve.imaging.visibility import Visibility
-from radcarve.language.reading import joint_side
+from radcarve.language.reading import Mention, joint_side
+from radcarve.language.vocabulary import Vocabulary
 
 CallSide = Literal["right", "left", "both"] | None
 
 _OUTLINED = frozenset({HEART, "aortic arch"})
-"""These are seen only by their outline against the lungs."""
 _HIDE_THE_HEART = ("opacity", "pleural effusion")
 """Beside one of these the heart's border may not be seen, even where the pixels do not show that."""
+
+
+def needs_outline(finding: str, regions: RegionSet, vocabulary: Vocabulary) -> bool:
+    """Whether it is seen only by the heart's or the aorta's outline against the lungs, which a white lung hides."""
+    return regions <= _OUTLINED and not (finding in vocabulary.findings and vocabulary.findings[finding].sided)
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,14 @@ class Call:
     possible: bool = False
     """The evidence for it is weaker, and the text must say so."""
 
+    @property
+    def mention(self) -> Mention:
+        return Mention(self.finding, "possible" if self.possible else "present", self.side, self.regions)
+
 
 @dataclass(frozen=True)
 class Assessment:
-    """The conclusions of the finding head, if the model has one, with what the image shows and the site allows."""
+    """The conclusions of a finding head or of another model, if any, with what the image shows and the site allows."""
 
     calls: tuple[Call, ...] = ()
     review_regions: RegionSet = frozenset()
@@ -44,16 +53,19 @@ class Assessment:
     """The findings, or families of them, that the site wants neither stated nor denied."""
     has_head: bool = False
     """The text may state the calls and nothing else. Otherwise the generator decides what is present."""
+    is_outside: bool = False
+    """They are another model's. The pixels then change no call, and whatever is ruled out is denied."""
 
-    def given(self, visibility: Visibility, never_state: Collection[str] = ()) -> "Assessment":
+    def given(self, visibility: Visibility, vocabulary: Vocabulary, never_state: Collection[str] = ()) -> "Assessment":
         """This assessment with what the pixels show. A white lung is an opacity, whatever the head scored."""
         calls, review = self.calls, self.review_regions
-        if visibility.white_lung:
-            calls = tuple(call for call in calls if not call.regions & _OUTLINED and call.finding != "opacity")
+        if visibility.white_lung and not self.is_outside:
+            seen = (call for call in calls if not needs_outline(call.finding, call.regions, vocabulary))
+            calls = tuple(call for call in seen if call.finding != "opacity")
             if "opacity" not in never_state:
                 calls = (opacity := self._white_lung_call(visibility), *calls)
                 review = frozenset(each for each in review if not with_parents(frozenset([each])) & opacity.regions)
-        if any(call.finding in _HIDE_THE_HEART and not call.possible for call in calls):
+        if any(vocabulary.is_among(call.finding, _HIDE_THE_HEART) and not call.possible for call in calls):
             visibility = replace(visibility, hidden=visibility.hidden | {HEART})
         return replace(
             self, calls=calls, review_regions=review, visibility=visibility, never_state=frozenset(never_state)

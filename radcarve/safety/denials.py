@@ -33,6 +33,15 @@ class Denials:
         plain = self.assessment.ruled_out is not None and only_reassures(read(line.text, self.ledger.vocabulary))
         return self._in_plain_words(line) if plain else self._cut(line)
 
+    def unwritten(self) -> dict[Mention, Line]:
+        """The denials of what another model has ruled out, which this one's generator may never have learnt."""
+        findings = self.ledger.vocabulary.findings
+        names = sorted(self.assessment.ruled_out or ()) if self.assessment.is_outside else ()
+        denials = (Mention(name, "absent", None, frozenset(findings[name].regions)) for name in names)
+        return {
+            each: Line(plain_denial(each.finding), (), each.regions) for each in denials if not self._objection(each)
+        }
+
     def _in_plain_words(self, line: Line) -> list[Line]:
         """Findings are ruled out one at a time, where "normal in size and contour" or "clear" claims far more."""
         vocabulary = self.ledger.vocabulary
@@ -71,7 +80,7 @@ class Denials:
         contradicted = any(self._excludes(denial, claim, *stated) for stated in self.stated)
         too_wide = denial.finding == "cardiomegaly" and self.assessment.visibility.wide_heart
         ruled_out = self.assessment.ruled_out
-        unproven = ruled_out is not None and self.ledger.vocabulary.family_of(denial.finding) not in ruled_out
+        unproven = ruled_out is not None and not self.ledger.vocabulary.is_among(denial.finding, ruled_out)
         return (
             self._doubt(_reach(denial, claim))
             or "reassurance" * (contradicted or too_wide)

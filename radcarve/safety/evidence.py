@@ -1,16 +1,15 @@
 """Safety rules 3 and 5 for what a report states: no more than one image shows, and all that the evidence calls for."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from radcarve.anatomy.pruning import with_parents
-from radcarve.anatomy.regions import HEART, LUNGS, RegionSet, opposite, ordered, side_of
+from radcarve.anatomy.regions import LUNGS, RegionSet, opposite, ordered, side_of
 from radcarve.language.editing import REDACTED, clean, drop_findings
 from radcarve.language.grammar import mend_number
 from radcarve.language.reading import Mention, overlap, read
 from radcarve.report.stated import NEEDS_REVIEW, Sentence, only_reassures
-from radcarve.safety.assessment import Assessment, Call
+from radcarve.safety.assessment import Assessment, Call, needs_outline
 from radcarve.safety.ledger import Ledger, Line, normalised
 from radcarve.safety.wording import plain_sentence, says_exactly
 
@@ -33,10 +32,11 @@ def hold_to_picture(line: Line, assessment: Assessment, ledger: Ledger) -> list[
         if vocabulary.is_among(mention.finding, assessment.never_state):
             return "never-state"
         sided = vocabulary.findings[mention.finding].sided
-        if mention.regions == {HEART} and not sided:
-            return "outside-image" if HEART in outside else "not-seen" * bool(assessment.visibility.white_lung)
         # What is in one place can be seen in the rest of a lung, but low lung volumes cannot.
-        return "outside-image" * (mention.regions <= outside if sided else overlap(mention.regions, outside))
+        if mention.regions <= outside if sided else overlap(mention.regions, outside):
+            return "outside-image"
+        is_hidden = assessment.visibility.white_lung and needs_outline(mention.finding, mention.regions, vocabulary)
+        return "not-seen" if is_hidden else ""
 
     rules = [(mention.finding, objection(mention)) for mention in ledger.stated([line.text])]
     if not (rule := max((rule for _, rule in rules), default="")):
@@ -65,7 +65,8 @@ def hold_to_calls(line: Line, calls: Sequence[Call], ledger: Ledger) -> list[Lin
 def state_calls(lines: Sequence[Line], calls: Sequence[Call], ledger: Ledger) -> tuple[list[Sentence], list[Line]]:
     """Each call's one sentence, and the other lines.
 
-    The sentence is the generator's, from the unit that covers the call most closely, or else a plain one.
+    The sentence is the generator's, from the unit that covers the call most closely, or else a plain one. Where a
+    finding has a side and the call has none, the sentence says so, lest it read as if both were meant.
     """
     sentences = []
     for call in calls:
@@ -75,10 +76,12 @@ def state_calls(lines: Sequence[Line], calls: Sequence[Call], ledger: Ledger) ->
         for line in exact:
             if line is not kept:
                 ledger.withhold(line, "duplicate" if kept else "region-mismatch", review=not kept)
-        if kept:
-            sentences.append(ledger.sentence(kept.text, call.regions, kept.units))
-        else:
-            sentences.append(ledger.sentence(plain_sentence(call), call.regions, rule="finding"))
+        text = kept.text if kept else plain_sentence(call)
+        if not call.side and _lacks_a_side(call, ledger):
+            text = f"{text.rstrip('.')}, side undetermined."
+            if kept:
+                ledger.withhold(kept, "wording")
+        sentences.append(ledger.sentence(text, call.regions, kept.units if kept else (), None if kept else "finding"))
         lines = [line for line in lines if line not in exact]
     return sentences, list(lines)
 
@@ -94,16 +97,28 @@ def regions_to_review(assessment: Assessment, stated: Sequence[Mention], ledger:
 
 def review_sentence(regions: RegionSet, ledger: Ledger) -> Sentence:
     """Such as "The left lung needs review."."""
-    names = []
+    levels: dict[tuple[str | None, str], dict[str, None]] = {}
     for region in ordered(regions):
-        if opposite(region) == region or opposite(region) not in regions:
-            names.append("superior vena cava" if region == "svc" else region)
-        elif side_of(region) == "right":
-            names.append(region.removeprefix("right ").removesuffix("s") + "s")
-    listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-    listed = re.sub(r"(right|left) (\w+) lung zone and \1 (\w+) lung zone$", r"\1 \2 and \3 lung zones", listed)
+        side = side_of(region)
+        part = region.removeprefix(f"{side} ").replace("svc", "superior vena cava")
+        level, noun = part.split(" ", 1) if part.endswith("lung zone") else ("", part)
+        levels.setdefault(("" if side and opposite(region) in regions else side, noun), {})[level] = None
+    names = []
+    for (whose, noun), own in levels.items():
+        noun = f"{noun.removesuffix('s')}s" if whose == "" or len(own) > 1 else noun
+        names.append(" ".join(filter(None, (whose, _listed(list(own)), noun))))
     verb = "need" if len(names) > 1 or names[0].endswith("s") else "needs"
-    return ledger.sentence(f"The {listed} {verb} review.", regions, rule=NEEDS_REVIEW)
+    return ledger.sentence(f"The {_listed(names)} {verb} review.", regions, rule=NEEDS_REVIEW)
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _lacks_a_side(call: Call, ledger: Ledger) -> bool:
+    """A device or a bone lesion may lie in the midline, and so have none."""
+    finding = ledger.vocabulary.findings.get(call.finding)
+    return finding is not None and finding.sided and all(map(side_of, finding.regions))
 
 
 def _is_focal(mention: Mention, ledger: Ledger) -> bool:

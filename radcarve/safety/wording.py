@@ -22,10 +22,16 @@ _WORDS = {
     "opacity": _Words("opacity", "opacities", True, "airspace"),
     "nodule or mass": _Words("nodule or mass", "nodules or masses", True),
     "nodule": _Words("nodule", "nodules", True),
+    "mass": _Words("mass", "masses", True),
+    "granuloma": _Words("granuloma", "granulomas", True),
+    "cavity": _Words("cavity", "cavities", True),
+    "consolidation": _Words("consolidation", in_lung=True),
+    "atelectasis": _Words("atelectasis", in_lung=True),
     "scarring": _Words("scarring", in_lung=True),
     "pleural effusion": _Words("pleural effusion", "pleural effusions"),
     "pneumothorax": _Words("pneumothorax", "pneumothoraces"),
     "edema": _Words("pulmonary edema"),
+    "interstitial markings": _Words("increased interstitial markings"),
     "cardiomegaly": _Words("cardiomegaly", also="heart cardiac silhouette size enlarged enlargement of"),
     "aortic tortuosity": _Words("tortuous aorta", also="thoracic aortic tortuosity of"),
     "aortic calcification": _Words("aortic calcification", also="calcified aorta"),
@@ -42,7 +48,16 @@ DENIALS = {
     "cardiomegaly": "Heart size is normal.",
 }
 """The denials that every report has, in words that claim no more than was ruled out."""
-_RARER_DENIALS = {"low lung volumes": "Lung volumes are not low.", "edema": "No pulmonary edema."}
+_RARER_DENIALS = {
+    "low lung volumes": "Lung volumes are not low.",
+    "edema": "No pulmonary edema.",
+    "interstitial markings": "No increased interstitial markings.",
+}
+
+
+def lies_in_lung(finding: str) -> bool:
+    """Whether its sentence puts it in a lung or in that lung's zones, and not just on a side."""
+    return finding in _WORDS and _WORDS[finding].in_lung
 
 
 def plain_sentence(call: Call) -> str:
@@ -57,8 +72,10 @@ def plain_sentence(call: Call) -> str:
         whose = "both" if call.side == "both" else f"the {call.side}"
         place = f"{' and '.join(zones)} lung zone" if zones else "lung"
         text = f"{name} in {whose} {place}{'s' if call.side == 'both' or len(zones) > 1 else ''}"
+    elif call.side == "both":
+        text = f"bilateral {name}"
     else:
-        text = f"{'bilateral' if call.side == 'both' else call.side} {name}"
+        text = f"{call.side}{'' if call.finding in _WORDS else '-sided'} {name}"
     text = f"possible {text}" if call.possible else text
     return f"{text[0].upper()}{text[1:]}."
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
+from radcarve.anatomy.boxes import common_area
 from radcarve.errors import InputRejected
-from radcarve.export.pictures.marks import ABNORMAL_COLOUR, LESION_COLOUR, REVIEW_COLOUR, overlap
+from radcarve.export.pictures.marks import ABNORMAL_COLOUR, LESION_COLOUR, REVIEW_COLOUR
 from radcarve.export.pictures.overlay import IMAGE_SIDE, TOP_BAR, Film, encode_png
 from radcarve.imaging.loader import load
 from radcarve.imaging.radiograph import Notice
@@ -68,7 +69,7 @@ def test_tags_stay_in_the_picture_and_hide_no_other(radiograph):
     tags = [mark.tag for mark in film.marks]
     assert sum(mark.is_lesion for mark in film.marks) == 9
     assert all(x0 >= 0 and y0 >= 0 and x1 <= film.size[0] and y1 <= film.size[1] for x0, y0, x1, y1 in tags)
-    assert not any(overlap(tag, other) for index, tag in enumerate(tags) for other in tags[:index])
+    assert not any(common_area(tag, other) for index, tag in enumerate(tags) for other in tags[:index])
 
 
 def test_long_text_is_not_cut_off(radiograph):

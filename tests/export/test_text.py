@@ -53,7 +53,7 @@ def test_nothing_is_said_a_third_time(radiograph):
     [
         ("Possible left pleural effusion.", (), "right pleural effusion,"),
         ("Right apical scarring.", (), "left-sided scarring,"),
-        ("Left lower lobe atelectasis.", (), "right-sided opacity,"),
+        ("Left lower lobe atelectasis.", (), "right-sided atelectasis,"),
         ("Left pneumothorax.", (MIRRORED,), "contralateral pneumothorax,"),
         ("Bilateral pneumothoraces.", (), "out: nodule or mass,"),
     ],

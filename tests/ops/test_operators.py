@@ -147,6 +147,14 @@ def test_an_author_moves_and_removes_boxes(scans, model, after):
     assert not any(gone in unit.regions for unit in report.units)
 
 
+@pytest.mark.parametrize("after", [0, 1])
+def test_an_author_gives_the_findings_and_an_image_without_them_gets_no_draft(scans, bundle, after):
+    model, found = radcarve.load(bundle, findings="given"), {"model": "Acme 2", "edema": 0.9}
+    reports = written(scans, model, after, lambda each: replace(each, findings=found if each.source == "a" else None))
+    assert (reports["a"], reports["c"]) == (model.report(scans / "a", found), "not-covered")
+    assert [each.name for each in reports["a"].stated] == ["edema"]
+
+
 def test_an_author_changes_the_report(scans, model):
     def change(drafted):
         assert drafted.report.render("png").startswith(b"\x89PNG")

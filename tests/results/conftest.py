@@ -33,7 +33,13 @@ class Bench:
         attributes = {"SOPInstanceUID": f"2.25.{number}", "InstanceNumber": number, "pixels": pixels} | attributes
         return save(self.input / (name or f"{number}.dcm"), **attributes)
 
-    def report_radiograph(self, radiograph):
+    def expect(self, images):
+        pass
+
+    def findings_for(self, radiograph, path):
+        return None
+
+    def report_radiograph(self, radiograph, findings):
         self.on_report(radiograph)
         self.generated.append(radiograph.info.id)
         if radiograph.header is not None and radiograph.header.get("InstanceNumber"):

@@ -54,7 +54,7 @@ def test_a_report_that_another_process_rendered_alone_is_compared_too(bench):
 
     def elsewhere():
         for index, path in enumerate(paths):
-            outcome, radiograph = analyse(index, partial(load, path), bench, bench.output, ["txt"])
+            outcome, radiograph = analyse(index, path, partial(load, path), bench, bench.output, ["txt"])
             drafted = outcome.drafted(outcome.report, radiograph, Setup(model=bench.info), ["txt"])
             yield pickle.loads(pickle.dumps(drafted)), None
 

@@ -12,7 +12,7 @@ HEART = ("cardiac silhouette",)
 def assembled(*written, assessment=None, similarity=None, shows=None, never_state=(), **config):
     """Assembles (regions, text) pairs, as units numbered from 1."""
     units = [Unit(id=at, regions=regions, existence=0.9, text=text) for at, (regions, text) in enumerate(written, 1)]
-    assessment = (assessment or Assessment()).given(shows or Visibility(), never_state)
+    assessment = (assessment or Assessment()).given(shows or Visibility(), VOCABULARY, never_state)
     return assemble(units, VOCABULARY, AssemblyConfig(**config), assessment, similarity)
 
 

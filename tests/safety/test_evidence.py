@@ -115,7 +115,9 @@ def test_a_call_that_no_unit_covers_gets_a_plain_sentence_and_a_unit():
 
 def test_a_call_without_a_side_is_shown_with_both():
     assembly = assembled((LUNGS[:1], "Opacity."), assessment=evidence(opacity(None)))
-    assert [(each.text, each.regions, each.rule) for each in assembly.sentences] == [("Opacity.", LUNGS, "finding")]
+    assert [(each.text, each.regions, each.rule) for each in assembly.sentences] == [
+        ("Opacity, side undetermined.", LUNGS, "finding")
+    ]
 
 
 def test_a_finding_is_stated_once_with_the_unit_that_is_closest_to_it():

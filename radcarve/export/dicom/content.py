@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from radcarve.anatomy.boxes import area, common_area
 from radcarve.anatomy.codes import PRIVATE_SCHEME, site_of
 from radcarve.anatomy.regions import Box
 from radcarve.errors import InputRejected
 from radcarve.export.codes import CARDIOTHORACIC_RATIO, RATIO_UNIT, REPORT, code_finding
 from radcarve.export.dicom.source import STAND_IN_CLASS, Source, device_uid
 from radcarve.export.outline import NO_DRAFT, Outline, capitalised, in_words, name_image, name_model
-from radcarve.export.pictures.marks import area, overlap
 from radcarve.export.text import apply_template, printable
 from radcarve.imaging.tags import MAKER
 from radcarve.report.label import Label
@@ -164,8 +164,8 @@ def _measurement_report(
 
 def _opening(outline: Outline, warnings: Sequence[str]) -> list[sr.ContentItem]:
     """What must be read before the findings."""
-    priority = [_text(_PRIORITY, outline.priority)] if outline.priority else []
-    return [_text(_NOTICE, DISCLAIMER), *priority, *(_text(_WARNING, warning) for warning in warnings)]
+    lines = [(_NOTICE, DISCLAIMER), (_NOTICE, outline.credit), (_PRIORITY, outline.priority)]
+    return [_text(name, words) for name, words in (*lines, *((_WARNING, each) for each in warnings)) if words]
 
 
 def _lesion_groups(
@@ -186,7 +186,7 @@ def _best_region(box: Box, finding: Finding, report: ReportRecord) -> str | None
     fits = {
         region: common / (area(box) + area(own) - common)
         for region, own in boxes.items()
-        if (common := overlap(box, own))
+        if (common := common_area(box, own))
     }
     return max(fits, key=fits.__getitem__, default=None)
 
@@ -213,16 +213,20 @@ def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.Conten
 
 
 def _context(model: ModelInfo) -> list[sr.ContentItem]:
-    """The language and the device observer (TID 1002)."""
-    device = sr.DeviceObserverIdentifyingAttributes(
-        uid=device_uid(model), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
-    )
-    return [*_language(), *sr.ObserverContext(codes.DCM.Device, device)]
+    """The language, and a device observer (TID 1002) for our model and for any that gave the findings."""
+    items = list(_language())
+    for each, maker in zip(model.parts, (MAKER, None), strict=False):
+        device = sr.DeviceObserverIdentifyingAttributes(
+            uid=device_uid(each), name=maker, manufacturer_name=maker, model_name=_clean(each.name)
+        )
+        items += sr.ObserverContext(codes.DCM.Device, device)
+    return items
 
 
 def _algorithm(model: ModelInfo) -> sr.AlgorithmIdentification:
     """TID 4019."""
     parameters = [f"SHA-256 {model.sha256}", f"{MAKER} {__version__}"]
+    parameters += [_clean(f"Findings by {name_model(each)}") for each in model.parts[1:]]
     return sr.AlgorithmIdentification(_clean(model.name), _clean(model.version), parameters)
 
 

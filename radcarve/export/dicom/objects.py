@@ -155,14 +155,9 @@ class _ObjectMaker:
 
     def _common(self, role: str) -> dict[str, Any]:
         number, description = self.settings.series(role, self.frontal_number)
-        equipment = hd.ContributingEquipment(
-            manufacturer=tags.MAKER,
-            purpose_of_reference=codes.DCM.ProcessingEquipment,
-            manufacturer_model_name=_long_string(self.model.name),
-            software_versions=_long_string(self.model.version),
-            contribution_description=f"Model SHA-256 {self.model.sha256}",
-        )
-        equipment.DeviceUID = device_uid(self.model)
+        own, *others = self.model.parts
+        equipment = [_equipment(own, tags.MAKER, f"Model SHA-256 {own.sha256}")]
+        equipment += [_equipment(each, each.name, f"The findings: {name_model(each)}") for each in others]
         return {
             "series_instance_uid": self.uid(f"{role} series"),
             "series_number": number,
@@ -173,9 +168,21 @@ class _ObjectMaker:
             "manufacturer_model_name": tags.MAKER,
             "software_versions": __version__,
             "specific_character_set": "ISO_IR 192",
-            "contributing_equipment": [equipment],
+            "contributing_equipment": equipment,
         }
 
 
+def _equipment(model: ModelInfo, maker: str, contribution: str) -> Dataset:
+    equipment = hd.ContributingEquipment(
+        manufacturer=_long_string(maker),
+        purpose_of_reference=codes.DCM.ProcessingEquipment,
+        manufacturer_model_name=_long_string(model.name),
+        software_versions=_long_string(model.version) or None,
+        contribution_description=printable(contribution).replace("\\", " ")[:256],
+    )
+    equipment.DeviceUID = device_uid(model)
+    return equipment
+
+
 def _long_string(value: str) -> str:
-    return printable(value).replace("\\", " ")[:64]
+    return printable(value).replace("\\", " ").encode()[:64].decode(errors="ignore")

@@ -67,7 +67,7 @@ def as_uuid(derived_uid: str) -> uuid.UUID:
 
 def device_uid(model: ModelInfo) -> str:
     """Changes when the model is retrained."""
-    return derive_uid("device", model.sha256)
+    return derive_uid("device", model.digest)
 
 
 def can_refer_to(header: Dataset | None) -> TypeGuard[Dataset]:

@@ -53,7 +53,9 @@ class Naming(NamedTuple):
 def encode(message: Message, earlier: Sequence[Message] = (), naming: Naming = Naming()) -> bytes:  # noqa: B008
     """The Bundle as JSON: the DiagnosticReport, its Observations and the Device, then the retraction of `earlier`."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    entries = [*_entries(message, naming, now), *map(_device, message.models)] if message.images else []
+    others = {image.model.findings_from for image in message.images if image.model}
+    devices = [_device(model, is_ours=model not in others) for model in message.models]
+    entries = [*_entries(message, naming, now), *devices] if message.images else []
     reason = _REPLACED if message.images and not message.disowns(earlier) else WITHDRAWN
     entries += [_retracted(entry, reason) for each in earlier for entry in _entries(each, naming, now)]
     bundle = {
@@ -97,16 +99,19 @@ def _entries(message: Message, naming: Naming, now: str) -> list[Json]:
 
 
 def _observations(image: ImageSection) -> Iterator[Json]:
+    """A finding's device is the model that found it. The ratio is always ours."""
+    assert image.model
+    devices = [{"reference": as_uuid(device_uid(each)).urn} for each in image.model.parts]
     common = {
         "resourceType": "Observation",
         "category": [_concept(Code("imaging", "observation category", "Imaging"))],
-        "device": image.model and {"reference": _device(image.model)["fullUrl"]},
         "derivedFrom": [_dicom("Media", image.uid)],
         "note": [{"text": DISCLAIMER}],
     }
     for finding in image.findings:
         name, certainty, side, site = finding.codes
         yield common | {
+            "device": devices[-1],
             "code": _concept(name, finding.words),
             "valueCodeableConcept": _concept(certainty),
             "interpretation": [_concept(Code("A", "interpretation", "Abnormal"))] * finding.priority,
@@ -115,18 +120,19 @@ def _observations(image: ImageSection) -> Iterator[Json]:
         }
     if image.ratio:
         unit = {"unit": codes.RATIO_UNIT.meaning, "system": _SYSTEMS["UCUM"], "code": codes.RATIO_UNIT.value}
-        yield common | {"code": _concept(codes.CARDIOTHORACIC_RATIO), "valueQuantity": {"value": image.ratio, **unit}}
+        ratio = {"code": _concept(codes.CARDIOTHORACIC_RATIO), "valueQuantity": {"value": image.ratio, **unit}}
+        yield common | ratio | {"device": devices[0]}
 
 
-def _device(model: ModelInfo) -> Json:
+def _device(model: ModelInfo, is_ours: bool) -> Json:
     """One for each model, which all its reports share."""
-    uid = device_uid(model)
+    uid, sha256 = device_uid(model), {"type": {"text": "SHA-256"}, "value": model.sha256}
     device = {
         "resourceType": "Device",
-        "manufacturer": MAKER,
+        "manufacturer": MAKER * is_ours,
         "deviceName": [{"name": printable(model.name), "type": "model-name"}],
-        "version": [{"value": printable(model.version)}, {"type": {"text": "SHA-256"}, "value": model.sha256}],
-        "note": [{"text": "For research use only. It is not a medical device."}],
+        "version": [{"value": printable(model.version)}, model.sha256 and sha256],
+        "note": [{"text": "For research use only. It is not a medical device."}] * is_ours,
     }
     return _created_once(as_uuid(uid).urn, {"system": _DICOM_UID, "value": f"urn:oid:{uid}"}, device)
 

@@ -85,13 +85,13 @@ class Message(Record):
             )
             for each in outline.stated
         )
-        conclusion = [*(f"Warning: {warning}" for warning in outline.warnings), *outline.impression]
+        conclusion = [outline.credit, *(f"Warning: {warning}" for warning in outline.warnings), *outline.impression]
         return cls._about(
             header,
             report.image.id,
             model=report.model,
             lines=draft_body(report),
-            conclusion=[printable(line) for line in conclusion],
+            conclusion=[printable(line) for line in conclusion if line],
             findings=findings,
             ratio=outline.ratio and outline.ratio.value,
             priority=bool(report.priority),
@@ -164,7 +164,9 @@ class Message(Record):
 
     @property
     def models(self) -> list[ModelInfo]:
-        return list(dict.fromkeys(each.model for each in self.images if each.model and not each.routine))
+        """Each that drafted, and each that gave findings."""
+        drafting = (each.model for each in self.images if each.model and not each.routine)
+        return list(dict.fromkeys(part for model in drafting for part in model.parts))
 
     @property
     def full_name(self) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 
 from PIL import ImageFont
 
+from radcarve.anatomy.boxes import area, common_area
 from radcarve.anatomy.regions import Box, side_of
 from radcarve.export.outline import Outline, Passage, capitalised, in_words
 from radcarve.imaging.radiograph import ImageInfo
@@ -59,17 +60,6 @@ def scaled(box: Box, image: ImageInfo, size: tuple[int, int]) -> Box:
     """A box of the source image, on a picture of it that has this width and height."""
     x_scale, y_scale = size[0] / image.columns, size[1] / image.rows
     return box[0] * x_scale, box[1] * y_scale, box[2] * x_scale, box[3] * y_scale
-
-
-def area(box: Box) -> float:
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
-
-
-def overlap(first: Box, second: Box) -> float:
-    """The area that two boxes share."""
-    return area(
-        (max(first[0], second[0]), max(first[1], second[1]), min(first[2], second[2]), min(first[3], second[3]))
-    )
 
 
 @cache
@@ -127,7 +117,7 @@ def _place(box: Box, width: float, size: tuple[int, int], tags: Sequence[Box], l
     for x, y in corners:
         x, y = max(min(x, size[0] - width), 0), max(min(y, size[1] - _TAG_HEIGHT), 0)
         place = (x, y, x + width, y + _TAG_HEIGHT)
-        covered = [round(sum(overlap(place, each) for each in boxes), 3) for boxes in (tags, far_side, lesions)]
+        covered = [round(sum(common_area(place, each) for each in boxes), 3) for boxes in (tags, far_side, lesions)]
         if not any(covered):
             return place
         best = min(best or (covered, place), (covered, place), key=lambda each: each[0])

@@ -18,6 +18,7 @@ from radcarve.imaging.preprocess import Frame
 from radcarve.imaging.radiograph import Radiograph
 from radcarve.imaging.tags import MAKER
 from radcarve.report.record import DISCLAIMER, ReportRecord
+from radcarve.report.stated import KINDS
 
 IMAGE_SIDE = 960
 _PAGE_SIDE = 1280
@@ -137,16 +138,15 @@ def _tag(draw: ImageDraw.ImageDraw, place: Box, words: str, colour: str, size: i
 
 def _paragraphs(outline: Outline) -> Iterator[_Paragraph]:
     """The cautions, the abnormal sentences, then the rest."""
-    impression = " ".join(outline.impression)
-    abnormal = sorted((each for each in outline.passages if each.abnormal), key=lambda each: impression.find(each.text))
+    abnormal = sorted((each for each in outline.passages if each.abnormal), key=lambda each: KINDS.index(each.kind))
     yield _Paragraph(DISCLAIMER, 18, REVIEW_COLOUR, gap=4)
-    yield _Paragraph(outline.image, 18, _MUTED, gap=18)
+    yield _Paragraph(f"{outline.image} {outline.credit}".strip(), 18, _MUTED, gap=18)
     if outline.priority:
         yield _Paragraph(outline.priority, 24, LESION_COLOUR)
     yield from (_Paragraph(f"Warning: {warning}", 20, REVIEW_COLOUR) for warning in outline.warnings)
     yield _Paragraph("IMPRESSION", 16, _MUTED, gap=6)
     yield from (_Paragraph(each.text, 24, _TEXT, 8, each) for each in abnormal)
-    yield _Paragraph("" if abnormal else impression, 24, _TEXT, gap=18)
+    yield _Paragraph("" if abnormal else " ".join(outline.impression), 24, _TEXT, gap=18)
     if rest := " ".join([*(each.text for each in outline.passages if not each.abnormal), outline.ratio_text]).strip():
         yield _Paragraph("OTHER FINDINGS" if abnormal else "FINDINGS", 16, _MUTED, gap=6)
         yield _Paragraph(rest, 20, _TEXT, gap=22)
