@@ -42,15 +42,14 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from radcarve.bundle.folder import STARTER
     from radcarve.util.files import make_private_folder
     from radcarve_training.data.corpus import Corpus
     from radcarve_training.runs.adapting import PAGE, Adaptation
 
     if not args.table.is_file():
         raise RadCarveError(f"the table {args.table} is not a file")
-    base = model_of(args.initial)
-    assert base
-    adaptation = Adaptation(base, args.output, args.encoder, args.recipe, args.device)
+    adaptation = Adaptation(model_of(args.initial) or STARTER, args.output, args.encoder, args.recipe, args.device)
     try:
         make_private_folder(args.output)
         corpus = Corpus(_prepare(args))

@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Literal
@@ -30,7 +31,7 @@ from radcarve_training.runs.fine_tuning import split_by_patient
 from radcarve_training.runs.judging import Contender, read_cases, verdict_on
 from radcarve_training.runs.origins import Base, Origin, fine_tuned, head_encoder
 from radcarve_training.runs.recipe import load_recipe, own_settings
-from radcarve_training.runs.run import Run
+from radcarve_training.runs.run import Run, put_model
 from radcarve_training.runs.training import check_recipe
 
 VERDICT, PAGE = "verdict.json", "verdict.html"
@@ -121,6 +122,8 @@ class Adaptation:
             raise RadCarveError(f"{base} would be replaced by this run; give another folder with -o")
         self.base, self.output, self.device = Base(base), output, device
         self.target = parallel.start(device)
+        if parallel.accelerator().num_processes > 1:
+            raise RadCarveError("adapt runs in one process; for several GPUs, use `radcarve train --from`")
         self.source = source or ("adapt-encoder" if encoder else "adapt")
         self.recipe, self.origins = load_recipe(self.source), fine_tuned(self.base, detector=False)
         if "name" not in own_settings(self.source):
@@ -145,16 +148,16 @@ class Adaptation:
         counts = tuple(self._counts(division, vocabulary))
         console.print("\n".join([*_table(division, counts), *division.notes, ""]))
 
-        model, notes = self.output / "model", list(division.notes)
+        notes = list(division.notes)
         if any(count.can_be_learnt for count in counts):
             data = Dataset({"reports": division.learning}, vocabulary)
             run = Run(data, self.recipe, self.output, cache, self.target, self.origins, _announce)
             run.train()
-            run.save(self.output)
+            model = run.save(self.output)
             del run
         else:
             notes.append("No finding has enough examples to learn from, so the new model is a copy of the old one.")
-            self._copy_base(model)
+            model = put_model(self.output, partial(shutil.copytree, self.base.folder, copy_function=shutil.copyfile))
 
         console.print(f"Comparing the two models on {wording.plural(len(division.held_out), 'held-out image')}")
         old, new = (Contender(folder, cache, self.device) for folder in (self.base.folder, model))
@@ -196,13 +199,6 @@ class Adaptation:
                     plan += f"; about {ceil(short * sum(map(len, division.parts)) / 100) * 100:,} reports would do"
                 count = count.model_copy(update={"plan": plan})
             yield count
-
-    def _copy_base(self, model: Path) -> None:
-        """A model from an earlier run is set aside, as training does."""
-        if model.exists():
-            shutil.rmtree(previous := model.with_name("model.previous"), ignore_errors=True)
-            model.rename(previous)
-        shutil.copytree(self.base.folder, model, copy_function=shutil.copyfile)
 
 
 def _announce(part: str) -> None:

@@ -186,17 +186,7 @@ class Run:
                 self.denial_stage(trainer, examples)
 
     def save(self, folder: Path) -> Path:
-        """Write the bundle beside any earlier one, then swap them."""
-        fresh, model, previous = (folder / name for name in ("model.new", "model", "model.previous"))
-        with parallel.alone() as writes:
-            if writes:
-                shutil.rmtree(fresh, ignore_errors=True)
-                self._write(fresh)
-                if model.exists():
-                    shutil.rmtree(previous, ignore_errors=True)
-                    model.rename(previous)
-                fresh.rename(model)
-        return model
+        return put_model(folder, self._write)
 
     def _write(self, folder: Path) -> None:
         config = with_language_model(self.config, pinned(self.config.generator.language_model, self.language_home))
@@ -349,3 +339,17 @@ class Run:
             return None
         self.announce(part)
         return Checkpoint.begin(self.output, part, inputs)
+
+
+def put_model(folder: Path, write: Callable[[Path], object]) -> Path:
+    """Have a run's model written beside any earlier one, then swap them."""
+    fresh, model, previous = (folder / name for name in ("model.new", "model", "model.previous"))
+    with parallel.alone() as writes:
+        if writes:
+            shutil.rmtree(fresh, ignore_errors=True)
+            write(fresh)
+            if model.exists():
+                shutil.rmtree(previous, ignore_errors=True)
+                model.rename(previous)
+            fresh.rename(model)
+    return model

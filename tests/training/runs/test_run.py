@@ -161,7 +161,11 @@ def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(fo
     recipe = {
         "extends": "fine-tune",
         "finding_head": schedule(15, 8, 0.01, min_examples=4, mirror=False),
-        "calibration": {"min_val_examples": 2, "side_agreement": 0.6},
+        "calibration": {
+            "min_val_examples": 2,
+            "side_agreement": 0.6,
+            "thresholds": {"cardiomegaly": 0.4, "edema": 0.2},
+        },
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     options = ["--from", folder / "out/model", "--recipe", tmp_path / "recipe.yaml", "--cache", folder / "out/cache"]
@@ -170,6 +174,8 @@ def test_labels_and_boxes_add_a_finding_and_a_small_validation_set_loses_none(fo
 
     tuned, base = (radcarve.load(each / "model") for each in (tmp_path, folder / "out"))
     assert tuned.network.calibration.assessed == (*base.network.calibration.assessed, "nodule or mass")
+    used = json.loads((tmp_path / "model/configs/recipe.json").read_text())["calibration"]["thresholds"]
+    assert used == {"cardiomegaly": tuned.network.calibration.findings["cardiomegaly"].threshold}
     report = tuned.report(folder / "3.png")
     assert scored(report, "opacity") == scored(reports[3], "opacity")
     (nodule,) = (each for each in report.findings if each.name == "nodule or mass")
@@ -221,13 +227,15 @@ def site(folder, reports):
         "calibration": {"min_val_examples": 2, "min_examples_to_revise": 2, "side_agreement": 0.6},
     }
     (folder / "adapt.yaml").write_text(yaml.safe_dump(recipe))
+    brief = recipe | {"finding_head": schedule(1, 24, 0.01, min_examples=4)}
+    (folder / "brief.yaml").write_text(yaml.safe_dump(brief))
     return site
 
 
-def adapt(site, output, *options, base="out", recipe=True):
+def adapt(site, output, *options, base="out", recipe="adapt.yaml"):
     folder = site.parent
     command = ["adapt", site / "reports.csv", "--from", folder / base / "model", "--cache", folder / "out/cache"]
-    command += ["--recipe", folder / "adapt.yaml"] if recipe else []
+    command += ["--recipe", folder / recipe] if recipe else []
     assert main(list(map(str, [*command, "-o", folder / output, *options]))) == 0
     return json.loads((folder / output / "verdict.json").read_text())
 
@@ -251,8 +259,8 @@ def test_adapting_adds_a_finding_keeps_the_rest_and_resumes(site, reports, capsy
 
 def test_another_encoder_needs_no_boxes_and_loses_no_finding(site, reports, tmp_path):
     (tiny_encoder(tmp_path) / "preprocessor_config.json").write_text('{"size": 84, "image_mean": 0.4}')
-    adapt(site, "encoded", "--encoder", tmp_path)
-    adapt(site, "twice", base="encoded")
+    adapt(site, "encoded", "--encoder", tmp_path, recipe="brief.yaml")
+    adapt(site, "twice", base="encoded", recipe="brief.yaml")
     for name in ("encoded", "twice"):
         model = radcarve.load(site.parent / name / "model")
         own, report = model.network.config.finding_head.encoder, model.report(site.parent / "1.png")
@@ -261,8 +269,18 @@ def test_another_encoder_needs_no_boxes_and_loses_no_finding(site, reports, tmp_
 
 
 def test_too_few_reports_leave_the_model_as_it_is(site, reports):
-    verdict = adapt(site, "few", recipe=False)
+    verdict = adapt(site, "few", recipe=None)
     assert verdict["verdict"] == "undecided" and verdict["new"] == verdict["old"] == reports[0].model.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["-o", "out"], "would be replaced by this run"), (["-o", "new", "--encoder", "site"], "holds neither model")],
+)
+def test_adapting_stops_before_it_reads_a_report(folder, site, monkeypatch, capsys, options, cause):
+    monkeypatch.chdir(folder)
+    assert main(["adapt", "site/reports.csv", "--from", "out/model", *options]) == 2
+    assert cause in capsys.readouterr().err and not (folder / options[1] / "corpus").exists()
 
 
 def test_two_processes_train_every_part_in_mixed_precision(folder, reports):
