@@ -20,9 +20,8 @@ from torch import Tensor, nn
 from radcarve.bundle.weights import map_weights, misfit, uninitialised
 from radcarve.errors import ModelError
 from radcarve.models.dinov2 import Dinov2, Dinov2Config
-from radcarve.models.gpt2 import Gpt2, Gpt2Config
+from radcarve.models.gpt2 import Gpt2, Gpt2Config, Tokenizer
 from radcarve.models.pretrained import Backbone, PublishedConfig
-from radcarve.models.text import Tokenizer
 from radcarve.util.record import explain
 
 _TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "merges.txt")

@@ -14,7 +14,7 @@ from radcarve.models.condition import Condition, Prompt
 from radcarve.models.decoding import beam_search
 from radcarve.models.evidence import Evidence
 from radcarve.models.generator import Generator
-from radcarve.models.text import Tokenizer
+from radcarve.models.gpt2 import Tokenizer
 from radcarve.safety.wording import says_exactly
 
 

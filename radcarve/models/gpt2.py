@@ -1,13 +1,16 @@
-"""GPT-2 (Radford et al., 2019), for use as a frozen model. Its layers have the names of the published weights."""
+"""GPT-2 (Radford et al., 2019), frozen, and its tokenizer. Its layers have the names of the published weights."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Literal
 
+import tokenizers
 import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from radcarve.models.pretrained import ACTIVATIONS, Activation, PublishedConfig
 
@@ -67,3 +70,26 @@ class Gpt2(nn.Module):
         for block in self.h:
             x = block(x)
         return self.lm_head(self.ln_f(x))
+
+
+class Tokenizer:
+    def __init__(self, tokenizer: tokenizers.Tokenizer, edge: int, limit: int) -> None:
+        """`edge` is the token that starts and ends a text, and `limit` the most tokens that the model reads."""
+        self._tokenizer, self._edge, self._limit = tokenizer, edge, limit
+
+    def encode(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """(N, T) tokens between a start and an end token, and (N,) lengths. A text that is too long is cut."""
+        # A text that spells the end token's name is still text. Pickling forgets this setting.
+        self._tokenizer.encode_special_tokens = True
+        # The leading space gives a sentence the same tokens wherever it stands.
+        encoded = (self._tokenizer.encode(f" {text}", add_special_tokens=False).ids for text in texts)
+        rows = [torch.tensor([self._edge, *tokens, self._edge][: self._limit]) for tokens in encoded]
+        return pad_sequence(rows, batch_first=True, padding_value=self._edge), torch.tensor([len(row) for row in rows])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return " ".join(self._tokenizer.decode(list(tokens), skip_special_tokens=False).split())
+
+    @cached_property
+    def redactions(self) -> list[int]:
+        """The tokens that spell a de-identification mark."""
+        return [index for token, index in self._tokenizer.get_vocab().items() if "XX" in token or "__" in token]

@@ -14,8 +14,8 @@ from torch import Tensor
 from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
 from transformers.utils.logging import disable_progress_bar
 
+from radcarve.models.gpt2 import Tokenizer
 from radcarve.models.layers import check_heads
-from radcarve.models.text import Tokenizer
 from radcarve_training.data.lazy import chunks
 from radcarve_training.engine import parallel
 from radcarve_training.engine.checkpoint import Checkpoint
