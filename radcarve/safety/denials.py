@@ -70,14 +70,14 @@ class Denials:
             )
             if objection := next(filter(None, map(self._doubt, unnamed)), ""):
                 text, rule = "", rule or objection
-        contradicted = any(self._excludes(*denial, *stated) for denial in denials for stated in self.stated)
+        contradicted = any(excludes(*denial, *stated, vocabulary) for denial in denials for stated in self.stated)
         return self.ledger.edit(line, text, rule, review=contradicted)
 
     def _objection(self, denial: Mention, claim: Claim | None = None) -> str:
         """The name of the rule by which a denial must go, or ""."""
         if self.ledger.vocabulary.is_among(denial.finding, self.assessment.never_state):
             return "never-state"
-        contradicted = any(self._excludes(denial, claim, *stated) for stated in self.stated)
+        contradicted = any(excludes(denial, claim, *stated, self.ledger.vocabulary) for stated in self.stated)
         too_wide = denial.finding == "cardiomegaly" and self.assessment.visibility.wide_heart
         ruled_out = self.assessment.ruled_out
         unproven = ruled_out is not None and not self.ledger.vocabulary.is_among(denial.finding, ruled_out)
@@ -98,17 +98,17 @@ class Denials:
         # A lung is seen only if all its parts are, but the heart needs no box for the cavoatrial junction.
         return "not-seen" * bool(regions & unseen or overlap(regions, unseen & LUNG_REGIONS))
 
-    def _excludes(self, denial: Mention, denying: Claim | None, stated: Mention, stating: Claim) -> bool:
-        """Whether a radiologist would read the denial as excluding the stated finding."""
-        vocabulary = self.ledger.vocabulary
-        if not overlap(_reach(denial, denying), stated.regions) or (denying and _leaves_room(denying, stating)):
-            return False
-        finding = vocabulary.findings[stated.finding]
-        return (
-            conflict(denial, stated, vocabulary)
-            or (denial.finding == "opacity" and finding.lung and finding.sided)
-            or (denial.implied and stated.finding not in _NO_DISEASE)
-        )
+
+def excludes(denial: Mention, denying: Claim | None, stated: Mention, stating: Claim, vocabulary: Vocabulary) -> bool:
+    """Whether a radiologist would read the denial as excluding the stated finding."""
+    if not overlap(_reach(denial, denying), stated.regions) or (denying and _leaves_room(denying, stating)):
+        return False
+    finding = vocabulary.findings[stated.finding]
+    return (
+        conflict(denial, stated, vocabulary)
+        or (denial.finding == "opacity" and finding.lung and finding.sided)
+        or (denial.implied and stated.finding not in _NO_DISEASE)
+    )
 
 
 def without_denials(text: str, objection: Callable[[Mention, Claim], bool], vocabulary: Vocabulary) -> str:
