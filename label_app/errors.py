@@ -46,11 +46,11 @@ _KINDS = {
     **dict.fromkeys(("list", "tuple"), "a list"),
     **dict.fromkeys(("dict", "model"), "a JSON object"),
 }
-_ITEMS = {"units": "unit", "lesions": "lesion", "regions": "region"}
+_ITEMS = {"units": "card", "lesions": "lesion", "regions": "region"}
 
 
 def in_plain_words(problems: Sequence[Mapping[str, Any]]) -> str:
-    """One line from the `errors()` of a failed validation. Units are counted from 1, as the viewers count them."""
+    """One line from the `errors()` of a failed validation. Units are the viewers' cards, counted from 1."""
     return "; ".join(dict.fromkeys(_sentence(problem) for problem in problems))
 
 

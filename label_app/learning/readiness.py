@@ -5,7 +5,7 @@ from collections import Counter
 import radcarve
 from label_app.errors import unknown_finding
 from label_app.learning.samples import read_samples
-from label_app.store.checks import stated
+from label_app.store.meaning import families, stated
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 from radcarve.language.reading import read
@@ -20,7 +20,9 @@ def obstacle(workspace: Workspace, vocabulary: Vocabulary) -> str | None:
     """Why training cannot start yet, and what to do about it."""
     studies, validation = workspace.catalogue.studies, workspace.catalogue.validation.studies
     if not validation:
-        return f"No study is set aside to judge a new model. To set some aside, {_way_to_more(workspace)}."
+        if not workspace.settings.validation_size:
+            return "Training is off, as this server sets no study aside to judge a new model."
+        return "Training needs images of more patients, so that some unseen ones can be set aside to judge it."
     if left := validation.keys() & set(workspace.unfinished()):
         holders = Counter(who for study, who in workspace.labels.holders().items() if study in left)
         held = "".join(f" {who} holds {count}." for who, count in sorted(holders.items()))
@@ -33,30 +35,18 @@ def obstacle(workspace: Workspace, vocabulary: Vocabulary) -> str | None:
         return "There is no label to train on yet. Accept a study of a patient who is not in the validation set."
     blind = [label for label in labels if label.blind]
     if not blind:
-        lack, mend = "Each validation study was skipped, or its image is gone.", "Reopen one and label it"
-    elif not any(label.reviewed.sets for label in blind):
-        lack, mend = "No validation label has reviewed sets.", "Reopen one and tick its sets"
-    elif not any(label.reviewed.text and stated(label, vocabulary) for label in blind):
-        lack, mend = "No validation label states a finding.", "Reopen one that has a finding and write it in"
-    else:
-        return None
-    return f"{lack} {mend}." if workspace.validation_is_fixed else f"{lack} {mend}, or {_way_to_more(workspace)}."
+        return "Each validation study was skipped, or its image is gone. Reopen one and label it."
+    if not any(label.reviewed.sets for label in blind):
+        return "No validation label has reviewed regions. Reopen one and tick them."
+    if not any(label.reviewed.text and stated(label, vocabulary) for label in blind):
+        return "No validation label states a finding. Reopen one that has a finding and write it in."
+    return None
 
 
 def _teaches(label: Label) -> bool:
     moved = {"changed", "added"} & set(label.changes.boxes.values())
     boxed = (label.reviewed.boxes and moved) or any(lesion.accepted for lesion in label.lesions)
     return bool(label.reviewed.sets or (label.reviewed.text and label.statements) or boxed)
-
-
-def _way_to_more(workspace: Workspace) -> str:
-    """A larger size helps only while there are patients that nobody has seen, and they fit in a third of all."""
-    now, size = len(workspace.catalogue.validation.studies), workspace.settings.validation_size
-    larger = f"restart with a --validation-size above {now}"
-    if len(workspace.validation_of_size(len(workspace.catalogue.studies))) > now:
-        return larger
-    more = "add images of new patients to the studies (a third of all can be set aside, and none that was opened)"
-    return f"{more} and {larger}" if size <= now else more
 
 
 class ExampleCount(Record):
@@ -76,8 +66,8 @@ class ExampleCount(Record):
 
 def count_examples(workspace: Workspace, model: radcarve.Model) -> list[ExampleCount]:
     """The count for each finding that the model can learn, by name."""
-    samples = (each for each in read_samples(workspace, model.vocabulary) if isinstance(each, Sample))
-    patients = patients_by_finding((each for each in samples if each.split == "train"), model.vocabulary)
+    samples = [s for s in read_samples(workspace, model.vocabulary) if isinstance(s, Sample) and s.split == "train"]
+    patients = patients_by_finding(samples, model.vocabulary)
     calibration, enough = model.network.calibration, patients_needed()
 
     def examples(name: str) -> ExampleCount:
@@ -89,6 +79,9 @@ def count_examples(workspace: Workspace, model: radcarve.Model) -> list[ExampleC
             summary = f"in {count} of the {enough} patients that it takes; {needed} more to find"
         else:
             summary = f"in {count} patients, which is enough; it is stated once a training shows that it is detected"
+        clear = {s.patient for s in samples if s.statements and name not in s.unknown} - patients.get(name, set())
+        if count and len(clear) < enough:
+            summary += f". It is ruled out in only {len(clear)}: vouch for what a draft leaves unknown"
         summary += "" if scored else ". Until a trained model scores it, a hunt goes by uncertainty"
         return ExampleCount(finding=name, patients=count, needed=needed, scored=scored, stated=stated, summary=summary)
 
@@ -104,14 +97,13 @@ def finding_to_hunt(model: radcarve.Model, words: object) -> str:
         raise RadCarveError('name the finding to hunt for, such as "pneumothorax"')
     name = " ".join(words.replace("_", " ").lower().split())
     named = [name] if name in vocabulary.findings else [each.finding for each in read(name, vocabulary).positives]
-    families = sorted({vocabulary.family_of(each) for each in named}.intersection(learnable))
-    if len(families) > 1:
-        raise RadCarveError(f"hunt for one finding at a time, not for {' and '.join(families)}")
-    if not families:
+    meant = sorted({vocabulary.family_of(each) for each in named}.intersection(learnable))
+    if len(meant) > 1:
+        raise RadCarveError(f"hunt for one finding at a time, not for {' and '.join(meant)}")
+    if not meant:
         raise unknown_finding(words, learnable)
-    return families[0]
+    return meant[0]
 
 
 def _learnable(model: radcarve.Model) -> list[str]:
-    findings = model.vocabulary.findings.items() if model.network.finding_head else ()
-    return sorted({model.vocabulary.family_of(name) for name, finding in findings if not finding.fallback})
+    return sorted(families(model.vocabulary)) if model.network.finding_head else []

@@ -7,13 +7,13 @@ from typing import Any
 
 import radcarve
 from label_app.errors import NotFound
-from label_app.store import checks
+from label_app.store import checks, meaning
 from label_app.store.workspace import Workspace
 from radcarve.anatomy.regions import SIDES
 from radcarve.language.editing import clean
 from radcarve.language.reading import Mention
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.report.label import Label, LesionBox, Statement
+from radcarve.report.label import Label, LesionBox, Statement, statements_of
 from radcarve_training.data.corpus import CorpusManifest, write_corpus
 from radcarve_training.data.readers.common import Skipped
 from radcarve_training.data.sample import FindingLabel, Sample
@@ -34,6 +34,9 @@ def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sampl
             yield Skipped(number, label.study, "its patient is in the validation set")
         else:
             drawn = tuple(region for region, change in label.changes.boxes.items() if change in ("changed", "added"))
+            # Where a statement and its denial were both stored, the statement is the one that somebody added.
+            edit = meaning.without_contradictions(label.edit, vocabulary)
+            statements = statements_of(edit) if label.reviewed.text else ()
             yield Sample(
                 id=label.study,
                 image=image,
@@ -41,11 +44,20 @@ def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sampl
                 patient=study.patient,
                 boxes=label.boxes if label.reviewed.boxes else {},
                 outlined=drawn if label.reviewed.boxes else (),
-                report=" ".join(statement.text for statement in label.statements) if label.reviewed.text else "",
-                statements=_cleaned(label, vocabulary) if label.reviewed.text else (),
-                sets=tuple(unit.regions for unit in label.units) if label.reviewed.sets else None,
+                report=" ".join(statement.text for statement in statements),
+                statements=_cleaned(statements, vocabulary),
+                sets=tuple(unit.regions for unit in edit.units) if label.reviewed.sets else None,
                 findings=lesions_by_family(label, vocabulary),
+                unknown=_unknown(label, workspace, vocabulary),
             )
+
+
+def _unknown(label: Label, workspace: Workspace, vocabulary: Vocabulary) -> tuple[str, ...]:
+    """A blind label is a whole report, and so is one whose annotator vouched for the rest."""
+    if label.reviewed.text and (label.blind or label.reviewed.rest):
+        return ()
+    draft = workspace.drafts.read(label.draft, label.study)
+    return meaning.left_open(label, draft.report if draft else None, vocabulary)
 
 
 def lesions_by_family(label: Label, vocabulary: Vocabulary) -> dict[str, FindingLabel]:
@@ -66,7 +78,7 @@ def lesions_by_family(label: Label, vocabulary: Vocabulary) -> dict[str, Finding
 
 def _are_all(lesions: list[LesionBox], family: str, label: Label, vocabulary: Vocabulary) -> bool:
     """Whether the reviewed text states nothing of the family that lacks a box, and no proposal was left undecided."""
-    mentions = [each for each in checks.stated(label, vocabulary) if vocabulary.family_of(each.finding) == family]
+    mentions = [each for each in meaning.stated(label, vocabulary) if vocabulary.family_of(each.finding) == family]
     undecided = any(not each.accepted and vocabulary.family_of(each.finding) == family for each in label.lesions)
 
     def is_boxed(mention: Mention) -> bool:
@@ -77,9 +89,9 @@ def _are_all(lesions: list[LesionBox], family: str, label: Label, vocabulary: Vo
     return label.reviewed.text and bool(mentions) and not undecided and all(map(is_boxed, mentions))
 
 
-def _cleaned(label: Label, vocabulary: Vocabulary) -> tuple[Statement, ...]:
+def _cleaned(statements: tuple[Statement, ...], vocabulary: Vocabulary) -> tuple[Statement, ...]:
     """Under safety rule 3, as all training text is."""
-    texts = ((clean(statement.text, vocabulary), statement.regions) for statement in label.statements)
+    texts = ((clean(statement.text, vocabulary), statement.regions) for statement in statements)
     return tuple(Statement(text=text, regions=regions) for text, regions in texts if text)
 
 

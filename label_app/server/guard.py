@@ -5,7 +5,7 @@ import ipaddress
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
-from fastapi import APIRouter, Form, HTTPException
+from fastapi import APIRouter, Form, HTTPException, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
@@ -16,6 +16,8 @@ from radcarve.errors import RadCarveError
 
 MAX_BODY = 2**20
 _OPEN = ("/auth/", "/auth/token")
+_LOGGED_OUT = "radcarve-logged-out"
+"""A browser forgets a password only when it is refused, so the request that has this cookie is refused, once."""
 _HEADERS = {
     # OHIF needs inline scripts, eval for its codecs, and workers from blobs. No source is another host.
     "Content-Security-Policy": "default-src 'self' blob: data: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
@@ -44,16 +46,7 @@ class Guard:
         headers = Headers(scope=scope)
         app, name = self._refusal(scope, headers), unquote(headers.get("x-annotator", ""))
         if not app and self.users:
-            try:
-                name = await run_in_threadpool(self._login, self.users, headers)
-            except RadCarveError:
-                name, app = (
-                    "",
-                    JSONResponse({"detail": "nobody can log in: the server cannot read its users file"}, 503),
-                )
-            if not app and not name and scope["path"] not in _OPEN:
-                challenge = {"WWW-Authenticate": 'Basic realm="RadCarve", charset="UTF-8"'}
-                app = JSONResponse({"detail": "log in with your name and password"}, 401, challenge)
+            name, app = await run_in_threadpool(_login, self.users, scope["path"], headers)
         annotators.asking.set(name)
         await (app or self.app)(scope, receive, send_guarded)
 
@@ -72,14 +65,24 @@ class Guard:
             return JSONResponse({"detail": f"a request can be at most {MAX_BODY} bytes"}, 413)
         return None
 
-    @staticmethod
-    def _login(users: annotators.Users, headers: Headers) -> str:
-        scheme, _, credentials = headers.get("authorization", "").partition(" ")
-        try:
-            name, _, password = base64.b64decode(credentials).decode().partition(":")
-        except ValueError:
-            return ""
-        return name if scheme.lower() == "basic" and users.verify(name, password) else ""
+
+def _login(users: annotators.Users, path: str, headers: Headers) -> tuple[str, Response | None]:
+    """The user's name, or the answer that refuses them."""
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    leaving = _LOGGED_OUT in headers.get("cookie", "")
+    try:
+        name, _, password = base64.b64decode(credentials).decode().partition(":")
+        if scheme.lower() == "basic" and not leaving and users.verify(name, password):
+            return name, None
+    except RadCarveError:
+        return "", JSONResponse({"detail": "nobody can log in: the server cannot read its users file"}, 503)
+    except ValueError:
+        pass
+    challenge = {"WWW-Authenticate": 'Basic realm="RadCarve", charset="UTF-8"'}
+    refusal = JSONResponse({"detail": "log in with your name and password"}, 401, challenge)
+    if leaving:
+        refusal.delete_cookie(_LOGGED_OUT)
+    return "", None if path in _OPEN else refusal
 
 
 def is_loopback(host: str) -> bool:
@@ -104,6 +107,12 @@ def login_routes(users: annotators.Users | None) -> APIRouter:
         if not users or not users.verify(username, password):
             raise HTTPException(401, "wrong name or password")
         return {"token_type": "Basic", "access_token": base64.b64encode(f"{username}:{password}".encode()).decode()}
+
+    @router.post("/logout")
+    def logout(response: Response) -> dict[str, str]:
+        if users:
+            response.set_cookie(_LOGGED_OUT, "1", httponly=True, samesite="strict")
+        return {}
 
     @router.get("/token/valid")
     def valid() -> dict[str, str]:

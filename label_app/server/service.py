@@ -117,7 +117,8 @@ def _build(settings: LabelSettings, users: Users | None, url: str) -> FastAPI:
     from monailabel.interfaces.utils.app import app_instance
 
     from label_app.server.guard import login_routes
-    from label_app.server.routes import editing_routes, panel_routes
+    from label_app.server.overview import overview_routes
+    from label_app.server.routes import editing_routes
     from label_app.server.stock import StockRoutes
     from label_app.server.viewer import mount_viewer
 
@@ -144,7 +145,7 @@ def _build(settings: LabelSettings, users: Users | None, url: str) -> FastAPI:
     for each in (server, stock):
         for error in _ERRORS:
             each.add_exception_handler(error, _explain)
-    server.include_router(panel_routes(app, users is not None, hunted))
+    server.include_router(overview_routes(app, users is not None, hunted))
     server.include_router(editing_routes(app))
     server.include_router(login_routes(users))
     mount_viewer(server, app.drafter)

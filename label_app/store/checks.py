@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from label_app.store.meaning import contradictions, stated
 from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import Box, RegionSet, Side, opposite, side_of
-from radcarve.language.reading import Mention, read
+from radcarve.language.reading import read
 from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.label import Edit, LabelUnit, LesionBox
@@ -18,6 +19,9 @@ def warnings(edit: Edit, columns: int, vocabulary: Vocabulary) -> dict[int, list
     """The warnings for each unit that has any, by its id."""
     found = {unit.id: [*_of_text(unit, vocabulary), *_of_boxes(unit, edit.boxes, columns)] for unit in edit.units}
     found[WHOLE] = list(dict.fromkeys(_of_label(edit, columns, vocabulary))) if edit.reviewed.text else []
+    for denial, statements in contradictions(edit, vocabulary).items():
+        for unit in (unit for unit in edit.units if denial in split_sentences(unit.text)):
+            found[unit.id].append(f"“{denial}” contradicts “{statements[0]}”")
     return {unit: messages for unit, messages in found.items() if messages}
 
 
@@ -27,12 +31,6 @@ def is_about(sentence: str, regions: RegionSet, vocabulary: Vocabulary) -> bool:
     return all(with_parents(claim.regions) & with_parents(regions) for claim in claims)
 
 
-def stated(edit: Edit, vocabulary: Vocabulary) -> list[Mention]:
-    """The findings that the text states, surely or not."""
-    sentences = (sentence for unit in edit.units for sentence in split_sentences(unit.text))
-    return [mention for sentence in sentences for mention in read(sentence, vocabulary).positives]
-
-
 def sides_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> set[Side]:
     """The patient's sides that its box reaches."""
     midline = _centre(edit.boxes["spine"]) if "spine" in edit.boxes else columns / 2
@@ -40,26 +38,44 @@ def sides_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> set[Side]:
     return {side for side, does in reached.items() if does}
 
 
+def side_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> Side | None:
+    """The side that holds the middle half of its box; None for one on the midline."""
+    x0, y0, x1, y1 = lesion.box
+    middle = lesion.model_copy(update={"box": (x0 + (x1 - x0) / 4, y0, x1 - (x1 - x0) / 4, y1)})
+    sides = sides_of_lesion(middle, edit, columns)
+    return sides.pop() if len(sides) == 1 else None
+
+
+def unstated(edit: Edit, columns: int, vocabulary: Vocabulary) -> list[LesionBox]:
+    """The accepted lesions that no sentence states on their side."""
+    said = {(vocabulary.family_of(mention.finding), mention.side) for mention in stated(edit, vocabulary)}
+
+    def is_stated(lesion: LesionBox) -> bool:
+        sides = (None, "both", *sides_of_lesion(lesion, edit, columns))
+        return any((vocabulary.family_of(lesion.finding), side) in said for side in sides)
+
+    return [lesion for lesion in edit.lesions if lesion.accepted and not is_stated(lesion)]
+
+
 def _of_label(edit: Edit, columns: int, vocabulary: Vocabulary) -> Iterator[str]:
     if edit.units and not any(unit.text for unit in edit.units):
-        yield "No unit has any text. Write the findings, or untick the text as not reviewed."
-    mentions = stated(edit, vocabulary)
-    for lesion in (each for each in edit.lesions if each.accepted):
-        family, reached = vocabulary.family_of(lesion.finding), sides_of_lesion(lesion, edit, columns)
-        sides = {mention.side for mention in mentions if vocabulary.family_of(mention.finding) == family}
-        if not sides:
+        yield "No card has any text. Write the findings, or untick the text as not reviewed."
+    named = {vocabulary.family_of(mention.finding) for mention in stated(edit, vocabulary)}
+    for lesion in unstated(edit, columns, vocabulary):
+        if vocabulary.family_of(lesion.finding) in named:
+            side = min(sides_of_lesion(lesion, edit, columns))
+            yield f"A box for {lesion.finding} is on the patient's {side}, but the text names the other side."
+        else:
             yield f"There is a box for {lesion.finding}, but no sentence states it."
-        elif sides.isdisjoint({None, "both", *reached}):
-            yield f"A box for {lesion.finding} is on the patient's {min(reached)}, but the text names the other side."
 
 
 def _of_text(unit: LabelUnit, vocabulary: Vocabulary) -> Iterator[str]:
     by_sentence = [sides_named(sentence, vocabulary) for sentence in split_sentences(unit.text)]
     named, held = set[str]().union(*by_sentence), sides_of(frozenset(unit.regions))
     for side in sorted(named - held):
-        yield f"The text is about the {side} side, but the set has no {side} region."
+        yield f"The text is about the {side} side, but its card has no {side} region."
     if named and named < held and all(by_sentence):
-        yield f"The text is about the {min(named)} side alone, but the set has both sides."
+        yield f"The text is about the {min(named)} side alone, but its card has both sides."
 
 
 def _of_boxes(unit: LabelUnit, boxes: Mapping[str, Box], columns: int) -> Iterator[str]:

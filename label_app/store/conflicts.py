@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from radcarve.report.label import Edit, LabelUnit, LesionBox, Reviewed
+from radcarve.anatomy.regions import Box
+from radcarve.report.label import Edit, LabelUnit, LesionBox, Reviewed, new_id
 from radcarve.util.record import Record
 
 Choice = Literal["mine", "theirs", "both"]
 _Parts = dict[tuple[str, Any], Any]
 """An edit's units, lesions, boxes and ticks, each under its kind and its id or name."""
+_TITLES = {"unit": "Card", "lesion": "Lesion", "box": "Box of the {}", "reviewed": "The {}"}
 
 
 class Difference(Record):
@@ -16,6 +18,8 @@ class Difference(Record):
     title: str
     mine: str
     theirs: str
+    boxes: dict[str, Box | None]
+    """`mine` and `theirs`, where the part is a region's box or a lesion."""
     contested: bool
     """Both versions changed it."""
     can_keep_both: bool
@@ -24,7 +28,7 @@ class Difference(Record):
 
 
 def differences(base: Edit, mine: Edit, theirs: Edit) -> list[Difference]:
-    """Each part in which the two differ. `base` is what `mine` was made from."""
+    """Each part in which the two differ. `base` is the last version that both were made from."""
     before, own, other = _parts(base), _parts(mine), _parts(theirs)
     found = []
     for key in {**other, **own}:
@@ -37,9 +41,10 @@ def differences(base: Edit, mine: Edit, theirs: Edit) -> list[Difference]:
         found.append(
             Difference(
                 key=_name(key),
-                title={"box": f"Box of the {key[1]}", "reviewed": f"The {key[1]}"}.get(key[0], key[0].capitalize()),
+                title=_TITLES[key[0]].format({"sets": "regions", "rest": "findings not named"}.get(key[1], key[1])),
                 mine=_describe(left, was),
                 theirs=_describe(right, was),
+                boxes={"mine": _box_of(left), "theirs": _box_of(right)},
                 contested=contested,
                 can_keep_both=can_keep_both,
                 choice="both" if contested and can_keep_both else choice,
@@ -54,7 +59,7 @@ def combine(mine: Edit, theirs: Edit, choices: Mapping[str, Choice]) -> Edit:
     for key in {**parts, **own}:
         choice = choices.get(_name(key), "theirs")
         if choice == "both" and isinstance(own.get(key), LabelUnit | LesionBox):
-            number = max(100, *(each for kind, each in (*own, *parts) if kind == key[0])) + 1
+            number = new_id(each for kind, each in (*own, *parts) if kind == key[0])
             parts[key[0], number] = own[key].model_copy(update={"id": number})
         elif choice == "mine":
             parts[key] = own.get(key)
@@ -78,6 +83,10 @@ def _parts(edit: Edit) -> _Parts:
 
 def _name(key: tuple[str, Any]) -> str:
     return f"{key[0]} {key[1]}"
+
+
+def _box_of(part: Any) -> Box | None:
+    return part.box if isinstance(part, LesionBox) else part if isinstance(part, tuple) else None
 
 
 def _describe(part: Any, was: Any) -> str:

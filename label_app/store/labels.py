@@ -20,18 +20,20 @@ HOLD = timedelta(hours=12)
 class Work(Record):
     """An annotator has the study open, and nobody else is given it until `HOLD` after `time`."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
     study: str
     annotator: str
     time: AwareDatetime
     edit: Edit | None = None
     guest: bool = False
     """Someone else held the study at `time`, and keeps it."""
+    base: str | None = None
+    """Where `edit` came too late: the stamp of the autosave that it was made from. Version 1 lacks it."""
 
 
 def stamp_of(edit: Edit | None) -> str:
     """Names one autosave, so that a viewer can say which it means to replace."""
-    return hashlib.sha256(edit.model_dump_json().encode()).hexdigest()[:24] if edit else ""
+    return hashlib.sha256(edit.model_dump_json(exclude={"schema_version"}).encode()).hexdigest()[:24] if edit else ""
 
 
 class Labels:
@@ -39,6 +41,7 @@ class Labels:
 
     def __init__(self, workspace: Path) -> None:
         self._labels, self._work, self._aside = workspace / "labels", workspace / "work", workspace / "set-aside"
+        self._shared = workspace / "shared"
         self.lock = threading.RLock()
         latest = (self._last_readable(folder.name) for folder in sorted(self._labels.glob("*")))
         self.latest = {label.study: label for label in latest if label}
@@ -69,11 +72,15 @@ class Labels:
             self.latest[label.study] = label
             self.release(label.study, label.annotator)
 
-    def hold(self, study: str, annotator: str, edit: Edit | None = None) -> None:
+    def hold(self, study: str, annotator: str, edit: Edit | None = None, base: str | None = None) -> None:
         """Without `edit`, any earlier autosave stays. It never takes the study from someone who holds it."""
         with self.lock:
-            edit, guest = edit or self.autosave(study, annotator), self.holders().get(study, annotator) != annotator
-            work = Work(study=study, annotator=annotator, time=datetime.now(UTC), edit=edit, guest=guest)
+            if (earlier := self.work.get((study, annotator))) and earlier.edit:
+                edit = edit or earlier.edit
+                if earlier.base is not None and earlier.edit.revision == edit.revision:
+                    base = earlier.base
+            guest = self.holders().get(study, annotator) != annotator
+            work = Work(study=study, annotator=annotator, time=datetime.now(UTC), edit=edit, guest=guest, base=base)
             write_record(work, self._work_path(study, annotator))
             self.work[study, annotator] = work
 
@@ -103,15 +110,27 @@ class Labels:
         """Who has each unfinished study now."""
         return {work.study: work.annotator for work in self.current_work() if work.study not in self.latest}
 
-    def set_aside(self, edit: Edit, annotator: str) -> None:
+    def set_aside(self, edit: Edit, annotator: str, base: str | None = None) -> None:
         """Keep for good a version that gave way in a conflict."""
-        work = Work(study=edit.study, annotator=annotator, time=datetime.now(UTC), edit=edit)
+        work = Work(study=edit.study, annotator=annotator, time=datetime.now(UTC), edit=edit, base=base)
         write_record(work, self._aside / edit.study / f"{_digest(annotator)}-{stamp_of(edit)}.json")
 
     def aside(self, study: str, annotator: str) -> list[Work]:
         """The annotator's versions that were set aside, newest first."""
         found = (read_record(Work, path) for path in (self._aside / study).glob(f"{_digest(annotator)}-*.json"))
         return sorted(filter(None, found), key=lambda work: work.time, reverse=True)
+
+    def share(self, study: str, annotator: str) -> None:
+        """Keep the autosave as it is now. More than one window has it, so it may become the base of a conflict."""
+        if autosave := self.autosave(study, annotator):
+            write_record(autosave, self._shared / study / f"{stamp_of(autosave)}.json")
+
+    def shared_base(self, edit: Edit, annotator: str) -> Edit | None:
+        """The autosave that an edit which came too late was made from, if another window had that too."""
+        works = filter(None, (self.work.get((edit.study, annotator)), *self.aside(edit.study, annotator)))
+        stamp = next((work.base for work in works if work.base and work.edit and work.edit.says_the_same(edit)), None)
+        paths = (path for path in (self._shared / edit.study).glob("*.json") if path.stem == stamp)
+        return next((read_record(Edit, path) for path in paths), None)
 
     def check_base(self, study: str, revision: int) -> None:
         """Raises Conflict unless that is the study's latest revision."""

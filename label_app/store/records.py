@@ -30,7 +30,7 @@ def read_record(kind: type[R], path: Path) -> R | None:
     except FileNotFoundError:
         return None
     except ValueError as error:
-        if isinstance(error, ValidationError) and any(map(_is_unknown, error.errors())):
+        if isinstance(error, ValidationError) and any(map(_is_later, error.errors())):
             raise RadCarveError(f"{path} is from a later release of RadCarve; open the workspace with that") from None
     with suppress(FileNotFoundError):  # Another reader was first.
         aside = path.rename(path.with_name(f"{path.name}.{time.time_ns():x}{DAMAGED}"))
@@ -38,8 +38,9 @@ def read_record(kind: type[R], path: Path) -> R | None:
     return None
 
 
-def _is_unknown(problem: Mapping[str, Any]) -> bool:
-    return problem["type"] == "extra_forbidden" or problem["loc"][-1:] == ("schema_version",)
+def _is_later(problem: Mapping[str, Any]) -> bool:
+    """Only a higher version says so. An unknown key under a known version is damage."""
+    return problem["loc"][-1:] == ("schema_version",) and type(problem["input"]) is int and problem["input"] > 1
 
 
 def write_record(record: Record, path: Path) -> None:

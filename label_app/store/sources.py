@@ -22,6 +22,7 @@ from radcarve.util.files import write_atomically
 from radcarve.util.record import Record
 
 _SAMPLED = 2**16
+_TAGGED_AS = {"body-part-tag": "another body part", "view-tag": "a view that is not frontal"}
 
 
 class CatalogueImage(Record):
@@ -77,22 +78,25 @@ class FolderSource:
 
 class WebSource:
     def __init__(self, server: StowRs, workspace: Path) -> None:
-        self.server, self.cache = server, workspace / "images"
+        self.server, self.cache, self.labels = server, workspace / "images", workspace / "labels"
 
     def scan(self, known: Mapping[str, CatalogueImage]) -> Iterator[CatalogueImage | LeftOut]:
-        """One item for each CR or DX instance."""
+        """One item for each CR or DX instance. To judge each by its pixels would be to download all, so tags decide."""
         for header in self._search():
             uids = [tags.identifier(header, f"{level}InstanceUID") for level in ("Study", "Series", "SOP")]
             name = " ".join(filter(None, (tags.identifier(header, k) for k in ("AccessionNumber", "StudyDate"))))
             name = name or uids[2] or "an instance"
+            study = _digest(f"instance {uids[2]}".encode())
             try:
                 tags.screen(header)
+                for notice in () if (self.labels / study).exists() else tags.warnings(header):
+                    if notice.code in _TAGGED_AS:
+                        raise InputRejected(notice.code, f"its tags give {_TAGGED_AS[notice.code]}")
                 if not all(uids):
                     raise InputRejected("corrupt", "the server lists it without its study, series or instance UID")
             except InputRejected as rejection:
                 yield LeftOut.of(name, rejection)
                 continue
-            study = _digest(f"instance {uids[2]}".encode())
             yield CatalogueImage(
                 id=study, name=name, patient=_patient(header, study), location=" ".join(map(str, uids))
             )
@@ -108,6 +112,7 @@ class WebSource:
 
     def _search(self) -> list[Dataset]:
         fields = ["PatientID", "StudyInstanceUID", "SeriesInstanceUID", "AccessionNumber", "StudyDate"]
+        fields += ["BodyPartExamined", "ViewPosition", "PatientAge"]
         with self._client() as client:
             ask = partial(search, client.search_for_instances, "SOPInstanceUID", fields=fields)
             found = [header for modality in ("CR", "DX") for header in ask(search_filters={"Modality": modality})]

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime
 
 from label_app.errors import Conflict
 from label_app.store.records import DAMAGED, read_record, write_record
-from radcarve.errors import RadCarveError
+from radcarve.errors import ModelError, RadCarveError
 from radcarve.report.record import ModelInfo
 from radcarve.util.record import Record
 
@@ -79,8 +79,15 @@ class Versions:
                 raise RadCarveError("no model served before this one")
             if number is not None and not 1 <= number <= len(index.versions):
                 raise RadCarveError(f"there is no version {number}; --versions lists them")
-            self._write(index.versions, index.served[:-1] if number is None else (*index.served, number))
-            return self.serving()
+            served = index.served[:-1] if number is None else (*index.served, number)
+            version = index.versions[served[-1] - 1]
+            try:
+                if _identify(self.folder(version)) != version.model:
+                    raise ModelError(f"the files in {self.folder(version)} have changed")
+            except RadCarveError as error:
+                raise ModelError(f"version {version.number} cannot serve, and nothing was changed: {error}") from None
+            self._write(index.versions, served)
+            return version
 
     def _read(self) -> _VersionList:
         return read_record(_VersionList, self._path) or self._rebuild()
@@ -89,12 +96,10 @@ class Versions:
         """A damaged index, from the model folders. The last import serves: any other may have been rolled back."""
         if not any(self._path.parent.glob(f"{self._path.name}.*{DAMAGED}")):
             return _VersionList()
-        from radcarve.bundle.folder import load_bundle  # It imports torch, which `--versions` does not need.
-
         with self._lock:
             versions: list[Version] = []
             while (folder := self._folder / str(len(versions) + 1)).is_dir():
-                model, time = load_bundle(folder)[1], datetime.fromtimestamp(folder.stat().st_mtime, UTC)
+                model, time = _identify(folder), datetime.fromtimestamp(folder.stat().st_mtime, UTC)
                 imported, note = not versions or TRAINED not in model.version, "found again; models.json was damaged"
                 versions.append(Version(number=len(versions) + 1, model=model, time=time, imported=imported, note=note))
             served = tuple(version.number for version in versions if version.imported)
@@ -103,3 +108,9 @@ class Versions:
 
     def _write(self, versions: tuple[Version, ...], served: tuple[int, ...]) -> None:
         write_record(_VersionList(versions=versions, served=served), self._path)
+
+
+def _identify(folder: Path) -> ModelInfo:
+    from radcarve.bundle.folder import load_bundle  # It imports torch, which `--versions` does not need.
+
+    return load_bundle(folder)[1]

@@ -12,7 +12,7 @@ from label_app.store.records import DAMAGED
 from label_app.store.versions import Versions
 from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
-from radcarve.report.label import Edit, Label, changes_between, first_edit, statements_of
+from radcarve.report.label import FORMAT, Edit, Label, changes_between, first_edit, statements_of
 from radcarve.report.record import ReportRecord
 
 Place = Literal["submitted", "draft", "aside"]
@@ -34,25 +34,17 @@ class Workspace:
         self.catalogue.refresh()
         self.fill_validation()
 
-    @property
-    def validation_is_fixed(self) -> bool:
-        """Whether a model has been judged on the validation set."""
-        return (self.folder / "verdicts").exists()
-
     def fill_validation(self) -> None:
-        """Put other studies in the place of refused ones, and add new ones, unless the set is fixed."""
+        """Put other studies in the place of refused ones, and add new ones, until a model has been judged on it."""
         with self.labels.lock:
             # The labels say which studies were set aside, in case the list of them was damaged.
             studies = self.catalogue.studies
             blind = (study for study, label in self.labels.latest.items() if label.blind and study in studies)
             self.catalogue.set_aside({s: studies[s].patient for s in blind} | self.catalogue.validation.studies)
-            self.catalogue.set_aside(self.validation_of_size(self.settings.validation_size))
-
-    def validation_of_size(self, size: int) -> dict[str, str]:
-        """What the validation set would be with that `--validation-size`."""
-        with self.labels.lock:
             seen = {*self.labels.latest, *(study for study, _ in self.labels.work)}
-            return self.catalogue.choose(0 if self.validation_is_fixed else size, seen, self.refusals())
+            judged = (self.folder / "verdicts").exists()
+            size = 0 if judged else self.settings.validation_size
+            self.catalogue.set_aside(self.catalogue.choose(size, seen, self.refusals()))
 
     def is_blind(self, study: str) -> bool:
         return study in self.catalogue.validation.studies
@@ -104,11 +96,12 @@ class Workspace:
 
     def submit(self, edit: Edit, annotator: str) -> Label:
         draft, blind = self.draft_of(edit), self.is_blind(edit.study)
+        edit = edit.model_copy(update={"schema_version": FORMAT, "units": edit.filled})
         if not edit.skip_reason:
-            if not edit.units:
-                raise RadCarveError("a label needs at least one unit; add one, or skip the study")
-            if any(not unit.regions for unit in edit.units):
-                raise RadCarveError("a unit has no region; give it one, or delete it")
+            if not edit.units and (edit.reviewed.sets or edit.reviewed.text):
+                raise RadCarveError("the label has no sentence; add a finding or a normal statement, or skip the study")
+            if homeless := next((unit for unit in edit.units if not unit.regions), None):
+                raise RadCarveError(f"“{homeless.text}” has no region; give it one, or delete it")
         label = Label(
             **{**dict(edit), "revision": edit.revision + 1},
             annotator=annotator,
@@ -124,7 +117,7 @@ class Workspace:
 
     def refuse_if_blind(self, study: str) -> None:
         if self.is_blind(study):
-            raise Conflict("this study is set aside to judge models, so its sets and text must be the annotator's own")
+            raise Conflict("this study is set aside to judge models, so its sentences must be the annotator's own")
 
     def save(self, edit: Edit, annotator: str, final: bool, replaces: str | None = None) -> Place:
         """Store an edit as the label if it is `final`, or else as the annotator's autosave. A repeat is harmless.
@@ -135,7 +128,7 @@ class Workspace:
         Raises:
             Conflict: Without `replaces`, the edit was made from an older revision.
         """
-        labels, study = self.labels, edit.study
+        labels, study, edit = self.labels, edit.study, edit.model_copy(update={"schema_version": FORMAT})
         with labels.lock:
             label, autosave = labels.latest.get(study), labels.autosave(study, annotator)
             stale = edit.revision != labels.revision(study)
@@ -144,7 +137,7 @@ class Workspace:
             if final and stale and label and is_the_label and label.annotator == annotator:
                 return "submitted"  # The answer to the first try was lost.
             if unseen:
-                labels.set_aside(edit, annotator)
+                labels.set_aside(edit, annotator, replaces)
                 return "aside"
             if stale and replaces is None:
                 labels.set_aside(edit, annotator)
@@ -154,6 +147,6 @@ class Workspace:
             elif is_the_label:
                 labels.release(study, annotator)
             else:
-                labels.hold(study, annotator, edit)
+                labels.hold(study, annotator, edit, replaces if stale else None)
                 return "draft"
             return "submitted"

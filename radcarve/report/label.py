@@ -1,7 +1,7 @@
 """An annotator's correction of a draft. It is no `Report`: its sets are approved as they stand, and never rebuilt."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -16,6 +16,8 @@ from radcarve.util.record import Record
 
 Change = Literal["accepted", "changed", "added", "rejected"]
 Key = TypeVar("Key")
+FORMAT = 2
+"""Version 1 lacks `reviewed.rest`, and is read as not vouching for the rest."""
 Text = Annotated[str, Field(max_length=2000), AfterValidator(lambda text: " ".join(text.split()))]
 
 
@@ -53,12 +55,14 @@ class Reviewed(Record):
     boxes: bool = True
     sets: bool = True
     text: bool = True
+    rest: bool = False
+    """The findings that the text does not name were looked for, and are absent. A blind label always says so."""
 
 
 class Edit(Record):
     """The part of a label that the annotator writes."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
     study: str
     revision: NonNegativeInt = 0
     """The revision of the label that it was made from; 0 when the study had none."""
@@ -74,7 +78,7 @@ class Edit(Record):
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         if len({unit.id for unit in self.units}) < len(self.units):
-            raise ValueError("two units have the same id")
+            raise ValueError("two of the `units` have the same id")
         if len({lesion.id for lesion in self.lesions}) < len(self.lesions):
             raise ValueError("two lesions have the same id")
         for name, box in self.named_boxes():
@@ -84,13 +88,18 @@ class Edit(Record):
             raise ValueError("a skip needs a reason")
         return self
 
+    @property
+    def filled(self) -> tuple[LabelUnit, ...]:
+        """The units that have a region or some text."""
+        return tuple(unit for unit in self.units if unit.regions or unit.text)
+
     def named_boxes(self) -> list[tuple[str, Box]]:
         """Each region's box with the region, and each lesion's with its finding."""
         return [*self.boxes.items(), *((lesion.finding, lesion.box) for lesion in self.lesions)]
 
     def says_the_same(self, other: "Edit") -> bool:
         """Whether the two agree in all that an annotator can change, whatever they were made from."""
-        mine, theirs = ((e.boxes, set(e.units), set(e.lesions), e.reviewed, e.skip_reason) for e in (self, other))
+        mine, theirs = ((e.boxes, set(e.filled), set(e.lesions), e.reviewed, e.skip_reason) for e in (self, other))
         return mine == theirs
 
 
@@ -121,6 +130,11 @@ class Label(Edit):
     def edit(self) -> Edit:
         """The label, open for another correction."""
         return Edit(**{name: getattr(self, name) for name in Edit.model_fields})
+
+
+def new_id(taken: Iterable[int]) -> int:
+    """For a unit or lesion that is added. It is above any that a draft has, so it is never taken for a drafted one."""
+    return max([100, *taken]) + 1
 
 
 def is_to_approve(sentence: Sentence) -> bool:
@@ -167,9 +181,12 @@ def statements_of(edit: Edit) -> tuple[Statement, ...]:
 
 def changes_between(before: Edit, after: Edit) -> Changes:
     proposed = {lesion.id for lesion in after.lesions if not lesion.accepted}
+    kept = {unit.id for unit in after.units}
+    # The viewers show no unit that lacks text, so to leave one out is not to reject it.
+    shown = {unit.id: unit.regions for unit in before.units if unit.text or unit.id in kept}
     return Changes(
         boxes=_compare(before.boxes, after.boxes),
-        sets=_compare(*({unit.id: unit.regions for unit in edit.units} for edit in (before, after))),
+        sets=_compare(shown, {unit.id: unit.regions for unit in after.units}),
         texts=_compare(*({unit.id: unit.text for unit in edit.units if unit.text} for edit in (before, after))),
         lesions=_compare(
             *({e.id: (e.finding, e.box) for e in edit.lesions if e.id not in proposed} for edit in (before, after))

@@ -47,6 +47,7 @@ def test_a_sentence_about_one_side_is_shown_on_that_side_alone(labelled):
     units = (
         Unit(id=1, regions=lungs, existence=0.9, text="Written.", needs_review=True),
         Unit(id=2, regions=angles, existence=0.8, text="Written."),
+        Unit(id=3, regions=("spine",), existence=0.7, text="Withheld, so it has no card."),
     )
     sentences = (
         Sentence(text="Left lung opacity.", units=(1,), regions=left),
@@ -59,10 +60,12 @@ def test_a_sentence_about_one_side_is_shown_on_that_side_alone(labelled):
     case = OpenStudy(Drafter(labelled), study, "first").view()
     assert case["edit"].units == (
         LabelUnit(id=1, regions=lungs, text="No pneumothorax."),
-        LabelUnit(id=3, regions=left, text="Left lung opacity."),
+        LabelUnit(id=4, regions=left, text="Left lung opacity."),
         LabelUnit(id=2, regions=angles[:1], text="Right pleural effusion."),
     )
-    assert (case["needs_review"], case["existence"]) == ([1, 3], {1: 0.9, 3: 0.9, 2: 0.8})
+    assert case["needs_review"] == [1, 4]
+    label = labelled.submit(case["edit"].model_copy(update={"units": case["edit"].units[:2]}), "first")
+    assert label.changes.sets == {1: "accepted", 4: "accepted", 2: "rejected"}
 
 
 @pytest.mark.parametrize(

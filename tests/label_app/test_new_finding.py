@@ -19,7 +19,7 @@ from radcarve.errors import RadCarveError
 from radcarve.findings.scores import ZONES
 from radcarve.imaging.preprocess import to_square
 from radcarve.models.detector import Detector
-from radcarve.report.label import LabelUnit, LesionBox
+from radcarve.report.label import LabelUnit, LesionBox, Reviewed
 from radcarve_training.runs import fine_tuning
 from radcarve_training.runs.recipe import Recipe, load_recipe, override
 from tests.label_app.workspaces import finish, open_workspace
@@ -49,7 +49,13 @@ def add_studies(workspace_folder, numbers, every):
 
 def label(workspace, drafter, study):
     spot = {"units": SPOTTED, "lesions": (LesionBox(id=101, finding="nodule", box=SPOT),)}
-    finish(workspace, drafter, study, **(spot if has_spot(workspace, study) else {"units": CLEAR}))
+    finish(
+        workspace,
+        drafter,
+        study,
+        reviewed=Reviewed(rest=True),
+        **(spot if has_spot(workspace, study) else {"units": CLEAR}),
+    )
 
 
 def progress(workspace, drafter):

@@ -30,7 +30,8 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
 
     with private_network(), Orthanc(tmp_path / "orthanc") as pacs, requests.Session() as http:
         http.trust_env = False
-        for dataset in (image, make_image(Modality="CT", SeriesNumber=1)):
+        others = ({"Modality": "CT"}, {"BodyPartExamined": "KNEE"}, {"ViewPosition": "LL"})
+        for dataset in (image, *(make_image(SeriesNumber=1, **tags) for tags in others)):
             http.post(f"http://{LOOPBACK}:{pacs.http_port}/instances", encode(dataset)).raise_for_status()
         with Server(tmp_path, pacs.stow_rs["url"], *options) as server:
             for auth in (None, (NAME.encode(), "wrong")):
@@ -38,6 +39,10 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
             token = server.call("POST", "/auth/token", data={"username": NAME, "password": PASSWORD}, **trusting)
             header = {"Authorization": f"{token['token_type']} {token['access_token']}"}
             assert server.call("GET", "/datastore/", headers=header, **trusting)["total"] == 1
+            assert {each["code"] for each in server.call("GET", "/radcarve/refused", **login)} == {
+                "body-part-tag",
+                "view-tag",
+            }
 
             with pytest.raises(ServerError, match="give its certificate authority"):
                 Client(server.url, NAME, PASSWORD).call("GET", "/radcarve/status", patience=240)
@@ -59,8 +64,14 @@ def test_a_label_goes_from_dicomweb_to_the_pacs(tiny, tmp_path, program):
             files = {"label": ("label.json", json.dumps(edit))}
             server.call("PUT", f"/datastore/label?image={study}", by="someone else", files=files, **login)
             assert server.call("POST", "/activelearning/random", **login) == {}
-            for _ in range(2):
-                server.call("POST", f"/radcarve/studies/{study}/send", **login)
+            files = {"label": ("label.json", json.dumps(edit | {"revision": 1}))}
+            server.call("PUT", f"/datastore/label?image={study}", files=files, **login)
+            stale, *sent = (
+                server.request("POST", f"/radcarve/studies/{study}/send", json={"revision": revision}, **login)
+                for revision in (1, 2, 2)
+            )
+            assert stale.status_code == 409 and "has since saved revision 2" in stale.text
+            assert {answer.json()["message"] for answer in sent} == {"Revision 2 is in the PACS."}
 
             results = [each[1:] for each in pacs.instances() if each[0] == image.StudyInstanceUID and each[1] > 9000]
             assert [series for series, _ in results] == [9001, 9005]

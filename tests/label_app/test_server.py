@@ -30,9 +30,9 @@ def server(tmp_path_factory, tiny):
 def edit(server, request):
     """Of a study that has a draft, and that no other test has."""
     for attempt in range(3):
-        case = server.case(server.next(by=f"{attempt} {request.node.name}"[:64]))
-        if not case["blind"]:
-            return case["edit"]
+        study = server.next(by=f"{attempt} {request.node.name}"[:64])
+        if not (answer := server.call("POST", f"/infer/report?image={study}"))["blind"]:
+            return answer["edit"]
     raise AssertionError("three blind studies in a row")
 
 
@@ -69,12 +69,12 @@ def test_annotators_who_ask_at_once_get_different_studies(server):
 
 
 def test_a_label_records_what_changed(server, edit):
-    first, second, *rest = edit["units"]
+    first, _, *rest = edit["units"]
     moved = next(iter(edit["boxes"]))
     boxes = {**edit["boxes"], moved: [1, 2, 170, 120]}
     assert server.save({**edit, "boxes": boxes, "units": [{**first, "regions": ["spine"]}, *rest, *UNITS]}).ok
     label = server.label(edit["study"])
-    sets = {str(first["id"]): "changed", str(second["id"]): "rejected", "101": "added"}
+    sets = {str(first["id"]): "changed", "101": "added"}  # The second had no text, so nobody was shown it.
     assert label["changes"]["sets"] == sets | {str(unit["id"]): "accepted" for unit in rest}
     assert label["changes"]["boxes"][moved] == "changed"
     assert label["statements"][-1] == {"text": UNITS[0]["text"], "regions": ["left lung", "left lower lung zone"]}
@@ -111,8 +111,8 @@ def test_a_truncated_file_stops_nobody(server, edit):
 def test_a_bad_label_is_refused_with_its_cause(server, edit):
     for change, cause in [
         ({"units": [{"id": 1, "regions": ["left lng"]}]}, "did you mean 'left lung'"),
-        ({"units": [{"id": 1, "regions": []}]}, "a unit has no region"),
-        ({"units": []}, "at least one unit"),
+        ({"units": [{"id": 1, "regions": [], "text": "Bent."}]}, "has no region"),
+        ({"units": [{"id": 1, "regions": []}]}, "the label has no sentence"),
         ({"units": UNITS * 2}, "the same id"),
         ({"boxes": {"spine": [0, 0, 10, 300]}}, "leaves the image"),
         ({"boxes": {"spine": [9, 0, 3, 9]}}, "no area"),
@@ -120,9 +120,9 @@ def test_a_bad_label_is_refused_with_its_cause(server, edit):
         ({"draft": "0" * 64}, "made no draft"),
         ({"draft": "../labels"}, "draft"),
         ({"skip_reason": " "}, "needs a reason"),
-        ({"schema_version": 2}, "`schema_version` must be 1"),
+        ({"schema_version": 3}, "`schema_version` must be 1 or 2"),
         ({"unit": []}, "`unit` is not a field that the server knows"),
-        ({"units": [{**UNITS[0], "text": "a" * 2001}]}, "the text of unit 1 is longer than 2000 characters"),
+        ({"units": [{**UNITS[0], "text": "a" * 2001}]}, "the text of card 1 is longer than 2000 characters"),
         ({"boxes": {"spine": [0, "x", 5, 9]}}, "number 2 of the box of the spine must be a number"),
         ({"lesions": [{"id": 1, "box": [0, 0, 5, 9]}]}, "`finding` of lesion 1 is missing"),
         ({"lesions": [{"id": 1, "finding": "nodul", "box": [0, 0, 5, 9]}]}, "did you mean 'nodule'"),

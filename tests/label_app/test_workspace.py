@@ -154,10 +154,23 @@ def test_what_can_be_made_again_is_and_the_rest_is_set_aside(labelled, tmp_path,
 
 def test_a_file_from_a_later_release_is_left_alone(labelled, tmp_path, tiny):
     path = labelled.labels.path(next(iter(labelled.labels.latest)), 1)
-    path.write_text(path.read_text().replace('"schema_version": 1', '"schema_version": 2'))
+    path.write_text(path.read_text().replace('"schema_version": 2', '"schema_version": 3'))
     with pytest.raises(RadCarveError, match="later release"):
         open_workspace(tmp_path, tiny)
     assert path.exists()
+
+
+@pytest.mark.parametrize("damage", [lambda content: content[:100], lambda content: content[:-8] + b"\x01" * 8])
+def test_a_rollback_to_a_damaged_model_is_refused(tmp_path, tiny, damage):
+    versions = open_workspace(write_phantoms(tmp_path / "studies", 1).parent, tiny).versions
+    first = versions.serving()
+    second = versions.add(tiny, first.model, "", replaces=first)
+    weights = max(versions.folder(first).glob("models/*.safetensors"), key=lambda path: path.stat().st_size)
+    weights.write_bytes(damage(weights.read_bytes()))
+    for number in (None, 1):
+        with pytest.raises(RadCarveError, match="version 1 cannot serve"):
+            versions.roll_back(number)
+    assert versions.serving() == second
 
 
 def test_the_advice_for_blocked_training_unblocks_it(tmp_path, tiny):
@@ -165,9 +178,9 @@ def test_the_advice_for_blocked_training_unblocks_it(tmp_path, tiny):
         return obstacle(open_workspace(tmp_path, tiny, **settings), load_vocabulary())
 
     write_phantoms(tmp_path / "studies", 2)
-    assert "add images of new patients" in advice() and "--validation-size" not in advice()
+    assert "images of more patients" in advice()
     write_phantoms(tmp_path / "studies", 3)
-    assert advice(validation_size=0).endswith("restart with a --validation-size above 0.")
+    assert advice(validation_size=0).startswith("Training is off")
     workspace = open_workspace(tmp_path, tiny)
     (blind,), drafter = workspace.catalogue.validation.studies, Drafter(workspace)
     workspace.labels.hold(blind, "second")
@@ -175,7 +188,7 @@ def test_the_advice_for_blocked_training_unblocks_it(tmp_path, tiny):
     finish(workspace, drafter, blind, units=UNITS[:1])
     assert "no label to train on" in advice()
     finish(workspace, drafter, workspace.unfinished()[0])
-    assert "states a finding. Reopen" in advice() and "--validation-size" not in advice()
+    assert "states a finding. Reopen" in advice()
     finish(workspace, drafter, blind, revision=1)
     assert advice() is None
 
@@ -236,7 +249,7 @@ def test_warnings(regions, text, warning):
 @pytest.mark.parametrize(
     ("text", "accepted", "warning"),
     [
-        ("", False, "No unit has any text"),
+        ("", False, "No card has any text"),
         ("Left lung nodule.", True, None),
         ("No nodule.", False, None),
         ("No nodule.", True, "no sentence states it"),
