@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Api, ApiError } from "../../label_app/ohif/api.js";
-import { setText } from "../../label_app/ohif/editing.js";
+import { remove, setText } from "../../label_app/ohif/editing.js";
 import { Session } from "../../label_app/ohif/session.js";
 import { Shelf } from "../../label_app/ohif/shelf.js";
 import { MemoryStorage } from "./storage.mjs";
@@ -33,6 +33,8 @@ class Unreliable extends Api {
 const STEPS = {
   is: (session, state) => assert.equal(session.state, state),
   type: (session, at, text) => session.change((edit) => setText(edit, byId(edit)[at].id, text)),
+  delete: (session, at) => session.change((edit) => remove(edit, byId(edit)[at].id)),
+  lacks: (session, text) => assert.ok(!texts(session.edit).includes(text)),
   flush: (session) => session.saving.flush().catch(() => {}),
   network: (session, state) => (session.api.network = state),
   fill: (session) => (session.shelf.storage.isFull = true),

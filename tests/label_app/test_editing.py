@@ -50,11 +50,6 @@ def test_region_search(typed, first):
     assert next(iter(search.find_regions(ANATOMY, typed)), None) == first
 
 
-@pytest.mark.parametrize(("typed", "first"), TABLE["first_finding"].items())
-def test_finding_search(typed, first):
-    assert next(iter(search.find_findings(FINDINGS, typed)), None) == first
-
-
 @pytest.mark.parametrize("name", ["editing", "session"])
 def test_the_panel_logic(name, program, tmp_path):
     (tmp_path / "terms.json").write_text(json.dumps({"anatomy": ANATOMY, "findings": FINDINGS}))

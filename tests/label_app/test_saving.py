@@ -13,6 +13,7 @@ from label_app.slicer.radcarve_slicer.client import Client, ServerError
 from label_app.slicer.radcarve_slicer.session import Session
 from label_app.slicer.radcarve_slicer.shelf import Shelf
 from tests.label_app.server import Server, write_phantoms
+from tests.label_app.workspaces import give_drafts_text
 
 HERE = Path(__file__).parent
 CASES = json.loads((HERE / "saving_cases.json").read_text())["cases"]
@@ -22,6 +23,7 @@ CASES = json.loads((HERE / "saving_cases.json").read_text())["cases"]
 def server(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("saving")
     studies = write_phantoms(folder / "studies", 2 * len(CASES))
+    give_drafts_text(folder, tiny, validation_size=0)
     with Server(folder, studies, "--model", tiny, "--validation-size", 0, "--strategy", "random") as running:
         running.free = list(running.studies())
         yield running
@@ -57,6 +59,10 @@ def play(session, server, step):
             assert session.state == state
         case ["type", at, text]:
             session.change(editing.set_text(session.edit, by_id(session.edit)[at]["id"], text))
+        case ["delete", at]:
+            session.change(editing.remove(session.edit, by_id(session.edit)[at]["id"]))
+        case ["lacks", text]:
+            assert text not in texts(session.edit)
         case ["flush" | "revert" as action]:
             getattr(session, action)()
         case ["network", state]:
@@ -70,13 +76,13 @@ def play(session, server, step):
         case ["has", text]:
             assert text in texts(session.edit)
         case ["warned", words]:
-            assert words in f"{session.case['company']} {session.warnings.get('0')}"
+            assert words in f"{session.case['company']} {session.review['warnings'].get('0')}"
         case ["restore"]:
             session.compare(session.case["aside"][0]["edit"])
         case ["accept"]:
             session.message = ""
             session.submit()
-            if "warning" in session.message:
+            if "again" in session.message:
                 session.submit()
         case ["combine", *side]:
             differences = session.saving.comparison["differences"]

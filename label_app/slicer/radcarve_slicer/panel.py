@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from . import editing
 from .client import Client, ServerError
 from .comparison import ComparisonView
 from .queue_chooser import QueueChooser
@@ -38,7 +39,7 @@ class SlicerPanel:
         self.session: Session
         self._study, self._showing, self._undelivered = "", False, list[str]()
         self._choices: list[tuple[str, Callable[[], None]]] = []
-        make = Widgets(qt, self._do)
+        make = self._make = Widgets(qt, self._do)
         self.buttons, self.view = make.buttons, StudyView(make)
         self.comparison = ComparisonView(make, lambda choices: self.session.combine(choices), self._stop_comparing)
         self.about, self.message, self.status = make.label(), make.label(), make.label()
@@ -60,23 +61,29 @@ class SlicerPanel:
             [
                 make.button("Train", lambda: self._train("POST")),
                 make.button("Cancel training", lambda: self._train("DELETE")),
+                make.button("Log out", self._log_out),
             ],
         )
         connect = [self.name, self.password, make.button("Connect", self._connect)]
-        parts = (self.about, self.view.root, self.comparison.root, self.message, self.queue, self.status)
-        self.root = make.rows([self.url], [self.authority], connect, *([part] for part in parts))
-        self.queue.setEnabled(False)
-        self.view.root.setEnabled(False)
+        self._login = make.rows([self.url], [self.authority], connect)
+        parts = (self._login, self.about, self.view.root, self.comparison.root, self.message, self.queue, self.status)
+        self.root = make.rows(*([part] for part in parts))
+        self._set_connected(False)
         self._saver, self._poller = qt.QTimer(), qt.QTimer()
         self._saver.setSingleShot(True)
         self._saver.timeout.connect(lambda: self._do(self.session.flush, by_user=False))
         self._poller.timeout.connect(self._poll)
+        # The save that this starts first follows any deletion.
+        self._watching = scene.AddObserver(
+            scene.NodeRemovedEvent, lambda *_: self.scene.deleted() and self._saver.start(0)
+        )
 
     def leave(self) -> str:
         """Save now. Returns what to warn the annotator of, if the server is left without their work."""
-        if not hasattr(self, "session"):
+        if not self._connected:
             return ""
         self._do(self.session.flush, by_user=False)
+        self.view.clicking.setChecked(False)  # With the panel out of sight, a click must change nothing.
         return {
             "kept": "The server does not have your last changes. They are kept on this computer, and will be sent.",
             "unsaved": f"Your last changes are not saved: neither the server nor {self.folder} would take them.",
@@ -84,24 +91,24 @@ class SlicerPanel:
         }.get(self.session.state, "")
 
     def close(self) -> None:
-        self._saver.stop()
-        self._poller.stop()
-        self.scene.clear()
+        self.scene.scene.RemoveObserver(self._watching)
+        self._disconnect()
 
     def _do(self, action: Callable[[], object], by_user: bool = True) -> None:
         """Every signal comes through here, so that a refusal is shown and the widgets follow the session."""
         if self._showing:
             return
-        if by_user and hasattr(self, "session"):
-            self.session.message = ""
+        if self._connected:
+            self.session.message = "" if by_user else self.session.message
+            self._follow_deletions()
         try:
             action()
-            message = self.session.message
+            message = self.session.message if self._connected else ""
         except ServerError as error:
             message = str(error)
         self._showing = True
         try:
-            if hasattr(self, "session") and self.session.case:
+            if self._connected and self.session.case:
                 message = message or self.session.saving.problem
                 self._save_soon()
                 self._show()
@@ -111,6 +118,14 @@ class SlicerPanel:
             self._showing = False
         self.message.setText(message)
 
+    def _follow_deletions(self) -> None:
+        """Slicer's own "Delete ROI" deletes a lesion. A region keeps its box, which is drawn again."""
+        for of in self.scene.deleted():
+            if isinstance(of, int):
+                self.session.change(editing.remove_lesion(self.session.edit, of))
+            else:
+                self.session.message = "A region keeps its box. To take it off a card, click it or type its name."
+
     def _save_soon(self) -> None:
         saving = self.session.saving
         if saving.is_due and not (saving.problem and self._saver.isActive()):
@@ -119,7 +134,7 @@ class SlicerPanel:
     def _show(self) -> None:
         session, case, view = self.session, self.session.case, self.view
         self._show_about()
-        if case["study"] != self._study or not self.scene.volume.GetScene():
+        if case["study"] != self._study or not self.scene.is_loaded:
             view.root.setEnabled(False)  # Until its own image is up, a study cannot be accepted.
             view.clicking.setChecked(False)
             self.scene.load(session.client.pixels(case["study"]), case)
@@ -130,19 +145,21 @@ class SlicerPanel:
         view.root.setEnabled(True)
         view.root.setVisible(not session.saving.comparison)
         self.comparison.show(session.saving.comparison, session.state == "conflict")
-        self.scene.show(session.edit, session.active, session.picked)
+        if session.saving.comparison:
+            self.scene.show_versions(session.saving.comparison["differences"])
+        else:
+            self.scene.show(session.edit, session.active, session.picked)
         view.show()
 
     def _show_about(self) -> None:
         case = self.session.case
         label = case["label"]
         lines = [
-            f"{case['name']}: {_STATES[self.session.state]}",
+            f"{case['name']}: {_STATES[self.session.state]}. You are {case['annotator']}.",
             label and f"{'Skipped' if label['skip_reason'] else 'Submitted'} by {label['annotator']}.",
             case["company"],
-            case["blind"] and "Validation study: it judges new models, so write its units yourself.",
+            case["blind"] and "Validation study: it judges new models, so write its report yourself.",
             *case["notices"],
-            case["not_assessed"] and f"This draft does not assess: {', '.join(case['not_assessed'])}.",
         ]
         self.about.setText("\n".join(line for line in lines if line))
 
@@ -157,11 +174,10 @@ class SlicerPanel:
             self._poller.start(_RETRY_MS)
             return
         self._poller.start(_STATUS_MS)
-        training, studies = status["training"], status["studies"]
+        training = status["training"]
         running = training["state"] == "running"
         lines = [
-            "{files} files: {completed} labelled, {skipped} skipped, {remaining} to do".format(**studies)
-            + f", {studies['refused'] + studies['left_out']} not offered",
+            status["summary"],
             "Model {number}: {name} {version}".format(**status["model"]),
             training["message"],
             not running and training["obstacle"],
@@ -188,14 +204,34 @@ class SlicerPanel:
         ]
         names = [name for name, _ in self._choices]
         if not self.labels.property("count") or names != before:
-            self.labels.blockSignals(True)
-            self.labels.clear()
-            self.labels.addItems(["Reopen…", *names])
-            self.labels.blockSignals(False)
+            self._make.set_options(self.labels, ["Reopen…", *names])
 
-    def _connect(self) -> None:
+    def _set_connected(self, connected: bool) -> None:
+        """The name can be changed only while nobody is connected, so it is always the one that labels get."""
+        self._connected = connected
+        self._login.setVisible(not connected)
+        self.view.root.setVisible(False)
+        self.comparison.root.setVisible(False)
+        for part in (self.about, self.queue, self.status):
+            part.setVisible(connected)
+
+    def _log_out(self) -> None:
         if (warning := self.leave()) and self.session.state == "unsaved":
             raise ServerError(warning)
+        self._disconnect()
+        self.name.clear()
+        self.password.clear()
+        self._settings.setValue("name", "")
+        if warning:
+            raise ServerError(warning)
+
+    def _disconnect(self) -> None:
+        self._saver.stop()
+        self._poller.stop()
+        self.scene.clear()
+        self._set_connected(False)
+
+    def _connect(self) -> None:
         fields = (self.url, self.name, self.password, self.authority)
         client = Client(*(field.property("text") for field in fields))
         # A shelf for each server, so that no edit is sent to another.
@@ -204,8 +240,8 @@ class SlicerPanel:
             self._settings.setValue(key, field.property("text"))
         self.session = self.view.session = session
         self._study, self._undelivered = "", session.deliver()
-        self.view.root.setEnabled(False)
-        self.queue.setEnabled(True)
+        self.about.clear()
+        self._set_connected(True)
         self._poll()
         session.next()
 

@@ -15,7 +15,9 @@ _DEPTH = 20.0
 COLOURS = ("#56b4e9", "#5fd6a4", "#f08fc0", "#b79cff", "#86d15a", "#4fdde0", "#ff8f80", "#9db4ff")
 _LESION = "#ffe14d"
 Key = Union[str, int]  # noqa: UP007 (Slicer 5.8 has Python 3.9)
-"""A region, or a lesion's id."""
+"""A region, or a lesion's id; in a conflict, the name of one version of either."""
+Shape = tuple[str, list[float], str, bool]
+"""A box's name, corners and colour, and whether it is picked."""
 
 
 def colour_of(unit_id: int) -> str:
@@ -56,23 +58,36 @@ class StudyScene:
         self.pointer.GetDisplayNode().SetPointLabelsVisibility(False)
         self.pointer.AddObserver(self.pointer.PointPositionDefinedEvent, self._placed)
 
+    @property
+    def is_loaded(self) -> bool:
+        """False once the annotator has closed the scene, or deleted the image from it."""
+        return all(node is not None and node.GetScene() for node in (self.volume, self.pointer))
+
+    def deleted(self) -> list[Key]:
+        """The boxes on show that the annotator has deleted from the scene since they were last drawn."""
+        return [of for of, roi in self.rois.items() if not roi.GetScene()] if self.is_loaded else []
+
     def show(self, edit: dict[str, Any], active: int, picked: int) -> None:
-        """The picked lesion has handles, or else the active unit's boxes. Other units' are faint, the rest hidden."""
-        units = sorted(edit["units"], key=lambda unit: unit["id"] == active)
-        owners = {region: unit["id"] for unit in units for region in unit["regions"] if region in edit["boxes"]}
-        lesions = {lesion["id"]: lesion for lesion in edit["lesions"]}
-        self._drawing = True
-        try:
-            for of, roi in self.rois.items():
-                roi.GetDisplayNode().SetVisibility(of in owners or of in lesions)
-            for region, owner in owners.items():
-                has_handles = owner == active and picked not in lesions
-                self._draw(region, region, edit["boxes"][region], colour_of(owner), has_handles)
-            for number, lesion in lesions.items():
-                name = lesion["finding"] + ("" if lesion["accepted"] else "?")
-                self._draw(number, name, lesion["box"], _LESION, number == picked)
-        finally:
-            self._drawing = False
+        """The picked lesion has handles, or else the active unit's boxes. Other units' are faint."""
+        shapes: dict[Key, Shape] = {}
+        for lesion in edit["lesions"]:
+            name = lesion["finding"] + ("" if lesion["accepted"] else "?")
+            shapes[lesion["id"]] = (name, lesion["box"], _LESION, lesion["id"] == picked)
+        for unit in sorted(edit["units"], key=lambda unit: unit["id"] == active):
+            has_handles = unit["id"] == active and picked not in shapes
+            for region in edit["boxes"].keys() & unit["regions"]:
+                shapes[region] = (region, edit["boxes"][region], colour_of(unit["id"]), has_handles)
+        self._draw_all(shapes, movable=True)
+
+    def show_versions(self, differences: list[dict[str, Any]]) -> None:
+        """Both versions of each box in which two labels differ."""
+        shapes: dict[Key, Shape] = {
+            f"{side} {each['key']}": (f"{word}: {each['title']}", box, colour, True)
+            for each in differences
+            for side, word, colour in (("mine", "Yours", COLOURS[0]), ("theirs", "Other", COLOURS[2]))
+            if (box := each["boxes"][side])
+        }
+        self._draw_all(shapes, movable=False)
 
     def take_clicks(self, on: bool) -> None:
         """While on, a click in a view goes to `on_click`."""
@@ -91,18 +106,30 @@ class StudyScene:
         return -right / self._scale[0], -superior / self._scale[1]
 
     def clear(self) -> None:
-        for node in (self.volume, self.pointer, *self.rois.values()):
+        nodes = (self.volume, self.pointer, *self.rois.values())
+        self.volume, self.pointer, self.rois, self._drawn = None, None, {}, {}
+        for node in nodes:
             if node is not None and node.GetScene():
                 self.scene.RemoveNode(node)
-        self.volume, self.pointer, self.rois, self._drawn = None, None, {}, {}
 
     def _add(self, kind: str, name: str) -> Any:
         node = self.scene.AddNewNodeByClass(kind, name)
         node.SetSaveWithScene(False)
         return node
 
-    def _draw(self, of: Key, name: str, box: list[float], hue: str, active: bool) -> None:
-        if of not in self.rois or not self.rois[of].GetScene():
+    def _draw_all(self, shapes: dict[Key, Shape], movable: bool) -> None:
+        self._drawing = True
+        try:
+            for of in [of for of, roi in self.rois.items() if of not in shapes or not roi.GetScene()]:
+                if (roi := self.rois.pop(of)).GetScene():
+                    self.scene.RemoveNode(roi)
+            for of, shape in shapes.items():
+                self._draw(of, *shape, movable)
+        finally:
+            self._drawing = False
+
+    def _draw(self, of: Key, name: str, box: list[float], hue: str, active: bool, movable: bool) -> None:
+        if of not in self.rois:
             self.rois[of] = self._add("vtkMRMLMarkupsROINode", name)
             self.rois[of].CreateDefaultDisplayNodes()
             self.rois[of].AddObserver(vtk.vtkCommand.ModifiedEvent, lambda *_: self._moved(of))
@@ -113,21 +140,20 @@ class StudyScene:
             roi.SetSize((x1 - x0) * self._scale[0], _DEPTH, (y1 - y0) * self._scale[1])
             self._drawn[of] = box
         roi.SetName(name)
-        roi.SetLocked(not active)
-        roi.SetNthControlPointVisibility(0, active)
+        roi.SetLocked(not (active and movable))
+        roi.SetNthControlPointVisibility(0, active and movable)
         display, colour = roi.GetDisplayNode(), [byte / 255 for byte in bytes.fromhex(hue[1:])]
-        display.SetVisibility(True)
         display.SetColor(colour)
         display.SetSelectedColor(colour)
         display.SetOpacity(1.0 if active else 0.3 if isinstance(of, str) else 0.7)
         display.SetFillVisibility(False)
         display.SetPropertiesLabelVisibility(active)
-        display.SetHandlesInteractive(active)
+        display.SetHandlesInteractive(active and movable)
         display.SetRotationHandleVisibility(False)
         display.SetInteractionHandleScale(1.5)
 
     def _moved(self, of: Key) -> None:
-        if self._drawing or of not in self._drawn:
+        if self._drawing or of not in self.rois or not self.rois[of].GetScene():
             return
         bounds = [0.0] * 6
         self.rois[of].GetRASBounds(bounds)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 Anatomy = dict[str, dict[str, Any]]
@@ -35,11 +35,6 @@ def find_regions(anatomy: Anatomy, typed: str) -> list[list[str]]:
     opposite = anatomy[found[0]]["opposite"] if found else None
     pair = [[found[0], str(opposite)]] if plural and opposite in found[1:] else []
     return pair + [[region] for region in found]
-
-
-def find_findings(findings: Mapping[str, Sequence[str]], typed: str) -> list[str]:
-    """The findings that typed words may mean, best first."""
-    return _best({name: _rank(_words(typed), name, terms) for name, terms in findings.items()})
 
 
 def side_of(anatomy: Anatomy, sentence: str) -> str | None:

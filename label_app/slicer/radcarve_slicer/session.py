@@ -17,16 +17,16 @@ class Session:
     def __init__(self, client: Client, shelf: Shelf) -> None:
         self.client, self.shelf = client, shelf
         status = client.call("GET", "/radcarve/status")
-        self.strategy, self.hunted = status["strategy"], status["hunt"]
-        self.anatomy, self.findings = (client.call("GET", f"/radcarve/{name}") for name in ("anatomy", "findings"))
+        self.queue = (status["strategy"], status["hunt"])
+        self.anatomy = client.call("GET", "/radcarve/anatomy")
         self.case: dict[str, Any] = {}
         self.saving: Saving
         self.active = self.picked = 0
         """The ids of the active unit, and of the lesion that is picked."""
-        self.drawing: str | None = None
-        """The finding of the lesion that is to be drawn next."""
-        self.warnings: dict[str, list[str]] = {}
-        """The server's warnings, by unit id. Those under "0" are about the whole label."""
+        self.drawing: dict[str, Any] | None = None
+        """The server's reading of a phrase whose lesion is to be drawn next."""
+        self.review: dict[str, Any] = {}
+        """The server's `warnings` by unit id, with "0" for the whole label; what is `unknown`; and its `offer`."""
         self.message = ""
         self._history: list[Edit] = []
         self._at = 0
@@ -61,7 +61,7 @@ class Session:
     def to_draw(self) -> str | None:
         """The finding that is being drawn, or a region of the active unit that has no box."""
         unboxed = (each for each in (self.unit or {}).get("regions", ()) if each not in self.edit["boxes"])
-        return self.drawing or next(unboxed, None)
+        return self.drawing["finding"] if self.drawing else next(unboxed, None)
 
     def deliver(self) -> list[str]:
         """Send the edits that an earlier run left on the shelf. Returns a line for each that is still there."""
@@ -84,8 +84,9 @@ class Session:
         self._show(self.client.call("POST", f"/radcarve/studies/{study}", {}, SLOW))
 
     def next(self) -> None:
-        request = {"finding": self.hunted, "corrections": True}
-        study = self.client.call("POST", f"/activelearning/{self.strategy}", request, SLOW).get("id")
+        strategy, finding = self.queue
+        request = {"finding": finding, "corrections": True}
+        study = self.client.call("POST", f"/activelearning/{strategy}", request, SLOW).get("id")
         if study:
             self.open(study)
         else:
@@ -103,6 +104,7 @@ class Session:
             self._changed(kind)
 
     def travel(self, step: int) -> None:
+        self.drawing = None
         if 0 <= self._at + step < len(self._history) and not self.comparing:
             self._at += step
             self._changed("")
@@ -110,6 +112,27 @@ class Session:
     def add(self) -> None:
         self.active, self.picked = editing.new_id(self.edit["units"]), 0
         self.change(editing.add(self.edit))
+
+    def readings(self, phrase: str) -> dict[str, Any]:
+        """The `choices` of what a phrase may mean, best first, or the `problem` with it."""
+        return dict(self.client.call("POST", "/radcarve/phrase", {"edit": self.edit, "phrase": phrase}))
+
+    def write(self, phrase: str, draw: bool = True) -> None:
+        """Add the sentence that a phrase means, in place of any denial of it, and go on to its lesion."""
+        answer = self.readings(phrase)
+        if not answer["choices"]:
+            raise ServerError(answer["problem"])
+        choice = answer["choices"][0]
+        self.change(choice["edit"])
+        self.active, self._corner = choice["unit"] or self.active, None
+        self.drawing = choice if draw and choice["finding"] else None
+        self.message = " ".join(f"Replaced “{each}”" for each in choice["replaces"])
+
+    def take_offer(self) -> None:
+        self.review = self.client.call("POST", "/radcarve/check", self.edit)
+        if offer := self.review["offer"]:
+            self.change(offer["edit"])
+            self.review = self.client.call("POST", "/radcarve/check", self.edit)
 
     def toggle(self, region: str, both_sides: bool = False) -> None:
         if self.unit is None:
@@ -128,10 +151,13 @@ class Session:
         """Two clicks draw a lesion or a missing box. Otherwise a click toggles the smallest region there."""
         if self.to_draw and self._corner:
             box, self._corner = (*self._corner, x, y), None
-            if self.drawing:
-                self.picked = editing.new_id(self.edit["lesions"])
-                self.change(editing.add_lesion(self.edit, self.drawing, box, self.case))
-                self.drawing = None
+            if drawing := self.drawing:
+                edit = editing.add_lesion(self.edit, drawing["finding"], box, self.case)
+                if edit != self.edit:
+                    self.picked, self.drawing = edit["lesions"][-1]["id"], None
+                    self.change(edit)
+                    if drawing["pending"]:
+                        self.write(drawing["text"], draw=False)
             else:
                 self.move_box(self.to_draw, box)
         elif self.to_draw:
@@ -151,22 +177,32 @@ class Session:
     def regenerate(self) -> None:
         if self.unit:
             answer = self.client.describe(self.case["study"], self.unit["regions"], self.edit["boxes"])
-            nothing = [] if answer["text"] else ["The model has nothing to say of this set; the text is as it was."]
+            nothing = (
+                [] if answer["text"] else ["The model has nothing to say of these regions; the text is as it was."]
+            )
             self.change(editing.set_text(self.edit, self.active, answer["text"] or self.unit["text"]))
             self.message = " ".join(nothing + answer["notices"])
 
     def submit(self) -> None:
-        """A label with warnings takes a second submit."""
+        """A label with warnings takes a second submit, which also takes the server's offer to mend it."""
+        if self.drawing and self.drawing["pending"]:
+            raise ServerError(
+                f"the {self.drawing['finding']} is not in the text yet: draw it, or type it with its side"
+            )
         self.flush()
         if self.comparing:
             return
         if not self.is_done:
-            self.warnings = self.client.call("POST", "/radcarve/check", self.edit)
-            if self.warnings and self._warned_of != (self.edit, self.warnings):
-                self._warned_of = (self.edit, self.warnings)
-                self.active = next(filter(None, map(int, self.warnings)), self.active)
-                self.message = "Check the warning. Accept again to submit the label as it is."
+            self.review = self.client.call("POST", "/radcarve/check", self.edit)
+            warnings, offer = self.review["warnings"], self.review["offer"]
+            if warnings and self._warned_of != (self.edit, warnings):
+                self._warned_of = (self.edit, warnings)
+                self.active = next(filter(None, map(int, warnings)), self.active)
+                then = f"{offer['text']} by accepting again." if offer else "Accept again to submit the label as it is."
+                self.message = "\n".join((*(each for own in warnings.values() for each in own), then))
                 return
+            if offer:
+                self.change(offer["edit"])
             self.saving.submit(None)
         self._move_on()
 
@@ -186,8 +222,8 @@ class Session:
         self.message = "Combined. Check the result, and accept it." if self.state == "draft" else ""
 
     def send(self) -> None:
-        self.client.call("POST", f"/radcarve/studies/{self.case['study']}/send", {}, SLOW)
-        self.message = f"Revision {self.case['label']['revision']} is in the PACS."
+        path, shown = f"/radcarve/studies/{self.case['study']}/send", {"revision": self.saving.kept["revision"]}
+        self.message = self.client.call("POST", path, shown, SLOW)["message"]
 
     def _move_on(self) -> None:
         try:
@@ -204,9 +240,9 @@ class Session:
 
     def _show(self, case: dict[str, Any]) -> None:
         def take(receipt: dict[str, Any]) -> None:
-            case["label"], self.warnings = receipt["label"], receipt["warnings"]
+            case["label"], self.review = receipt["label"], receipt
 
-        self.case, self.warnings, self.saving = case, case["warnings"], Saving.of(self.client, self.shelf, case)
+        self.case, self.review, self.saving = case, case, Saving.of(self.client, self.shelf, case)
         self.saving.on_receipt = take
         self._history, self._at, self._corner, self.drawing = [self.saving.kept["edit"]], 0, None, None
         self.active = self.picked = 0

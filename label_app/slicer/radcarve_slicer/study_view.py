@@ -10,35 +10,44 @@ from .scene import colour_of
 from .session import Session
 from .widgets import Widgets
 
+_REVIEWED = {
+    "boxes": "I reviewed the boxes",
+    "sets": "the regions",
+    "text": "the text",
+    "rest": "I looked, and what the text does not name is absent (Alt+&V)",
+}
+
 
 class StudyView:
     session: Session
 
     def __init__(self, make: Widgets) -> None:
-        self.make, self.merging = make, False
+        self.make, self.merging, self._was_drawing = make, False, False
         qt, do, button = make.qt, make.do, make.button
         self.units, self.lesions, self.warnings = qt.QListWidget(), qt.QListWidget(), make.label()
-        self.region, self.finding = make.field("Type a region, then Enter"), make.field("Draw a lesion: its finding")
+        self.region, self.finding = make.field("Type a region, then Enter"), make.field("Add a finding, then Enter")
         self.text, self.reason, self.matches = make.field("Text"), make.field("Why skip it?"), make.label()
         self.both, self.clicking = qt.QCheckBox("Both sides"), qt.QCheckBox("Click the image")
-        self.reviewed = {part: qt.QCheckBox(f"I reviewed the {part}") for part in ("boxes", "sets", "text")}
+        self.reviewed = {part: qt.QCheckBox(words) for part, words in _REVIEWED.items()}
+        self.unknown = make.label()
         self.units.setWordWrap(True)
         self.lesions.setMaximumHeight(70)
         self.units.currentRowChanged.connect(lambda row: do(lambda: self._pick(row)))
         self.lesions.currentRowChanged.connect(lambda row: do(lambda: self._pick_lesion(row)))
         self.region.textEdited.connect(lambda _: self._suggest([" + ".join(each) for each in self._regions()]))
         self.region.returnPressed.connect(lambda: do(self._toggle_typed))
-        self.finding.textEdited.connect(lambda _: self._suggest(self._findings()))
-        self.finding.returnPressed.connect(lambda: do(self._draw_typed))
+        self.finding.textEdited.connect(lambda text: do(lambda: self._preview(text)))
+        self.finding.returnPressed.connect(lambda: do(self._write_typed))
         self.text.textEdited.connect(lambda text: do(lambda: self._type(text)))
         for box in self.reviewed.values():
             box.toggled.connect(lambda _: do(self._review))
         self.root = make.rows(
+            [self.finding],
+            [self.matches],
             [self.units],
             [self.region, self.both, self.clicking],
-            [self.matches],
             [self.text, button("Regenerate", lambda: self.session.regenerate(), "Alt+G")],
-            [self.warnings],
+            [self.warnings, button("Replace the denial", lambda: self.session.take_offer())],
             [
                 button("New", lambda: self.session.add()),
                 button("Delete", lambda: self.session.change(editing.remove(self.session.edit, self.session.active))),
@@ -48,18 +57,19 @@ class StudyView:
             ],
             [self.lesions],
             [
-                self.finding,
                 button("Accept lesion", lambda: self._change_lesion(editing.accept_lesion)),
                 button("Delete lesion", lambda: self._change_lesion(editing.remove_lesion)),
             ],
             [
                 button("Undo", lambda: self.session.travel(-1)),
                 button("Redo", lambda: self.session.travel(1)),
-                button("Copy my last units", lambda: self.session.copy_last_blind()),
+                button("Copy my last report", lambda: self.session.copy_last_blind()),
                 button("Drop my changes", lambda: self.session.revert()),
                 button("Send to PACS", lambda: self.session.send()),
             ],
-            list(self.reviewed.values()),
+            [self.reviewed[part] for part in ("boxes", "sets", "text")],
+            [self.reviewed["rest"]],
+            [self.unknown],
             [self.reason, button("Skip", self._skip), button("Accept and next", self._accept, "Ctrl+Return")],
         )
 
@@ -69,21 +79,31 @@ class StudyView:
         text = session.unit["text"] if session.unit else ""
         if self.text.property("text") != text:
             self.text.setText(text)
-        draw = [f"Tick 'Click the image', then click two corners of the {session.to_draw}."] if session.to_draw else []
-        found = [each for unit in dict.fromkeys((0, session.active)) for each in session.warnings.get(str(unit), [])]
+        draw = [f"Click two corners of the {session.to_draw}."] if session.to_draw else []
+        if self._was_drawing != bool(draw):
+            self._was_drawing = bool(draw)
+            self.clicking.setChecked(bool(draw))
+        warnings, unknown = session.review["warnings"], session.review["unknown"]
+        found = [each for unit in dict.fromkeys((0, session.active)) for each in warnings.get(str(unit), [])]
         self.warnings.setText("\n".join(found + draw))
         for part, box in self.reviewed.items():
-            box.setChecked(session.edit["reviewed"][part])
+            box.setChecked(bool(session.edit["reviewed"].get(part)))
+        self.reviewed["rest"].setVisible(bool(unknown))
+        heading = "Vouched absent" if self.reviewed["rest"].isChecked() else "Left unknown"
+        more = f" and {len(unknown) - 4} more" if unknown[4:] else ""
+        self.unknown.setText(f"{heading}: {', '.join(unknown[:4])}{more}." if unknown else "")
+        self.unknown.setToolTip(", ".join(unknown))
+        buttons["Replace the denial"].setVisible(bool(session.review["offer"]))
         submitted = session.state == "submitted"
         buttons["Regenerate"].setEnabled(not case["blind"])
-        buttons["Copy my last units"].setVisible(bool(case["last_blind_units"] and not session.edit["units"]))
+        buttons["Copy my last report"].setVisible(bool(case["last_blind_units"] and not session.edit["units"]))
         buttons["Drop my changes"].setVisible(bool(case["label"] and not submitted))
         buttons["Send to PACS"].setEnabled(case["can_send"] and submitted and not case["label"]["skip_reason"])
 
     def _show_lists(self) -> None:
         session, qt = self.session, self.make.qt
         units, lesions = session.edit["units"], session.edit["lesions"]
-        doubted = {*session.case["needs_review"], *map(int, session.warnings)}
+        doubted = {*session.case["needs_review"], *map(int, session.review["warnings"])}
         texts = [f"{'[check] ' * (u['id'] in doubted)}{', '.join(u['regions'])}\n{u['text']}" for u in units]
         self.make.set_items(self.units, texts, _row_of(units, session.active))
         for row, unit in enumerate(units):
@@ -119,13 +139,14 @@ class StudyView:
 
     def _start_merge(self) -> None:
         self.merging = self.session.unit is not None and not self.merging
-        self.session.message = "Pick the unit to merge into this one." if self.merging else ""
+        self.session.message = "Pick the card to merge into this one." if self.merging else ""
 
     def _regions(self) -> list[list[str]]:
         return search.find_regions(self.session.anatomy, self.region.property("text"))
 
-    def _findings(self) -> list[str]:
-        return search.find_findings(self.session.findings, self.finding.property("text"))
+    def _preview(self, phrase: str) -> None:
+        choices = self.session.readings(phrase)["choices"]
+        self._suggest([" in place of ".join((each["text"], *each["replaces"])) for each in choices])
 
     def _suggest(self, names: list[str]) -> None:
         self.matches.setText(f"Enter takes the first: {', '.join(names[:4])}" if names else "")
@@ -135,12 +156,12 @@ class StudyView:
             self.session.toggle(found[0][0], self.both.isChecked() or len(found[0]) > 1)
             self.region.clear()
             self._suggest([])
+            self.text.setFocus()
         else:
             self.session.message = "No region has that name."
 
-    def _draw_typed(self) -> None:
-        self.session.drawing = next(iter(self._findings()), None)
-        self.session.message = "" if self.session.drawing else "No finding has that name."
+    def _write_typed(self) -> None:
+        self.session.write(self.finding.property("text"))
         self.finding.clear()
         self._suggest([])
 

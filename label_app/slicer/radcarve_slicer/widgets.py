@@ -44,6 +44,13 @@ class Widgets:
             column.addLayout(row)
         return parent
 
+    def set_options(self, combo: Any, texts: Sequence[str], current: int = 0) -> None:
+        combo.blockSignals(True)
+        combo.clear()
+        combo.addItems(texts)
+        combo.setCurrentIndex(current)
+        combo.blockSignals(False)
+
     def set_items(self, listing: Any, texts: Sequence[str], current: int) -> None:
         """Items that stay are kept, since one of them may be sending the signal that led here."""
         while listing.property("count") > len(texts):

@@ -12,7 +12,7 @@ from PIL import Image
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 from radcarve_slicer.client import Client
-from radcarve_slicer.editing import regions_at, set_text
+from radcarve_slicer.editing import add_lesion, regions_at, set_box, set_text
 from radcarve_slicer.panel import SlicerPanel
 from radcarve_slicer.session import Session
 from radcarve_slicer.shelf import Shelf
@@ -116,10 +116,9 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     )
     desk.type(panel.view.region, missed, enter=True)
     assert f"two corners of the {missed}" in panel.view.warnings.text()
-    panel.view.clicking.setChecked(True)
     desk.click(to_screen(260, 300))
     desk.click(to_screen(150, 120))
-    panel.view.clicking.setChecked(False)
+    assert not panel.view.clicking.isChecked()
     assert session.edit["boxes"][missed] == pytest.approx([150, 120, 260, 300], abs=1.5)
 
     start, end = to_screen(*session.edit["boxes"][missed][2:]), to_screen(300, 270)
@@ -134,7 +133,7 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     panel.root.grab().save("build/slicer-panel.png")
 
     desk.press("Accept and next")
-    assert session.case["study"] == study and "Check the warning" in panel.message.text()
+    assert session.case["study"] == study and "no left region" in panel.message.text()
     desk.type(panel.view.text, "Nothing of note.")
     desk.press("Accept and next")
     assert session.case["study"] != study and "1 labelled" in panel.status.text()
@@ -178,10 +177,11 @@ def test_click_merge_split_undo_and_skip(desk):
 def test_a_lesion_is_drawn_moved_and_deleted(desk):
     view, session, to_screen = desk.panel.view, desk.session, desk.image_on_screen()
     desk.type(view.finding, "nodules", enter=True)
-    view.clicking.setChecked(True)
+    desk.press("Accept and next")
+    assert "not in the text yet" in desk.panel.message.text()
     desk.click(to_screen(100, 100))
     desk.click(to_screen(160, 170))
-    view.clicking.setChecked(False)
+    assert session.unit["text"] == "Right nodules."
     start, end = to_screen(160, 170), to_screen(190, 200)
     desk.mouse(("MouseMove", start), ("LeftButtonPress", start), ("MouseMove", (start + end) / 2))
     desk.mouse(("MouseMove", end), ("LeftButtonRelease", end))
@@ -190,17 +190,72 @@ def test_a_lesion_is_drawn_moved_and_deleted(desk):
     assert (lesion["finding"], lesion["box"]) == ("nodule", pytest.approx([100, 100, 190, 200], abs=2))
     Image.fromarray(desk.screen()).save(Path("build/slicer-lesion.png"))
     desk.press("Delete lesion")
-    assert session.edit["lesions"] == [] and not desk.panel.scene.rois[101].GetDisplayNode().GetVisibility()
+    assert session.edit["lesions"] == [] and 101 not in desk.panel.scene.rois
+
+
+def test_a_missed_finding_replaces_its_denial_and_the_rest_is_vouched_for(desk):
+    panel, view, session, to_screen = desk.panel, desk.panel.view, desk.session, desk.image_on_screen()
+    study, lungs = session.case["study"], {"right lung": [10, 10, 200, 370], "left lung": [250, 10, 440, 370]}
+    denial = {"id": 1, "regions": list(lungs), "text": "No pneumothorax or edema."}
+    session.change({**session.edit, "boxes": lungs, "units": [denial]})
+    desk.type(view.finding, "small left pneumot")
+    assert "Small left pneumothorax. in place of No pneumothorax or edema." in panel.view.matches.text()
+    QTest.keyClick(view.finding, qt.Qt.Key_Return)
+    desk.click(to_screen(300, 20))
+    desk.click(to_screen(400, 90))
+    desk.type(view.text, "Small left pneumothorax. Pulmonary edema on the left.")
+    desk.wait_until("draft")
+    assert view.unknown.text().startswith("Left unknown: ") and "pneumothorax" not in view.unknown.toolTip()
+    assert panel.buttons["Replace the denial"].isVisible()
+    view.reviewed["rest"].click()
+    desk.press("Accept and next")
+    assert "“No edema.” contradicts" in panel.message.text()
+    panel.root.grab().save("build/slicer-finding.png")
+    desk.press("Accept and next")
+    label = label_of(study)
+    assert [unit["text"] for unit in label["units"]] == ["Small left pneumothorax. Pulmonary edema on the left."]
+    assert label["reviewed"]["rest"] and label["lesions"][0]["box"] == pytest.approx([300, 20, 400, 90], abs=1.5)
+
+
+def test_slicers_own_delete_roi_deletes_a_lesion_and_breaks_nothing(desk):
+    panel, session, scene = desk.panel, desk.session, desk.app.scene
+    session.change(add_lesion(session.edit, "nodule", [100, 100, 160, 170], session.case))
+    desk.type(panel.view.text, "Mine.")
+    units, region = session.edit["units"], session.unit["regions"][0]
+    for of in (101, region):
+        scene.RemoveNode(panel.scene.rois[of])
+        QTest.qWait(200)
+    assert (session.edit["lesions"], session.edit["units"]) == ([], units)
+    assert panel.scene.rois[region].GetScene() and "keeps its box" in panel.message.text()
+    desk.press("Undo")
+    assert panel.scene.rois[101].GetScene()
+    for node in (panel.scene.volume, *panel.scene.rois.values()):  # As closing the scene does.
+        scene.RemoveNode(node)
+    desk.type(panel.view.text, "Still mine.")
+    assert len(session.edit["lesions"]) == 1 and panel.scene.rois[101].GetScene()
+
+
+def test_nothing_changes_out_of_sight_or_under_another_name(desk):
+    panel = desk.panel
+    panel.view.clicking.setChecked(True)
+    assert panel.leave() == "" and not panel.view.clicking.isChecked() and not panel.name.isVisible()
+    desk.press("Log out")
+    assert panel.name.isVisible() and not panel.name.text() and not panel.view.root.isVisible()
+    desk.type(panel.name, "next reader")
+    desk.press("Connect")
+    assert "You are next reader." in panel.about.text() and panel.view.root.isVisible()
 
 
 def test_a_conflict_loses_neither_edit(desk, tmp_path):
     other = Session(Client(URL, "other"), Shelf(tmp_path / "other"))
     other.open(study := desk.session.case["study"])
     other.change(set_text(other.edit, other.active, "Theirs."))
+    other.change(set_box(other.edit, "spine", [200, 10, 250, 370], other.case))
     other.saving.submit(None)
     desk.type(desk.panel.view.text, "Mine.")
     desk.wait_until("in conflict")
     assert "two versions" in desk.panel.leave() and not desk.panel.view.root.isVisible()
+    assert "theirs box spine" in desk.panel.scene.rois
     desk.panel.root.grab().save("build/slicer-conflict.png")
     desk.press("Keep what is ticked")
     desk.press("Accept and next")
@@ -221,12 +276,12 @@ def test_an_edit_that_the_server_lacks_outlasts_slicer(desk, tmp_path):
 
 
 def test_the_queue_goes_by_the_annotators_choice(desk):
-    desk.panel.chooser.choice.setCurrentIndex(0)
-    assert (desk.session.strategy, desk.session.hunted) == ("random", None)
-    desk.panel.chooser.choice.setCurrentText("Next study: hunt for edema")
+    desk.panel.chooser.choice.setCurrentText("Next study: any")
+    assert desk.session.queue == ("random", None)
+    desk.panel.chooser.choice.setCurrentText("Next study: hunt for edema (25 to find)")
     assert "25 more to find" in desk.panel.chooser.progress.text()
     study = desk.session.case["study"]
     desk.type(desk.panel.view.reason, "blurred")
     desk.press("Skip")
-    assert (desk.session.hunted, desk.panel.message.text()) == ("edema", "") and desk.session.case["study"] != study
+    assert (desk.session.queue[1], desk.panel.message.text()) == ("edema", "") and desk.session.case["study"] != study
     desk.panel.root.grab().save("build/slicer-queue.png")

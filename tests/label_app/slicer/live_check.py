@@ -8,6 +8,7 @@ from PIL import Image
 from radcarve.bundle.folder import save_bundle
 from tests.conftest import ROOT
 from tests.label_app.server import Server
+from tests.label_app.workspaces import give_drafts_text
 from tests.node.peers import LOOPBACK, chest, free_port
 from tests.tiny import tiny_network
 
@@ -20,6 +21,7 @@ def test_the_slicer_module_against_a_live_server(tmp_path):
         pixels = (chest(480 + index)[:380, :450] // 20 + 30).astype("uint8")
         pixels[20:40, 20:40] = 255  # A marker over the patient's right shoulder.
         Image.fromarray(pixels).save(tmp_path / f"studies/{index}.png")
+    give_drafts_text(tmp_path, tiny, validation_size=0)
     with Server(tmp_path, tmp_path / "studies", "--model", tiny, "--validation-size", 0) as server:
         environment = {
             **os.environ,
