@@ -1,6 +1,6 @@
 // The server's routes.
 
-const NAME = "radcarve-annotator";
+export const NAME = "radcarve-annotator";
 /** How long an answer may take. The longer wait is for those that need the model or the PACS. */
 const [QUICK_MS, SLOW_MS] = [15_000, 120_000];
 

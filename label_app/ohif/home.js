@@ -1,6 +1,6 @@
 // The home page: who is labelling, the way to the next study, and what has become of each file.
 
-import { Api, nameOfThisTab, viewerUrl } from "./api.js";
+import { Api, NAME, nameOfThisTab, viewerUrl } from "./api.js";
 import { button, el } from "./dom.js";
 import { QueueChooser } from "./queue.js";
 import { Saving } from "./saving.js";
@@ -13,10 +13,13 @@ const shelf = new Shelf(localStorage);
 /** @param {string} selector @returns {any} */
 const find = (selector) => document.querySelector(selector);
 const [name, go] = [find("input"), find("form button")];
+const asked = new URLSearchParams(location.search);
 /** The study of a link that could not be followed at once. */
-let then = new URLSearchParams(location.search).get("then");
+let then = asked.get("then");
 /** @type {Status | undefined} */
 let status;
+/** Counts the times that the lists were asked for, so that a late answer is not shown over a newer one. */
+let turns = 0;
 
 /** @param {string} text */
 const say = (text) => find("#message").replaceChildren(el("p", { className: "rc-message rc-warning" }, text));
@@ -29,18 +32,6 @@ const when = (time) => new Date(time).toLocaleString();
 function showTable(selector, title, rows) {
   const body = rows.map((cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
   find(selector).replaceChildren(...(rows.length ? [el("h2", {}, title), el("table", {}, ...body)] : []));
-}
-
-/** Those that the labels have, with the ones that the model lacks first. @param {ExampleCount[]} examples */
-function showExamples(examples) {
-  const found = examples
-    .filter((each) => each.patients)
-    .sort((a, b) => +a.stated - +b.stated || b.patients - a.patients);
-  showTable(
-    "#examples",
-    "Findings in the labels",
-    found.map((each) => [each.finding, each.summary]),
-  );
 }
 
 /** Send the edits that this browser was left with. Returns a row for each that it still has. */
@@ -63,10 +54,14 @@ async function deliver() {
 }
 
 async function showLists() {
+  const turn = (turns += 1);
   const kept = await deliver();
-  const asked = ["unsubmitted", "labels", "refused", "damaged"].map((list) => api.call("GET", `/radcarve/${list}`));
-  /** @type {[(Listed & {time: string})[], (Listed & LabelSummary)[], {name: string, message: string}[], string[]]} */
-  const [drafts, labels, refused, damaged] = /** @type {any} */ (await Promise.all(asked));
+  const lists = ["unsubmitted", "labels", "refused", "damaged", "examples"];
+  /** @type {[(Listed & {time: string})[], (Listed & LabelSummary)[], Remark[], Remark[], ExampleCount[]]} */
+  const [drafts, labels, refused, damaged, examples] = /** @type {any} */ (
+    await Promise.all(lists.map((list) => api.call("GET", `/radcarve/${list}`)))
+  );
+  if (turn !== turns) return;
   const own = status?.user || api.annotator ? drafts : [];
   showTable("#drafts", "Not submitted", [...kept, ...own.map((each) => [link(each), `draft of ${when(each.time)}`])]);
   showTable(
@@ -89,8 +84,33 @@ async function showLists() {
   showTable(
     "#damaged",
     "Damaged in the workspace, and set aside",
-    damaged.map((path) => [path]),
+    damaged.map(({ name, message, file }) => [name, el("span", { title: file }, message)]),
   );
+  showTable(
+    "#examples",
+    "Findings in the labels",
+    examples
+      .filter((each) => each.patients)
+      .sort((a, b) => +a.stated - +b.stated || b.patients - a.patients)
+      .map((each) => [each.finding, each.summary]),
+  );
+}
+
+/** The name on the page is the one that any link from it opens a study under, in this tab or a new one. */
+function takeName() {
+  api.annotator = name.value.trim();
+  sessionStorage.setItem(NAME, api.annotator);
+  nameOfThisTab(api.annotator);
+  const who = status?.user ?? api.annotator;
+  Object.assign(find("#logout"), { hidden: !who, textContent: status?.user ? `Log out ${who}` : "Log out" });
+}
+
+/** Other tabs see the name go, and leave their studies. With logins, the server makes the browser ask again. */
+async function logOut() {
+  localStorage.setItem(NAME, " "); // With logins there may be no name to take away.
+  for (const storage of [localStorage, sessionStorage]) storage.removeItem(NAME);
+  await api.call("POST", "/auth/logout");
+  location.replace("/");
 }
 
 /** Says why, if the linked study cannot be opened. */
@@ -106,7 +126,7 @@ async function checkLink() {
 
 find("form").onsubmit = async (/** @type {Event} */ event) => {
   event.preventDefault();
-  api.annotator = nameOfThisTab(name.value.trim());
+  takeName();
   go.disabled = true;
   try {
     const uid = then ?? (await api.next()).viewer_uid;
@@ -118,21 +138,42 @@ find("form").onsubmit = async (/** @type {Event} */ event) => {
   go.disabled = false;
 };
 
-const queue = new QueueChooser(api, showExamples);
-find("form").after(queue.root);
-name.value = api.annotator;
-name.pattern = ".*\\S.*";
-if (then !== null) await checkLink();
-watchStatus(api, find("#status"), (now) => {
-  const before = status;
-  status = now;
-  queue.show(now);
-  if (JSON.stringify(now.studies) !== JSON.stringify(before?.studies) || shelf.all().length) {
-    showLists().catch((error) => say(error.message));
+function start() {
+  const queue = new QueueChooser(api);
+  find("form").after(queue.root);
+  name.value = api.annotator;
+  name.pattern = ".*\\S.*";
+  name.oninput = takeName;
+  for (const kind of ["click", "auxclick", "contextmenu"]) {
+    addEventListener(kind, (event) => {
+      if (!(/** @type {Element} */ (event.target).closest("td a"))) return;
+      takeName();
+      if (!name.reportValidity()) event.preventDefault();
+    });
   }
-  if (before) return;
-  name.required = !now.user;
-  find("#who").hidden = Boolean(now.user);
-  go.disabled = false;
-  (name.required && !name.value ? name : go).focus();
-});
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key !== NAME || newValue !== null) return;
+    name.value = "";
+    takeName();
+  });
+  let listed = "";
+  watchStatus(api, find("#status"), (now) => {
+    const [before, content] = [status, JSON.stringify([now.changed, now.studies, api.annotator])];
+    status = now;
+    queue.show(now);
+    if (content !== listed || shelf.all().length) showLists().catch((error) => say(error.message));
+    listed = content;
+    if (before) return;
+    takeName();
+    name.required = !now.user;
+    find("#who").hidden = Boolean(now.user);
+    go.disabled = false;
+    (name.required && !name.value ? name : go).focus();
+  });
+}
+
+if (asked.has("logout")) await logOut().catch((error) => say(`You are not logged out. ${error.message}`));
+else {
+  if (then !== null) await checkLink();
+  start();
+}

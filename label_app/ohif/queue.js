@@ -6,47 +6,45 @@ const CHOICE = "radcarve-queue";
 
 export class QueueChooser {
   #select = el("select", { onchange: () => this.#chosen() });
-  root = el("label", { className: "rc-queue" }, "Next study", this.#select);
+  #progress = el("p", { className: "rc-progress" });
+  root = el("div", {}, el("label", { className: "rc-queue" }, "Next study", this.#select), this.#progress);
+  /** @type {(Queue & {title: string, progress: string})[]} */
+  #queues = [];
   /** What the options were made for. */
   #shown = "";
 
-  /** @param {import("./api.js").Api} api @param {(examples: ExampleCount[]) => void} onExamples */
-  constructor(api, onExamples = () => {}) {
+  /** @param {import("./api.js").Api} api */
+  constructor(api) {
     this.api = api;
-    this.onExamples = onExamples;
   }
 
   /** @param {Status} status */
-  async show({ strategy, hunt, studies, model }) {
-    const now = JSON.stringify([studies.completed, studies.skipped, model.sha256]);
-    if (now === this.#shown) return;
-    this.#shown = now;
+  async show({ strategy, hunt, changed }) {
+    if (changed.labels === this.#shown) return;
+    this.#shown = changed.labels;
     const stored = sessionStorage.getItem(CHOICE);
     this.api.queue = stored ? JSON.parse(stored) : { strategy, finding: hunt };
-    /** @type {ExampleCount[] | undefined} */
-    const examples = await this.api.call("GET", "/radcarve/examples").catch(() => undefined);
-    if (!examples) return void (this.#shown = "");
+    const queues = await this.api.call("GET", "/radcarve/queues").catch(() => undefined);
+    if (!queues) return void (this.#shown = "");
+    this.#queues = queues;
+    this.#select.replaceChildren(...this.#queues.map(({ title }) => el("option", {}, title)));
     // The choice may have been made under a model with other findings.
-    const hunted = this.api.queue?.finding;
-    if (hunted && !examples.some((each) => each.finding === hunted)) this.api.queue = { strategy, finding: hunt };
-
-    /** @param {string} text @param {string} strategy @param {string | null} finding */
-    const option = (text, strategy, finding = null) =>
-      el("option", { value: JSON.stringify({ strategy, finding }) }, text);
-    this.#select.replaceChildren(
-      option("any", "random"),
-      option("one that the model is unsure of", "uncertainty"),
-      ...examples.map(({ finding, needed }) =>
-        option(`hunt for ${finding}${needed ? ` (${needed} to find)` : ""}`, "hunt", finding),
-      ),
+    const places = [this.api.queue, { strategy, finding: hunt }].map((wanted) =>
+      this.#queues.findIndex((each) => each.strategy === wanted?.strategy && each.finding === wanted.finding),
     );
-    this.#select.value = JSON.stringify(this.api.queue);
-    this.onExamples(examples);
+    this.#select.selectedIndex = places.find((at) => at >= 0) ?? 0;
+    this.#follow();
+  }
+
+  #follow() {
+    const { strategy, finding, progress } = this.#queues[this.#select.selectedIndex];
+    this.api.queue = { strategy, finding };
+    this.#progress.textContent = progress;
   }
 
   #chosen() {
-    sessionStorage.setItem(CHOICE, this.#select.value);
-    this.api.queue = JSON.parse(this.#select.value);
+    this.#follow();
+    sessionStorage.setItem(CHOICE, JSON.stringify(this.api.queue));
     // After a choice with the mouse, the keys are for the study again.
     if (this.#select.matches(":hover")) this.#select.blur();
   }

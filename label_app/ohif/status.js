@@ -4,16 +4,6 @@ import { button, el } from "./dom.js";
 
 const POLL_MS = 3000;
 
-/** @param {Status["studies"]} studies */
-function counts({ files, completed, skipped, remaining, unchecked, refused, left_out, without_image }) {
-  return [
-    `${files} ${files === 1 ? "file" : "files"}: ${completed} labelled, ${skipped} skipped, ${remaining} to do`,
-    unchecked ? ` (${unchecked} not checked yet)` : "",
-    refused + left_out ? `, ${refused + left_out} not offered` : "",
-    without_image ? `. Labels whose image is gone: ${without_image}` : "",
-  ].join("");
-}
-
 /**
  * @param {import("./api.js").Api} api @param {HTMLElement} root @param {(status: Status) => void} onStatus
  * @param {() => string | undefined} openStudy
@@ -51,7 +41,7 @@ export function watchStatus(api, root, onStatus, openStudy = () => "") {
     train.disabled = running || Boolean(training.obstacle);
     root.replaceChildren(
       el("progress", { value: done, max: done + studies.remaining || 1 }),
-      el("p", { className: "rc-counts" }, [counts(studies), status.user ?? api.annotator].filter(Boolean).join(" · ")),
+      el("p", { className: "rc-counts" }, status.summary),
       el("p", { className: `rc-training rc-${training.state}` }, training.message, " ", running && cancel),
       el("p", { className: refusal ? "rc-error" : "" }, refusal || (!running && training.obstacle)),
       el(
