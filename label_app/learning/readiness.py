@@ -80,8 +80,8 @@ def count_examples(workspace: Workspace, model: radcarve.Model) -> list[ExampleC
         else:
             summary = f"in {count} patients, which is enough; it is stated once a training shows that it is detected"
         clear = {s.patient for s in samples if s.statements and name not in s.unknown} - patients.get(name, set())
-        if count and len(clear) < enough:
-            summary += f". It is ruled out in only {len(clear)}: vouch for what a draft leaves unknown"
+        if count and not stated and len(clear) < enough:
+            summary += ". Too few labels rule it out: vouch that the rest is absent, where it is"
         summary += "" if scored else ". Until a trained model scores it, a hunt goes by uncertainty"
         return ExampleCount(finding=name, patients=count, needed=needed, scored=scored, stated=stated, summary=summary)
 

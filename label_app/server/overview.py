@@ -1,5 +1,6 @@
 """The workspace as the home page and the viewers list it. What they say of it is worded here, once for both."""
 
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,15 +19,19 @@ def overview_routes(app: LabelApp, logins: bool, hunted: str | None) -> APIRoute
     router, workspace, drafter = APIRouter(prefix="/radcarve"), app.workspace, app.drafter
     catalogue, labels, strategy = workspace.catalogue, workspace.labels, workspace.settings.strategy
 
+    def state_of_labels() -> str:
+        """It differs after each label, each new model and each rollback."""
+        last = [label.time.timestamp() for label in labels.finished()[-1:]]
+        return f"{workspace.versions.serving().number} {len(catalogue.studies)} {last}"
+
+    counted = lru_cache(maxsize=1)(lambda _: count_examples(workspace, drafter.model))
+
     @router.get("/status")
     def status(study: str = "") -> dict[str, Any]:
         """`study` is the one that the viewer has open. `changed` differs whenever the lists below may."""
         serving, annotator, counts = workspace.versions.serving(), annotators.current(), app.datastore().status()
         return {
-            "changed": {
-                "labels": f"{serving.number} {[label.time.timestamp() for label in labels.finished()[-1:]]}",
-                "drafts": [work.time for work in labels.autosaves(annotator)],
-            },
+            "changed": {"labels": state_of_labels(), "drafts": [work.time for work in labels.autosaves(annotator)]},
             "user": annotator if logins else None,
             "strategy": strategy,
             "hunt": hunted,
@@ -39,7 +44,7 @@ def overview_routes(app: LabelApp, logins: bool, hunted: str | None) -> APIRoute
 
     @router.get("/examples")
     def examples() -> list[ExampleCount]:
-        return count_examples(workspace, drafter.model)
+        return counted(state_of_labels())
 
     @router.get("/queues")
     def queues() -> list[dict[str, Any]]:
