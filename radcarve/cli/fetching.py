@@ -1,14 +1,15 @@
 """What the commands that take a DICOMweb address share."""
 
 import argparse
+import logging
 import re
 import sys
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radcarve.errors import RadCarveError
+from radcarve.util.keys import KEY_COLUMNS, KEYS, rounded_keys, rounding_problem, split_accessions
+from radcarve.util.program import silence_dicom_libraries
 
 if TYPE_CHECKING:
     from radcarve.net.settings import StowRs
@@ -42,12 +43,8 @@ def refuse_login(args: argparse.Namespace, *others: str) -> None:
 
 def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[list[Path], int]:
     """Fetch the table's studies into the output folder. Returns their folders, and how many studies are not whole."""
-    import logging
-
     from radcarve.net.dicomweb import open_client
     from radcarve.net.fetch import Fetched, Fetcher
-    from radcarve.util.keys import KEY_COLUMNS, KEYS, rounded_keys, rounding_problem, split_accessions
-    from radcarve.util.program import silence_dicom_libraries
     from radcarve.util.tables import read_rows
 
     server, rows = _server(address, args), list(read_rows(table, KEY_COLUMNS, required=[tuple(KEYS)]))
@@ -61,7 +58,7 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
                 keys.setdefault((column, key), row.line)
     rounded, folders, missing = rounded_keys(key for _, key in keys), dict[Path, None](), 0
     with open_client(server) as client:
-        fetcher = Fetcher(client, args.output / FETCHED, partial(_withdraw, args.output))
+        fetcher = Fetcher(client, args.output / FETCHED)
         for number, ((column, key), line) in enumerate(keys.items(), 1):
             try:
                 fetched = Fetched(problem=rounding_problem(column)) if key in rounded else fetcher.fetch(column, key)
@@ -69,22 +66,11 @@ def fetch_listed(address: str, table: Path, args: argparse.Namespace) -> tuple[l
                 raise RadCarveError(f"{error}. Run the same command again to go on from here") from None
             folders |= dict.fromkeys(fetched.folders)
             missing += fetched.problem is not None
-            outcome = fetched.problem or (
-                f"fetched {fetched.new_files} file(s)" if fetched.new_files else "fetched earlier"
-            )
-            if fetched.dropped_files:
-                outcome += f"; dropped {fetched.dropped_files} file(s) that the server has moved, rejected or removed"
-            print(f"study {number} of {len(keys)} (row {line}): {outcome}", file=sys.stderr)
+            print(f"study {number} of {len(keys)} (row {line}): {fetched}", file=sys.stderr)
     if not folders:
         raise RadCarveError(f"none of the {len(keys)} studies in {table} could be fetched")
     print(f"{len(keys) - missing} of {len(keys)} listed studies are in {args.output / FETCHED}")
     return list(folders), missing
-
-
-def _withdraw(output: Path, images: Mapping[str, str]) -> None:
-    from radcarve.results.folder import withdraw_images
-
-    withdraw_images(output, images)
 
 
 def _server(address: str, args: argparse.Namespace) -> "StowRs":

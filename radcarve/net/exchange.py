@@ -1,16 +1,20 @@
-"""What the protocols share: the ways in which sending an object can fail, and its deadline."""
+"""What the protocols share: the ways in which sending an object can fail, and a connection with a deadline."""
 
 import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from http.client import HTTPException
 from typing import Any
+
+from radcarve.net.settings import Tls
 
 Send = Callable[[Any], None]
 """Takes a data set for a PACS, and bytes for a RIS or a FHIR server."""
 
-DUPLICATE_INSTANCE = 0x0111
+DUPLICATE = 0x0111
+"""DICOM's status for an object that is already stored."""
 _TLS_FAILED = "the TLS handshake failed; check both certificates and the host name"
 
 
@@ -58,29 +62,38 @@ def deadline(seconds: float, connections: list[socket.socket]) -> Iterator[threa
         timer.cancel()
 
 
+def configure_socket(connection: socket.socket, timeout: float) -> None:
+    """pynetdicom's sockets would block for ever on a peer that stalls in the middle of a PDU."""
+    connection.settimeout(timeout)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
 @contextmanager
-def connecting(address: str) -> Iterator[None]:
-    """Turns a failure to connect, or to agree on TLS, into Unavailable."""
+def exchange(host: str, port: int, tls: Tls | None, seconds: float) -> Iterator[socket.socket]:
+    """A connection for sending one object and reading its whole answer in time.
+
+    Raises Unavailable if it cannot be made, and Unconfirmed if it breaks.
+    """
     try:
-        yield
+        context = tls.context(server=False) if tls else None
+        configure_socket(connection := socket.create_connection((host, port), seconds), seconds)
+        if context:
+            connection = context.wrap_socket(connection, server_hostname=host)
     except ssl.SSLError:
         raise Unavailable(_TLS_FAILED) from None
     except OSError as error:
-        raise Unavailable(f"cannot connect to {address}: {error.strerror or 'it timed out'}") from None
-
-
-@contextmanager
-def answered_within(seconds: float, connection: socket.socket) -> Iterator[threading.Event]:
-    """A `deadline` for sending one object and reading its answer. A broken connection becomes Unconfirmed."""
-    with deadline(seconds, [connection]) as expired:
+        raise Unavailable(f"cannot connect to {host} port {port}: {error.strerror or 'it timed out'}") from None
+    with connection, deadline(seconds, [connection]) as expired:
         try:
-            yield expired
-        except (OSError, Unconfirmed) as error:
+            yield connection
+            if expired.is_set():  # An answer that was cut off may look whole.
+                raise TimeoutError
+        except (OSError, HTTPException, Unconfirmed) as error:
             # Under TLS 1.3, a server's refusal of our certificate shows only now.
             if isinstance(error, ssl.SSLError) and "ALERT" in (getattr(error, "reason", None) or ""):
                 raise Unavailable(_TLS_FAILED) from None
             if expired.is_set() or isinstance(error, TimeoutError):
                 raise Unconfirmed(f"no whole answer came within {seconds:g} s") from None
-            if isinstance(error, OSError):
-                raise Unconfirmed(f"no usable answer ({type(error).__name__})") from None
-            raise
+            if isinstance(error, Unconfirmed):
+                raise
+            raise Unconfirmed(f"no usable answer ({type(error).__name__})") from None

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,10 +18,10 @@ from radcarve.imaging.attributes import identifier, numbers
 from radcarve.imaging.loader import load_header
 from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.net.dicomweb import answering, search
+from radcarve.results.folder import withdraw_images
 from radcarve.util.files import PARTIAL_SUFFIX, make_private_folder, open_atomically
 from radcarve.util.keys import KEYS, KeyIndex, bare_key, loose_key
 
-_UNWANTED = ("own-output", "not-an-image", "not-a-radiograph")
 _LONGEST_ACCESSION = 16
 _MOST_STUDIES = 1000
 """For a server that ignores the filter, and would list its whole archive."""
@@ -40,19 +40,23 @@ class Fetched:
     dropped_files: int = 0
     problem: str | None = None
 
+    def __str__(self) -> str:
+        dropped = f"; dropped {self.dropped_files} file(s) that the server has moved, rejected or removed"
+        outcome = self.problem or (f"fetched {self.new_files} file(s)" if self.new_files else "fetched earlier")
+        return outcome + (dropped if self.dropped_files else "")
+
 
 class Fetcher:
     """Keeps a folder, with a subfolder for each study, in line with what a server has. Files are written whole."""
 
-    def __init__(self, client: DICOMwebClient, folder: Path, withdraw: Callable[[Mapping[str, str]], None]) -> None:
-        """`withdraw` is given each image's UID with its study's, before an image that the server has dropped goes."""
-        self._client, self._folder, self._withdraw = client, folder, withdraw
+    def __init__(self, client: DICOMwebClient, folder: Path) -> None:
+        """The folder lies in an output folder, which loses its drafts of the images that the server has dropped."""
+        self._client, self._folder = client, folder
         self._earlier = {column: KeyIndex[str](column) for column in KEYS}
-        for header in filter(
-            None, (load_header(path) for home in folder.glob("*/") for path in sorted(home.glob("*.dcm"))[:1])
-        ):
+        one_of_each = (path for home in folder.glob("*/") for path in sorted(home.glob("*.dcm"))[:1])
+        for header in filter(None, map(load_header, one_of_each)):
             for column, keyword in KEYS.items():
-                self._earlier[column].add(identifier(header, keyword), identifier(header, "StudyInstanceUID") or "")
+                self._earlier[column].add(identifier(header, keyword), _uid(header, "Study"))
 
     def fetch(self, column: str, key: str) -> Fetched:
         """Bring the studies with this accession number or study uid up to date.
@@ -69,10 +73,8 @@ class Fetcher:
                 self._update(study, fetched, None)
             if not studies:
                 # Orthanc 1.10 does not decode a query's values.
-                hint = "; some servers cannot search for its signs, so list its study uid" * (
-                    quote(key, safe="") != key
-                )
-                raise ValueError(f"the server has no study with that {column}{hint}")
+                hint = "; some servers cannot search for its signs, so list its study uid"
+                raise ValueError(f"the server has no study with that {column}{hint * (quote(key, safe='') != key)}")
             if len({identifier(each, "PatientID") for each in studies.values()}) > 1:
                 raise ValueError(f"studies of more than one patient have that {column}")
             for study, header in studies.items():
@@ -89,18 +91,16 @@ class Fetcher:
         keyword = KEYS[column]
         if re.search(r"[*?\\,]", loose_key(key)):
             raise ValueError(f"the {column} has a sign that a search takes for a wildcard or a list")
-        ask, fields = self._client.search_for_studies, [keyword, "PatientID", _COUNT]
+        ask = partial(self._client.search_for_studies, fields=[keyword, "PatientID", _COUNT])
         for spellings in ([key], _with_zeros(key) if column == "accession" else []):
+            # A server may match more loosely than it was asked to, or ignore the filter.
             index = KeyIndex[Dataset](column)
             with answering(self._client, is_search=True):
                 for each in spellings:
-                    # A server may match more loosely than it was asked to, or ignore the filter.
-                    for study in search(
-                        ask, "StudyInstanceUID", _MOST_STUDIES, search_filters={keyword: each}, fields=fields
-                    ):
+                    for study in search(ask, "StudyInstanceUID", _MOST_STUDIES, search_filters={keyword: each}):
                         index.add(identifier(study, keyword), study)
             if found := index.find(key):
-                return {identifier(study, "StudyInstanceUID") or "": study for study in found}
+                return {_uid(study, "Study"): study for study in found}
         return {}
 
     def _update(self, study: str, fetched: Fetched, count: int | None) -> None:
@@ -111,14 +111,14 @@ class Fetcher:
             # A server that does not act on rejection notes goes on listing what they reject.
             named = rejected_images(self._retrieve(study, note))
             rejected |= {image for image, where in named.items() if where in (None, study)}
-        wanted = {_path(home, each): each for each in listed if _is_wanted(each) and _uid(each) not in rejected}
+        kept = (each for each in listed if not never_reported(each) and _uid(each) not in rejected)
+        wanted = {home / f"{_hashed(_uid(each))}.dcm": each for each in kept}
         held = {path: load_header(path) or Dataset() for path in home.glob("*.dcm")}
         stale = {path for path, each in wanted.items() if path not in held or _differs(held[path], each)}
         gone = {path for path, each in held.items() if path not in wanted and (is_whole or _uid(each) in rejected)}
         if count is None:
             gone, stale, wanted = gone | (stale & held.keys()), set(), {}
-        if gone:
-            self._withdraw({_uid(held[path]): study for path in gone})
+        withdraw_images(self._folder.parent, {_uid(held[path]): study for path in gone})
         for path in (*gone, *home.glob(f".*{PARTIAL_SUFFIX}")):
             path.unlink()
         fetched.dropped_files += len(gone)
@@ -134,9 +134,8 @@ class Fetcher:
         with suppress(OSError):
             home.rmdir()  # If it is empty.
         if not is_whole:
-            fetched.problem = (
-                f"the server cut its answer short, and listed {len(listed)} of the study's {count} objects"
-            )
+            listing = f"listed {len(listed)} of the study's {count} objects"
+            fetched.problem = f"the server cut its answer short, and {listing}"
 
     def _list(self, study: str, count: int | None) -> list[Dataset]:
         """Every object of the study. A server that caps its answers may still give them series by series."""
@@ -156,7 +155,7 @@ class Fetcher:
 
     def _retrieve(self, study: str, listed: Dataset) -> Dataset:
         with answering(self._client):
-            image = self._client.retrieve_instance(study, identifier(listed, "SeriesInstanceUID") or "", _uid(listed))
+            image = self._client.retrieve_instance(study, _uid(listed, "Series"), _uid(listed))
         if _uid(image) != _uid(listed):
             raise ValueError("the server sent another image than the one that was asked for")
         return image
@@ -168,12 +167,14 @@ def _with_zeros(key: str) -> list[str]:
     return [digits.zfill(width) for width in range(len(digits), _LONGEST_ACCESSION + 1)] if digits.isdigit() else []
 
 
-def _is_wanted(header: Dataset) -> bool:
+def never_reported(header: Dataset) -> InputRejected | None:
+    """Why an object is not worth fetching or queueing, if it is RadCarve's own or no radiograph."""
     try:
         tags.screen(header)
     except InputRejected as rejection:
-        return rejection.reason not in _UNWANTED
-    return True
+        if rejection.reason in ("own-output", "not-an-image", "not-a-radiograph"):
+            return rejection
+    return None
 
 
 def _differs(held: Dataset, listed: Dataset) -> bool:
@@ -182,12 +183,8 @@ def _differs(held: Dataset, listed: Dataset) -> bool:
     return not held or any(new and new != old for old, new in pairs)
 
 
-def _uid(header: Dataset) -> str:
-    return identifier(header, "SOPInstanceUID") or ""
-
-
-def _path(home: Path, header: Dataset) -> Path:
-    return home / f"{_hashed(_uid(header))}.dcm"
+def _uid(header: Dataset, level: str = "SOP") -> str:
+    return identifier(header, f"{level}InstanceUID") or ""
 
 
 def _hashed(uid: str) -> str:

@@ -7,12 +7,11 @@ packet for the whole answer. Each message has a connection of its own, so no lat
 import re
 import socket
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import hl7
 from hl7.client import CR, EB, SB
 
-from radcarve.net.exchange import Refused, Unconfirmed, answered_within, connecting
+from radcarve.net.exchange import Refused, Unconfirmed, exchange
 from radcarve.net.settings import Mllp
 
 _HEADER_FIELDS = {
@@ -43,20 +42,6 @@ _DUPLICATE_KEY = "205"
 _MAX_ANSWER_BYTES = 2**20
 
 
-@dataclass(frozen=True)
-class _Acknowledgement:
-    code: str
-    control_id: str
-    error: str
-    """A code of table 0357, or else empty."""
-    faulty_segment: str
-
-    @property
-    def means_held(self) -> bool:
-        """A duplicate key in the header is our control id. One elsewhere may be the order's, with this message lost."""
-        return self.code in _ACCEPTED or (self.error, self.faulty_segment) == (_DUPLICATE_KEY, "MSH")
-
-
 def addressed(destination: Mllp, content: bytes) -> bytes:
     """The message with the header fields that the destination's settings give."""
     message = hl7.parse(content)
@@ -66,34 +51,19 @@ def addressed(destination: Mllp, content: bytes) -> bytes:
     return str(message).encode()
 
 
-def send(destination: Mllp, content: bytes) -> None:
+def send(to: Mllp, content: bytes) -> None:
     """Return once the receiver has accepted the message."""
     control_id, stray = hl7.parse(content)["MSH.F10"], None
     try:
-        with _connect(destination) as connection, answered_within(destination.timeout_seconds, connection):
+        with exchange(to.host, to.port, to.tls, to.timeout_seconds) as connection:
             connection.sendall(SB + content + EB + CR)
-            for answer in map(_read_acknowledgement, _blocks(connection)):
-                if answer is None:
-                    stray = "an answer that is no acknowledgement"
-                # One that could not read the message cannot name it.
-                elif answer.control_id not in (control_id, ""):
-                    stray = "an acknowledgement of another message"
-                elif answer.means_held:
+            for block in _blocks(connection):
+                if not (stray := _check_answer(block, control_id)):
                     return
-                else:
-                    detail = f", error {answer.error} ({_ERRORS[answer.error]})" if answer.error else ""
-                    raise Refused(f"{answer.code} ({_NOT_ACCEPTED[answer.code]}){detail}")
-            doubt = "" if stray or destination.tls else "; is it an MLLP port, and does it expect TLS?"
+            doubt = "" if stray or to.tls else "; is it an MLLP port, and does it expect TLS?"
             raise Unconfirmed(f"it closed the connection without acknowledging{doubt}")
     except Unconfirmed as error:
         raise Unconfirmed(f"it sent {stray}, and then {error}" if stray else str(error)) from None
-
-
-def _connect(destination: Mllp) -> socket.socket:
-    with connecting(f"{destination.host} port {destination.port}"):
-        context = destination.tls.context(server=False) if destination.tls else None
-        connection = socket.create_connection((destination.host, destination.port), destination.timeout_seconds)
-        return context.wrap_socket(connection, server_hostname=destination.host) if context else connection
 
 
 def _blocks(connection: socket.socket) -> Iterator[bytes]:
@@ -106,22 +76,24 @@ def _blocks(connection: socket.socket) -> Iterator[bytes]:
         yield from (block.rpartition(SB)[2] for block in whole)
 
 
-def _read_acknowledgement(block: bytes) -> _Acknowledgement | None:
-    """All that is read of it is ASCII, whatever its character set. Some receivers end their segments with LF."""
-    try:
-        message = hl7.parse(re.sub(r"[\r\n]+", "\r", block.decode("ascii", "ignore")))
-    except (hl7.ParseException, AssertionError, IndexError):
-        return None
+def _check_answer(block: bytes, control_id: str) -> str | None:
+    """None if the block accepts the message, or what it is if it does not answer it. Raises Refused otherwise."""
+    # All that is read of it is ASCII, whatever its character set. Some receivers end their segments with LF.
+    text = re.sub(r"[\r\n]+", "\r", block.decode("ascii", "ignore"))
 
     def field(key: str) -> str:
         try:
-            return str(message[key]).strip()
-        except LookupError:
+            return str(hl7.parse(text)[key]).strip()
+        except (hl7.ParseException, AssertionError, LookupError):
             return ""
 
-    code = field("MSA.F1").upper()
-    if code not in (*_ACCEPTED, *_NOT_ACCEPTED):
-        return None
+    if (code := field("MSA.F1").upper()) not in (*_ACCEPTED, *_NOT_ACCEPTED):
+        return "an answer that is no acknowledgement"
+    if field("MSA.F2") not in (control_id, ""):  # One that could not read the message cannot name it.
+        return "an acknowledgement of another message"
     # Where version 2.5 puts each, and where earlier versions do.
-    errors = [error for key in ("ERR.F3", "ERR.F1.R1.C4", "MSA.F6") if (error := field(key)) in _ERRORS]
-    return _Acknowledgement(code, field("MSA.F2"), errors[0] if errors else "", field("ERR.F2") or field("ERR.F1"))
+    error = next((each for each in map(field, ("ERR.F3", "ERR.F1.R1.C4", "MSA.F6")) if each in _ERRORS), None)
+    # A duplicate key in the header is our control id. One elsewhere may be the order's, with this message lost.
+    if code in _ACCEPTED or (error == _DUPLICATE_KEY and (field("ERR.F2") or field("ERR.F1")) == "MSH"):
+        return None
+    raise Refused(f"{code} ({_NOT_ACCEPTED[code]})" + (f", error {error} ({_ERRORS[error]})" if error else ""))

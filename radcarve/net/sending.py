@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
-from radcarve.net import dicomweb, dimse, fhir, mllp
+from radcarve.net import dimse, mllp, web
 from radcarve.net.exchange import Send
 from radcarve.net.settings import CStore, Destination, Fhir, Mllp, StowRs
 
@@ -19,8 +19,8 @@ def connect(destination: Destination, title: str, objects: Sequence[Any]) -> Abs
         case CStore():
             return dimse.associate(destination, title, objects)
         case StowRs():
-            return nullcontext(partial(dicomweb.store, destination))
+            return nullcontext(partial(web.store, destination))
         case Fhir():
-            return nullcontext(partial(fhir.transact, destination))
+            return nullcontext(partial(web.transact, destination))
         case Mllp():
             return nullcontext(partial(mllp.send, destination))

@@ -8,82 +8,51 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PositiveInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from radcarve.errors import RadCarveError
-from radcarve.export.formats import NOT_ANALYSED
-from radcarve.export.settings import ROLES
 from radcarve.util.record import Record
 
-DICOM_ROLES = (*ROLES, NOT_ANALYSED)
-"""The objects that an image's result can be."""
+_SECTIONS = ("queue", "listen", "destinations", "delivery", "retry", "model", "results", "monitoring", "tls")
 
 
-def _ae_title(value: str) -> str:
-    if not re.fullmatch(r"[ -\[\]-~]{1,16}", value.strip()):
-        raise ValueError(f"an AE title is 1 to 16 ASCII characters without a backslash, not {value!r}")
-    return value.strip()
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(f"{advice}, not {value!r}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _readable(problem: str) -> AfterValidator:
+    def check(path: Path) -> Path:
+        try:
+            path.open("rb").close()
+        except OSError as error:
+            raise ValueError(problem.format(path=path, cause=error.strerror)) from None
+        return path
+
+    return AfterValidator(check)
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or Path.cwd()) / path.expanduser()).absolute()
 
 
-def _readable(path: Path) -> Path:
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    return path
-
-
-def _host(value: str) -> str:
-    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*", value, re.ASCII):
-        raise ValueError(f"give a host name or an IP address alone, not {value!r}")
-    return value
-
-
-def _holds_a_secret(path: Path) -> Path:
-    """The path is not repeated, since someone may have given the secret itself in its place."""
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise ValueError(f"give the path of a file that holds it; that one cannot be read ({error.strerror})") from None
-    return path
-
-
-def _system(value: str) -> str:
-    if not re.fullmatch(r"[a-zA-Z][\w+.-]*:\S+", value):
-        raise ValueError(f"a system is a URI, such as urn:oid:1.2.3 or https://hospital.example.org/mrn, not {value!r}")
-    return value
-
-
-def _designator(value: str) -> str:
-    if not re.fullmatch(r"[ -~]{1,227}", value) or set(value) & set("|~\\&"):
-        raise ValueError(f"give ASCII text without any of | ~ \\ &, not {value!r}")
-    return value
-
-
-AETitle = Annotated[str, AfterValidator(_ae_title)]
+_title = _matching(r"[ -\[\]-~]{1,16}", "an AE title is 1 to 16 ASCII characters without a backslash")
+AETitle = Annotated[str, AfterValidator(str.strip), _title]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 Location = Annotated[Path, AfterValidator(_beside_config)]
-File = Annotated[Location, AfterValidator(_readable)]
-_SecretFile = Annotated[Location, AfterValidator(_holds_a_secret)]
-_System = Annotated[str, AfterValidator(_system)]
-_Host = Annotated[str, AfterValidator(_host)]
-_Designator = Annotated[str, AfterValidator(_designator)]
+File = Annotated[Location, _readable("cannot read {path}: {cause}")]
+_SecretFile = Annotated[Location, _readable("give the path of a file that holds it; that one cannot be read ({cause})")]
+"""The path is not repeated, since someone may have given the secret itself in its place."""
+_URI = "a URI, such as urn:oid:1.2.3 or https://hospital.example.org/mrn"
+_System = Annotated[str, _matching(r"[a-zA-Z][\w+.-]*:\S+", f"a system is {_URI}")]
+_Host = Annotated[str, _matching(r"[\w.-]+|([\da-fA-F.]*:){2,}[\da-fA-F.]*", "give a host name or an IP address alone")]
+_Designator = Annotated[str, _matching(r"(?!.*[|~\\&])[ -~]{1,227}", "give ASCII text without any of | ~ \\ &")]
 """HL7's data type HD: a name, or a name, an id and its type with ^ between them."""
-
-_SECTIONS = ("queue", "listen", "destinations", "delivery", "retry", "model", "results", "monitoring", "tls")
 
 
 class Section(Record):
@@ -142,7 +111,7 @@ class _Destination(Section):
     protocol: str
     tls: Tls | None = None
     timeout_seconds: Seconds = 60
-    max_connections: PositiveInt | None = None
+    max_connections: int | None = Field(default=None, gt=0)
     """How many deliveries can be under way, in place of `delivery.max_connections`."""
 
 
@@ -188,9 +157,9 @@ class WebServer(_Destination):
     def _is_consistent(self) -> Self:
         if bool(self.username) != bool(self.password_file) or (self.username and self.token_file):
             raise ValueError("give either username and password_file, or token_file")
-        if self.tls and urlsplit(self.url).scheme != "https":
-            raise ValueError("tls is set, but the url is not https")
         url = urlsplit(self.url)
+        if self.tls and url.scheme != "https":
+            raise ValueError("tls is set, but the url is not https")
         if (self.password_file or self.token_file) and url.scheme != "https" and not _is_this_machine(url.hostname):
             raise ValueError("plain http would show the login to the network, so give an https address")
         return self
@@ -228,7 +197,7 @@ class Fhir(WebServer):
     _below_root = "/metadata"
 
     protocol: Literal["fhir"]
-    max_connections: PositiveInt = 1
+    max_connections: int = Field(default=1, gt=0)
     """Two transactions at once can each find that the Device is not there yet, and each create it."""
     patient_system: _System | dict[str, _System] | None = None
     accession_system: _System | dict[str, _System] | None = None
@@ -243,7 +212,7 @@ class Mllp(_Destination):
     protocol: Literal["mllp"]
     host: _Host
     port: Port
-    max_connections: PositiveInt = 1
+    max_connections: int = Field(default=1, gt=0)
     """Many receivers serve one connection at a time."""
     sending_application: _Designator | None = None
     sending_facility: _Designator | None = None

@@ -23,7 +23,8 @@ from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ign
 from pynetdicom.transport import ThreadedAssociationServer
 
 from radcarve.imaging import limits
-from radcarve.net.dimse import application_entity, configure_socket, plain_title
+from radcarve.net.dimse import application_entity, plain_title
+from radcarve.net.exchange import configure_socket
 from radcarve.node.config import Listen
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import Metrics, TurnedAway

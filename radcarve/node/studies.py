@@ -20,8 +20,9 @@ from typing import Literal
 from radcarve.api.outcome import Outcome, ResultKey
 from radcarve.export.dicom.source import derive_uid
 from radcarve.export.dicom.withdrawal import reissue
+from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.messages.message import Message
-from radcarve.net.settings import DICOM_ROLES
+from radcarve.export.settings import ROLES
 from radcarve.node.config import NodeConfig
 from radcarve.node.outbox import MESSAGES, Outbox, Withdrawal
 from radcarve.node.records import Records
@@ -30,6 +31,7 @@ from radcarve.report.audit_record import AuditRecord
 from radcarve.report.frontals import DISAGREEMENT, Frontal
 from radcarve.util.files import write_atomically
 
+_DICOM_ROLES = (*ROLES, NOT_ANALYSED)
 _ANEW = "version = version + 1, attempts = 0, refusals = 0, cause = NULL"
 _log = logging.getLogger(__name__)
 
@@ -132,7 +134,7 @@ class Studies:
             edition = len(self.jobs(taken_back, hashed(key.image), key.study))
             self._spool.delete_results(job)
             for role, content in outcome.files.items():
-                renewed = reissue(content, edition) if edition and role in DICOM_ROLES else content
+                renewed = reissue(content, edition) if edition and role in _DICOM_ROLES else content
                 write_atomically(self._spool.result(job, role, shadow), renewed)
             if record and is_new:
                 self._records.keep(job, record)
@@ -251,7 +253,7 @@ class Studies:
         """
         owed = {}
         for name in () if self._config.shadow else self._config.routes.keys() - self._config.message_routes.keys():
-            lacking = Outbox(self._spool, name).lacks(key.digest, [role for role in DICOM_ROLES if role in roles])
+            lacking = Outbox(self._spool, name).lacks(key.digest, [role for role in _DICOM_ROLES if role in roles])
             if set(lacking) & set(self._config.results.roles):
                 owed[name] = lacking
         return owed

@@ -175,7 +175,7 @@ def test_a_server_that_caps_its_answers_is_asked_by_series_or_is_said_to_cut_the
                 make_image(chest(32), StudyInstanceUID="2.25.1", SeriesInstanceUID=f"2.25.2{number % series}")
             )
         with dicomweb.open_client(StowRs(**orthanc.stow_rs)) as client:
-            result = Fetcher(client, tmp_path / "fetched", pytest.fail).fetch("study uid", "2.25.1")
+            result = Fetcher(client, tmp_path / "fetched").fetch("study uid", "2.25.1")
     if expected:
         assert (result.new_files, result.problem) == (expected, None)
     else:
