@@ -32,8 +32,8 @@ from typing import Any
 from pydicom import Dataset, dcmread, uid
 
 from benchmarks.films import write_films
-from radcarve.audit.record_store import RecordStore
 from radcarve.imaging.rejection_notes import rejected_images
+from tests.audit.sites import read_records
 from tests.node.orthanc import Orthanc, private_network
 from tests.node.peers import LOOPBACK, Site, get, make_note, wait_for
 from tests.node.reporting_systems import Ehr, Ris, install_medplum
@@ -222,7 +222,7 @@ def soak(folder: Path, count: int, model: Path | None) -> dict[str, Any]:
             node.terminate()
             node.wait()
             ris.stop()
-        records = Counter(each.image for each in RecordStore(site.queue).read())
+        records = Counter(each.image for each in read_records(site.queue))
         return {
             "exams": count,
             "objects_sent": total,

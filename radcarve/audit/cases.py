@@ -1,25 +1,25 @@
-"""The cases of an audit: each disagreement and all that could not be compared, and a reviewer's verdicts on them."""
+"""Which study each signed report belongs to, and the cases: each disagreement, and all that cannot be compared."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from radcarve.audit.scores import ComparedStudy
-from radcarve.audit.signed import Match, SignedReport
-from radcarve.audit.studies import STATED, UNSAID, AuditedStudy, Said
-from radcarve.errors import RadCarveError
+from radcarve.audit.sources import AuditedModel, SignedReport
+from radcarve.audit.studies import STATED, UNSAID, AuditedStudy, Said, StudyIndex
 from radcarve.util.keys import loose_key
-from radcarve.util.tables import plain, read_rows, unguarded
+from radcarve.util.tables import Row, plain
 
 HEADER = (
     *("accession", "kind", "finding", "draft_sentence", "signed_sentence", "draft_status", "signed_status"),
     *("draft_side", "signed_side", "probability", "note", "date", "study_uid", "file", "table_line"),
     *("model", "draft", "case", "verdict", "comment"),
 )
-VERDICTS_HEADER = ("case", "verdict", "comment", "study", "finding")
 KINDS = (
     *("wrong side", "denied finding", "missed finding", "false finding", "side differs", "not assessed"),
     *("no draft", "unusable report", "no signed report", "no result", "not shared"),
@@ -30,24 +30,6 @@ _URGENT = (
     *("pleural effusion", "mediastinal widening", "fracture"),
 )
 """These come first within a kind. A miss of one is no less bad because the model does not assess it."""
-
-Fault = Literal["draft", "report", "reading", "unsure"]
-"""What a reviewer found wrong: the draft, the signed report, or the rules' reading of that report."""
-_FAULTS: dict[str, Fault] = {
-    **dict.fromkeys(("draft", "model", "1"), "draft"),
-    **dict.fromkeys(("report", "signed", "signedreport", "2"), "report"),
-    **dict.fromkeys(("reading", "ourreading", "3"), "reading"),
-    **dict.fromkeys(("unsure", "cannottell", "4"), "unsure"),
-}
-
-
-class Judgement(NamedTuple):
-    """A reviewer's word on one case, with the study and the finding for whoever reads the file."""
-
-    verdict: Fault | None = None
-    comment: str = ""
-    study: str = ""
-    finding: str = ""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -94,27 +76,22 @@ class AuditCase:
         level = KINDS.index("missed finding" if among_misses else self.kind)
         return level, _URGENT.index(self.finding) if is_urgent else len(_URGENT), KINDS.index(self.kind)
 
-    def row(self, draft: str, judgement: Judgement) -> list[object]:
+    def row(self, draft: str, verdict: str | None, comment: str) -> tuple[object, ...]:
         """Its cells under HEADER. `draft` is the link to the draft."""
         ours, theirs = self.drafted, self.reported
-        statuses = [status_words(each) if self.finding else "" for each in (ours, theirs)]
+        statuses = [each.words if self.finding else "" for each in (ours, theirs)]
         sentence = theirs.sentence
         if self.signed and not self.finding:
             stated = (each.sentence or name for name, each in self.signed.findings.items() if each.status in STATED)
             sentence = " ".join(dict.fromkeys(stated))
-        cells = (
+        return (
             *(self.key("accession"), self.kind, self.finding, ours.sentence, sentence, *statuses, ours.side),
             *(theirs.side, ours.probability, self.note, self.study and self.study.lead.date, self.key("study uid")),
-            *(self.key("image"), self.signed and self.signed.row.line, self.model, draft, self.id, *judgement[:2]),
+            *(self.key("image"), self.signed and self.signed.row.line, self.model, draft, self.id, verdict, comment),
         )
-        return ["" if cell is None else cell for cell in cells]
 
 
-def status_words(said: Said) -> str:
-    return "not mentioned" if said.status == "undecided" else said.status
-
-
-def disagreements(model: str, compared: ComparedStudy, assessed: Iterable[str]) -> Iterator[AuditCase]:
+def disagreements(model: str, compared: ComparedStudy, assessed: Collection[str]) -> Iterator[AuditCase]:
     """Each finding on which the draft and the signed report differ."""
     study, signed, comparison, _ = compared
     sided = (name for name, match in comparison.sides.items() if match not in ("same", "unstated"))
@@ -131,62 +108,53 @@ def disagreements(model: str, compared: ComparedStudy, assessed: Iterable[str]) 
         keys = sorted((column, loose_key(key)) for column, key in signed.keys.items())
         identity = json.dumps([keys, name, ours.status in STATED and (ours.side or True), theirs[:2]])
         # The letter keeps a spreadsheet from taking it for a number.
-        yield AuditCase(
-            kind, model, study, signed, name, note, f"c{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        )
+        case = f"c{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+        yield AuditCase(kind, model, study, signed, name, note, case)
 
 
-def not_compared(model: str, match: Match) -> AuditCase:
-    """The case of a study or a signed report that is in no figure."""
-    if match.study is None:
-        kind, note = "no result", match.problem
-    elif refusal := match.study.lead.refusal:
-        kind, note = "no draft", refusal.reason
-    elif match.can_be_compared:
-        kind, note = "not shared", "another model has no draft of it"
-    else:
-        kind, note = "unusable report" if match.signed else "no signed report", match.problem
-    return AuditCase(kind, model, match.study, match.signed, note=note)
-
-
-def read_verdicts(path: Path) -> dict[str, Judgement]:
-    """Each case's verdict and comment, from the review page's file or from `cases.csv` as a spreadsheet saved it."""
-    found: dict[str, Judgement] = {}
-    columns = dict.fromkeys((*VERDICTS_HEADER, "accession", "file"), ()) | {"comment": ("comments",)}
-    for row in read_rows(path, columns, ["case", "verdict"]):
-        if not (row["verdict"] or row["comment"]):
+def match(
+    model: AuditedModel, reports: Sequence[SignedReport], prefix: str, covers: Callable[[date | None], bool]
+) -> tuple[dict[SignedReport, AuditedStudy], list[AuditCase]]:
+    """The studies of a period that can be compared with their reports, and a case for every other study and report."""
+    index, pairs, left_out = StudyIndex(model.studies, prefix), {}, []
+    named = {(each.keys.get("study uid"), each.keys["accession"]) for each in reports if "accession" in each.keys}
+    accessions = Counter(uid for uid, _ in named)
+    rows: dict[AuditedStudy, list[SignedReport]] = {study: [] for study in model.studies}
+    for report in reports:
+        try:
+            if not report.keys:
+                raise ValueError(report.problem)
+            rows[index.find(report.keys, accessions[report.keys.get("study uid")] > 1)].append(report)
+        except ValueError as error:
+            left_out.append(AuditCase("no result", model.name, None, report, note=str(error)))
+    for study, own in rows.items():
+        if own and not study.lead.date and (day := _date(own[0].row)):
+            study = AuditedStudy.of([replace(each, date=day) for each in study.results])
+        if not covers(study.lead.date):
             continue
-        word = plain(row["verdict"].removesuffix(".0")).removeprefix("the").removesuffix("wrong").removesuffix("was")
-        if row["verdict"] and word not in _FAULTS:
-            raise RadCarveError(
-                f"{path}, row {row.line}: the verdict is {row['verdict'][:40]!r}; "
-                "write what was wrong: draft, report or reading, or else unsure"
-            )
-        if not row["case"]:
-            if row["verdict"]:
-                raise RadCarveError(f"{path}, row {row.line}: it has a verdict but no `case`, so it is no disagreement")
-            continue
-        study = unguarded(row["study"] or row["accession"] or row["file"])
-        new = Judgement(_FAULTS.get(word), unguarded(row["comment"]), study, row["finding"])
-        old = found.get(case := row["case"].lower(), Judgement())
-        if old.verdict and new.verdict and old.verdict != new.verdict:
-            raise RadCarveError(f"{path}, row {row.line}: case {case} has the verdicts {old.verdict} and {new.verdict}")
-        found[case] = updated(old, new)
-    return found
+        signed, problem = _final(own) if own else (None, None)
+        if study.lead.refusal:
+            left_out.append(AuditCase("no draft", model.name, study, signed, note=study.lead.refusal.reason))
+        elif signed and not problem:
+            pairs[signed] = study
+        else:
+            kind = "unusable report" if signed else "no signed report"
+            left_out.append(AuditCase(kind, model.name, study, signed, note=problem))
+    return pairs, left_out
 
 
-def updated(old: Judgement, new: Judgement) -> Judgement:
-    """An empty cell takes nothing back."""
-    return Judgement(*(ours or theirs for ours, theirs in zip(new, old, strict=True)))  # type: ignore[arg-type]
+def _final(rows: Sequence[SignedReport]) -> tuple[SignedReport, str | None]:
+    """The one of a study's rows that counts, and why it cannot be used."""
+    usable = [each for each in rows if not each.problem] or rows
+    if len({frozenset((name, *said[:2]) for name, said in each.findings.items()) for each in usable}) > 1:
+        lines = ", ".join(str(each.row.line) for each in usable[:10])
+        return usable[0], f"rows {lines} give it different reports; keep the final one"
+    return usable[0], usable[0].problem
 
 
-def corrected_reports(
-    cases: Iterable[AuditCase], verdicts: Mapping[str, Judgement]
-) -> dict[SignedReport, SignedReport]:
-    """Where the signed report or its reading was wrong, the draft's statement becomes the reference for every model."""
-    corrections: dict[SignedReport, dict[str, Said]] = {}
-    for case in cases:
-        if case.signed and verdicts.get(case.id, Judgement()).verdict in ("report", "reading"):
-            said = Said("present", case.drafted.side) if case.drafted.status in STATED else Said("absent")
-            corrections.setdefault(case.signed, {}).setdefault(case.finding, said)
-    return {signed: replace(signed, findings={**signed.findings, **own}) for signed, own in corrections.items()}
+def _date(row: Row) -> date | None:
+    """Only a date with the year first is read, since 01/02/2026 is two days."""
+    cells = {plain(header): cell for header, cell in row.cells.items()}
+    with suppress(ValueError):
+        return datetime.fromisoformat(cells.get("studydate") or cells.get("examdate") or cells.get("date", "")).date()
+    return None

@@ -4,15 +4,15 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import ValidationError
 from pydicom import Dataset
 
 import radcarve
-from radcarve.audit.record_store import RecordStore
 from radcarve.audit.studies import KEYS, AuditedImage, Said, in_families
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
@@ -21,53 +21,81 @@ from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.record import ReportRecord
+from radcarve.results.store import StoredResult
 from radcarve.results.summary import Entry, Summary
 from radcarve.util.keys import without_extension
 from radcarve.util.record import explain
 from radcarve.util.tables import read_rows
 
+RECORDS, DAY = "records", "[0-9]???-??-??"
 _REPORT = FILE_NAMES["json"]
 _COPIED = ("StudyInstanceUID", "AccessionNumber", "StudyDate", "PatientSex", "PatientBirthDate")
 """The attributes that a DICOM result has from its image."""
 _STARTER = "radcarve-starter"
 
 _T = TypeVar("_T")
-_Found = Iterator[tuple[AuditRecord, dict[str, Any]]]
-"""Each record, with what its folder adds: the arguments of `_result`."""
+_Stored = TypeVar("_Stored", ReportRecord, AuditRecord)
 
 
 def read_folder(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iterator[AuditedImage]:
     """Every result in the folder, the oldest first. `notes` gets what a reader of the audit should know of it."""
-    records = _from_output(folder, notes) if (folder / SUMMARY).is_file() else _from_queue(folder)
-    return (_result(record, vocabulary, **fields) for record, fields in records)
+    return _from_output(folder, vocabulary, notes) if (folder / SUMMARY).is_file() else _from_queue(folder, vocabulary)
 
 
-def read_stored(path: Path) -> ReportRecord:
-    """A draft's report.json."""
+def read_stored(path: Path, kind: type[_Stored]) -> _Stored | None:
+    """A draft's report.json, or a node's record. None when it is gone, as a running node's may be."""
     try:
-        return ReportRecord.model_validate_json(path.read_bytes())
+        return kind.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
     except OSError as error:
         raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
     except ValidationError as error:
-        raise RadCarveError(f"{path} is not a report that this version can read: {explain(error)}") from None
+        name = "report" if kind is ReportRecord else "record"
+        raise RadCarveError(f"{path} is not a {name} that this version can read: {explain(error)}") from None
 
 
-def _from_queue(folder: Path) -> _Found:
+def beside(stored: Path, *roles: str) -> Path | None:
+    """The first of these files that a report.json has beside it."""
+    paths = (stored.with_name(stored.name.replace(_REPORT, FILE_NAMES[role])) for role in roles)
+    return next(filter(Path.is_file, paths), None)
+
+
+def record_files(queue: Path, since: date = date.min) -> Iterator[Path]:
+    """A node's records, `records/YYYY-MM-DD/JOB.json`, by the day on which their images were received."""
+    try:
+        for day in sorted(each for each in _listed(queue / RECORDS, DAY) if each.name >= since.isoformat()):
+            yield from sorted(_listed(day, "[!.]*.json"))
+    except OSError as error:
+        raise RadCarveError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _listed(folder: Path, pattern: str) -> list[Path]:
+    """Unlike `glob`, this does not take a folder that may not be read for an empty one."""
+    with suppress(FileNotFoundError):
+        return [path for path in folder.iterdir() if path.match(pattern)]
+    return []
+
+
+def _from_queue(folder: Path, vocabulary: Vocabulary) -> Iterator[AuditedImage]:
     # The record of a draft in shadow mode has its report's name. A report may outlive it, or have none.
     shadow = {path.name.removesuffix(f".{_REPORT}"): path for path in sorted(folder.glob(f"shadow/*.{_REPORT}"))}
-    store = RecordStore(folder)
-    recorded = {path.stem for path in store.paths()}
+    recorded = list(record_files(folder))
     if not shadow and not recorded:
         if (folder / "queue.sqlite3").exists():
             raise RadCarveError(f"the node has kept no record in {folder} yet; see that queue.record_days is not 0")
         raise RadCarveError(
             f"{folder} is neither an output folder of `radcarve report` nor a node's queue folder that you may read"
         )
-    yield from ((_record_of(path), {"stored": path}) for name, path in shadow.items() if name not in recorded)
-    yield from ((record, {"stored": shadow.get(name)}) for name, record in store.named())
+    for job in sorted(shadow.keys() - {path.stem for path in recorded}):
+        if record := _record_of(shadow[job]):
+            yield _result(record, vocabulary, stored=shadow[job])
+    for path in recorded:
+        if record := read_stored(path, AuditRecord):
+            yield _result(record, vocabulary, stored=shadow.get(path.stem))
 
 
-def _from_output(folder: Path, notes: list[str]) -> _Found:
+def _from_output(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iterator[AuditedImage]:
     summary, name = Summary.read(folder), folder.resolve().name
     reported = {
         folder / Path(next(iter(entry.outputs.values()))).parent / _REPORT: entry
@@ -84,49 +112,42 @@ def _from_output(folder: Path, notes: list[str]) -> _Found:
     if earlier := sorted((path for path in found if path not in reported), key=lambda path: path.stat().st_mtime):
         notes.append(f"{name} holds drafts from several runs, but the refusals of the last run alone.")
     for path in (*earlier, *reported):
-        entry = reported.get(path)
-        original = Path(entry.root, entry.source) if entry else _source_of(path.parent)
-        yield (
-            _record_of(path),
-            {"stored": path, "original": original, "file": entry.source if entry else original and str(original)},
-        )
-    for other in summary.inputs:
-        if other.status != "reported" and (refusal := other.record or _from_entry(other, folder)):
-            yield refusal, {"file": other.source}
+        named = reported.get(path) or _note_in(path.parent)
+        root = named.root if isinstance(named, Entry) else ""
+        if record := _record_of(path):
+            yield _result(record, vocabulary, named and named.source, path, named and Path(root, named.source))
+    for entry in summary.inputs:
+        if entry.status != "reported" and (refusal := entry.record or _refusal_of(entry, folder)):
+            yield _result(refusal, vocabulary, entry.source)
 
 
-def _source_of(result: Path) -> Path | None:
-    """The input file that a result's folder names, if it does."""
-    with suppress(OSError, ValueError, LookupError):
-        return Path(json.loads((result / RESULT_NOTE).read_bytes())["source"])
+def _note_in(result: Path) -> StoredResult | None:
+    with suppress(OSError, ValueError):
+        return StoredResult.model_validate(json.loads((result / RESULT_NOTE).read_bytes()))
     return None
 
 
-def _record_of(path: Path) -> AuditRecord:
-    report = read_stored(path)
-    if report.image.study_uid and report.exam == Exam():
+def _record_of(path: Path) -> AuditRecord | None:
+    report = read_stored(path, ReportRecord)
+    if report and report.image.study_uid and report.exam == Exam():
         # A report that was stored without these facts has them in the DICOM results beside it.
-        names = (path.name.replace(_REPORT, FILE_NAMES[role]) for role in ("narrative", "sr", "sc"))
-        exam = Exam.of(next(filter(None, (_copied(path.with_name(name)) for name in names)), None))
-        is_ap = any(notice.code == "ap-view" for notice in report.warnings)
-        exam = exam.model_copy(update={"view": "AP" if is_ap else None, "study": None})
+        view = "AP" if any(notice.code == "ap-view" for notice in report.warnings) else None
+        exam = Exam.of(_copied(beside(path, "narrative", "sr", "sc"))).model_copy(update={"view": view, "study": None})
         report = report.model_copy(update={"exam": exam})
-    return AuditRecord.of_report(report)
+    return report and AuditRecord.of_report(report)
 
 
-def _from_entry(entry: Entry, folder: Path) -> AuditRecord | None:
+def _refusal_of(entry: Entry, folder: Path) -> AuditRecord | None:
     """The refusal in a summary that has no record of it."""
     document = (entry.outputs or {}).get(NOT_ANALYSED)
     rejection = InputRejected(entry.reason or entry.status, "", entry.status == "failed")
-    record = AuditRecord.of_refusal(_copied(folder / document) if document else None, rejection, None)
+    record = AuditRecord.of_refusal(_copied(folder / document if document else None), rejection, None)
     return record and record.model_copy(update={"exam": record.exam.model_copy(update={"study": None})})
 
 
-def _copied(path: Path) -> Dataset | None:
-    header = load_header(path)
-    return (
-        Dataset({header[keyword].tag: header[keyword] for keyword in _COPIED if keyword in header}) if header else None
-    )
+def _copied(result: Path | None) -> Dataset | None:
+    header = result and load_header(result)
+    return Dataset({header[name].tag: header[name] for name in _COPIED if name in header}) if header else None
 
 
 def _result(

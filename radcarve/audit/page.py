@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from radcarve.audit import answer, groups, scores, weeks
+from radcarve.audit import answer, groups, scores
 from radcarve.audit.results import Audit, FindingScore, Group, JointAudit
 from radcarve.scoring.page import render
 from radcarve.scoring.statistics import is_enough, standing
@@ -37,8 +37,7 @@ def render_page(joint: JointAudit) -> str:
         site_lines=site_lines,
         standing=standing,
         resamples=scores.RESAMPLES,
-        wide_gap=groups.WIDE_GAP,
-        weeks=weeks,
+        groups=groups,
     )
 
 

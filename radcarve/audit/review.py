@@ -4,18 +4,17 @@ import base64
 import hashlib
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from radcarve.audit.cases import AuditCase, Judgement, status_words
-from radcarve.audit.drafts import read_stored
-from radcarve.audit.studies import STATED, UNSAID, AuditedImage, Said
+from radcarve.audit.cases import AuditCase
+from radcarve.audit.drafts import beside, read_stored
+from radcarve.audit.studies import STATED, UNSAID, AuditedImage, Said, grouped
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES
 from radcarve.imaging.loader import load
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.findings_table import ABNORMAL
@@ -29,27 +28,24 @@ MOST_CASES = 2000
 MOST_PICTURES = 200
 """So many images are opened for a plain picture. Later cases show the draft's overlay alone."""
 _PICTURE_SIDE = 1400
+_url = partial(quote, errors="surrogateescape")
+_Judged = Callable[[str], tuple[str | None, str]]
+"""Gives a case's verdict and comment."""
 
 
 def draft_link(stored: Path | None, output: Path) -> str:
     """The path, from the audit's folder, of a draft's page or else its text or record."""
-    path = stored and next(filter(None, (_beside(stored, role) for role in ("html", "txt"))), stored)
-    return _relative(path, output) if path else ""
+    return _relative(beside(stored, "html", "txt") or stored, output) if stored else ""
 
 
-def write_review(
-    path: Path, cases: Sequence[AuditCase], verdicts: Mapping[str, Judgement], vocabulary: Vocabulary
-) -> None:
+def write_review(path: Path, cases: Sequence[AuditCase], judged: _Judged, vocabulary: Vocabulary) -> None:
     """Write the page and its pictures. Models that have the same disagreement are one case on it."""
-    grouped: dict[str, list[AuditCase]] = {}
-    for case in cases:
-        if case.id:
-            grouped.setdefault(case.id, []).append(case)
+    alike = list(grouped((each for each in cases if each.id), lambda each: each.id).values())
     review = _Review(path.parent, vocabulary)
-    shown = [review.item(own, verdicts) for own in track(list(grouped.values())[:MOST_CASES], "Writing the review")]
+    shown = [review.item(own, *judged(own[0].id)) for own in track(alike[:MOST_CASES], "Writing the review")]
     script = Path(__file__).with_name("review.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = render(__package__, "review.html", cases=shown, total=len(grouped), script=script, digest=digest)
+    page = render(__package__, "review.html", cases=shown, total=len(alike), script=script, digest=digest)
     write_atomically(path, page.encode(errors="replace"))
     for picture in (path.parent / PICTURES).glob("[0-9a-f]" * 20 + ".jpg"):
         if picture not in review.pictures.values():
@@ -64,8 +60,8 @@ class _Review:
         self.pictures: dict[Path, Path | None] = {}
         """For each image that was opened, its plain picture."""
 
-    def item(self, cases: Sequence[AuditCase], verdicts: Mapping[str, Judgement]) -> dict[str, Any]:
-        first, judgement = cases[0], verdicts.get(cases[0].id, Judgement())
+    def item(self, cases: Sequence[AuditCase], verdict: str | None, comment: str) -> dict[str, Any]:
+        first = cases[0]
         assert first.study and first.signed
         views: dict[str | None, dict[str, Any]] = {}
         for case in cases:
@@ -82,8 +78,8 @@ class _Review:
             "signed": _statement(first.reported) | {"text": first.signed.text or _listing(first.signed.findings)},
             "drafts": [self._draft(case) for case in cases],
             "views": [view for view in views.values() if view["picture"] or view["overlay"]],
-            "verdict": judgement.verdict or "",
-            "comment": judgement.comment,
+            "verdict": verdict or "",
+            "comment": comment,
         }
 
     def _draft(self, case: AuditCase) -> dict[str, Any]:
@@ -92,15 +88,12 @@ class _Review:
         return _statement(case.drafted) | {
             "model": case.model,
             "text": "\n\n".join(filter(None, texts)) or _listing(case.study.findings),
-            "link": quote(draft_link(case.stored, self._output), errors="surrogateescape"),
+            "link": _url(draft_link(case.stored, self._output)),
         }
 
     def _view(self, draft: AuditedImage) -> dict[str, Any]:
-        files = {"picture": self._picture(draft), "overlay": draft.stored and _beside(draft.stored, "png")}
-        links = {
-            name: path and quote(_relative(path, self._output), errors="surrogateescape")
-            for name, path in files.items()
-        }
+        files = {"picture": self._picture(draft), "overlay": draft.stored and beside(draft.stored, "png")}
+        links = {name: path and _url(_relative(path, self._output)) for name, path in files.items()}
         report = _report(draft.stored)
         return links | {"size": report and (report.image.columns, report.image.rows), "boxes": []}
 
@@ -130,33 +123,26 @@ class _Review:
 
 @lru_cache(maxsize=16)
 def _report(stored: Path | None) -> ReportRecord | None:
-    """None when it is gone, as a running node's may be."""
+    """A draft that cannot be read is shown by its findings."""
     with suppress(RadCarveError):
-        return read_stored(stored) if stored else None
+        return read_stored(stored, ReportRecord) if stored else None
     return None
 
 
 def _statement(said: Said) -> dict[str, Any]:
     side = {"both": "both sides"}.get(said.side or "", said.side)
-    status = ", ".join(filter(None, (status_words(said), side)))
+    status = ", ".join(filter(None, (said.words, side)))
     return {"status": status, "probability": said.probability, "sentence": said.sentence or ""}
 
 
 def _listing(findings: Mapping[str, Said]) -> str:
     """What stands in for the text where there is none."""
     stated = [
-        " ".join(
-            filter(None, ("possible" if said.status == "possible" else None, name, said.side and f"({said.side})"))
-        )
+        f"{'possible ' * (said.status == 'possible')}{name}" + (f" ({said.side})" if said.side else "")
         for name, said in sorted(findings.items())
         if said.status in STATED and name != ABNORMAL
     ]
     return f"States: {'; '.join(stated) or 'no finding'}."
-
-
-def _beside(stored: Path, role: str) -> Path | None:
-    path = stored.with_name(stored.name.replace(FILE_NAMES["json"], FILE_NAMES[role]))
-    return path if path.is_file() else None
 
 
 def _relative(path: Path, output: Path) -> str:

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
 from decimal import ROUND_FLOOR, Context, Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from radcarve.audit.results import (
     Curve,
@@ -21,7 +20,7 @@ from radcarve.audit.results import (
     Targets,
     Uncertain,
 )
-from radcarve.audit.signed import SignedReport
+from radcarve.audit.sources import SignedReport
 from radcarve.audit.studies import STATED, UNSAID, AuditedStudy, Said
 from radcarve.language.reading import MentionSide
 from radcarve.language.vocabulary import Vocabulary
@@ -31,7 +30,6 @@ from radcarve.scoring.statistics import (
     Array,
     Bootstrap,
     Estimate,
-    Mask,
     Metric,
     Ranking,
     f1,
@@ -44,6 +42,15 @@ from radcarve.scoring.statistics import (
 RESAMPLES = 2000
 _CURVE_POINTS = 100
 _SIDES: tuple[SideMatch, ...] = get_args(SideMatch)
+
+_OUTCOME = np.dtype(
+    [
+        *((mask, bool) for mask in ("stated", "positive", "negative", "denied", "uncertain")),
+        ("probability", float),  # NaN where there is none.
+        ("side", np.int8),  # An index into _SIDES, or -1.
+    ]
+)
+"""A finding in one study. One that is neither positive nor negative is not scored."""
 
 _Items = tuple[tuple[str, MentionSide | None], ...]
 
@@ -75,22 +82,23 @@ class ComparedStudy(NamedTuple):
         """The draft misses no finding, adds none, and puts none on the wrong side."""
         return not (self.comparison.missed or self.comparison.false or "opposite" in self.comparison.sides.values())
 
-    def whole(self) -> tuple[Said, bool | None]:
-        """What the draft says of the study as a whole, and whether it is abnormal. A table may give either outright."""
-        findings = self.study.findings
-        flagged = any(each.status in STATED for each in findings.values())
-        flagged |= any(draft.needs_review for draft in self.study.drafts)
-        scores = [each.probability for each in findings.values() if each.probability is not None]
-        own = findings.get(ABNORMAL, UNSAID).probability
-        said = Said(
-            "present" if flagged else "undecided", probability=max(scores, default=None) if own is None else own
-        )
+    def outcome(self, name: str) -> tuple:
+        """A row of _OUTCOME."""
+        said, truth = self.study.findings.get(name, UNSAID), _truth(self.signed, name, self.uncertain)
+        is_uncertain = self.signed.findings.get(name, UNSAID).status == "possible"
+        return _outcome(said, truth, is_uncertain, self.comparison.sides.get(name))
+
+    def whole(self) -> tuple:
+        """The same for whether the study is abnormal. A table may give either side's answer outright."""
+        findings, signed = self.study.findings, self.signed
+        flagged = any(map(self.study.states, findings)) or any(draft.needs_review for draft in self.study.drafts)
+        if (score := findings.get(ABNORMAL, UNSAID).probability) is None:
+            score = max((each.probability for each in findings.values() if each.probability is not None), default=None)
+        said = Said("present" if flagged else "undecided", probability=score)
         if self.comparison.found or self.comparison.missed:
-            return said, True
-        truths = {_truth(self.signed, name, self.uncertain) for name in self.signed.findings}
-        if ABNORMAL in self.signed.findings:
-            return said, _truth(self.signed, ABNORMAL, self.uncertain)
-        return said, None if None in truths else False
+            return _outcome(said, True)
+        truths = {name: _truth(signed, name, self.uncertain) for name in signed.findings}
+        return _outcome(said, truths.get(ABNORMAL, None if None in truths.values() else False))
 
 
 def _truth(signed: SignedReport, name: str, uncertain: Uncertain) -> bool | None:
@@ -109,44 +117,19 @@ def _compare(ours: _Items, theirs: _Items, vocabulary: Vocabulary) -> Comparison
     return compare(dict(ours), dict(theirs), vocabulary)
 
 
-@dataclass(frozen=True, eq=False)
+def _outcome(said: Said, truth: bool | None, is_uncertain: bool = False, side: SideMatch | None = None) -> tuple:
+    masks = (said.status in STATED, truth is True, truth is False, said.status == "absent", is_uncertain)
+    return *masks, math.nan if said.probability is None else said.probability, _SIDES.index(side) if side else -1
+
+
 class FindingOutcomes:
     """One finding's outcome in each study."""
 
-    stated: Mask
-    positive: Mask
-    negative: Mask
-    """A study in neither mask is not scored."""
-    denied: Mask
-    uncertain: Mask
-    probability: Array
-    """NaN where there is none."""
-    side: NDArray[np.int8]
-    """An index into _SIDES, or -1."""
-
-    @classmethod
-    def of(cls, rows: Iterable[tuple[Said, bool | None, bool, SideMatch | None]]) -> "FindingOutcomes":
-        """A row has what the draft says, the truth, whether the radiologist was uncertain, and the sides' match."""
-        table = np.array(
-            [
-                (
-                    *(said.status in STATED, truth is True, truth is False, said.status == "absent", uncertain),
-                    math.nan if said.probability is None else said.probability,
-                    _SIDES.index(side) if side else -1,
-                )
-                for said, truth, uncertain, side in rows
-            ]
-        ).T
-        stated, positive, negative, denied, uncertain = table[:5].astype(bool)
-        return cls(stated, positive, negative, denied, uncertain, table[5].copy(), table[6].astype(np.int8))
-
-    def __getitem__(self, studies: NDArray[np.intp]) -> "FindingOutcomes":
-        return FindingOutcomes(*(getattr(self, each.name)[studies] for each in fields(self)))
-
-    @cached_property
-    def ranking(self) -> Ranking | None:
-        known = ~np.isnan(self.probability)
-        return Ranking(self.probability, self.positive & known, self.negative & known) if known.any() else None
+    def __init__(self, rows: ArrayLike) -> None:
+        self.rows = table = np.asarray(rows, _OUTCOME)
+        self.stated, self.positive, self.negative = table["stated"], table["positive"], table["negative"]
+        known = ~np.isnan(scores := table["probability"])
+        self.ranking = Ranking(scores, self.positive & known, self.negative & known) if known.any() else None
 
     def metrics(self) -> dict[str, Metric]:
         """The metrics on which two models are compared."""
@@ -162,15 +145,15 @@ class FindingOutcomes:
             for ours in (self.stated, ~self.stated)
             for theirs in (self.positive, self.negative)
         )
-        sides = {name: int((self.side == at).sum()) for at, name in enumerate(_SIDES)}
+        sides = {name: int((self.rows["side"] == at).sum()) for at, name in enumerate(_SIDES)}
         partly = sides["wider"] + sides["narrower"]
         return FindingScore(
             tp=tp,
             fp=fp,
             fn=fn,
             tn=tn,
-            denied=int((self.denied & self.positive).sum()),
-            uncertain=int(self.uncertain.sum()),
+            denied=int((self.rows["denied"] & self.positive).sum()),
+            uncertain=int(self.rows["uncertain"].sum()),
             sensitivity=proportion(tp, tp + fn),
             specificity=proportion(tn, tn + fp),
             ppv=proportion(tp, tp + fp),
@@ -219,24 +202,23 @@ def _shortest(score: float, scores: Array) -> float:
     return next((each for each in floors if each > lower), float(score))
 
 
-@dataclass(frozen=True, eq=False)
 class Outcomes:
-    """One model's outcomes on the compared studies."""
+    """One model's outcomes on the compared studies. The findings that it has `assessed` are scored one by one."""
 
-    studies: Sequence[ComparedStudy]
-    assessed: Sequence[str]
-    """The findings that are scored one by one."""
+    def __init__(self, studies: Sequence[ComparedStudy], assessed: Iterable[str], bootstrap: Bootstrap) -> None:
+        self.studies, self.bootstrap = studies, bootstrap
+        self.columns = {name: FindingOutcomes([each.outcome(name) for each in studies]) for name in assessed}
+        self.abnormal = FindingOutcomes([each.whole() for each in studies])
 
-    @cached_property
-    def columns(self) -> dict[str, FindingOutcomes]:
-        return {name: FindingOutcomes.of(_row(each, name) for each in self.studies) for name in self.assessed}
-
-    @cached_property
-    def abnormal(self) -> FindingOutcomes:
-        return FindingOutcomes.of((*each.whole(), False, None) for each in self.studies)
-
-    def scores(self, bootstrap: Bootstrap) -> dict[str, FindingScore]:
-        return {name: column.score(bootstrap) for name, column in self.columns.items()}
+    def figures(self) -> dict[str, Any]:
+        """The `overall`, `abnormal` and `findings` of an audit."""
+        pooled, agreeing = self.pooled(self.columns), sum(each.agrees for each in self.studies)
+        rates = {name: _estimate(pooled[name], self.bootstrap) for name in ("sensitivity", "ppv", "all_findings")}
+        return {
+            "overall": Overall(**rates, agreement=proportion(agreeing, len(self.studies))),
+            "abnormal": self.abnormal.score(self.bootstrap),
+            "findings": {name: column.score(self.bootstrap) for name, column in self.columns.items()},
+        }
 
     def pooled(self, findings: Collection[str]) -> dict[str, Metric]:
         """The metrics over those findings together. A study's findings go together when the studies are resampled."""
@@ -249,19 +231,10 @@ class Outcomes:
         rates = {"sensitivity": share(tp, reported), "ppv": share(tp, stated), "all_findings": share(found, everything)}
         return {"f1": f1(tp, stated, reported), **rates}
 
-    def overall(self, bootstrap: Bootstrap) -> Overall:
-        rates = {name: _estimate(each, bootstrap) for name, each in self.pooled(self.assessed).items() if name != "f1"}
-        return Overall(**rates, agreement=proportion(sum(each.agrees for each in self.studies), len(self.studies)))
 
-
-def _row(compared: ComparedStudy, name: str) -> tuple[Said, bool | None, bool, SideMatch | None]:
-    study, signed, comparison, uncertain = compared
-    is_uncertain = signed.findings.get(name, UNSAID).status == "possible"
-    return study.findings.get(name, UNSAID), _truth(signed, name, uncertain), is_uncertain, comparison.sides.get(name)
-
-
-def pair_models(models: Mapping[str, Outcomes], bootstrap: Bootstrap) -> Iterator[PairedModels]:
+def pair_models(models: Mapping[str, Outcomes]) -> Iterator[PairedModels]:
     """Each two of the models, which must have the same studies in the same order."""
+    bootstrap = next(iter(models.values())).bootstrap
 
     def differences(ours: Mapping[str, Metric], theirs: Mapping[str, Metric]) -> dict[str, Estimate]:
         found = {name: bootstrap.difference(ours[name], theirs[name]) for name in ours if name in theirs}
@@ -269,7 +242,7 @@ def pair_models(models: Mapping[str, Outcomes], bootstrap: Bootstrap) -> Iterato
 
     pairs = list(combinations(models.items(), 2))
     for (first, ours), (second, theirs) in pairs:
-        shared = [name for name in ours.assessed if name in theirs.assessed]
+        shared = [name for name in ours.columns if name in theirs.columns]
         pooled = ours.pooled(shared), theirs.pooled(shared)
         overall = differences(*pooled)
         yield PairedModels(

@@ -1,8 +1,8 @@
-"""The models in an audit's sources: output folders, queue folders, and tables of findings or of reports."""
+"""What an audit reads: the signed reports, and the models in folders and in tables of findings or of reports."""
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -10,19 +10,36 @@ from itertools import count
 from pathlib import Path
 
 from radcarve.audit.drafts import file_stem, read_folder
-from radcarve.audit.studies import KEYS, AuditedImage, AuditedStudy, Said, StudyIndex, gather, in_families
+from radcarve.audit.studies import KEYS, AuditedImage, AuditedStudy, Said, StudyIndex, gather, grouped, in_families
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.findings import read_findings
-from radcarve.language.documents.table import ReportText, TableReport, read_report_table
+from radcarve.language.documents.table import ReportText, read_report_table
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import Refusal
-from radcarve.report.findings_table import THRESHOLD, holds_reports, read_findings_table
+from radcarve.report.findings_table import ABNORMAL, THRESHOLD, holds_reports, read_findings_table
 from radcarve.report.record import ModelInfo
 from radcarve.scoring.wording import plural
 from radcarve.util.progress import track
 from radcarve.util.tables import Row
 
 MOST_MODELS = 8
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class SignedReport:
+    """The reference for one study: a signed report as the rules read it, or radiologists' labels."""
+
+    row: Row
+    keys: Mapping[str, str]
+    findings: Mapping[str, Said]
+    """What it says of each family that it mentions."""
+    text: str = ""
+    words: int = 0
+    understood_words: int = 0
+    problem: str | None = None
+    """Why it cannot be compared with a draft."""
+    labelled: frozenset[str] | None = None
+    """Where it is a row of labels, the families that the table has. Nothing is known of any other."""
 
 
 @dataclass(eq=False)
@@ -84,32 +101,52 @@ def read_sources(
     return models
 
 
-def keys_of(row: Row, accessions: Sequence[str] = ()) -> list[dict[str, str]]:
-    """A row's keys, once for each of its accession numbers."""
-    keys = {column: row[column] for column in KEYS if row[column]}
-    return [keys | {"accession": each} for each in accessions] or [keys]
+def read_signed(path: Path, vocabulary: Vocabulary, prefix: str, notes: list[str]) -> list[SignedReport]:
+    """Each report of the table once for each of its accession numbers, or each row of labels."""
+    return list(_reports(path, vocabulary, prefix, notes) if holds_reports(path) else _labels(path, vocabulary, notes))
 
 
-def read_text_findings(report: TableReport, vocabulary: Vocabulary) -> tuple[dict[str, Said], int, int, str | None]:
-    """A report's findings by family, its words, those that were understood, and why it cannot be used."""
-    return ({}, 0, 0, report.problem) if report.problem else _read_text(report.text, vocabulary)
+def _reports(path: Path, vocabulary: Vocabulary, prefix: str, notes: list[str]) -> Iterator[SignedReport]:
+    @lru_cache(maxsize=4096)  # Normal reports are often a template, word for word.
+    def read(text: ReportText) -> tuple[dict[str, Said], int, int, str | None]:
+        found = read_findings(text, vocabulary)
+        said = {name: Said(each.status, each.side, sys.intern(each.sentence)) for name, each in found.families.items()}
+        return said, found.words, found.understood_words, found.problem
+
+    for report in track(read_report_table(path, prefix, notes=notes), f"Reading {path.name}"):
+        findings, words, understood, problem = ({}, 0, 0, report.problem) if report.problem else read(report.text)
+        text, keys = report.text, _keys(report.row)
+        parts = (text.findings, text.impression and f"Impression: {text.impression}", text.report)
+        for own in [keys | {"accession": each} for each in report.accessions] or [keys]:
+            yield SignedReport(report.row, own, findings, "\n".join(filter(None, parts)), words, understood, problem)
 
 
-@lru_cache(maxsize=4096)
-def _read_text(text: ReportText, vocabulary: Vocabulary) -> tuple[dict[str, Said], int, int, str | None]:
-    """Normal reports are often a template, word for word."""
-    read = read_findings(text, vocabulary)
-    findings = {name: Said(each.status, each.side, sys.intern(each.sentence)) for name, each in read.families.items()}
-    return findings, read.words, read.understood_words, read.problem
+def _labels(path: Path, vocabulary: Vocabulary, notes: list[str]) -> Iterator[SignedReport]:
+    table = read_findings_table(path, vocabulary)
+    labelled = frozenset(map(vocabulary.family_of, table.names))
+    notes.append(f"The reference is the labels in {path.name}, so a finding that it does not have is not scored.")
+    notes += table.left_out(path.name)
+    for image in table.images:
+        listed = table.findings(image, {})
+        statuses = {name: Said("unknown") for name in table.names - listed.keys()}
+        for name, each in listed.items():
+            statuses[name] = Said(each.status if each.status in ("present", "possible") else "absent", each.side)
+        if table.is_long and not any(each.name == ABNORMAL for each in image.listed):
+            statuses.pop(ABNORMAL, None)
+        findings, problem = in_families(statuses.items(), vocabulary), None if listed else "the row has no label"
+        yield SignedReport(image.row, _keys(image.row), findings, problem=problem, labelled=labelled)
+
+
+def _keys(row: Row) -> dict[str, str]:
+    return {column: row[column] for column in KEYS if row[column]}
 
 
 def _models_in(folder: Path, vocabulary: Vocabulary) -> list[AuditedModel]:
     """Two models that drafted mostly the same images are compared. One that took over from another continues it."""
     notes: list[str] = []
-    drafts: dict[object, list[AuditedImage]] = {}
-    refusals: list[AuditedImage] = []
-    for result in track(read_folder(folder, vocabulary, notes), f"Reading {folder.resolve().name}"):
-        (refusals if result.refusal else drafts.setdefault((result.model, result.site), [])).append(result)
+    results = track(read_folder(folder, vocabulary, notes), f"Reading {folder.resolve().name}")
+    drafts = grouped(results, lambda each: None if each.refusal else (each.model, each.site))
+    refusals = drafts.pop(None, [])
     models: list[AuditedModel] = []
     for own in drafts.values():
         if earlier := next((model for model in models if not _overlap(model.results, own)), None):
@@ -139,16 +176,14 @@ def _latest(model: AuditedModel) -> list[AuditedImage]:
 def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Mapping[str, float]) -> AuditedModel:
     model = AuditedModel(path, [], is_table=not holds_reports(path))
 
-    def add(keys: dict[str, str], findings: dict[str, Said], problem: str | None, text: str = "") -> None:
+    def add(keys: Mapping[str, str], findings: Mapping[str, Said], problem: str | None, text: str = "") -> None:
         study = (keys.get("study uid"), keys.get("accession")) if keys.keys() & {"study uid", "accession"} else object()
         refusal = Refusal(reason=problem, failed=True) if problem else None
         model.results.append(AuditedImage(study, keys, findings, refusal=refusal, text=text))
 
     if not model.is_table:
-        for report in track(read_report_table(path, prefix, notes=model.notes), f"Reading {path.name}"):
-            findings, _, _, problem = read_text_findings(report, vocabulary)
-            for keys in keys_of(report.row, report.accessions):
-                add(keys, findings, problem and "unusable text", whole_text(report))
+        for report in _reports(path, vocabulary, prefix, model.notes):
+            add(report.keys, report.findings, report.problem and "unusable text", report.text)
         return model
     table = read_findings_table(path, vocabulary)
     model.is_long, blanks = table.is_long, 0
@@ -157,18 +192,11 @@ def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Map
         listed = table.findings(image, limits)
         blanks += len(table.names) - len(listed) if listed else 0
         said = ((n, Said(f.status or "undecided", f.side, None, f.probability, f.boxes)) for n, f in listed.items())
-        add(keys_of(image.row)[0], in_families(said, vocabulary), None if listed else "empty row")
+        add(_keys(image.row), in_families(said, vocabulary), None if listed else "empty row")
     model.notes += table.left_out(path.name)
     if blanks:
         model.notes.append(f"{path.name} has {plural(blanks, 'empty cell')}, counted as findings not stated.")
     return model
-
-
-def whole_text(report: TableReport) -> str:
-    """A report as its reviewer is shown it."""
-    text = report.text
-    parts = (text.findings, text.impression and f"Impression: {text.impression}", text.report)
-    return "\n".join(filter(None, parts))
 
 
 def _placed(result: AuditedImage, drafted: Sequence[StudyIndex]) -> AuditedImage:
@@ -177,15 +205,8 @@ def _placed(result: AuditedImage, drafted: Sequence[StudyIndex]) -> AuditedImage
         with suppress(ValueError):
             study = index.find(result.keys, uid_is_shared="accession" in result.keys)
             known = next((each for each in study.drafts if _same_image(each.keys, result.keys)), study.lead)
-            return replace(
-                result,
-                study=known.study,
-                keys={**result.keys, **known.keys},
-                exam=known.exam,
-                date=known.date,
-                stored=known.stored,
-                original=known.original,
-            )
+            facts = {name: getattr(known, name) for name in ("study", "exam", "date", "stored", "original")}
+            return replace(result, keys={**result.keys, **known.keys}, **facts)
     return result
 
 

@@ -1,10 +1,12 @@
 """A model's results gathered into studies, and which study a table's keys name. Where that is unclear, none."""
 
 import datetime
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from radcarve.anatomy.regions import Box
 from radcarve.imaging.exam import Exam
@@ -18,6 +20,8 @@ KEYS = ("sop uid", "study uid", "accession", "image")
 """The columns by which a table names a study."""
 STATED = ("present", "possible")
 _SUREST_FIRST = (*STATED, "unknown", "undecided", "absent")
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
 class Said(NamedTuple):
@@ -29,6 +33,11 @@ class Said(NamedTuple):
     sentence: str | None = None
     probability: float | None = None
     boxes: tuple[Box, ...] = ()
+
+    @property
+    def words(self) -> str:
+        """Its status, for a reviewer."""
+        return "not mentioned" if self.status == "undecided" else self.status
 
 
 UNSAID = Said("undecided")
@@ -81,10 +90,6 @@ class AuditedStudy:
         findings = drafts[0].findings if len(drafts) == 1 else surest(items)
         return cls(results, drafts, findings, (drafts or failures or results)[-1])
 
-    @property
-    def unfamiliarity(self) -> float | None:
-        return max((each.unfamiliarity for each in self.drafts if each.unfamiliarity is not None), default=None)
-
     def keys(self, column: str) -> list[str]:
         """Each value that its results have for one of KEYS."""
         return list(dict.fromkeys(each.keys[column] for each in self.results if column in each.keys))
@@ -117,12 +122,21 @@ def surest(findings: Iterable[tuple[str, Said]]) -> dict[str, Said]:
     return found
 
 
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """The items that have each key, in their order."""
+    groups: dict[_Key, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def gather(results: Iterable[AuditedImage]) -> list[AuditedStudy]:
     """The studies that the results are of."""
-    studies: dict[object, list[AuditedImage]] = {}
-    for result in results:
-        studies.setdefault(result.study, []).append(result)
-    return list(map(AuditedStudy.of, studies.values()))
+    return list(map(AuditedStudy.of, grouped(results, lambda each: each.study).values()))
+
+
+_Studies = dict[AuditedStudy, None]
+"""An ordered set."""
 
 
 class StudyIndex:
@@ -139,15 +153,10 @@ class StudyIndex:
         `uid_is_shared` says that the table has this study UID under other accession numbers too.
         """
         for keyed in (self._drafted, self._refused):
-            found, problems = keyed.candidates(keys)
-            if not found:
-                if problems:
-                    raise problems[0]
+            if not (found := keyed.find(keys)):
                 continue
             column = min(found, key=lambda name: len(found[name]))
-            agreed = found[column]
-            for other in found.keys() - {column}:
-                agreed = [each for each in agreed if each in keyed.among(found[other])]
+            agreed = [each for each in found[column] if all(each in studies for studies in found.values())]
             if not agreed:
                 raise ValueError(f"its {' and '.join(found)} are of different studies")
             # Many patients may share a UID or a file's name, so neither overrules an accession that differs.
@@ -165,42 +174,37 @@ class _Keyed:
     """Studies under each of their keys. A file is under every ending of its path."""
 
     def __init__(self, studies: Collection[AuditedStudy], prefix: str) -> None:
-        self._by = {column: KeyIndex[AuditedStudy](column, prefix) for column in KEYS if column != "image"}
-        self._endings: dict[str, list[AuditedStudy]] = {}
-        self._paths: dict[str, list[AuditedStudy]] = {}
-        self._sets: dict[int, set[AuditedStudy]] = {}
+        by = {column: KeyIndex[AuditedStudy](column, prefix) for column in KEYS if column != "image"}
+        # Thousands may share a UID, and their set is made once however many rows have it.
+        self._with_key = lru_cache(maxsize=64)(lambda column, key: dict.fromkeys(by[column].find(key)))
+        self._endings, self._paths = defaultdict[str, _Studies](dict), defaultdict[str, _Studies](dict)
         for study in studies:
-            for column, index in self._by.items():
+            for column, index in by.items():
                 for key in study.keys(column):
                     index.add(key, study)
-            files = [list(_endings(file)) for file in study.keys("image")]
-            for path in {endings[0] for endings in files}:
-                self._paths.setdefault(path, []).append(study)
-            files += [list(_endings(str(each.original))) for each in study.results if each.original]
-            for ending in {ending for endings in files for ending in endings}:
-                self._endings.setdefault(ending, []).append(study)
+            for file in study.keys("image"):
+                self._paths[next(_endings(file))][study] = None
+            for file in (*study.keys("image"), *(str(each.original) for each in study.results if each.original)):
+                for ending in _endings(file):
+                    self._endings[ending][study] = None
 
-    def candidates(self, keys: Mapping[str, str]) -> tuple[dict[str, list[AuditedStudy]], list[ValueError]]:
-        """The studies that each key finds, and why other keys are unclear."""
+    def find(self, keys: Mapping[str, str]) -> dict[str, _Studies]:
+        """The studies that each key finds. If none finds any, raises ValueError for one that is unclear."""
         found, problems = {}, []
         for column, key in keys.items():
             try:
-                if studies := self._with_file(key) if column == "image" else self._by[column].find(key):
+                if studies := self._with_file(key) if column == "image" else self._with_key(column, key):
                     found[column] = studies
             except ValueError as error:
                 problems.append(error)
-        return found, problems
+        if problems and not found:
+            raise problems[0]
+        return found
 
-    def among(self, studies: list[AuditedStudy]) -> Collection[AuditedStudy]:
-        """What a key found, as a set if that is many, which is made once however many rows have the key."""
-        if len(studies) > 8 and id(studies) not in self._sets:
-            self._sets[id(studies)] = set(studies)
-        return self._sets.get(id(studies), studies)
-
-    def _with_file(self, name: str) -> list[AuditedStudy]:
+    def _with_file(self, name: str) -> _Studies:
         """Either path may start at a higher folder than the other."""
         whole, *shorter = _endings(name)
-        return self._endings.get(whole) or next((self._paths[each] for each in shorter if each in self._paths), [])
+        return self._endings.get(whole) or next((self._paths[each] for each in shorter if each in self._paths), {})
 
 
 def _endings(file: str) -> Iterator[str]:

@@ -5,9 +5,10 @@ import logging
 import sqlite3
 import threading
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from radcarve.api.outcome import Outcome, ResultKey, Setup
+from radcarve.api.outcome import Outcome, ResultKey, Setup, as_rejection
 from radcarve.errors import InputRejected, ModelError, RadCarveError
 from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.messages.message import Message
@@ -23,12 +24,6 @@ from radcarve.util.child import Child, ChildDied, ChildLost
 
 MAX_ATTEMPTS = 3
 _CRASHED = InputRejected("crashed", f"the analysis crashed or ran out of time {MAX_ATTEMPTS} times", failed=True)
-_CLASH = InputRejected(
-    "uid-clash",
-    "different pixels were reported under this SOPInstanceUID, so that report may not fit this image",
-    failed=True,
-)
-_OUTCOMES = {"stored": "reported", "copy": "duplicate"}
 _log = logging.getLogger(__name__)
 
 
@@ -63,30 +58,29 @@ class Analysis:
         if not self.model_loaded:
             self._load_model()
             return True
-        if (waiting := self._spool.next_analysis()) is None:
+        if (job := self._spool.next_analysis()) is None:
             return False
-        job, attempts = waiting
         # Counted beforehand, for an image that takes down the whole node, as by exhausting the machine's memory.
-        self._spool.set_attempts(job, attempts + 1)
+        self._spool.update(job.id, attempts=job.attempts + 1)
+        take_back = partial(self._spool.update, job.id, attempts=job.attempts)
         try:
-            if attempts >= 2 * MAX_ATTEMPTS:  # Images are taken in order, so this one would hold up the rest for ever.
-                self._spool.finish(job)
-                self._note(job, "failed-without-sr", _CRASHED)
-            elif attempts >= MAX_ATTEMPTS:
-                self._refuse(job, _CRASHED)
+            if job.attempts >= 2 * MAX_ATTEMPTS:  # Images are taken in order, so it would hold up the rest for ever.
+                self._spool.finish(job.id)
+                self._note(job.id, "failed-without-sr", _CRASHED)
+            elif job.attempts >= MAX_ATTEMPTS:
+                self._refuse(job.id, _CRASHED)
             else:
                 with self._metrics.seconds.time():
-                    if not self._analyse(job):
-                        self._spool.set_attempts(job, attempts)
+                    if not self._analyse(job.id):
+                        take_back()
         except ChildLost as loss:
             if self._stopping.is_set():
-                self._spool.set_attempts(job, attempts)
+                take_back()
                 return False
             self._metrics.crashes.inc()
-            _log.error("%s: attempt %d of %d failed: %s", job, attempts + 1, MAX_ATTEMPTS, loss)
-        except (OSError, sqlite3.Error):
-            # A full disk is not the image's fault.
-            self._spool.set_attempts(job, attempts)
+            _log.error("%s: attempt %d of %d failed: %s", job.id, job.attempts + 1, MAX_ATTEMPTS, loss)
+        except (OSError, sqlite3.Error):  # A full disk is not the image's fault.
+            take_back()
             raise
         return True
 
@@ -118,29 +112,24 @@ class Analysis:
 
     def _analyse(self, job: str) -> bool:
         """False when it has to be done again, since its study changed meanwhile."""
-        key: ResultKey | None = None
+        pixels = None
         try:
-            key = self._ask("open", self._spool.image(job))
-            assert key is not None
+            key: ResultKey = self._ask("open", self._spool.image(job))
+            pixels = key.pixels
             verdict: str | None = self._studies.screen(job, key, self._roles)
-            if verdict == "clash":
-                raise _CLASH.with_traceback(None)
             if verdict is None:
                 earlier = self._studies.frontals(key)
                 outcome, message = self._ask("draft", self._roles, earlier)
                 record = AuditRecord.of_report(outcome.report, received_at(job))
                 verdict = self._studies.store(job, outcome, message, record, earlier)
-        except InputRejected as rejection:
-            self._refuse(job, rejection, key)
         except RadCarveError as error:
-            self._refuse(job, InputRejected("model-error", str(error), failed=True), key)
-        else:
-            if verdict == "stale":
-                return False
-            self._note(job, _OUTCOMES.get(verdict, verdict))
-        return True
+            self._refuse(job, as_rejection(error), pixels)
+            return True
+        if verdict != "stale":
+            self._note(job, verdict or "reported")
+        return verdict != "stale"
 
-    def _refuse(self, job: str, rejection: InputRejected, opened: ResultKey | None = None) -> None:
+    def _refuse(self, job: str, rejection: InputRejected, pixels: str | None = None) -> None:
         """A failure gets a "not analysed" result, so that silence is never read as normal."""
         header, model = load_header(self._spool.image(job)), self._setup.model
         explained = rejection.failed or rejection.reason in self._config.results.explain_skips
@@ -151,17 +140,15 @@ class Analysis:
         if header is None or outcome.key is None:
             _log.error('%s: no "not analysed" result can be made, since the image is missing or damaged', job)
             self._spool.finish(job)
-        elif (verdict := self._studies.screen(job, outcome.key, outcome.files)) is not None:
-            self._note(job, verdict)
-            return
-        else:
-            outcome = replace(outcome, key=outcome.key.model_copy(update={"pixels": opened and opened.pixels}))
-            message = Message.of_refusal(header, rejection, model, routine=not explained)
-            record = AuditRecord.of_refusal(header, rejection, model, received_at(job))
-            if self._studies.store(job, outcome, message, record, None) == "rejected":
-                self._note(job, "rejected")
-                return
-        self._note(job, label, rejection)
+            return self._note(job, label, rejection)
+        if verdict := self._studies.screen(job, outcome.key, outcome.files):
+            return self._note(job, verdict)
+        outcome = replace(outcome, key=outcome.key.model_copy(update={"pixels": pixels}))
+        message = Message.of_refusal(header, rejection, model, routine=not explained)
+        record = AuditRecord.of_refusal(header, rejection, model, received_at(job))
+        if self._studies.store(job, outcome, message, record, None) == "rejected":
+            return self._note(job, "rejected")
+        return self._note(job, label, rejection)
 
     def _note(self, job: str, outcome: str, rejection: InputRejected | None = None) -> None:
         self._metrics.images.labels(outcome, rejection.reason if rejection else "").inc()

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -91,7 +91,6 @@ MIGRATIONS = (
     CREATE INDEX by_lane ON deliveries (lane);
     """,
 )
-FORMAT_VERSION = len(MIGRATIONS)
 
 
 class Clock:
@@ -109,26 +108,54 @@ class Clock:
         return self._offset + time.monotonic()
 
 
+class Row(sqlite3.Row):
+    """A row as it was when it was read, with the columns above as its attributes."""
+
+    def __getattr__(self, column: str) -> Any:
+        return self[column]
+
+
 class Database:
-    """Safe to share between threads, and with another process."""
+    """Safe to share between threads, and with another process. Outside a transaction, a change is on disk at once."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
-        self._connection, self._lock, self.clock = _connect(path), threading.RLock(), clock
+        self._lock, self.clock = threading.RLock(), clock
+        try:
+            with ExitStack() as on_failure:
+                self._connection = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
+                on_failure.callback(self.close)
+                self._set_up(path)
+                on_failure.pop_all()
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise RadCarveError(f"another node is using the queue folder {path.parent}") from None
+            damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            advice = "; move it away, and the node will queue the stored images again" if damaged else ""
+            raise RadCarveError(f"cannot open {path}: {error}{advice}") from None
 
     def close(self) -> None:
-        """Close the connection."""
         with self._lock:
             self._connection.close()
 
-    def run(self, statement: str, *values: object) -> list[Any]:
-        """The rows of one statement. Outside a transaction, what it changes is on disk when this returns."""
+    def run(self, statement: str, *values: object) -> list[Row]:
         with self._lock:
             return self._connection.execute(statement, values).fetchall()
 
-    def change(self, statement: str, *values: object) -> int:
-        """The same, for the number of rows that it changes."""
+    def value(self, query: str, *values: object) -> Any:
+        """The answer to a query that has one, such as a count."""
+        return self.run(query, *values)[0][0]
+
+    def insert(self, table: str, **columns: object) -> None:
+        """Add a row, unless one has its key."""
+        marks = ", ".join("?" * len(columns))
+        self.run(f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({marks})", *columns.values())
+
+    def update(self, table: str, where: Mapping[str, object], **columns: object) -> bool:
+        """Set columns of the rows that have the values in `where`. False if there is none."""
+        changes, condition = ", ".join(f"{n} = ?" for n in columns), " AND ".join(f"{n} = ?" for n in where)
         with self._lock:
-            return self._connection.execute(statement, values).rowcount
+            statement = f"UPDATE {table} SET {changes} WHERE {condition}"
+            return self._connection.execute(statement, (*columns.values(), *where.values())).rowcount > 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -138,32 +165,16 @@ class Database:
                 stack.enter_context(self._connection).execute("BEGIN IMMEDIATE")
             yield
 
-    def since(self, moment: float | None) -> float:
-        """The seconds since a steady time, or 0 without one."""
+    def age(self, query: str, *values: object) -> float:
+        """The seconds since the steady time that a query gives, or 0 if it gives none."""
+        moment = self.value(query, *values)
         return 0.0 if moment is None else max(self.clock.steady() - moment, 0.0)
 
-
-def _connect(path: Path) -> sqlite3.Connection:
-    try:
-        with ExitStack() as on_failure:
-            database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
-            on_failure.callback(database.close)
-            # It holds names, so a deleted row is overwritten.
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
-            _migrate(database, path)
-            on_failure.pop_all()
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise RadCarveError(f"another node is using the queue folder {path.parent}") from None
-        damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        advice = "; move it away, and the node will queue the stored images again" if damaged else ""
-        raise RadCarveError(f"cannot open {path}: {error}{advice}") from None
-    return database
-
-
-def _migrate(database: sqlite3.Connection, path: Path) -> None:
-    version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
-        raise RadCarveError(f"{path} has format {version}, and this RadCarve reads up to {FORMAT_VERSION}; upgrade it")
-    for reached, script in enumerate(MIGRATIONS[version:], version + 1):
-        database.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {reached}; COMMIT;")
+    def _set_up(self, path: Path) -> None:
+        self._connection.row_factory, script = Row, self._connection.executescript
+        # It holds names, so a deleted row is overwritten.
+        script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        if (version := self.value("PRAGMA user_version")) > (newest := len(MIGRATIONS)):
+            raise RadCarveError(f"{path} has format {version}, and this RadCarve reads up to {newest}; upgrade it")
+        for reached, step in enumerate(MIGRATIONS[version:], version + 1):
+            script(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {reached}; COMMIT;")

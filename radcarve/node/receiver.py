@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from socketserver import BaseServer
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -59,6 +60,17 @@ _SYNTAXES = list(dict.fromkeys([*_LOSSLESS, *ALL_TRANSFER_SYNTAXES]))
 _log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Traffic:
+    """What is known of one association."""
+
+    has_slot: bool = False
+    last_used: float = field(default_factory=time.monotonic)
+    unanswered_bytes: int = 0
+    fault: str | None = None
+    """What is wrong with its request."""
+
+
 class Receiver(ThreadedAssociationServer):
     """Takes every storage class, since a PACS that routes whole studies retries for ever what is turned down."""
 
@@ -68,16 +80,14 @@ class Receiver(ThreadedAssociationServer):
     def __init__(self, settings: Listen, storage: Storage, metrics: Metrics) -> None:
         self._settings, self._metrics, self._storage = settings, metrics, storage
         self._tls = settings.tls.context(server=True) if settings.tls else None
-        self._pending, self._slots = PendingConnections(), AssociationLimit(settings.max_associations)
-        self._unanswered_bytes: WeakKeyDictionary[Association, int] = WeakKeyDictionary()
-        self._requests: WeakKeyDictionary[Association, bytes] = WeakKeyDictionary()
+        self._silent, self._lock = list[socket.socket](), threading.Lock()
+        self._traffic = WeakKeyDictionary[Association, _Traffic]()
         self._last_refusal = float("-inf")
         entity = application_entity(settings.ae_title, _TIMEOUT_SECONDS)
         # pynetdicom would count every connection, for a minute after one that closed without a request.
         entity.maximum_associations = sys.maxsize
         entity.add_supported_context(Verification)
         handlers: list[Any] = [
-            (evt.EVT_PDU_RECV, _check_values),
             (evt.EVT_REQUESTED, self._negotiate),
             (evt.EVT_SOP_COMMON, _route_to_storage),
             (evt.EVT_ACCEPTED, self._note_declined_contexts),
@@ -88,11 +98,6 @@ class Receiver(ThreadedAssociationServer):
         ]
         address = (settings.host, settings.port)
         super().__init__(entity, address, settings.ae_title, entity.supported_contexts, evt_handlers=handlers)
-
-    @property
-    def cannot_write(self) -> bool:
-        """Whether the last image could not be written to the queue."""
-        return self._storage.cannot_write
 
     @property
     def refused_lately(self) -> bool:
@@ -121,7 +126,7 @@ class Receiver(ThreadedAssociationServer):
 
     def _admit(self, connection: socket.socket, address: str) -> socket.socket | None:
         """The socket to speak DICOM on, or None for a connection that is to be closed."""
-        first, callers = self._pending.first_byte(connection), self._settings.allowed_callers
+        first, callers = self._first_byte(connection), self._settings.allowed_callers
         if not first:
             self._metrics.probes.inc()
         elif first not in (_ASSOCIATION_REQUEST, _TLS_HANDSHAKE):
@@ -141,29 +146,59 @@ class Receiver(ThreadedAssociationServer):
                 self._turn_away(address, "tls", f"the TLS handshake failed ({cause})", is_problem=not hung_up)
         return None
 
-    def _negotiate(self, event: evt.Event) -> None:
-        association = event.assoc
-        if refusal := self._check_request(association):
-            self._turn_away(association.requestor.address, *refusal)
-            association.acse.send_reject(*_REJECTIONS[refusal[0]])
-            association.kill()
-            return
-        # Only those proposed: pynetdicom deep-copies a server's whole list for each association, which is slow.
-        association.acceptor.supported_contexts += [
-            build_context(sop_class, list(_SYNTAXES)) for sop_class in _storage_classes(association)
-        ]
+    def _first_byte(self, connection: socket.socket) -> bytes:
+        """The byte, left unread. Empty when the connection closes or times out first, or newer ones push it out.
 
-    def _check_request(self, association: Association) -> tuple[TurnedAway, str] | None:
-        request: Any = association.requestor.primitive
+        A load balancer's check never speaks, and so costs no association.
+        """
+        with self._lock, suppress(OSError):
+            self._silent.append(connection)
+            if len(self._silent) > MAX_SILENT:
+                self._silent.pop(0).shutdown(socket.SHUT_RDWR)
+        try:
+            return connection.recv(1, socket.MSG_PEEK)
+        except OSError:
+            return b""
+        finally:
+            with self._lock, suppress(ValueError):
+                self._silent.remove(connection)
+
+    def _negotiate(self, event: Any) -> None:
+        association, request, own = event.assoc, event.assoc.requestor.primitive, self._settings.ae_title
         calling, called = plain_title(request.calling_ae_title), plain_title(request.called_ae_title)
         address, callers = _plain(association.requestor.address), self._settings.allowed_callers
         if callers and not any(caller.ae_title in (None, calling) and caller.is_at(address) for caller in callers):
-            return "calling-title", f"{calling!r} is not in allowed_callers for this address"
-        if called != self._settings.ae_title:
-            return "called-title", f"it called {called!r}, and listen.ae_title is {self._settings.ae_title!r}"
-        if not self._slots.take(association):
-            return "busy", f"all {self._settings.max_associations} of listen.max_associations are in use"
-        return None
+            self._reject(association, "calling-title", f"{calling!r} is not in allowed_callers for this address")
+        elif called != own:
+            self._reject(association, "called-title", f"it called {called!r}, and listen.ae_title is {own!r}")
+        elif not self._take_slot(association):
+            most = self._settings.max_associations
+            self._reject(association, "busy", f"all {most} of listen.max_associations are in use")
+        else:
+            # Only those proposed: pynetdicom deep-copies a server's whole list for each association, which is slow.
+            proposed = [build_context(sop_class, list(_SYNTAXES)) for sop_class in _storage_classes(association)]
+            association.acceptor.supported_contexts += proposed
+
+    def _reject(self, association: Association, refusal: TurnedAway, cause: str) -> None:
+        self._turn_away(association.requestor.address, refusal, cause)
+        association.acse.send_reject(*_REJECTIONS[refusal])
+        association.kill()
+
+    def _take_slot(self, association: Association) -> bool:
+        """When all are taken, the association that has been idle longest gives way. False if none is idle."""
+        with self._lock:
+            unended = (each for each in self.active_associations if not (each.is_released or each.is_aborted))
+            holders = {each: self._of(each).last_used for each in unended if self._of(each).has_slot}
+            if len(holders) >= self._settings.max_associations:
+                idlest = min(holders, key=holders.__getitem__)
+                if time.monotonic() - holders[idlest] < IDLE_SECONDS:
+                    return False
+                # Nothing is lost: what was acknowledged is on disk, and a sender repeats what was not.
+                self._of(idlest).has_slot = False
+                idlest.abort(block=False)
+                _log.info("closed an idle association from %s to make room", idlest.requestor.address)
+            self._of(association).has_slot = True
+        return True
 
     def _note_declined_contexts(self, event: evt.Event) -> None:
         association, address = event.assoc, event.assoc.requestor.address
@@ -178,13 +213,12 @@ class Receiver(ThreadedAssociationServer):
 
     def _note_protocol_error(self, event: evt.Event) -> None:
         """pynetdicom tells only its own logger, which quotes patient data. The names are those of PS3.8 9.2."""
-        request = self._requests.pop(event.assoc, None) if event.current_state == "Sta2" else None
         if event.action == "AE-6" and event.next_state == "Sta13":
             cause = "it asks for an unknown version of the DICOM protocol"
         elif event.action not in ("AA-1", "AA-8") or event.fsm_event == _OUR_ABORT:
             return
-        elif request:
-            cause = f"its association request is malformed ({_fault_in(request)})"
+        elif fault := self._of(event.assoc).fault:
+            cause = f"its association request is malformed ({fault})"
         else:
             cause = f"it sent a message that is {'malformed' if event.fsm_event == _INVALID_PDU else 'out of turn'}"
         self._turn_away(event.assoc.requestor.address, "protocol", cause)
@@ -202,89 +236,28 @@ class Receiver(ThreadedAssociationServer):
 
     def _meter(self, event: evt.Event) -> None:
         """Sees each PDU before it is decoded. pynetdicom holds a whole object in memory before anyone can refuse it."""
-        if event.data.startswith(_ASSOCIATION_REQUEST):
-            self._requests[event.assoc] = event.data
-        # An association that is only kept alive with C-ECHO is idle.
-        if len(event.data) > _ECHO_BYTES:
-            self._slots.use(event.assoc)
-        before = self._unanswered_bytes.get(event.assoc, 0)
-        self._unanswered_bytes[event.assoc] = after = before + len(event.data)
-        if before <= limits.MAX_FILE_BYTES < after:
+        traffic, size = self._of(event.assoc), len(event.data)
+        # A request that decodes but holds an illegal value would end pynetdicom's thread, and leave the caller waiting.
+        if event.data.startswith(_ASSOCIATION_REQUEST) and (fault := _fault_in(event.data)):
+            traffic.fault = fault
+            event.assoc.dul.event_queue.put(_INVALID_PDU)
+        if size > _ECHO_BYTES:  # An association that is only kept alive with C-ECHO is idle.
+            traffic.last_used = time.monotonic()
+        traffic.unanswered_bytes += size
+        if traffic.unanswered_bytes - size <= limits.MAX_FILE_BYTES < traffic.unanswered_bytes:
             self._storage.refuse(OUT_OF_RESOURCES, "too-large", f"it is over {limits.MAX_FILE_BYTES // 2**20} MiB")
             event.assoc.abort(block=False)
 
     def _answer_store(self, event: evt.Event) -> Dataset:
-        self._unanswered_bytes[event.assoc] = 0
-        self._slots.use(event.assoc, until_next_call=True)
+        traffic = self._of(event.assoc)
+        traffic.unanswered_bytes, traffic.last_used = 0, float("inf")  # One that waits for us is not idle.
         try:
             return self._storage.answer(event.encoded_dataset(), plain_title(event.assoc.requestor.ae_title))
         finally:
-            self._slots.use(event.assoc)
+            traffic.last_used = time.monotonic()
 
-
-class PendingConnections:
-    """Holds each connection until it speaks. A load balancer's check never does, and so costs no association."""
-
-    def __init__(self) -> None:
-        self._silent: list[socket.socket] = []
-        self._lock = threading.Lock()
-
-    def first_byte(self, connection: socket.socket) -> bytes:
-        """The byte, left unread. Empty when the connection closes or times out first, or newer ones push it out."""
-        with self._lock:
-            self._silent.append(connection)
-            if len(self._silent) > MAX_SILENT:
-                with suppress(OSError):
-                    self._silent.pop(0).shutdown(socket.SHUT_RDWR)
-        try:
-            return connection.recv(1, socket.MSG_PEEK)
-        except OSError:
-            return b""
-        finally:
-            with self._lock, suppress(ValueError):
-                self._silent.remove(connection)
-
-
-class AssociationLimit:
-    """The open associations. When all are taken, the one that has been idle longest gives way to a new one."""
-
-    def __init__(self, count: int) -> None:
-        self._count, self._lock = count, threading.Lock()
-        self._last_used: dict[Association, float] = {}
-
-    def take(self, association: Association) -> bool:
-        """False when every slot is in use."""
-        with self._lock:
-            self._last_used = {held: used for held, used in self._last_used.items() if _is_open(held)}
-            if len(self._last_used) >= self._count:
-                idlest = min(self._last_used, key=self._last_used.__getitem__)
-                if time.monotonic() - self._last_used[idlest] < IDLE_SECONDS:
-                    return False
-                # Nothing is lost: what was acknowledged is on disk, and a sender repeats what was not.
-                del self._last_used[idlest]
-                idlest.abort(block=False)
-                _log.info("closed an idle association from %s to make room", idlest.requestor.address)
-            self._last_used[association] = time.monotonic()
-        return True
-
-    def use(self, association: Association, until_next_call: bool = False) -> None:
-        """Note that the association is at work now, or else that it is waiting for us and so cannot be idle."""
-        with self._lock:
-            if association in self._last_used:
-                self._last_used[association] = float("inf") if until_next_call else time.monotonic()
-
-
-def _is_open(association: Association) -> bool:
-    return association.is_alive() and not (association.is_released or association.is_aborted)
-
-
-def _check_values(event: evt.Event) -> None:
-    """A request that decodes but holds an illegal value would end pynetdicom's thread, and leave the caller waiting."""
-    if isinstance(event.pdu, A_ASSOCIATE_RQ):
-        try:
-            event.pdu.to_primitive()
-        except Exception:
-            event.assoc.dul.event_queue.put(_INVALID_PDU)
+    def _of(self, association: Association) -> _Traffic:
+        return self._traffic.setdefault(association, _Traffic())
 
 
 def _storage_classes(association: Association) -> set[Any]:
@@ -307,7 +280,7 @@ def _names(sop_classes: set[Any]) -> str:
     return ", ".join(sorted(repr(str(getattr(sop_class, "name", None))[:64]) for sop_class in sop_classes))
 
 
-def _fault_in(request: bytes) -> str:
+def _fault_in(request: bytes) -> str | None:
     """What pynetdicom finds wrong with an association request, which holds no patient data."""
     try:
         pdu = A_ASSOCIATE_RQ()
@@ -317,7 +290,7 @@ def _fault_in(request: bytes) -> str:
         return str(error)[:200].encode("unicode_escape").decode()
     except Exception:
         return "an item is of an unknown type or a wrong length"
-    return "it is out of turn"
+    return None
 
 
 def _plain(address: str) -> str:

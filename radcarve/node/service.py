@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from socketserver import BaseServer
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from radcarve.errors import ModelError, RadCarveError
 from radcarve.node.analysis import Analysis
@@ -15,7 +14,7 @@ from radcarve.node.analyst import Analyst
 from radcarve.node.config import Listen, Monitoring, NodeConfig
 from radcarve.node.delivery import Dispatcher
 from radcarve.node.logs import describe
-from radcarve.node.monitoring import DestinationHealth, DestinationState, Health, Metrics, MonitoringServer
+from radcarve.node.monitoring import Metrics, MonitoringServer
 from radcarve.node.outbox import Outbox
 from radcarve.node.receiver import Receiver
 from radcarve.node.records import Records
@@ -44,7 +43,7 @@ class Node:
         self._stopping = threading.Event()
         self._faults: dict[str, str | None] = {}
         self._fatal: ModelError | None = None
-        self._deliveries: dict[str, Dispatcher] = {}
+        self._dispatchers: dict[str, Dispatcher] = {}
 
     def __enter__(self) -> Self:
         config, listen = self._config, self._config.listen
@@ -52,92 +51,81 @@ class Node:
             self._spool = spool = Spool(config.queue)
             stack.callback(spool.close)
             spool.claim()
-            metrics, records = Metrics(spool), Records(config.queue)
-            self._studies = studies = Studies(config, spool, records)
-            finish_upgrade(spool, studies)
+            metrics, records, self._outbox = Metrics(spool), Records(config.queue), Outbox(spool)
             metrics.registry.register(records)
+            finish_upgrade(spool, studies := Studies(config, spool, records))
             self._analysis = Analysis(config, spool, studies, metrics, self._stopping, self._analyst)
             stack.callback(self._analysis.close)
-            self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS, problem="analysis-error")
-            self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS, problem="purge-error")
-            self._repeat(
-                stack, "shadow", ShadowFolder(config, spool, studies).tidy, _SHADOW_SECONDS, problem="purge-error"
-            )
-            self._repeat(stack, "forgetting", spool.forget, _EXPIRY_SECONDS, problem="purge-error")
-            self._repeat(stack, "records", records.expire, _EXPIRY_SECONDS, problem="purge-error")
+            self._repeat(stack, "analysis", self._analysis.step, _IDLE_SECONDS, "analysis-error")
+            self._repeat(stack, "purge", spool.purge, _PURGE_SECONDS, "purge-error")
+            self._repeat(stack, "shadow", ShadowFolder(config, spool, studies).tidy, _SHADOW_SECONDS, "purge-error")
+            self._repeat(stack, "forgetting", spool.forget, _EXPIRY_SECONDS, "purge-error")
+            self._repeat(stack, "records", records.expire, _EXPIRY_SECONDS, "purge-error")
             if not config.shadow:
-                self._start_deliveries(stack, metrics)
-            self._receiver = _serve(stack, listen, lambda: Receiver(listen, Storage(spool, studies, metrics), metrics))
-            _serve(stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics.registry, self.health))
+                self._start_deliveries(stack, studies, metrics)
+            self._storage = Storage(spool, studies, metrics)
+            self._receiver = _serve(stack, listen, lambda: Receiver(listen, self._storage, metrics))
+            _serve(stack, config.monitoring, lambda: MonitoringServer(config.monitoring, metrics, self.health))
             self._stack = stack.pop_all()
-        mode = ", in shadow mode" if config.shadow else ""
-        waiting = spool.count("received") + spool.count("ready")
-        _log.info(
-            "listening as %s on %s port %d%s; %d queued", listen.ae_title, listen.host, listen.port, mode, waiting
-        )
+        where = f"{listen.host} port {listen.port}{', in shadow mode' if config.shadow else ''}"
+        _log.info("listening as %s on %s; %d queued", listen.ae_title, where, self._queued())
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        waiting = self._spool.count("received") + self._spool.count("ready")
+        queued = self._queued()
         self._stack.close()
-        _log.info("stopped; %d queued for the next start", waiting)
+        _log.info("stopped; %d queued for the next start", queued)
 
     def watch(self, seconds: float) -> None:
         """Wait, and raise the error if there is one that the node cannot go on from."""
         if self._stopping.wait(seconds) and self._fatal:
             raise self._fatal
 
-    def health(self) -> Health:
-        """What /health gives."""
-        outboxes = {name: Outbox(self._spool, name) for name in (*self._config.routes, *self._missing_destinations())}
-        destinations = {
-            name: DestinationHealth(state=self._state_of(name), waiting=outbox.count(), set_aside=outbox.count("aside"))
-            for name, outbox in outboxes.items()
-        }
-        by_hand = sum(outbox.count("aside", withdrawals=True) for outbox in outboxes.values())
+    def health(self) -> dict[str, Any]:
+        """The answer at /health."""
+        count, states = self._outbox.count, self._states()
+        by_hand = sum(count(name, "aside", "withdrawal") for name in states)
         # Nothing is sent in shadow mode, or to a destination that the config no longer names.
-        stuck = any(outboxes[name].count(withdrawals=True) for name in outboxes.keys() - self._deliveries.keys())
-        states = {each.state for each in destinations.values()}
+        stuck = any(count(name, "waiting", "withdrawal") for name in states.keys() - self._dispatchers.keys())
         found = {
             "model-loading": not self._analysis.model_loaded,
-            "write-failed": self._receiver.cannot_write,
+            "write-failed": self._storage.cannot_write,
             "senders-refused": self._receiver.refused_lately,
-            "delivery-failing": "failing" in states,
-            "destination-missing": "missing" in states,
-            "results-set-aside": sum(each.set_aside for each in destinations.values()) > by_hand,
+            "delivery-failing": "failing" in states.values(),
+            "destination-missing": "missing" in states.values(),
+            "results-set-aside": any(count(name, "aside", "NOT withdrawal") for name in states),
             "withdrawal-needed": by_hand or stuck,
         }
-        problems = [*(name for name in found if found[name]), *self._faults.values(), self._spool.shortage()]
-        return Health(problems=tuple(dict.fromkeys(filter(None, problems))), destinations=destinations)
+        named = [*filter(found.get, found), *self._faults.values(), self._spool.shortage()]
+        problems = list(dict.fromkeys(filter(None, named)))
+        destinations = {n: {"state": states[n], "waiting": count(n), "set_aside": count(n, "aside")} for n in states}
+        return {"schema_version": 1, "healthy": not problems, "problems": problems, "destinations": destinations}
 
-    def _state_of(self, destination: str) -> DestinationState:
-        if destination in self._deliveries:
-            return "failing" if self._deliveries[destination].failing else "ok"
-        return "shadow" if self._config.shadow else "missing"
+    def _states(self) -> dict[str, str]:
+        """Of each destination that the config names, or that the queue owes results to."""
+        names = (*self._config.routes, *sorted(self._outbox.destinations()))
+        served = {name: "failing" if each.is_failing() else "ok" for name, each in self._dispatchers.items()}
+        return dict.fromkeys(names, "shadow" if self._config.shadow else "missing") | served
 
-    def _missing_destinations(self) -> list[str]:
-        """Those that the queue owes results to, and the config does not name."""
-        return sorted(self._spool.destinations() - set(self._config.routes))
+    def _queued(self) -> int:
+        return self._spool.count("received") + self._spool.count("ready")
 
-    def _start_deliveries(self, stack: ExitStack, metrics: Metrics) -> None:
-        self._deliveries = {
-            name: Dispatcher(self._config, name, self._spool, self._studies, metrics) for name in self._config.routes
-        }
+    def _start_deliveries(self, stack: ExitStack, studies: Studies, metrics: Metrics) -> None:
         stack.callback(self._close_deliveries)
-        for name, delivery in self._deliveries.items():
-            metrics.watch(delivery.outbox, partial(getattr, delivery, "failing"))
-            self._repeat(stack, f"delivery to {name}", delivery.step, _IDLE_SECONDS, problem="delivery-error")
-        for name in self._missing_destinations():
-            outbox = Outbox(self._spool, name)
-            metrics.watch(outbox, lambda: True)
+        for name in self._config.routes:
+            self._dispatchers[name] = dispatcher = Dispatcher(self._config, name, self._spool, studies, metrics)
+            metrics.watch(name, dispatcher.is_failing)
+            self._repeat(stack, f"delivery to {name}", dispatcher.step, _IDLE_SECONDS, "delivery-error")
+        for name in sorted(self._outbox.destinations() - self._dispatchers.keys()):
+            metrics.watch(name, lambda: True)
             advice = f"name it again, or run `radcarve serve CONFIG --give-up {name}`"
-            _log.error("%d results wait for %s, which is not in the config; %s", outbox.count(), name, advice)
+            _log.error("%d results wait for %s, which is not in the config; %s", self._outbox.count(name), name, advice)
 
     def _close_deliveries(self) -> None:
         until = time.monotonic() + _GRACE_SECONDS
-        for delivery in self._deliveries.values():
-            delivery.close(until)
+        for dispatcher in self._dispatchers.values():
+            dispatcher.close(until)
 
     def _repeat(self, stack: ExitStack, name: str, step: Callable[[], bool | None], idle: float, problem: str) -> None:
         """Run `step` in a thread until the node stops, pausing whenever it finds nothing to do.

@@ -8,9 +8,9 @@ from radcarve.export.dicom.source import as_uuid, derive_uid
 from radcarve.export.formats import FILE_NAMES
 from radcarve.export.index import HIDDEN, INDEX, write_index
 from radcarve.node.config import NodeConfig
-from radcarve.node.senders import encode_for
-from radcarve.node.spool import Spool
-from radcarve.node.studies import Job, Studies
+from radcarve.node.delivery import encode_for
+from radcarve.node.spool import Job, Spool
+from radcarve.node.studies import Studies
 from radcarve.util.files import write_atomically
 
 _LOOK_AGAIN_SECONDS = 600
@@ -63,7 +63,7 @@ class ShadowFolder:
     def _write_messages(self, kept: set[str], present: set[str]) -> set[str]:
         """Write those that are missing, as for a destination that has been added. Returns the names of all."""
         studies: dict[str | None, list[Job]] = defaultdict(list)
-        for job in self._studies.jobs("shadow AND status = 'current' AND message NOT NULL"):
+        for job in self._spool.jobs("shadow AND status = 'current' AND message NOT NULL"):
             studies[job.study].append(job)
         wanted = set()
         for study, jobs in studies.items():

@@ -27,7 +27,7 @@ from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import study_key
 from radcarve.imaging.loader import load_header
 from radcarve.node.config import Queue
-from radcarve.node.database import Clock, Database
+from radcarve.node.database import Clock, Database, Row
 from radcarve.util.files import PARTIAL_SUFFIX, make_private_folder, write_atomically
 
 _STAMP = "%Y%m%dT%H%M%SZ"
@@ -36,6 +36,8 @@ _AHEAD = 0
 """The `due` of an image that is analysed again. It came before all that wait, one of which may correct it."""
 _DELIVERIES = "SELECT 1 FROM deliveries WHERE subject IN (jobs.id, jobs.study) AND deliveries.state"
 
+Job = Row
+"""A row of the table `jobs`."""
 Shortage = Literal["queue-full", "disk-full"]
 
 
@@ -45,10 +47,8 @@ class Spool:
     def __init__(self, settings: Queue, clock: Clock | None = None) -> None:
         self._settings, self._admission = settings, threading.Lock()
         self._folder, self._reserve = settings.folder, settings.min_free_mb * 2**20
-        self._claim, self.shadow_folder = (
-            FileLock(self._folder / "node.lock", thread_local=False),
-            self._folder / "shadow",
-        )
+        self._claim = FileLock(self._folder / "node.lock", thread_local=False)
+        self.shadow_folder = self._folder / "shadow"
         with self._using_the_folder():
             make_private_folder(self._folder)
             self.database = Database(self._folder / "queue.sqlite3", clock or Clock())
@@ -65,9 +65,12 @@ class Spool:
         self.database.close()
         self._claim.release()
 
-    def destinations(self) -> set[str]:
-        """The names of those with a delivery that waits or is set aside."""
-        return {name for (name,) in self._run("SELECT DISTINCT destination FROM deliveries WHERE state != 'done'")}
+    def jobs(self, condition: str, *values: object) -> list[Job]:
+        """In the order in which they were queued."""
+        return self._run(f"SELECT * FROM jobs WHERE {condition} ORDER BY rowid", *values)
+
+    def update(self, job: str, **columns: object) -> None:
+        self.database.update("jobs", {"id": job}, **columns)
 
     def image(self, job: str) -> Path:
         """Where the job's image is, until it is purged."""
@@ -102,15 +105,14 @@ class Spool:
 
     def cancel_analysis_again(self, newer: str, instance: str | None) -> None:
         """Drop the repeats that wait for an image that has come anew, whose old header would undo a correction."""
-        query = "SELECT id FROM jobs WHERE instance = ? AND state = 'received' AND due = ? AND id != ?"
-        for (job,) in self._run(query, instance, _AHEAD, newer):
-            self.finish(job)
+        for job in self.jobs("instance = ? AND state = 'received' AND due = ? AND id != ?", instance, _AHEAD, newer):
+            self.finish(job.id)
 
     def shortage(self, incoming: int = 0) -> Shortage | None:
         """Why there is no room for an image of this many bytes, if there is none."""
         # An image that has reached one destination is not counted, or another's outage would in time stop them all.
         unserved = f"SELECT count(*) FROM jobs WHERE state = 'ready' AND NOT EXISTS ({_DELIVERIES} = 'done')"
-        if self.count("received") + self._run(unserved)[0][0] >= self._settings.max_images:
+        if self.count("received") + self.database.value(unserved) >= self._settings.max_images:
             return "queue-full"
         return "disk-full" if self.free_bytes() - incoming < self._reserve else None
 
@@ -124,22 +126,17 @@ class Spool:
 
     def count(self, state: Literal["received", "ready"]) -> int:
         """How many jobs are in this state."""
-        return int(self._run("SELECT count(*) FROM jobs WHERE state = ?", state)[0][0])
+        return self.database.value("SELECT count(*) FROM jobs WHERE state = ?", state)
 
     def longest_wait(self) -> float:
         """The seconds since the oldest waiting image or delivery was queued, or 0 without one."""
         images = "SELECT received FROM jobs WHERE state = 'received'"
         query = f"SELECT min(received) FROM ({images} UNION ALL SELECT opened FROM deliveries WHERE state = 'waiting')"
-        return self.database.since(self._run(query)[0][0])
+        return self.database.age(query)
 
-    def next_analysis(self) -> tuple[str, int] | None:
-        """The job that came first, and its attempts so far. The order matters, since a later image may correct it."""
-        rows = self._run("SELECT id, attempts FROM jobs WHERE state = 'received' ORDER BY due, rowid LIMIT 1")
-        return rows[0] if rows else None
-
-    def set_attempts(self, job: str, attempts: int) -> None:
-        """Record how often its analysis has been started."""
-        self._run("UPDATE jobs SET attempts = ? WHERE id = ?", attempts, job)
+    def next_analysis(self) -> Job | None:
+        """The job that came first. The order matters, since a later image may correct it."""
+        return next(iter(self._run("SELECT * FROM jobs WHERE state = 'received' ORDER BY due, rowid LIMIT 1")), None)
 
     def require_room(self, files: Mapping[str, bytes]) -> None:
         """Raise OSError unless these results fit. On a full disk the database could not record a delivery."""
@@ -154,7 +151,7 @@ class Spool:
 
     def finish(self, job: str) -> None:
         """The job needs no more analysis."""
-        self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
+        self.update(job, state="ready")
         self.settle(job)
 
     def settle(self, subject: str) -> None:
@@ -163,9 +160,9 @@ class Spool:
         query = f"SELECT id, state, {waits} FROM jobs WHERE (id = ?1 OR study = ?1) AND +state IN ('ready', 'finished')"
         for job, state, is_waited_for in self._run(query, subject):
             if is_waited_for:
-                self._run("UPDATE jobs SET state = 'ready' WHERE id = ?", job)
+                self.update(job, state="ready")
             elif state == "ready":
-                self._run("UPDATE jobs SET state = 'finished', due = ? WHERE id = ?", self._clock.wall(), job)
+                self.update(job, state="finished", due=self._clock.wall())
                 self._mark_finished(job)
 
     def purge(self) -> None:
@@ -178,18 +175,16 @@ class Spool:
                 break
             for path in (self.image(job), *(self.result(job, role) for role in FILE_NAMES), self._marker(job)):
                 path.unlink(missing_ok=True)
-            self._run("UPDATE jobs SET state = 'purged' WHERE id = ?", job)
+            self.update(job, state="purged")
 
     def forget(self) -> None:
         """Delete what is known of images and rejection notes after `remember_days`."""
         before = self._clock.wall() - self._settings.remember_days * 86400
+        done = f"state = 'purged' AND NOT EXISTS ({_DELIVERIES} != 'done')"
+        its_jobs = "SELECT 1 FROM jobs WHERE id = subject OR study = subject"
         with self.database.transaction():
-            self._run(
-                f"DELETE FROM jobs WHERE state = 'purged' AND due <= ? AND NOT EXISTS ({_DELIVERIES} != 'done')", before
-            )
-            self._run(
-                "DELETE FROM deliveries WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = subject OR study = subject)"
-            )
+            self._run(f"DELETE FROM jobs WHERE {done} AND due <= ?", before)
+            self._run(f"DELETE FROM deliveries WHERE NOT EXISTS ({its_jobs})")
             self._run("DELETE FROM rejections WHERE received <= ?", before)
 
     @contextmanager
@@ -228,9 +223,8 @@ class Spool:
             self._mark_finished(job)
 
     def _insert(self, job: str, header: Dataset, due: float | None = None) -> None:
-        now, columns = self._clock.steady(), "id, received, due, instance, study_uid, study"
-        row = (job, now, now if due is None else due, *keys_of(header))
-        self._run(f"INSERT OR IGNORE INTO jobs ({columns}) VALUES (?, ?, ?, ?, ?, ?)", *row)
+        now = self._clock.steady()
+        self.database.insert("jobs", id=job, received=now, due=now if due is None else due, **keys_of(header))
 
     def _marker(self, job: str) -> Path:
         return self._folder / "results" / f"{job}.finished"
@@ -252,13 +246,10 @@ def received_at(job: str) -> datetime:
         return datetime.now(UTC)
 
 
-def keys_of(header: Dataset) -> tuple[str | None, str | None, str | None]:
-    """An image's `instance`, `study_uid` and `study` in the table of jobs."""
-    return (
-        hashed(identifier(header, "SOPInstanceUID")),
-        hashed(identifier(header, "StudyInstanceUID")),
-        study_key(header),
-    )
+def keys_of(header: Dataset) -> dict[str, str | None]:
+    """The columns by which an image's job is found."""
+    instance, study_uid = (hashed(identifier(header, f"{level}InstanceUID")) for level in ("SOP", "Study"))
+    return {"instance": instance, "study_uid": study_uid, "study": study_key(header)}
 
 
 def hashed(uid: str | None, shadow: bool = False) -> str | None:

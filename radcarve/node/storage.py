@@ -7,20 +7,18 @@ import sqlite3
 from pydicom import Dataset, uid
 
 from radcarve.errors import InputRejected
-from radcarve.imaging import dicom, tags
+from radcarve.imaging import dicom
+from radcarve.imaging.attributes import identifier
 from radcarve.imaging.rejection_notes import rejected_images
+from radcarve.net.fetch import never_reported
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import Metrics
 from radcarve.node.spool import Spool
 from radcarve.node.studies import Studies
 
 # PS3.4 B.2.3.
-SUCCESS = 0x0000
-OUT_OF_RESOURCES = 0xA700
-DOES_NOT_MATCH_SOP_CLASS = 0xA900
-CANNOT_UNDERSTAND = 0xC000
-
-_NEVER_OURS = ("own-output", "not-an-image", "not-a-radiograph")
+SUCCESS, OUT_OF_RESOURCES, DOES_NOT_MATCH_SOP_CLASS, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xA900, 0xC000
+_PRIVATE = "not-an-image: an object of a private class that holds no image"
 _log = logging.getLogger(__name__)
 
 
@@ -30,6 +28,7 @@ class Storage:
     def __init__(self, spool: Spool, studies: Studies, metrics: Metrics) -> None:
         self._spool, self._studies, self._metrics = spool, studies, metrics
         self.cannot_write = False
+        """Whether the last image could not be written to the queue."""
 
     def answer(self, image: bytes, caller: str) -> Dataset:
         """The status for a PS3.10 file that the AE titled `caller` sent."""
@@ -45,11 +44,8 @@ class Storage:
 
     def refuse(self, code: int, result: str, cause: str) -> Dataset:
         """Count the refusal under `result`, log its cause, and give the status that tells the sender."""
-        self._metrics.stores.labels(result).inc()
         _log.warning("refused an object: %s", cause)
-        status = _status(code)
-        status.ErrorComment = cause[:64]
-        return status
+        return self._status(result, code, ErrorComment=cause[:64])
 
     def _store(self, image: bytes, caller: str) -> Dataset:
         # Without a header no result could be filed, not even "not analysed", so the sender has to be told.
@@ -60,37 +56,23 @@ class Storage:
         if rejected := rejected_images(header):
             _log.info("a rejection note from %r names %d object(s)", caller, len(rejected))
             self._studies.reject(rejected)
-            self._metrics.stores.labels("rejection-note").inc()
-            return _status(SUCCESS)
-        if cause := _why_never_ours(header):
-            self._metrics.stores.labels("ignored").inc()
+            return self._status("rejection-note")
+        # A file like this could be an image that was cut short, but an object that came over the network is whole.
+        is_private = "Rows" not in header and not uid.UID(identifier(header, "SOPClassUID") or "").keyword
+        if cause := _PRIVATE if is_private else never_reported(header):
             _log.info("ignored an object from %r: %s", caller, cause)
-            return _status(SUCCESS)
+            return self._status("ignored")
         for keyword in ("SOPInstanceUID", "StudyInstanceUID"):
-            if not tags.identifier(header, keyword):
+            if not identifier(header, keyword):
                 return self.refuse(DOES_NOT_MATCH_SOP_CLASS, "no-uid", f"it has no {keyword}")
         job, shortage = self._spool.add(image, header)
         if shortage:
             return self.refuse(OUT_OF_RESOURCES, shortage, f"the {shortage.replace('-', ' is ')}")
         self.cannot_write = False
-        self._metrics.stores.labels("queued").inc()
         _log.info("%s: received from %r", job, caller)
-        return _status(SUCCESS)
+        return self._status("queued")
 
-
-def _why_never_ours(header: Dataset) -> str | None:
-    # A file like this could be an image that was cut short, but an object that came over the network is whole.
-    if "Rows" not in header and not uid.UID(tags.identifier(header, "SOPClassUID") or "").keyword:
-        return "not-an-image: an object of a private class that holds no image"
-    try:
-        tags.screen(header)
-    except InputRejected as rejection:
-        if rejection.reason in _NEVER_OURS:
-            return str(rejection)
-    return None
-
-
-def _status(code: int) -> Dataset:
-    status = Dataset()
-    status.Status = code
-    return status
+    def _status(self, result: str, code: int = SUCCESS, **attributes: str) -> Dataset:
+        self._metrics.stores.labels(result).inc()
+        (status := Dataset()).update({"Status": code, **attributes})
+        return status

@@ -14,49 +14,27 @@ Each change is one transaction. Files and records are deleted before it commits,
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 from radcarve.api.outcome import Outcome, ResultKey
+from radcarve.errors import InputRejected
 from radcarve.export.dicom.source import derive_uid
 from radcarve.export.dicom.withdrawal import reissue
 from radcarve.export.formats import NOT_ANALYSED
 from radcarve.export.messages.message import Message
 from radcarve.export.settings import ROLES
 from radcarve.node.config import NodeConfig
-from radcarve.node.outbox import MESSAGES, Outbox, Withdrawal
+from radcarve.node.outbox import MESSAGES, Outbox, State, Withdrawal
 from radcarve.node.records import Records
-from radcarve.node.spool import Spool, hashed, received_at
+from radcarve.node.spool import Job, Spool, hashed, received_at
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.frontals import DISAGREEMENT, Frontal
+from radcarve.report.record import ReportRecord
 from radcarve.util.files import write_atomically
 
 _DICOM_ROLES = (*ROLES, NOT_ANALYSED)
-_ANEW = "version = version + 1, attempts = 0, refusals = 0, cause = NULL"
+_CLASH = "different pixels were reported under this SOPInstanceUID, so that report may not fit this image"
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Job:
-    """A row of the table `jobs`, as it was when it was read. database.py explains the columns."""
-
-    id: str
-    state: str
-    status: str | None
-    instance: str | None
-    study_uid: str | None
-    study: str | None
-    shadow: bool
-    results: str | None
-    setup: str | None
-    pixels: str | None
-    frontal: str | None
-    cites: bool
-    message: str | None
-
-    def shows(self, pixels: str | None) -> bool:
-        """Whether its image may be one with these pixels. Those of an image that could not be read are unknown."""
-        return None in (self.pixels, pixels) or self.pixels == pixels
 
 
 class Studies:
@@ -64,14 +42,9 @@ class Studies:
 
     def __init__(self, config: NodeConfig, spool: Spool, records: Records) -> None:
         self._config, self._spool, self._records = config, spool, records
-        self._database, self._run = spool.database, spool.database.run
+        self._database, self._outbox, self._jobs = spool.database, Outbox(spool), spool.jobs
         self.shadow_changes = 0
         """Grows whenever the shadow results change."""
-
-    def jobs(self, condition: str, *values: object) -> list[Job]:
-        """In the order in which they were queued."""
-        columns = ", ".join(field.name for field in fields(Job))
-        return [Job(*row) for row in self._run(f"SELECT {columns} FROM jobs WHERE {condition} ORDER BY rowid", *values)]
 
     def frontals(self, key: ResultKey) -> list[Frontal]:
         """Those that a new draft is compared with. No reader has seen a shadow draft, so a live one ignores it."""
@@ -82,87 +55,78 @@ class Studies:
         """The study's whole result as it stands. None when it has nothing to tell."""
         jobs = [each for each in self._current(study, shadow) if each.message]
         jobs.sort(key=lambda each: (0, _frontal(each).number, "") if each.frontal else (1, 0, each.instance or ""))
-        parts = [Message.model_validate_json(each.message or "") for each in jobs]
+        parts = [Message.model_validate_json(each.message) for each in jobs]
         return None if all(each.is_routine for each in parts) else Message.join(parts)
 
-    def screen(
-        self, job: str, key: ResultKey, roles: Collection[str]
-    ) -> Literal["rejected", "duplicate", "copy", "clash"] | None:
-        """Why the job needs no results with these roles, if it needs none. All but a clash finish it."""
+    def screen(self, job: str, key: ResultKey, roles: Collection[str]) -> Literal["rejected", "duplicate"] | None:
+        """Finish a job that needs no results with these roles, and say why. Raises InputRejected for a UID's clash."""
+        shadow = self._config.shadow
         with self._database.transaction():
             if self._was_rejected(job, key):
                 return "rejected"
             earlier = [each for each in self._with_uid(key.image) if each.status == "current"]
-            if any(each.results == key.digest and each.shadow == self._config.shadow for each in earlier):
+            if any(each.results == key.digest and each.shadow == shadow for each in earlier):
                 if self._owed(key, roles):
                     return None
                 self._spool.finish(job)
                 # A destination may have been added since, or have been given up on.
-                self.announce(job, key.study, self._config.shadow)
+                self.announce(job, key.study, shadow)
                 return "duplicate"
-            if any(each.frontal and not each.shows(key.pixels) for each in earlier):
-                return "clash"
-            others = (each for each in self._current(key.study, self._config.shadow) if each not in earlier)
+            if any(each.frontal and not _shows(each, key) for each in earlier):
+                raise InputRejected("uid-clash", _CLASH, failed=True)
+            others = (each for each in self._current(key.study, shadow) if each not in earlier)
             if key.pixels and any(each.frontal and each.pixels == key.pixels for each in others):
-                self.supersede(job, key, self._config.shadow)
+                self.supersede(job, key, shadow)
                 self._set(job, key, status="copy", results=key.digest)
                 if earlier:
-                    self.announce(job, key.study, self._config.shadow)
+                    self.announce(job, key.study, shadow)
                 self._spool.finish(job)
-                return "copy"
+                return "duplicate"
         return None
 
     def store(
         self, job: str, outcome: Outcome, message: Message, record: AuditRecord | None, cited: list[Frontal] | None
-    ) -> Literal["stored", "rejected", "stale"]:
-        """Make an outcome its image's current result. It is stale if the frontals `cited` changed as it was drafted."""
+    ) -> Literal["rejected", "stale"] | None:
+        """Make an outcome its image's current result, or say why not. It is stale if the frontals `cited` changed."""
         key, report, shadow = outcome.key, outcome.report, self._config.shadow
         assert key is not None
         self._spool.require_room(outcome.files)
         with self._database.transaction():
             if self._was_rejected(job, key):
                 return "rejected"
-            if self.jobs("id = ? AND state != 'received'", job) or cited not in (None, self.frontals(key)):
+            if self._jobs("id = ? AND state != 'received'", job) or cited not in (None, self.frontals(key)):
                 return "stale"
-            owed, is_new = (
-                self._owed(key, outcome.files),
-                not self.jobs("results = ? AND shadow = ? AND message NOT NULL", key.digest, shadow),
-            )
-            frontal = Frontal.of(report).model_dump_json() if report else None
-            self.supersede(job, key, shadow, frontal, failed=bool(outcome.rejection and outcome.rejection.failed))
+            owed = self._owed(key, outcome.files)
+            is_new = not self._jobs("results = ? AND shadow = ? AND message NOT NULL", key.digest, shadow)
+            columns = described(report, message)
+            self.supersede(job, key, shadow, columns["frontal"], bool(outcome.rejection and outcome.rejection.failed))
             taken_back = "instance = ? AND study = ? AND status NOT NULL AND results IS NULL"
-            edition = len(self.jobs(taken_back, hashed(key.image), key.study))
+            edition = len(self._jobs(taken_back, hashed(key.image), key.study))
             self._spool.delete_results(job)
             for role, content in outcome.files.items():
                 renewed = reissue(content, edition) if edition and role in _DICOM_ROLES else content
                 write_atomically(self._spool.result(job, role, shadow), renewed)
             if record and is_new:
                 self._records.keep(job, record)
-            cites = report is not None and any(each.code == DISAGREEMENT for each in report.warnings)
-            columns = {"results": key.digest, "frontal": frontal, "cites": cites, "message": message.model_dump_json()}
-            self._set(job, key, status="current", **columns)
+            self._set(job, key, status="current", results=key.digest, **columns)
             for destination, roles in owed.items():
-                self._run(
-                    "INSERT INTO deliveries (subject, job, destination, format, state, opened, due, unsent)"
-                    " VALUES (?1, ?1, ?2, 'dicom', 'waiting', ?3, ?3, ?4)",
-                    *(job, destination, self._database.clock.steady(), " ".join(roles)),
-                )
+                self._outbox.open(job, destination, "dicom", "waiting", job=job, unsent=" ".join(roles))
             self.announce(job, key.study, shadow)
             self._spool.finish(job)
-        return "stored"
+        return None
 
     def reject(self, images: Mapping[str, str | None]) -> None:
         """Act on what `rejected_images` read from a note, and remember it for images that are still to come."""
         with self._database.transaction():
             withdrawn = []
             for image, study_uid in images.items():
-                row = (hashed(image), hashed(study_uid), self._database.clock.wall())
-                self._run("INSERT INTO rejections VALUES (?, ?, ?)", *row)
-                named = (each for each in self._with_uid(image) if each.study_uid in (None, row[1] or each.study_uid))
+                study, now = hashed(study_uid), self._database.clock.wall()
+                self._database.insert("rejections", instance=hashed(image), study_uid=study, received=now)
+                named = (each for each in self._with_uid(image) if not study or each.study_uid in (None, study))
                 withdrawn += [self._take_back(each, "withdrawn", "a rejection note names its image") for each in named]
             # A modality corrects an image by rejecting it, and sending its pixels again under a new UID.
             for job in (each for each in withdrawn if each.status == "current"):
-                copies = self.jobs("study = ? AND pixels = ? AND +status = 'copy'", job.study, job.pixels)
+                copies = self._jobs("study = ? AND pixels = ? AND +status = 'copy'", job.study, job.pixels)
                 for copy in (each for each in copies if each.shadow == self._config.shadow):
                     self._analyse_again(copy, f"it is a copy of {job.id}")
 
@@ -173,7 +137,7 @@ class Studies:
         for old in self._with_uid(key.image):
             if old.id == job:
                 break  # Any that follow came later.
-            if not old.shows(key.pixels):
+            if not _shows(old, key):
                 continue
             if old.study not in (None, key.study):
                 self._take_back(old, "withdrawn", f"its image came again in another study or patient, as {job}")
@@ -182,7 +146,7 @@ class Studies:
             elif old.setup == key.setup and old.results != key.digest:
                 self._take_back(old, "amended", f"its image has a corrected result, {job}", old.frontal == frontal)
             elif old.status != "replaced":
-                self._run("UPDATE jobs SET status = 'replaced' WHERE id = ?", old.id)
+                self._spool.update(old.id, status="replaced")
         self._spool.cancel_analysis_again(job, hashed(key.image))
 
     def announce(self, job: str, study: str | None, shadow: bool, only_waiting: bool = False) -> None:
@@ -196,49 +160,38 @@ class Studies:
         message, now = self.message(study), self._database.clock.steady()
         routes = self._config.message_routes if message and not (self._config.shadow or only_waiting) else {}
         for name, to in routes.items():
-            opening = "INSERT OR IGNORE INTO deliveries (subject, destination, format) VALUES (?, ?, ?)"
-            self._run(opening, study, name, to.format)
-        query = "SELECT rowid, destination, format, state, held, lane FROM deliveries WHERE subject = ?"
-        for row, name, kind, state, held, lane in self._run(query, study):
-            withdrawal = Withdrawal.NONE
-            if held and (not message or message.disowns(MESSAGES.validate_json(held))):
+            self._outbox.open(study, name, to.format, "done")
+        for each in self._outbox.select("subject = ?", study):
+            withdrawal, route = Withdrawal.NONE, routes.get(each.destination)
+            if each.held and (not message or message.disowns(MESSAGES.validate_json(each.held))):
                 withdrawal = Withdrawal.PART if message else Withdrawal.ALL
-            is_owed = message and (state != "done" or (name in routes and routes[name].format == kind))
-            self._run(
-                "UPDATE deliveries SET opened = CASE state WHEN 'done' THEN ? ELSE opened END, state = ?, due = ?,"
-                f" job = ?, withdrawal = ?, {_ANEW} WHERE rowid = ?",
-                *(now, "waiting" if withdrawal or is_owed else "done", now + self._config.delivery.quiet_seconds),
-                *(job, withdrawal, row),
-            )
+            is_owed = message and (each.state != "done" or (route and route.format == each.format))
+            own = {"job": job, "withdrawal": withdrawal, "due": now + self._config.delivery.quiet_seconds}
             if message:
-                own = (_lane(message), _began(message, self._current(study, shadow)[0].id), row)
-                self._run("UPDATE deliveries SET lane = ?, taken = ? WHERE rowid = ?", *own)
-            elif withdrawal and kind == "hl7":
+                own |= {"lane": _lane(message), "taken": _began(message, self._current(study, shadow)[0].id)}
+            self._outbox.restart(each, "waiting" if withdrawal or is_owed else "done", **own)
+            if withdrawal == Withdrawal.ALL and each.format == "hl7":
                 # A RIS may keep one result for an accession number, and would be left with the withdrawal.
-                self._run(
-                    f"UPDATE deliveries SET state = 'waiting', opened = ?1, due = ?1, repeats = repeats + 1, {_ANEW}"
-                    " WHERE lane = ?2 AND +destination = ?3 AND format = 'hl7' AND held NOT NULL AND NOT withdrawal",
-                    *(now, lane, name),
-                )
+                others = "lane = ? AND +destination = ? AND format = 'hl7' AND held NOT NULL AND NOT withdrawal"
+                for other in self._outbox.select(others, each.lane, each.destination):
+                    self._outbox.restart(other, "waiting", repeats=other.repeats + 1)
         self._spool.settle(study or job)
 
     def send_again(self, subject: str) -> None:
         """Analyse a job, or a study's jobs, again. Each destination then gets what it lacks."""
-        for job in self.jobs(
-            "(id = ?1 AND +status = 'replaced') OR ((id = ?1 OR study = ?1) AND +status = 'current')", subject
-        ):
-            if not job.shadow:
-                self._analyse_again(job, "its results cannot be sent as they are")
+        named = "(id = ?1 AND +status = 'replaced') OR ((id = ?1 OR study = ?1) AND +status = 'current')"
+        for job in self._jobs(f"({named}) AND NOT shadow", subject):
+            self._analyse_again(job, "its results cannot be sent as they are")
 
     def _current(self, study: str | None, shadow: bool) -> list[Job]:
-        return self.jobs("study = ? AND +status = 'current' AND shadow = ?", study, shadow)
+        return self._jobs("study = ? AND +status = 'current' AND shadow = ?", study, shadow)
 
     def _with_uid(self, image: str) -> list[Job]:
-        return self.jobs("instance IN (?, ?) AND +status != 'withdrawn'", hashed(image), hashed(image, shadow=True))
+        return self._jobs("instance IN (?, ?) AND +status != 'withdrawn'", hashed(image), hashed(image, shadow=True))
 
     def _was_rejected(self, job: str, key: ResultKey) -> bool:
         query = "SELECT 1 FROM rejections WHERE instance = ? AND ifnull(study_uid = ?, 1)"
-        if not self._run(query, hashed(key.image), hashed(key.study_uid)):
+        if not self._database.run(query, hashed(key.image), hashed(key.study_uid)):
             return False
         # An attempt that the node did not survive may have left these.
         self._spool.delete_results(job)
@@ -253,22 +206,19 @@ class Studies:
         """
         owed = {}
         for name in () if self._config.shadow else self._config.routes.keys() - self._config.message_routes.keys():
-            lacking = Outbox(self._spool, name).lacks(key.digest, [role for role in _DICOM_ROLES if role in roles])
+            lacking = self._outbox.lacks(name, key.digest, [role for role in _DICOM_ROLES if role in roles])
             if set(lacking) & set(self._config.results.roles):
                 owed[name] = lacking
         return owed
 
     def _set(self, job: str, key: ResultKey, **columns: object) -> None:
         columns |= {"instance": hashed(key.image), "study_uid": hashed(key.study_uid), "study": key.study}
-        columns |= {"setup": key.setup, "pixels": key.pixels, "shadow": self._config.shadow}
-        self._run(
-            f"UPDATE jobs SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", *columns.values(), job
-        )
+        self._spool.update(job, setup=key.setup, pixels=key.pixels, shadow=self._config.shadow, **columns)
 
     def _take_back(self, job: Job, status: str, cause: str, says_the_same: bool = False) -> Job:
         """From the queue, the records, each destination, and the later drafts that cite it. Returns `job`."""
         withdrawal = Withdrawal.ALL if status == "withdrawn" else Withdrawal.PART
-        self._run("UPDATE jobs SET status = ? WHERE id = ?", status, job.id)
+        self._spool.update(job.id, status=status)
         self._records.withdraw(job.id, job.instance)
         self._recall(job, withdrawal)
         if job.status == "current" and status == "withdrawn":
@@ -286,13 +236,10 @@ class Studies:
         """Delete the job's files, and take its objects back from each PACS that may hold one."""
         self._spool.delete_results(job.id)
         self.shadow_changes += job.shadow
-        self._run("UPDATE jobs SET results = NULL WHERE id = ?", job.id)
-        self._run(
-            f"UPDATE deliveries SET {_ANEW}, opened = ?1, due = ?1,"
-            " state = CASE WHEN held NOT NULL OR untracked THEN 'waiting' ELSE 'done' END,"
-            " withdrawal = CASE WHEN held NOT NULL OR untracked THEN max(withdrawal, ?2) ELSE 0 END WHERE subject = ?3",
-            *(self._database.clock.steady(), withdrawal, job.id),
-        )
+        self._spool.update(job.id, results=None)
+        for each in self._outbox.select("subject = ?", job.id):
+            state: State = "waiting" if each.held or each.untracked else "done"
+            self._outbox.restart(each, state, withdrawal=max(each.withdrawal, withdrawal))
         self._spool.settle(job.id)
 
     def _analyse_again(self, job: Job, cause: str) -> None:
@@ -302,8 +249,22 @@ class Studies:
             _log.warning("%s: %s, and its image is no longer here; send it again for new results", job.id, cause)
 
 
+def described(report: ReportRecord | None, message: Message | None) -> dict[str, Any]:
+    """The columns of a job that its study's later drafts and its message are made from."""
+    return {
+        "frontal": report and Frontal.of(report).model_dump_json(),
+        "cites": report is not None and any(each.code == DISAGREEMENT for each in report.warnings),
+        "message": message and message.model_dump_json(),
+    }
+
+
+def _shows(job: Job, key: ResultKey) -> bool:
+    """Whether its image may be one with the key's pixels. Those of an image that could not be read are unknown."""
+    return None in (job.pixels, key.pixels) or job.pixels == key.pixels
+
+
 def _frontal(job: Job) -> Frontal:
-    return Frontal.model_validate_json(job.frontal or "")
+    return Frontal.model_validate_json(job.frontal)
 
 
 def _lane(message: Message) -> str | None:

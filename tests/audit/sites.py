@@ -4,7 +4,7 @@ import csv
 import json
 from datetime import UTC, datetime
 
-from radcarve.audit.record_store import RecordStore
+from radcarve.audit.drafts import read_stored, record_files
 from radcarve.cli import main
 from radcarve.report.audit_record import AuditRecord
 from tests.export.reports import MODEL
@@ -35,7 +35,7 @@ class Site:
             "model": MODEL,
             "findings": {} if "refusal" in fields else findings,
         }
-        path = RecordStore(self.queue).folder / f"2026-01-05/{self._count:06}.json"
+        path = self.queue / f"records/2026-01-05/{self._count:06}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(AuditRecord.model_validate(record | fields).model_dump_json())
 
@@ -63,6 +63,10 @@ def write_table(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def read_records(queue):
+    return [read_stored(path, AuditRecord) for path in record_files(queue)]
 
 
 def read_audit(output):

@@ -1,16 +1,14 @@
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, time
 
 import pytest
 
-from radcarve.audit.record_store import RecordStore
-from radcarve.errors import InputRejected, RadCarveError
+from radcarve.errors import InputRejected
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
 from radcarve.report.audit_record import AuditRecord, Stated
 from tests.export.reports import MODEL, make_report, with_lesions
 from tests.imaging.variants import dataset, save
 
-NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 LATERAL = InputRejected("lateral-view", "a lateral")
 
 
@@ -57,18 +55,7 @@ def test_only_an_exam_is_recorded_as_refused():
     assert AuditRecord.of_refusal(dataset(), InputRejected("own-output", ""), MODEL) is None
 
 
-def test_stored_records_are_read_back_until_they_expire(tmp_path):
-    store = RecordStore(tmp_path)
-    records = [AuditRecord.of_refusal(dataset(), LATERAL, MODEL, NOW - timedelta(days=age)) for age in (3, 2, 0)]
-    for record in records * 2:
-        store.write("job", record)
-    assert list(store.read()) == records
-    assert list(store.read(NOW.date())) == records[2:]
-    store.write("other", records[2].model_copy(update={"image": "1.2"}))
-    store.withdraw("other", NOW)
-    store.withdraw("never written", NOW)
-    store.expire(2, NOW)
-    assert list(store.read()) == records[1:]
-    (store.folder / "2026-03-10/job.json").write_text('{"schema_version": 2}')
-    with pytest.raises(RadCarveError, match=r"job\.json is not a record"):
-        list(store.read())
+def test_a_record_of_a_later_version_is_named(site, capsys):
+    site.add(1, "Normal.")
+    next(site.queue.glob("records/*/*")).write_text('{"schema_version": 2}')
+    assert site.run() == 2 and "000001.json is not a record that this version can read" in capsys.readouterr().err

@@ -9,7 +9,7 @@ import trustme
 import yaml
 from pydicom import dcmread
 
-from radcarve.audit.record_store import RecordStore
+from tests.audit.sites import read_records
 from tests.compatibility.stored import lost, read_json, run
 from tests.node.bench import FhirServer
 from tests.node.peers import Pacs, Site, make_note
@@ -119,7 +119,7 @@ def test_a_queue_with_four_destinations_delivers_each_study_once_and_can_withdra
         assert (
             archived[-1].Modality == "KO" and len(peers["ehr"].server.standing("DiagnosticReport")) == len(reports) - 1
         )
-        assert "PARTLY" not in [each.exam.accession for each in RecordStore(Path("queue")).read()]
+        assert "PARTLY" not in [each.exam.accession for each in read_records(Path("queue"))]
         assert run("serve", site.path, "--list") == 0
         listed = capsys.readouterr().out.splitlines()
         assert sorted(line.split()[0] for line in listed if "by hand" in line) == ["archive", "pacs", "ris"]

@@ -15,10 +15,9 @@ import numpy as np
 from pydicom import uid
 
 from radcarve.api.outcome import Setup
-from radcarve.audit.record_store import RecordStore
 from radcarve.export.dicom.objects import encode
 from radcarve.net.exchange import Refused, Unavailable, Unconfirmed
-from radcarve.node import analysis, delivery, senders
+from radcarve.node import analysis, delivery
 from radcarve.node.analyst import Analyst
 from radcarve.node.config import NodeConfig
 from radcarve.node.monitoring import Metrics
@@ -30,6 +29,7 @@ from radcarve.node.storage import Storage
 from radcarve.node.studies import Studies
 from radcarve.node.upgrade import finish_upgrade
 from radcarve.report.record import Finding, Sentence
+from tests.audit.sites import read_records
 from tests.export.reports import MODEL, make_report
 from tests.node.peers import make_image
 
@@ -181,7 +181,7 @@ class Bench:
         self.settings |= {"queue": {"folder": folder, "min_free_mb": 0}, "results": {"send": "narrative"}}
         self.child = InProcess(None)
         monkeypatch.setattr(analysis, "Child", lambda module: self.child)
-        monkeypatch.setattr(senders, "connect", self._connect)
+        monkeypatch.setattr(delivery, "connect", self._connect)
         monkeypatch.setattr(delivery, "OVERTAKE_SECONDS", 600)
         self.start(**settings)
 
@@ -242,10 +242,10 @@ class Bench:
         raise AssertionError("something still waits")
 
     def count(self, name, state="waiting"):
-        return Outbox(self.spool, name).count(state)
+        return Outbox(self.spool).count(name, state)
 
     def records(self):
-        return list(RecordStore(self.folder).read())
+        return read_records(self.folder)
 
     @contextmanager
     def _connect(self, destination, title, objects):

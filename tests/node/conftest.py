@@ -42,7 +42,7 @@ def listen(site):
             metrics = Metrics(spool)
             storage = Storage(spool, Studies(config, spool, Records(config.queue)), metrics)
             receiver = stack.enter_context(Receiver(config.listen, storage, metrics))
-            receiver.registry = metrics.registry
+            receiver.registry, receiver.storage = metrics.registry, storage
             threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
             stack.callback(receiver.shutdown)
             return receiver

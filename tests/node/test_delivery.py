@@ -15,6 +15,7 @@ from radcarve.imaging.exam import study_key
 from radcarve.node import delivery
 from radcarve.node.config import read_config
 from radcarve.node.monitoring import Metrics
+from radcarve.node.outbox import Outbox
 from radcarve.node.records import Records
 from radcarve.node.spool import Spool
 from radcarve.node.studies import Studies
@@ -54,7 +55,7 @@ class Courier:
         self.studies.store(job, Outcome(key=key, files=files), message, None, None)
 
     def failed(self):
-        return self.delivery.outbox.count(failed=True)
+        return Outbox(self.spool).count("pacs", "waiting", "attempts > 0")
 
     def drain(self):
         wait_for(lambda: self.spool.count("ready") == 0)
@@ -97,7 +98,7 @@ def test_objects_that_the_pacs_chokes_on_delay_neither_new_results_nor_their_sib
         courier.add(study)
     wait_for(lambda: courier.spool.count("ready") == courier.failed() == 5)
     assert held(pacs.received) == ALL_BUT_THE_POISON
-    assert courier.delivery.failing
+    assert courier.delivery.is_failing()
 
 
 @pytest.mark.parametrize("fault", [b"", response(500, {}, ""), response(503, {}, "")], ids=["reset", "500", "503"])
@@ -125,7 +126,7 @@ def test_deliveries_that_hang_are_overtaken_even_as_an_outage_ends(deliver):
     server.stop()
     for study in BAD:
         courier.add(study)
-    wait_for(lambda: courier.delivery.failing)
+    wait_for(lambda: courier.delivery.is_failing())
     server.start()
     wait_for(lambda: server.seen)
     courier.add("good")
@@ -140,10 +141,10 @@ def test_an_answer_that_trickles_is_a_health_problem_until_it_is_mended(deliver)
     server = StowServer(lambda dataset: trickle(b"HTTP/1.1 200 OK\r\n\r\n"))
     courier = deliver(server, destination={"timeout_seconds": 0.5})
     courier.add("good")
-    wait_for(lambda: courier.delivery.failing)
+    wait_for(lambda: courier.delivery.is_failing())
     server.answer = stored
     courier.drain()
-    wait_for(lambda: not courier.delivery.failing)
+    wait_for(lambda: not courier.delivery.is_failing())
 
 
 def test_retry_after_pauses_every_job(deliver):

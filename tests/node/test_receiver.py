@@ -61,9 +61,9 @@ def test_a_failed_write_is_not_acknowledged(site, listen, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", no_space)
         assert site.send(make_image()) == [0xA700]
-    assert (stored(site), receiver.cannot_write) == ([], True)
+    assert (stored(site), receiver.storage.cannot_write) == ([], True)
     assert site.send(make_image()) == [0]
-    assert not receiver.cannot_write
+    assert not receiver.storage.cannot_write
 
 
 def test_an_image_that_no_result_could_be_filed_under_is_refused(site, listen, tmp_path, monkeypatch):

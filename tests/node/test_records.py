@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from prometheus_client import CollectorRegistry
 
-from radcarve.audit.record_store import RecordStore
 from radcarve.node.config import Queue
 from radcarve.node.records import Records
 from radcarve.report.audit_record import AuditRecord, Refusal, Stated
+from tests.audit.sites import read_records
 from tests.node.peers import PATIENT_ID, chest, make_image, wait_for
 
 
@@ -39,9 +39,9 @@ def test_the_rates_cover_a_week_count_an_image_once_and_outlive_a_restart(tmp_pa
         *(record(image, refusal=Refusal(reason="lateral-view", failed=False)) for image in "efg"),
     ]
     for job, each in enumerate(kept):
-        running.keep(str(job), each)
+        running.keep(f"{each.received:%Y%m%dT%H%M%SZ}-{job}", each)
     running.expire()
-    assert len(list(RecordStore(tmp_path).read())) == len(kept) - 1
+    assert len(read_records(tmp_path)) == len(kept) - 1
     for records in (running, Records(settings)):
         assert rate(records, "images", outcome="reported") == 4
         assert rate(records, "finding_rate", finding="edema") == 2 / 4
@@ -69,7 +69,7 @@ def test_each_result_and_refusal_has_one_record_that_outlives_its_image(site, st
     site.drain()
     wait_for(lambda: not any((site.queue / "images").iterdir()))
 
-    records = list(RecordStore(site.queue).read())
+    records = read_records(site.queue)
     assert sorted((each.image, each.refusal and each.refusal.reason) for each in records) == sorted(
         [(frontal.SOPInstanceUID, None), (lateral.SOPInstanceUID, "lateral-view"), (blank.SOPInstanceUID, "blank")]
     )

@@ -31,7 +31,7 @@ def test_only_finished_images_are_deleted_and_they_are_remembered_for_longer(ben
     bench.send(film(1, study=2))
     bench.receive(film(2, study=3))
     assert [after(0.9), after(22)] == [3, 2]
-    assert len(bench.studies.jobs("1")) == 3
+    assert len(bench.spool.jobs("1")) == 3
     assert after(2) == 2
     bench.start()
     assert b"Forgettable" not in b"".join(path.read_bytes() for path in bench.folder.glob("queue.sqlite3*"))
@@ -67,7 +67,7 @@ def test_images_outlive_a_damaged_database_in_their_order(settings):
     with closing(Spool(settings)) as spool:
         spool.claim()
         assert set((settings.folder / "images").iterdir()) == set(map(spool.image, jobs))
-        assert spool.next_analysis() == (min(jobs, key=lambda job: (spool.image(job).stat().st_mtime_ns, job)), 0)
+        assert spool.next_analysis().id == min(jobs, key=lambda job: (spool.image(job).stat().st_mtime_ns, job))
 
 
 def test_shadow_results_stay_unsent_when_a_queue_without_marks_is_rebuilt(bench):
@@ -98,7 +98,7 @@ def test_one_destinations_backlog_does_not_fill_the_queue_for_the_others(bench):
     assert bench.spool.shortage() == "queue-full"
     bench.ris.fault = None
     bench.work(301)
-    assert (bench.spool.shortage(), bench.spool.destinations()) == (None, {"pacs", "ehr"})
+    assert (bench.spool.shortage(), Outbox(bench.spool).destinations()) == (None, {"pacs", "ehr"})
     assert any(bench.folder.glob("results/*.narrative.dcm"))
 
 
@@ -115,9 +115,9 @@ def test_a_migration_that_fails_leaves_the_earlier_format_whole(settings, monkey
             Spool(settings)
     monkeypatch.undo()
     with closing(Spool(settings)) as spool:
-        outbox = Outbox(spool, "pacs")
+        outbox = Outbox(spool)
         assert [(each.job, each.attempts, each.unsent) for each in outbox.unfinished()] == [("owed", 2, "sc sr")]
-        assert [outbox.lacks(results, ["sr", "sc"]) for results in ("first", "second")] == [[], ["sc"]]
+        assert [outbox.lacks("pacs", results, ["sr", "sc"]) for results in ("first", "second")] == [[], ["sc"]]
 
 
 def test_a_newer_queue_is_left_alone(settings):
