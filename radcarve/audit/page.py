@@ -14,9 +14,10 @@ from radcarve.scoring.wording import percent
 def render_page(joint: JointAudit) -> str:
     """The page's HTML."""
     audits = joint.models.values()
-    reported = {name: each.tp + each.fn for audit in audits for name, each in audit.findings.items()}
-    judged = {name for audit in audits for name in judged_in(audit)}
-    stated = {name for audit in audits for name, each in audit.findings.items() if each.tp + each.fn + each.fp}
+    every = [item for audit in audits for item in audit.findings.items()]
+    reported = {name: score.tp + score.fn for name, score in every}
+    judged = {name for name, score in every if score.is_judged}
+    stated = {name for name, score in every if score.tp + score.fn + score.fp}
 
     def scores_of(finding: str | None) -> list[tuple[str, FindingScore | None]]:
         """Each model's score for a finding, or for the whole study."""
@@ -30,8 +31,6 @@ def render_page(joint: JointAudit) -> str:
         seldom=sorted(stated - judged, key=lambda name: (-reported[name], name)),
         curved=sorted({name for audit in audits for name in audit.curves}),
         answer=answer,
-        is_judged=is_judged,
-        judged_in=judged_in,
         scores_of=scores_of,
         shown_groups=shown_groups,
         site_lines=site_lines,
@@ -39,15 +38,6 @@ def render_page(joint: JointAudit) -> str:
         resamples=scores.RESAMPLES,
         groups=groups,
     )
-
-
-def is_judged(score: FindingScore) -> bool:
-    """Whether its rates are shown. Beside a sensitivity that cannot be given, a high specificity would reassure."""
-    return is_enough(score.tp + score.fn)
-
-
-def judged_in(audit: Audit) -> list[str]:
-    return [name for name, score in audit.findings.items() if is_judged(score)]
 
 
 def shown_groups(grouping: Mapping[str, Group]) -> dict[str, Group]:

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Literal
 
 from radcarve.report.record import ModelInfo
-from radcarve.scoring.statistics import Estimate, Standing
+from radcarve.scoring.statistics import Estimate, Standing, is_enough
 from radcarve.util.record import Record
 
 Uncertain = Literal["present", "absent", "exclude"]
@@ -42,6 +42,11 @@ class FindingScore(Record):
     auc: Estimate | None
     """None when the drafts give no probability."""
     side: SideCounts
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether its rates are shown. Beside a sensitivity that cannot be given, a high specificity would reassure."""
+        return is_enough(self.tp + self.fn)
 
 
 class Overall(Record):

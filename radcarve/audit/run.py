@@ -4,23 +4,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import get_args
 
 from radcarve.audit.cases import AuditCase, disagreements, match
 from radcarve.audit.folder import AuditFolder, Fault
 from radcarve.audit.groups import find_gaps, score_groups, score_weeks
-from radcarve.audit.results import Adjudicated, Audit, Counts, JointAudit, PairedModels, Targets, Uncertain
+from radcarve.audit.results import Adjudicated, Audit, Counts, JointAudit, Targets, Uncertain
 from radcarve.audit.scores import RESAMPLES, ComparedStudy, Outcomes, pair_models
 from radcarve.audit.sources import AuditedModel, SignedReport, read_signed, read_sources
-from radcarve.audit.studies import STATED, Said
+from radcarve.audit.studies import STATED, AuditedStudy, Said
 from radcarve.errors import RadCarveError
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.findings_table import ABNORMAL
 from radcarve.scoring.statistics import Bootstrap
 from radcarve.scoring.wording import plural
 from radcarve.version import __version__
+
+_NOT_SHARED = "another model has no draft of it"
 
 
 @dataclass(frozen=True)
@@ -42,54 +44,52 @@ class AuditSettings:
         """A study with no date is in no period."""
         return not (self.since or self.until) or bool(day and (self.since or day) <= day <= (self.until or day))
 
+    def compare(self, study: AuditedStudy, signed: SignedReport) -> ComparedStudy:
+        return ComparedStudy.of(study, signed, self.uncertain, self.vocabulary)
+
 
 def run_audit(
     sources: Sequence[Path], table: Path, output: Path, verdict_files: Sequence[Path], settings: AuditSettings
 ) -> JointAudit:
     """Compare each model in the sources with the table's reports, and write the audit's folder."""
-    folder, vocabulary = AuditFolder(output, verdict_files), settings.vocabulary
-    models = read_sources(sources, vocabulary, settings.prefix, settings.thresholds)
-    notes: list[str] = []
-    reports = read_signed(table, vocabulary, settings.prefix, notes)
-    matched = {model: match(model, reports, settings.prefix, settings.covers) for model in models}
-    for model, (pairs, left_out) in matched.items():
+    folder, notes = AuditFolder(output, verdict_files), list[str]()
+    models = read_sources(sources, settings.vocabulary, settings.prefix, settings.thresholds)
+    reports = read_signed(table, settings.vocabulary, settings.prefix, notes)
+    matched = [match(model, reports, settings.prefix, settings.covers) for model in models]
+    shared = [report for report in reports if all(report in pairs for pairs, _ in matched)]
+
+    outcomes, audits, cases = {}, {}, list[AuditCase]()
+    bootstraps = cache(partial(Bootstrap, resamples=RESAMPLES))
+    for model, (pairs, left_out) in zip(models, matched, strict=True):
         if not pairs:
             why = _why(left_out)
             raise RadCarveError(f"no draft in {model.source} could be compared with a report in {table}: {why}")
-    shared = dict.fromkeys(report for report in reports if all(report in pairs for pairs, _ in matched.values()))
-    bootstraps = cache(lambda studies: Bootstrap(studies, resamples=RESAMPLES))
-    outcomes, audits, cases = {}, {}, list[AuditCase]()
-    for model, (pairs, left_out) in matched.items():
         # Models that share no study are each scored on their own.
-        name, scored = model.name, shared or pairs
-        compared = [ComparedStudy.of(pairs[each], each, settings.uncertain, vocabulary) for each in scored]
-        for signed in (each for each in pairs if each not in scored):
-            note = "another model has no draft of it"
-            left_out.append(AuditCase("not shared", name, pairs[signed], signed, note=note))
-        outcomes[name] = own = Outcomes(compared, _assessed(model, compared, vocabulary), bootstraps(len(scored)))
-        audits[name] = _score(model, own, left_out, settings, notes)
-        cases += (*(case for each in compared for case in disagreements(name, each, own.columns)), *left_out)
+        compared = [settings.compare(pairs.pop(signed), signed) for signed in shared or list(pairs)]
+        left_out += (AuditCase("not shared", model.name, pairs[each], each, note=_NOT_SHARED) for each in pairs)
+        own = Outcomes(compared, _assessed(model, compared, settings.vocabulary), bootstraps(len(compared)))
+        outcomes[model.name], audits[model.name] = own, _score(model, own, left_out, settings, notes)
+        cases += (case for each in compared for case in disagreements(model.name, each, own.columns))
+        cases += left_out
     cases.sort(key=AuditCase.rank)
-    reviewed = {}
-    if any(folder.judgement(case.id).verdict for case in cases):
-        corrected = _corrected([case for case in cases if folder.judgement(case.id).verdict in ("report", "reading")])
-        for name, own in outcomes.items():
-            amended = ((each.study, corrected.get(each.signed, each.signed)) for each in own.studies)
-            compared = [ComparedStudy.of(*each, settings.uncertain, vocabulary) for each in amended]
-            reviewed[name] = Outcomes(compared, own.columns, own.bootstrap)
-            verdicts = [folder.judgement(case.id).verdict for case in cases if case.id and case.model == name]
-            counts = {fault: verdicts.count(fault) for fault in get_args(Fault)}
-            figures = Adjudicated(disagreements=len(verdicts), verdicts=counts, **reviewed[name].figures())
-            audits[name] = audits[name].model_copy(update={"adjudicated": figures})
+
+    reviewed = _after_review(outcomes, cases, folder, settings)
+    for name, own in reviewed.items():
+        verdicts = [folder.judgement(case.id).verdict for case in cases if case.id and case.model == name]
+        counts = {fault: verdicts.count(fault) for fault in get_args(Fault)}
+        figures = Adjudicated(disagreements=len(verdicts), verdicts=counts, **own.figures())
+        audits[name] = audits[name].model_copy(update={"adjudicated": figures})
+
     differences = tuple(pair_models(outcomes)) if shared else ()
+    wins = Counter({"better": each.first, "worse": each.second}.get(each.verdict) for each in differences)
     joint = JointAudit(
         software_version=__version__,
-        best=_best(list(audits), differences),
+        best=next((name for name in audits if wins[name] == len(audits) - 1 > 0), None),
         differences=differences,
-        adjudicated_differences=tuple(pair_models(reviewed)) if shared and reviewed else (),
+        adjudicated_differences=tuple(pair_models(reviewed)) if shared else (),
         models=audits,
     )
-    folder.write(joint, cases, vocabulary)
+    folder.write(joint, cases, settings.vocabulary)
     return joint
 
 
@@ -163,17 +163,20 @@ def _score(
     )
 
 
-def _best(names: Sequence[str], differences: Sequence[PairedModels]) -> str | None:
-    wins = Counter({"better": each.first, "worse": each.second}.get(each.verdict) for each in differences)
-    return next((name for name in names if wins[name] == len(names) - 1 > 0), None)
-
-
-def _corrected(cases: Sequence[AuditCase]) -> dict[SignedReport, SignedReport]:
-    """The signed reports of these cases with the draft's statement in their place, as the reference for every model."""
-    corrected: dict[SignedReport, SignedReport] = {}
+def _after_review(
+    outcomes: Mapping[str, Outcomes], cases: Sequence[AuditCase], folder: AuditFolder, settings: AuditSettings
+) -> dict[str, Outcomes]:
+    """Where the signed report or its reading was wrong, the draft's statement becomes the reference for every model."""
+    if not any(folder.judgement(case.id).verdict for case in cases):
+        return {}
+    reference = {each.signed: each.signed for own in outcomes.values() for each in own.studies}
     for case in reversed(cases):  # So that the worst has the last word.
-        if case.signed:
+        if case.signed and folder.judgement(case.id).verdict in ("report", "reading"):
             said = Said("present", case.drafted.side) if case.drafted.status in STATED else Said("absent")
-            earlier = corrected.get(case.signed, case.signed)
-            corrected[case.signed] = replace(earlier, findings={**earlier.findings, case.finding: said})
-    return corrected
+            findings = {**reference[case.signed].findings, case.finding: said}
+            reference[case.signed] = replace(case.signed, findings=findings)
+    reviewed = {}
+    for name, own in outcomes.items():
+        compared = [settings.compare(each.study, reference[each.signed]) for each in own.studies]
+        reviewed[name] = Outcomes(compared, own.columns, own.bootstrap)
+    return reviewed

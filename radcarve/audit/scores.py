@@ -3,9 +3,9 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_FLOOR, Context, Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,16 +41,9 @@ from radcarve.scoring.statistics import (
 
 RESAMPLES = 2000
 _CURVE_POINTS = 100
-_SIDES: tuple[SideMatch, ...] = get_args(SideMatch)
-
-_OUTCOME = np.dtype(
-    [
-        *((mask, bool) for mask in ("stated", "positive", "negative", "denied", "uncertain")),
-        ("probability", float),  # NaN where there is none.
-        ("side", np.int8),  # An index into _SIDES, or -1.
-    ]
-)
-"""A finding in one study. One that is neither positive nor negative is not scored."""
+_MASKS = ("stated", "positive", "negative", "denied", "uncertain")
+_OUTCOME = np.dtype([*((mask, bool) for mask in _MASKS), ("probability", float), ("side", "S8")])
+"""A finding in one study, which is not scored if it is neither positive nor negative. No probability is NaN."""
 
 _Items = tuple[tuple[str, MentionSide | None], ...]
 
@@ -65,15 +58,13 @@ class ComparedStudy(NamedTuple):
     uncertain: Uncertain
 
     @classmethod
-    def of(
-        cls, study: AuditedStudy, signed: SignedReport, uncertain: Uncertain, vocabulary: Vocabulary
-    ) -> "ComparedStudy":
+    def of(cls, study: AuditedStudy, signed: SignedReport, uncertain: Uncertain, vocabulary: Vocabulary) -> Self:
         ours = tuple(
             (name, said.side)
             for name, said in study.findings.items()
-            if said.status in STATED and name != ABNORMAL and _truth(signed, name, uncertain) is not None
+            if said.status in STATED and name != ABNORMAL and signed.has(name, uncertain) is not None
         )
-        reported = (name for name in signed.findings if name != ABNORMAL and _truth(signed, name, uncertain))
+        reported = (name for name in signed.findings if name != ABNORMAL and signed.has(name, uncertain))
         theirs = tuple((name, signed.findings[name].side) for name in reported)
         return cls(study, signed, _compare(ours, theirs, vocabulary), uncertain)
 
@@ -84,7 +75,7 @@ class ComparedStudy(NamedTuple):
 
     def outcome(self, name: str) -> tuple:
         """A row of _OUTCOME."""
-        said, truth = self.study.findings.get(name, UNSAID), _truth(self.signed, name, self.uncertain)
+        said, truth = self.study.findings.get(name, UNSAID), self.signed.has(name, self.uncertain)
         is_uncertain = self.signed.findings.get(name, UNSAID).status == "possible"
         return _outcome(said, truth, is_uncertain, self.comparison.sides.get(name))
 
@@ -97,18 +88,8 @@ class ComparedStudy(NamedTuple):
         said = Said("present" if flagged else "undecided", probability=score)
         if self.comparison.found or self.comparison.missed:
             return _outcome(said, True)
-        truths = {name: _truth(signed, name, self.uncertain) for name in signed.findings}
+        truths = {name: signed.has(name, self.uncertain) for name in signed.findings}
         return _outcome(said, truths.get(ABNORMAL, None if None in truths.values() else False))
-
-
-def _truth(signed: SignedReport, name: str, uncertain: Uncertain) -> bool | None:
-    """Whether the signed report counts as having the finding. None where it is not scored."""
-    status = signed.findings.get(name, UNSAID).status
-    if status == "unknown" or (signed.labelled is not None and name not in signed.labelled):
-        return None
-    return (
-        {"present": True, "absent": False, "exclude": None}[uncertain] if status == "possible" else status == "present"
-    )
 
 
 @lru_cache(maxsize=8192)
@@ -119,7 +100,7 @@ def _compare(ours: _Items, theirs: _Items, vocabulary: Vocabulary) -> Comparison
 
 def _outcome(said: Said, truth: bool | None, is_uncertain: bool = False, side: SideMatch | None = None) -> tuple:
     masks = (said.status in STATED, truth is True, truth is False, said.status == "absent", is_uncertain)
-    return *masks, math.nan if said.probability is None else said.probability, _SIDES.index(side) if side else -1
+    return *masks, math.nan if said.probability is None else said.probability, side or ""
 
 
 class FindingOutcomes:
@@ -140,12 +121,9 @@ class FindingOutcomes:
         return rates | ({"auc": self.ranking} if self.ranking else {})
 
     def score(self, bootstrap: Bootstrap) -> FindingScore:
-        tp, fp, fn, tn = (
-            int((ours & theirs).sum())
-            for ours in (self.stated, ~self.stated)
-            for theirs in (self.positive, self.negative)
-        )
-        sides = {name: int((self.rows["side"] == at).sum()) for at, name in enumerate(_SIDES)}
+        tp, fp = (int((self.stated & truth).sum()) for truth in (self.positive, self.negative))
+        fn, tn = int(self.positive.sum()) - tp, int(self.negative.sum()) - fp
+        sides = {name: int((self.rows["side"] == name.encode()).sum()) for name in get_args(SideMatch)}
         partly = sides["wider"] + sides["narrower"]
         return FindingScore(
             tp=tp,
@@ -234,27 +212,27 @@ class Outcomes:
 
 def pair_models(models: Mapping[str, Outcomes]) -> Iterator[PairedModels]:
     """Each two of the models, which must have the same studies in the same order."""
-    bootstrap = next(iter(models.values())).bootstrap
-
-    def differences(ours: Mapping[str, Metric], theirs: Mapping[str, Metric]) -> dict[str, Estimate]:
-        found = {name: bootstrap.difference(ours[name], theirs[name]) for name in ours if name in theirs}
-        return {name: Estimate(value=None) if each.p is None else each for name, each in found.items()}
-
     pairs = list(combinations(models.items(), 2))
     for (first, ours), (second, theirs) in pairs:
         shared = [name for name in ours.columns if name in theirs.columns]
         pooled = ours.pooled(shared), theirs.pooled(shared)
+        differences = partial(_differences, ours.bootstrap)
         overall = differences(*pooled)
         yield PairedModels(
             first=first,
             second=second,
             studies=len(ours.studies),
             verdict=standing(overall["f1"], comparisons=len(pairs)),
-            f1=(_estimate(pooled[0]["f1"], bootstrap), _estimate(pooled[1]["f1"], bootstrap)),
+            f1=tuple(_estimate(each["f1"], ours.bootstrap) for each in pooled),
             overall=overall,
             abnormal=differences(ours.abnormal.metrics(), theirs.abnormal.metrics()),
             findings={n: differences(ours.columns[n].metrics(), theirs.columns[n].metrics()) for n in shared},
         )
+
+
+def _differences(bootstrap: Bootstrap, ours: Mapping[str, Metric], theirs: Mapping[str, Metric]) -> dict[str, Estimate]:
+    found = {name: bootstrap.difference(ours[name], theirs[name]) for name in ours if name in theirs}
+    return {name: Estimate(value=None) if each.p is None else each for name, each in found.items()}
 
 
 def _estimate(metric: Metric, bootstrap: Bootstrap) -> Estimate:

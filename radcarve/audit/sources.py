@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -10,7 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from radcarve.audit.drafts import file_stem, read_folder
-from radcarve.audit.studies import KEYS, AuditedImage, AuditedStudy, Said, StudyIndex, gather, grouped, in_families
+from radcarve.audit.results import Uncertain
+from radcarve.audit.studies import KEYS, UNSAID, AuditedImage, AuditedStudy, Said, StudyIndex, grouped, in_families
 from radcarve.errors import RadCarveError
 from radcarve.language.documents.findings import read_findings
 from radcarve.language.documents.table import ReportText, read_report_table
@@ -40,6 +41,14 @@ class SignedReport:
     """Why it cannot be compared with a draft."""
     labelled: frozenset[str] | None = None
     """Where it is a row of labels, the families that the table has. Nothing is known of any other."""
+
+    def has(self, finding: str, uncertain: Uncertain) -> bool | None:
+        """Whether it counts as having the finding. None where that is not scored."""
+        status = self.findings.get(finding, UNSAID).status
+        if status == "unknown" or (self.labelled is not None and finding not in self.labelled):
+            return None
+        counted = uncertain if status == "possible" else status
+        return None if counted == "exclude" else counted == "present"
 
 
 @dataclass(eq=False)
@@ -86,12 +95,12 @@ def read_sources(
             else:
                 models.append(model)
     for model in models:
-        model.studies = gather(_latest(model))
+        model.studies = _studies(_latest(model))
     if tables := [path for path in paths if not path.is_dir()]:
         drafted = [StudyIndex(model.studies, prefix) for model in models]
         for path in tables:
             model = _from_table(path, vocabulary, prefix, thresholds)
-            model.studies = gather(_placed(result, drafted) for result in model.results)
+            model.studies = _studies(_placed(result, drafted) for result in model.results)
             model.results = [result for study in model.studies for result in study.results]
             models.append(model)
     if len(models) > MOST_MODELS:
@@ -135,6 +144,10 @@ def _labels(path: Path, vocabulary: Vocabulary, notes: list[str]) -> Iterator[Si
             statuses.pop(ABNORMAL, None)
         findings, problem = in_families(statuses.items(), vocabulary), None if listed else "the row has no label"
         yield SignedReport(image.row, _keys(image.row), findings, problem=problem, labelled=labelled)
+
+
+def _studies(results: Iterable[AuditedImage]) -> list[AuditedStudy]:
+    return list(map(AuditedStudy.of, grouped(results, lambda each: each.study).values()))
 
 
 def _keys(row: Row) -> dict[str, str]:

@@ -130,11 +130,6 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return groups
 
 
-def gather(results: Iterable[AuditedImage]) -> list[AuditedStudy]:
-    """The studies that the results are of."""
-    return list(map(AuditedStudy.of, grouped(results, lambda each: each.study).values()))
-
-
 _Studies = dict[AuditedStudy, None]
 """An ordered set."""
 

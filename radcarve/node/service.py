@@ -16,11 +16,10 @@ from radcarve.node.delivery import Dispatcher
 from radcarve.node.logs import describe
 from radcarve.node.monitoring import Metrics, MonitoringServer
 from radcarve.node.outbox import Outbox
-from radcarve.node.receiver import Receiver
+from radcarve.node.receiver import Receiver, Storage
 from radcarve.node.records import Records
 from radcarve.node.shadow import ShadowFolder
 from radcarve.node.spool import Spool
-from radcarve.node.storage import Storage
 from radcarve.node.studies import Studies
 from radcarve.node.upgrade import finish_upgrade
 

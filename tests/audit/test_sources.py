@@ -15,6 +15,7 @@ from radcarve_training.data.dataset import image_id
 from radcarve_training.data.sample import Sample
 from tests.audit.sites import EFFUSION, HEART, cells, read_audit
 from tests.export.reports import make_report
+from tests.node.bench import InProcess
 from tests.node.peers import PATIENT_ID, PATIENT_NAME, Site, chest, make_image, save
 from tests.node.scripted import ScriptedAnalyst
 from tests.tiny import tiny_bundle
@@ -44,13 +45,18 @@ class Dictated(ScriptedAnalyst):
         facts = {"exam": Exam.of(radiograph.header), "detectable": (HEART, EFFUSION)}
         return make_report(radiograph, findings=findings, sentences=sentences, **facts)
 
+    def draft(self, roles, earlier):
+        """The audit reads no picture or SR, which would take most of the time."""
+        return super().draft({"json"}, earlier)
+
 
 def audit(results, table, output):
     assert main(["audit", str(results), "--reports", str(table), "-o", str(output)]) == 0
     return read_audit(output)
 
 
-def test_thirty_studies_in_shadow_mode_match_an_independent_count(tmp_path):
+def test_thirty_studies_in_shadow_mode_match_an_independent_count(tmp_path, monkeypatch):
+    monkeypatch.setattr("radcarve.node.analysis.Child", InProcess)
     book, images, expected, wrong = Workbook(), [], Counter(), set()
     book.active.append(["Signed chest reports"])
     book.active.append(["Accession No.", "Report Text"])

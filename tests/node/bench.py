@@ -22,10 +22,10 @@ from radcarve.node.analyst import Analyst
 from radcarve.node.config import NodeConfig
 from radcarve.node.monitoring import Metrics
 from radcarve.node.outbox import Outbox
+from radcarve.node.receiver import Storage
 from radcarve.node.records import Records
 from radcarve.node.shadow import ShadowFolder
 from radcarve.node.spool import Spool
-from radcarve.node.storage import Storage
 from radcarve.node.studies import Studies
 from radcarve.node.upgrade import finish_upgrade
 from radcarve.report.record import Finding, Sentence
@@ -93,6 +93,9 @@ class InProcess:
         if method == "draft":
             self.before_draft()
         return getattr(self._analyst, method)(*arguments)
+
+    def stop(self):
+        pass
 
 
 class Peer:

@@ -3,15 +3,15 @@ from contextlib import ExitStack
 
 import pytest
 
+from radcarve.node import analysis
 from radcarve.node.config import read_config
 from radcarve.node.monitoring import Metrics
-from radcarve.node.receiver import Receiver
+from radcarve.node.receiver import Receiver, Storage
 from radcarve.node.records import Records
 from radcarve.node.service import Node
 from radcarve.node.spool import Spool
-from radcarve.node.storage import Storage
 from radcarve.node.studies import Studies
-from tests.node.bench import Bench
+from tests.node.bench import Bench, InProcess
 from tests.node.peers import Pacs, Site
 from tests.node.scripted import ScriptedAnalyst
 
@@ -51,12 +51,13 @@ def listen(site):
 
 
 @pytest.fixture
-def start(site):
-    """Starts a scripted node in this process, after stopping the last one."""
+def start(site, monkeypatch):
+    """Starts a scripted node in this process, after stopping the last one. Its worker is here too, unless asked for."""
     with ExitStack() as stack:
 
-        def start(**sections):
+        def start(worker=InProcess, **sections):
             stack.close()
+            monkeypatch.setattr(analysis, "Child", worker)
             site.configure(**sections)
             return stack.enter_context(Node(read_config(site.path), ScriptedAnalyst))
 

@@ -15,6 +15,7 @@ from radcarve.errors import RadCarveError
 from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.node.config import read_config
 from radcarve.node.service import Node
+from radcarve.util.child import Child
 from tests.node.peers import PATIENT_ID, Site, chest, make_image, save, wait_for
 from tests.node.scripted import ScriptedAnalyst
 
@@ -31,7 +32,7 @@ def reason_given(pacs, image):
 
 def test_each_kind_of_image_gets_its_result(site, pacs, start):
     pacs.start()
-    start()
+    start(Child)
     frontal, lateral, child = make_image(), make_image(ImageComments="lateral"), make_image(PatientAge="007Y")
     blank, short = make_image(chest() * 0), make_image()
     short.PixelData = short.PixelData[:1000]
@@ -162,7 +163,7 @@ def test_a_resend_delivers_what_results_send_has_gained_and_no_more(site, pacs, 
 def test_a_worker_that_is_killed_while_it_loads_is_replaced(site, pacs, start, caplog):
     (site.folder / "die while loading").touch()
     pacs.start()
-    start()
+    start(Child)
     image = make_image()
     site.send(image)
     site.drain()
@@ -233,7 +234,7 @@ def test_a_disk_that_fills_during_analysis_blames_no_image(site, pacs, start, mo
 @pytest.mark.parametrize("fault", ["crash", "hang"])
 def test_an_image_that_ends_the_worker_is_given_up_after_three_tries(site, pacs, start, fault):
     pacs.start()
-    start(model={"timeout_seconds": 1 if fault == "hang" else 300})
+    start(Child, model={"timeout_seconds": 1 if fault == "hang" else 300})
     bad = make_image(ImageComments=fault)
     site.send(bad)
     site.drain()
