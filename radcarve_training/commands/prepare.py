@@ -136,8 +136,9 @@ def run(args: argparse.Namespace) -> int:
     vocabulary, splits = load_vocabulary(*args.vocabulary), _split_list(args, folder)
     corrections = Corrections(args.corrections, vocabulary) if args.corrections else None
     notes = [f"The images and their splits are those of {splits.path}."] if splits else []
-    options = {name: getattr(args, name) for name in _READER_OPTIONS} | {"fetched": fetching.is_address(args.images)}
-    source = Source(args.source, _images(args) or folder, vocabulary, splits, notes, **options)
+    options = {name: getattr(args, name) for name in _READER_OPTIONS}
+    images, fetched = _images(args) or folder, fetching.is_address(args.images)
+    source = Source(args.source, images, vocabulary, splits, notes, fetched, **options)
     items = resolve_name(f"radcarve_training.data.readers.{KINDS[args.kind][0]}")(source)
     items = splits.apply(items) if splits else items
     items = screened(corrections.apply(items) if corrections else items, args.keep, notes, args.kind in _OWN_PATIENTS)

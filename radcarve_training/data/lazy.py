@@ -42,7 +42,7 @@ def selected(keep: Callable[[T], object], items: Sequence[T]) -> Sequence[T]:
 
 
 def joined(*parts: Sequence[T]) -> Sequence[T]:
-    whole = ConcatDataset(cast(Sequence[Dataset[T]], parts or [()]))
+    whole: ConcatDataset[T] = ConcatDataset(cast(Sequence[Dataset[T]], parts or [()]))
     return Lazy(len(whole), whole.__getitem__)
 
 

@@ -55,7 +55,8 @@ class Sample(Record):
     impression: tuple[Statement, ...] = ()
     """The Impression's statements, where it stands beside Findings. They label findings, and are no target text."""
     unknown: tuple[str, ...] = ()
-    """The families of findings that the report only calls unchanged. Its silence denies every other."""
+    """The families of findings that a report only calls unchanged, or that a label's draft never assessed and nobody
+    vouched for. The text's silence denies every other."""
     codes: tuple[str, ...] | None = None
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
     findings: dict[str, FindingLabel] = {}

@@ -35,8 +35,10 @@ def intervention(trial: Trial) -> list[ScoreTable]:
         [question for question in each if all(question in column[at] for column in answers.values())]
         for at, each in enumerate(cases)
     ]
-    fields = {"counted": "pairs", "headline": "Log-likelihood a token, full set"}
-    rows = [trial.mean("Full set", lambda known, asked: map(known.get, asked), answers, paired, **fields)]
+    title = "Log-likelihood a token, full set"
+    rows = [
+        trial.mean("Full set", lambda known, own: map(known.get, own), answers, paired, counted="pairs", headline=title)
+    ]
     for kind, (name, reduce) in enumerate(_ALTERNATIVES.items()):
         full, altered, counts = np.zeros((3, len(own)))
         for at, known in enumerate(own):
