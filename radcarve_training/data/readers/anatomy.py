@@ -66,7 +66,7 @@ def read_boxes(source: Source) -> Iterator[Item]:
     for number, line in enumerate(read_text(source.path).splitlines(), start=1):
         try:
             record = json.loads(line)
-            cells = {key: str(record[key]) for key in IDENTITY_COLUMNS if record.get(key) is not None}
+            cells = {key: str(record[key]).strip() for key in IDENTITY_COLUMNS if record.get(key) is not None}
         except (ValueError, AttributeError) as error:
             if line.strip():
                 yield Skipped(number, "", f"the line is not a JSON object: {error}")
