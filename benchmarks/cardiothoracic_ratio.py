@@ -14,7 +14,7 @@ from PIL import Image
 
 import radcarve
 from radcarve import stages
-from radcarve.export.ratio import Ratio
+from radcarve.export.outline import Ratio
 from radcarve.imaging import loader
 
 _LUNGS, _HEART = (1, 2), (3,)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import radcarve
 from radcarve.bundle.packaged import bundle_in
 from radcarve.cli import WRONG_USAGE
+from radcarve.cli.report import path_argument
 from radcarve.export.formats import DEFAULT_FORMATS, outputs_for
 from radcarve.results.folder import warm_up
 from radcarve.results.inputs import Inputs
@@ -59,10 +60,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _absolute(argument: str) -> Path:
-    # An unset shell variable would otherwise mean the current folder.
-    if not argument:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(argument).absolute()
+    return path_argument(argument).absolute()
 
 
 def _application(args: argparse.Namespace, stop: Stop) -> "DeployApplication":

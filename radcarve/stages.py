@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import torch
 from torch import Tensor
@@ -44,6 +43,7 @@ _REFUSALS: dict[Verdict, tuple[str, str]] = {
     "rotated": ("rotated", "The chest is not upright. Rotate the image and send it again."),
     "other": ("not-a-chest", "The pixels do not look like a frontal chest radiograph."),
 }
+_BERT_SCORE = BertScore()
 _ESSENTIAL = ("right lung", "left lung", "right costophrenic angle", "left costophrenic angle", "cardiac silhouette")
 MIRRORED = Notice(
     code="orientation",
@@ -282,13 +282,7 @@ def _inputs(detected: Detected, prompts: list[Prompt]) -> tuple[Evidence, Tensor
 
 
 def _assemble(network: Network, units: Sequence[Unit], assessment: Assessment) -> Assembly:
-    config = network.config.assembly
-    return assemble(units, network.vocabulary, config, assessment, _bert_score() if config.merge == "paper" else None)
-
-
-@cache
-def _bert_score() -> BertScore:
-    return BertScore()
+    return assemble(units, network.vocabulary, network.config.assembly, assessment, _BERT_SCORE)
 
 
 def _without(detections: Detections, regions: RegionSet) -> Detections:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from holoscan.core import ConditionType, Fragment, Operator, OperatorSpec
 
@@ -21,11 +21,9 @@ from radcarve_ops.records import DetectedAnatomy, DraftedReport, LoadedImage, Re
 
 
 class _ModelOperator(RadCarveOperator):
-    _port: ClassVar[str]
-
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
         """Take one image through this operator's stage, and pass it on."""
-        op_output.emit(self._process(self._receive(op_input)), self._port)
+        op_output.emit(self._process(self._receive(op_input)), *self.outputs)
 
     def _process(self, record: LoadedImage) -> Any:
         model = self._model_for(record)
@@ -34,7 +32,8 @@ class _ModelOperator(RadCarveOperator):
             raise ModelError(
                 f"{self.name} has another model or site than the operator before it; give them all the same one"
             )
-        return advance(replace(record, model=model), self.outputs[self._port], lambda each: self._stage(model, each))
+        kind = next(iter(self.outputs.values()))
+        return advance(replace(record, model=model), kind, lambda each: self._stage(model, each))
 
     def _stage(self, model: Model, record: Any) -> LoadedImage:
         raise NotImplementedError
@@ -52,7 +51,6 @@ class AnatomyDetectorOperator(_ModelOperator):
 
     inputs = {"image": LoadedImage}
     outputs = {"anatomy": DetectedAnatomy}
-    _port = "anatomy"
 
     def _stage(self, model: Model, record: LoadedImage) -> DetectedAnatomy:
         radiograph = _radiograph(record)
@@ -73,7 +71,6 @@ class RegionSetPlannerOperator(_ModelOperator):
 
     inputs = {"anatomy": DetectedAnatomy}
     outputs = {"plan": RegionSetPlan}
-    _port = "plan"
 
     def _stage(self, model: Model, record: DetectedAnatomy) -> RegionSetPlan:
         planned = stages.plan(model.network, _detected(model, record))
@@ -96,7 +93,6 @@ class UnitGeneratorOperator(_ModelOperator):
 
     inputs = {"plan": RegionSetPlan}
     outputs = {"report": DraftedReport, "text": str, SERIES_PORT: list}
-    _port = "report"
 
     def __init__(self, fragment: Fragment, *args: Any, **kwargs: Any) -> None:
         self._receivers: list[tuple[Operator, str]] = []

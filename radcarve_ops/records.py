@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
-from weakref import WeakKeyDictionary, WeakSet
 
 from pydicom import Dataset
 
@@ -20,9 +19,6 @@ from radcarve.imaging.discovery import Found
 from radcarve.imaging.radiograph import Notice, Radiograph
 from radcarve.report.outside import FindingsLike, OutsideFindings
 from radcarve.results.inputs import Inputs
-
-_SHOWN: WeakKeyDictionary[Model, WeakSet[Inputs]] = WeakKeyDictionary()
-"""The inputs that each model has been told to expect."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,9 +60,7 @@ class LoadedImage:
 
     def _findings(self, model: Model, radiograph: Radiograph) -> OutsideFindings | None:
         """Its own, or else those of the model's source."""
-        if self._inputs not in (shown := _SHOWN.setdefault(model, WeakSet())):
-            shown.add(self._inputs)
-            model.expect(self._inputs.candidates())
+        self._inputs.show_to(model)
         return model.findings_for(radiograph, self._inputs.found[self._outcome.index].path, self.findings)
 
 

@@ -93,9 +93,7 @@ def _stage_application(app: Path, project: dict[str, Any]) -> None:
     shutil.copyfile(CHECKOUT / "monai_app" / "__main__.py", app / "__main__.py")
     # Without the local part, such as +cpu, so that the build is the chosen index's.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in _PINNED]
-    (app / "requirements.txt").write_text(
-        "".join(f"{requirement}\n" for requirement in (*project["dependencies"], *pins))
-    )
+    (app / "requirements.txt").write_text("".join(f"{each}\n" for each in (*project["dependencies"], *pins)))
     # The packages are copied and not installed, so their finding sources are declared here.
     (declared := app / "radcarve_map.dist-info").mkdir()
     sources = "".join(f"{name} = {target}\n" for name, target in project["entry-points"][GROUP].items())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from radcarve.cli import fetching
 from radcarve.errors import RadCarveError
-from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, outputs_for
+from radcarve.export.formats import DEFAULT_FORMATS, FILE_NAMES, INDEX, SUMMARY, outputs_for
 from radcarve.util.program import importing, silence_dicom_libraries, stop_on_signals
 
 if TYPE_CHECKING:
@@ -29,8 +29,12 @@ def register(subparsers: argparse._SubParsersAction) -> None:
         metavar="INPUT",
         help="a DICOM or picture file, a folder, or a DICOMweb address",
     )
-    parser.add_argument("-o", "--output", required=True, type=_path, metavar="OUT", help="the folder for the results")
-    parser.add_argument("-m", "--model", type=_path, metavar="DIR", help="a model bundle (default: the starter)")
+    parser.add_argument(
+        "-o", "--output", required=True, type=path_argument, metavar="OUT", help="the folder for the results"
+    )
+    parser.add_argument(
+        "-m", "--model", type=path_argument, metavar="DIR", help="a model bundle (default: the starter)"
+    )
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1, ... (default: CUDA when there is one)")
     add_precision(parser)
     add_site(parser)
@@ -41,7 +45,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster (the `ray` extra)")
     parser.add_argument("--workers", type=int, metavar="N", help="with --ray (default: one for each GPU, or else CPU)")
     studies = "a table of the accession numbers or study UIDs to fetch"
-    fetching.add_login(parser).add_argument("--studies", type=_path, metavar="TABLE", help=studies)
+    fetching.add_login(parser).add_argument("--studies", type=path_argument, metavar="TABLE", help=studies)
     parser.set_defaults(run=run)
 
 
@@ -56,10 +60,10 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
 
 def add_site(parser: argparse.ArgumentParser) -> None:
     description = "a site file: thresholds, findings never to state, the text's template, the SR's boxes and priority"
-    parser.add_argument("--site", type=_path, metavar="FILE", help=description)
+    parser.add_argument("--site", type=path_argument, metavar="FILE", help=description)
 
 
-def _path(argument: str) -> Path:
+def path_argument(argument: str) -> Path:
     # An unset shell variable would otherwise mean the current folder.
     if not argument:
         raise argparse.ArgumentTypeError("the path is empty")
@@ -67,7 +71,7 @@ def _path(argument: str) -> Path:
 
 
 def _input(argument: str) -> Path | str:
-    return argument if fetching.is_address(argument) else _path(argument)
+    return argument if fetching.is_address(argument) else path_argument(argument)
 
 
 def _fetch(args: argparse.Namespace) -> tuple[list[Path], int]:
@@ -90,7 +94,6 @@ def _load(args: argparse.Namespace) -> "Model":
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.export.formats import SUMMARY
     from radcarve.results.summary import SOMETHING_FAILED
 
     outputs = outputs_for(args.formats)
@@ -118,7 +121,6 @@ def run(args: argparse.Namespace) -> int:
 
         from radcarve.api.outcome import Setup
         from radcarve.cli.show import print_entry
-        from radcarve.export.index import INDEX
         from radcarve.results.run import draft_folder
 
         if args.ray:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from radcarve.errors import RadCarveError
 
 if TYPE_CHECKING:
-    from radcarve.export.index import Listing
+    from radcarve.results.index import Listing
     from radcarve.results.summary import Entry
 
 
@@ -24,8 +24,8 @@ def register(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radcarve.export.index import DAMAGED, list_drafts
     from radcarve.report.record import DISCLAIMER
+    from radcarve.results.index import DAMAGED, list_drafts
     from radcarve.results.summary import SOMETHING_FAILED, Summary
 
     try:
@@ -60,9 +60,9 @@ def print_entry(entry: Entry, output: Path) -> None:
 
 def print_draft(files: Mapping[str, str], output: Path) -> bool:
     """A draft's text, where `report.json` was written, and its paths. False when that file cannot be read."""
-    from radcarve.export.index import DAMAGED
     from radcarve.export.text import draft_text
     from radcarve.report.record import ReportRecord
+    from radcarve.results.index import DAMAGED
 
     if "json" in files:
         try:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from radcarve.imaging.radiograph import Radiograph
     from radcarve.report.record import ModelInfo, ReportRecord
 
-SUMMARY, RESULT_NOTE = "summary.json", ".result.json"
-"""An output folder's account of its last run, and the hidden note in each result's folder."""
+SUMMARY, INDEX, INDEX_CACHE, RESULT_NOTE = "summary.json", "index.html", ".index.json", ".result.json"
+"""An output folder's account of its last run, its list of drafts, and the hidden note in each result's folder."""
 RESULT_FOLDER = re.compile(r"[0-9a-f]{20}")
 NOT_ANALYSED = "not_analysed"
 """The SR that is written in place of a report, to say why an image has none."""

@@ -1,16 +1,15 @@
 """What a reader is shown of a report. Every format lays out this one outline, so they order and word it alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import get_args
 
-from radcarve.anatomy.regions import SIDES, Box, ordered
-from radcarve.export.ratio import Ratio
+from radcarve.anatomy.regions import HEART, SIDES, Box, ordered
 from radcarve.imaging.exam import OLDEST, Exam
-from radcarve.imaging.visibility import LARGE_HEART
+from radcarve.imaging.visibility import LARGE_HEART, cardiothoracic_ratio
 from radcarve.report.frontals import place_of
-from radcarve.report.record import ModelInfo, ReportRecord
+from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord
 from radcarve.report.stated import KINDS, NEEDS_REVIEW, Finding, Kind, Part, Sentence
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
@@ -33,6 +32,29 @@ _MUST_NOT_MISS = {
     "support device": "misplaced devices",
 }
 """The findings that a draft names when it does not rule them out, in order, with the words for each."""
+_BASES = ("right costophrenic angle", "left costophrenic angle")
+"""The chest is widest there. A region that the image cuts off is not among a report's."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The heart's width over the chest's, with the heart's box."""
+
+    value: float
+    heart: Box
+
+    @classmethod
+    def of(cls, report: ReportRecord) -> "Ratio | None":
+        """None where a border of the heart is hidden, or the tags do not say PA: any other view may magnify it."""
+        if report.exam.view != "PA" or HEART in report.hidden_regions:
+            return None
+        return cls.between(report.regions)
+
+    @classmethod
+    def between(cls, regions: Mapping[str, DetectedRegion]) -> "Ratio | None":
+        """None unless both bases are there too."""
+        value = cardiothoracic_ratio({name: region.box for name, region in regions.items()})
+        return cls(value, regions[HEART].box) if value and regions.keys() >= {*_BASES} else None
 
 
 @dataclass(frozen=True)
@@ -211,7 +233,7 @@ def _passages(report: ReportRecord) -> Iterator[Passage]:
 
 def _warnings(report: ReportRecord) -> Iterator[str]:
     """Less those that the findings repeat, and the AP view's where no statement rests on the heart's size."""
-    magnified = "cardiac silhouette" in report.review_regions or any(each.name in _MAGNIFIED for each in report.stated)
+    magnified = HEART in report.review_regions or any(each.name in _MAGNIFIED for each in report.stated)
     for warning in report.warnings:
         if warning.code not in (NEEDS_REVIEW, "empty-report") and (magnified or warning.code != "ap-view"):
             yield warning.message

@@ -6,11 +6,11 @@ from collections import defaultdict
 
 from radcarve.export.dicom.source import as_uuid, derive_uid
 from radcarve.export.formats import FILE_NAMES
-from radcarve.export.index import HIDDEN, INDEX, write_index
 from radcarve.node.config import NodeConfig
 from radcarve.node.delivery import encode_for
 from radcarve.node.spool import Job, Spool
 from radcarve.node.studies import Studies
+from radcarve.results.index import HIDDEN, INDEX, write_index
 from radcarve.util.files import write_atomically
 
 _LOOK_AGAIN_SECONDS = 600

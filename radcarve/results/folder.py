@@ -13,8 +13,7 @@ from pydicom import Dataset
 
 from radcarve.api.outcome import EXPLAINED_SKIPS, Outcome, ResultKey, Setup, as_rejection
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, SUMMARY
-from radcarve.export.index import INDEX, write_index
+from radcarve.export.formats import FILE_NAMES, INDEX, NOT_ANALYSED, SUMMARY
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import sources
 from radcarve.imaging.attributes import identifier
@@ -23,6 +22,7 @@ from radcarve.imaging.radiograph import Radiograph
 from radcarve.report.audit_record import AuditRecord
 from radcarve.report.frontals import with_earlier
 from radcarve.report.record import ReportRecord
+from radcarve.results.index import write_index
 from radcarve.results.inputs import REJECTED, SUPERSEDED, Inputs
 from radcarve.results.store import RejectedImages, Store, outputs_of
 from radcarve.results.summary import INTERRUPTED, Entry, RateLog, Summary, claim_output

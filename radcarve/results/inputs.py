@@ -2,13 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-
-from pydicom import Dataset
+from typing import TYPE_CHECKING
 
 from radcarve.api.outcome import header_digest
 from radcarve.errors import InputRejected, RadCarveError
@@ -20,6 +19,9 @@ from radcarve.imaging.radiograph import Radiograph, pixel_digest
 from radcarve.imaging.rejection_notes import rejected_images
 from radcarve.results.store import RejectedImages, written_to
 from radcarve.util.program import Stop
+
+if TYPE_CHECKING:
+    from radcarve.api.model import Model
 
 NOTE = InputRejected("rejection-note", "a rejection note; the images that it names get no draft in this output folder")
 REJECTED = InputRejected("rejected", "a rejection note names this image")
@@ -53,6 +55,7 @@ class Inputs:
         self.found, self.stop = found, stop or Stop()
         self._reader = ThreadPoolExecutor(1, "read-ahead")
         self._coming: dict[int, Future[Radiograph]] = {}
+        self._shown_to: Model | None = None
 
     @classmethod
     def search(cls, paths: Iterable[Path], output: Path | None = None, stop: Stop | None = None) -> "Inputs":
@@ -75,9 +78,11 @@ class Inputs:
         wanted = [at for at in range(first, min(first + _AHEAD, len(self.found))) if not self.found[at].rejection]
         self._coming = {at: self._coming.get(at) or self._reader.submit(self._load, at) for at in wanted}
 
-    def candidates(self) -> Iterator[Path | Dataset]:
-        """The files that may get a draft, for `Model.expect`."""
-        yield from (each.image for index, each in enumerate(self.found) if index not in self.survey.excluded)
+    def show_to(self, model: "Model") -> None:
+        """Have the model expect the files that may get a draft, unless it does already."""
+        if model is not self._shown_to:
+            model.expect(each.image for index, each in enumerate(self.found) if index not in self.survey.excluded)
+            self._shown_to = model
 
     def pixels(self, index: int) -> str | None:
         """The `pixel_digest` of the image with this index. None when it cannot be read."""

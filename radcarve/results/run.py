@@ -36,7 +36,7 @@ def draft_folder(
     folder = OutputFolder(output, outputs, setup.settings, files.stop)
     try:
         folder.expect(files)
-        model.expect(files.candidates())
+        files.show_to(model)
         remaining = iter(analysed)
         while not files.stop.signal and (each := next(remaining, None)):
             folder.write(files, *each, setup)

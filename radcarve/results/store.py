@@ -11,17 +11,17 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from radcarve.api.outcome import Outcome, ResultKey, Setup
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
-from radcarve.export.index import HIDDEN, INDEX, Headline
+from radcarve.export.formats import FILE_NAMES, INDEX, INDEX_CACHE, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
+from radcarve.export.outline import Outline
 from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import loader
 from radcarve.report.frontals import DISAGREEMENT, Frontal, image_hash, with_earlier
 from radcarve.report.record import ReportRecord
-from radcarve.results.summary import LOCK
+from radcarve.results.summary import LOCK, FolderRecord
 from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.util.record import Record
 
@@ -30,7 +30,35 @@ _OLD_NOTE, _REJECTED = ".frontal.json", ".rejected.json"
 _OUR_FILES = (*FILE_NAMES.values(), _OLD_NOTE, RESULT_NOTE)
 
 
-class StoredResult(Record):
+class Headline(Record):
+    """What a list shows of one draft."""
+
+    impression: str
+    abnormal: bool = False
+    """It states a finding, or asks for review."""
+    priority: str | None = None
+    warnings: tuple[str, ...] = ()
+    accession: str | None = None
+    date: str | None = None
+    image: str | None = None
+    model: str | None = None
+
+    @classmethod
+    def of(cls, report: ReportRecord) -> Self:
+        outline = Outline.of(report)
+        return cls(
+            impression=" ".join(outline.impression),
+            abnormal=any(each.abnormal for each in outline.passages),
+            priority=outline.priority,
+            warnings=outline.warnings,
+            accession=report.exam.accession,
+            date=str(report.exam.date) if report.exam.date else None,
+            image=report.image.id,
+            model=report.model.title,
+        )
+
+
+class StoredResult(FolderRecord):
     """The hidden note in a result's folder. It is written last, so a folder without one is not finished."""
 
     schema_version: Literal[1] = 1
@@ -43,6 +71,14 @@ class StoredResult(Record):
     """The report, if it cites another frontal, so that it can be written again when that one is withdrawn."""
     headline: Headline | None = None
     """What the index shows of a draft that has no `report.json`."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """The note in a result's folder, unless it is missing or damaged."""
+        try:
+            return cls.load(folder / RESULT_NOTE)
+        except (OSError, ValueError):
+            return None
 
 
 class RejectedImages(Record):
@@ -67,9 +103,9 @@ class Store:
         self._without_note: list[Path] = []
         folders = (folder for folder in path.iterdir() if RESULT_FOLDER.fullmatch(folder.name))
         for folder in sorted(folders, key=lambda each: each.lstat().st_mtime_ns):
-            try:
-                self._remember(StoredResult.model_validate(json.loads((folder / RESULT_NOTE).read_bytes())))
-            except (OSError, ValueError):
+            if stored := StoredResult.read(folder):
+                self._remember(stored)
+            else:
                 self._without_note.append(folder)
         try:
             self.rejected = RejectedImages.model_validate_json((path / _REJECTED).read_bytes())
@@ -114,9 +150,7 @@ class Store:
             citing=report if cites else None,
             headline=Headline.of(report) if report and "json" not in outcome.files else None,
         )
-        # The json module, since pydantic's refuses file names that are not valid UTF-8.
-        note = stored.model_dump(mode="json", exclude={"source"}) | {"source": stored.source}
-        write_atomically(folder / RESULT_NOTE, json.dumps(note).encode())
+        write_atomically(folder / RESULT_NOTE, stored.encode())
         self._remember(stored)
 
     def reject(self, named: RejectedImages) -> list[str]:
@@ -197,7 +231,7 @@ def is_finished(output: Path, key: ResultKey, wanted: Iterable[str]) -> bool:
 
 def written_to(output: Path) -> Callable[[Path], bool]:
     """Tells of a resolved path whether a run wrote it, for an output folder that lies among the inputs."""
-    real, ours = Path(os.path.realpath(output)), {SUMMARY, LOCK, _REJECTED, INDEX, *HIDDEN}
+    real, ours = Path(os.path.realpath(output)), {SUMMARY, LOCK, _REJECTED, INDEX, INDEX_CACHE}
     return lambda path: path.parent == real and (path.name in ours or _holds_result(path))
 
 

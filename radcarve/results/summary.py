@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from filelock import FileLock, Timeout
-from pydantic import field_serializer
+from pydantic import TypeAdapter
 
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.export.formats import SUMMARY
@@ -25,7 +26,20 @@ SOMETHING_FAILED = 1
 NOTHING_TO_REPORT = 3
 INTERRUPTED = InputRejected("interrupted", "the run stopped before this file was finished; run it again", failed=True)
 _PROGRESS_SECONDS = 15
+_ANY = TypeAdapter(object)
 _log = logging.getLogger(__name__)
+
+
+class FolderRecord(Record):
+    """It goes through the json module, since pydantic's refuses file names that are not valid UTF-8."""
+
+    def encode(self, exclude_none: bool = False) -> bytes:
+        content = self.model_dump(exclude_none=exclude_none)
+        return f"{json.dumps(content, indent=2, default=partial(_ANY.dump_python, mode='json'))}\n".encode()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate(json.loads(path.read_bytes()))
 
 
 class Entry(Record):
@@ -46,10 +60,6 @@ class Entry(Record):
     record: AuditRecord | None = None
     """What `radcarve audit` counts of an image that got no report."""
 
-    @field_serializer("record")
-    def _plain_record(self, record: AuditRecord | None) -> object:
-        return record and record.model_dump(mode="json", exclude_none=True)
-
     @classmethod
     def rejected(cls, found: Found, rejection: InputRejected, duplicate_of: str | None = None) -> "Entry":
         """The entry of a file that gets no report."""
@@ -63,7 +73,7 @@ class Entry(Record):
         )
 
 
-class Summary(Record):
+class Summary(FolderRecord):
     """The content of `summary.json`: an entry for every input of the last run."""
 
     schema_version: Literal[1] = 1
@@ -89,10 +99,8 @@ class Summary(Record):
 
     def write(self, output: Path) -> None:
         """Replace `summary.json` in the output folder."""
-        # The json module, since pydantic's writer refuses file names that are not valid UTF-8.
-        content = json.dumps(self.model_dump(exclude_none=True), indent=2)
         try:
-            write_atomically(output / SUMMARY, f"{content}\n".encode())
+            write_atomically(output / SUMMARY, self.encode(exclude_none=True))
         except OSError as error:
             raise RadCarveError(f"cannot write to the output folder {output}: {error.strerror}") from None
 
@@ -101,7 +109,7 @@ class Summary(Record):
         """The summary in an output folder."""
         path = output / SUMMARY
         try:
-            return cls.model_validate(json.loads(path.read_bytes()))
+            return cls.load(path)
         except OSError as error:
             raise RadCarveError(f"cannot read {path}: {error.strerror}") from None
         except ValueError:

@@ -7,7 +7,6 @@ from typing import Literal
 from pydantic import Field
 
 from radcarve.anatomy.regions import RegionSet
-from radcarve.errors import RadCarveError
 from radcarve.imaging.radiograph import Notice
 from radcarve.language.reading import Mention, overlap, read
 from radcarve.language.sentences import split_sentences
@@ -62,7 +61,7 @@ def assemble(
     vocabulary: Vocabulary,
     config: AssemblyConfig,
     assessment: Assessment,
-    similarity: Similarity | None = None,
+    similarity: Similarity,
 ) -> Assembly:
     """Join the units' texts in order, with any calls first. What is stated is settled before what may be denied."""
     ledger = Ledger({unit.id: unit for unit in units}, vocabulary)
@@ -78,7 +77,10 @@ def assemble(
     if config.check_sides:
         lines = _each(lines, lambda line: hold_to_regions(line, ledger))
     if not assessment.has_head:
-        lines = _merge(lines, config, ledger, similarity)
+        is_safe = config.merge == "safe"
+        lines = (
+            merge_safely(lines, ledger) if is_safe else merge_as_in_paper(lines, ledger, similarity, config.threshold)
+        )
 
     texts = [*(each.text for each in sentences), *(line.text for line in lines)]
     claims = [claim for text in texts for claim in read(text, vocabulary).claims]
@@ -105,11 +107,3 @@ def assemble(
 
 def _each(lines: Iterable[Line], rule: Callable[[Line], Iterable[Line]]) -> list[Line]:
     return merge_exact([edited for line in lines for edited in rule(line)])
-
-
-def _merge(lines: list[Line], config: AssemblyConfig, ledger: Ledger, similarity: Similarity | None) -> list[Line]:
-    if config.merge == "safe":
-        return merge_safely(lines, ledger)
-    if similarity is None:
-        raise RadCarveError('merge "paper" needs a similarity, such as BertScore; merge "safe" works without one')
-    return merge_as_in_paper(lines, ledger, similarity, config.threshold)

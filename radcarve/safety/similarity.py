@@ -21,29 +21,12 @@ class BertScore:
     """The encoder is loaded on first use. Layer 5 is the one that BERTScore's authors chose for distilbert."""
 
     def __init__(self, model_id: str = DISTILBERT, layer: int = 5, device: str | torch.device = "cpu") -> None:
-        self.model_id = model_id
-        self.layer = layer
-        self.device = device
+        self.model_id, self.layer, self.device = model_id, layer, device
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        """F1 between each two texts: (texts, texts)."""
-        return self.matrix(texts, texts)
-
-    def matrix(self, first: Sequence[str], second: Sequence[str]) -> NDArray[np.float64]:
-        """F1 of each text of one list against each of the other: (first, second). An empty text scores 0."""
-        embedded = self._embed([*first, *second])
-        scores = [f1(embedded[one], embedded[other]) for one in first for other in second]
-        return np.array(scores, dtype=np.float64).reshape(len(first), len(second))
-
-    def pairs(self, first: Sequence[str], second: Sequence[str]) -> NDArray[np.float64]:
-        """F1 of each text against the one at the same place in the other list."""
-        embedded = self._embed([*first, *second])
-        return np.array([f1(embedded[one], embedded[other]) for one, other in zip(first, second, strict=True)])
-
-    def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        """For `f1`, when a text is compared many times."""
-        embedded = self._embed(texts)
-        return [embedded[text] for text in texts]
+        """F1 between each two texts: (texts, texts). An empty text scores 0."""
+        embedded = self.embed(texts)
+        return np.array([[f1(one, other) for other in embedded] for one in embedded])
 
     @cached_property
     def _encoder(self) -> tuple[Any, Any]:
@@ -57,7 +40,8 @@ class BertScore:
         return tokenizer, model.to(self.device).eval()
 
     @torch.inference_mode()
-    def _embed(self, texts: Sequence[str]) -> dict[str, Embedding]:
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        """For `f1`, when a text is compared many times."""
         distinct = sorted(set(texts), key=lambda text: (len(text), text))
         embedded: dict[str, Embedding] = {}
         for start in range(0, len(distinct), _BATCH):
@@ -68,7 +52,7 @@ class BertScore:
             states = model(**inputs.to(self.device), output_hidden_states=True).hidden_states[self.layer]
             vectors = torch.nn.functional.normalize(states.float(), dim=-1).cpu()
             embedded |= {text: vectors[row, real[row]] for row, text in enumerate(batch)}
-        return embedded
+        return [embedded[text] for text in texts]
 
 
 def f1(first: Embedding, second: Embedding) -> float:

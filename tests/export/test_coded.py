@@ -7,7 +7,7 @@ from pydicom.sr import _concepts_dict
 
 from radcarve.export.codes import code_finding
 from radcarve.export.dicom.objects import encode, result_datasets
-from radcarve.export.ratio import Ratio
+from radcarve.export.outline import Ratio
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load
 from radcarve.language.vocabulary import load_vocabulary

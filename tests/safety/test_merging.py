@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radcarve.errors import RadCarveError
 from tests.safety import helper
 from tests.safety.helper import LUNGS, flagged, rules, texts
 
@@ -96,11 +95,6 @@ def test_exact_duplicates_list_every_unit():
 def test_the_papers_rule_loses_a_side_and_says_so():
     assembly = assembled((LUNGS, "Left effusion."), (LUNGS, "Right effusion."), merge="paper", similarity=all_alike)
     assert (texts(assembly), rules(assembly), flagged(assembly)) == (["Right effusion."], ["similar"], {1})
-
-
-def test_the_papers_rule_needs_a_similarity():
-    with pytest.raises(RadCarveError, match="needs a similarity"):
-        assembled((LUNGS, "No edema."), merge="paper")
 
 
 # Each sentence is built from its meaning, so the check does not rest on our reading of it.

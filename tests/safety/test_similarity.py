@@ -15,14 +15,14 @@ def score():
 
 
 def test_opposite_sentences_score_above_the_papers_threshold(score):
-    assert score.pairs([LEFT, STATED], [RIGHT, DENIED]) == pytest.approx([0.995, 0.914], abs=0.001)
+    assert score([LEFT, RIGHT, STATED, DENIED])[[0, 2], [1, 3]] == pytest.approx([0.995, 0.914], abs=0.001)
 
 
 def test_a_score_does_not_depend_on_the_batch(score):
     matrix = score([LEFT, RIGHT, "Edema.", ""])
     assert np.diag(matrix) == pytest.approx([1, 1, 1, 0], abs=1e-5)
     assert matrix == pytest.approx(matrix.T, abs=1e-5)
-    assert score.matrix(["Edema."], [LEFT, RIGHT]) == pytest.approx(matrix[2:3, :2], abs=1e-5)
+    assert score(["Edema.", LEFT])[0, 1] == pytest.approx(matrix[2, 0], abs=1e-5)
 
 
 def test_the_papers_rule_loses_what_the_safe_one_keeps(score):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 from highdicom import sr
@@ -24,6 +24,7 @@ from radcarve.report.record import DISCLAIMER, ModelInfo, ReportRecord
 from radcarve.report.stated import Finding
 from radcarve.version import __version__
 
+_Item = TypeVar("_Item", bound=sr.ContentItem)
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 _EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
@@ -137,11 +138,7 @@ def corrected(label: Label, source: Source, tracking_uid: Callable[[str], str]) 
         if region in label.boxes
     ]
     person = sr.PersonObserverIdentifyingAttributes(name=_person_name(label.annotator))
-    items = [
-        *_language(),
-        *sr.ObserverContext(codes.DCM.Person, person),
-        _procedure(),
-    ]
+    items = [*_language(), *sr.ObserverContext(codes.DCM.Person, person), _procedure()]
     if groups:
         items.append(_container(codes.DCM.ImagingMeasurements, groups))
     reviewed = ", ".join(part for part, done in label.reviewed if done) or "nothing"
@@ -207,8 +204,8 @@ def _ratio_group(ratio: float, box: Box, source: Source, tracking_uid: Callable[
     return _with(cast(sr.ContentItem, item), [*item.ContentSequence, _text(codes.DCM.Comment, f"{name} {ratio:.2f}.")])
 
 
-def _with(item: sr.ContentItem, children: Sequence[sr.ContentItem]) -> sr.ContentItem:
-    item.ContentSequence = sr.ContentSequence(children)
+def _with(item: _Item, children: Iterable[sr.ContentItem]) -> _Item:
+    item.ContentSequence = sr.ContentSequence(list(children))
     return item
 
 
@@ -240,15 +237,11 @@ def _person_name(annotator: str) -> str:
 
 
 def _root(title: Code, items: Iterable[sr.ContentItem], template: str | None = None) -> sr.ContainerContentItem:
-    item = sr.ContainerContentItem(title, is_content_continuous=False, template_id=template)
-    item.ContentSequence = sr.ContentSequence(list(items))
-    return item
+    return _with(sr.ContainerContentItem(title, is_content_continuous=False, template_id=template), items)
 
 
 def _container(name: Code, items: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
-    item = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=_CONTAINS)
-    item.ContentSequence = sr.ContentSequence(list(items))
-    return item
+    return _with(sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=_CONTAINS), items)
 
 
 def _text(name: Code, value: str) -> sr.ContentItem:

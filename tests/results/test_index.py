@@ -7,11 +7,14 @@ import pytest
 from playwright.sync_api import expect
 
 from radcarve import cli
-from radcarve.export.index import INDEX, list_drafts, write_index
 from radcarve.imaging.exam import Exam
+from radcarve.results.index import INDEX, list_drafts, write_index
+from tests.export import conftest
 from tests.export.reports import make_report, normal, with_lesions
 
+browser, open_page, radiograph = conftest.browser, conftest.open_page, conftest.radiograph
 MARKUP = "<i>\x1b&amp;</template>.dcm"
+KEY = {"digest": "", "image": "", "pixels": None, "study": None, "setup": ""}
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def output(tmp_path, radiograph):
         (folder / "report.json").write_text(report.model_dump_json())
         (folder / "report.html").write_text(f"<title>{accession}</title>")
         if source:
-            (folder / ".result.json").write_text(json.dumps({"source": source}))
+            (folder / ".result.json").write_text(json.dumps({"source": source, "key": KEY}))
     (output / ("d" * 20)).mkdir()
     (output / ("d" * 20) / "not-analysed.dcm").touch()
     entries = [
