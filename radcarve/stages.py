@@ -13,7 +13,7 @@ from radcarve.bundle.network import Network
 from radcarve.bundle.seen_images import SEEN_BEFORE
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.findings.input_check import Verdict
-from radcarve.findings.placing import Placed, place
+from radcarve.findings.placing import UNKNOWN_FINDING, Placed, place
 from radcarve.findings.scores import Scores
 from radcarve.findings.tokens import UnitCalls, calls_for_unit
 from radcarve.imaging.coverage import cut_off_warning, outside_regions
@@ -32,7 +32,7 @@ from radcarve.models.units import PlannedUnit, select_units, to_members, unbind
 from radcarve.report.outside import OutsideFindings
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord, Sentence, Unit
 from radcarve.report.site import Site
-from radcarve.report.stated import conclude
+from radcarve.report.stated import NOTHING_STATED, conclude
 from radcarve.safety.assembly import Assembly, assemble
 from radcarve.safety.assessment import Assessment, Call
 from radcarve.safety.similarity import BertScore
@@ -208,6 +208,9 @@ def generate(
     scores, assembly = detected.scores, _assemble(network, units, detected.assessment)
     scored = scores.findings(detected.assessment.calls, detected.frame) if scores else ()
     concluded = conclude(assembly.sentences, scored, network.vocabulary, assembly.meant)
+    unknown = next((each.message for each in detected.warnings if each.code == UNKNOWN_FINDING), None)
+    if unknown and concluded.impression == NOTHING_STATED:
+        concluded = concluded._replace(impression=unknown)
     stated = (finding.name for finding in concluded.findings if finding.is_stated)
     return ReportRecord(
         **concluded._asdict(),

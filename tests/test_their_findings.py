@@ -86,6 +86,12 @@ def test_every_format_names_both_models(with_findings, sample, tmp_path, program
         with_findings("given").report(sample)
 
 
+def test_a_finding_that_cannot_be_stated_is_not_reported_as_none(with_findings, data):
+    model, image = with_findings("given"), min(nih_boxes(data))
+    assert "Hernia" in model.report(image, {"Hernia": 0.9}).impression
+    assert "Warning" not in str(model.report(image, {"Hernia": 0.1}))
+
+
 def test_a_rerun_follows_the_table_and_the_files_names(data, with_findings, tmp_path):
     (scans := tmp_path / "scans").mkdir()
     (scans / "a.jpg").symlink_to(min(nih_boxes(data)))

@@ -237,7 +237,7 @@ def _warnings(report: ReportRecord) -> Iterator[str]:
     for warning in report.warnings:
         if warning.code not in (NEEDS_REVIEW, "empty-report") and (magnified or warning.code != "ap-view"):
             yield warning.message
-    if not report.sentences:
+    if not (report.sentences or report.model.findings_from):  # Another model may well have nothing to state.
         yield NO_SENTENCES
 
 

@@ -20,6 +20,8 @@ from radcarve.report.stated import Finding
 from radcarve.safety.assessment import Assessment, Call, CallSide
 from radcarve.safety.wording import lies_in_lung
 
+UNKNOWN_FINDING = "unknown-finding"
+"""The code of the warning that the other model reports something for which there is no sentence."""
 _OVERSHOOT = 0.05
 """How far a box may pass the image's edge, as a share of the image's size."""
 _ON_ONE_SIDE = 2 / 3
@@ -96,7 +98,7 @@ def place(
         unnamed = unnamed or ["an abnormality that it does not name" for each in listed if each.is_stated][:1]
     if unnamed:
         message = f"{outside.model.name} also reports what this draft cannot state: {', '.join(unnamed)}."
-        warnings.append(Notice(code="unknown-finding", message=message))
+        warnings.append(Notice(code=UNKNOWN_FINDING, message=message))
     # What the draft cannot state must not be drowned in denials, and a study's low score may be another image's.
     denied = () if unnamed or outside.of_study else tuple(filter(is_ruled_out, (each.name for each in scored)))
     assessment = Assessment(tuple(calls), ruled_out=frozenset(denied), has_head=True, is_outside=True)
@@ -147,10 +149,18 @@ class _Chest:
             return prune(frozenset(anywhere))
         if lies_in_lung(call.finding):
             zones = [f"{side} {zone}" for side in sides for zone in ZONES]
-            held = [{zone for zone in zones if self._share(box, zone) >= _IN_A_ZONE} for box in boxes]
+            held = [self._zones(box, zones) for box in boxes]
             return nameable(call.side, frozenset[str]().union(*held) if all(held) else frozenset(anywhere))
         touched = {region for region in anywhere for box in boxes if self._share(box, region) >= _IN_A_ZONE}
         return prune(frozenset(touched if roams and {*map(side_of, touched)} >= {*sides} else anywhere))
+
+    def _zones(self, box: Box, zones: Sequence[str]) -> set[str]:
+        """Zones overlap, and a lesion that is small beside them is put in the nearest alone."""
+        held = {zone: self.regions[zone] for zone in zones if self._share(box, zone) >= _IN_A_ZONE}
+        is_small = all(2 * (box[3] - box[1]) < own[3] - own[1] for own in held.values())
+        if is_small and len({*map(side_of, held)}) == 1:
+            return {min(held, key=lambda zone: abs(held[zone][1] + held[zone][3] - box[1] - box[3]))}
+        return set(held)
 
     def _clipped(self, box: Box, finding: str) -> Box:
         sizes = (self.image.columns, self.image.rows) * 2

@@ -21,6 +21,7 @@ from radcarve.export.settings import ROLES, ExportSettings
 from radcarve.imaging import loader
 from radcarve.report.frontals import DISAGREEMENT, Frontal, image_hash, with_earlier
 from radcarve.report.record import ReportRecord
+from radcarve.report.stated import NOTHING_STATED
 from radcarve.results.summary import LOCK, FolderRecord
 from radcarve.util.files import PARTIAL_SUFFIX, write_atomically
 from radcarve.util.record import Record
@@ -48,7 +49,7 @@ class Headline(Record):
         outline = Outline.of(report)
         return cls(
             impression=" ".join(outline.impression),
-            abnormal=any(each.abnormal for each in outline.passages),
+            abnormal=outline.impression != (NOTHING_STATED,),
             priority=outline.priority,
             warnings=outline.warnings,
             accession=report.exam.accession,

@@ -101,7 +101,7 @@ def assemble(
         warnings.append(Notice(code=NEEDS_REVIEW, message=sentences[-1].text))
     sentences += [tie(line, ledger) for line in lines]
     flagged = (unit.model_copy(update={"needs_review": unit.id in ledger.review}) for unit in ledger.units.values())
-    notices = tuple(warnings) if sentences else (_EMPTY,)
+    notices = tuple(warnings) if sentences or assessment.is_outside else (_EMPTY,)
     return Assembly(tuple(flagged), tuple(sentences), review, tuple(ledger.withheld), notices, meant)
 
 

@@ -41,6 +41,8 @@ def text(found, **settings):
         ([{"finding": "Pneumonia", "box": np.array(LEFT_BASE)}], "Consolidation in the left lower lung zone."),
         ([{"finding": "nodule", "box": box} for box in (LEFT_BASE, RIGHT_TOP)], "Nodules in both lungs."),
         ([{"finding": "nodule", "box": LEFT_BASE}, {"finding": "nodule"}], "Nodule in the left lung."),
+        ([{"finding": "nodule", "box": (30, 44, 38, 54)}], "Nodule in the right mid lung zone."),
+        ([{"finding": "mass", "box": (20, 34, 50, 64)}], "Mass in the right upper and mid lung zones."),
         ([{"finding": "mass", "box": MIDDLE}], "Mass, side undetermined."),
         ([{"finding": "effusion", "box": (18, 80, 110, 104)}], "Bilateral pleural effusions."),
         ([{"finding": "cardiomegaly", "side": "left", "box": BOXES["cardiac silhouette"]}], "Cardiomegaly."),
