@@ -33,6 +33,7 @@ def register(subparsers: argparse._SubParsersAction) -> None:
     add("--model", type=Path, metavar="DIR", help="the model to start from (default: the starter)")
     add("--device", help="cpu, cuda, cuda:1, ... (default: cuda if there is one)")
     add_precision(parser)
+    add("--findings", metavar="SOURCE", help="draft from the findings of an installed source, such as torchxrayvision")
     queue = parser.add_mutually_exclusive_group().add_argument
     queue(
         "--strategy",
@@ -120,7 +121,7 @@ def _settings(args: argparse.Namespace) -> "LabelSettings":
         raise RadCarveError("the studies cannot be inside the workspace; give another --workspace")
     options = {
         name: getattr(args, name)
-        for name in ("workspace", "device", "precision", "hunt", "train_every", "validation_size")
+        for name in ("workspace", "device", "precision", "findings", "hunt", "train_every", "validation_size")
     }
     options["strategy"] = args.strategy if args.hunt is None else "hunt"
     try:

@@ -56,6 +56,8 @@ def in_plain_words(problems: Sequence[Mapping[str, Any]]) -> str:
 
 def predicate(problem: Mapping[str, Any]) -> str:
     """What is wrong, to follow the name of the thing: "must be more than 0"."""
+    if problem["type"] == "value_error":
+        return str(problem["msg"]).removeprefix("Value error, ")
     kind = problem["type"].partition("_")[0]
     wrong = _PROBLEMS.get(problem["type"]) or (f"must be {_KINDS[kind]}" if kind in _KINDS else "is not valid")
     return wrong.format(**problem.get("ctx", {}))
@@ -63,7 +65,7 @@ def predicate(problem: Mapping[str, Any]) -> str:
 
 def _sentence(problem: Mapping[str, Any]) -> str:
     if problem["type"] == "value_error":
-        return str(problem["msg"]).removeprefix("Value error, ")
+        return predicate(problem)
     names: list[str] = []
     last: Any = ""
     for part in problem["loc"]:

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, Validation
 
 from label_app import DEFAULT_STRATEGY, DEFAULT_VALIDATION_SIZE
 from radcarve.errors import RadCarveError
+from radcarve.findings.sources import SourceName
 from radcarve.net.settings import CStore, StowRs, pacs_in
 from radcarve.util.files import read_mapping
 from radcarve.util.record import Record, explain
@@ -22,6 +23,8 @@ class LabelSettings(Record):
     device: str | None = None
     precision: str = "exact"
     """The precision of the drafts. Training compares its models in exact."""
+    findings: SourceName | None = None
+    """Another model, whose findings the drafts state. Training neither uses nor changes it."""
     strategy: str = DEFAULT_STRATEGY
     """One of STRATEGIES."""
     hunt: str | None = None

@@ -62,3 +62,21 @@ def starter():
     import radcarve
 
     return radcarve.load()
+
+
+@pytest.fixture
+def install_source(tmp_path, monkeypatch):
+    """Installs the class `Source` of some code as the finding source "acme"."""
+    from radcarve.findings import sources
+    from radcarve.util.child import Child
+
+    def install(code):
+        (package := tmp_path / "site-packages/acme-1.dist-info").mkdir(parents=True)
+        (package / "entry_points.txt").write_text(f"[{sources.GROUP}]\nacme = acme:Source\n")
+        (package.parent / "acme.py").write_text(code)
+        monkeypatch.syspath_prepend(package.parent)
+
+    child = Child(sources.__name__)
+    monkeypatch.setattr(sources, "_child", lambda name: child)
+    yield install
+    child.stop()

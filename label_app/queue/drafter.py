@@ -39,7 +39,7 @@ class Drafter:
 
     def draft(self, study: str) -> StoredDraft:
         model = self.model
-        return self.workspace.drafts.read(model.info.sha256, self.workspace.catalogue[study].id) or self._make(
+        return self.workspace.drafts.read(model.info.digest, self.workspace.catalogue[study].id) or self._make(
             model, study
         )
 
@@ -55,9 +55,9 @@ class Drafter:
         """The draft that an edit started as, once the edit is known to fit it. A lost draft is made again."""
         workspace = self.workspace
         if not workspace.drafts.read(edit.draft, workspace.catalogue[edit.study].id):
-            version = next((each for each in workspace.versions.all() if each.model.sha256 == edit.draft), None)
-            if version:
-                self._make(self.model if self.model.info == version.model else self._open(version), edit.study)
+            versions = {workspace.drafts_name(each): each for each in workspace.versions.all()}
+            if version := versions.get(edit.draft):
+                self._make(self.model if self.model.info.digest == edit.draft else self._open(version), edit.study)
         draft = workspace.draft_of(edit)
         known = {*self.model.vocabulary.findings, *(finding.name for finding in draft.findings)}
         for name in {lesion.finding for lesion in edit.lesions} - known:
@@ -72,30 +72,34 @@ class Drafter:
             return stages.describe(model.network, self._detected(model, study, moved), regions)
 
     def _open(self, version: Version) -> radcarve.Model:
-        settings = self.workspace.settings
-        return radcarve.load(self.workspace.versions.folder(version), settings.device, settings.precision)
+        """A finding source that failed on a study may have been mended since."""
+        settings, folder = self.workspace.settings, self.workspace.versions.folder(version)
+        model = radcarve.load(folder, settings.device, settings.precision, findings=settings.findings)
+        if settings.findings:
+            self.workspace.drafts.forget_refusals(model.info.digest, "source-failed")
+        return model
 
     def _make(self, model: radcarve.Model, study: str) -> StoredDraft:
         drafts = self.workspace.drafts
         try:
             radiograph = self.radiograph(study)
             with self._working:
-                draft = drafts.read(model.info.sha256, study) or _draft(model, radiograph)
-                drafts.write(model.info.sha256, study, draft)
+                draft = drafts.read(model.info.digest, study) or _draft(model, radiograph)
+                drafts.write(model.info.digest, study, draft)
         except InputRejected as error:
             draft = StoredDraft(refusal=Notice(code=error.reason, message=error.message))
-            drafts.write(model.info.sha256, study, draft)
+            drafts.write(model.info.digest, study, draft)
         return draft
 
     def _load(self, study: str) -> Radiograph:
         return loader.load(self.workspace.catalogue.path(study))
 
     def _detect(self, model: radcarve.Model, study: str, boxes: tuple[tuple[str, Box], ...]) -> stages.Detected:
-        return stages.detect(model.network, self.radiograph(study), boxes=dict(boxes))
+        return model.detect(self.radiograph(study), boxes=dict(boxes))
 
 
 def _draft(model: radcarve.Model, radiograph: Radiograph) -> StoredDraft:
-    planned = stages.plan(model.network, stages.detect(model.network, radiograph))
+    planned = stages.plan(model.network, model.detect(radiograph))
     evidence = planned.detected.evidence
     return StoredDraft(
         report=stages.generate(model.network, planned, model.info, model.warnings),

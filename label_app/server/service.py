@@ -136,7 +136,7 @@ def _build(settings: LabelSettings, users: Users | None, url: str) -> FastAPI:
         app.server_mode(True)
         app.on_init_complete()
         count = len(app.workspace.catalogue.studies)
-        print(f"Studies: {count:,}. Model: {model.name} {model.version}. Workspace: {settings.workspace}")
+        print(f"Studies: {count:,}. Model: {model.title}. Workspace: {settings.workspace}")
         print(f"Open {url} in a browser. Ctrl-C stops the server.", flush=True)
         yield
         app.shut_down()

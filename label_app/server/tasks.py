@@ -53,7 +53,7 @@ class DescribeSet(_Inference):
     def __call__(self, request: dict[str, Any]) -> tuple[None, dict[str, Any]]:
         study, regions = request["image"], frozenset(_Chosen.model_validate(request).regions)
         self.workspace.refuse_if_blind(study)
-        edit = Edit(study=study, draft=self.drafter.report(study).model.sha256, boxes=request.get("boxes") or {})
+        edit = Edit(study=study, draft=self.drafter.report(study).model.digest, boxes=request.get("boxes") or {})
         self.workspace.draft_of(edit)
         sentences = self.drafter.describe(study, regions, edit.boxes)
         text, notices = [], []

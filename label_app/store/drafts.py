@@ -76,6 +76,13 @@ class Drafts:
     def write(self, model: str, study: str, draft: StoredDraft) -> None:
         write_record(draft, self.path(model, study))
 
+    def forget_refusals(self, model: str, reason: str) -> None:
+        """Have the studies that were refused for this reason drafted again."""
+        for study, outcome in self.outcomes(model).items():
+            if isinstance(outcome, Notice) and outcome.code == reason:
+                self.path(model, study).unlink(missing_ok=True)
+                del self._outcomes[model, study]
+
     def outcomes(self, model: str) -> dict[str, ProfileOrRefusal]:
         """What the model made of each study that it has seen."""
         names = os.listdir(self._folder / model) if (self._folder / model).is_dir() else []  # noqa: PTH208 (speed)

@@ -1,6 +1,7 @@
 """The workspace's parts, and the rules that span them."""
 
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Literal
 
 from label_app.errors import Conflict
@@ -9,11 +10,13 @@ from label_app.store.catalogue import Catalogue
 from label_app.store.drafts import Drafts, Profile, ProfileOrRefusal
 from label_app.store.labels import Labels, stamp_of
 from label_app.store.records import DAMAGED
-from label_app.store.versions import Versions
+from label_app.store.versions import Version, Versions
 from radcarve.errors import RadCarveError
+from radcarve.findings.sources import open_source
 from radcarve.imaging.radiograph import Notice
+from radcarve.language.vocabulary import load_vocabulary
 from radcarve.report.label import FORMAT, Edit, Label, changes_between, first_edit, statements_of
-from radcarve.report.record import ReportRecord
+from radcarve.report.record import ModelInfo, ReportRecord
 
 Place = Literal["submitted", "draft", "aside"]
 """Where a saved edit has gone. Whichever it is, the server has it."""
@@ -49,16 +52,24 @@ class Workspace:
     def is_blind(self, study: str) -> bool:
         return study in self.catalogue.validation.studies
 
+    def drafts_name(self, version: Version) -> str:
+        """The name under which its drafts are kept, which differs with the finding source."""
+        return version.model.model_copy(update={"findings_from": self._source}).digest
+
+    @cached_property
+    def _source(self) -> ModelInfo | None:
+        return open_source(self.settings.findings, load_vocabulary()).info if self.settings.findings else None
+
     def drafted(self) -> dict[str, ProfileOrRefusal]:
         """What the serving model made of each study that it has seen."""
-        return self.drafts.outcomes(self.versions.serving().model.sha256)
+        return self.drafts.outcomes(self.drafts_name(self.versions.serving()))
 
     def checked(self) -> dict[str, ProfileOrRefusal]:
         """As `drafted`, with an earlier model's word on each study that the serving one has yet to see."""
         outcomes: dict[str, ProfileOrRefusal] = {}
         serving = self.versions.serving()
         for version in sorted(self.versions.all(), key=lambda version: version == serving):
-            outcomes |= self.drafts.outcomes(version.model.sha256)
+            outcomes |= self.drafts.outcomes(self.drafts_name(version))
         return outcomes
 
     def profiles(self) -> dict[str, Profile]:

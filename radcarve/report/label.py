@@ -163,12 +163,12 @@ def first_edit(study: str, draft: ReportRecord, blind: bool) -> Edit:
     """The draft as an annotator gets it: its boxes, its units as they are shown, and its lesions as proposals."""
     boxes = {region: found.box for region, found in draft.regions.items() if _has_area(found.box)}
     if blind:
-        return Edit(study=study, draft=draft.model.sha256, boxes=boxes)
+        return Edit(study=study, draft=draft.model.digest, boxes=boxes)
     units = (shown for _, shown in shown_units(draft))
     raised = (finding for finding in draft.findings if finding.status in ("present", "possible"))
     proposed = ((finding.name, box) for finding in raised for box in finding.boxes if _has_area(box))
     lesions = (LesionBox(id=n, finding=name, box=box, accepted=False) for n, (name, box) in enumerate(proposed, 1))
-    return Edit(study=study, draft=draft.model.sha256, boxes=boxes, units=tuple(units), lesions=tuple(lesions))
+    return Edit(study=study, draft=draft.model.digest, boxes=boxes, units=tuple(units), lesions=tuple(lesions))
 
 
 def statements_of(edit: Edit) -> tuple[Statement, ...]:

@@ -39,10 +39,10 @@ class ModelInfo(Record):
 
     @property
     def digest(self) -> str:
-        """Tells models apart, and one model under different finding sources. With none it is `sha256`."""
+        """Tells weights apart, and the same weights under different finding sources. With none it is `sha256`."""
         if self.sha256 and not self.findings_from:
             return self.sha256
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        return hashlib.sha256(f"{self.sha256} {(self.findings_from or self).model_dump_json()}".encode()).hexdigest()
 
 
 class DetectedRegion(Record):

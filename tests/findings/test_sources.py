@@ -112,11 +112,8 @@ class Source:
 """
 
 
-def test_an_installed_source_that_fails_costs_that_image_alone(tmp_path, monkeypatch):
-    (tmp_path / "acme.py").write_text(PLUGIN)
-    (tmp_path / "acme-1.dist-info").mkdir()
-    (tmp_path / "acme-1.dist-info/entry_points.txt").write_text(f"[{sources.GROUP}]\nacme = acme:Source\n")
-    monkeypatch.syspath_prepend(tmp_path)
+def test_an_installed_source_that_fails_costs_that_image_alone(install_source):
+    install_source(PLUGIN)
     source = sources.open_source("acme", VOCABULARY)
 
     def ask(name):
@@ -133,8 +130,6 @@ def test_an_installed_source_that_fails_costs_that_image_alone(tmp_path, monkeyp
         sources.open_source("acme:broken", VOCABULARY)
     with pytest.raises(RadCarveError, match=r"neither a table's file nor an installed finding source \(acme, torchx"):
         sources.open_source("acne", VOCABULARY)
-    for name in ("acme", "acme:broken"):
-        sources._child(name).stop()
 
 
 def test_torchxrayvision_gets_its_own_scaling_and_gives_only_what_its_weights_learnt(tmp_path, monkeypatch):
