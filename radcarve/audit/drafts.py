@@ -113,9 +113,9 @@ def _from_output(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iter
         notes.append(f"{name} holds drafts from several runs, but the refusals of the last run alone.")
     for path in (*earlier, *reported):
         named = reported.get(path) or _note_in(path.parent)
-        root = named.root if isinstance(named, Entry) else ""
+        original = Path(named.root if isinstance(named, Entry) else "", named.source) if named else None
         if record := _record_of(path):
-            yield _result(record, vocabulary, named and named.source, path, named and Path(root, named.source))
+            yield _result(record, vocabulary, named.source if named else None, path, original)
     for entry in summary.inputs:
         if entry.status != "reported" and (refusal := entry.record or _refusal_of(entry, folder)):
             yield _result(refusal, vocabulary, entry.source)
@@ -134,7 +134,7 @@ def _record_of(path: Path) -> AuditRecord | None:
         view = "AP" if any(notice.code == "ap-view" for notice in report.warnings) else None
         exam = Exam.of(_copied(beside(path, "narrative", "sr", "sc"))).model_copy(update={"view": view, "study": None})
         report = report.model_copy(update={"exam": exam})
-    return report and AuditRecord.of_report(report)
+    return AuditRecord.of_report(report) if report else None
 
 
 def _refusal_of(entry: Entry, folder: Path) -> AuditRecord | None:

@@ -107,7 +107,8 @@ class FindingOutcomes:
     """One finding's outcome in each study."""
 
     def __init__(self, rows: ArrayLike) -> None:
-        self.rows = table = np.asarray(rows, _OUTCOME)
+        table: Any = np.asarray(rows, _OUTCOME)
+        self.rows = table
         self.stated, self.positive, self.negative = table["stated"], table["positive"], table["negative"]
         known = ~np.isnan(scores := table["probability"])
         self.ranking = Ranking(scores, self.positive & known, self.negative & known) if known.any() else None
@@ -223,7 +224,7 @@ def pair_models(models: Mapping[str, Outcomes]) -> Iterator[PairedModels]:
             second=second,
             studies=len(ours.studies),
             verdict=standing(overall["f1"], comparisons=len(pairs)),
-            f1=tuple(_estimate(each["f1"], ours.bootstrap) for each in pooled),
+            f1=(_estimate(pooled[0]["f1"], ours.bootstrap), _estimate(pooled[1]["f1"], ours.bootstrap)),
             overall=overall,
             abnormal=differences(ours.abnormal.metrics(), theirs.abnormal.metrics()),
             findings={n: differences(ours.columns[n].metrics(), theirs.columns[n].metrics()) for n in shared},

@@ -43,7 +43,7 @@ class Metrics:
         queued.labels("delivery").set_function(partial(spool.count, "ready"))
         Gauge("queue_oldest_seconds", "Age of the oldest waiting image", **ours).set_function(spool.longest_wait)
         Gauge("disk_free_bytes", "Free space for the queue", **ours).set_function(spool.free_bytes)
-        gauge = partial(Gauge, subsystem="destination", labelnames=["destination"], **ours)
+        gauge: Callable[[str, str], Gauge] = partial(Gauge, subsystem="destination", labelnames=["destination"], **ours)
         self._waiting = gauge("waiting_images", "Images or studies whose results the destination has yet to confirm")
         self._aside = gauge("set_aside", "Results and withdrawals that wait for the operator")
         self._oldest = gauge("oldest_seconds", "Age of the oldest image that waits for the destination")

@@ -5,7 +5,7 @@ A delivery is about a subject. For a PACS that is one image's job, and for a RIS
 
 from collections.abc import Collection, Sequence
 from enum import IntEnum
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -99,14 +99,15 @@ class Outbox:
         key = ("subject", "destination", "format", *(() if even_if_changed else ("version",)))
         return self._database.update("deliveries", {column: delivery[column] for column in key}, **columns)
 
-    def restart(self, delivery: Delivery, state: State, **columns: object) -> bool:
+    def restart(self, delivery: Delivery, state: State, **columns: Any) -> bool:
         """An `update` to a new state, which overtakes a try in hand and forgets the failures."""
         now = self._clock.steady()
-        anew = {"state": state, "version": delivery.version + 1, "attempts": 0, "refusals": 0, "cause": None}
-        anew |= {"due": now, "opened": now if delivery.state == "done" else delivery.opened}
+        columns = {"attempts": 0, "refusals": 0, "cause": None, "due": now} | columns
+        if delivery.state == "done":
+            columns["opened"] = now
         if state == "done":
             columns["withdrawal"] = Withdrawal.NONE
-        return self.update(delivery, **anew | columns)
+        return self.update(delivery, state=state, version=delivery.version + 1, **columns)
 
     def move(self, delivery: Delivery, state: State, **columns: object) -> bool:
         """A `restart` that brings the subject's jobs in line at once."""

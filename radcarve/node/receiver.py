@@ -93,7 +93,9 @@ class Storage:
     def refuse(self, code: int, result: str, cause: str) -> Dataset:
         """Count the refusal under `result`, log its cause, and give the status that tells the sender."""
         _log.warning("refused an object: %s", cause)
-        return self._status(result, code, ErrorComment=cause[:64])
+        status = self._status(result, code)
+        status.ErrorComment = cause[:64]
+        return status
 
     def _store(self, image: bytes, caller: str) -> Dataset:
         # Without a header no result could be filed, not even "not analysed", so the sender has to be told.
@@ -120,9 +122,10 @@ class Storage:
         _log.info("%s: received from %r", job, caller)
         return self._status("queued")
 
-    def _status(self, result: str, code: int = SUCCESS, **attributes: str) -> Dataset:
+    def _status(self, result: str, code: int = SUCCESS) -> Dataset:
         self._metrics.stores.labels(result).inc()
-        (status := Dataset()).update({"Status": code, **attributes})
+        status = Dataset()
+        status.Status = code
         return status
 
 
