@@ -165,7 +165,7 @@ def _result(
         (name, Said(each.status, each.side, _sentence(each.status, each.sentence), each.probability))
         for name, each in record.findings.items()
     )
-    is_starters = bool(model and model.name == _STARTER and file and _public_name(file) in _starter_images())
+    is_starter = model and model.name == _STARTER and not model.findings_from
     return AuditedImage(
         study=exam.study or known_by or record.image or object(),
         keys={column: key for column, key in keys.items() if key},
@@ -177,7 +177,7 @@ def _result(
         refusal=record.refusal,
         needs_review=record.needs_review,
         unfamiliarity=record.unfamiliarity,
-        trained_on=bool(record.trained_on) or is_starters,
+        trained_on=bool(record.trained_on or (is_starter and file and _public_name(file) in _starter_images())),
         stored=stored,
         original=original,
     )

@@ -144,7 +144,7 @@ def _device(pair: ComparedStudy) -> str | None:
 
 def _model(pair: ComparedStudy) -> str | None:
     model, site = pair.study.lead.model, f", site {pair.study.lead.site[:4]}" if pair.study.lead.site else ""
-    return f"{model.name} {model.version} ({model.sha256[:8]}{site})" if model else None
+    return f"{model.title} ({model.digest[:8]}{site})" if model else None
 
 
 def score_weeks(studies: Sequence[AuditedStudy], outcomes: Outcomes) -> Iterator[Week]:

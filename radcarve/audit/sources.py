@@ -235,7 +235,7 @@ def _give_names(models: Sequence[AuditedModel]) -> None:
     for model, name in zip(models, names, strict=True):
         info = next((each.model for each in reversed(model.results) if each.model), None)
         if sources[model.source] > 1 and info:
-            name = f"{info.name} {info.version}"
+            name = info.title
         elif taken[name] > 1:
             name = f"{model.source.resolve().parent.name}/{model.source.resolve().name}"
         used = {each.name for each in models}

@@ -139,6 +139,15 @@ def test_a_second_model_on_the_same_images_does_not_replace_the_first_but_a_succ
     assert audit["notes"] == ["Left out: 4 earlier drafts of images that were drafted again."]
 
 
+def test_one_model_under_another_finding_source_is_another_model(site):
+    for model in (MODEL, MODEL.model_copy(update={"findings_from": OTHER})):
+        site.draft("A", image="1.1", model=model)
+    site.sign("A", NORMAL)
+    own = f"{MODEL.name} {MODEL.version}"
+    assert list(site.audit()["models"]) == [own, f"{own} with the findings of other {MODEL.version}"]
+    assert OTHER.sha256 in (site.output / "audit.html").read_text()
+
+
 def test_models_that_share_no_study_are_each_scored_on_their_own(site, capsys):
     site.add(2, ENLARGED, heart="present")
     site.sign("B", "Left effusion. Rib fracture.")
