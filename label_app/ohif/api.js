@@ -78,9 +78,9 @@ export class Api {
     return this.call("POST", `/radcarve/studies/${study}`, {}, SLOW_MS);
   }
 
-  /** @param {string} study */
-  send(study) {
-    return this.call("POST", `/radcarve/studies/${study}/send`, {}, SLOW_MS);
+  /** @param {string} study @param {number} revision @returns {Promise<{message: string}>} */
+  send(study, revision) {
+    return this.call("POST", `/radcarve/studies/${study}/send`, { revision }, SLOW_MS);
   }
 
   /** @param {Edit} edit @param {string[]} regions @returns {Promise<{text: string, notices: string[]}>} */

@@ -2,6 +2,8 @@
 
 import { button, el } from "./dom.js";
 
+export const VERSIONS = /** @type {const} */ (["mine", "theirs"]);
+
 /** @param {import("./session.js").Session} session @param {Comparison} comparison */
 export function comparisonView(session, { whose, differences }) {
   /** @type {Choices} */
@@ -9,10 +11,9 @@ export function comparisonView(session, { whose, differences }) {
   const isConflict = session.state === "conflict";
   const mine = isConflict ? "Yours" : "Set aside";
 
-  /** @param {Difference} difference */
-  function row({ key, title, contested, can_keep_both: canKeepBoth, ...texts }) {
-    const sides = /** @type {const} */ (["mine", "theirs"]);
-    const ticks = sides.map((side) =>
+  /** @param {Difference} difference @param {number} index */
+  function row({ key, title, contested, can_keep_both: canKeepBoth, ...texts }, index) {
+    const ticks = VERSIONS.map((side) =>
       el("input", {
         type: canKeepBoth ? "checkbox" : "radio",
         name: key,
@@ -22,12 +23,16 @@ export function comparisonView(session, { whose, differences }) {
     ticks.forEach((tick, at) => {
       tick.onchange = () => {
         if (!tick.checked) ticks[1 - at].checked = true;
-        choices[key] = ticks.every(({ checked }) => checked) ? "both" : sides[ticks[0].checked ? 0 : 1];
+        choices[key] = ticks.every(({ checked }) => checked) ? "both" : VERSIONS[ticks[0].checked ? 0 : 1];
       };
     });
     return [
-      el("small", { className: contested ? "rc-warning" : "" }, contested ? `${title}: changed in both` : title),
-      ...sides.map((side, at) => el("label", {}, ticks[at], el("span", {}, texts[side]))),
+      el(
+        "small",
+        { className: contested ? "rc-warning" : "" },
+        `${index + 1}. ${title}${contested ? ": changed in both" : ""}`,
+      ),
+      ...VERSIONS.map((side, at) => el("label", {}, ticks[at], el("span", {}, texts[side]))),
     ];
   }
 
@@ -40,7 +45,13 @@ export function comparisonView(session, { whose, differences }) {
       isConflict ? "Another version of this study was saved while you were working on it. " : "",
       differences.length ? "Tick what to keep. Both versions stay on the server." : "The two say the same.",
     ),
-    el("div", {}, el("b", {}, mine), el("b", {}, whose), ...differences.flatMap(row)),
+    el(
+      "div",
+      {},
+      el("b", { className: "rc-mine" }, mine),
+      el("b", { className: "rc-theirs" }, whose),
+      ...differences.flatMap(row),
+    ),
     el(
       "p",
       { className: "rc-row" },

@@ -131,6 +131,12 @@ export function moveLesion(edit, id, given, image) {
 /** @param {Edit} edit @param {number} id @returns {Edit} */
 export const removeLesion = (edit, id) => ({ ...edit, lesions: edit.lesions.filter((lesion) => lesion.id !== id) });
 
+/** @param {Edit} edit @param {keyof Reviewed} part @returns {Edit} */
+export const toggleReviewed = (edit, part) => ({
+  ...edit,
+  reviewed: { ...edit.reviewed, [part]: !edit.reviewed[part] },
+});
+
 /** The regions whose boxes hold a point, smallest first. @param {Edit} edit @param {number} x @param {number} y */
 export function regionsAt(edit, x, y) {
   /** @param {Box} box */

@@ -1,7 +1,9 @@
 // The OHIF extension: it joins the session, the panel and the overlay to OHIF's router and viewport.
 
-import { Api, nameOfThisTab, studyOf, viewerUrl } from "./api.js";
+import { Api, NAME, nameOfThisTab, studyOf, viewerUrl } from "./api.js";
+import { leave } from "./heading.js";
 import { bindKeys } from "./keys.js";
+import { STACK } from "./mode.js";
 import { Overlay } from "./overlay.js";
 import { Panel } from "./panel.js";
 import { Session } from "./session.js";
@@ -23,7 +25,7 @@ async function followUrl() {
 
 /** @param {any} ohif */
 function start({ servicesManager: { services }, commandsManager, extensionManager }) {
-  const panel = new Panel(session);
+  const panel = new Panel(session, (command) => commandsManager.runCommand(command));
   const overlay = new Overlay(session);
   const { cornerstone } = extensionManager
     .getModuleEntry("@ohif/extension-cornerstone.utilityModule.common")
@@ -47,6 +49,12 @@ function start({ servicesManager: { services }, commandsManager, extensionManage
     session.saving?.flush().catch(() => {});
     if (["kept", "unsaved", "conflict"].includes(session.state)) event.preventDefault();
   });
+  // Whoever comes to this tab after a logout must not label under the last name.
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key !== NAME || newValue) return;
+    sessionStorage.removeItem(NAME);
+    leave(session, "/");
+  });
   bindKeys(session, panel);
 
   let started = false;
@@ -62,27 +70,28 @@ function start({ servicesManager: { services }, commandsManager, extensionManage
   }
   watchStatus(api, panel.status, onStatus, () => session.case?.study);
   Object.assign(window, { radcarve: { session, services } });
-  return panel.root;
+  document.body.append(panel.view, panel.root);
 }
 
 export default {
   id: "radcarve",
-  /** @param {any} ohif */
-  getPanelModule(ohif) {
-    /** @type {HTMLElement | undefined} */
-    let root;
-    /** The panel outlives OHIF's layout, which is rebuilt for each study. @param {HTMLElement | null} host */
-    const ref = (host) => void host?.append((root ??= start(ohif)));
-    // OHIF does not expose its React, so this is what React 18's createElement would return.
-    const element = {
-      $$typeof: Symbol.for("react.element"),
-      type: "div",
-      key: null,
-      ref,
-      props: { className: "rc-host" },
-    };
-    return [
-      { name: "units", iconName: "tab-linear", iconLabel: "RadCarve", label: "RadCarve", component: () => element },
-    ];
+  /**
+   * OHIF's page is the image alone, and is rebuilt for each study. The panel stands beside it, and so keeps the focus.
+   * @param {any} ohif
+   */
+  getLayoutTemplateModule(ohif) {
+    const { servicesManager, commandsManager, extensionManager } = ohif;
+    /** @type {object[] | undefined} */
+    let viewportComponents;
+    /** @param {any} props */
+    function component({ ViewportGridComp: type }) {
+      if (!viewportComponents) start(ohif);
+      const viewport = extensionManager.getModuleEntry("@ohif/extension-cornerstone.viewportModule.cornerstone");
+      viewportComponents ??= [{ component: viewport.component, displaySetsToDisplay: [STACK] }];
+      // OHIF does not expose its React, so this is what React 18's createElement would return.
+      const props = { servicesManager, commandsManager, viewportComponents };
+      return { $$typeof: Symbol.for("react.element"), type, key: null, ref: null, props };
+    }
+    return [{ name: "image", id: "image", component }];
   },
 };

@@ -2,35 +2,37 @@
 
 import { button, el } from "./dom.js";
 
-/** @template T */
 export class Finder {
   #choice = 0;
 
   /**
-   * @param {{placeholder: string, ariaLabel: string}} about
-   * @param {(typed: string) => [string, T][]} find Each match's name and value, best first.
-   * @param {(value: T, shift: boolean) => void} take
+   * @param {{placeholder: string, ariaLabel: string, maxLength: number}} about
+   * @param {(typed: string) => Promise<{matches: (string | Node)[], problem: string}>} find The best match comes first.
+   * @param {(choice: number, shift: boolean) => void} take
    */
   constructor(about, find, take) {
     this.find = find;
     this.take = take;
-    this.input = el("input", about);
+    this.input = el("input", { ...about, autocomplete: "off" });
     this.matches = el("div", { className: "rc-matches" });
+    this.root = el("div", { className: "rc-finder" }, this.input, this.matches);
     this.input.oninput = () => this.#suggest(0);
-    this.input.onblur = () => ((this.input.value = ""), this.matches.replaceChildren());
+    this.input.onfocus = () => (this.matches.replaceChildren(), this.#suggest(0));
     this.input.onkeydown = (event) => this.#onKey(event);
   }
 
   /** @param {number} choice */
-  #suggest(choice) {
-    const found = this.find(this.input.value).slice(0, 5);
-    this.#choice = (choice + found.length) % found.length || 0;
-    const options = found.map(([name, value], index) =>
-      button(name, () => this.#take(value, false), { className: index === this.#choice ? "rc-chosen" : "" }),
-    );
-    this.matches.replaceChildren(...options, found.length || !this.input.value ? "" : "Nothing by that name");
+  async #suggest(choice) {
+    const typed = this.input.value;
+    this.#choice = choice;
+    const { matches, problem } = typed.trim() ? await this.find(typed) : { matches: [], problem: "" };
+    if (typed !== this.input.value || choice !== this.#choice) return;
+    const options = matches.map((match, at) => {
+      const option = button("", () => this.take(at, false), { className: at === choice ? "rc-chosen" : "" });
+      return (option.append(match), option);
+    });
+    this.matches.replaceChildren(...(options.length || !problem ? options : [el("p", {}, problem)]));
     this.matches.scrollIntoView({ block: "nearest" });
-    return found[this.#choice];
   }
 
   /** @param {KeyboardEvent} event */
@@ -38,14 +40,9 @@ export class Finder {
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
     if (step === undefined || event.isComposing) return;
     event.preventDefault();
-    const match = this.#suggest(this.#choice + step);
-    if (!step && match) this.#take(match[1], event.shiftKey);
-    else if (!step && !this.input.value) this.input.blur();
-  }
-
-  /** @param {T} value @param {boolean} shift */
-  #take(value, shift) {
-    this.take(value, shift);
-    this.input.blur();
+    const count = this.matches.children.length || 1;
+    if (step) this.#suggest((this.#choice + step + count) % count);
+    else if (this.input.value.trim()) this.take(this.#choice, event.shiftKey);
+    else this.input.blur();
   }
 }

@@ -1,16 +1,12 @@
-// The OHIF mode: one viewport, and our panel. It has no measuring tools, since nothing would save what they draw.
+// The OHIF mode: one viewport. It has no measuring tools, since nothing would save what they draw.
 
 const TOOLS = "default";
-const PANEL = "radcarve.panelModule.units";
 
 /** @param {any} ohif */
 function onModeEnter({ servicesManager, extensionManager }) {
   const { toolNames, Enums } = extensionManager.getModuleEntry(
     "@ohif/extension-cornerstone.utilityModule.tools",
   ).exports;
-  // Going from study to study, OHIF clears its panels after it has laid the new ones out.
-  const { panelService } = servicesManager.services;
-  if (!panelService.getPanels("right").length) panelService.addPanels("right", [PANEL]);
   const { Primary, Secondary, Auxiliary } = Enums.MouseBindings;
   /** @param {string} toolName @param {number[]} buttons */
   const tool = (toolName, ...buttons) => ({ toolName, bindings: buttons.map((mouseButton) => ({ mouseButton })) });
@@ -26,15 +22,7 @@ function onModeExit({ servicesManager: { services } }) {
   services.cornerstoneViewportService.destroy();
 }
 
-const STACK = "@ohif/extension-default.sopClassHandlerModule.stack";
-const layout = {
-  id: "@ohif/extension-default.layoutTemplateModule.viewerLayout",
-  props: {
-    leftPanels: [],
-    rightPanels: [PANEL],
-    viewports: [{ namespace: "@ohif/extension-cornerstone.viewportModule.cornerstone", displaySetsToDisplay: [STACK] }],
-  },
-};
+export const STACK = "@ohif/extension-default.sopClassHandlerModule.stack";
 
 export default {
   id: "radcarve-label",
@@ -45,7 +33,7 @@ export default {
     onModeEnter,
     onModeExit,
     isValidMode: () => ({ valid: true }),
-    routes: [{ path: "label", layoutTemplate: () => layout }],
+    routes: [{ path: "label", layoutTemplate: () => ({ id: "radcarve.layoutTemplateModule.image", props: {} }) }],
     extensions: { "@ohif/extension-default": "^3.0.0", "@ohif/extension-cornerstone": "^3.0.0" },
     hangingProtocol: "default",
     sopClassHandlers: [STACK],

@@ -1,10 +1,13 @@
 // The boxes over OHIF's viewport, and what the mouse does to them.
 
+import { VERSIONS } from "./comparison.js";
 import { colourOf, svg } from "./dom.js";
 import * as editing from "./editing.js";
 
 /** In screen pixels: a press that moves less is a click. */
 const CLICK = 4;
+/** A second click this soon is half of a double click, and would take back the first. */
+const DOUBLE_MS = 400;
 const LESION = "#ffe14d";
 /** The zoom for one notch of a wheel, and the least and the most zoom. */
 const [NOTCH, FARTHEST, NEAREST] = [1.15, 0.25, 30];
@@ -22,6 +25,7 @@ export class Overlay {
   #hovered = [];
   /** The box under the mouse's drag, with its region or its lesion's id. @type {{of: string | number, box: Box} | null} */
   #dragged = null;
+  #clicked = { region: "", time: 0 };
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
@@ -72,41 +76,60 @@ export class Overlay {
 
   #draw() {
     const { session } = this;
-    const { edit, unit, case: opened } = session;
+    const { edit, case: opened } = session;
     if (session.shown !== this.#showsStudy) return session.update({ shown: this.#showsStudy });
     if (!session.shown || !edit || !opened) return this.root.replaceChildren();
-    const dragged = this.#dragged;
-    /** @param {string | number} of @param {Box} box */
-    const moved = (of, box) => (dragged?.of === of ? dragged.box : box);
-    /** @param {string[]} regions @param {"faint" | "hovered" | "active"} kind @param {string} colour */
-    const shapes = (regions, kind, colour) =>
-      regions
-        .filter((region) => edit.boxes[region])
-        .map((region) =>
-          this.#shape(region, moved(region, edit.boxes[region]), kind, colour, { "data-region": region }),
-        );
-    const lesions = edit.lesions.map(({ id, finding, box, accepted }) => {
-      const kind = `${id === session.picked ? "active" : "idle"} rc-lesion${accepted ? "" : " rc-proposed"}`;
-      return this.#shape(accepted ? finding : `${finding}?`, moved(id, box), kind, LESION, { "data-lesion": id });
-    });
-    const { drawing } = session;
-    this.root.classList.toggle("rc-drawing", Boolean(drawing));
+    const comparison = session.saving?.comparison;
+    this.root.classList.toggle("rc-drawing", Boolean(session.drawing));
     this.root.replaceChildren(
-      ...edit.units
-        .filter((other) => other !== unit)
-        .flatMap((other) => shapes(other.regions, "faint", colourOf(other.id))),
-      ...shapes(unit?.regions ?? [], session.lesion ? "faint" : "active", colourOf(session.active)),
-      ...lesions,
-      ...(drawing && dragged ? [this.#shape(drawing.name, dragged.box, "hovered", "#fff", {})] : []),
-      ...shapes(dragged ? [] : this.#hovered, "hovered", "#fff"),
+      ...(session.boxesHidden ? [] : comparison ? this.#bothVersions(comparison) : this.#boxes(edit)),
       svg("text", { x: 12, y: "50%", class: "rc-side" }, opened.side_labels[0]),
       svg("text", { x: "100%", dx: -12, y: "50%", class: "rc-side", "text-anchor": "end" }, opened.side_labels[1]),
     );
     for (const name of this.root.querySelectorAll("g text")) this.#keepInView(/** @type {SVGTextElement} */ (name));
   }
 
+  /** What is picked comes last, so that nothing lies over its handles. @param {Edit} edit */
+  #boxes(edit) {
+    const { unit, picked, drawing } = this.session;
+    const dragged = this.#dragged;
+    /** @param {string | number} of @param {Box} box */
+    const moved = (of, box) => (dragged?.of === of ? dragged.box : box);
+    /** @param {string[]} names @param {"faint" | "hovered" | "active"} kind @param {string} colour */
+    const regions = (names, kind, colour) =>
+      names
+        .filter((region) => edit.boxes[region])
+        .map((region) =>
+          this.#shape(region, moved(region, edit.boxes[region]), kind, colour, { "data-region": region }),
+        );
+    const lesions = edit.lesions
+      .toSorted((a, b) => Number(a.id === picked) - Number(b.id === picked))
+      .map(({ id, finding, box, accepted }) => {
+        const kind = `${id === picked ? "active" : "idle"} rc-lesion${accepted ? "" : " rc-proposed"}`;
+        return this.#shape(accepted ? finding : `${finding}?`, moved(id, box), kind, LESION, { "data-lesion": id });
+      });
+    return [
+      ...edit.units.flatMap((other) => (other === unit ? [] : regions(other.regions, "faint", colourOf(other.id)))),
+      ...lesions,
+      ...(unit ? regions(unit.regions, "active", colourOf(unit.id)) : []),
+      ...(drawing && dragged ? [this.#shape(drawing.name, dragged.box, "hovered", "#fff", {})] : []),
+      ...regions(dragged || !unit ? [] : this.#hovered, "hovered", "#fff"),
+    ];
+  }
+
+  /** The boxes of each difference, numbered and coloured as in the panel. @param {Comparison} comparison */
+  #bothVersions({ differences }) {
+    return differences.flatMap((difference, at) =>
+      VERSIONS.flatMap((version) => {
+        const [box, name] = [difference.boxes[version], `${at + 1} ${version === "mine" ? "yours" : "other"}`];
+        return box ? [this.#shape(name, box, version, "inherit", {})] : [];
+      }),
+    );
+  }
+
   /**
-   * A lesion's name stands under its box, where a region's that starts at the same corner does not cover it.
+   * A lesion's name stands under its box, where a region's that starts at the same corner does not cover it. So does
+   * the name of the other version's box.
    * @param {string} name @param {Box} box @param {string} kind @param {string} colour
    * @param {Record<string, string | number>} attributes
    */
@@ -118,9 +141,9 @@ export class Overlay {
       Math.max(...xs) > 0 && Math.min(...xs) < clientWidth && Math.max(...ys) > 0 && Math.min(...ys) < clientHeight;
     const group = svg("g", { class: `rc-${kind}`, color: colour, ...attributes });
     const [points, isLesion] = [corners.join(" "), "data-lesion" in attributes];
-    const place = { x: Math.min(...xs) + 8, y: (isLesion ? Math.max(...ys) : Math.min(...ys)) + 17 };
+    const y = (isLesion || kind === "theirs" ? Math.max(...ys) : Math.min(...ys)) + 17;
     group.append(svg("polygon", { points, class: "rc-outline" }));
-    if (kind !== "faint" && inView) group.append(svg("text", place, name));
+    if (kind !== "faint" && inView) group.append(svg("text", { x: Math.min(...xs) + 8, y }, name));
     if (isLesion || kind === "active") group.append(svg("polygon", { points, class: "rc-edge" }));
     if (kind.startsWith("active")) {
       group.append(...corners.map(([cx, cy], corner) => svg("circle", { cx, cy, r: 5, "data-corner": corner })));
@@ -177,6 +200,13 @@ export class Overlay {
     this.#draw();
   }
 
+  /** @param {string} region @param {PointerEvent} event */
+  #onClick(region, { timeStamp: time, shiftKey }) {
+    const isDouble = region === this.#clicked.region && time - this.#clicked.time < DOUBLE_MS;
+    this.#clicked = { region, time };
+    if (!isDouble && !this.session.boxesHidden) this.session.toggle(region, shiftKey);
+  }
+
   /** @param {PointerEvent} press */
   #onPress(press) {
     const { session } = this;
@@ -186,7 +216,8 @@ export class Overlay {
     /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
     const [drawing, shape] = [session.drawing, onOverlay ? target.closest("g")?.dataset : undefined];
     const lesion = session.edit.lesions.find(({ id }) => String(id) === shape?.lesion);
-    const of = drawing ? "drawn" : (lesion?.id ?? shape?.region);
+    // Only what has handles moves. A drag that merely starts on a proposal would otherwise accept it.
+    const of = drawing ? "drawn" : lesion ? lesion === session.lesion && lesion.id : shape?.region;
     const [startX, startY] = this.#toSource(press);
     const before = of && !drawing ? (lesion?.box ?? session.edit.boxes[of]) : [startX, startY, startX, startY];
     const moving = drawing ? CORNERS[2] : target.dataset.corner ? CORNERS[Number(target.dataset.corner)] : [0, 1, 2, 3];
@@ -210,8 +241,8 @@ export class Overlay {
       this.#dragged = null;
       const released = event.type === "pointerup";
       const clicked = released && !moved && !drawing && !lesion && this.#regionAt(event);
-      if (lesion && !drawing) session.update({ picked: lesion.id });
-      if (clicked) session.toggle(clicked, event.shiftKey);
+      if (lesion && !drawing) session.pickLesion(lesion.id);
+      if (clicked) this.#onClick(clicked, event);
       else if (released && dragged && opened) {
         if (drawing) session.draw(dragged.box);
         else if (lesion) session.change((edit) => editing.moveLesion(edit, lesion.id, dragged.box, opened));

@@ -1,56 +1,54 @@
-// The side panel: the study's notices, its units as cards, and the buttons.
+// The side panel: the field for a finding, the cards and the buttons.
 
 import { Card } from "./card.js";
 import { comparisonView } from "./comparison.js";
-import { button, el } from "./dom.js";
+import { button, el, refresh } from "./dom.js";
+import { Finder } from "./finder.js";
+import { Heading } from "./heading.js";
 import { ACTIONS } from "./keys.js";
-import { Lesions } from "./lesions.js";
 import { QueueChooser } from "./queue.js";
-
-/** @type {Record<SaveState, string>} */
-const STATES = {
-  untouched: "not changed",
-  kept: "kept in this browser",
-  unsaved: "NOT SAVED",
-  draft: "draft saved, not submitted",
-  submitted: "submitted",
-  conflict: "in conflict",
-};
+import { ReviewView } from "./review.js";
 
 const REASONS = ["Not a frontal chest", "Poor image", "Unsure; needs a second reader"];
-const MOUSE = [
-  "Click: the smallest region there. Alt-click: the largest. With Shift: both sides.",
-  "Drag a box by its edge, or resize it by a corner.",
+const HELP = [
+  "Type a finding, press Enter, and drag its box.",
+  "With a card picked, a click on the image adds or removes the smallest region there. Alt: the largest. Shift: both sides.",
+  "Drag a box that has handles by its edge, or resize it by a corner.",
   "Drag the image: window. Wheel or right drag: zoom. Middle drag: pan.",
 ];
+
+/** @param {Choice} choice */
+function choiceView({ text, regions, replaces, pending }) {
+  const where = pending ? "Type its side, or press Enter and drag its box" : regions.join(", ");
+  const replaced = replaces.map((sentence) => el("small", { className: "rc-notice" }, `Replaces “${sentence}”`));
+  return el("span", {}, text, el("small", {}, where), ...replaced);
+}
 
 export class Panel {
   /** @type {Map<number, Card>} */
   #cards = new Map();
   #study = "";
-  /** @type {Comparison | null} */
-  #compared = null;
-  /** What the header was built from. It is rebuilt only for a change, lest a save swallow a click on it. */
-  #about = "";
+  /** The picked card as it was last brought into view. */
+  #revealed = "";
 
-  /** @param {import("./session.js").Session} session */
-  constructor(session) {
+  /** @param {import("./session.js").Session} session @param {(command: string) => void} tellViewer */
+  constructor(session, tellViewer) {
     this.session = session;
-    this.about = el("header");
+    this.tellViewer = tellViewer;
+    this.heading = new Heading(session);
+    this.phrase = this.#phraseField();
     this.list = el("div", { className: "rc-cards" });
-    this.lesions = new Lesions(session);
     this.comparison = el("div", { className: "rc-cards" });
-    this.warnings = el("div");
-    this.state = el("small", { className: "rc-state" });
+    this.review = new ReviewView(session);
     this.message = el("div", { role: "status" });
-    this.reviewed = el("div", { className: "rc-reviewed" });
     this.queue = new QueueChooser(session.api);
-    this.status = el("footer", { className: "rc-status" });
+    this.status = el("div", { className: "rc-status" });
     this.reason = el("input", { placeholder: "Or type why, then Enter", ariaLabel: "Reason", maxLength: 200 });
     this.skipping = this.#skipForm();
     this.regenerate = this.#button("Regenerate");
-    this.accept = this.#button("Accept", "Accept and next");
+    this.accept = this.#button("Accept");
     this.accept.className = "rc-primary";
+    this.hide = this.#button("Hide boxes");
 
     const row = (/** @type {(string | Node)[]} */ ...items) =>
       el(
@@ -58,32 +56,56 @@ export class Panel {
         { className: "rc-row" },
         ...items.map((item) => (typeof item === "string" ? this.#button(item) : item)),
       );
-    const keys = Object.entries(ACTIONS)
-      .map(([name, { keys }]) => `${name}: ${keys.join(" or ")}`)
-      .join(" · ");
-    const help = [...MOUSE, `${keys} · A unit: its number`].map((text) => el("p", {}, text));
     this.tools = el(
       "div",
       { className: "rc-tools" },
       this.skipping,
+      row("Back", "Skip", this.accept),
       row("New", "Delete", "Split", "Merge"),
       row("Both sides", this.regenerate, "Undo", "Redo"),
-      this.reviewed,
-      row("Back", "Skip", this.accept),
-      el("details", {}, el("summary", {}, "Keys and mouse"), ...help),
+      this.review.ticks,
     );
-    const parts = [this.list, this.lesions.root, this.comparison, this.warnings, this.message, this.tools];
-    this.root = el("div", { className: "rc-panel" }, this.about, ...parts, this.queue.root, this.status);
+    const keys = Object.entries(ACTIONS).map(([name, { keys }]) => `${name}: ${keys.join(" or ")}`);
+    const help = [...HELP, `${keys.join(" · ")} · A card: Alt and its number`].map((text) => el("p", {}, text));
+    /** @param {string} title @param {Node[]} content */
+    const folded = (title, ...content) => {
+      // As a button does, it leaves the focus where it is.
+      const summary = el("summary", { onmousedown: (/** @type {Event} */ event) => event.preventDefault() }, title);
+      return el("details", { name: "rc-more" }, summary, el("div", { className: "rc-sheet" }, ...content));
+    };
+    const footer = el(
+      "footer",
+      {},
+      folded("Keys", ...help),
+      folded("Queue and training", this.queue.root, this.status),
+      this.heading.who,
+    );
+    this.editors = [this.phrase.root, this.list, this.review.root, this.tools];
+    const parts = [this.phrase.root, this.list, this.comparison, this.review.root, this.message, this.tools];
+    this.root = el("div", { className: "rc-panel rc-side-panel" }, this.heading.root, ...parts, footer);
+    /** The buttons over the image. */
+    this.view = el(
+      "div",
+      { className: "rc-panel rc-view" },
+      this.hide,
+      ...["Invert", "Reset view"].map((name) => this.#button(name)),
+    );
     session.listeners.push(() => this.#show());
   }
 
-  /** A field of the active card. @param {"input" | "textarea"} field */
+  /** A field of the picked card. @param {"input" | "textarea"} field */
   focus(field) {
-    if (this.session.unit) this.session.pick(this.session.active);
-    else this.session.add();
     const element = this.#cards.get(this.session.active)?.root.querySelector(field);
     element?.focus();
     element?.setSelectionRange(element.value.length, element.value.length);
+  }
+
+  /** Typing that starts outside any field is a finding to add, unless the picked card is waiting for its text. */
+  takeTyping() {
+    const { unit, phrase } = this.session;
+    if (unit && !unit.text && !phrase) return this.focus("textarea");
+    this.phrase.input.focus();
+    this.phrase.input.setSelectionRange(phrase.length, phrase.length);
   }
 
   askWhySkipped() {
@@ -92,11 +114,26 @@ export class Panel {
   }
 
   /** @param {string} name */
-  #button(name, label = name) {
+  #button(name) {
     const { keys, run } = ACTIONS[name];
-    const made = button(label, () => run(this.session, this), { ariaLabel: label });
-    made.append(el("kbd", {}, keys[0] === "Enter" ? "↵" : keys[0].toUpperCase()));
+    const made = button(name, () => run(this.session, this), { ariaLabel: name });
+    made.append(el("kbd", {}, keys[0]));
     return made;
+  }
+
+  #phraseField() {
+    const { session } = this;
+    const finder = new Finder(
+      { placeholder: "Type a finding, such as small left pneumothorax", ariaLabel: "Finding", maxLength: 300 },
+      (typed) =>
+        session.readPhrase(typed).then(
+          ({ choices, problem }) => ({ matches: choices.map(choiceView), problem }),
+          (error) => ({ matches: [], problem: error.message }),
+        ),
+      (choice) => (finder.input.blur(), session.addFinding(choice)),
+    );
+    finder.input.addEventListener("input", () => session.update({ phrase: finder.input.value }));
+    return finder;
   }
 
   #skipForm() {
@@ -123,32 +160,27 @@ export class Panel {
     const comparison = session.saving?.comparison ?? null;
     this.root.classList.toggle("rc-busy", session.busy);
     this.accept.disabled = !session.shown;
+    this.hide.ariaPressed = String(session.boxesHidden);
     this.#showMessage();
+    if (this.phrase.input.value !== session.phrase) this.phrase.input.value = session.phrase;
     if (!session.case || !session.edit) return;
     this.regenerate.disabled = session.case.blind;
     this.accept.ariaLabel = session.isDone ? "Next study" : "Accept and next";
     /** @type {Text} */ (this.accept.firstChild).data = this.accept.ariaLabel;
     Object.assign(this.root.dataset, { study: session.case.study, state: session.state });
-    this.state.textContent = STATES[session.state];
-    for (const part of [this.list, this.lesions.root, this.warnings, this.tools]) part.hidden = Boolean(comparison);
+    for (const part of this.editors) part.hidden = Boolean(comparison);
     this.comparison.hidden = !comparison;
-    if (comparison !== this.#compared) {
-      this.comparison.replaceChildren(comparison ? comparisonView(session, comparison) : "");
-    }
-    this.#compared = comparison;
-    this.#showAbout(session.case);
+    refresh(this.comparison, comparison, () => [comparison && comparisonView(session, comparison)]);
+    this.heading.show(session.case);
+    this.review.show(session.edit);
     this.#showCards(session.edit);
-    this.lesions.show(session.edit.lesions);
-    this.#showReviewed(session.edit.reviewed);
-    const warnings = [session.company, ...(session.warnings[0] ?? [])].filter(Boolean);
-    this.warnings.replaceChildren(...warnings.map((text) => el("p", { className: "rc-warning" }, text)));
   }
 
   #showMessage() {
     const { drawing, merging, message: said, saving, state } = this.session;
     const prompt = drawing
-      ? `Drag on the image to draw the ${drawing.name}.`
-      : merging && "Pick the unit to merge into this one.";
+      ? `Drag on the image to box the ${drawing.name}.${drawing.phrase ? " The box gives its side." : ""}`
+      : merging && "Pick the card to merge into this one.";
     const unanswered = saving?.kept.unanswered;
     const plan = unanswered
       ? `, and will be ${unanswered.final ? "submitted" : "saved as a draft"} when it can be`
@@ -158,88 +190,30 @@ export class Panel {
       unsaved: "This browser's storage is full, so your changes end with this page. Keep it open.",
     }[/** @type {string} */ (state)];
     const problem = saving?.problem && [said?.kind === "error" ? said.text : saving.problem, fate].join(" ");
-    const message = prompt ? { kind: "info", text: prompt } : problem ? { kind: "error", text: problem } : said;
+    const prompted = prompt && { kind: "info", text: [said?.text, prompt].filter(Boolean).join(" ") };
+    const message = problem ? { kind: "error", text: problem } : prompted || said;
     this.message.className = message ? `rc-message rc-${message.kind}` : "";
     this.message.textContent = message?.text ?? "";
   }
 
-  /** @param {OpenStudy} opened */
-  #showAbout(opened) {
-    const { session } = this;
-    const { name, label, blind, notices, aside, not_assessed: notAssessed, can_send: canSend } = opened;
-    const submitted = session.state === "submitted";
-    const about = JSON.stringify([opened, label && submitted, session.comparing]);
-    if (about === this.#about) return;
-    this.#about = about;
-    const done = label && (label.skip_reason ? `Skipped (${label.skip_reason})` : `Revision ${label.revision}`);
-    const unassessed = `This draft does not assess: ${notAssessed.join(", ").replaceAll("_", " ")}.`;
-    const when = (/** @type {string} */ time) => new Date(time).toLocaleString();
-    const parts = [
-      el(
-        "div",
-        { className: "rc-title" },
-        el("a", { href: "/", onclick: (/** @type {Event} */ event) => this.#goHome(event) }, "Home"),
-        el("span", { title: name }, name),
-        this.state,
-      ),
-      label &&
-        !session.comparing &&
-        el(
-          "p",
-          { className: "rc-label" },
-          `${done} by ${label.annotator}, ${when(label.time)}. `,
-          submitted && canSend && !label.skip_reason && button("Send to PACS", () => session.send()),
-          submitted && !session.isDone && button("Next study", () => session.next()),
-          !submitted && "Your changes count once you accept them.",
-          !submitted && button("Drop my changes", () => session.revert()),
-        ),
-      aside.length > 0 &&
-        !session.comparing &&
-        el(
-          "details",
-          {},
-          el("summary", {}, `Your versions that were set aside: ${aside.length}`),
-          ...aside.map(({ time, edit }) => button(`Compare that of ${when(time)}`, () => session.compare(edit))),
-        ),
-      blind &&
-        el(
-          "p",
-          { className: "rc-info" },
-          "Validation study: it judges new models, so write its units yourself.",
-          opened.last_blind_units.length > 0 && " C copies those of your last one.",
-        ),
-      ...notices.map((text) => el("p", { className: "rc-warning" }, text)),
-      notAssessed.length > 0 && el("p", { className: "rc-unassessed", title: unassessed }, unassessed),
-    ];
-    this.about.replaceChildren(...parts.map((part) => part || ""));
-  }
-
-  /** It saves first, so that the browser warns of leaving only when that fails. @param {Event} event */
-  async #goHome(event) {
-    event.preventDefault();
-    await this.session.saving?.flush().catch(() => {});
-    location.assign("/");
-  }
-
   /** @param {Edit} edit */
   #showCards({ study, units }) {
+    const { session } = this;
     if (study !== this.#study) this.#cards.clear();
     this.#study = study;
-    const cards = units.map((unit) => this.#cards.get(unit.id) ?? new Card(this.session, unit.id));
+    const cards = units.map((unit) => this.#cards.get(unit.id) ?? new Card(session, unit.id));
     this.#cards = new Map(cards.map((card, index) => [units[index].id, card]));
     const roots = cards.map((card) => card.root);
     if (roots.length !== this.list.children.length || roots.some((root, index) => root !== this.list.children[index])) {
       this.list.replaceChildren(...roots);
     }
     cards.forEach((card, index) => card.show(units[index], index + 1));
-  }
-
-  /** @param {Reviewed} reviewed */
-  #showReviewed(reviewed) {
-    const boxes = Object.entries(reviewed).map(([part, checked]) => {
-      const onchange = () => this.session.change((edit) => ({ ...edit, reviewed: { ...reviewed, [part]: !checked } }));
-      return el("label", {}, el("input", { type: "checkbox", checked, onchange }), part);
-    });
-    this.reviewed.replaceChildren("I reviewed the", ...boxes);
+    // The picked card is in view whenever it changes, or the list shrinks. But no card moves from under the mouse.
+    const [picked, now] = [
+      this.#cards.get(session.active)?.root,
+      JSON.stringify([session.unit, this.list.clientHeight]),
+    ];
+    if (now !== this.#revealed && !picked?.matches(":hover")) picked?.scrollIntoView({ block: "nearest" });
+    this.#revealed = now;
   }
 }

@@ -63,10 +63,6 @@ export function findRegions(anatomy, typed) {
   return [...pair, ...found.map((region) => [region])];
 }
 
-/** @param {Findings} findings @param {string} typed */
-export const findFindings = (findings, typed) =>
-  best(Object.entries(findings).map(([name, terms]) => [name, rank(wordsOf(typed), name, terms)]));
-
 /** The one side that a sentence is about, if it is about one. @param {Anatomy} anatomy @param {string} sentence */
 export function sideOf(anatomy, sentence) {
   const text = ` ${wordsOf(sentence).map(singular).join(" ")} `;

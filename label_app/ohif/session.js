@@ -12,14 +12,14 @@ export class Session {
   saving = null;
   /** @type {Anatomy} */
   anatomy = {};
-  /** @type {Findings} */
-  findings = {};
-  /** The active unit's id. */
+  /** The id of the unit that is picked, or else of the lesion, or of neither. Only what is picked can be changed. */
   active = 0;
-  /** The id of the lesion that is picked. While there is one, it has the handles and the Delete key. */
   picked = 0;
-  /** By unit id. Those under 0 are about the whole label. @type {Record<number, string[]>} */
-  warnings = {};
+  /** A finding that is typed, and not yet added. */
+  phrase = "";
+  /** What the server last said of the edit. @type {Review} */
+  review = { warnings: {}, unknown: [], offer: null };
+  boxesHidden = false;
   /** @type {{text: string, kind: "info" | "warning" | "error"} | null} */
   message = null;
   /** Who else has this study open. */
@@ -41,7 +41,9 @@ export class Session {
   #at = 0;
   /** Changes of the same kind that follow each other, such as keystrokes, are undone together. */
   #kind = "";
+  /** The edit and warnings that the annotator was last stopped for, and the contradiction that they chose to keep. */
   #warnedOf = "";
+  #keptBoth = "";
   /** @type {string[]} */
   #visited = [];
   /** Ends this tab's hold on the shelf's edits of the open study. */
@@ -84,7 +86,9 @@ export class Session {
   /** @param {Partial<Session>} [fields] */
   update(fields) {
     Object.assign(this, fields);
-    if (!this.unit) this.active = this.edit?.units[0]?.id ?? 0;
+    if (!this.unit) this.active = 0;
+    if (!this.lesion || this.active) this.picked = 0;
+    if (this.drawing) this.boxesHidden = false;
     for (const listener of this.listeners) listener();
   }
 
@@ -108,13 +112,7 @@ export class Session {
 
   /** @param {(edit: Edit) => Edit} change @param {{active?: number, kind?: string}} [options] */
   change(change, { active = this.active, kind = "" } = {}) {
-    if (!this.edit || this.busy || this.comparing) return;
-    const edit = change(this.edit);
-    if (JSON.stringify(edit) === JSON.stringify(this.edit)) return;
-    this.#history[this.#at].active = this.active;
-    if (!kind || kind !== this.#kind) this.#at += 1;
-    this.#history.splice(this.#at, Infinity, { edit, active });
-    this.#changed(kind);
+    if (this.edit && !this.busy) this.#apply(change(this.edit), active, kind);
   }
 
   /** @param {-1 | 1} step */
@@ -128,22 +126,65 @@ export class Session {
   pick(id) {
     const { merging, active } = this;
     if (merging) this.change((edit) => editing.merge(edit, this.anatomy, active, id));
-    this.update({ active: merging ? active : id, picked: 0, merging: false, drawing: null });
+    this.update({ active: merging ? active : id, merging: false, drawing: null });
   }
 
-  /** With no unit to put the region in, it makes one. @param {string} region */
+  /** @param {number} id */
+  pickLesion(id) {
+    this.update({ active: 0, picked: id, merging: false, drawing: null, boxesHidden: false });
+  }
+
+  /** Whether a unit is picked. If none is, it says so. */
+  needCard() {
+    if (!this.unit) this.update({ message: { kind: "info", text: "Pick a card first, or type a finding." } });
+    return Boolean(this.unit);
+  }
+
+  /** @param {string} region */
   toggle(region, bothSides = false) {
-    if (!this.edit) return;
-    const [known, active] = [this.unit, this.unit?.id ?? editing.newId(this.edit.units)];
-    this.change((edit) => editing.toggle(known ? edit : editing.add(edit), this.anatomy, active, region, bothSides), {
-      active,
-    });
+    if (this.comparing || !this.needCard()) return;
+    this.change((edit) => editing.toggle(edit, this.anatomy, this.active, region, bothSides));
     this.askForMissingBox();
+  }
+
+  /** Say that the findings which the text leaves open are absent, or take that back. */
+  vouch() {
+    if (this.review.unknown.length) this.change((edit) => editing.toggleReviewed(edit, "rest"));
+  }
+
+  /** @param {string} phrase @returns {Promise<{choices: Choice[], problem: string}>} */
+  readPhrase(phrase) {
+    return this.api.call("POST", "/radcarve/phrase", { edit: this.edit, phrase });
+  }
+
+  /** Add what the typed phrase means, and ask for its box. Until it is added, the phrase stays. @param {number} at */
+  addFinding(at = 0) {
+    const phrase = this.phrase.trim();
+    if (this.busy || this.comparing || !this.shown) return;
+    this.phrase = "";
+    return this.#run(async () => {
+      const giveBack = () => (this.phrase = `${phrase} ${this.phrase}`);
+      const choice = await this.#add(phrase, at).catch((error) => (giveBack(), Promise.reject(error)));
+      const { finding: name, pending, text } = choice;
+      if (pending) giveBack();
+      this.drawing = name ? { name, isLesion: true, phrase: pending ? text : undefined } : null;
+    });
+  }
+
+  /** Take out the denials that the text contradicts. */
+  takeOffer() {
+    return this.#run(async () => (await this.#check(), this.#takeOffer()));
+  }
+
+  /** Overrule a contradiction, for when the server has misread a sentence. */
+  keepBoth() {
+    this.#keptBoth = JSON.stringify(this.edit);
+    return this.submit();
   }
 
   askForMissingBox() {
     const region = this.unit?.regions.find((each) => !this.edit?.boxes[each]);
-    this.update({ picked: 0, drawing: region ? { name: region, isLesion: false } : null });
+    this.update({ drawing: region ? { name: region, isLesion: false } : null });
   }
 
   /** Give what is being drawn its box. @param {Box} box */
@@ -151,8 +192,14 @@ export class Session {
     const { drawing, edit, case: image } = this;
     if (!drawing || !edit || !image) return;
     if (drawing.isLesion) {
-      this.picked = editing.newId(edit.lesions);
-      this.change((now) => editing.addLesion(now, drawing.name, box, image));
+      const [id, { phrase }] = [editing.newId(edit.lesions), drawing];
+      const kind = `lesion ${id}`;
+      this.picked = id;
+      this.change((now) => editing.addLesion(now, drawing.name, box, image), { active: 0, kind });
+      if (!phrase || !this.lesion) return;
+      this.#run(async () => {
+        if (!(await this.#add(phrase, 0, kind)).pending) this.phrase = "";
+      });
     } else {
       this.change((now) => editing.setBox(now, drawing.name, box, image));
       this.askForMissingBox();
@@ -160,24 +207,21 @@ export class Session {
   }
 
   add() {
-    this.picked = 0;
     if (this.edit) this.change(editing.add, { active: editing.newId(this.edit.units) });
   }
 
-  /** Delete the lesion that is picked, or else the active unit. */
+  /** Delete what is picked. Nothing takes its place, so a second press deletes no more. */
   remove() {
-    if (this.lesion) return this.change((edit) => editing.removeLesion(edit, this.picked));
-    const ids = this.edit?.units.map((unit) => unit.id) ?? [];
-    const at = ids.indexOf(this.active);
-    this.change((edit) => editing.remove(edit, this.active), { active: ids[at + 1] ?? ids[at - 1] ?? 0 });
+    if (this.lesion) this.change((edit) => editing.removeLesion(edit, this.picked));
+    else if (this.needCard()) this.change((edit) => editing.remove(edit, this.active));
   }
 
   /** Most validation studies are much alike, and these units were never a model's. */
   copyLastBlind() {
     const units = this.case?.last_blind_units ?? [];
     const refusal = !units.length
-      ? "C copies units from your last validation study to a new one, and there are none to copy."
-      : this.edit?.units.length && "C copies only into a study that has no units.";
+      ? "Alt C copies your last validation study's cards to a new one, and there are none to copy."
+      : this.edit?.units.length && "Alt C copies only into a study that has no cards.";
     if (refusal) this.update({ message: { kind: "info", text: refusal } });
     else this.change((edit) => ({ ...edit, units }));
   }
@@ -193,32 +237,37 @@ export class Session {
     if (!edit || !unit || this.comparing) return;
     return this.#run(async () => {
       const { text, notices } = await this.api.describe(edit, unit.regions);
-      this.busy = false;
-      if (text) this.change((now) => editing.setText(now, unit.id, text));
+      if (text) this.#apply(editing.setText(edit, unit.id, text), unit.id);
       const same = text === unit.text ? ["The model wrote the same text."] : [];
       const said = [
-        ...(text ? same : ["The model has nothing to say of this set; the text is as it was."]),
+        ...(text ? same : ["The model has nothing to say of these regions; the text is as it was."]),
         ...notices,
       ];
       if (said.length) this.message = { kind: notices.length ? "warning" : "info", text: said.join(" ") };
     });
   }
 
-  /** A label with warnings takes a second submit. */
+  /** A typed finding is added first. A label with warnings takes a second submit, which mends a contradiction instead. */
   submit() {
     const { edit, saving } = this;
     if (!edit || !saving || !this.shown || this.comparing) return;
+    if (this.phrase.trim()) return this.addFinding();
     return this.#finish(async () => {
+      this.drawing = null;
       await saving.flush();
       if (this.isDone || this.comparing) return this.isDone;
-      this.warnings = await this.api.call("POST", "/radcarve/check", edit);
-      const [ids, doubts] = [Object.keys(this.warnings).map(Number), JSON.stringify([edit, this.warnings])];
+      const { warnings, offer } = await this.#check();
+      const [ids, doubts] = [Object.keys(warnings).map(Number), JSON.stringify([edit, warnings])];
+      const mends = offer && this.#keptBoth !== JSON.stringify(edit);
       if (ids.length && this.#warnedOf !== doubts) {
         this.#warnedOf = doubts;
         this.active = ids.find(Boolean) ?? this.active;
-        this.message = { kind: "warning", text: "Check the warning. Accept again to submit the label as it is." };
+        this.askForMissingBox();
+        const then = mends ? "Enter again replaces the denial." : "Enter again submits the label as it is.";
+        this.message = { kind: "warning", text: `Not submitted: check the warning. ${then}` };
         return false;
       }
+      if (mends) return (this.#takeOffer(), false);
       await saving.submit(null);
       return !this.comparing;
     });
@@ -253,16 +302,49 @@ export class Session {
   cancel() {
     if (this.busy) this.api.stopWaiting();
     else if (this.saving && this.state !== "conflict") this.saving.comparison = null;
-    this.update({ merging: false, drawing: null, picked: 0 });
+    this.update({ active: 0, picked: 0, phrase: "", merging: false, drawing: null, message: null });
   }
 
   send() {
     const opened = this.case;
-    if (!opened) return;
+    const revision = opened?.label?.revision;
+    if (!opened || !revision) return;
     return this.#run(async () => {
-      await this.api.send(opened.study);
-      this.message = { kind: "info", text: `Revision ${opened.label?.revision} is in the PACS.` };
+      this.message = { kind: "info", text: (await this.api.send(opened.study, revision)).message };
     });
+  }
+
+  /** @returns {Promise<Review>} */
+  async #check() {
+    return (this.review = await this.api.call("POST", "/radcarve/check", this.edit));
+  }
+
+  #takeOffer() {
+    const { offer } = this.review;
+    if (!offer) return;
+    this.review = { ...this.review, warnings: {}, offer: null };
+    this.#apply(offer.edit, 0);
+    this.message = { kind: "info", text: "The denial is gone. Check the cards, and accept." };
+  }
+
+  /** @param {string} phrase @param {number} at Which of its meanings. */
+  async #add(phrase, at, kind = "") {
+    const { choices, problem } = await this.readPhrase(phrase);
+    const choice = choices[at];
+    if (!choice) throw new Error(`Not added. ${problem} Escape drops what you typed.`);
+    this.#apply(choice.edit, kind ? 0 : (choice.unit ?? 0), kind);
+    const replaced = choice.replaces.map((sentence) => `“${sentence}”`).join(" and ");
+    if (replaced && !choice.pending) this.message = { kind: "info", text: `Replaced ${replaced}` };
+    return choice;
+  }
+
+  /** @param {Edit} edit @param {number} active */
+  #apply(edit, active, kind = "") {
+    if (this.comparing || JSON.stringify(edit) === JSON.stringify(this.edit)) return;
+    this.#history[this.#at].active = this.active;
+    if (!kind || kind !== this.#kind) this.#at += 1;
+    this.#history.splice(this.#at, Infinity, { edit, active });
+    this.#changed(kind);
   }
 
   /** @param {string} kind */
@@ -270,7 +352,7 @@ export class Session {
     const { edit, active } = this.#history[this.#at];
     this.#kind = kind;
     this.saving?.set(edit);
-    this.update({ active, message: null, merging: false, drawing: null });
+    this.update({ active, message: null, merging: false, drawing: null, boxesHidden: false });
   }
 
   /** The next study follows if `submit` answers that this one is finished. @param {() => Promise<boolean>} submit */
@@ -300,10 +382,7 @@ export class Session {
     let release = await this.shelf.hold(study);
     try {
       const opened = await this.api.open(study);
-      if (!Object.keys(this.anatomy).length) {
-        const asked = ["anatomy", "findings"].map((name) => this.api.call("GET", `/radcarve/${name}`));
-        [this.anatomy, this.findings] = await Promise.all(asked);
-      }
+      if (!Object.keys(this.anatomy).length) this.anatomy = await this.api.call("GET", "/radcarve/anatomy");
       [this.#release, release] = [release, this.#release];
       await this.#show(opened);
     } finally {
@@ -318,7 +397,7 @@ export class Session {
     const same = opened.study === this.case?.study;
     let confirming = false;
     saving.onChange = (receipt) => {
-      if (receipt) [opened.label, this.warnings] = [receipt.label, receipt.warnings];
+      if (receipt) [opened.label, this.review] = [receipt.label, receipt];
       if (receipt && confirming && !this.busy) this.message = null;
       confirming = Boolean(saving.kept.unanswered);
       this.update();
@@ -330,7 +409,9 @@ export class Session {
       saving,
       active: 0,
       picked: 0,
-      warnings: opened.warnings,
+      phrase: same ? this.phrase : "",
+      review: opened,
+      boxesHidden: false,
       company: opened.company,
       drawing: null,
       merging: false,

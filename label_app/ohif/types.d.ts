@@ -3,7 +3,7 @@
 type Box = [number, number, number, number];
 type Unit = { id: number; regions: string[]; text: string };
 type Lesion = { id: number; finding: string; box: Box; accepted: boolean };
-type Reviewed = { boxes: boolean; sets: boolean; text: boolean };
+type Reviewed = { boxes: boolean; sets: boolean; text: boolean; rest: boolean };
 type Edit = {
   study: string;
   revision: number;
@@ -15,10 +15,20 @@ type Edit = {
   skip_reason: string | null;
 };
 type Anatomy = Record<string, { side: "right" | "left" | null; opposite: string; parents: string[]; words: string[] }>;
-type Findings = Record<string, string[]>;
+/** Warnings are by unit id; those under 0 are about the whole label. */
+type Review = { warnings: Record<number, string[]>; unknown: string[]; offer: { text: string; edit: Edit } | null };
+type Choice = {
+  text: string;
+  regions: string[];
+  replaces: string[];
+  edit: Edit;
+  unit: number | null;
+  finding: string | null;
+  pending: boolean;
+};
 type LabelSummary = { revision: number; annotator: string; time: string; skip_reason: string | null };
 type Listed = { name: string; viewer_uid: string; blind: boolean };
-type OpenStudy = {
+type OpenStudy = Review & {
   study: string;
   name: string;
   annotator: string;
@@ -33,16 +43,14 @@ type OpenStudy = {
   stale: boolean;
   aside: { time: string; edit: Edit }[];
   company: string;
-  warnings: Record<number, string[]>;
+  reason: string;
   last_blind_units: Unit[];
-  existence: Record<number, number>;
   needs_review: number[];
   notices: string[];
-  not_assessed: string[];
   side_labels: [string, string];
   can_send: boolean;
 };
-type Receipt = Pick<OpenStudy, "stamp" | "label" | "warnings"> & {
+type Receipt = Pick<OpenStudy, "stamp" | "label" | keyof Review> & {
   place: "draft" | "submitted" | "aside";
   revision: number;
   conflict: boolean;
@@ -56,10 +64,14 @@ type Difference = {
   contested: boolean;
   can_keep_both: boolean;
   choice: Choices[string];
+  boxes: Record<"mine" | "theirs", Box | null>;
 };
 type Comparison = { mine: Edit; whose: string; stamp: string; differences: Difference[] };
 type ExampleCount = { finding: string; patients: number; needed: number; stated: boolean; summary: string };
+type Remark = { name: string; message: string; file?: string };
 type Status = {
+  changed: { labels: string; drafts: string[] };
+  summary: string;
   user: string | null;
   strategy: string;
   hunt: string | null;
@@ -76,7 +88,8 @@ type Status = {
 
 type Queue = { strategy: string; finding: string | null };
 type Size = { columns: number; rows: number };
-type Drawing = { name: string; isLesion: boolean };
+/** With a `phrase`, the lesion's sentence waits for the box to give its side. */
+type Drawing = { name: string; isLesion: boolean; phrase?: string };
 type SaveState = "untouched" | "kept" | "unsaved" | "draft" | "submitted" | "conflict";
 /** An edit on the shelf, with the revision and the stamp of the autosave that it builds on. */
 type Kept = Pick<OpenStudy, "annotator" | "name" | "viewer_uid" | "edit" | "stamp"> & {

@@ -43,10 +43,6 @@ def editing_routes(app: LabelApp) -> APIRouter:
     def anatomy() -> dict[str, Any]:
         return search_terms.regions(drafter.model.vocabulary, drafter.model.network.config.rules)
 
-    @router.get("/findings")
-    def findings() -> dict[str, list[str]]:
-        return search_terms.findings(drafter.model.vocabulary)
-
     @router.get("/studies/{study}")
     def view(study: str) -> dict[str, Any]:
         return case(study).view()

@@ -1,4 +1,4 @@
-"""The regions and findings, with the words by which an annotator may search for each."""
+"""The regions, with the words by which an annotator may search for each."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -21,11 +21,6 @@ def regions(vocabulary: Vocabulary, rules: Sequence[Rule]) -> dict[str, dict[str
         }
         for region in REGIONS
     }
-
-
-def findings(vocabulary: Vocabulary) -> dict[str, list[str]]:
-    """Each finding's words."""
-    return {name: _spelt(finding.terms) for name, finding in vocabulary.findings.items()}
 
 
 @lru_cache(maxsize=128)

@@ -12,6 +12,7 @@ from tests.node.ohif import FLAGS
 from tests.node.peers import chest, make_image
 
 ROWS, COLUMNS = 360, 602
+LAPTOP = {"width": 1366, "height": 650}
 CARD = ".rc-card.rc-active"
 
 
@@ -28,7 +29,7 @@ def browsing(program, server):
     """A browser that agrees to each question, and lists them in `asked`. No page may raise, or call another host."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
-        context = browser.new_context(viewport={"width": 1000, "height": 720})
+        context = browser.new_context(viewport=LAPTOP)
         context.faults, context.asked = [], []
         context.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
@@ -51,9 +52,21 @@ def state_is(page, state):
     expect(page.locator(".rc-panel[data-study]:not(.rc-busy)")).to_have_attribute("data-state", state)
 
 
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def accept(page, key="Enter"):
+    """Once the panel is at rest, and late enough not to be taken for a double press."""
+    page.wait_for_selector(".rc-side-panel:not(.rc-busy)")
+    page.wait_for_timeout(450)
+    page.keyboard.press(key)
+
+
 def image_on_screen(page):
     """From source pixels to the screen's, measured on a screenshot and not by the panel's own mapping."""
-    hidden = ".rc-overlay, .ViewportOverlay, .viewport-overlay { display: none }"
+    hidden = ".rc-overlay, .rc-view, .ViewportOverlay, .viewport-overlay { display: none }"
     screen = np.asarray(Image.open(io.BytesIO(page.screenshot(style=hidden))).convert("RGB")).astype(int)
     view = page.locator("canvas.cornerstone-canvas").bounding_box()
     inside = np.zeros(screen.shape[:2], bool)

@@ -4,11 +4,11 @@ import { test } from "node:test";
 
 import * as editing from "../../label_app/ohif/editing.js";
 import { actionFor } from "../../label_app/ohif/keys.js";
-import { findFindings, findRegions } from "../../label_app/ohif/search.js";
+import { findRegions } from "../../label_app/ohif/search.js";
 
 const { cases, boxes, ...table } = JSON.parse(readFileSync(new URL("editing_cases.json", import.meta.url)));
 // test_editing.py writes these from the vocabulary.
-const { anatomy, findings } = JSON.parse(readFileSync(process.env.RADCARVE_TERMS));
+const { anatomy } = JSON.parse(readFileSync(process.env.RADCARVE_TERMS));
 const editOf = (units) => ({ boxes: {}, units: units.map(([id, regions, text]) => ({ id, regions, text })) });
 
 for (const { name, call, before, after } of cases) {
@@ -47,26 +47,32 @@ for (const [typed, first] of Object.entries(table.first_region)) {
   test(`typing "${typed}"`, () => assert.deepEqual(findRegions(anatomy, typed)[0] ?? null, first));
 }
 
-for (const [typed, first] of Object.entries(table.first_finding)) {
-  test(`typing "${typed}"`, () => assert.equal(findFindings(findings, typed)[0] ?? null, first));
-}
-
 for (const [keys, place, action] of [
   ["Enter", "study", "Accept"],
-  ["Enter repeat", "study", undefined],
-  ["Enter", "button", undefined],
+  ["Enter", "control", undefined],
   ["Enter", "text", undefined],
   ["Enter ctrlKey", "text", "Accept"],
   ["Enter ctrlKey", "field", undefined],
-  ["Enter ctrlKey", "elsewhere", undefined],
-  ["d", "elsewhere", undefined],
+  ["=", "study", "The rest is absent"],
+  ["=", "text", undefined],
   ["z ctrlKey", "study", "Undo"],
   ["Z metaKey shiftKey", "study", "Redo"],
   ["z ctrlKey", "text", undefined],
   ["c ctrlKey", "study", undefined],
-  ["3", "study", 3],
+  ["v ctrlKey", "study", "Type"],
+  ["3 altKey", "text", 3],
+  ["ArrowDown", "control", undefined],
+  ["∂ altKey", "study", "Delete"],
+  ["∂ altKey", "text", undefined],
+  ["đ altKey ctrlKey", "study", "Type"],
 ]) {
   const [key, ...held] = keys.split(" ");
-  const event = { key, ...Object.fromEntries(held.map((name) => [name, true])) };
+  const event = { key, code: "KeyD", ...Object.fromEntries(held.map((name) => [name, true])) };
   test(`${keys}, in ${place}`, () => assert.equal(actionFor(event, place), action));
 }
+
+test("no character that may start a sentence is a command", () => {
+  for (const key of "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789?-+(<>~*/.,éü") {
+    for (const place of ["study", "control"]) assert.equal(actionFor({ key, code: "" }, place), "Type", key);
+  }
+});

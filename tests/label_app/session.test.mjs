@@ -11,7 +11,7 @@ import { MemoryStorage } from "./storage.mjs";
 
 /** A session on study "a", with a stand-in server that has "b" next. */
 async function start(context) {
-  const server = { submitted: [], warnings: {}, failure: null, queue: ["b"] };
+  const server = { submitted: [], review: { warnings: {}, offer: null }, failure: null, queue: ["b"] };
   const units = [1, 2].map((id) => ({ id, regions: ["spine"], text: "" }));
   const lesions = [1, 2].map((id) => ({ id, finding: "mass", box: [0, 0, 5, 5], accepted: false }));
   const api = {
@@ -19,7 +19,7 @@ async function start(context) {
       if (path.endsWith("anatomy")) return { spine: { side: null, opposite: "spine", parents: [], words: [] } };
       if (server.failure) throw server.failure;
       if (final) server.submitted.push([edit.study, edit.units[0].text]);
-      return edit ? { place: final ? "submitted" : "draft", warnings: {} } : server.warnings;
+      return edit ? { place: final ? "submitted" : "draft", warnings: {} } : server.review;
     },
     next: async () => ({ id: server.queue.shift() }),
     open: async (study) => ({ study, place: "untouched", annotator: "ann", edit: { study, units, lesions } }),
@@ -27,7 +27,7 @@ async function start(context) {
   const session = new Session(api, new Shelf(new MemoryStorage()));
   context.after(() => session.saving.close());
   await session.open("a");
-  session.shown = true;
+  session.update({ shown: true, active: 1 });
   const type = (text) => session.change((edit) => editing.setText(edit, 1, text), { kind: "text" });
   return { server, session, type };
 }
@@ -55,7 +55,7 @@ test("a held key accepts one study, and none whose image is not up", async (cont
 
 test("a warning takes a second accept, of the same edit", async (context) => {
   const { server, session, type } = await start(context);
-  server.warnings = { 2: ["wrong side"] };
+  server.review.warnings = { 2: ["wrong side"] };
   await session.submit();
   assert.equal(session.active, 2);
   type("Changed.");
@@ -63,6 +63,18 @@ test("a warning takes a second accept, of the same edit", async (context) => {
   assert.deepEqual(server.submitted, []);
   await session.submit();
   assert.deepEqual(server.submitted, [["a", "Changed."]]);
+});
+
+test("a contradiction is submitted only if the annotator chooses to keep both", async (context) => {
+  const { server, session } = await start(context);
+  const mended = editing.remove(session.edit, 2);
+  server.review = { warnings: { 2: ["denied"] }, offer: { text: "Replace", edit: mended } };
+  await session.submit();
+  await session.submit();
+  assert.deepEqual([session.edit, server.submitted], [mended, []]);
+  session.travel(-1);
+  await session.keepBoth();
+  assert.equal(server.submitted.length, 1);
 });
 
 test("work stays on screen while the server is away, and on the shelf if it is refused", async (context) => {

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from label_app.store.versions import Versions
-from tests.label_app.browser import CARD, browsing, drag, image_on_screen, make_chest, opened, state_is
+from tests.label_app.browser import CARD, accept, browsing, drag, image_on_screen, make_chest, opened, press, state_is
 from tests.label_app.server import Server
 from tests.node.peers import save
 
@@ -38,32 +38,32 @@ def test_correct_restart_reopen_and_train(server, page):
     page.get_by_role("button", name="Open the next study").click()
     study = opened(page)
     draft, to_screen = server.case(study)["edit"], image_on_screen(page)
-    expect(page.locator(".rc-title span")).to_contain_text("<img src=x>")
+    expect(page.locator(".rc-name")).to_contain_text("<img src=x>")
     expect(page.locator(".rc-card")).to_have_count(len(draft["units"]))
 
     # A new unit: one region typed, one clicked, and one taken back.
-    page.keyboard.press("n")
+    press(page, "Alt+n")
     page.keyboard.type("heart\n")
     x0, y0, x1, y1 = draft["boxes"]["right clavicle"]
     page.mouse.click(*to_screen(x0 + 0.15 * (x1 - x0), (y0 + y1) / 2))
     expect(page.locator(f"{CARD} .rc-chip")).to_have_text(["right clavicle×", "cardiac silhouette×"])
-    page.keyboard.press("z")
+    press(page, "Alt+z")
     expect(page.locator(".rc-overlay .rc-active")).to_have_count(1)
 
     heart = draft["boxes"]["cardiac silhouette"]
     target = to_screen(*heart[2:]) + np.array([-37, -23])
     drag(page, to_screen(*heart[2:]), target)
-    page.keyboard.press("e")
+    press(page, "Alt+e")
     page.keyboard.type("Left basilar opacity.\n")
-    expect(page.locator(CARD)).to_contain_text("the set has no left region")
-    page.keyboard.press("Enter")
-    expect(page.locator(".rc-message")).to_contain_text("Check the warning")
-    page.keyboard.press("g")
+    expect(page.locator(".rc-warnings")).to_contain_text("no left region")
+    accept(page)
+    expect(page.locator(".rc-message")).to_contain_text("check the warning")
+    press(page, "Alt+g")
     expect(page.locator(f"{CARD} textarea")).not_to_have_value("Left basilar opacity.")
     text = page.input_value(f"{CARD} textarea")
     assert "heart" in text.lower() or "cardi" in text.lower()
     opened(page)
-    page.keyboard.press("Enter")
+    accept(page)
     second = opened(page, other_than=study)
 
     label = server.label(study)
@@ -72,11 +72,11 @@ def test_correct_restart_reopen_and_train(server, page):
     assert stored[:2] == heart[:2] and np.abs(to_screen(*stored[2:]) - target).max() <= 2
 
     # One edit that the server has, and one made after it was killed.
-    page.keyboard.press("d")
+    press(page, "Alt+1", "Delete")
     state_is(page, "draft")
     server.process.kill()
     server.process.wait()
-    page.keyboard.press("d")
+    press(page, "Alt+1", "Delete")
     expect(page.locator(".rc-message")).to_contain_text("kept in this browser")
     left = page.locator(".rc-card").count()
     page.goto("about:blank")
@@ -89,7 +89,7 @@ def test_correct_restart_reopen_and_train(server, page):
     page.get_by_role("link", name="Home").click()
     page.locator("#labels a").click()
     assert opened(page) == study
-    page.keyboard.press(str(len(label["units"])))
+    press(page, "ArrowUp")
     expect(page.locator(f"{CARD} textarea")).to_have_value(text)
     handle = page.locator('.rc-overlay [data-corner="2"]').bounding_box()
     assert np.abs(np.array([handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2]) - target).max() <= 2
@@ -97,6 +97,7 @@ def test_correct_restart_reopen_and_train(server, page):
     while other := server.next():
         assert server.save({**server.case(other)["edit"], "units": HOUSE_STYLE}).ok
     first_model = server.status()["model"]
+    page.get_by_text("Queue and training").click()
     page.get_by_role("button", name="Train", exact=True).dblclick(delay=100)
     expect(page.get_by_role("button", name="Cancel training")).to_be_visible()
     expect(page.locator(".rc-status")).not_to_contain_text("already running")
@@ -108,7 +109,7 @@ def test_correct_restart_reopen_and_train(server, page):
 
     page.locator(".rc-queue select").select_option(label="hunt for fracture (19 to find)")
     with page.expect_request("**/activelearning/hunt") as asked:
-        page.keyboard.press("Enter")
+        accept(page)
     assert asked.value.post_data_json["finding"] == "fracture"
     expect(page.locator(".rc-message")).to_contain_text("The queue is empty")
 

@@ -14,7 +14,7 @@ from radcarve.language.vocabulary import load_vocabulary
 
 HERE = Path(__file__).parent
 TABLE = json.loads((HERE / "editing_cases.json").read_text())
-ANATOMY, FINDINGS = search_terms.regions(load_vocabulary(), RULES), search_terms.findings(load_vocabulary())
+ANATOMY = search_terms.regions(load_vocabulary(), RULES)
 
 
 def edit_of(units):
@@ -52,7 +52,7 @@ def test_region_search(typed, first):
 
 @pytest.mark.parametrize("name", ["editing", "session"])
 def test_the_panel_logic(name, program, tmp_path):
-    (tmp_path / "terms.json").write_text(json.dumps({"anatomy": ANATOMY, "findings": FINDINGS}))
+    (tmp_path / "terms.json").write_text(json.dumps({"anatomy": ANATOMY}))
     command = [program("node"), "--test", HERE / f"{name}.test.mjs"]
     environment = {**os.environ, "RADCARVE_TERMS": str(tmp_path / "terms.json")}
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
