@@ -1,6 +1,5 @@
 """The drafts and refusals in an output folder or a queue folder."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,7 @@ from pydicom import Dataset
 import radcarve
 from radcarve.audit.studies import KEYS, AuditedImage, Said, in_families
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, RESULT_NOTE, SUMMARY
+from radcarve.export.formats import FILE_NAMES, NOT_ANALYSED, RESULT_FOLDER, SUMMARY
 from radcarve.imaging.exam import Exam
 from radcarve.imaging.loader import load_header
 from radcarve.language.vocabulary import Vocabulary
@@ -112,19 +111,13 @@ def _from_output(folder: Path, vocabulary: Vocabulary, notes: list[str]) -> Iter
     if earlier := sorted((path for path in found if path not in reported), key=lambda path: path.stat().st_mtime):
         notes.append(f"{name} holds drafts from several runs, but the refusals of the last run alone.")
     for path in (*earlier, *reported):
-        named = reported.get(path) or _note_in(path.parent)
+        named = reported.get(path) or StoredResult.read(path.parent)
         original = Path(named.root if isinstance(named, Entry) else "", named.source) if named else None
         if record := _record_of(path):
             yield _result(record, vocabulary, named.source if named else None, path, original)
     for entry in summary.inputs:
         if entry.status != "reported" and (refusal := entry.record or _refusal_of(entry, folder)):
             yield _result(refusal, vocabulary, entry.source)
-
-
-def _note_in(result: Path) -> StoredResult | None:
-    with suppress(OSError, ValueError):
-        return StoredResult.model_validate(json.loads((result / RESULT_NOTE).read_bytes()))
-    return None
 
 
 def _record_of(path: Path) -> AuditRecord | None:
