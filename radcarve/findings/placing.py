@@ -73,7 +73,9 @@ def place(
     def is_ruled_out(name: str) -> bool:
         """It takes a low score on both sides, and none but low ones for its kinds and for its whole family."""
         sides = {each.side for each in listed if each.name == name}
-        kin = (each for each in listed if vocabulary.is_among(each.name, [name]))
+        kin = (
+            each for each in listed if vocabulary.is_among(each.name, [name]) or vocabulary.is_among(name, [each.name])
+        )
         return bool(sides & {None, "both"} or sides >= {*SIDES}) and all(is_low(each, name) for each in kin)
 
     listed = [each.decided(setting(site.thresholds, each.name, THRESHOLD)) for each in outside.listed]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pydicom import Dataset
 
-from radcarve.errors import InputRejected
+from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging import sources, tags
 from radcarve.imaging.attributes import identifier
 from radcarve.imaging.exam import study_key
@@ -59,6 +59,10 @@ class TableSource:
 
     def __init__(self, path: Path, vocabulary: Vocabulary) -> None:
         self._table = table = read_findings_table(path, vocabulary)
+        for column in table.doubtful:
+            raise RadCarveError(
+                f"{path}: if the column {column!r} has the scores, call it `probability`; if not, delete it"
+            )
         # Of what was read, so that saving the table again in another way changes nothing.
         content = [(sorted(_keys(each).items()), each.listed, each.unknown, each.disputed) for each in table.images]
         digest = hashlib.sha256(repr(sorted(map(repr, content))).encode()).hexdigest()

@@ -72,7 +72,8 @@ class AuditRecord(Record):
                 findings[each.name] = Stated(
                     status=each.status, probability=each.probability, side=each.side, sentence=sentence
                 )
-        choices = sorted(report.site.thresholds.items()), sorted(report.site.never_state)
+        site = report.site
+        choices = sorted(site.thresholds.items()), sorted(site.never_state), *sorted(site.deny_below.items())
         return cls(
             image=report.image.id,
             study_uid=report.image.study_uid,

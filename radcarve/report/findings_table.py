@@ -3,11 +3,10 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +88,8 @@ class FindingsTable:
     """The columns, and the names under `finding`, that the vocabulary does not know. They are left out."""
     model: str
     """What its column `model` or `vendor` says, if it has one."""
+    doubtful: Sequence[str]
+    """Unread columns that may hold the probabilities of a long table, which without them states all that it lists."""
 
     def left_out(self, name: str) -> list[str]:
         """The sentence that names what is `unread`, if anything is, in a table of this name."""
@@ -155,10 +156,14 @@ def read_findings_table(path: Path, vocabulary: Vocabulary) -> FindingsTable:
         if line := next((image.row.line for image in images.values() if image.row[column] in rounded), None):
             raise RadCarveError(f"{path}, row {line}: {keys.rounding_problem(column)}")
     scored = frozenset(each.name for each in listed if each.probability not in (None, 0, 1))
-    if "finding" not in first.cells:
-        _note_unknown_columns(list(images.values()), unread)
+    answers = [column for column in unread if _holds_answers(column, images.values())]
+    if not (is_long := "finding" in first.cells):
+        for image, column in product(images.values(), answers):
+            if ListedFinding(column, *_answer(image.row[column], column) or (0, None)).decided().is_stated:
+                image.unknown.append(column[:40])
+    doubtful = answers if is_long and not first.cells.keys() & {"probability", "status"} else []
     model = " ".join(filter(None, (first["vendor"], first["model"])))
-    return FindingsTable(list(images.values()), names, scored, "finding" in first.cells, (*unknown, *unread), model)
+    return FindingsTable(list(images.values()), names, scored, is_long, (*unknown, *unread), model, doubtful)
 
 
 @lru_cache(maxsize=4096)
@@ -191,13 +196,12 @@ def _add_wide_row(row: Row, vocabulary: Vocabulary, image: TableImage) -> None:
     image.listed += listed
 
 
-def _note_unknown_columns(images: Sequence[TableImage], unread: Sequence[str]) -> None:
-    """A column that has an unknown name and nothing but answers is taken for a finding, so that it is not lost."""
-    for column in unread:
-        with suppress(ValueError):
-            for image, answer in [(image, _answer(image.row[column], column)) for image in images]:
-                if answer and ListedFinding(column, *answer).decided().is_stated:
-                    image.unknown.append(column[:40])
+def _holds_answers(column: str, images: Iterable[TableImage]) -> bool:
+    """Whether a column has probabilities, or yes and no, and nothing else."""
+    try:
+        return {_answer(image.row[column], column) for image in images} != {None}
+    except ValueError:
+        return False
 
 
 def read_long_row(
@@ -216,7 +220,7 @@ def read_long_row(
         if not (name := _named(text, vocabulary)):
             # A slip in one row would make a miss of a finding that the other rows have.
             if (advice := words.advice(text[:40], vocabulary)) != repr(text[:40]):
-                raise ValueError(f"{advice} is no finding that the vocabulary knows; correct it, or add it to that")
+                raise ValueError(f"{advice} is not in the vocabulary; correct the name, or add the finding")
             if unknown is not None:
                 unknown[text[:40]] = None
             if ListedFinding(text, 1 if probability is None else probability, status).decided().is_stated:

@@ -93,6 +93,7 @@ def test_a_low_score_denies_only_what_the_site_allows_and_the_image_shows():
     assert text({"left pneumothorax": 0.01}, deny_below=allowed) == ""
     assert text(low, deny_below=allowed, shows=Visibility(outside=frozenset({"left apical zone"}))) == ""
     assert text({"opacity": 0.01, "consolidation": 0.3}, deny_below={"opacity": 0.1}) == ""
+    assert "No" not in text({"nodule or mass": 0.9, "mass": 0.01}, deny_below={"mass": 0.1}).split()
 
 
 def test_the_site_sets_thresholds_and_silences_by_finding_or_family():

@@ -93,6 +93,12 @@ def test_an_unknown_column_of_scores_is_passed_on_and_one_of_text_is_not(tmp_pat
     assert source.findings(load(path), path).unknown == ("hernia",)
 
 
+@pytest.mark.parametrize("cell", ["0.01", "negative"])
+def test_scores_under_an_unknown_header_do_not_turn_every_row_into_a_finding(tmp_path, cell):
+    with pytest.raises(RadCarveError, match="'output' has the scores"):
+        table(tmp_path, f"image,finding,output\na,pneumothorax,{cell}")
+
+
 PLUGIN = """
 import os, time
 
