@@ -142,19 +142,18 @@ class _Chest:
 
     def _regions(self, call: Call, lesions: Sequence[ListedFinding], entry: FindingEntry) -> RegionSet:
         """Wherever the finding may be on the call's sides, unless each lesion has a box that says more."""
+        # A lung stands for its half of the chest, in which a fracture or a device may lie anywhere.
         roams = entry.has_variable_site and entry.sided
         sides = (call.side,) if call.side in SIDES else SIDES
-        anywhere = {*entry.regions, *(LUNGS if roams else ())}
-        anywhere = {region for region in anywhere if side_of(region) in (None, *sides)}
-        boxes = [box for each in lesions for box in each.boxes]
-        if not (call.side and all(each.boxes and each.side for each in lesions)):
-            return prune(frozenset(anywhere))
+        own = {region for region in (*entry.regions, *(LUNGS if roams else ())) if side_of(region) in (None, *sides)}
+        anywhere = frozenset(filter(side_of, own) if call.side and roams else own)
+        boxes = [box for each in lesions for box in each.boxes] if all(each.boxes for each in lesions) else []
         if lies_in_lung(call.finding):
-            zones = [f"{side} {zone}" for side in sides for zone in ZONES]
-            held = [self._zones(box, zones) for box in boxes]
-            return nameable(call.side, frozenset[str]().union(*held) if all(held) else frozenset(anywhere))
-        touched = {region for region in anywhere for box in boxes if self._share(box, region) >= _IN_A_ZONE}
-        return prune(frozenset(touched if roams and {*map(side_of, touched)} >= {*sides} else anywhere))
+            held = [self._zones(box, [f"{side} {zone}" for side in sides for zone in ZONES]) for box in boxes]
+            return nameable(call.side, frozenset[str]().union(*held) if held and all(held) else anywhere)
+        touched = frozenset(region for region in own for box in boxes if self._share(box, region) >= _IN_A_ZONE)
+        fits = {*map(side_of, touched)} >= {*sides} if call.side else {*map(side_of, touched)} == {None}
+        return prune(touched if roams and fits else anywhere)
 
     def _zones(self, box: Box, zones: Sequence[str]) -> set[str]:
         """Zones overlap, and a lesion that is small beside them is put in the nearest alone."""

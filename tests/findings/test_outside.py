@@ -86,6 +86,14 @@ def test_a_box_in_another_scale_is_refused(box):
         drafted([{"finding": "pneumothorax", "box": box}])
 
 
+@pytest.mark.parametrize(
+    ("where", "regions"),
+    [({"side": "right"}, ("right lung", "right clavicle")), ({"box": (59, 40, 69, 50)}, ("spine",))],
+)
+def test_a_fracture_is_shown_only_where_it_may_be(where, regions):
+    assert drafted([{"finding": "fracture", **where}])[0].findings[0].regions == regions
+
+
 def test_a_low_score_denies_only_what_the_site_allows_and_the_image_shows():
     low, allowed = {"pneumothorax": 0.01, "edema": "no", "effusion": 0.01}, {"pneumothorax": 0.05, "edema": 0.05}
     assert text(low, deny_below=allowed) == "No pneumothorax. No pulmonary edema."
