@@ -210,14 +210,11 @@ def _with(item: _Item, children: Iterable[sr.ContentItem]) -> _Item:
 
 
 def _context(model: ModelInfo) -> list[sr.ContentItem]:
-    """The language, and a device observer (TID 1002) for our model and for any that gave the findings."""
-    items = list(_language())
-    for each, maker in zip(model.parts, (MAKER, None), strict=False):
-        device = sr.DeviceObserverIdentifyingAttributes(
-            uid=device_uid(each), name=maker, manufacturer_name=maker, model_name=_clean(each.name)
-        )
-        items += sr.ObserverContext(codes.DCM.Device, device)
-    return items
+    """The language and the device observer (TID 1002). PixelMed's validator refuses a second, for another model."""
+    device = sr.DeviceObserverIdentifyingAttributes(
+        uid=device_uid(model.parts[0]), name=MAKER, manufacturer_name=MAKER, model_name=_clean(model.name)
+    )
+    return [*_language(), *sr.ObserverContext(codes.DCM.Device, device)]
 
 
 def _algorithm(model: ModelInfo) -> sr.AlgorithmIdentification:
