@@ -17,7 +17,14 @@ from radcarve.language.documents.findings import read_findings
 from radcarve.language.documents.table import ReportText, read_report_table
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.audit_record import Refusal
-from radcarve.report.findings_table import ABNORMAL, THRESHOLD, holds_reports, read_findings_table
+from radcarve.report.findings_table import (
+    ABNORMAL,
+    THRESHOLD,
+    FindingsTable,
+    TableImage,
+    holds_reports,
+    read_findings_table,
+)
 from radcarve.report.record import ModelInfo
 from radcarve.scoring.wording import plural
 from radcarve.util.progress import track
@@ -135,15 +142,34 @@ def _labels(path: Path, vocabulary: Vocabulary, notes: list[str]) -> Iterator[Si
     labelled = frozenset(map(vocabulary.family_of, table.names))
     notes.append(f"The reference is the labels in {path.name}, so a finding that it does not have is not scored.")
     notes += table.left_out(path.name)
-    for image in table.images:
+    for image, mixed in _checked(table):
         listed = table.findings(image, {})
         statuses = {name: Said("unknown") for name in table.names - listed.keys()}
         for name, each in listed.items():
             statuses[name] = Said(each.status if each.status in ("present", "possible") else "absent", each.side)
         if table.is_long and not any(each.name == ABNORMAL for each in image.listed):
             statuses.pop(ABNORMAL, None)
-        findings, problem = in_families(statuses.items(), vocabulary), None if listed else "the row has no label"
+        findings, problem = (
+            in_families(statuses.items(), vocabulary),
+            mixed or (None if listed else "the row has no label"),
+        )
         yield SignedReport(image.row, _keys(image.row), findings, problem=problem, labelled=labelled)
+
+
+def _checked(table: FindingsTable) -> Iterator[tuple[TableImage, str | None]]:
+    """Each image, with a problem if the table has several patients for its study, or else for its image's key."""
+
+    def key(image: TableImage) -> object:
+        return (
+            (image.row["study uid"], image.row["accession"])
+            if image.row["study uid"] or image.row["accession"]
+            else str(_keys(image.row))
+        )
+
+    patients = {own: {each.patient for each in images} - {""} for own, images in grouped(table.images, key).items()}
+    return (
+        (image, "several patients under one key" if len(patients[key(image)]) > 1 else None) for image in table.images
+    )
 
 
 def _studies(results: Iterable[AuditedImage]) -> list[AuditedStudy]:
@@ -201,11 +227,11 @@ def _from_table(path: Path, vocabulary: Vocabulary, prefix: str, thresholds: Map
     table = read_findings_table(path, vocabulary)
     model.is_long, blanks = table.is_long, 0
     limits = {name: thresholds.get(name, thresholds.get(vocabulary.family_of(name), THRESHOLD)) for name in table.names}
-    for image in table.images:
+    for image, mixed in _checked(table):
         listed = table.findings(image, limits)
         blanks += len(table.names) - len(listed) if listed else 0
         said = ((n, Said(f.status or "undecided", f.side, None, f.probability, f.boxes)) for n, f in listed.items())
-        add(_keys(image.row), in_families(said, vocabulary), None if listed else "empty row")
+        add(_keys(image.row), in_families(said, vocabulary), mixed or (None if listed else "empty row"))
     model.notes += table.left_out(path.name)
     if blanks:
         model.notes.append(f"{path.name} has {plural(blanks, 'empty cell')}, counted as findings not stated.")

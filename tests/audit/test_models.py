@@ -177,6 +177,16 @@ def test_a_table_takes_its_dates_from_the_signed_reports(site):
     assert site.audit("--since", "2026-01-06", sources=sources)["counts"]["compared"] == 1
 
 
+def test_two_patients_under_one_accession_in_a_findings_table_are_not_joined(site):
+    for accession in "AB":
+        site.sign(accession, NORMAL)
+    rows = [
+        {"accession": key, "patient id": who, HEART: p} for key, who, p in (("A", 1, 0.1), ("A", 2, 0.9), ("B", 3, 0.1))
+    ]
+    audit = site.audit(sources=[write_table(site.folder / "t.csv", rows)])
+    assert cells(audit["findings"][HEART]) == (0, 0, 0, 1) and "several patients" in json.dumps(audit)
+
+
 def test_a_site_file_sets_a_tables_thresholds(site):
     site.sign("A", "Left basilar opacity.")
     (file := site.folder / "site.yaml").write_text("thresholds: {opacity: 0.2}")
