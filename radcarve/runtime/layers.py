@@ -32,15 +32,16 @@ class Plain(nn.Module):
 
 
 class Packed(nn.Module):
-    """Float32, laid out once for oneDNN. A plain product lays its weight out each time, which dwarfs a few rows."""
+    """As `Plain`, but laid out once for oneDNN. A plain product lays its weight out each time."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), None)
-        self._bias = None if bias is None else bias.clone()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype).contiguous(), None)
+        self._bias = None if bias is None else bias.to(dtype, copy=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, "none", [], "")
+        x = x.to(self._weight.dtype).contiguous()
+        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "").float()
 
 
 class Int8(nn.Module):

@@ -18,6 +18,11 @@ from radcarve.util.record import Record, explain
 Arithmetic = Literal["fp32", "int8", "bf16", "fp16"]
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it is a CPU that multiplies in bfloat16."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 def arithmetic_for(precision: str, device: torch.device) -> Arithmetic:
     if precision == "exact":
         return "fp32"
@@ -27,7 +32,7 @@ def arithmetic_for(precision: str, device: torch.device) -> Arithmetic:
         return "fp16"
     if native.kernels:
         return "int8"
-    if torch.cpu._is_avx512_bf16_supported():
+    if has_bfloat16(device):
         return "bf16"
     if "fbgemm" in torch.backends.quantized.supported_engines:
         return "int8"
@@ -47,6 +52,9 @@ class Engine:
 
 
 def engine_for(arithmetic: Arithmetic, device: torch.device) -> Engine:
+    if arithmetic == "bf16" and has_bfloat16(device):
+        packed = partial(Packed, dtype=torch.bfloat16)
+        return Engine(arithmetic, packed, packed, native=native.kernels is not None)
     if arithmetic in ("bf16", "fp16"):
         half = partial(Plain, dtype=torch.bfloat16 if arithmetic == "bf16" else torch.float16)
         return Engine(arithmetic, half, half)
@@ -58,8 +66,8 @@ def engine_for(arithmetic: Arithmetic, device: torch.device) -> Engine:
         return Engine(arithmetic, Packed if torch.backends.mkldnn.is_available() else None, None)
     if arithmetic == "int8":
         return Engine(arithmetic, native.NativeInt8, native.NativeInt8, native=True)
-    if torch.backends.cpu.get_cpu_capability() == "AVX512":  # PyTorch's vectors are then twice as wide as ours.
-        return Engine(arithmetic, native.NativeFloat, None)
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":  # oneDNN's vectors are then twice as wide as ours.
+        return Engine(arithmetic, native.NativeFloat, Packed, native=True)
     return Engine(arithmetic, native.NativeFloat, native.NativeFloat, native=True)
 
 

@@ -19,7 +19,7 @@ from radcarve.models.evidence import Evidence, EvidenceConfig, gather
 from radcarve.models.hidden import place_hidden
 from radcarve.runtime import native
 from radcarve.runtime.optimise import optimise_encoder
-from radcarve.runtime.precision import arithmetic_for, engine_for
+from radcarve.runtime.precision import arithmetic_for, engine_for, has_bfloat16
 from radcarve.util.files import write_atomically
 from radcarve.util.progress import console, track
 from radcarve_training.data.lazy import chunks, mapped, selected
@@ -118,12 +118,11 @@ class FeatureCache:
     def __init__(
         self, root: Path | None, encoder: Encoder, preprocess: PreprocessConfig, fast: bool, workers: int = 0
     ) -> None:
-        """`fast` rounds the encoder's large layers, in place, as the fast precision does."""
+        """`fast` rounds the encoder in place: to bfloat16 if the CPU has it, or else as the fast precision does."""
         self.encoder, self.preprocess = encoder, preprocess
         self.device = next(encoder.parameters()).device
-        arithmetic = arithmetic_for(
-            "fast" if fast and (native.kernels or self.device.type != "cpu") else "exact", self.device
-        )
+        precision = "fast" if fast and (native.kernels or self.device.type != "cpu") else "exact"
+        arithmetic = "bf16" if fast and has_bfloat16(self.device) else arithmetic_for(precision, self.device)
         if arithmetic != "fp32":
             optimise_encoder(encoder, engine_for(arithmetic, self.device))
         self.key = fingerprint(_FORMAT, encoder.config, preprocess, arithmetic)

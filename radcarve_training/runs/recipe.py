@@ -41,7 +41,7 @@ class Recipe(Record):
     seed: int = 0
     """Seeds the initial weights and the order of the batches."""
     fast_features: bool = False
-    """Run the frozen encoder in the fast precision while caching."""
+    """Run the frozen encoder in the fast precision while caching, or in bfloat16 on a CPU that has it."""
     workers: NonNegativeInt | None = None
     """How many processes read images and cached features ahead, for each process that trains. By default a CPU has
     none, and a GPU one for each spare core, up to 8. The model is the same with any number."""
