@@ -40,7 +40,8 @@ _OURS = ("accession", "class", "copy", EXPERT_SET)
 class CorpusManifest(Record):
     """The content of corpus.json."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
+    """The samples of version 1 have no `weight`."""
     kind: str
     vocabulary: Vocabulary | None = None
 

@@ -61,6 +61,8 @@ class Sample(Record):
     """Independent finding codes, such as Open-i's MeSH terms, for evaluation alone. None when uncoded."""
     findings: dict[str, FindingLabel] = {}
     """The labels, by the vocabulary's families. A finding that is not here is unknown, not absent."""
+    weight: PositiveFloat = 1.0
+    """How much it counts in calibration. It is below 1 where a queue sought out images like this one."""
     attributes: dict[str, str] = {}
     """The source's other columns, under lower-case names, such as "view" (PA or AP), "age" and "sex"."""
 

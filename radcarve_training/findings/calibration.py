@@ -79,6 +79,30 @@ class HeldOut:
     targets: FindingTargets
     is_val: bool
     corpus: str
+    weight: float = 1.0
+    """The sample's. Probabilities and shares are those of the images that the samples stand for."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Some images' probabilities, each with its weight."""
+
+    values: np.ndarray
+    weights: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "Spread":
+        return Spread(self.values[chosen], self.weights[chosen])
+
+    @property
+    def count(self) -> float:
+        """How many images of equal weight would say as much: Kish's effective sample size."""
+        return round(float(self.weights.sum() ** 2 / np.square(self.weights).sum()), 6) if len(self.values) else 0
+
+    def quantile(self, share: float) -> float:
+        """With equal weights it is NumPy's."""
+        ordered = self[np.argsort(self.values)]
+        middles = ordered.weights.cumsum() - ordered.weights / 2
+        return float(np.interp(middles[0] + share * (middles[-1] - middles[0]), middles, ordered.values))
 
 
 Figures = dict[str, float | int | bool]
@@ -139,11 +163,13 @@ def overruled(calibration: Calibration, settings: CalibrationSettings) -> Calibr
     return calibration.model_copy(update={"findings": findings})
 
 
-def fit_platt(logits: np.ndarray, truth: np.ndarray) -> Platt:
+def fit_platt(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> Platt:
     scored = logits > UNSCORED / 2
     if len(np.unique(truth[scored])) < 2:
         return Platt()
-    fitted = LogisticRegression(C=100).fit(logits[scored, None], truth[scored])
+    fitted = LogisticRegression(C=100).fit(
+        logits[scored, None], truth[scored], None if weights is None else weights[scored]
+    )
     return Platt(slope=max(float(fitted.coef_[0, 0]), 1e-3), intercept=float(fitted.intercept_[0]))
 
 
@@ -156,18 +182,18 @@ def side_margin(leads: Sequence[float], agreement: float) -> float | None:
     return None
 
 
-def denial_limit(by_corpus: Iterable[tuple[np.ndarray, np.ndarray]], missed: float, least: int) -> float | None:
+def denial_limit(by_corpus: Iterable[tuple[Spread, Spread]], missed: float, least: int) -> float | None:
     """The highest probability below which each corpus has at most the `missed` share of its examples.
 
     Each corpus is given as its examples' probabilities and the other images'. There is no limit with fewer than `least`
     examples, or where it would rule the finding out on too few of the other images to be of use.
     """
-    judges = [(examples, others) for examples, others in by_corpus if 3 * len(examples) >= least]
-    if sum(len(examples) for examples, _ in judges) < least:
+    judges = [(examples, others) for examples, others in by_corpus if 3 * examples.count >= least]
+    if sum(examples.count for examples, _ in judges) < least:
         return None
-    limit = min(float(np.quantile(examples, missed)) for examples, _ in judges)
-    others = np.concatenate([others for _, others in judges])
-    return limit if len(others) and (others < limit).mean() >= _USEFUL_DENIAL else None
+    limit = min(examples.quantile(missed) for examples, _ in judges)
+    values, weights = np.concatenate([(others.values, others.weights) for _, others in judges], axis=1)
+    return limit if len(values) and np.average(values < limit, weights=weights) >= _USEFUL_DENIAL else None
 
 
 def _calibrate_finding(
@@ -181,15 +207,16 @@ def _calibrate_finding(
     if not 0 < truth.sum() < len(truth):
         return FindingCalibration(), {}
     logits, corpora = np.array([image.scores.logit(name) for image in images]), np.array([i.corpus for i in images])
-    anywhere = fit_platt(logits, truth)
-    probabilities = expit(anywhere.slope * logits + anywhere.intercept)
+    weights = np.array([image.weight for image in images])
+    anywhere = fit_platt(logits, truth, weights)
+    probabilities = Spread(expit(anywhere.slope * logits + anywhere.intercept), weights)
     trusted = [~mined & (corpora == corpus) for corpus in sorted(set(corpora))]
     by_corpus = [(probabilities[each & truth], probabilities[each & ~truth]) for each in trusted]
 
-    precision, recall, _ = precision_recall_curve(truth, probabilities)
+    precision, recall, _ = precision_recall_curve(truth, probabilities.values, sample_weight=weights)
     # For calibrated probabilities the best threshold is half the best F1, which is steadier than the curve's peak.
     best = float(np.max(precision * recall / (precision + recall + 1e-9)))
-    quiet = (float(np.quantile(others, 1 - settings.false_alarms)) for _, others in by_corpus if len(others) >= _FEW)
+    quiet = (others.quantile(1 - settings.false_alarms) for _, others in by_corpus if others.count >= _FEW)
     threshold = (settings.thresholds or {}).get(name, max([best, settings.min_threshold, *quiet]))
     # Mined labels are often wrong, so one corpus's better labels are evidence enough.
     judged = [_judge(truth[each], probabilities[each], is_val[each], threshold, settings) for each in (..., *trusted)]
@@ -198,7 +225,7 @@ def _calibrate_finding(
     urgent = settings.missed_urgent, settings.min_urgent_denial_examples
     needs = urgent if name in settings.urgent else (settings.missed, settings.min_denial_examples)
     limit = denial_limit(by_corpus, *needs) if raised else None
-    called = [image for image, each in zip(images, probabilities, strict=True) if each >= threshold]
+    called = [image for image, each in zip(images, probabilities.values, strict=True) if each >= threshold]
     alone = (logit(threshold) - anywhere.intercept) / anywhere.slope
     both = _both_sides(called, name, column, float(alone)) if images[0].scores.is_focal(name) else None
     calibration = FindingCalibration(
@@ -229,14 +256,15 @@ def _with_sides_of(
 
 
 def _judge(
-    truth: np.ndarray, probabilities: np.ndarray, is_val: np.ndarray, threshold: float, settings: CalibrationSettings
+    truth: np.ndarray, probabilities: Spread, is_val: np.ndarray, threshold: float, settings: CalibrationSettings
 ) -> tuple[bool, float, float]:
     """Whether these images show that a finding may be raised, with their validation AUC and their held-out F1."""
     examples = int(truth[is_val].sum())
     if not 0 < examples < is_val.sum():
         return False, 0.5, 0.0
-    auc = float(roc_auc_score(truth[is_val], probabilities[is_val]))
-    f1 = float(f1_score(truth, probabilities >= threshold, zero_division=0))
+    values, weights = probabilities.values, probabilities.weights
+    auc = float(roc_auc_score(truth[is_val], values[is_val], sample_weight=weights[is_val]))
+    f1 = float(f1_score(truth, values >= threshold, sample_weight=weights, zero_division=0))
     return examples >= settings.min_val_examples and auc >= settings.min_val_auc and f1 >= settings.min_f1, auc, f1
 
 
@@ -247,7 +275,7 @@ def _fit_parts(images: Sequence[HeldOut], name: str, column: int) -> Platt:
     bags = np.stack([image.targets.bags[..., column] for image in images])
     closed = np.array([image.targets.closed[column] for image in images])
     by_site = np.stack([image.scores.logits[:, column] for image in images])
-    logits, truth = [], []
+    logits, truth, weights = [], [], []
     for part in sorted(parts, key=sorted):
         members = [INDEX[site] for site in sorted(part)]
         inside = bags[:, :, members].sum(axis=2)
@@ -255,7 +283,8 @@ def _fit_parts(images: Sequence[HeldOut], name: str, column: int) -> Platt:
         settled = present | (closed & ~inside.any(axis=1))
         logits.append(np.logaddexp.reduce(by_site[settled][:, members], axis=1))
         truth.append(present[settled])
-    return fit_platt(np.concatenate(logits), np.concatenate(truth))
+        weights.append(np.array([image.weight for image in images])[settled])
+    return fit_platt(*map(np.concatenate, (logits, truth, weights)))
 
 
 def _both_sides(called: Sequence[HeldOut], name: str, column: int, alone: float) -> float:
@@ -283,10 +312,11 @@ def _leads(called: Sequence[HeldOut], name: str, column: int, both: float) -> li
 def _review_threshold(images: Sequence[HeldOut], calibration: Calibration, share: float) -> float:
     """Normal images that are flagged anyway, by a lung finding or as unfamiliar, count against the share."""
     lung_findings = [name for name in calibration.assessed if images[0].scores.vocabulary.findings[name].lung]
-    probabilities = []
+    probabilities, weights = [], []
     for image in images:
         if image.targets.normal and not image.targets.mined.any():
             scores = replace(image.scores, calibration=calibration)
             flagged = scores.unreadable() or any(scores.is_called(name) for name in lung_findings)
             probabilities.append(1.0 if flagged else scores.probability(LUNG_ABNORMALITY))
-    return min(float(np.quantile(probabilities, 1 - share)), 0.5) if probabilities else 0.5
+            weights.append(image.weight)
+    return min(Spread(np.array(probabilities), np.array(weights)).quantile(1 - share), 0.5) if probabilities else 0.5

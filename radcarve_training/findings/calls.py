@@ -92,7 +92,10 @@ class HeadReader:
             train = splits.train[:: 1 + len(splits.train) // _CALIBRATION_IMAGES]
             for samples, is_val in ((train, False), (splits.val, True)):
                 scored = zip(score(self.data, samples, self.calibration, is_val), samples, strict=True)
-                images += [HeldOut(each, self.data.targets(Variant(sample)), is_val, name) for each, sample in scored]
+                images += [
+                    HeldOut(each, self.data.targets(Variant(sample)), is_val, name, sample.weight)
+                    for each, sample in scored
+                ]
         return images
 
     def calls(self, samples: Sequence[Sample], is_val: bool) -> Iterator[tuple[Call, ...]]:

@@ -265,7 +265,7 @@ class Run:
 
     @cached_property
     def _reports_key(self) -> dict[str, object]:
-        taught = self.data.everything.key("statements", "sets", "impression", "findings", "unknown")
+        taught = self.data.everything.key("statements", "sets", "impression", "findings", "unknown", "weight")
         return {"the reports or labels": taught, "the vocabulary": fingerprint(self.vocabulary)}
 
     @property

@@ -1,5 +1,6 @@
 """What a recipe overrules, and what fine-tuning keeps of a base model's decisions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,21 @@ CLEAR, UNRELATED = [image(2, True), image(-2, False)], [image(x, present) for x 
 def test_a_recipe_can_set_the_threshold_for_review(thresholds, expected):
     calibration, _ = calibrate(CLEAR * 25, CalibrationSettings(thresholds=thresholds))
     assert calibration.findings[LUNG_ABNORMALITY].threshold == expected
+
+
+def test_weights_undo_an_enrichment():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(-2, 2, 3000)
+    site = [image(x, bool(rng.random() < 1 / (1 + np.exp(-x)))) for x in logits]
+    with_it, without = ([each for each in site if each.targets.present[0] == truth] for truth in (True, False))
+    plain, enriched, weighed = (
+        calibrate(images, CalibrationSettings())[0].findings["opacity"]
+        for images in (site, with_it + without[::4], with_it + [replace(each, weight=4) for each in without[::4]])
+    )
+    assert enriched.anywhere(0) > plain.anywhere(0) + 0.2
+    assert weighed.anywhere(0) == pytest.approx(plain.anywhere(0), abs=0.03)
+    assert weighed.in_part(0) == pytest.approx(plain.in_part(0), abs=0.03)
+    assert (weighed.threshold, weighed.ruled_out) == pytest.approx((plain.threshold, plain.ruled_out), abs=0.03)
 
 
 @pytest.mark.parametrize("images", [CLEAR * 19, UNRELATED * 15], ids=["too few", "failed"])

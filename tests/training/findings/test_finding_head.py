@@ -12,7 +12,7 @@ from radcarve.language.vocabulary import load_vocabulary
 from radcarve.models.units import to_set
 from radcarve_training.data.linking import link_report
 from radcarve_training.data.sample import FindingLabel, Sample
-from radcarve_training.findings.calibration import denial_limit, fit_platt, side_margin
+from radcarve_training.findings.calibration import Spread, denial_limit, fit_platt, side_margin
 from radcarve_training.findings.data import mirror_boxes
 from radcarve_training.findings.labels import LesionGrid, choose_sites, targets_of
 from radcarve_training.findings.trainer import FindingHeadTraining, head_loss
@@ -158,8 +158,12 @@ def test_the_odds_of_a_sites_patches_add_up_to_the_sites():
 
 
 def test_a_denial_must_be_safe_in_every_corpus_and_of_some_use():
-    easy, others = np.linspace(0.5, 1, 101), np.linspace(0, 0.1, 101)
+    def evenly(low, high, count):
+        return Spread(np.linspace(low, high, count), np.ones(count))
+
+    easy, others = evenly(0.5, 1, 101), evenly(0, 0.1, 101)
     assert denial_limit([(easy, others)], 0.1, 100) == pytest.approx(0.55)
-    assert denial_limit([(easy, others), (np.linspace(0, 1, 41), others)], 0.1, 100) == pytest.approx(0.1)
-    assert denial_limit([(easy, others), (np.linspace(0, 0.2, 41), others)], 0.1, 100) is None
-    assert denial_limit([(easy[:99], others)], 0.1, 100) is None
+    assert denial_limit([(easy, others), (evenly(0, 1, 41), others)], 0.1, 100) == pytest.approx(0.1)
+    assert denial_limit([(easy, others), (evenly(0, 0.2, 41), others)], 0.1, 100) is None
+    assert denial_limit([(evenly(0.5, 1, 99), others)], 0.1, 100) is None
+    assert denial_limit([(Spread(easy.values, np.linspace(0.1, 2, 101)), others)], 0.1, 100) is None
