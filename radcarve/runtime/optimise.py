@@ -62,7 +62,7 @@ def _optimise_decoder(part: Gpt2 | Generator, engine: Engine) -> None:
 @torch.no_grad()
 def optimise_encoder(encoder: Encoder, engine: Engine) -> None:
     """It has so many rows that even a small layer gains, but int8 would round too much away there."""
-    _replace_linear(encoder, engine.many_rows, least=_SMALL if engine.arithmetic == "int8" else 0)
+    _replace_linear(encoder, engine.many_rows, small_too=engine.arithmetic != "int8")
     _replace_gelu(encoder, engine)
     config = encoder.vit.config
     if engine.native and config.hidden_size <= WIDEST_HEAD * config.num_attention_heads:
@@ -88,11 +88,11 @@ def _optimise_detector(detector: Detector, engine: Engine) -> None:
     detector.to(memory_format=torch.channels_last)
 
 
-def _linear_layers(part: nn.Module, least: int = _SMALL) -> dict[str, nn.Linear]:
+def _linear_layers(part: nn.Module, small_too: bool = False) -> dict[str, nn.Linear]:
     return {
         name: layer
         for name, layer in part.named_modules()
-        if isinstance(layer, nn.Linear) and layer.weight.numel() >= least
+        if isinstance(layer, nn.Linear) and (small_too or layer.weight.numel() >= _SMALL)
     }
 
 
@@ -100,11 +100,11 @@ def _replace_linear(
     part: nn.Module,
     build: Callable[..., nn.Module] | None,
     typical: dict[nn.Module, Tensor] | None = None,
-    least: int = _SMALL,
+    small_too: bool = False,
 ) -> None:
     if build is None:
         return
-    for name, layer in _linear_layers(part, least).items():
+    for name, layer in _linear_layers(part, small_too).items():
         seen = [typical[layer]] if typical and layer in typical else []
         part.set_submodule(name, build(layer.weight, layer.bias, *seen))
         # GPT-2's head shares its weight with the embedding.

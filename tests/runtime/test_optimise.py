@@ -73,8 +73,8 @@ def test_exact_gives_the_plain_networks_report(resnet_bundle, unoptimised, sampl
 
 @pytest.mark.parametrize(
     ("arithmetic", "either_kernels"),
-    # The 16-bit arithmetics never use our kernels.
-    [("int8", "own kernels"), ("int8", "PyTorch's"), ("bf16", "PyTorch's"), ("fp16", "PyTorch's")],
+    [(arithmetic, kernels) for arithmetic in ("int8", "bf16") for kernels in ("own kernels", "PyTorch's")]
+    + [("fp16", "PyTorch's")],
     indirect=["either_kernels"],
 )
 def test_each_fast_arithmetic_stays_close(resnet_bundle, unoptimised, sample, arithmetic, either_kernels, monkeypatch):
