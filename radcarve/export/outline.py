@@ -22,6 +22,7 @@ _SEXES = {"F": "female", "M": "male", "O": "other sex"}
 _SIDE_WARNINGS = ("orientation", "orientation-tag")
 _MAGNIFIED = ("cardiomegaly", "mediastinal widening", "pericardial effusion", "heart failure")
 """The findings that an AP view can mimic."""
+_DEVICE = "support device"
 _MUST_NOT_MISS = {
     "pneumothorax": "pneumothorax",
     "nodule or mass": "nodule or mass",
@@ -29,7 +30,7 @@ _MUST_NOT_MISS = {
     "pleural effusion": "pleural effusion",
     "edema": "edema",
     "fracture": "fracture",
-    "support device": "misplaced devices",
+    _DEVICE: "misplaced devices",
 }
 """The findings that a draft names when it does not rule them out, in order, with the words for each."""
 _BASES = ("right costophrenic angle", "left costophrenic angle")
@@ -243,12 +244,14 @@ def _warnings(report: ReportRecord) -> Iterator[str]:
 
 def _not_ruled_out(report: ReportRecord, ratio: Ratio | None, sides_in_doubt: bool) -> tuple[str, ...]:
     """A finding that is stated on one side is named for the other, lest that side look cleared."""
-    stated = {each.name: each.side for each in report.stated}
+    stated = {each.name: each.side for each in report.stated if each.name != _DEVICE}
     spoken_of = {each.name for each in report.findings if each.status != "undecided"}
     matter = _MUST_NOT_MISS | ({"cardiomegaly": "cardiomegaly"} if ratio and ratio.value > LARGE_HEART else {})
     names, covered = [], set()
+    # To state a device is not to judge its position.
+    open_ = {*report.not_assessed, *(each.name for each in report.stated if each.name == _DEVICE)}
     for name in dict.fromkeys([*matter, *stated]):
-        if name in covered or (name in matter and name not in report.not_assessed):
+        if name in covered or (name in matter and name not in open_):
             continue
         if name not in stated:
             # A sentence about consolidation, or about a nodule, speaks of one kind alone.

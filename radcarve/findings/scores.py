@@ -24,6 +24,11 @@ _SURE_OF_ZONES = (0.6, 0.85)
 """The share of a side's odds that one zone, or two that touch, must hold to be named."""
 
 
+def is_lesion(name: str, vocabulary: Vocabulary) -> bool:
+    """A finding in one place of a lung or its pleura."""
+    return name in vocabulary.findings and vocabulary.findings[name].lung and vocabulary.findings[name].sided
+
+
 def nameable(side: CallSide, regions: RegionSet) -> RegionSet:
     """The regions as a sentence can name them: one zone or two that touch, alike on each side, or else the lung."""
     if not regions <= LUNG_REGIONS:
@@ -177,8 +182,8 @@ class Scores:
     def assess(self) -> Assessment:
         assessed = self.calibration.assessed
         calls = tuple(self.locate(finding) for finding in assessed if self.is_called(finding))
-        # Low lung volumes do not explain a lung that looks abnormal, but a focal finding in it does.
-        focal = (call.regions for call in calls if self.is_focal(call.finding))
+        # Low lung volumes or a device do not explain a lung that looks abnormal, but a lesion in it does.
+        focal = (call.regions for call in calls if is_lesion(call.finding, self.vocabulary))
         explained = with_parents(frozenset[str]().union(*focal)) & LUNGS
         review = self.unreadable() - explained
         if LUNG_ABNORMALITY in self.calibration.findings and self.is_called(LUNG_ABNORMALITY) and not explained:

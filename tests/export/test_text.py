@@ -56,6 +56,7 @@ def test_nothing_is_said_a_third_time(radiograph):
         ("Left lower lobe atelectasis.", (), "right-sided atelectasis,"),
         ("Left pneumothorax.", (MIRRORED,), "contralateral pneumothorax,"),
         ("Bilateral pneumothoraces.", (), "out: nodule or mass,"),
+        ("Support device.", (), "misplaced devices,"),
     ],
 )
 def test_the_other_side_of_a_finding_is_not_ruled_out(radiograph, sentence, warnings, named):

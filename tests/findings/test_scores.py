@@ -63,6 +63,14 @@ def test_abnormal_or_unfamiliar_lungs_are_marked_for_review():
     assert scores({}, novelty=3).assess().review_regions == LUNGS
 
 
+def test_a_device_does_not_explain_an_abnormal_lung():
+    abnormal = scores({LEFT_BASE: 3}, LUNG_ABNORMALITY)
+    findings = abnormal.calibration.findings | {"support device": FindingCalibration(threshold=0.5)}
+    calibration = Calibration(sites=abnormal.calibration.sites | {"support device": LUNGS}, findings=findings)
+    assessment = replace(abnormal, logits=np.c_[abnormal.logits, np.full(29, 3)], calibration=calibration).assess()
+    assert [call.finding for call in assessment.calls] == ["support device"] and assessment.review_regions == LUNGS
+
+
 def test_a_units_probabilities_are_those_of_its_own_regions():
     found = scores({LEFT_BASE: 0})
     assert found.probabilities_in(frozenset({"left lung"})) == {"opacity": pytest.approx(0.5, abs=1e-3)}
