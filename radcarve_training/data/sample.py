@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from radcarve.anatomy.regions import Box, Region
 from radcarve.errors import InputRejected, RadCarveError
@@ -17,14 +17,18 @@ Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 EXPERT_SET = "expert labels"
 """The attribute of images that a panel of radiologists labelled whatever they showed, unlike those with only a box."""
+PANEL = "panel"
+"""Among a sample's `readings`, the majority of the radiologists who are its reference."""
 
 
 class FindingLabel(Record):
     """What a source says of one finding in one image."""
 
     present: bool
-    source: Literal["people", "mined"] = "people"
-    """People looked at the image, or a program mined the label from a report."""
+    source: Literal["people", "mined", "model"] = "people"
+    """People looked at the image, a program mined the label from a report, or a model looked at the image."""
+    votes: float | None = Field(default=None, ge=0, le=1)
+    """The share of its readers who saw the finding, where several read the image."""
     side: Literal["right", "left", "both"] | None = None
     """The finding's side, where the source states it."""
     boxes: tuple[Box, ...] = ()
@@ -63,6 +67,8 @@ class Sample(Record):
     """The labels, by the vocabulary's families. A finding that is not here is unknown, not absent."""
     weight: PositiveFloat = 1.0
     """How much it counts in calibration. It is below 1 where a queue sought out images like this one."""
+    readings: dict[str, tuple[str, ...]] = {}
+    """The families that a panel saw, and that each radiologist outside it saw, for evaluation alone."""
     attributes: dict[str, str] = {}
     """The source's other columns, under lower-case names, such as "view" (PA or AP), "age" and "sex"."""
 

@@ -16,9 +16,10 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.preprocess import PreprocessConfig, to_square
 from radcarve_training.data.augmentation import Augmentation, Boxes, Pixels, augment
 from radcarve_training.data.masses import MASS, paint_masses
+from radcarve_training.data.painting import paint_others
 from radcarve_training.data.sample import Sample, load_radiograph
 
-Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted"]
+Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted", "others"]
 _SAMPLED = 2**16
 
 
@@ -38,7 +39,8 @@ class Variant:
     @property
     def key(self) -> tuple[object, ...]:
         """All that decides its pixels and boxes, if it is not augmented."""
-        sample, painted = self.sample, self.sample.findings[MASS].boxes if self.kind == "painted" else ()
+        sample, is_painted = self.sample, self.kind in ("painted", "others")
+        painted = [box for label in sample.findings.values() for box in label.boxes] if is_painted else ()
         image = sample.id, image_sha256(sample.image), sample.pixel_aspect
         return *image, sorted(sample.boxes.items()), self.kind, self.draw, *painted
 
@@ -69,6 +71,8 @@ class Variant:
                 pixels = _fragment(pixels, rng)
             case "painted":
                 pixels = paint_masses(pixels, self.sample.findings[MASS].boxes, rng)
+            case "others":
+                pixels = paint_others(pixels, self.sample.findings, rng)
             case "noise":
                 pixels = _noise(rng)
         square, frame = to_square(np.ascontiguousarray(pixels, dtype=np.float32), aspect, config)

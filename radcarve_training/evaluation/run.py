@@ -22,6 +22,7 @@ from radcarve_training.evaluation.protocols.calibration import calibration
 from radcarve_training.evaluation.protocols.intervention import intervention
 from radcarve_training.evaluation.protocols.labels import labels
 from radcarve_training.evaluation.protocols.latency import latency
+from radcarve_training.evaluation.protocols.panel import panel
 from radcarve_training.evaluation.protocols.sentences import sentences
 from radcarve_training.evaluation.results import Evaluation, ScoreTable, render_page
 from radcarve_training.evaluation.scorers import Scorers
@@ -32,7 +33,7 @@ RESULTS, PAGE, PREDICTIONS, STORE = "evaluation.json", "evaluation.html", "predi
 
 _EACH_CORPUS: dict[str, tuple[set[str], list[Callable[[Trial], Iterable[ScoreTable]]]]] = {
     "findings": ({"report"}, [findings.findings, places.sides, findings.safety]),
-    "labels": ({"findings"}, [labels, places.lesions]),
+    "labels": ({"findings"}, [labels, panel, places.lesions]),
     "sentences": ({"report", "findings"}, [sentences]),
     "boxes": ({"boxes"}, [places.boxes]),
     "region-sets": ({"report"}, [units.region_sets]),

@@ -49,6 +49,8 @@ class CalibrationSettings(Record):
     That of `lung abnormality` marks a lung for review."""
     never_raised: tuple[str, ...] = ()
     """Findings that the model is not to state, however well it scores them."""
+    never_sided: tuple[str, ...] = ()
+    """Findings that the model is to state without a side."""
     false_alarms: float = Field(default=0.2, gt=0, lt=1)
     """A threshold is raised until, in each corpus, at most this share of the images without the finding reach it."""
     sure: float = Field(default=0.6, ge=0, lt=1)
@@ -227,7 +229,8 @@ def _calibrate_finding(
     limit = denial_limit(by_corpus, *needs) if raised else None
     called = [image for image, each in zip(images, probabilities.values, strict=True) if each >= threshold]
     alone = (logit(threshold) - anywhere.intercept) / anywhere.slope
-    both = _both_sides(called, name, column, float(alone)) if images[0].scores.is_focal(name) else None
+    is_sided = images[0].scores.is_focal(name) and name not in settings.never_sided
+    both = _both_sides(called, name, column, float(alone)) if is_sided else None
     calibration = FindingCalibration(
         anywhere=anywhere,
         in_part=_fit_parts(images, name, column),

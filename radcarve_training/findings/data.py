@@ -19,8 +19,9 @@ from radcarve.imaging.preprocess import Frame, to_square
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses
+from radcarve_training.data.painting import choose_others
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
-from radcarve_training.data.variants import Variant
+from radcarve_training.data.variants import Kind, Variant
 from radcarve_training.engine.cache import EvidenceCache, FeatureCache, TensorStore
 from radcarve_training.engine.checkpoint import fingerprint
 from radcarve_training.findings.labels import FindingTargets, LesionGrid, Sites, targets_of
@@ -57,9 +58,10 @@ class HeadData:
         targets = targets_of(variant.sample, self.sites, self.vocabulary, self._lesions(variant.sample))
         return targets.mirrored() if variant.kind == "mirrored" else targets
 
-    def painted(self, samples: Sequence[Sample], count: int, seed: int) -> Iterator[Variant]:
-        """Up to `count` of the normal images, each with synthetic masses in the lungs that the detector found."""
-        for at in random.Random(seed).sample(range(len(samples)), len(samples) if MASS in self.sites else 0):
+    def painted(self, samples: Sequence[Sample], kind: Kind, count: int, seed: int) -> Iterator[Variant]:
+        """Up to `count` of the normal images, each with masses or other things in the lungs that the detector found."""
+        is_useful = kind != "painted" or MASS in self.sites
+        for at in random.Random(f"{seed} {kind}").sample(range(len(samples)), len(samples) * is_useful):
             sample = samples[at]
             if not count:
                 return
@@ -68,9 +70,12 @@ class HeadData:
             lungs = self.evidence.boxes(sample)[[INDEX[f"{side} lung"] for side in SIDES]].numpy()
             if lungs.any(axis=1).all():
                 (square, frame), rng = self._square(sample), np.random.default_rng(zlib.crc32(sample.id.encode()))
-                boxes = frame.to_source(choose_masses(square, lungs, rng)).round(1).tolist()
-                findings = sample.findings | {MASS: FindingLabel(present=True, boxes=boxes, complete=True)}
-                yield Variant(sample.model_copy(update={"findings": findings}), "painted")
+                chosen = {MASS: choose_masses(square, lungs, rng)} if kind == "painted" else choose_others(lungs, rng)
+                findings = {
+                    name: FindingLabel(present=True, boxes=frame.to_source(boxes).round(1).tolist(), complete=True)
+                    for name, boxes in chosen.items()
+                }
+                yield Variant(sample.model_copy(update={"findings": sample.findings | findings}), kind)
                 count -= 1
 
     def _square(self, sample: Sample) -> tuple[Pixels, Frame]:

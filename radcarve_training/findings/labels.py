@@ -11,7 +11,7 @@ from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import INDEX, LUNGS, REGIONS, SIDES, RegionSet, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import OPPOSITE
-from radcarve.findings.scores import ZONES
+from radcarve.findings.scores import ZONES, is_lesion
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.safety.assessment import CallSide
@@ -62,6 +62,8 @@ class FindingTargets:
     heat: Mapping[int, NDArray[np.float32]]
     """For each finding with boxes, the (G, G) share of its lesions that is in each patch."""
     normal: bool
+    dissent: NDArray[np.float32]
+    """(F,): the share of its readers who disagreed with each label, where several read the image."""
 
     @property
     def present(self) -> NDArray[np.bool_]:
@@ -87,11 +89,6 @@ def mentions_of(sample: Sample, vocabulary: Vocabulary) -> dict[str, list[Mentio
         if label.present:
             found[name] = agreeing or [Mention(name, "present", label.side, frozenset())]
     return dict(found)
-
-
-def is_lesion(name: str, vocabulary: Vocabulary) -> bool:
-    """A finding in one place of a lung or its pleura."""
-    return name in vocabulary.findings and vocabulary.findings[name].lung and vocabulary.findings[name].sided
 
 
 def choose_sites(samples: Iterable[Sample], vocabulary: Vocabulary, min_examples: int) -> dict[str, tuple[str, ...]]:
@@ -143,7 +140,9 @@ def targets_of(
         closed[column] = known[column] and (label.complete if label and label.boxes else True)
         labels = [label] if label else sample.findings.values() if name == LUNG_ABNORMALITY else []
         mined[column] = any(each.source == "mined" for each in labels)
-    return FindingTargets(bags, closed, known, mined, heat, normal)
+    voted = {name: abs(each.present - each.votes) for name, each in sample.findings.items() if each.votes is not None}
+    dissent = np.array([voted.get(name, 0) for name in names], np.float32)
+    return FindingTargets(bags, closed, known, mined, heat, normal, dissent)
 
 
 def sites_named(mention: Mention, sites: Sequence[str]) -> RegionSet:

@@ -1,5 +1,6 @@
 """Training the finding head, as multiple-instance learning over regions, and from lesion boxes."""
 
+import math
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,8 +50,12 @@ class FindingHeadTraining(Schedule):
     """Mirror at most this many images, starting with those that people labelled. Each costs a pass of the encoder."""
     synthetic_masses: NonNegativeInt = 0
     """Also train on this many normal images with nodules and masses painted in their lungs."""
+    synthetic_others: NonNegativeInt = 0
+    """And on this many with a pneumothorax, a device, widespread opacity or grid lines painted on them."""
     mined_weight: float = Field(default=0.4, ge=0, le=1)
     """How much a mined label counts beside one from people, or one that a rule read in a report."""
+    mined_misses: float = Field(default=0, ge=0, lt=1)
+    """The share of what people would see that mined labels miss. The head is not taught to miss it too."""
 
 
 def copies(data: HeadData, train: Sequence[Sample], settings: FindingHeadTraining, seed: int) -> Sequence[Variant]:
@@ -61,7 +66,8 @@ def copies(data: HeadData, train: Sequence[Sample], settings: FindingHeadTrainin
 
     ranked = joined(selected(by_people, train), selected(lambda sample: not by_people(sample), train))
     mirrored = mapped(partial(Variant, kind="mirrored"), ranked[: settings.most_mirrored] if settings.mirror else ())
-    return joined(mirrored, spooled(data.painted(train, settings.synthetic_masses, seed)))
+    masses = data.painted(train, "painted", settings.synthetic_masses, seed)
+    return joined(mirrored, spooled(masses), spooled(data.painted(train, "others", settings.synthetic_others, seed)))
 
 
 def train_finding_head(
@@ -121,15 +127,20 @@ def train_finding_head(
 def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: FindingHeadTraining) -> Tensor:
     """(members, B). A finding that is not known adds nothing."""
     logits = output.logits
-    bags, closed, mined = (
+    bags, closed, mined, dissent = (
         torch.from_numpy(np.stack([getattr(each, name) for each in targets])).to(logits.device)
-        for name in ("bags", "closed", "mined")
+        for name in ("bags", "closed", "mined", "dissent")
     )
     inside = pool_logits(logits.unsqueeze(-3), bags)
     # A bag whose sites are all undetected can teach nothing.
     present = (F.softplus(-inside) * (inside > UNSCORED / 2)).sum(dim=-2)
     absent = F.softplus(pool_logits(logits, ~bags.any(dim=1))) * closed
-    losses = ((present + absent) * torch.where(mined, settings.mined_weight, 1.0)).sum(dim=-1)
+    anywhere, is_present = pool_logits(logits), bags.flatten(1, 2).any(dim=1)
+    if settings.mined_misses:  # A mined "no" has the likelihood 1 - p + p * misses.
+        absent = absent - F.softplus(anywhere + math.log(settings.mined_misses)) * (closed & mined & ~is_present)
+    opposite = F.softplus(torch.where(is_present, anywhere, -anywhere)) * (anywhere > UNSCORED / 2)
+    losses = torch.lerp(present + absent, opposite, dissent)
+    losses = (losses * torch.where(mined, settings.mined_weight, 1.0)).sum(dim=-1)
     boxed = [(at, column, heat) for at, each in enumerate(targets) for column, heat in each.heat.items()]
     if output.maps is None or not boxed:
         return losses

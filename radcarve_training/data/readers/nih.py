@@ -1,11 +1,11 @@
 """NIH ChestX-ray14, and the RSNA Pneumonia Detection Challenge, whose images are among NIH's.
 
-NIH has mined labels, a radiologist's boxes, and the adjudicated labels of Majkowska et al. RSNA has radiologists'
-boxes round every airspace opacity.
+NIH has mined labels, a radiologist's boxes, the adjudicated labels of Majkowska et al., five radiologists' readings by
+Nabulsi et al., and our own model-labelled list of devices. RSNA has radiologists' boxes round every airspace opacity.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from radcarve.errors import RadCarveError
@@ -26,7 +26,8 @@ from radcarve_training.data.readers.source import (
     sized_box,
     tag_of,
 )
-from radcarve_training.data.sample import EXPERT_SET, FindingLabel, Sample
+from radcarve_training.data.sample import EXPERT_SET, PANEL, FindingLabel, Sample
+from radcarve_training.data.splits import STARTER_SPLITS
 
 FAMILIES = {
     **dict.fromkeys(("atelectasis", "consolidation", "infiltrate", "infiltration", "pneumonia"), "opacity"),
@@ -63,6 +64,16 @@ _EXPERT_FILES = (
         for part in ("validation", "test")
     ),
 )
+_READER_FILES = (
+    "all_findings_expert_labels/test_individual_readers.csv",
+    "all_findings_expert_labels_test_individual_readers.csv",
+    "../nih-readers/test_individual_readers.csv",
+)
+_READ = [label for label in FAMILIES if label != "infiltrate"]
+_READERS = {"image": ("image id",), "reader": ("reader id",), **dict.fromkeys(_READ, ())}
+_PANEL = ("4343882785", "4343883593", "4343883996")
+"""The readers whose majority is the published label."""
+_DEVICES = {"image": (), "devices": (), "side": ()}
 _NORMAL_RULES_OUT = (
     "opacity",
     "nodule or mass",
@@ -89,12 +100,17 @@ def read_nih(source: Source) -> Iterator[Item]:
         source.notes.append(
             f"{source.path} has no expert labels (four_findings_expert_labels), so only the boxes are people's."
         )
+    readers = _by_image([path for name in _READER_FILES if (path := source.path / name).is_file()][:1], _READERS)
+    devices = _by_image([STARTER_SPLITS / "nih-devices.csv"], _DEVICES)
 
     def read(row: Row) -> Sample:
         (sample, radiograph), stem = source.identify(row), without_extension(row["image"])
+        readings, voted = _read_by_five(readers[stem])
+        by_people = voted | _adjudicated(experts[stem], voted) | _boxed(boxes[stem], radiograph)
         update = {
             "id": row["image"],  # The same in a copy of any format.
-            "findings": _mined(row) | _adjudicated(experts[stem]) | _boxed(boxes[stem], radiograph),
+            "findings": _mined(row) | _devices(devices[stem]) | by_people,
+            "readings": readings,
             "pixel_aspect": pixel_aspect(number(row, "height"), number(row, "width"), radiograph),
             "attributes": attributes_of(row.cells, ATTRIBUTE_COLUMNS) | ({EXPERT_SET: "yes"} if experts[stem] else {}),
         }
@@ -120,9 +136,35 @@ def _mined(row: Row) -> dict[str, FindingLabel]:
     return {family: FindingLabel(present=family in present, source="mined") for family in FAMILIES.values()}
 
 
-def _adjudicated(rows: Sequence[Row]) -> dict[str, FindingLabel]:
+def _read_by_five(rows: Sequence[Row]) -> tuple[dict[str, tuple[str, ...]], dict[str, FindingLabel]]:
+    """What the panel and each other reader saw, and the panel's labels with the votes of all."""
+    seen = {row["reader"]: {label for label in _READ if row[label].lower() == "yes"} for row in rows}
+    if not seen.keys() >= {*_PANEL}:
+        return {}, {}
+    seen[PANEL] = {label for label in _READ if sum(label in seen[reader] for reader in _PANEL) > len(_PANEL) / 2}
+    found = {reader: tuple(sorted({FAMILIES[label] for label in own})) for reader, own in seen.items()}
+    voters = [found[reader] for reader in found if reader != PANEL]
+    labels = {
+        family: FindingLabel(present=family in found[PANEL], votes=sum(family in own for own in voters) / len(voters))
+        for family in FAMILIES.values()
+    }
+    return {reader: found[reader] for reader in sorted(found) if reader not in _PANEL}, labels
+
+
+def _adjudicated(rows: Sequence[Row], voted: Mapping[str, FindingLabel]) -> dict[str, FindingLabel]:
     answers = {family: row[family].lower() for row in rows for family in _EXPERTS}
-    return {family: FindingLabel(present=said == "yes") for family, said in answers.items() if said in ("yes", "no")}
+    return {
+        family: FindingLabel(present=said == "yes", votes=voted[family].votes if family in voted else None)
+        for family, said in answers.items()
+        if said in ("yes", "no")
+    }
+
+
+def _devices(rows: Sequence[Row]) -> dict[str, FindingLabel]:
+    if not rows:
+        return {}
+    label = {"present": rows[0]["devices"] != "none", "source": "model", "side": rows[0]["side"] or None}
+    return {"support device": FindingLabel.model_validate(label)}
 
 
 def _boxed(rows: Sequence[Row], radiograph: Radiograph) -> dict[str, FindingLabel]:

@@ -91,7 +91,8 @@ class _LabelledFinding:
 
     @cached_property
     def _mined(self) -> Mask:
-        return np.array([self.name in s.findings and s.findings[self.name].source == "mined" for s in self.samples])
+        """The labels that are not people's."""
+        return np.array([self.name in s.findings and s.findings[self.name].source != "people" for s in self.samples])
 
     @cached_property
     def _label_sets(self) -> list[_Subset]:
@@ -99,7 +100,8 @@ class _LabelledFinding:
         given = [sample.findings.get(self.name) for sample in self.samples]
         present = np.array([bool(label and label.present) for label in given])
         known = _Subset("All labels", present, np.array([label is not None for label in given]) & ~present)
-        people, mined = known.within("People's labels", ~self._mined), known.within("Mined labels", self._mined)
+        other = "A model's labels" if any(label and label.source == "model" for label in given) else "Mined labels"
+        people, mined = known.within("People's labels", ~self._mined), known.within(other, self._mined)
         experts = people.within("Expert labels", np.array([EXPERT_SET in s.attributes for s in self.samples]))
         sets: list[_Subset] = []
         for each in (people, experts, mined, known):

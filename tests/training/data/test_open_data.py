@@ -42,6 +42,30 @@ def test_nih_lets_people_overrule_the_mined_labels(prepare, tmp_path):
     assert counts["nodule or mass"] == {"present": 2, "absent": 1, "people": 2, "boxed": 1}
 
 
+def test_nihs_five_readers_give_a_panel_votes_and_a_yardstick(prepare, tmp_path):
+    folder, labels = published.nih(tmp_path / "nih"), [label for label in FAMILIES if label != "infiltrate"]
+    panel = {"4343882785": "effusion mass", "4343883593": "effusion", "4343883996": "nodule"}
+    rows = [
+        ",".join([NIH_IMAGES[2], reader, *("YES" if label in saw.split() else "NO" for label in labels)])
+        for reader, saw in (panel | {"1": "mass", "2": "nodule edema"}).items()
+    ]
+    header = ",".join(["Image ID", "Reader ID", *labels]).replace("_", " ")
+    write(folder / "all_findings_expert_labels/test_individual_readers.csv", [header, *rows])
+    samples, _ = prepare("nih", folder)
+    read = samples[NIH_IMAGES[2]]
+    assert read.readings == {"panel": ("pleural effusion",), "1": ("nodule or mass",), "2": ("edema", "nodule or mass")}
+    assert present(read) == {"pleural effusion": "people"}
+    assert read.findings["nodule or mass"] == FindingLabel(present=False, votes=0.8)
+    assert not samples[NIH_IMAGES[0]].readings
+    assert samples[NIH_IMAGES[1]].findings["support device"] == FindingLabel(present=False, source="model")
+
+
+def test_the_list_of_devices_has_the_starters_splits():
+    devices, splits = (SplitList(STARTER_SPLITS / f"{name}.csv") for name in ("nih-devices", "nih"))
+    with devices.path.open() as stream:
+        assert all(splits.find(row["image"])["split"] == row["split"] for row in csv.DictReader(stream))
+
+
 def test_a_copy_of_nih_in_another_format_gives_the_same_ids_and_scaled_boxes(prepare, tmp_path, capsys):
     folder = published.nih(tmp_path / "nih")
     write(tmp_path / "small/00000001_000.jpg", phantom(0)[0][::2, ::2])

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from radcarve.scoring.statistics import Ranking
 from radcarve_training.evaluation.protocols.findings import worst_cases
 from radcarve_training.evaluation.protocols.labels import labels
+from radcarve_training.evaluation.protocols.panel import panel
 from radcarve_training.evaluation.protocols.places import lesions
 from radcarve_training.evaluation.protocols.sentences import sentences
 from radcarve_training.evaluation.trial import Trial
@@ -66,6 +67,19 @@ def test_unknown_is_left_out_possible_is_stated_and_people_are_apart_from_mined_
     assert counts(found["Sensitivity: All labels"]) == (9, 14)
     assert counts(found["Specificity: Mined labels"]) == (12, 12)
     assert found["AUC: Mined labels"].unavailable == "too few (4 with it, 12 without)"
+
+
+def test_the_panel_scores_the_system_and_each_other_radiologist_alike():
+    readings = {"readings": {"panel": ["opacity", "cardiomegaly", "edema"], "x": ["opacity"], "y": ["pneumothorax"]}}
+    statuses = {"opacity": "present", "cardiomegaly": "possible", "pleural effusion": "present"}
+    draft = {"stated": dict.fromkeys(statuses), "statuses": statuses}
+    found = rows(panel(scored((12, readings, draft), (5, labelled(True), draft))), "panel")
+    assert values(found["Micro-F1 against the panel"])["system"] == pytest.approx(4 / 5)
+    assert values(found["Micro-F1 of radiologist 1 against the panel"]) == {"system": pytest.approx(2 / 3)}
+    assert values(found["Micro-F1 of radiologist 2 against the panel"]) == {"system": 0}
+    assert counts(found["Stated as present, of those that the panel confirms"]) == (12, 24)
+    assert counts(found["Precision of present"]) == (12, 24)
+    assert not list(panel(scored((5, labelled(True), draft))))
 
 
 def test_with_too_few_of_any_labels_the_summary_counts_them_all():

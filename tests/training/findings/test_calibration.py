@@ -40,6 +40,13 @@ def test_a_recipe_can_set_the_threshold_for_review(thresholds, expected):
     assert calibration.findings[LUNG_ABNORMALITY].threshold == expected
 
 
+def test_a_recipe_can_keep_a_finding_from_having_a_side():
+    images = [image(2, True, "right"), image(-2, False)] * 40
+    sided, never = (calibrate(images, CalibrationSettings(never_sided=each))[0] for each in ((), ["opacity"]))
+    assert sided.findings["opacity"].side_margin and never.findings["opacity"].side_margin is None
+    assert never.findings["opacity"].both_sides is None and "opacity" in never.assessed
+
+
 def test_weights_undo_an_enrichment():
     rng = np.random.default_rng(0)
     logits = rng.normal(-2, 2, 3000)

@@ -30,10 +30,10 @@ def targets(text="", lesions=None, **findings):
     return targets_of(sample(text, **findings), {"opacity": (RIGHT, LEFT)}, VOCABULARY, lesions or {})
 
 
-def loss_of(wanted, *sites, maps=None):
+def loss_of(wanted, *sites, maps=None, logit=8, **settings):
     logits = torch.full((1, 1, 29, 1), -12.0)
-    logits[0, 0, [INDEX[site] for site in sites]] = 8
-    settings = FindingHeadTraining(epochs=1, batch_size=1, learning_rate=1, mined_weight=0.25)
+    logits[0, 0, [INDEX[site] for site in sites]] = logit
+    settings = FindingHeadTraining(epochs=1, batch_size=1, learning_rate=1, mined_weight=0.25, **settings)
     return head_loss(HeadOutput(logits, maps), [wanted], settings).item()
 
 
@@ -113,6 +113,19 @@ def test_an_unknown_finding_is_no_negative_and_a_mined_one_counts_for_less():
     absent = loss_of(targets(opacity=FindingLabel(present=False)), LEFT)
     assert loss_of(targets(edema=FindingLabel(present=False)), LEFT) == 0 < absent
     assert loss_of(targets(opacity=FindingLabel(present=False, source="mined")), LEFT) == pytest.approx(absent / 4)
+
+
+@pytest.mark.parametrize(("present", "votes"), [(True, 0.8), (True, 0.4), (False, 0.2)])
+def test_the_loss_is_least_at_the_readers_share(present, votes):
+    wanted, shares = targets(opacity=FindingLabel(present=present, votes=votes)), np.linspace(0.1, 0.9, 9)
+    losses = [loss_of(wanted, LEFT, logit=np.log(share / (1 - share))) for share in shares]
+    assert shares[np.argmin(losses)] == pytest.approx(votes)
+
+
+def test_a_finding_that_a_mined_label_may_have_missed_costs_little():
+    mined, people = (targets(opacity=FindingLabel(present=False, source=source)) for source in ("mined", "people"))
+    assert loss_of(mined, LEFT, mined_misses=0.3) == pytest.approx(-np.log(0.3) / 4, abs=1e-3)
+    assert loss_of(people, LEFT, mined_misses=0.3) == loss_of(people, LEFT)
 
 
 def test_a_finding_that_a_report_only_calls_unchanged_is_no_negative():

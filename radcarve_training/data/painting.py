@@ -1,0 +1,110 @@
+"""Other things to paint on a normal film: a pneumothorax, a device, widespread opacity, and grid lines.
+
+Nearly every real pneumothorax in the public data has a drain. Painting each without the other keeps them apart.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from scipy.interpolate import make_interp_spline
+
+from radcarve.anatomy.regions import Box
+from radcarve_training.data.masses import Pixels, with_tissue
+from radcarve_training.data.sample import FindingLabel
+
+_ZOOM = 3
+"""A device is drawn this much larger and then reduced, as its line may be thinner than a pixel."""
+
+
+def choose_others(lungs: NDArray[np.float32], rng: np.random.Generator) -> dict[str, list[Box]]:
+    """Where to paint each finding, if any. `lungs` is (2, 4), the right one first."""
+
+    def part(side: int, top: float, bottom: float, outer: float = 0, inner: float = 1) -> Box:
+        """Of a lung's box, measured from its top and from the chest wall."""
+        x0, y0, x1, y1 = lungs[side]
+        left, right = (1 - inner, 1 - outer) if side else (outer, inner)
+        return x0 + left * (x1 - x0), y0 + top * (y1 - y0), x0 + right * (x1 - x0), y0 + bottom * (y1 - y0)
+
+    found, chance = {}, rng.random()
+    if chance < 0.45:
+        found["pneumothorax"] = [part(rng.integers(2), 0, rng.uniform(0.3, 0.8), inner=0.85)]
+    elif chance < 0.7:
+        top = rng.choice([0, 0, rng.uniform(0, 0.45)])
+        bottom, sides = min(top + rng.uniform(0.4, 1.1), 0.95), [[0], [1], [0, 1]][rng.integers(3)]
+        found["opacity"] = [part(side, top, bottom) for side in sides]
+    if rng.random() < 0.45:
+        found["support device"] = [part(rng.integers(2), rng.uniform(0, 0.1), rng.uniform(0.4, 0.6), 0.1, 1.05)]
+    return found
+
+
+def paint_others(pixels: Pixels, labels: Mapping[str, FindingLabel], rng: np.random.Generator) -> Pixels:
+    """Each finding in its boxes, and on some films grid lines, which are no finding."""
+    for name, paint in (("pneumothorax", _pneumothorax), ("opacity", _opacity), ("support device", _device)):
+        for box in labels[name].boxes if name in labels else ():
+            rows, columns = np.mgrid[: pixels.shape[0], : pixels.shape[1]] + 0.5
+            x, y = (columns - box[0]) / (box[2] - box[0]), (rows - box[1]) / (box[3] - box[1])
+            # Each painter's x runs across the box from the chest wall to the midline.
+            pixels = paint(pixels, x if box[0] + box[2] < pixels.shape[1] else 1 - x, y, rng)
+    if rng.random() < 0.1 or not any(label.boxes for label in labels.values()):
+        along = np.indices(pixels.shape)[rng.integers(2)]
+        lines = np.sin(2 * np.pi * along / (len(pixels) * rng.uniform(0.008, 0.03)))
+        pixels = pixels + rng.uniform(0.01, 0.06) * lines * pixels ** rng.uniform(0, 1)
+    return pixels.clip(0, 1).astype(np.float32)
+
+
+def _aerated(pixels: Pixels, x: NDArray, y: NDArray) -> NDArray:
+    """The lung in and just round the box, with a soft edge: the largest dark patch there that is not outside air."""
+    smooth = ndimage.gaussian_filter(pixels, len(pixels) / 90)
+    core, near = (abs(x - 0.6) < 0.3) & (abs(y - 0.6) < 0.35), (abs(x - 0.55) < 0.6) & (y > 0) & (y < 1.3)
+    spots, _ = ndimage.label(near & (smooth < np.percentile(smooth[core], 80)))
+    lung = spots == np.bincount(spots[core], minlength=2)[1:].argmax() + 1
+    lung = ndimage.binary_closing(lung, iterations=len(pixels) // 40 + 1) & (np.hypot(1 - x, (1 - y) * 0.85) < 1.15)
+    return ndimage.gaussian_filter(lung.astype(np.float32), len(pixels) / 130)
+
+
+def _pneumothorax(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) -> Pixels:
+    """Dark and without markings beyond a thin pleural edge. The lung within is a little denser."""
+    lung, size = _aerated(pixels, x, y), len(pixels)
+    reach = np.hypot((1.1 - x) / rng.uniform(0.7, 1.05), (1 - y).clip(min=0) / rng.uniform(0.45, 0.8))
+    collapsed = ndimage.gaussian_filter((reach < 1).astype(np.float32), size / 400)
+    lung = lung * ((1.3 - y) / 0.4).clip(0, 1)
+    dark = np.percentile(pixels[lung >= lung.max() / 2], 2)
+    bare = ndimage.median_filter(pixels, (3, size // 40 + 1))
+    bare = bare - rng.uniform(0.2, 0.5) * (bare - 0.7 * dark)
+    edge = rng.uniform(0.2, 0.6) * collapsed * (1 - collapsed) + rng.uniform(0, 0.12) * collapsed * reach**2
+    return with_tissue(pixels + lung * (1 - collapsed) * (bare - pixels), lung * edge)
+
+
+def _opacity(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) -> Pixels:
+    """From a patchy haze to a white-out."""
+    noise = [ndimage.gaussian_filter(rng.normal(size=x.shape), len(x) / fine) for fine in (15, 80, 200)]
+    broad, *fine = (each / each.std() for each in noise)
+    reach = (abs(2 * x - 1) ** 3 + abs(2 * y - 1) ** 3) ** (1 / 3) + 0.08 * broad
+    texture = 1 + 0.2 * broad + sum(rng.uniform(0, 0.18) * each for each in fine)
+    depth = np.exp(rng.uniform(-0.9, 1)) * ((1.2 - reach) / 0.4).clip(0, 1) * texture.clip(min=0)
+    # Air that is replaced looks like the tissue round it, and no whiter.
+    tissue = ndimage.gaussian_filter(ndimage.maximum_filter(ndimage.gaussian_filter(pixels, 3), len(x) // 4), 12)
+    return pixels + (np.minimum(tissue, np.percentile(pixels, 80)) - pixels).clip(min=0) * (1 - np.exp(-depth))
+
+
+def _device(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) -> Pixels:
+    """A line from the arm or the chest wall to the mediastinum, perhaps from a port or a generator; or a drain."""
+    kind = rng.choice(["line", "port", "generator", "drain"], p=[0.3, 0.3, 0.15, 0.25])
+    start = (-0.4, 0.6) if kind == "line" else (rng.uniform(0.05, 0.45), rng.uniform(0.5, 0.85))
+    course = [start, (0.5, 0.2), (0.85, 0.2), (0.98, 0.6), (0.98, 1.1)]
+    course = [(-0.2, 1.4), (0.2, 1), (0.45, 0.5), (0.6, 0.1)] if kind == "drain" else course
+    course = np.add(course, rng.normal(0, 0.05, np.shape(course)))
+    points = make_interp_spline(np.linspace(0, 1, len(course)), course)(np.linspace(0, 1, 60))
+    points = _ZOOM * (points - [x[0, 0], y[0, 0]]) / [x[0, 1] - x[0, 0], y[1, 0] - y[0, 0]]
+    canvas, unit = Image.new("F", (_ZOOM * x.shape[1], _ZOOM * x.shape[0])), _ZOOM * len(x) / 256
+    pen, width = ImageDraw.Draw(canvas), rng.uniform(1.5, 4) if kind == "drain" else rng.uniform(0.8, 2)
+    pen.line(points.ravel().tolist(), rng.uniform(0.25, 0.8), round(unit * width), "curve")
+    if kind in ("port", "generator"):
+        radii = unit * (rng.uniform(4, 7) if kind == "port" else rng.uniform(12, 18)) * rng.uniform(0.85, 1.15, 2)
+        for scale, depth in ((1, rng.uniform(0.5, 3)), (rng.uniform(0.4, 0.7), rng.uniform(0.3, 1.5))):
+            pen.ellipse([*(points[0] - scale * radii), *(points[0] + scale * radii)], depth)
+    depth = np.asarray(canvas.resize(x.shape[::-1], Image.Resampling.BOX))
+    return (pixels + (1 - pixels) * (1 - np.exp(-0.6 * depth))).astype(np.float32)
