@@ -48,7 +48,7 @@ export class Heading {
   /** @param {OpenStudy} opened */
   show(opened) {
     const { session } = this;
-    const { name, label, blind, notices, aside, reason } = opened;
+    const { name, label, blind, notices, aside } = opened;
     this.#name.textContent = this.#name.title = name;
     this.#annotator.textContent = opened.annotator;
     this.#state.textContent = STATES[session.state];
@@ -72,7 +72,6 @@ export class Heading {
                 "Validation study: there is no draft. Write the whole report; what you leave out counts as absent.",
                 opened.last_blind_units.length > 0 && " Alt C copies your last one.",
               ),
-            !label && !blind && reason && el("p", { className: "rc-label" }, reason),
             ...notices.map((text) => el("p", { className: "rc-notice" }, text)),
           ],
     );

@@ -34,7 +34,7 @@ function acceptLesion(session) {
  */
 export const ACTIONS = {
   Accept: { keys: ["Enter"], run: (session) => session.submit() },
-  "The rest is absent": { keys: ["="], run: (session) => session.vouch() },
+  "Nothing else is abnormal": { keys: ["="], run: (session) => session.vouch() },
   Skip: { keys: ["Alt X"], run: (_, panel) => panel.askWhySkipped() },
   Back: { keys: ["Alt P"], run: (session) => session.previous() },
   Undo: { keys: ["Ctrl Z", "Alt Z"], run: (session) => session.travel(-1), repeats: true },
@@ -48,7 +48,7 @@ export const ACTIONS = {
     run: withCard((s) => (s.change((edit) => editing.mirror(edit, s.anatomy, s.active)), s.askForMissingBox())),
   },
   Regenerate: { keys: ["Alt G"], run: withCard((session) => session.regenerate()) },
-  "Copy my last validation study": { keys: ["Alt C"], run: (session) => session.copyLastBlind() },
+  "Copy last validation": { keys: ["Alt C"], run: (session) => session.copyLastBlind() },
   "Type a region": { keys: ["Alt R"], run: withCard((_, panel) => panel.focus("input")) },
   "Edit the text": { keys: ["Alt E"], run: withCard((_, panel) => panel.focus("textarea")) },
   "Next card": { keys: ["ArrowDown"], run: move(1), repeats: true },

@@ -65,15 +65,16 @@ export class Panel {
       row("Both sides", this.regenerate, "Undo", "Redo"),
       this.review.ticks,
     );
-    const keys = Object.entries(ACTIONS).map(([name, { keys }]) => `${name}: ${keys.join(" or ")}`);
-    const help = [...HELP, `${keys.join(" · ")} · A card: Alt and its number`].map((text) => el("p", {}, text));
+    const keys = [...Object.entries(ACTIONS).map(([name, { keys }]) => [name, keys[0]]), ["Pick a card", "Alt 1…9"]];
+    const table = keys.map(([name, key]) => el("p", {}, name, el("kbd", {}, key)));
+    const help = [...HELP.map((text) => el("p", {}, text)), el("div", { className: "rc-keys" }, ...table)];
     /** @param {string} title @param {Node[]} content */
     const folded = (title, ...content) => {
       // As a button does, it leaves the focus where it is.
       const summary = el("summary", { onmousedown: (/** @type {Event} */ event) => event.preventDefault() }, title);
       return el("details", { name: "rc-more" }, summary, el("div", { className: "rc-sheet" }, ...content));
     };
-    const footer = el(
+    this.footer = el(
       "footer",
       {},
       folded("Keys", ...help),
@@ -82,7 +83,7 @@ export class Panel {
     );
     this.editors = [this.phrase.root, this.list, this.review.root, this.tools];
     const parts = [this.phrase.root, this.list, this.comparison, this.review.root, this.message, this.tools];
-    this.root = el("div", { className: "rc-panel rc-side-panel" }, this.heading.root, ...parts, footer);
+    this.root = el("div", { className: "rc-panel rc-side-panel" }, this.heading.root, ...parts, this.footer);
     /** The buttons over the image. */
     this.view = el(
       "div",
@@ -159,6 +160,8 @@ export class Panel {
     const { session } = this;
     const comparison = session.saving?.comparison ?? null;
     this.root.classList.toggle("rc-busy", session.busy);
+    // An open sheet would cover the warning that a request may end in.
+    if (session.busy) this.footer.querySelector("[open]")?.removeAttribute("open");
     this.accept.disabled = !session.shown;
     this.hide.ariaPressed = String(session.boxesHidden);
     this.#showMessage();
@@ -178,8 +181,9 @@ export class Panel {
 
   #showMessage() {
     const { drawing, merging, message: said, saving, state } = this.session;
+    const aside = drawing?.phrase ? " The box gives its side." : drawing?.isLesion ? " Or go on without a box." : "";
     const prompt = drawing
-      ? `Drag on the image to box the ${drawing.name}.${drawing.phrase ? " The box gives its side." : ""}`
+      ? `Drag on the image to box the ${drawing.name}.${aside}`
       : merging && "Pick the card to merge into this one.";
     const unanswered = saving?.kept.unanswered;
     const plan = unanswered

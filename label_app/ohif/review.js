@@ -51,6 +51,7 @@ export class ReviewView {
     const { session } = this;
     const { warnings, unknown, offer } = session.review;
     refresh(this.#lesions, [lesions, session.picked], () => lesions.map((each) => lesionChip(session, each)));
+    this.#lesions.querySelector(".rc-active:not(:hover)")?.scrollIntoView({ block: "nearest" });
 
     const lines = [
       ...units.flatMap(({ id }, at) => (warnings[id] ?? []).map((text) => `Card ${at + 1}: ${text}`)),

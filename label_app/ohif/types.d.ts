@@ -43,7 +43,6 @@ type OpenStudy = Review & {
   stale: boolean;
   aside: { time: string; edit: Edit }[];
   company: string;
-  reason: string;
   last_blind_units: Unit[];
   needs_review: number[];
   notices: string[];

@@ -53,7 +53,7 @@ for (const [keys, place, action] of [
   ["Enter", "text", undefined],
   ["Enter ctrlKey", "text", "Accept"],
   ["Enter ctrlKey", "field", undefined],
-  ["=", "study", "The rest is absent"],
+  ["=", "study", "Nothing else is abnormal"],
   ["=", "text", undefined],
   ["z ctrlKey", "study", "Undo"],
   ["Z metaKey shiftKey", "study", "Redo"],
