@@ -141,6 +141,7 @@ class SlicerPanel:
             self._on_load(self.scene.volume)
             self._study, view.merging = case["study"], False
             view.reason.clear()
+            view.finding.clear()
             self._poll()
         view.root.setEnabled(True)
         view.root.setVisible(not session.saving.comparison)

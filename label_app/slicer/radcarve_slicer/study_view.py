@@ -145,7 +145,8 @@ class StudyView:
         return search.find_regions(self.session.anatomy, self.region.property("text"))
 
     def _preview(self, phrase: str) -> None:
-        choices = self.session.readings(phrase)["choices"]
+        # Slicer stands still while it waits, so a server that is away is not asked at each key.
+        choices = [] if self.session.saving.problem else self.session.readings(phrase)["choices"]
         self._suggest([" in place of ".join((each["text"], *each["replaces"])) for each in choices])
 
     def _suggest(self, names: list[str]) -> None:
@@ -174,7 +175,11 @@ class StudyView:
         self.reason.clear()
 
     def _accept(self) -> None:
-        if self.reason.property("text").strip():
+        if self.finding.property("text").strip():
+            self.session.message = (
+                "You have typed a finding that is not added yet. Press Enter in its field, or clear it."
+            )
+        elif self.reason.property("text").strip():
             self.session.message = "You have typed a reason to skip this study. Press Skip, or clear the reason."
         else:
             self.session.submit()

@@ -200,6 +200,8 @@ def test_a_missed_finding_replaces_its_denial_and_the_rest_is_vouched_for(desk):
     session.change({**session.edit, "boxes": lungs, "units": [denial]})
     desk.type(view.finding, "small left pneumot")
     assert "Small left pneumothorax. in place of No pneumothorax or edema." in panel.view.matches.text()
+    desk.press("Accept and next")
+    assert "not added yet" in panel.message.text()
     QTest.keyClick(view.finding, qt.Qt.Key_Return)
     desk.click(to_screen(300, 20))
     desk.click(to_screen(400, 90))
