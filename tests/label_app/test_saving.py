@@ -10,8 +10,8 @@ import pytest
 
 from label_app.slicer.radcarve_slicer import editing
 from label_app.slicer.radcarve_slicer.client import Client, ServerError
+from label_app.slicer.radcarve_slicer.saving import Shelf
 from label_app.slicer.radcarve_slicer.session import Session
-from label_app.slicer.radcarve_slicer.shelf import Shelf
 from tests.label_app.server import Server, write_phantoms
 from tests.label_app.workspaces import give_drafts_text
 

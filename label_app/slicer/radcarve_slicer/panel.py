@@ -11,10 +11,9 @@ from urllib.parse import quote
 from . import editing
 from .client import Client, ServerError
 from .comparison import ComparisonView
-from .queue_chooser import QueueChooser
+from .saving import Shelf
 from .scene import StudyScene
 from .session import Session
-from .shelf import Shelf
 from .study_view import StudyView
 from .widgets import Widgets
 
@@ -37,7 +36,7 @@ class SlicerPanel:
         self.qt, self._on_load, self.folder = qt, on_load, folder
         self.scene = StudyScene(scene, self._box_moved, self._clicked)
         self.session: Session
-        self._study, self._showing, self._undelivered = "", False, list[str]()
+        self._study, self._listed, self._showing, self._undelivered = "", "", False, list[str]()
         self._choices: list[tuple[str, Callable[[], None]]] = []
         make = self._make = Widgets(qt, self._do)
         self.buttons, self.view = make.buttons, StudyView(make)
@@ -54,9 +53,11 @@ class SlicerPanel:
         self.labels = qt.QComboBox()
         self.labels.currentIndexChanged.connect(lambda at: self._do(lambda: self._reopen(at)))
         self.view.clicking.toggled.connect(self.scene.take_clicks)
-        self.chooser = QueueChooser(make)
+        self.strategy, self.progress = qt.QComboBox(), make.label()
+        self.strategy.currentIndexChanged.connect(self._choose_queue)
         self.queue = make.rows(
-            [self.chooser.root],
+            [self.strategy],
+            [self.progress],
             [make.button("Next study", lambda: self.session.next()), self.labels],
             [
                 make.button("Train", lambda: self._train("POST")),
@@ -169,7 +170,9 @@ class SlicerPanel:
         try:
             routes = (f"status?study={self._study}", "unsubmitted", "labels")
             status, drafts, labels = (session.client.call("GET", f"/radcarve/{route}") for route in routes)
-            self.chooser.show(session, status)
+            if self._listed != status["changed"]["labels"]:
+                self._list_queues()
+                self._listed = status["changed"]["labels"]
         except ServerError as error:
             self.status.setText(str(error))
             self._poller.start(_RETRY_MS)
@@ -191,6 +194,17 @@ class SlicerPanel:
             session.case["company"] = status["company"].get(session.case["study"], "")
             self._show_about()
         self._list(drafts, labels)
+
+    def _list_queues(self) -> None:
+        self._queues = self.session.client.call("GET", "/radcarve/queues")
+        keys = [(each["strategy"], each["finding"]) for each in self._queues]
+        at = keys.index(self.session.queue) if self.session.queue in keys else 0
+        self._make.set_options(self.strategy, [f"Next study: {each['title']}" for each in self._queues], at)
+        self._choose_queue(at)
+
+    def _choose_queue(self, at: int) -> None:
+        self.session.queue = (self._queues[at]["strategy"], self._queues[at]["finding"])
+        self.progress.setText(self._queues[at]["progress"])
 
     def _list(self, drafts: list[dict[str, Any]], labels: list[dict[str, Any]]) -> None:
         """All that can be reopened."""
@@ -240,7 +254,7 @@ class SlicerPanel:
         for key, field in self._remembered.items():
             self._settings.setValue(key, field.property("text"))
         self.session = self.view.session = session
-        self._study, self._undelivered = "", session.deliver()
+        self._study, self._listed, self._undelivered = "", "", session.deliver()
         self.about.clear()
         self._set_connected(True)
         self._poll()

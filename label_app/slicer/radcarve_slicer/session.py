@@ -9,8 +9,7 @@ from typing import Any
 from . import editing
 from .client import SLOW, Client, ServerError
 from .editing import Edit, Unit
-from .saving import Saving
-from .shelf import Shelf
+from .saving import Saving, Shelf
 
 
 class Session:

@@ -14,8 +14,8 @@ from PySide6.QtTest import QTest
 from radcarve_slicer.client import Client
 from radcarve_slicer.editing import add_lesion, regions_at, set_box, set_text
 from radcarve_slicer.panel import SlicerPanel
+from radcarve_slicer.saving import Shelf
 from radcarve_slicer.session import Session
-from radcarve_slicer.shelf import Shelf
 from trame_slicer.core import SlicerApp
 from trame_slicer.views import SliceView
 from vtk.util.numpy_support import vtk_to_numpy
@@ -278,10 +278,10 @@ def test_an_edit_that_the_server_lacks_outlasts_slicer(desk, tmp_path):
 
 
 def test_the_queue_goes_by_the_annotators_choice(desk):
-    desk.panel.chooser.choice.setCurrentText("Next study: any")
+    desk.panel.strategy.setCurrentText("Next study: any")
     assert desk.session.queue == ("random", None)
-    desk.panel.chooser.choice.setCurrentText("Next study: hunt for edema (25 to find)")
-    assert "25 more to find" in desk.panel.chooser.progress.text()
+    desk.panel.strategy.setCurrentText("Next study: hunt for edema (25 to find)")
+    assert "25 more to find" in desk.panel.progress.text()
     study = desk.session.case["study"]
     desk.type(desk.panel.view.reason, "blurred")
     desk.press("Skip")
