@@ -153,8 +153,8 @@ export class Session {
   }
 
   /** @param {string} phrase @returns {Promise<{choices: Choice[], problem: string}>} */
-  readPhrase(phrase) {
-    return this.api.call("POST", "/radcarve/phrase", { edit: this.edit, phrase });
+  readPhrase(phrase, drawn = false) {
+    return this.api.call("POST", "/radcarve/phrase", { edit: this.edit, phrase, drawn });
   }
 
   /** Add what the typed phrase means, and ask for its box. Until it is added, the phrase stays. @param {number} at */
@@ -197,9 +197,7 @@ export class Session {
       this.picked = id;
       this.change((now) => editing.addLesion(now, drawing.name, box, image), { active: 0, kind });
       if (!phrase || !this.lesion) return;
-      this.#run(async () => {
-        if (!(await this.#add(phrase, 0, kind)).pending) this.phrase = "";
-      });
+      this.#run(async () => (await this.#add(phrase, 0, kind), (this.phrase = "")));
     } else {
       this.change((now) => editing.setBox(now, drawing.name, box, image));
       this.askForMissingBox();
@@ -327,9 +325,9 @@ export class Session {
     this.message = { kind: "info", text: "The denial is gone. Check the cards, and accept." };
   }
 
-  /** @param {string} phrase @param {number} at Which of its meanings. */
+  /** `kind` is that of the change which drew its box, if that came first. @param {string} phrase @param {number} at */
   async #add(phrase, at, kind = "") {
-    const { choices, problem } = await this.readPhrase(phrase);
+    const { choices, problem } = await this.readPhrase(phrase, Boolean(kind));
     const choice = choices[at];
     if (!choice) throw new Error(`Not added. ${problem} Escape drops what you typed.`);
     this.#apply(choice.edit, kind ? 0 : (choice.unit ?? 0), kind);

@@ -8,6 +8,7 @@ from radcarve.anatomy.pruning import prune
 from radcarve.anatomy.regions import SIDES, Region, ordered, side_of
 from radcarve.language.lexicon import spellings, stem
 from radcarve.language.reading import Mention, overlap, read
+from radcarve.language.sentences import split_sentences
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.label import Edit, LabelUnit, new_id
 from radcarve.util.record import Record
@@ -37,31 +38,33 @@ class Choices(Record):
     """Why there is no choice."""
 
 
-def choices_for(phrase: str, edit: Edit, columns: int, vocabulary: Vocabulary) -> Choices:
-    """What the phrase may mean, best first. Its last word need not be finished."""
+def choices_for(phrase: str, edit: Edit, columns: int, vocabulary: Vocabulary, drawn: bool = False) -> Choices:
+    """What the phrase may mean, best first. Its last word need not be finished.
+
+    With `drawn`, the edit's last lesion is the one that the phrase was waiting for.
+    """
     typed = _written_out(phrase, vocabulary)
     finished = any(claim.says for claim in read(typed, vocabulary).claims)
     texts = [typed] if finished else list(_completions(typed, vocabulary))[:_MOST_CHOICES]
-    found = [_choice(text, edit, columns, vocabulary) for text in texts]
+    found = [_choice(text, edit, columns, vocabulary, drawn) for text in texts]
     if choices := tuple(each for each in found if isinstance(each, Choice)):
         return Choices(choices=choices)
     return Choices(problem=str(found[0]) if found else "Name a finding, as in “small left pneumothorax”.")
 
 
-def _choice(words: str, edit: Edit, columns: int, vocabulary: Vocabulary) -> Choice | str:
+def _choice(words: str, edit: Edit, columns: int, vocabulary: Vocabulary, drawn: bool) -> Choice | str:
     """The choice, or why the words cannot be added."""
     positives = read(words, vocabulary).positives
     first = next((each for each in positives if not each.secondary), None)
     finding = first.finding if first else None
     if first and _lacks_a_side(first, vocabulary):
-        drawn = [each for each in checks.unstated(edit, columns, vocabulary) if each.finding == finding]
-        if not drawn:
+        if not (drawn and edit.lesions):
             return Choice(text=_sentence(words), edit=edit, finding=finding, pending=True)
-        words, finding = _on_side(words, checks.side_of_lesion(drawn[-1], edit, columns), vocabulary), None
+        words, finding = _on_side(words, checks.side_of_lesion(edit.lesions[-1], edit, columns), vocabulary), None
 
     text = _sentence(words)
-    if same := next((unit for unit in edit.units if unit.text == text), None):
-        return Choice(text=text, regions=same.regions, edit=edit, unit=same.id, finding=finding)
+    if same := next((unit for unit in edit.units if _says(unit, text, drawn, vocabulary)), None):
+        return Choice(text=same.text, regions=same.regions, edit=edit, unit=same.id, finding=finding)
     reading = read(text, vocabulary)
     regions = ordered(prune(frozenset().union(*(claim.regions for claim in reading.claims))))
     unit = LabelUnit(id=new_id(each.id for each in edit.units), regions=regions, text=text)
@@ -90,7 +93,8 @@ def _completions(typed: str, vocabulary: Vocabulary) -> Iterator[str]:
     for start in range(max(0, len(words) - 3), len(words)):
         begun = " ".join(words[start:]).lower()
         for name, term in _terms(vocabulary):
-            if name not in done and len(begun) > 1 and term.startswith(begun):
+            # A side alone is no start of "left ventricular failure".
+            if name not in done and len(begun) > 1 and begun not in SIDES and term.startswith(begun):
                 text = " ".join((*words[:start], term))
                 if any(mention.finding == name for mention in read(text, vocabulary).mentions):
                     done.add(name)
@@ -123,6 +127,20 @@ def _on_side(words: str, side: str | None, vocabulary: Vocabulary) -> str:
     tokens = vocabulary.lexicon.tokens(words)
     at = next((token.start for kind in ("anatomy", "finding") for token in tokens if token.has(kind)), 0)
     return f"{words[:at]}{side} {words[at].lower()}{words[at + 1 :]}"
+
+
+def _says(unit: LabelUnit, text: str, drawn: bool, vocabulary: Vocabulary) -> bool:
+    """Whether the unit has the text already, or states the finding that the text does no more than name."""
+    named = [each for each in read(text, vocabulary).positives if not each.secondary]
+    if len(named) != 1 or not all(token.has("finding", "side") for token in vocabulary.lexicon.tokens(text)):
+        return unit.text == text
+    return any(
+        old.status == "present"
+        and vocabulary.is_among(old.finding, [named[0].finding])
+        and (old.side == named[0].side or (drawn and old.side == "both"))
+        for sentence in split_sentences(unit.text)
+        for old in read(sentence, vocabulary).positives
+    )
 
 
 def _is_vaguer(sentence: str, positives: tuple[Mention, ...], vocabulary: Vocabulary) -> bool:

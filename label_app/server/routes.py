@@ -31,6 +31,7 @@ class _Combine(Record):
 class _Phrase(Record):
     edit: Edit
     phrase: str = Field(max_length=300)
+    drawn: bool = False
 
 
 def editing_routes(app: LabelApp) -> APIRouter:
@@ -68,7 +69,7 @@ def editing_routes(app: LabelApp) -> APIRouter:
     @router.post("/phrase")
     def phrase(request: _Phrase) -> phrases.Choices:
         columns = drafter.draft_of(request.edit).image.columns
-        return phrases.choices_for(request.phrase, request.edit, columns, drafter.model.vocabulary)
+        return phrases.choices_for(request.phrase, request.edit, columns, drafter.model.vocabulary, request.drawn)
 
     @router.post("/save")
     def save(request: _Save) -> dict[str, Any]:

@@ -46,27 +46,16 @@ def side_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> Side | None:
     return sides.pop() if len(sides) == 1 else None
 
 
-def unstated(edit: Edit, columns: int, vocabulary: Vocabulary) -> list[LesionBox]:
-    """The accepted lesions that no sentence states on their side."""
-    said = {(vocabulary.family_of(mention.finding), mention.side) for mention in stated(edit, vocabulary)}
-
-    def is_stated(lesion: LesionBox) -> bool:
-        sides = (None, "both", *sides_of_lesion(lesion, edit, columns))
-        return any((vocabulary.family_of(lesion.finding), side) in said for side in sides)
-
-    return [lesion for lesion in edit.lesions if lesion.accepted and not is_stated(lesion)]
-
-
 def _of_label(edit: Edit, columns: int, vocabulary: Vocabulary) -> Iterator[str]:
     if edit.units and not any(unit.text for unit in edit.units):
         yield "No card has any text. Write the findings, or untick the text as not reviewed."
-    named = {vocabulary.family_of(mention.finding) for mention in stated(edit, vocabulary)}
-    for lesion in unstated(edit, columns, vocabulary):
-        if vocabulary.family_of(lesion.finding) in named:
-            side = min(sides_of_lesion(lesion, edit, columns))
-            yield f"A box for {lesion.finding} is on the patient's {side}, but the text names the other side."
-        else:
+    for lesion in (each for each in edit.lesions if each.accepted):
+        family, sides = vocabulary.family_of(lesion.finding), sides_of_lesion(lesion, edit, columns)
+        named = {each.side for each in stated(edit, vocabulary) if vocabulary.family_of(each.finding) == family}
+        if not named:
             yield f"There is a box for {lesion.finding}, but no sentence states it."
+        elif named.isdisjoint((None, "both", *sides)):
+            yield f"A box for {lesion.finding} is on the patient's {min(sides)}, but the text names the other side."
 
 
 def _of_text(unit: LabelUnit, vocabulary: Vocabulary) -> Iterator[str]:

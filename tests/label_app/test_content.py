@@ -27,8 +27,8 @@ def edit_of(*texts, **fields):
     return Edit(study="a", draft="0" * 64, units=units, **fields)
 
 
-def first(phrase, edit):
-    return choices_for(phrase, edit, 100, VOCABULARY).choices[0]
+def first(phrase, edit, drawn=False):
+    return choices_for(phrase, edit, 100, VOCABULARY, drawn).choices[0]
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,29 @@ def test_a_phrase_gives_the_sentence_regions_and_lesion(phrase, text, regions, f
 def test_a_phrase_without_a_side_takes_that_of_its_box(phrase, box, text):
     asked = first(phrase, edit_of())
     assert asked.pending and asked.edit == edit_of()
-    drawn = first(asked.text, edit_of(lesions=[LesionBox(id=101, finding=asked.finding, box=box)]))
+    drawn = first(asked.text, edit_of(lesions=[LesionBox(id=101, finding=asked.finding, box=box)]), drawn=True)
     assert (meaning.sentences(drawn.edit), drawn.finding, drawn.pending) == ([text], None, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "phrase", "after"),
+    [
+        ("Possible pneumothorax.", "small pneumothorax", ["Small left pneumothorax."]),
+        ("Possible left pneumothorax.", "pneumothorax", ["Left pneumothorax."]),
+        ("Small left pleural effusion.", "effusion", None),
+        ("Bilateral pleural effusions.", "effusion", None),
+        ("Mild cardiomegaly.", "cardiomegaly", None),
+        ("Right pleural effusion.", "effusion", ["Right pleural effusion.", "Left effusion."]),
+        ("Bilateral effusions.", "left effusion", ["Bilateral effusions.", "Left effusion."]),
+        ("Left effusion.", "left effusion, pneumothorax", ["Left effusion.", "Left effusion, pneumothorax."]),
+    ],
+)
+def test_a_finding_that_the_text_has_already_gets_its_box_and_no_second_sentence(old, phrase, after):
+    choice = first(phrase, edit_of(old))
+    if choice.pending:
+        lesion = LesionBox(id=101, finding=choice.finding, box=(60, 0, 90, 20))
+        choice = first(choice.text, edit_of(old, lesions=[lesion]), drawn=True)
+    assert not choice.pending and meaning.sentences(choice.edit) == (after or [old])
 
 
 def test_a_phrase_settles_what_the_draft_called_possible():
@@ -159,7 +180,12 @@ def test_a_phrase_settles_what_the_draft_called_possible():
 
 @pytest.mark.parametrize(
     ("phrase", "problem"),
-    [("", "Name a finding"), ("left zzz", "Name a finding"), ("no effusion", "says “Left effusion.”")],
+    [
+        ("", "Name a finding"),
+        ("left zzz", "Name a finding"),
+        ("left", "Name a finding"),
+        ("no effusion", "says “Left effusion.”"),
+    ],
 )
 def test_a_phrase_that_cannot_be_added_says_why(phrase, problem):
     answer = choices_for(phrase, edit_of("Left effusion."), 100, VOCABULARY)

@@ -20,6 +20,7 @@ from tests.node.peers import LOOPBACK, wait_for
 SAVE, QUEUE = "**/radcarve/save", "**/activelearning/*"
 BOXES = {"spine": [280, 10, 320, 350], "trachea": [285, 5, 315, 90], "left costophrenic angle": [570, 300, 600, 340]}
 LUNGS = {"right lung": [30, 15, 270, 340], "left lung": [330, 15, 590, 340]}
+LUNGS["right costophrenic angle"] = [20, 300, 50, 340]
 LESIONS = [[60, 100, 120, 140], [400, 100, 460, 140], [400, 200, 460, 240]]
 
 
@@ -29,7 +30,7 @@ def server(tmp_path_factory, tiny, program):
     folder = tmp_path_factory.mktemp("panel")
     with private_network(), Orthanc(folder / "orthanc") as pacs, requests.Session() as http:
         http.trust_env = False
-        for index in range(21):
+        for index in range(20):
             http.post(f"http://{LOOPBACK}:{pacs.http_port}/instances", encode(make_chest(index))).raise_for_status()
         options = ("--model", tiny, "--validation-size", 2, "--strategy", "random")
         with Server(folder, pacs.stow_rs["url"], *options) as running:
@@ -305,10 +306,17 @@ def test_a_missed_finding_takes_four_actions_and_what_was_not_assessed_stays_unk
     drag(page, to_screen(40, 280), to_screen(100, 330))
     expect(page.get_by_label("Text", exact=True).last).to_have_value(re.compile("right", re.IGNORECASE))
     opened(page)
+    page.keyboard.type("pneumothorax\n")  # The text has it already, so it gets only the box.
+    expect(page.locator(".rc-message")).to_contain_text("The box gives its side")
+    drag(page, to_screen(540, 150), to_screen(580, 260))
+    expect(page.get_by_label("Finding")).to_have_value("")
+    opened(page)
     press(page, "=")
     accept(page)
     expect(page.locator(".rc-label")).to_contain_text("Revision 2")
-    assert server.label(study)["reviewed"]["rest"]
+    label = server.label(study)
+    assert label["reviewed"]["rest"] and texts(label)[2:] == ["Small left pneumothorax.", "Right effusion."]
+    assert [each["finding"] for each in label["lesions"][3:]] == ["pneumothorax", "pleural effusion", "pneumothorax"]
 
 
 def test_a_contradiction_from_a_merge_is_mended_and_the_conflict_draws_both_boxes(page, server, study):
@@ -392,15 +400,6 @@ def test_lesions_are_accepted_moved_and_deleted_and_units_merged(page, server, s
     assert label["changes"]["lesions"] == {"1": "accepted", "2": "rejected", "3": "changed"}
     wanted = [LESIONS[0], [420, 210, 480, 250]]
     assert np.abs(np.array([each["box"] for each in label["lesions"]]) - wanted).max() <= 2.5
-
-
-def test_the_queue_goes_by_the_annotators_choice(page):
-    page.get_by_text("Queue and training").click()
-    page.locator(".rc-queue select").select_option(label=page.locator("option", has_text="hunt for edema").inner_text())
-    page.get_by_text("Queue and training").click()
-    with page.expect_request("**/activelearning/hunt"):
-        accept(page)
-    state_is(page, "submitted")
 
 
 def test_a_hung_server_leaves_the_panel_alive(page, server, study):

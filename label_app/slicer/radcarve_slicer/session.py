@@ -112,19 +112,19 @@ class Session:
         self.active, self.picked = editing.new_id(self.edit["units"]), 0
         self.change(editing.add(self.edit))
 
-    def readings(self, phrase: str) -> dict[str, Any]:
+    def readings(self, phrase: str, drawn: bool = False) -> dict[str, Any]:
         """The `choices` of what a phrase may mean, best first, or the `problem` with it."""
-        return dict(self.client.call("POST", "/radcarve/phrase", {"edit": self.edit, "phrase": phrase}))
+        return dict(self.client.call("POST", "/radcarve/phrase", {"edit": self.edit, "phrase": phrase, "drawn": drawn}))
 
-    def write(self, phrase: str, draw: bool = True) -> None:
+    def write(self, phrase: str, drawn: bool = False) -> None:
         """Add the sentence that a phrase means, in place of any denial of it, and go on to its lesion."""
-        answer = self.readings(phrase)
+        answer = self.readings(phrase, drawn)
         if not answer["choices"]:
             raise ServerError(answer["problem"])
         choice = answer["choices"][0]
         self.change(choice["edit"])
         self.active, self._corner = choice["unit"] or self.active, None
-        self.drawing = choice if draw and choice["finding"] else None
+        self.drawing = choice if not drawn and choice["finding"] else None
         self.message = " ".join(f"Replaced “{each}”" for each in choice["replaces"])
 
     def take_offer(self) -> None:
@@ -156,7 +156,7 @@ class Session:
                     self.picked, self.drawing = edit["lesions"][-1]["id"], None
                     self.change(edit)
                     if drawing["pending"]:
-                        self.write(drawing["text"], draw=False)
+                        self.write(drawing["text"], drawn=True)
             else:
                 self.move_box(self.to_draw, box)
         elif self.to_draw:

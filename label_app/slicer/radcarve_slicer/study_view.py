@@ -61,8 +61,8 @@ class StudyView:
                 button("Delete lesion", lambda: self._change_lesion(editing.remove_lesion)),
             ],
             [
-                button("Undo", lambda: self.session.travel(-1)),
-                button("Redo", lambda: self.session.travel(1)),
+                button("Undo", lambda: self.session.travel(-1), repeats=True),
+                button("Redo", lambda: self.session.travel(1), repeats=True),
                 button("Copy my last report", lambda: self.session.copy_last_blind()),
                 button("Drop my changes", lambda: self.session.revert()),
                 button("Send to PACS", lambda: self.session.send()),

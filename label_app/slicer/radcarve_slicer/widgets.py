@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
+
+BOUNCE_SECONDS = 0.4
+"""A press this soon after the last has finished is half of a double click, and would accept the next study unseen."""
 
 
 class Widgets:
@@ -12,9 +16,17 @@ class Widgets:
         self.qt, self.do = qt, do
         self.buttons: dict[str, Any] = {}
 
-    def button(self, name: str, action: Callable[[], object], key: str = "") -> Any:
+    def button(self, name: str, action: Callable[[], object], key: str = "", repeats: bool = False) -> Any:
+        finished = 0.0
+
+        def press(*_: object) -> None:
+            nonlocal finished
+            if repeats or time.monotonic() - finished > BOUNCE_SECONDS:
+                self.do(action)
+            finished = time.monotonic()
+
         button = self.buttons[name] = self.qt.QPushButton(name)
-        button.clicked.connect(lambda *_: self.do(action))
+        button.clicked.connect(press)
         if key:
             button.setShortcut(self.qt.QKeySequence(key))
             button.setToolTip(key)

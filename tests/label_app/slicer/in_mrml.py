@@ -16,6 +16,7 @@ from radcarve_slicer.editing import add_lesion, regions_at, set_box, set_text
 from radcarve_slicer.panel import SlicerPanel
 from radcarve_slicer.saving import Shelf
 from radcarve_slicer.session import Session
+from radcarve_slicer.widgets import BOUNCE_SECONDS
 from trame_slicer.core import SlicerApp
 from trame_slicer.views import SliceView
 from vtk.util.numpy_support import vtk_to_numpy
@@ -46,8 +47,10 @@ class Desk:
         self.view.set_background_volume_id(volume.GetID())
         self.view.fit_view_to_content()
 
-    def press(self, name):
-        QTest.mouseClick(self.panel.buttons[name], qt.Qt.LeftButton)
+    def press(self, name, times=1):
+        time.sleep(BOUNCE_SECONDS)
+        for _ in range(times):
+            QTest.mouseClick(self.panel.buttons[name], qt.Qt.LeftButton)
 
     def type(self, field, text, enter=False):
         field.selectAll()
@@ -132,10 +135,10 @@ def test_draw_drag_regenerate_submit_and_reopen(desk):
     Image.fromarray(desk.screen()).save(Path("build/slicer-view.png"))
     panel.root.grab().save("build/slicer-panel.png")
 
-    desk.press("Accept and next")
+    desk.press("Accept and next", times=2)  # A double click overrules no warning,
     assert session.case["study"] == study and "no left region" in panel.message.text()
     desk.type(panel.view.text, "Nothing of note.")
-    desk.press("Accept and next")
+    desk.press("Accept and next", times=2)  # and accepts one study.
     assert session.case["study"] != study and "1 labelled" in panel.status.text()
     label = label_of(study)
     assert label["units"] == [{"id": 101, "regions": [missed], "text": "Nothing of note."}]
@@ -161,8 +164,7 @@ def test_click_merge_split_undo_and_skip(desk):
     assert panel.view.units.count() == len(draft["units"])
     desk.press("Split")
     assert panel.view.units.count() > len(draft["units"])
-    for _ in range(4):
-        desk.press("Undo")
+    desk.press("Undo", times=4)
     assert session.edit == draft
 
     desk.press("Skip")

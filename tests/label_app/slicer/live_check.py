@@ -17,7 +17,7 @@ def test_the_slicer_module_against_a_live_server(tmp_path):
     tiny = tmp_path / "model"
     save_bundle(tiny_network(tiny, finding_head={"components": 32, "width": 8}), tiny, "tiny", "0")
     (tmp_path / "studies").mkdir()
-    for index in range(12):
+    for index in range(16):
         pixels = (chest(480 + index)[:380, :450] // 20 + 30).astype("uint8")
         pixels[20:40, 20:40] = 255  # A marker over the patient's right shoulder.
         Image.fromarray(pixels).save(tmp_path / f"studies/{index}.png")
