@@ -41,7 +41,7 @@ $(VENV)/.installed-label: pyproject.toml $(KERNELS) $(VENV)/.installed-sam2
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml $(KERNELS) $(VENV)/.installed-sam2
-	$(BIN)/pip install --editable '.[demo,dev,evaluate,label,ray]'
+	$(BIN)/pip install --editable '.[demo,dev,evaluate,label,ray,torchxrayvision]'
 	touch $(VENV)/.installed-label $@
 
 install: $(VENV)/.installed
@@ -103,11 +103,7 @@ test-slicer: $(VENV)/.installed-dev build/slicer-venv/.installed
 
 # See benchmarks/README.md.
 .PHONY: bench
-$(VENV)/.installed-bench: $(VENV)/.installed-dev
-	$(BIN)/pip install --editable '.[label,torchxrayvision]'
-	touch $@
-
-bench: $(VENV)/.installed-bench
+bench: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.alternatives
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.paper_size
 

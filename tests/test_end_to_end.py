@@ -68,6 +68,18 @@ def test_command_api_and_application_agree(tmp_path, bundle, capsys):
 
 
 @linux
+def test_the_application_drafts_from_a_findings_table(tmp_path, bundle):
+    for number, name in enumerate(("a", "b", "p1/c", "p2/c"), 1):
+        save(tmp_path / "in" / name, SOPInstanceUID=f"2.25.{number}", StudyInstanceUID=f"2.25.9{number}")
+    (table := tmp_path / "theirs.csv").write_text("image,Edema\na,0.9\nc,0.9")
+    result = run(*APP, "-i", tmp_path / "in", "-o", out := tmp_path / "out", "-m", bundle, RADCARVE_FINDINGS=table)
+    first, *others = Summary.read(out).inputs
+    assert [each.reason for each in others] == ["not-covered", "unclear-key", "unclear-key"], result.stderr
+    report = radcarve.Report.model_validate_json((out / first.outputs["json"]).read_bytes())
+    assert [each.name for each in report.stated] == ["edema"] and report.model.findings_from.name == "theirs"
+
+
+@linux
 def test_nothing_to_report_is_no_fault_in_the_application(tmp_path, bundle):
     (tmp_path / "in").mkdir()
     assert cli.main(["report", str(tmp_path / "in"), "-o", str(tmp_path / "command"), "--model", str(bundle)]) == 3

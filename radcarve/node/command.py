@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         if args.model and not config.model.path:
             config = config.model_copy(update={"model": config.model.model_copy(update={"path": args.model})})
         if args.check:
-            if config.site:  # Its findings' names are checked against the model.
+            if config.site or config.findings:  # Only loading shows that a site fits the model, or that a source works.
                 from radcarve.node.analyst import Analyst
 
                 Analyst(config).start()

@@ -16,6 +16,7 @@ from radcarve.cli import main
 from radcarve.node.analyst import Analyst
 from radcarve.node.config import read_config
 from tests.conftest import ROOT
+from tests.export.checks import texts
 from tests.node.peers import LOOPBACK, PATIENT_ID, chest, get, make_image, save, storescu, wait_for
 from tests.tiny import tiny_bundle
 
@@ -155,3 +156,39 @@ def test_a_site_file_applies_and_a_wrong_one_is_refused_with_its_line(site, caps
     assert "site.yaml, line 2: 'pnemothorax' is not the name of a finding" in capsys.readouterr().err
     (site.folder / "site.yaml").write_text("never_state: [pneumothorax]\n")
     assert Analyst(read_config(site.path)).start().site.never_state == ("pneumothorax",)
+
+
+SOURCE = """
+import time
+
+class Source:
+    name, version, timeout_seconds = "Acme CXR", "2", 4
+
+    def __init__(self, argument):
+        if argument:
+            raise OSError("no licence file")
+
+    def __call__(self, image):
+        if image.header.ImageComments == "hang":
+            time.sleep(600)
+        return {"edema": 0.9} if image.header.ImageComments == "read" else None
+"""
+
+
+def test_a_finding_source_drafts_and_its_failures_are_not_analysed(
+    site, pacs, launch, install_source, capsys, monkeypatch, tmp_path
+):
+    install_source(SOURCE)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"), prepend=os.pathsep)
+    site.configure(findings="acme:broken", model={"path": tiny_bundle(tmp_path / "tiny")})
+    assert main(["serve", "--check", str(site.path)]) == 2 and "no licence file" in capsys.readouterr().err
+    site.configure(findings="acme")
+    pacs.start()
+    launch(("-m", "radcarve"))
+    images = [make_image(ImageComments=each) for each in ("hang", "decline", "read")]
+    site.send(*images)
+    site.drain()
+    assert [pacs.series(each) for each in images] == [[9004], [9004], REPORTED]
+    assert [site.metric("images_total", reason=each) for each in ("source-failed", "not-covered")] == [1, 1]
+    narrative = " ".join(text for each in pacs.received[2:] for text in texts(each))
+    assert "edema" in narrative and "Acme CXR 2" in narrative
