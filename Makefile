@@ -107,6 +107,12 @@ bench: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.alternatives
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.paper_size
 
+# The paper's method and its ablations, on lesions painted on FILMS. See docs/method.md.
+.PHONY: reproduce
+reproduce: $(VENV)/.installed-dev
+	$(if $(FILMS),,$(error set FILMS to a folder of normal frontal chest radiographs; see docs/method.md))
+	$(BIN)/python -m benchmarks.reproduce "$(FILMS)" -o build/reproduce $(if $(QUICK),--quick)
+
 .PHONY: test-paper
 test-paper: $(VENV)/.installed-dev
 	$(BIN)/pytest --capture=no tests/training/runs/paper_check.py

@@ -158,7 +158,7 @@ class GeneratorTrainer:
             ]
             prompts = [Prompt(image, unit.regions, unit.state) for image, units in enumerate(planned) for unit in units]
             calls_by_unit = [calls_for_unit(each.regions, batch[each.image].calls) for each in prompts]
-            texts = iter(self.writer.write(*self._evidence(batch), prompts, calls_by_unit))
+            texts = iter(self.writer.write(*self.evidence(batch), prompts, calls_by_unit))
             return [[Target(unit.regions, tuple(split_sentences(next(texts)))) for unit in units] for units in planned]
 
         batches = chunks(examples, self.settings.micro_batch or 16)
@@ -203,11 +203,12 @@ class GeneratorTrainer:
         """The batch's log-likelihood and token count."""
         prompts = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)]
         calls_by_unit, texts = [pair.unit_calls for pair in batch], [self._text(pair) for pair in batch]
-        evidence = self._evidence([pair.example for pair in batch])
+        evidence = self.evidence([pair.example for pair in batch])
         totals, counts = self.writer.log_likelihoods(*evidence, prompts, calls_by_unit, texts)
         return totals.sum(), counts.sum()
 
     @torch.no_grad()
-    def _evidence(self, examples: Sequence[Example]) -> tuple[Evidence, Tensor]:
+    def evidence(self, examples: Sequence[Example]) -> tuple[Evidence, Tensor]:
+        """The batch's evidence and detector features, as the writer takes them."""
         evidence = self.planning.cache.read([example.sample for example in examples])
         return evidence, self.planning.reduction(evidence.pooled)
