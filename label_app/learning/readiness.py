@@ -82,7 +82,7 @@ def count_examples(workspace: Workspace, model: radcarve.Model) -> list[ExampleC
         clear = {s.patient for s in samples if s.statements and name not in s.unknown} - patients.get(name, set())
         if count and not stated and len(clear) < enough:
             summary += ". Too few labels rule it out: vouch that the rest is absent, where it is"
-        summary += "" if scored else ". Until a trained model scores it, a hunt goes by uncertainty"
+        summary += "" if scored or count else ". A hunt for it can begin once a label has it"
         return ExampleCount(finding=name, patients=count, needed=needed, scored=scored, stated=stated, summary=summary)
 
     return [examples(name) for name in _learnable(model)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import radcarve
 from label_app.errors import NotFound
+from label_app.learning.weights import weights
 from label_app.store import checks, meaning
 from label_app.store.workspace import Workspace
 from radcarve.anatomy.regions import SIDES
@@ -50,6 +51,17 @@ def read_samples(workspace: Workspace, vocabulary: Vocabulary) -> Iterator[Sampl
                 findings=lesions_by_family(label, vocabulary),
                 unknown=_unknown(label, workspace, vocabulary),
             )
+
+
+def weighted_samples(workspace: Workspace, vocabulary: Vocabulary) -> list[Sample | Skipped]:
+    """As `read_samples`, with weights that undo the queue's preference. The validation set was drawn at random."""
+    items = list(read_samples(workspace, vocabulary))
+    profiles = {study: each for study, each in workspace.profiles().items() if not workspace.is_blind(study)}
+    weight = weights(profiles, {item.id for item in items if isinstance(item, Sample)} & profiles.keys())
+    return [
+        item.model_copy(update={"weight": weight.get(item.id, 1)}) if isinstance(item, Sample) else item
+        for item in items
+    ]
 
 
 def _unknown(label: Label, workspace: Workspace, vocabulary: Vocabulary) -> tuple[str, ...]:
@@ -98,5 +110,5 @@ def _cleaned(statements: tuple[Statement, ...], vocabulary: Vocabulary) -> tuple
 def export(workspace: Workspace, output: Path) -> dict[str, Any]:
     vocabulary = radcarve.load(workspace.versions.folder(workspace.versions.serving()), "cpu").vocabulary
     return write_corpus(
-        read_samples(workspace, vocabulary), CorpusManifest(kind="labels", vocabulary=vocabulary), output
+        weighted_samples(workspace, vocabulary), CorpusManifest(kind="labels", vocabulary=vocabulary), output
     )

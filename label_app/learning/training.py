@@ -11,7 +11,7 @@ from pydantic import AwareDatetime
 from label_app.errors import Conflict
 from label_app.learning.gate import compare_models, passes, summaries
 from label_app.learning.readiness import obstacle
-from label_app.learning.samples import read_samples
+from label_app.learning.samples import weighted_samples
 from label_app.store.records import read_record, write_record
 from label_app.store.versions import TRAINED
 from label_app.store.workspace import Workspace
@@ -81,7 +81,7 @@ def _round(workspace: Workspace, report: Callable[[str], object]) -> tuple[str, 
     vocabulary = current.network.vocabulary
     if reason := obstacle(workspace, vocabulary):
         raise Conflict(reason)
-    samples = [item for item in read_samples(workspace, vocabulary) if isinstance(item, Sample)]
+    samples = [item for item in weighted_samples(workspace, vocabulary) if isinstance(item, Sample)]
     train, val = ([sample for sample in samples if sample.split == split] for split in ("train", "val"))
 
     # Only the encoder's features outlast a round: all else is of a detector that may change.

@@ -3,11 +3,14 @@
 import logging
 import threading
 import time
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from label_app.errors import NotFound
 from label_app.queue import ranking
 from label_app.queue.drafter import Drafter
+from label_app.store import meaning
 from label_app.store.workspace import Workspace
 from radcarve.errors import RadCarveError
 
@@ -26,6 +29,7 @@ class Worklist:
         self._ranks = workspace.settings.strategy != "random"
         self.failed: dict[str, str] = {}
         """Studies that could not be fetched or drafted, each with the cause. They wait for the next scan."""
+        self._findings = cache(self._read_findings)
         self._wake, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._work_ahead, name="drafts", daemon=True)
 
@@ -64,6 +68,7 @@ class Worklist:
 
     def _take(self, annotator: str, strategy: str, finding: str | None) -> str | None:
         labels = self.workspace.labels
+        taught = None if strategy == "random" else self._taught()  # It may load a model, so saves must not wait for it.
         with labels.lock:
             holders, unfinished = labels.holders(), self._unfinished()
             for seen in [s for s, who in labels.work if who == annotator and holders.get(s) != annotator]:
@@ -72,19 +77,36 @@ class Worklist:
             # Work that was left so long that its hold lapsed goes back to its owner, unless someone has taken it.
             own = [s for s in unfinished if (s, annotator) in labels.work and holders.get(s, annotator) == annotator]
             free = [study for study in unfinished if study not in holders]
-            study = own[0] if own else self._choose(free, [*labels.latest, *holders], strategy, finding)
+            study = own[0] if own else self._choose(free, [*labels.latest, *holders], taught, finding)
             if study:
                 labels.hold(study, annotator)
             return study
 
-    def _choose(self, free: list[str], taken: list[str], strategy: str, finding: str | None) -> str | None:
+    def _choose(
+        self, free: list[str], taken: list[str], taught: Mapping[str, set[str]] | None, finding: str | None
+    ) -> str | None:
+        """Without `taught`, the studies are not ranked."""
         blind, pool = self._part(free)
         if blind and (not pool or len(taken) % _BLIND_EVERY == _BLIND_EVERY - 1):
             return blind[0]
-        profiles = {} if strategy == "random" else self.workspace.profiles()
-        if drafted := {study: profiles[study] for study in pool if study in profiles}:
-            return ranking.best(drafted, (profiles[s] for s in self._part(taken)[1] if s in profiles), finding)
-        return next(iter(pool), None)
+        profiles = {} if taught is None else self.workspace.profiles()
+        if taught is None or not (drafted := {study: profiles[study] for study in pool if study in profiles}):
+            return next(iter(pool), None)
+        seen = [study for study in self._part(taken)[1] if study in profiles]
+        labelled = [ranking.Labelled(profiles[study], taught[study]) for study in seen if study in taught]
+        return next(ranking.best_first(drafted, labelled, [profiles[s] for s in seen if s not in taught], finding))
+
+    def _taught(self) -> dict[str, set[str]]:
+        """The findings of each label that has reviewed text."""
+        read = (label for label in self.workspace.labels.finished() if label.reviewed.text and not label.skip_reason)
+        return {label.study: self._findings(label.study, label.revision) for label in read}
+
+    def _read_findings(self, study: str, revision: int) -> set[str]:
+        """The `revision` keys the cache."""
+        label, vocabulary = self.workspace.labels.latest[study], self.drafter.model.vocabulary
+        named = [each.finding for each in meaning.stated(label, vocabulary)]
+        named += [each.finding for each in label.lesions if each.accepted]
+        return set(map(vocabulary.family_of, named)).intersection(meaning.families(vocabulary))
 
     def _part(self, studies: list[str]) -> tuple[list[str], list[str]]:
         blind = set(self.workspace.catalogue.validation.studies)

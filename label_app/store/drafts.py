@@ -1,7 +1,7 @@
 """Each model's draft of each study. They are kept, since a label is recorded against the draft that it started as."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -35,6 +35,20 @@ class Profile:
         """The uncertainty is the findings' summed entropy, or the planner's where the model has no finding head."""
         uncertainty = float(entropy(list(probabilities.values())).sum()) if probabilities else planner_entropy
         return cls(probabilities, round(uncertainty, 4), np.asarray(appearance, np.float16))
+
+
+def directions(profiles: Sequence[Profile]) -> NDArray[np.float32]:
+    """A unit vector for each appearance. All chests are much alike, so only their departures from the mean count.
+
+    An appearance that is missing, or is another encoder's than the first, gets zeros.
+    """
+    width = next((len(each.appearance) for each in profiles if len(each.appearance)), 1)
+    points = np.zeros((len(profiles), width), np.float32)
+    if comparable := [at for at, each in enumerate(profiles) if len(each.appearance) == width]:
+        known = np.array([profiles[at].appearance for at in comparable], np.float32)
+        known -= known.mean(axis=0)
+        points[comparable] = known / np.linalg.norm(known, axis=1, keepdims=True).clip(min=1e-6)
+    return points
 
 
 ProfileOrRefusal = Profile | Notice
