@@ -52,7 +52,7 @@ def left_open(edit: Edit, draft: ReportRecord | None, vocabulary: Vocabulary) ->
 
 def contradictions(edit: Edit, vocabulary: Vocabulary) -> dict[str, list[str]]:
     """Each sentence with a denial that excludes a stated finding, and the sentences that state those."""
-    every, found = list(dict.fromkeys(sentences(edit))), defaultdict(list)
+    every, found = list(dict.fromkeys(sentences(edit))), defaultdict[str, list[str]](list)
     positives = [(text, pair) for text in every for pair in _mentions(text, vocabulary) if pair[0].status != "absent"]
     for denying in every:
         denials = [pair for pair in _mentions(denying, vocabulary) if pair[0].status == "absent"]
@@ -73,9 +73,11 @@ def without_contradictions(edit: Edit, vocabulary: Vocabulary) -> Edit:
         pairs = (pair for text in found.get(sentence, ()) for pair in _mentions(text, vocabulary))
         if not (positives := [pair for pair in pairs if pair[0].status != "absent"]):
             return sentence
-        rest = without_denials(
-            sentence, lambda *denial: any(excludes(*denial, *each, vocabulary) for each in positives), vocabulary
-        )
+
+        def is_contradicted(denial: Mention, claim: Claim) -> bool:
+            return any(excludes(denial, claim, *each, vocabulary) for each in positives)
+
+        rest = without_denials(sentence, is_contradicted, vocabulary)
         return rest or (sentence if read(sentence, vocabulary).positives else "")
 
     return rewritten(edit, mend)

@@ -96,8 +96,8 @@ def _device(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) ->
     start = (-0.4, 0.6) if kind == "line" else (rng.uniform(0.05, 0.45), rng.uniform(0.5, 0.85))
     course = [start, (0.5, 0.2), (0.85, 0.2), (0.98, 0.6), (0.98, 1.1)]
     course = [(-0.2, 1.4), (0.2, 1), (0.45, 0.5), (0.6, 0.1)] if kind == "drain" else course
-    course = np.add(course, rng.normal(0, 0.05, np.shape(course)))
-    points = make_interp_spline(np.linspace(0, 1, len(course)), course)(np.linspace(0, 1, 60))
+    knots = np.add(course, rng.normal(0, 0.05, np.shape(course)))
+    points = make_interp_spline(np.linspace(0, 1, len(knots)), knots)(np.linspace(0, 1, 60))
     points = _ZOOM * (points - [x[0, 0], y[0, 0]]) / [x[0, 1] - x[0, 0], y[1, 0] - y[0, 0]]
     canvas, unit = Image.new("F", (_ZOOM * x.shape[1], _ZOOM * x.shape[0])), _ZOOM * len(x) / 256
     pen, width = ImageDraw.Draw(canvas), rng.uniform(1.5, 4) if kind == "drain" else rng.uniform(0.8, 2)
@@ -106,5 +106,5 @@ def _device(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) ->
         radii = unit * (rng.uniform(4, 7) if kind == "port" else rng.uniform(12, 18)) * rng.uniform(0.85, 1.15, 2)
         for scale, depth in ((1, rng.uniform(0.5, 3)), (rng.uniform(0.4, 0.7), rng.uniform(0.3, 1.5))):
             pen.ellipse([*(points[0] - scale * radii), *(points[0] + scale * radii)], depth)
-    depth = np.asarray(canvas.resize(x.shape[::-1], Image.Resampling.BOX))
-    return (pixels + (1 - pixels) * (1 - np.exp(-0.6 * depth))).astype(np.float32)
+    thickness = np.asarray(canvas.reduce(_ZOOM))
+    return (pixels + (1 - pixels) * (1 - np.exp(-0.6 * thickness))).astype(np.float32)

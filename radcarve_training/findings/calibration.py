@@ -221,7 +221,8 @@ def _calibrate_finding(
     quiet = (others.quantile(1 - settings.false_alarms) for _, others in by_corpus if others.count >= _FEW)
     threshold = (settings.thresholds or {}).get(name, max([best, settings.min_threshold, *quiet]))
     # Mined labels are often wrong, so one corpus's better labels are evidence enough.
-    judged = [_judge(truth[each], probabilities[each], is_val[each], threshold, settings) for each in (..., *trusted)]
+    groups = np.ones_like(truth), *trusted
+    judged = [_judge(truth[each], probabilities[each], is_val[each], threshold, settings) for each in groups]
     raised, auc, f1 = next((each for each in judged if each[0]), judged[0])
     raised = raised and name not in settings.never_raised
     urgent = settings.missed_urgent, settings.min_urgent_denial_examples

@@ -166,10 +166,10 @@ class Adaptation:
             **dict(verdict_on(cases, vocabulary)),
             old=old.info,
             new=new.info,
-            division=tuple(map(len, division.parts)),
+            division=(len(division.learning.train), len(division.learning.val), len(division.held_out)),
             counts=counts,
             changes=() if old.info == new.info else tuple(changes(old.network.calibration, new.network.calibration)),
-            notes=notes,
+            notes=tuple(notes),
         )
         examples = [
             (is_better, sample, old.text(sample), new.text(sample))
@@ -190,7 +190,8 @@ class Adaptation:
                 continue
             is_stated = name in calibration.assessed
             to_set = settings.min_examples_to_revise if is_stated else settings.min_val_examples
-            has, needs = [each[name] for each in found], (self.recipe.finding_head.min_examples, to_set, FEWEST)
+            has = found[0][name], found[1][name], found[2][name]
+            needs = self.recipe.finding_head.min_examples, to_set, FEWEST
             count = Count(finding=name, has=has, needs=needs, plan="tune" if is_stated else "add")
             if not count.can_be_learnt:
                 plan = "leave unchanged" if is_stated else "cannot add"

@@ -102,7 +102,8 @@ def head_encoder(source: str, base: Network) -> HeadEncoder:
     layers = sorted({layer * blocks // base_blocks for layer in base.config.encoder.extra_layers} - {0})
     size = max((images.side or vit.image_size) // vit.patch_size, 1) * vit.patch_size
     preprocess = base.config.preprocess.model_copy(update={"size": size, "detail": None})
-    return HeadEncoder(backbone=backbone, extra_layers=layers, preprocess=preprocess, **images.normalisation)
+    settings = {"backbone": backbone, "extra_layers": layers, "preprocess": preprocess, **images.normalisation}
+    return HeadEncoder.model_validate(settings)
 
 
 def with_language_model(config: ModelConfig, backbone: Backbone) -> ModelConfig:
@@ -121,7 +122,7 @@ def frozen_heads(base: Network, findings: Collection[str]) -> list[FindingHead]:
     """A copy of each of the base's heads that scores any of these findings, cut down to those."""
     copies, left = [], set(findings)
     for head in (*base.kept_heads, base.finding_head):
-        if own := [name for name in head.findings if name in left]:
+        if head and (own := [name for name in head.findings if name in left]):
             copy = FindingHead(head.config, len(head.centre), {name: base.calibration.sites[name] for name in own})
             _copy_weights(head, copy, copy.state_dict())
             copies.append(copy)
