@@ -208,8 +208,8 @@ def _reported(each: _Scored) -> frozenset[str]:
 def _kappa(sums: Array) -> Array:
     """From the images, the findings found, and how often each family is stated and then how often it is reported."""
     stated, reported = np.split(sums[..., 2:], 2, axis=-1)
-    by_chance = divide(np.asarray(stated * reported, float).sum(axis=-1), sums[..., 0])
-    return divide(2 * (sums[..., 1] - by_chance), sums[..., 2:].sum(axis=-1) - 2 * by_chance)
+    by_chance = divide((stated * reported).sum(axis=-1), sums[..., 0])
+    return divide(sums[..., 1] - by_chance, (stated + reported).sum(axis=-1) / 2 - by_chance)
 
 
 def _finding(paired: _Pairing, name: str) -> FindingFigures:

@@ -339,7 +339,7 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     report = model.report(folder / "0.png")
     assert report.units and all(finding.probability is None for finding in report.findings)
     # So few validation reports show nothing, and the model denies none of what it has learnt to deny.
-    assert any("No " in unit.text for unit in report.units) and not any(each.denies for each in report.sentences)
+    assert "The lungs are clear." in written[0] + written[1] and not any(each.denies for each in report.sentences)
     assert "pleural effusion" in report.not_assessed or "pleural effusion" in report.text
     assert radcarve.load(folder / "out/model.previous").info == reports[0].model
 
