@@ -50,9 +50,10 @@ def test_the_method_learns(data, tmp_path):
 
 
 def test_too_few_films_are_refused_before_any_is_painted(tmp_path):
-    Image.new("L", (300, 300)).save(tmp_path / "blank.png")
+    (films := tmp_path / "films").mkdir()
+    Image.new("L", (300, 300)).save(films / "blank.png")
     with pytest.raises(RadCarveError, match="films of 1 patient, and 40 are needed"):
-        paint_corpus(tmp_path, QUICK, tmp_path / "out")
+        paint_corpus(films, QUICK, tmp_path / "out")
 
 
 def test_reports_are_linked_whole_and_have_about_the_papers_shares_of_sets():

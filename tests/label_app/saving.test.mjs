@@ -41,7 +41,7 @@ const STEPS = {
   shelved: (session, count) => assert.equal(session.shelf.all().length, count),
   shows: (session, ...wanted) => assert.deepEqual(texts(session.edit, wanted.length), wanted),
   has: (session, text) => assert.ok(texts(session.edit).includes(text)),
-  warned: (session, words) => assert.ok(`${session.company} ${session.warnings[0]}`.includes(words)),
+  warned: (session, words) => assert.ok(`${session.company} ${session.review.warnings[0]}`.includes(words)),
   revert: (session) => session.revert(),
   restore: (session) => session.compare(session.case.aside[0].edit),
   async accept(session) {

@@ -219,12 +219,12 @@ def test_typing_is_never_a_command(page, server, study):
     for picking in ("Escape", "Alt+1", "Alt+o"):
         press(page, picking)
         page.keyboard.type(sentence)
-        expect(page.get_by_label("Finding")).to_have_value(sentence)
+        expect(page.get_by_label("Finding", exact=True)).to_have_value(sentence)
         press(page, "Escape")
     page.keyboard.type("dxp\n")
     expect(page.locator(".rc-message")).to_contain_text("Not added")
     accept(page)
-    expect(page.get_by_label("Finding")).to_have_value("dxp ")
+    expect(page.get_by_label("Finding", exact=True)).to_have_value("dxp ")
     state_is(page, "untouched")
 
     press(page, "Escape", "Alt+n")
@@ -309,7 +309,7 @@ def test_a_missed_finding_takes_four_actions_and_what_was_not_assessed_stays_unk
     page.keyboard.type("pneumothorax\n")  # The text has it already, so it gets only the box.
     expect(page.locator(".rc-message")).to_contain_text("The box gives its side")
     drag(page, to_screen(540, 150), to_screen(580, 260))
-    expect(page.get_by_label("Finding")).to_have_value("")
+    expect(page.get_by_label("Finding", exact=True)).to_have_value("")
     opened(page)
     press(page, "=")
     accept(page)
