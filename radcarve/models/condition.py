@@ -31,6 +31,26 @@ class Condition:
     """(U, M) bool"""
 
 
+class Standardiser(nn.Module):
+    """Takes from a region's cells what they usually hold, so that what is left is what this image has."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, cells: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(len(REGIONS), cells, width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, evidence: Evidence) -> None:
+        weights = evidence.detected / evidence.detected.sum(dim=0).clamp(min=1)
+        self.mean = torch.einsum("br,brcw->rcw", weights, evidence.inside)
+        self.scale = (evidence.inside - self.mean)[evidence.detected].std(dim=(0, 1), correction=0) + 1e-3
+
+    def forward(self, cells: Tensor, regions: Tensor) -> Tensor:
+        return (cells - self.mean[regions]) / self.scale
+
+
 class Conditioner(nn.Module):
     def __init__(
         self,
@@ -42,12 +62,13 @@ class Conditioner(nn.Module):
         detector_width: int,
         planner_width: int,
         dropout: float,
+        standardise: bool,
     ) -> None:
         """A `cell_width` of 0 leaves the encoder's features out."""
         super().__init__()
         self.planner_width = planner_width
         self.detector = projection(detector_width, width, dropout)
-        self.local = None
+        self.local, self.standardiser = None, Standardiser(cells, encoder_width) if standardise else None
         if cell_width:
             cell = nn.Sequential(nn.Dropout(dropout), nn.Linear(encoder_width, cell_width), nn.Flatten(-2))
             self.local, self.fusion = nn.Sequential(cell, projection(cells * cell_width, width, 0)), GatedFusion(width)
@@ -67,7 +88,8 @@ class Conditioner(nn.Module):
         unit, region = members.nonzero().unbind(dim=1)
         z = self.detector(detector_features[images[unit], region])
         if self.local is not None:
-            z = self.fusion(z, self.local(evidence.inside[images[unit], region]))
+            cells = evidence.inside[images[unit], region]
+            z = self.fusion(z, self.local(self.standardiser(cells, region) if self.standardiser else cells))
         z = z + self.identity[region]
         z = z.new_zeros(*members.shape, z.shape[-1]).index_put((unit, region), z)
 

@@ -30,6 +30,8 @@ class GeneratorConfig(Record):
     """The width to which each cell of a region's encoder features is projected."""
     feature_dropout: float = Field(default=0.1, ge=0, lt=1)
     """The dropout rate of the features that the generator reads."""
+    standardise: bool = False
+    """Read each region's encoder features as departures from their mean in training. A small generator learns faster."""
     set_binding: bool = True
     """False splits the planner's sets into single regions, as RGRG has them, which get no set token."""
     merge_overlaps: bool = False
@@ -77,6 +79,7 @@ class Generator(nn.Module):
             detector_width=detector_width,
             planner_width=planner_width,
             dropout=config.feature_dropout,
+            standardise=config.standardise,
         )
         blocks = range(0, language_model.config.n_layer, config.every)
         self.cross = nn.ModuleDict({str(block): GatedCrossAttention(width, self.heads, config) for block in blocks})

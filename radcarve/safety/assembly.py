@@ -18,7 +18,7 @@ from radcarve.safety.agreement import hold_to_regions, tie
 from radcarve.safety.assessment import Assessment
 from radcarve.safety.denials import Denials
 from radcarve.safety.ledger import Ledger, Line
-from radcarve.safety.merging import Similarity, merge_as_in_paper, merge_exact, merge_safely
+from radcarve.safety.merging import Similarity, keep_closest, merge_as_in_paper, merge_exact, merge_safely
 from radcarve.util.record import Record
 
 _EMPTY = Notice(
@@ -29,8 +29,9 @@ _EMPTY = Notice(
 class AssemblyConfig(Record):
     """The rules that a recipe may change in order to reproduce the paper."""
 
-    merge: Literal["safe", "paper"] = "safe"
-    """`safe` merges only sentences that state the same facts. `paper` merges similar ones, and can lose a finding."""
+    merge: Literal["safe", "closest", "paper"] = "safe"
+    """`safe` merges only sentences that state the same facts. `closest` also keeps, of two accounts of one finding in
+    one place, that of the unit which holds the place. `paper` merges similar sentences, and can lose a finding."""
     threshold: float = Field(default=0.9, ge=0, le=1)
     """The similarity above which the `paper` rule merges two sentences."""
     single_image: bool = True
@@ -76,11 +77,10 @@ def assemble(
     meant = {call.mention: sentence.text for call, sentence in zip(assessment.calls, sentences, strict=True)}
     if config.check_sides:
         lines = _each(lines, lambda line: hold_to_regions(line, ledger))
-    if not assessment.has_head:
-        is_safe = config.merge == "safe"
-        lines = (
-            merge_safely(lines, ledger) if is_safe else merge_as_in_paper(lines, ledger, similarity, config.threshold)
-        )
+    if not assessment.has_head and config.merge == "paper":
+        lines = merge_as_in_paper(lines, ledger, similarity, config.threshold)
+    elif not assessment.has_head:
+        lines = merge_safely(keep_closest(lines, ledger) if config.merge == "closest" else lines, ledger)
 
     texts = [*(each.text for each in sentences), *(line.text for line in lines)]
     claims = [claim for text in texts for claim in read(text, vocabulary).claims]

@@ -52,6 +52,36 @@ def merge_safely(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
     return list(kept.values())
 
 
+def keep_closest(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
+    """Drop a sentence that was written from a whole lung, when the unit of the part that it names has the same lesion.
+
+    Both units are taught to state it. Where they differ in its size, the draft would seem to have two.
+    """
+    facts = [facts_of(line.text, ledger.vocabulary) for line in lines]
+
+    def is_held(fact: Fact, line: Line) -> bool:
+        return any(fact.regions & ledger.regions(unit) for unit in line.units)
+
+    close = [fact for line, own in zip(lines, facts, strict=True) for fact in own if is_held(fact, line)]
+
+    def is_outranked(fact: Fact, line: Line) -> bool:
+        finding = ledger.vocabulary.findings.get(fact.finding)
+        if not (finding and finding.lung and fact.side and fact.status in ("present", "possible")):
+            return False
+        same = (
+            each for each in close if (each.finding, each.status, each.side) == (fact.finding, fact.status, fact.side)
+        )
+        return not is_held(fact, line) and any(fact.regions & each.regions for each in same)
+
+    kept = []
+    for line, own in zip(lines, facts, strict=True):
+        if own and all(is_outranked(fact, line) for fact in own):
+            ledger.withhold(line, "closer-unit", review=True)
+        else:
+            kept.append(line)
+    return kept
+
+
 def merge_as_in_paper(lines: Sequence[Line], ledger: Ledger, similarity: Similarity, threshold: float) -> list[Line]:
     """Of two sentences that score above the threshold, keep the longer. This can lose a side or a negation."""
     if len(lines) < 2:

@@ -70,11 +70,11 @@ def shuffled_batches(items: Sequence[T], size: int, rng: random.Random) -> Seque
 
 
 def batches_by_length(
-    items: Sequence[T], length: Callable[[T], int], size: int, rng: random.Random
+    items: Sequence[T], lengths: Sequence[int], size: int, rng: random.Random
 ) -> Sequence[Sequence[T]]:
     """Shuffled batches whose members are of much the same length, so that little is padding."""
     pools = shuffled_batches(range(len(items)), 16 * size, rng)
-    ordered = (sorted(pool, key=lambda at: length(items[at])) for pool in pools)
+    ordered = (sorted(pool, key=lengths.__getitem__) for pool in pools)
     batches = [array("q", batch) for pool in ordered for batch in chunks(pool, size)]
     rng.shuffle(batches)
     return mapped(lambda batch: [items[at] for at in batch], batches)

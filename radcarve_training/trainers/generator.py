@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -34,6 +35,9 @@ from radcarve_training.findings.calibration import CalibrationSettings
 from radcarve_training.findings.text import supported_sentences
 from radcarve_training.trainers.planner import Example, Planning
 
+_MEAN_OF = 300
+"""The most training images from which a new generator takes its mean features."""
+
 
 class GeneratorTraining(Schedule):
     curriculum: PositiveInt = 9
@@ -48,7 +52,8 @@ class TextPair:
 
     example: Example
     regions: RegionSet
-    state: Tensor | None
+    state: np.ndarray | None
+    """An array, since a tensor is slow to read back from disk."""
     statements: tuple[str, ...]
 
     @property
@@ -64,7 +69,9 @@ def predicted_pairs(example: Example, units: Sequence[PlannedUnit], config: Plan
         targets = [target for target in example.targets if config.bank_for_set(target.regions) == bank]
         for i, j, overlap in match_sets([unit.regions for unit in own], [target.regions for target in targets]):
             if overlap > 0:
-                pairs.append(TextPair(example, own[i].regions, own[i].state, targets[j].statements))
+                pairs.append(
+                    TextPair(example, own[i].regions, own[i].state.float().cpu().numpy(), targets[j].statements)
+                )
     return pairs
 
 
@@ -119,14 +126,14 @@ class GeneratorTrainer:
                 "reports describe, or the model may write none of their sentences"
             )
         validation = self._predicted(val) or self._truth(val) or truth
+        if (standardiser := self.writer.generator.conditioner.standardiser) and not standardiser.mean.any():
+            standardiser.fit(self.evidence(train[:: 1 + len(train) // _MEAN_OF])[0])
         size = self.settings.micro_batch or 64
+        kinds = [(pairs, [len(self._text(pair)) for pair in pairs]) for pairs in (truth, predicted or truth)]
         feed: Feed[TextPair] = self.planning.feed.of(lambda pair: pair.example)
 
         def batches(epoch: int, rng: random.Random) -> Sequence[Sequence[TextPair]]:
-            with_truth, with_plans = (
-                batches_by_length(pairs, lambda pair: len(self._text(pair)), self.settings.batch_size, rng)
-                for pairs in (truth, predicted or truth)
-            )
+            with_truth, with_plans = (batches_by_length(*each, self.settings.batch_size, rng) for each in kinds)
             planned = [rng.random() < predicted_share(epoch, self.settings) for _ in range(len(with_truth))]
             return Lazy(len(planned), lambda at: with_plans[at % len(with_plans)] if planned[at] else with_truth[at])
 
@@ -201,7 +208,8 @@ class GeneratorTrainer:
 
     def _score(self, batch: Sequence[TextPair]) -> tuple[Tensor, Tensor]:
         """The batch's log-likelihood and token count."""
-        prompts = [Prompt(image, pair.regions, pair.state) for image, pair in enumerate(batch)]
+        states = (None if pair.state is None else torch.tensor(pair.state) for pair in batch)
+        prompts = [Prompt(at, batch[at].regions, state) for at, state in enumerate(states)]
         calls_by_unit, texts = [pair.unit_calls for pair in batch], [self._text(pair) for pair in batch]
         evidence = self.evidence([pair.example for pair in batch])
         totals, counts = self.writer.log_likelihoods(*evidence, prompts, calls_by_unit, texts)

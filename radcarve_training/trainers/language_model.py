@@ -84,15 +84,16 @@ def train_language_model(
     model, vocabulary = new_language_model(train, settings)
     tokenizer = Tokenizer(vocabulary.backend_tokenizer, vocabulary.eos_token_id, settings.positions)
     model.transformer.to(device)
+    lengths = [len(text) for text in train]
 
     def losses(texts: Sequence[str]) -> Tensor:
-        tokens, lengths = (tensor.to(device) for tensor in tokenizer.encode(texts))
+        tokens, counts = (tensor.to(device) for tensor in tokenizer.encode(texts))
         states = model.transformer(tokens[:, :-1], use_cache=False).last_hidden_state
-        scored = torch.arange(1, tokens.shape[1], device=device) < lengths[:, None]
+        scored = torch.arange(1, tokens.shape[1], device=device) < counts[:, None]
         return F.cross_entropy(model.lm_head(states[scored]), tokens[:, 1:][scored], reduction="none")
 
     def batches(_: int, rng: random.Random) -> Sequence[Sequence[str]]:
-        return batches_by_length(train, len, settings.batch_size, rng)
+        return batches_by_length(train, lengths, settings.batch_size, rng)
 
     def validate() -> dict[str, float]:
         scored = parallel.gathered(lambda texts: losses(texts).cpu(), chunks(val, 64))

@@ -1,12 +1,13 @@
 import copy
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from radcarve.anatomy.regions import INDEX
-from radcarve.models.condition import Condition, Prompt
+from radcarve.models.condition import Condition, Prompt, Standardiser
 from radcarve.models.decoding import DecodingConfig, beam_search
 from radcarve.models.generator import Generator, GeneratorConfig
 from radcarve.models.gpt2 import Gpt2, Gpt2Config
@@ -68,6 +69,15 @@ def test_a_unit_reads_only_its_detected_members(network, evidence, tokens):
 
 def test_only_a_planned_unit_has_a_set_token(network, evidence):
     assert condition(network.generator, evidence, REQUESTS).visible.sum(dim=1).tolist() == [2, 2, 6]
+
+
+def test_standardised_cells_are_each_regions_departures_and_ignore_undetected_ones():
+    usual, seen = 5 * torch.randn(29, 4, 3), torch.rand(200, 29) < 0.8
+    inside = (usual + 0.1 * torch.randn(200, 29, 4, 3)) * seen[..., None, None]
+    (standardiser := Standardiser(4, 3)).fit(SimpleNamespace(inside=inside, detected=seen))
+    cells = standardiser(inside[seen], seen.nonzero()[:, 1])
+    assert cells.mean().abs() < 1e-3 and cells.std() == pytest.approx(1, abs=0.02)
+    assert (standardiser.mean - usual).abs().max() < 0.1
 
 
 def small_generator(seed):

@@ -97,6 +97,25 @@ def test_the_papers_rule_loses_a_side_and_says_so():
     assert (texts(assembly), rules(assembly), flagged(assembly)) == (["Right effusion."], ["similar"], {1})
 
 
+@pytest.mark.parametrize(
+    ("from_lungs", "stays"),
+    [
+        ("Large mass in the left upper lung zone.", False),
+        ("Large mass in the right upper lung zone.", True),
+        ("Large mass in the left lower lung zone.", True),
+        ("Masses in both upper lung zones.", True),
+        ("Consolidation in the left upper lung zone.", True),
+        ("Large mass in the left upper lung zone, and a left pneumothorax.", True),
+    ],
+)
+def test_the_closest_unit_describes_a_lesion_and_no_finding_side_or_place_is_lost(from_lungs, stays):
+    written = (LUNGS, from_lungs), (("left upper lung zone",), closest := "Small mass in the left upper lung zone.")
+    assembly = assembled(*written, merge="closest")
+    assert texts(assembly) == [from_lungs] * stays + [closest]
+    assert (rules(assembly), flagged(assembly)) == (([], set()) if stays else (["closer-unit"], {1}))
+    assert texts(assembled(*written)) == [from_lungs, closest]
+
+
 # Each sentence is built from its meaning, so the check does not rest on our reading of it.
 MEANINGS = st.tuples(
     st.booleans(),

@@ -10,10 +10,11 @@ model:
   finding_head: null
   evidence: {roi_size: 3, place_hidden: true}
   planner: {feature_dropout: 0.1}
-  generator: {feature_dropout: 0.1}
+  generator: {feature_dropout: 0.1, standardise: true}
+  assembly: {merge: closest}
   decoding: {max_tokens: 128}
 
 calibration: {thresholds: null, never_raised: []}
-planner: {epochs: 16, select: set_f1}
-language_model: {width: 96, epochs: 2, batch_size: 64, learning_rate: 0.004}
-generator: {epochs: 6, batch_size: 64, learning_rate: 0.003, curriculum: 6}
+planner: {epochs: 10, select: set_f1}
+language_model: {width: 96, epochs: 1, batch_size: 32, learning_rate: 0.003}
+generator: {epochs: 6, batch_size: 16, learning_rate: 0.002, curriculum: 6}

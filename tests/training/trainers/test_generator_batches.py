@@ -39,7 +39,7 @@ def test_a_predicted_pair_has_the_predictions_set_and_the_targets_text():
     units = [PlannedUnit(query, regions, 0.0, torch.ones(1)) for query, regions in sets.items()]
     (pair,) = predicted_pairs(EXAMPLE, units, PlannerConfig())
     assert (pair.regions, pair.statements) == (sets[0], ("lungs",))
-    assert pair.state is units[0].state
+    assert pair.state.tolist() == [1]
 
 
 def test_the_curriculum():
