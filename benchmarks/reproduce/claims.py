@@ -49,7 +49,6 @@ _MEASURES: dict[str, Measure] = {
     "bound sentence F1": lambda film, sample: bound_f1(film.units, sample),
     "set F1": _of_layer(-1),
     **{f"set F1, {kind.capitalize()} sets": _of_layer(-1, kind) for kind in ("broad", "cross", "specific")},
-    "effusions stated": lambda film, sample: _effusions_stated(sentences_of(film.units), sample),
 }
 _ABLATIONS = (
     # The claim, the variant that the paper puts ahead, the one that it puts behind, and the measures.
@@ -65,7 +64,6 @@ _ABLATIONS = (
         "no-banks",
         ("sentence F1", "set F1, Cross sets", "set F1, Specific sets", "set F1, Broad sets"),
     ),
-    ("Placing hidden regions helps (our claim)", FULL, "no-placing", ("sentence F1", "effusions stated")),
 )
 VARIANTS = tuple(dict.fromkeys(name for _, *pair, _ in _ABLATIONS for name in pair))
 _STAND_INS = ("its best single member", "the set less one member", "random sets")
