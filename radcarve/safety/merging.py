@@ -53,7 +53,7 @@ def merge_safely(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
 
 
 def keep_closest(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
-    """Drop a sentence that was written from a whole lung, when the unit of the part that it names has the same lesion.
+    """Drop a sentence that was written from a whole organ, when the unit of the part that it names has the same thing.
 
     Both units are taught to state it. Where they differ in its size, the draft would seem to have two.
     """
@@ -64,14 +64,15 @@ def keep_closest(lines: Sequence[Line], ledger: Ledger) -> list[Line]:
 
     close = [fact for line, own in zip(lines, facts, strict=True) for fact in own if is_held(fact, line)]
 
+    def is_same(one: Fact, other: Fact) -> bool:
+        """Outside the lungs a finding has kinds: a pacemaker is not a catheter."""
+        finding = ledger.vocabulary.findings.get(one.finding)
+        is_alike = finding and (finding.lung or one.terms == other.terms) and one.regions & other.regions
+        return bool(is_alike) and (one.finding, one.status, one.side) == (other.finding, other.status, other.side)
+
     def is_outranked(fact: Fact, line: Line) -> bool:
-        finding = ledger.vocabulary.findings.get(fact.finding)
-        if not (finding and finding.lung and fact.side and fact.status in ("present", "possible")):
-            return False
-        same = (
-            each for each in close if (each.finding, each.status, each.side) == (fact.finding, fact.status, fact.side)
-        )
-        return not is_held(fact, line) and any(fact.regions & each.regions for each in same)
+        is_stated = fact.status in ("present", "possible")
+        return is_stated and not is_held(fact, line) and any(is_same(fact, each) for each in close)
 
     kept = []
     for line, own in zip(lines, facts, strict=True):

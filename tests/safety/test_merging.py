@@ -108,12 +108,18 @@ def test_the_papers_rule_loses_a_side_and_says_so():
         ("Large mass in the left upper lung zone, and a left pneumothorax.", True),
     ],
 )
-def test_the_closest_unit_describes_a_lesion_and_no_finding_side_or_place_is_lost(from_lungs, stays):
+def test_the_closest_unit_describes_a_lesion_and_no_other_is_lost(from_lungs, stays):
     written = (LUNGS, from_lungs), (("left upper lung zone",), closest := "Small mass in the left upper lung zone.")
     assembly = assembled(*written, merge="closest")
     assert texts(assembly) == [from_lungs] * stays + [closest]
     assert (rules(assembly), flagged(assembly)) == (([], set()) if stays else (["closer-unit"], {1}))
     assert texts(assembled(*written)) == [from_lungs, closest]
+
+
+@pytest.mark.parametrize(("device", "count"), [("Long catheter", 1), ("Pacemaker lead", 2)])
+def test_the_closest_unit_describes_only_its_own_kind_of_device(device, count):
+    written = [(("upper mediastinum",), f"{device} in the superior vena cava."), (("svc",), "Catheter in the svc.")]
+    assert len(texts(assembled(*written, merge="closest"))) == count
 
 
 # Each sentence is built from its meaning, so the check does not rest on our reading of it.
