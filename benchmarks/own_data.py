@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ from radcarve.bundle.folder import STARTER
 from radcarve.scoring import wording
 from radcarve.scoring.verdict import Paired, Verdict
 from radcarve.util.files import write_atomically
-from radcarve_training.data.corpus import Corpus, write_corpus
+from radcarve_training.data.corpus import Corpus
 from radcarve_training.data.sample import Sample
 from radcarve_training.runs.adapting import VERDICT, Adaptation, Outcome
 from radcarve_training.runs.judging import Contender, read_cases, verdict_on
@@ -35,16 +34,13 @@ from radcarve_training.runs.training import Start, train
 SIZES = (100, 300, 1000, 2500)
 SHUFFLED = ((300, 1), (300, 2), (1000, 3))
 """The size and the seed of each run whose reports are dealt out at random."""
-ENCODERS, ENCODER_SIZE = ("dinov2-base", "dinov2-small"), 1000
-"""Each gets a new head. The small one is the starter's, so that the pair differs in nothing but the encoder."""
-BASE_SIZE = 1500
-"""The base learns from this many of NIH's training images, the first by name."""
+ENCODER, ENCODER_SIZE = "facebook/dinov2-base", 1000
 DEALS = 50
 BASE = {
     "schema_version": 2,
     "extends": "starter",
     "name": "nih-only",
-    "finding_head": {"epochs": 4, "mirror": False, "synthetic_masses": 0},
+    "finding_head": {"epochs": 3, "mirror": False, "synthetic_masses": 0},
     "calibration": {"thresholds": None, "never_raised": []},
     "planner": {"epochs": 4, "composed_examples": 600},
     "generator": {"epochs": 2, "curriculum": 2},
@@ -70,10 +66,7 @@ class Study:
         if not (self.folder / "base/model").exists():
             write_atomically(recipe := self.folder / "base.yaml", yaml.safe_dump(BASE).encode())
             start = Start(STARTER, afresh=("finding_head", "planner", "language_model", "generator"))
-            nih = Corpus(self.nih)
-            samples = [*islice(nih.samples("train"), BASE_SIZE), *nih.samples("val")]
-            write_corpus(samples, nih.manifest, self.folder / "nih")
-            train([Corpus(self.folder / "nih")], str(recipe), self.folder / "base", self.cache, start=start)
+            train([Corpus(self.nih)], str(recipe), self.folder / "base", self.cache, start=start)
         # The starter's list has Open-i's images, which `adapt` would therefore not let judge.
         (self.folder / "base/model/configs/images.json").unlink(missing_ok=True)
         # So that no size pays for reading the validation images, which all of them share.
@@ -116,10 +109,8 @@ def steps(study: Study) -> Iterator[tuple[str, Callable[..., Any], tuple[Any, ..
     for size, seed in SHUFFLED:
         yield (name := f"{size}-shuffled-{seed}"), study.adapt, (name, size, seed)
     yield "held-out-shuffled", study.deal, ("base", str(ENCODER_SIZE))
-    for name in ENCODERS:
-        yield name, study.adapt, (name, ENCODER_SIZE, None, f"facebook/{name}")
-    for old in (ENCODERS[1], str(ENCODER_SIZE)):
-        yield f"{ENCODERS[0]}-against-{old}", study.compare, (old, ENCODERS[0])
+    yield "encoder", study.adapt, ("encoder", ENCODER_SIZE, None, ENCODER)
+    yield "encoder-against-own", study.compare, (str(ENCODER_SIZE), "encoder")
 
 
 def measured(step: Callable[..., Any], arguments: tuple[Any, ...]) -> dict[str, Any]:
@@ -172,13 +163,10 @@ def main() -> None:
     parser.add_argument("openi", type=Path, help="the corpus that it is adapted to")
     parser.add_argument("-o", "--output", type=Path, default=Path("build/own-data"))
     parser.add_argument("--cache", type=Path, help="default: OUTPUT/cache")
-    parser.add_argument("--only", nargs="+", metavar="RUN", help="just these rows of the table")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     study, results = Study(args.nih, args.openi, args.output, args.cache or args.output / "cache"), {}
     for name, step, arguments in steps(study):
-        if args.only and name not in args.only:
-            continue
         if not (path := args.output / f"{name}.json").exists():
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 write_atomically(path, json.dumps(process.submit(measured, step, arguments).result()).encode())
