@@ -36,7 +36,7 @@ POOL, FIRST = 2000, 400
 AT_ONCE = 10
 """So many studies are held at a time, as by so many annotators."""
 RESAMPLES = 1000
-COLOURS = {"random": "#555555", "entropy": "#0072b2", "weakest": "#d55e00"}
+COLOURS = {"random": "#555555", "weakest": "#d55e00"}
 
 
 def divide(train: Iterable[Sample]) -> tuple[Splits, list[Sample]]:
@@ -66,7 +66,7 @@ class Simulation:
         for size in SIZES:
             free = [study for study in pool if study not in labelled]
             profiles |= self.draft(probabilities(head.logits([self.samples[s] for s in free]), calibration), free)
-            labelled = pool[:size] if strategy == "random" else self.choose(strategy, profiles, labelled, size)
+            labelled = pool[:size] if strategy == "random" else self.choose(profiles, labelled, size)
             weight = weights(profiles, labelled)
             head = trainer.tune([self.samples[s].model_copy(update={"weight": weight[s]}) for s in labelled], seed)
             calibration = trainer.calibrate(head.held_out)
@@ -80,9 +80,7 @@ class Simulation:
         rows = zip(studies, np.transpose(list(found.values())).tolist(), strict=True)
         return {study: Profile.of(dict(zip(found, row, strict=True)), self.appearance[study]) for study, row in rows}
 
-    def choose(self, strategy: str, profiles: Mapping[str, Profile], labelled: list[str], size: int) -> list[str]:
-        if strategy == "entropy":  # A profile with no probabilities is ranked by its uncertainty.
-            profiles = {study: replace(each, probabilities={}) for study, each in profiles.items()}
+    def choose(self, profiles: Mapping[str, Profile], labelled: list[str], size: int) -> list[str]:
         known = {study: ranking.Labelled(profiles[study], findings_of(self.samples[study])) for study in labelled}
         while len(known) < size:
             free = {study: each for study, each in profiles.items() if study not in known}
