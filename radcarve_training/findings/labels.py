@@ -138,8 +138,8 @@ def targets_of(
         reported = sample.statements and name not in unknown
         known[column] = bool(label or sources or reported or (name == LUNG_ABNORMALITY and normal))
         closed[column] = known[column] and (label.complete if label and label.boxes else True)
-        labels = [label] if label else sample.findings.values() if name == LUNG_ABNORMALITY else []
-        mined[column] = any(each.source == "mined" for each in labels)
+        has_mined = any(each.source == "mined" for each in sample.findings.values())
+        mined[column] = label.source != "people" if label else name == LUNG_ABNORMALITY and has_mined
     voted = {name: abs(each.present - each.votes) for name, each in sample.findings.items() if each.votes is not None}
     dissent = np.array([voted.get(name, 0) for name in names], np.float32)
     return FindingTargets(bags, closed, known, mined, heat, normal, dissent)

@@ -56,8 +56,8 @@ finding_head:
 calibration:
   # One probability must serve Open-i's outpatients and NIH's inpatients. These suit both, on held-out images.
   thresholds: {opacity: 0.39, cardiomegaly: 0.2, nodule or mass: 0.2, low lung volumes: 0.5, lung abnormality: 0.25}
-  # Only Open-i labels it, and the head then raises it on many of NIH's films, where nothing checks it.
-  never_raised: [surgical change]
+  # Only Open-i's labels for these are people's, and nothing checks what the head then raises on NIH's films.
+  never_raised: [surgical change, support device]
 planner: {epochs: 8, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05, select: last}
 language_model: {epochs: 2, batch_size: 32, learning_rate: 0.002}
 generator: {epochs: 3, batch_size: 32, learning_rate: 0.0015, select: loss, curriculum: 3}

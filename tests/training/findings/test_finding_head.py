@@ -112,7 +112,8 @@ def test_the_head_stays_finite_in_float16():
 def test_an_unknown_finding_is_no_negative_and_a_mined_one_counts_for_less():
     absent = loss_of(targets(opacity=FindingLabel(present=False)), LEFT)
     assert loss_of(targets(edema=FindingLabel(present=False)), LEFT) == 0 < absent
-    assert loss_of(targets(opacity=FindingLabel(present=False, source="mined")), LEFT) == pytest.approx(absent / 4)
+    for source in ("mined", "model"):
+        assert loss_of(targets(opacity=FindingLabel(present=False, source=source)), LEFT) == pytest.approx(absent / 4)
 
 
 @pytest.mark.parametrize(("present", "votes"), [(True, 0.8), (True, 0.4), (False, 0.2)])
