@@ -31,7 +31,7 @@ from radcarve_training.runs.recipe import Recipe, load_recipe, override
 
 WHOLE = Size({"train": (260, 8), "val": (30, 6), "test": (70, 4)}, plain=0.5)
 QUICK = Size({"train": (24, 9), "val": (4, 5), "test": (12, 3)}, plain=1.0)
-_FEW_FILMS = {"planner": {"epochs": 30, "batch_size": 16}, "generator": {"epochs": 12, "batch_size": 32}}
+_FEW_FILMS = {"planner": {"epochs": 18, "batch_size": 16}, "language_model": {"epochs": 8}, "generator": {"epochs": 14}}
 """The quick size needs more steps for each film."""
 
 

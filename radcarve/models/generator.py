@@ -31,7 +31,7 @@ class GeneratorConfig(Record):
     feature_dropout: float = Field(default=0.1, ge=0, lt=1)
     """The dropout rate of the features that the generator reads."""
     standardise: bool = False
-    """Read each region's encoder features as departures from their mean in training. A small generator learns faster."""
+    """Read a region's encoder features as departures from their mean in training. A small generator learns faster."""
     set_binding: bool = True
     """False splits the planner's sets into single regions, as RGRG has them, which get no set token."""
     merge_overlaps: bool = False

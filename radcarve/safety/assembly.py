@@ -71,6 +71,7 @@ def assemble(
     if config.single_image:
         lines = _each(lines, lambda line: evidence.hold_to_one_image(line, ledger))
     lines = _each(lines, lambda line: evidence.hold_to_picture(line, assessment, ledger))
+    assessment = assessment.beside(ledger.stated(line.text for line in lines), vocabulary)
     if assessment.has_head:
         lines = _each(lines, lambda line: evidence.hold_to_calls(line, assessment.calls, ledger))
     sentences, lines = evidence.state_calls(lines, assessment.calls, ledger)

@@ -1,6 +1,6 @@
 """What is known of one image apart from the generator's text: the evidence that the safety rules hold the text to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -13,8 +13,8 @@ from radcarve.language.vocabulary import Vocabulary
 CallSide = Literal["right", "left", "both"] | None
 
 _OUTLINED = frozenset({HEART, "aortic arch"})
-_HIDE_THE_HEART = ("opacity", "pleural effusion")
-"""Beside one of these the heart's border may not be seen, even where the pixels do not show that."""
+_WHITENING = ("opacity", "pleural effusion")
+"""What can make a lung white. Beside one the heart's border may be hidden, even if the pixels do not show that."""
 
 
 def needs_outline(finding: str, regions: RegionSet, vocabulary: Vocabulary) -> bool:
@@ -65,11 +65,19 @@ class Assessment:
             if "opacity" not in never_state:
                 calls = (opacity := self._white_lung_call(visibility), *calls)
                 review = frozenset(each for each in review if not with_parents(frozenset([each])) & opacity.regions)
-        if any(vocabulary.is_among(call.finding, _HIDE_THE_HEART) and not call.possible for call in calls):
+        if any(vocabulary.is_among(call.finding, _WHITENING) and not call.possible for call in calls):
             visibility = replace(visibility, hidden=visibility.hidden | {HEART})
         return replace(
             self, calls=calls, review_regions=review, visibility=visibility, never_state=frozenset(never_state)
         )
+
+    def beside(self, written: Iterable[Mention], vocabulary: Vocabulary) -> "Assessment":
+        """With no head, a white lung whose opacity or effusion is `written` is marked for review, not said twice."""
+        side = self.visibility.white_lung
+        own = (each for each in written if each.status == "present" and each.side in (side, "both"))
+        if self.has_head or not side or not any(vocabulary.is_among(each.finding, _WHITENING) for each in own):
+            return self
+        return replace(self, calls=(), review_regions=self.review_regions | {f"{side} lung"})
 
     def _white_lung_call(self, visibility: Visibility) -> Call:
         """It takes in an opacity that the head has put on the other side."""

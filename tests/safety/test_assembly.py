@@ -108,6 +108,21 @@ def test_a_heart_that_measures_large_is_not_called_normal():
     assert texts(assembled(*written, shows=Visibility(wide_heart=True))) == ["No edema."]
 
 
+@pytest.mark.parametrize(
+    ("written", "added"),
+    [
+        ("Large left pleural effusion.", "The left lung needs review."),
+        ("Left lower lobe consolidation.", "The left lung needs review."),
+        ("Large right pleural effusion.", "Opacity in the left lung."),
+        ("Possible left pleural effusion.", "Opacity in the left lung."),
+        ("Left lung nodule.", "Opacity in the left lung."),
+    ],
+)
+def test_a_white_lung_that_the_generator_describes_is_marked_and_not_stated_twice(written, added):
+    shows = Visibility(hidden=frozenset({"left lung", *HEART}), white_lung="left")
+    assert texts(assembled((LUNGS, written), shows=shows)) == [added, written]
+
+
 def test_a_white_base_needs_review_unless_a_finding_explains_it():
     shows = Visibility(hidden=frozenset({"right lower lung zone"}))
     assert texts(assembled((LUNGS, "No edema."), shows=shows)) == ["The right lower lung zone needs review."]
