@@ -153,7 +153,7 @@ class Results:
                 left.fill_between(SIZES, *band, color=colour, alpha=0.12, linewidth=0)
         left.axhline(baseline[-1, 0], color=COLOURS["random"], linestyle=":", linewidth=1)
         left.set(title=f"Mean average precision, {len(FINDINGS)} findings", xlabel="labels", xticks=SIZES)
-        left.legend(title="bands: 95% intervals of the lead", frameon=False, loc="upper left", alignment="left")
+        left.legend(title="bands: 95% intervals of the lead", frameon=False, loc="lower right", alignment="left")
         truth = np.broadcast_to(self.truth, self.runs["weakest"][:, 0, -1].shape).ravel()
         for at, (label, style) in enumerate((("unweighted", "--"), ("weighted", "-"))):
             observed, stated = calibration_curve(
