@@ -178,6 +178,8 @@ def test_click_merge_split_undo_and_skip(desk):
 
 def test_a_lesion_is_drawn_moved_and_deleted(desk):
     view, session, to_screen = desk.panel.view, desk.session, desk.image_on_screen()
+    lungs = {"right lung": [10, 10, 200, 370], "left lung": [250, 10, 440, 370]}
+    session.change({**session.edit, "boxes": lungs})  # Or the next clicks would draw the missing lung.
     desk.type(view.finding, "nodules", enter=True)
     desk.press("Accept and next")
     assert "not in the text yet" in desk.panel.message.text()
@@ -280,7 +282,7 @@ def test_an_edit_that_the_server_lacks_outlasts_slicer(desk, tmp_path):
 
 
 def test_the_queue_goes_by_the_annotators_choice(desk):
-    desk.panel.strategy.setCurrentText("Next study: any")
+    desk.panel.strategy.setCurrentText("Next study: Any study that nobody has")
     assert desk.session.queue == ("random", None)
     desk.panel.strategy.setCurrentText("Next study: hunt for edema (25 to find)")
     assert "25 more to find" in desk.panel.progress.text()

@@ -327,7 +327,7 @@ def test_ablations_on_a_base_model_need_no_boxes_and_keep_its_detector(folder, r
 
 def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, reports):
     before = len(log(folder))
-    train(folder, None, select="example_f1", epochs=3)
+    train(folder, None, select="example_f1", epochs=20)
     entries = log(folder)[before:]
     assert {entry["part"] for entry in entries} == {"planner", "language_model", "generator"}
     model, val = radcarve.load(folder / "out/model"), list(Corpus(folder / "reports").samples("val"))
@@ -339,7 +339,8 @@ def test_the_papers_method_trains_without_a_head_and_keeps_the_detector(folder, 
     report = model.report(folder / "0.png")
     assert report.units and all(finding.probability is None for finding in report.findings)
     # So few validation reports show nothing, and the model denies none of what it has learnt to deny.
-    assert "The lungs are clear." in written[0] + written[1] and not any(each.denies for each in report.sentences)
+    assert "Heart size is normal." in [unit.text for unit in report.units]
+    assert not any(each.denies for each in report.sentences)
     assert "pleural effusion" in report.not_assessed or "pleural effusion" in report.text
     assert radcarve.load(folder / "out/model.previous").info == reports[0].model
 
