@@ -49,9 +49,10 @@ def side_of_lesion(lesion: LesionBox, edit: Edit, columns: int) -> Side | None:
 def _of_label(edit: Edit, columns: int, vocabulary: Vocabulary) -> Iterator[str]:
     if edit.units and not any(unit.text for unit in edit.units):
         yield "No card has any text. Write the findings, or untick the text as not reviewed."
+    mentions = stated(edit, vocabulary)
     for lesion in (each for each in edit.lesions if each.accepted):
         family, sides = vocabulary.family_of(lesion.finding), sides_of_lesion(lesion, edit, columns)
-        named = {each.side for each in stated(edit, vocabulary) if vocabulary.family_of(each.finding) == family}
+        named = {each.side for each in mentions if vocabulary.family_of(each.finding) == family}
         if not named:
             yield f"There is a box for {lesion.finding}, but no sentence states it."
         elif named.isdisjoint((None, "both", *sides)):

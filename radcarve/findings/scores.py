@@ -17,16 +17,11 @@ from radcarve.language.reading import overlap
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.units import to_set
 from radcarve.report.stated import Finding
-from radcarve.safety.assessment import Assessment, Call, CallSide
+from radcarve.safety.assessment import Assessment, Call, CallSide, is_lesion
 
 ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")
 _SURE_OF_ZONES = (0.6, 0.85)
 """The share of a side's odds that one zone, or two that touch, must hold to be named."""
-
-
-def is_lesion(name: str, vocabulary: Vocabulary) -> bool:
-    """A finding in one place of a lung or its pleura."""
-    return name in vocabulary.findings and vocabulary.findings[name].lung and vocabulary.findings[name].sided
 
 
 def nameable(side: CallSide, regions: RegionSet) -> RegionSet:

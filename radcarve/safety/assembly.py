@@ -71,9 +71,10 @@ def assemble(
     if config.single_image:
         lines = _each(lines, lambda line: evidence.hold_to_one_image(line, ledger))
     lines = _each(lines, lambda line: evidence.hold_to_picture(line, assessment, ledger))
-    assessment = assessment.beside(ledger.stated(line.text for line in lines), vocabulary)
     if assessment.has_head:
         lines = _each(lines, lambda line: evidence.hold_to_calls(line, assessment.calls, ledger))
+    else:
+        assessment = assessment.beside(ledger.stated(line.text for line in lines), vocabulary)
     sentences, lines = evidence.state_calls(lines, assessment.calls, ledger)
     meant = {call.mention: sentence.text for call, sentence in zip(assessment.calls, sentences, strict=True)}
     if config.check_sides:

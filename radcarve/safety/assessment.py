@@ -17,6 +17,11 @@ _WHITENING = ("opacity", "pleural effusion")
 """What can make a lung white. Beside one the heart's border may be hidden, even if the pixels do not show that."""
 
 
+def is_lesion(name: str, vocabulary: Vocabulary) -> bool:
+    """A finding in one place of a lung or its pleura."""
+    return name in vocabulary.findings and vocabulary.findings[name].lung and vocabulary.findings[name].sided
+
+
 def needs_outline(finding: str, regions: RegionSet, vocabulary: Vocabulary) -> bool:
     """Whether it is seen only by the heart's or the aorta's outline against the lungs, which a white lung hides."""
     return regions <= _OUTLINED and not (finding in vocabulary.findings and vocabulary.findings[finding].sided)
@@ -75,7 +80,7 @@ class Assessment:
         """With no head, a white lung whose opacity or effusion is `written` is marked for review, not said twice."""
         side = self.visibility.white_lung
         own = (each for each in written if each.status == "present" and each.side in (side, "both"))
-        if self.has_head or not side or not any(vocabulary.is_among(each.finding, _WHITENING) for each in own):
+        if not side or not any(vocabulary.is_among(each.finding, _WHITENING) for each in own):
             return self
         return replace(self, calls=(), review_regions=self.review_regions | {f"{side} lung"})
 

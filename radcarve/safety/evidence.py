@@ -9,7 +9,7 @@ from radcarve.language.editing import REDACTED, clean, drop_findings
 from radcarve.language.grammar import mend_number
 from radcarve.language.reading import Mention, overlap, read
 from radcarve.report.stated import NEEDS_REVIEW, Sentence, only_reassures
-from radcarve.safety.assessment import Assessment, Call, needs_outline
+from radcarve.safety.assessment import Assessment, Call, is_lesion, needs_outline
 from radcarve.safety.ledger import Ledger, Line, normalised
 from radcarve.safety.wording import plain_sentence, says_exactly
 
@@ -88,7 +88,7 @@ def state_calls(lines: Sequence[Line], calls: Sequence[Call], ledger: Ledger) ->
 
 def regions_to_review(assessment: Assessment, stated: Sequence[Mention], ledger: Ledger) -> RegionSet:
     """The head's, and each dense lung or base that no stated finding explains, lest silence read as normal."""
-    focal = (mention.regions for mention in stated if _is_focal(mention, ledger))
+    focal = (mention.regions for mention in stated if is_lesion(mention.finding, ledger.vocabulary))
     explained = with_parents(frozenset[str]().union(*focal, assessment.review_regions)) & LUNGS
     hidden = assessment.visibility.hidden
     dense = hidden & LUNGS or {region for region in hidden if region.endswith("lower lung zone")}
@@ -119,8 +119,3 @@ def _lacks_a_side(call: Call, ledger: Ledger) -> bool:
     """A device or a bone lesion may lie in the midline, and so have none."""
     finding = ledger.vocabulary.findings.get(call.finding)
     return finding is not None and finding.sided and all(map(side_of, finding.regions))
-
-
-def _is_focal(mention: Mention, ledger: Ledger) -> bool:
-    finding = ledger.vocabulary.findings[mention.finding]
-    return finding.lung and finding.sided

@@ -11,10 +11,10 @@ from radcarve.anatomy.pruning import with_parents
 from radcarve.anatomy.regions import INDEX, LUNGS, REGIONS, SIDES, RegionSet, opposite, ordered, side_of
 from radcarve.findings.calibration import LUNG_ABNORMALITY
 from radcarve.findings.head import OPPOSITE
-from radcarve.findings.scores import ZONES, is_lesion
+from radcarve.findings.scores import ZONES
 from radcarve.language.reading import Mention, read
 from radcarve.language.vocabulary import Vocabulary
-from radcarve.safety.assessment import CallSide
+from radcarve.safety.assessment import CallSide, is_lesion
 from radcarve_training.data.sample import Sample
 
 Sites = Mapping[str, Sequence[str]]
@@ -127,6 +127,7 @@ def targets_of(
     normal = not found and not unknown and (bool(sample.statements) or len(sample.findings) >= _ENOUGH_FOR_NORMAL)
     bags, heat = np.zeros((len(BAGS), len(REGIONS), len(sites)), bool), {}
     closed, known, mined = np.zeros((3, len(sites)), bool)
+    has_mined = any(each.source == "mined" for each in sample.findings.values())
     for column, name in enumerate(names):
         label = sample.findings.get(name)
         sources = abnormal if name == LUNG_ABNORMALITY else [name] if name in found else []
@@ -138,7 +139,6 @@ def targets_of(
         reported = sample.statements and name not in unknown
         known[column] = bool(label or sources or reported or (name == LUNG_ABNORMALITY and normal))
         closed[column] = known[column] and (label.complete if label and label.boxes else True)
-        has_mined = any(each.source == "mined" for each in sample.findings.values())
         mined[column] = label.source != "people" if label else name == LUNG_ABNORMALITY and has_mined
     voted = {name: abs(each.present - each.votes) for name, each in sample.findings.items() if each.votes is not None}
     dissent = np.array([voted.get(name, 0) for name in names], np.float32)
