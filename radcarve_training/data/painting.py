@@ -1,4 +1,4 @@
-"""Other things to paint on a normal film: a pneumothorax, a device, widespread opacity, and grid lines.
+"""Other things to paint on a normal film: a pneumothorax, a device, widespread opacity, ECG leads and grid lines.
 
 Nearly every real pneumothorax in the public data has a drain. Painting each without the other keeps them apart.
 """
@@ -15,6 +15,7 @@ from radcarve.anatomy.regions import Box
 from radcarve_training.data.masses import Pixels, with_tissue
 from radcarve_training.data.sample import FindingLabel
 
+OTHERS = ("pneumothorax", "opacity", "support device")
 _ZOOM = 3
 """A device is drawn this much larger and then reduced, as its line may be thinner than a pixel."""
 
@@ -41,14 +42,21 @@ def choose_others(lungs: NDArray[np.float32], rng: np.random.Generator) -> dict[
 
 
 def paint_others(pixels: Pixels, labels: Mapping[str, FindingLabel], rng: np.random.Generator) -> Pixels:
-    """Each finding in its boxes, and on some films grid lines, which are no finding."""
-    for name, paint in (("pneumothorax", _pneumothorax), ("opacity", _opacity), ("support device", _device)):
+    """Each finding in its boxes."""
+    for name, paint in zip(OTHERS, (_pneumothorax, _opacity, _device), strict=True):
         for box in labels[name].boxes if name in labels else ():
             rows, columns = np.mgrid[: pixels.shape[0], : pixels.shape[1]] + 0.5
             x, y = (columns - box[0]) / (box[2] - box[0]), (rows - box[1]) / (box[3] - box[1])
             # Each painter's x runs across the box from the chest wall to the midline.
             pixels = paint(pixels, x if box[0] + box[2] < pixels.shape[1] else 1 - x, y, rng)
-    if rng.random() < 0.1 or not any(label.boxes for label in labels.values()):
+    return pixels
+
+
+def paint_clutter(pixels: Pixels, is_bare: bool, rng: np.random.Generator) -> Pixels:
+    """ECG leads and grid lines, which are no finding. They are likelier on a film that has nothing else painted."""
+    if rng.random() < (0.7 if is_bare else 0.4):
+        pixels = _leads(pixels, rng)
+    if rng.random() < (0.5 if is_bare else 0.1):
         along = np.indices(pixels.shape)[rng.integers(2)]
         lines = np.sin(2 * np.pi * along / (len(pixels) * rng.uniform(0.008, 0.03)))
         pixels = pixels + rng.uniform(0.01, 0.06) * lines * pixels ** rng.uniform(0, 1)
@@ -97,14 +105,48 @@ def _device(pixels: Pixels, x: NDArray, y: NDArray, rng: np.random.Generator) ->
     course = [start, (0.5, 0.2), (0.85, 0.2), (0.98, 0.6), (0.98, 1.1)]
     course = [(-0.2, 1.4), (0.2, 1), (0.45, 0.5), (0.6, 0.1)] if kind == "drain" else course
     knots = np.add(course, rng.normal(0, 0.05, np.shape(course)))
-    points = make_interp_spline(np.linspace(0, 1, len(knots)), knots)(np.linspace(0, 1, 60))
-    points = _ZOOM * (points - [x[0, 0], y[0, 0]]) / [x[0, 1] - x[0, 0], y[1, 0] - y[0, 0]]
-    canvas, unit = Image.new("F", (_ZOOM * x.shape[1], _ZOOM * x.shape[0])), _ZOOM * len(x) / 256
-    pen, width = ImageDraw.Draw(canvas), rng.uniform(1.5, 4) if kind == "drain" else rng.uniform(0.8, 2)
-    pen.line(points.ravel().tolist(), rng.uniform(0.25, 0.8), round(unit * width), "curve")
+    knots = (knots - [x[0, 0], y[0, 0]]) / [x[0, 1] - x[0, 0], y[1, 0] - y[0, 0]]
+    sketch = _Sketch(pixels)
+    sketch.curve(knots, rng.uniform(1.5, 4) if kind == "drain" else rng.uniform(0.8, 2), rng.uniform(0.25, 0.8))
     if kind in ("port", "generator"):
-        radii = unit * (rng.uniform(4, 7) if kind == "port" else rng.uniform(12, 18)) * rng.uniform(0.85, 1.15, 2)
-        for scale, depth in ((1, rng.uniform(0.5, 3)), (rng.uniform(0.4, 0.7), rng.uniform(0.3, 1.5))):
-            pen.ellipse([*(points[0] - scale * radii), *(points[0] + scale * radii)], depth)
-    thickness = np.asarray(canvas.reduce(_ZOOM))
-    return (pixels + (1 - pixels) * (1 - np.exp(-0.6 * thickness))).astype(np.float32)
+        radii = (rng.uniform(4, 7) if kind == "port" else rng.uniform(12, 18)) * rng.uniform(0.85, 1.15, 2)
+        sketch.disc(knots[0], radii, rng.uniform(0.5, 3))
+        sketch.disc(knots[0], rng.uniform(0.4, 0.7) * radii, rng.uniform(0.3, 1.5))
+    return sketch.painted()
+
+
+def _leads(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """ECG electrodes, whose wires wander out of the picture. A head that never sees them calls them a device."""
+    sketch, size = _Sketch(pixels), np.array(pixels.shape[::-1])
+    radius, depth, is_ring = rng.uniform(1.8, 3.8), rng.uniform(0.8, 4), rng.random() < 0.5
+    wire = rng.uniform(0.6, 1.4), rng.uniform(0.2, 0.9) * (rng.random() < 0.8)
+    end = [rng.uniform(0, 1), 1.1] if rng.random() < 0.7 else [rng.choice([-0.1, 1.1]), rng.uniform(0, 0.9)]
+    for usual in [(0.27, 0.22), (0.73, 0.22), (0.8, 0.8), (0.2, 0.8), (0.55, 0.55)][: rng.integers(2, 6)]:
+        start = rng.normal(usual, 0.07)
+        knots = np.linspace(start, end, 5) + rng.normal(0, 0.09, (5, 2)) * (np.arange(5) > 0)[:, None]
+        sketch.curve(knots * size, *wire)
+        sketch.curve(np.linspace(start, start + 0.1 * (knots[1] - start), 4) * size, 2 * wire[0], 2 * wire[1])
+        radii = radius * rng.uniform(0.75, 1.1, 2)
+        sketch.disc(start * size, radii, depth)
+        sketch.disc(start * size, 0.55 * radii, depth * (0.2 if is_ring else 1.5))
+    return sketch.painted()
+
+
+class _Sketch:
+    """Plastic and metal over a film. Points are its pixels, and widths and radii 256ths of its height."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self.pixels, self.unit = pixels, _ZOOM * len(pixels) / 256
+        self.canvas = Image.new("F", (_ZOOM * pixels.shape[1], _ZOOM * pixels.shape[0]))
+        self.pen = ImageDraw.Draw(self.canvas)
+
+    def curve(self, knots: NDArray, width: float, depth: float) -> None:
+        points = make_interp_spline(np.linspace(0, 1, len(knots)), _ZOOM * knots)(np.linspace(0, 1, 60))
+        self.pen.line(points.ravel().tolist(), depth, round(self.unit * width), "curve")
+
+    def disc(self, centre: NDArray, radii: NDArray, depth: float) -> None:
+        self.pen.ellipse([*(_ZOOM * centre - self.unit * radii), *(_ZOOM * centre + self.unit * radii)], depth)
+
+    def painted(self) -> Pixels:
+        thickness = np.asarray(self.canvas.reduce(_ZOOM))
+        return (self.pixels + (1 - self.pixels) * (1 - np.exp(-0.6 * thickness))).astype(np.float32)

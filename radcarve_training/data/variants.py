@@ -16,7 +16,7 @@ from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.preprocess import PreprocessConfig, to_square
 from radcarve_training.data.augmentation import Augmentation, Boxes, Pixels, augment
 from radcarve_training.data.masses import MASS, paint_masses
-from radcarve_training.data.painting import paint_others
+from radcarve_training.data.painting import paint_clutter, paint_others
 from radcarve_training.data.sample import Sample, load_radiograph
 
 Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted", "others"]
@@ -72,7 +72,8 @@ class Variant:
             case "painted":
                 pixels = paint_masses(pixels, self.sample.findings[MASS].boxes, rng)
             case "others":
-                pixels = paint_others(pixels, self.sample.findings, rng)
+                is_bare = not any(label.boxes for label in self.sample.findings.values())
+                pixels = paint_clutter(paint_others(pixels, self.sample.findings, rng), is_bare, rng)
             case "noise":
                 pixels = _noise(rng)
         square, frame = to_square(np.ascontiguousarray(pixels, dtype=np.float32), aspect, config)

@@ -141,7 +141,8 @@ class LabelledLesion:
 
 def lesions_of(sample: Sample) -> list[LabelledLesion]:
     """A side that the source states stands. Otherwise each box is on the side of the midline that its centre is on."""
-    placed = {name: label for name, label in sample.findings.items() if label.present and (label.boxes or label.side)}
+    stated = {name: label for name, label in sample.findings.items() if label.present and label.source != "model"}
+    placed = {name: label for name, label in stated.items() if label.boxes or label.side}
     size = size_of(sample) if any(label.boxes for label in placed.values()) else (1, 1)
     lesions = []
     for name, label in placed.items():

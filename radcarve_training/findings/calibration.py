@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Annotated
 
 import numpy as np
@@ -24,7 +25,7 @@ from radcarve_training.findings.data import HeadData, fold_of
 from radcarve_training.findings.labels import FindingTargets
 
 _FEW = 50
-"""Fewer images of a corpus than this say little about its false alarms."""
+"""Fewer images than this say little about a share of them."""
 _FEWEST_TO_SCORE = 5
 """With fewer examples in all, a finding that a base model scores and never states stays as it is."""
 _BOTH_SIDES = 0.6
@@ -210,12 +211,14 @@ def _calibrate_finding(
         return FindingCalibration(), {}
     logits, corpora = np.array([image.scores.logit(name) for image in images]), np.array([i.corpus for i in images])
     weights = np.array([image.weight for image in images])
-    anywhere = fit_platt(logits, truth, weights)
+    # Mined labels miss much of what people see, so probabilities that are fitted to them are too low.
+    fitted = ~mined if min(np.bincount(truth[~mined], minlength=2)) >= _FEW else np.ones_like(truth)
+    anywhere = fit_platt(logits[fitted], truth[fitted], weights[fitted])
     probabilities = Spread(expit(anywhere.slope * logits + anywhere.intercept), weights)
     trusted = [~mined & (corpora == corpus) for corpus in sorted(set(corpora))]
     by_corpus = [(probabilities[each & truth], probabilities[each & ~truth]) for each in trusted]
 
-    precision, recall, _ = precision_recall_curve(truth, probabilities.values, sample_weight=weights)
+    precision, recall, _ = precision_recall_curve(truth[fitted], logits[fitted], sample_weight=weights[fitted])
     # For calibrated probabilities the best threshold is half the best F1, which is steadier than the curve's peak.
     best = float(np.max(precision * recall / (precision + recall + 1e-9)))
     quiet = (others.quantile(1 - settings.false_alarms) for _, others in by_corpus if others.count >= _FEW)
@@ -234,7 +237,7 @@ def _calibrate_finding(
     both = _both_sides(called, name, column, float(alone)) if is_sided else None
     calibration = FindingCalibration(
         anywhere=anywhere,
-        in_part=_fit_parts(images, name, column),
+        in_part=_fit_parts(list(compress(images, fitted)), name, column),
         threshold=threshold if raised else None,
         sure=settings.sure,
         ruled_out=limit and min(limit, threshold),

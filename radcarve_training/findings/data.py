@@ -19,7 +19,7 @@ from radcarve.imaging.preprocess import Frame, to_square
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.evidence import box_weights
 from radcarve_training.data.masses import MASS, Pixels, choose_masses
-from radcarve_training.data.painting import choose_others
+from radcarve_training.data.painting import OTHERS, choose_others
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.variants import Kind, Variant
 from radcarve_training.engine.cache import EvidenceCache, FeatureCache, TensorStore
@@ -60,12 +60,13 @@ class HeadData:
 
     def painted(self, samples: Sequence[Sample], kind: Kind, count: int, seed: int) -> Iterator[Variant]:
         """Up to `count` of the normal images, each with masses or other things in the lungs that the detector found."""
-        is_useful = kind != "painted" or MASS in self.sites
-        for at in random.Random(f"{seed} {kind}").sample(range(len(samples)), len(samples) * is_useful):
+        taught = [name in ([MASS] if kind == "painted" else OTHERS) for name in self.sites]
+        for at in random.Random(f"{seed} {kind}").sample(range(len(samples)), len(samples) * any(taught)):
             sample = samples[at]
             if not count:
                 return
-            if not targets_of(sample, self.sites, self.vocabulary, {}).normal:
+            targets = targets_of(sample, self.sites, self.vocabulary, {})
+            if not (targets.normal and targets.known[taught].all()):
                 continue
             lungs = self.evidence.boxes(sample)[[INDEX[f"{side} lung"] for side in SIDES]].numpy()
             if lungs.any(axis=1).all():

@@ -1,6 +1,5 @@
 """Training the finding head, as multiple-instance learning over regions, and from lesion boxes."""
 
-import math
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -51,11 +50,9 @@ class FindingHeadTraining(Schedule):
     synthetic_masses: NonNegativeInt = 0
     """Also train on this many normal images with nodules and masses painted in their lungs."""
     synthetic_others: NonNegativeInt = 0
-    """And on this many with a pneumothorax, a device, widespread opacity or grid lines painted on them."""
+    """And on this many with a pneumothorax, a device, widespread opacity, ECG leads or grid lines painted on them."""
     mined_weight: float = Field(default=0.4, ge=0, le=1)
     """How much a mined label counts beside one from people, or one that a rule read in a report."""
-    mined_misses: float = Field(default=0, ge=0, lt=1)
-    """The share of what people would see that mined labels miss. The head is not taught to miss it too."""
 
 
 def copies(data: HeadData, train: Sequence[Sample], settings: FindingHeadTraining, seed: int) -> Sequence[Variant]:
@@ -136,8 +133,6 @@ def head_loss(output: HeadOutput, targets: Sequence[FindingTargets], settings: F
     present = (F.softplus(-inside) * (inside > UNSCORED / 2)).sum(dim=-2)
     absent = F.softplus(pool_logits(logits, ~bags.any(dim=1))) * closed
     anywhere, is_present = pool_logits(logits), bags.flatten(1, 2).any(dim=1)
-    if settings.mined_misses:  # A mined "no" has the likelihood 1 - p + p * misses.
-        absent = absent - F.softplus(anywhere + math.log(settings.mined_misses)) * (closed & mined & ~is_present)
     opposite = F.softplus(torch.where(is_present, anywhere, -anywhere)) * (anywhere > UNSCORED / 2)
     losses = torch.lerp(present + absent, opposite, dissent)
     losses = (losses * torch.where(mined, settings.mined_weight, 1.0)).sum(dim=-1)

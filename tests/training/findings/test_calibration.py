@@ -21,9 +21,9 @@ OPACITY = FindingCalibration(threshold=0.5, ruled_out=0.1, both_sides=1.5, side_
 BASE = Calibration(sites=SITES, findings={"opacity": OPACITY, LUNG_ABNORMALITY: FindingCalibration(threshold=0.3)})
 
 
-def image(logit, present, side=None):
+def image(logit, present, side=None, source="people"):
     """A validation image with this logit for the right lung."""
-    findings = {"opacity": FindingLabel(present=present, side=side)}
+    findings = {"opacity": FindingLabel(present=present, side=side, source=source)}
     sample = Sample(id="a", image=Path("a"), split="val", patient="a", findings=findings)
     logits = np.full((len(REGIONS), len(SITES)), -9, np.float32)
     logits[INDEX["right lower lung zone"]] = logit
@@ -45,6 +45,16 @@ def test_a_recipe_can_keep_a_finding_from_having_a_side():
     sided, never = (calibrate(images, CalibrationSettings(never_sided=each))[0] for each in ((), ["opacity"]))
     assert sided.findings["opacity"].side_margin and never.findings["opacity"].side_margin is None
     assert never.findings["opacity"].both_sides is None and "opacity" in never.assessed
+
+
+@pytest.mark.parametrize(("read", "expected"), [(100, 0.8), (10, 0.35)], ids=["enough", "too few"])
+def test_probabilities_are_fitted_to_peoples_labels_and_not_to_mined_ones(read, expected):
+    def images(count, share, source):
+        labels = [(1, at < share * count) for at in range(count)] + [(-3, at < 0.1 * count) for at in range(count)]
+        return [image(logit, present, source=source) for logit, present in labels]
+
+    calibration, _ = calibrate(images(read, 0.8, "people") + images(90, 0.3, "mined"), CalibrationSettings())
+    assert calibration.findings["opacity"].anywhere(1) == pytest.approx(expected, abs=0.01)
 
 
 def test_weights_undo_an_enrichment():

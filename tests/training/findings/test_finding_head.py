@@ -30,10 +30,10 @@ def targets(text="", lesions=None, **findings):
     return targets_of(sample(text, **findings), {"opacity": (RIGHT, LEFT)}, VOCABULARY, lesions or {})
 
 
-def loss_of(wanted, *sites, maps=None, logit=8, **settings):
+def loss_of(wanted, *sites, maps=None, logit=8):
     logits = torch.full((1, 1, 29, 1), -12.0)
     logits[0, 0, [INDEX[site] for site in sites]] = logit
-    settings = FindingHeadTraining(epochs=1, batch_size=1, learning_rate=1, mined_weight=0.25, **settings)
+    settings = FindingHeadTraining(epochs=1, batch_size=1, learning_rate=1, mined_weight=0.25)
     return head_loss(HeadOutput(logits, maps), [wanted], settings).item()
 
 
@@ -121,12 +121,6 @@ def test_the_loss_is_least_at_the_readers_share(present, votes):
     wanted, shares = targets(opacity=FindingLabel(present=present, votes=votes)), np.linspace(0.1, 0.9, 9)
     losses = [loss_of(wanted, LEFT, logit=np.log(share / (1 - share))) for share in shares]
     assert shares[np.argmin(losses)] == pytest.approx(votes)
-
-
-def test_a_finding_that_a_mined_label_may_have_missed_costs_little():
-    mined, people = (targets(opacity=FindingLabel(present=False, source=source)) for source in ("mined", "people"))
-    assert loss_of(mined, LEFT, mined_misses=0.3) == pytest.approx(-np.log(0.3) / 4, abs=1e-3)
-    assert loss_of(people, LEFT, mined_misses=0.3) == loss_of(people, LEFT)
 
 
 def test_a_finding_that_a_report_only_calls_unchanged_is_no_negative():
