@@ -1,7 +1,7 @@
 # The MONAI Application Package's description. `make map` and `monai-deploy package` both build the manifests from it.
 application:
   title: RadCarve
-  version: 0.3.0
+  version: 0.4.0
   input-formats: [file]
   output-formats: [file]
 

@@ -30,7 +30,7 @@ from radcarve_training.data.sample import Sample
 FINDINGS = ("pleural effusion", "cardiomegaly", "nodule or mass", "pneumothorax", "edema", "pleural thickening")
 """Each that is in at least 20 validation images, but for opacity, which the first head knows."""
 SIZES = (100, 200, 280, 400)
-SEEDS = range(10)
+SEEDS = range(20)
 POOL, FIRST = 2000, 400
 """The images that may be labelled, and those on which the first head trains."""
 AT_ONCE = 10
@@ -53,13 +53,13 @@ def findings_of(sample: Sample) -> set[str]:
 
 
 class Simulation:
-    def __init__(self, first: Splits, rest: Sequence[Sample], val: Sequence[Sample], cache: Path) -> None:
-        self.trainer, self.samples, self.val = Trainer(cache, first), {each.id: each for each in rest}, val
+    def __init__(self, first: Splits, rest: Sequence[Sample], scored: Sequence[Sample], cache: Path) -> None:
+        self.trainer, self.samples, self.scored = Trainer(cache, first), {each.id: each for each in rest}, scored
         read = self.trainer.evidence.read
         self.appearance = {each.id: np.float16(ranking.appearance_of(read([each]))[0]) for each in rest}
 
     def run(self, strategy: str, seed: int) -> np.ndarray:
-        """(2, sizes, findings, val): the probabilities after each round, without the weights and with them."""
+        """(2, sizes, findings, scored): the probabilities after each round, without the weights and with them."""
         pool, trainer = random.Random(seed).sample(list(self.samples), POOL), self.trainer
         head, calibration = trainer.first, trainer.calibrate(trainer.first.held_out)
         labelled, profiles, rounds = list[str](), dict[str, Profile](), []
@@ -71,9 +71,9 @@ class Simulation:
             head = trainer.tune([self.samples[s].model_copy(update={"weight": weight[s]}) for s in labelled], seed)
             calibration = trainer.calibrate(head.held_out)
             plain = trainer.calibrate([replace(each, weight=1.0) for each in head.held_out])
-            logits, unscored = head.logits(self.val), np.zeros(len(self.val))
-            on_val = (probabilities(logits, each) for each in (plain, calibration))
-            rounds.append([[found.get(name, unscored) for name in FINDINGS] for found in on_val])
+            logits, unscored = head.logits(self.scored), np.zeros(len(self.scored))
+            on_scored = (probabilities(logits, each) for each in (plain, calibration))
+            rounds.append([[found.get(name, unscored) for name in FINDINGS] for found in on_scored])
         return np.array(rounds, np.float32).swapaxes(0, 1)
 
     def draft(self, found: Mapping[str, np.ndarray], studies: Sequence[str]) -> dict[str, Profile]:
@@ -101,10 +101,10 @@ def precisions(found: np.ndarray, truth: np.ndarray, counts: np.ndarray) -> np.n
 class Results:
     """Each figure has an axis of resamples, of both the seeds and the patients. The first is the data as they are."""
 
-    def __init__(self, runs: Mapping[str, np.ndarray], val: Sequence[Sample]) -> None:
-        """Each strategy's run is (seeds, 2, sizes, findings, val)."""
-        self.runs, self.truth = runs, np.array([[name in findings_of(each) for each in val] for name in FINDINGS])
-        patients = np.unique([each.patient for each in val], return_inverse=True)[1]
+    def __init__(self, runs: Mapping[str, np.ndarray], scored: Sequence[Sample]) -> None:
+        """Each strategy's run is (seeds, 2, sizes, findings, scored)."""
+        self.runs, self.truth = runs, np.array([[name in findings_of(each) for each in scored] for name in FINDINGS])
+        patients = np.unique([each.patient for each in scored], return_inverse=True)[1]
         rng, seeds = np.random.default_rng(0), len(runs["random"])
         by_patient, by_seed = (
             np.vstack([np.ones(count), rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)])
@@ -119,7 +119,7 @@ class Results:
         return np.asarray(np.einsum("snfr,sr->nfr", np.reshape(each, (*runs.shape[:-1], -1)), self.shares))
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
-        """(seeds, findings, val) to (resamples,)."""
+        """(seeds, findings, scored) to (resamples,)."""
         return np.asarray((values.mean(axis=1) @ self.counts.T * self.shares).sum(axis=0) / self.counts.sum(axis=1))
 
     def tables(self) -> Iterator[str]:
@@ -194,16 +194,16 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("build/strategies.png"))
     args = parser.parse_args()
     corpus = Corpus(args.corpus)
-    val = list(corpus.samples("val"))
+    scored = [*corpus.samples("val"), *corpus.samples("test")]
     paths = {(name, seed): args.output / f"{name}-{seed}.npy" for seed in SEEDS for name in COLOURS}
     if missing := [run for run, path in paths.items() if not path.exists()]:
-        simulation = Simulation(*divide(corpus.samples("train")), val, args.cache)
+        simulation = Simulation(*divide(corpus.samples("train")), scored, args.cache)
         for strategy, seed in missing:
             found = simulation.run(strategy, seed)
             with open_atomically(paths[strategy, seed]) as file:
                 np.save(file, found)
             console.print(f"{strategy}, seed {seed} is done")
-    results = Results({name: np.array([np.load(paths[name, seed]) for seed in SEEDS]) for name in COLOURS}, val)
+    results = Results({name: np.array([np.load(paths[name, seed]) for seed in SEEDS]) for name in COLOURS}, scored)
     print(*results.tables(), sep="\n")
     results.plot(args.plot)
 

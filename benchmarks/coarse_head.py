@@ -135,7 +135,9 @@ class Trainer:
             new = sites.keys() - known.keys()
         data = _DataInMemory(None, head, self.evidence, sites, network.vocabulary, self.features)
         data.inputs = self._inputs
-        settings = recipe.finding_head.model_copy(update={"mirror": False, "synthetic_masses": 0})
+        settings = recipe.finding_head.model_copy(
+            update={"mirror": False, "synthetic_masses": 0, "synthetic_others": 0}
+        )
         with console.capture():  # The last epoch is kept, so one validation image will do.
             train_finding_head(data, splits.train, splits.val[:1], settings, _Unsaved(Path(), "", ""), seed, known, new)
         return Head(data, HeadReader(data, Calibration(sites=sites)).held_out({"labels": splits}))

@@ -40,7 +40,7 @@ BASE = {
     "schema_version": 2,
     "extends": "starter",
     "name": "nih-only",
-    "finding_head": {"epochs": 3, "mirror": False, "synthetic_masses": 0},
+    "finding_head": {"epochs": 3, "mirror": False, "synthetic_masses": 0, "synthetic_others": 0},
     "calibration": {"thresholds": None, "never_raised": []},
     "planner": {"epochs": 4, "composed_examples": 600},
     "generator": {"epochs": 2, "curriculum": 2},

@@ -50,6 +50,11 @@ MIRRORED = Notice(
     message="The image looks mirrored, or the patient has dextrocardia. It was not flipped: "
     "check the side marker before trusting left and right.",
 )
+_UNFAMILIAR = Notice(
+    code="unfamiliar",
+    message="The lungs look unlike those that the model learned from, through an artefact or through disease. "
+    "Nothing is ruled out, and a stated finding may be false.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +144,7 @@ def detect(
     else:
         scores = _score(network, radiograph, features, detections, outside, site)
         notices = (SEEN_BEFORE,) * (radiograph.info.id in network.seen_images)
+        notices += (_UNFAMILIAR,) * bool(scores and scores.is_unfamiliar)
     visibility = Visibility.of(radiograph.pixels, found, outside)
     if config.evidence.place_hidden:
         detections = place_hidden(network.detector, squares, features, detections)

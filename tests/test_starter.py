@@ -151,6 +151,11 @@ def test_a_white_lung_is_an_opacity_and_nothing_is_said_of_the_heart(data, start
     assert not any(each.denies for each in report.sentences) and "cardiac silhouette" in report.hidden_regions
 
 
+def test_grid_lines_are_warned_of(data, starter):
+    reports = (starter.report(data / f"workflow/images/{name}.png") for name in ("grid-lines-control", "grid-lines"))
+    assert ["unfamiliar" in {each.code for each in report.warnings} for report in reports] == [False, True]
+
+
 def test_a_box_on_the_wrong_flank_is_dropped_and_supports_no_denial(data, starter, tmp_path):
     (row,) = (each for each in rows(data / "openi/reports.csv", "val") if "/145_IM" in each["image"])
     report = starter.report(unsquashed(data, row, tmp_path))

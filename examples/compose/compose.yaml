@@ -5,7 +5,7 @@ name: radcarve
 
 services:
   radcarve:
-    image: radcarve:0.3.0
+    image: radcarve:0.4.0
     pull_policy: never
     command: [serve, /etc/radcarve/node.yaml]
     init: true

@@ -81,7 +81,8 @@ class ComparedStudy(NamedTuple):
 
     def whole(self) -> tuple:
         """The same for whether the study is abnormal. A table may give either side's answer outright."""
-        findings, signed = self.study.findings, self.signed
+        signed = self.signed
+        findings = {name: said for name, said in self.study.findings.items() if signed.would_count(name)}
         flagged = any(map(self.study.states, findings)) or any(draft.needs_review for draft in self.study.drafts)
         if (score := findings.get(ABNORMAL, UNSAID).probability) is None:
             score = max((each.probability for each in findings.values() if each.probability is not None), default=None)

@@ -26,6 +26,7 @@ from radcarve.report.findings_table import (
     read_findings_table,
 )
 from radcarve.report.record import ModelInfo
+from radcarve.safety.denials import NO_DISEASE
 from radcarve.scoring.wording import plural
 from radcarve.util.progress import track
 from radcarve.util.tables import Row
@@ -56,6 +57,12 @@ class SignedReport:
             return None
         counted = uncertain if status == "possible" else status
         return None if counted == "exclude" else counted == "present"
+
+    def would_count(self, finding: str) -> bool:
+        """Whether the finding would have made it abnormal. A table's own `Abnormal` speaks of disease alone."""
+        if self.labelled is None or finding in self.labelled or finding == ABNORMAL:
+            return True
+        return ABNORMAL in self.labelled and finding not in NO_DISEASE
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ from radcarve.imaging.visibility import LARGE_HEART, cardiothoracic_ratio
 from radcarve.report.frontals import place_of
 from radcarve.report.record import DetectedRegion, ModelInfo, ReportRecord
 from radcarve.report.stated import KINDS, NEEDS_REVIEW, Finding, Kind, Part, Sentence
+from radcarve.safety.wording import on_side
 
 NO_SENTENCES = "The model wrote no sentences for this image. That does not mean that it is normal."
 NO_DRAFT = "RadCarve did not analyse this image. That does not mean that it is normal."
@@ -260,6 +261,5 @@ def _not_ruled_out(report: ReportRecord, ratio: Ratio | None, sides_in_doubt: bo
         elif (side := stated[name]) in SIDES and sides_in_doubt:
             names.append(f"contralateral {in_words(name)}")
         elif side in SIDES:
-            other = "left" if side == "right" else "right"
-            names.append(f"{other}{'' if name in ('pneumothorax', 'pleural effusion') else '-sided'} {in_words(name)}")
+            names.append(on_side("left" if side == "right" else "right", in_words(name)))
     return tuple(names)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from radcarve.anatomy.regions import REGIONS
 
 _ZOOM = 4
-_EXTENT = 1.0
+_EXTENT = 1.5
 """A lesion reaches as far as its map stays within this many logits of its side's peak."""
 
 

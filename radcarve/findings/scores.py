@@ -20,7 +20,7 @@ from radcarve.report.stated import Finding
 from radcarve.safety.assessment import Assessment, Call, CallSide, is_lesion
 
 ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")
-_SURE_OF_ZONES = (0.6, 0.85)
+_SURE_OF_ZONES = (0.8, 0.9)
 """The share of a side's odds that one zone, or two that touch, must hold to be named."""
 
 

@@ -12,7 +12,7 @@ from radcarve.safety.assessment import Assessment
 from radcarve.safety.ledger import Ledger, Line
 from radcarve.safety.wording import plain_denial
 
-_NO_DISEASE = ("support device", "surgical change")
+NO_DISEASE = ("support device", "surgical change")
 """A part that holds one of these may still be called normal."""
 
 
@@ -107,7 +107,7 @@ def excludes(denial: Mention, denying: Claim | None, stated: Mention, stating: C
     return (
         conflict(denial, stated, vocabulary)
         or (denial.finding == "opacity" and finding.lung and finding.sided)
-        or (denial.implied and stated.finding not in _NO_DISEASE)
+        or (denial.implied and stated.finding not in NO_DISEASE)
     )
 
 

@@ -38,6 +38,7 @@ _WORDS = {
     "hyperinflation": _Words("hyperinflation", also="lungs hyperinflated hyperexpanded"),
     "low lung volumes": _Words("low lung volumes", also="lungs hypoinflated"),
     "surgical change": _Words("postsurgical change", also="postoperative changes"),
+    "support device": _Words("support device", "support devices"),
 }
 _ZONES = {"apical zone": "apical", "upper lung zone": "upper", "mid lung zone": "mid", "lower lung zone": "lower"}
 _PLAIN = "there is are a an the in at seen noted present sided base bases basilar basal bibasilar bilateral lung"
@@ -60,6 +61,11 @@ def lies_in_lung(finding: str) -> bool:
     return finding in _WORDS and _WORDS[finding].in_lung
 
 
+def on_side(side: str, name: str) -> str:
+    """Such as "left pneumothorax", or "left-sided fracture"."""
+    return f"{side}{'' if name in ('pneumothorax', 'pleural effusion') else '-sided'} {name}"
+
+
 def plain_sentence(call: Call) -> str:
     """Such as "Possible opacity in the right mid and lower lung zones."."""
     words = _WORDS.get(call.finding, _Words(call.finding))
@@ -75,7 +81,7 @@ def plain_sentence(call: Call) -> str:
     elif call.side == "both":
         text = f"bilateral {name}"
     else:
-        text = f"{call.side}{'' if call.finding in _WORDS else '-sided'} {name}"
+        text = on_side(call.side, name)
     text = f"possible {text}" if call.possible else text
     return f"{text[0].upper()}{text[1:]}."
 

@@ -50,8 +50,6 @@ class CalibrationSettings(Record):
     That of `lung abnormality` marks a lung for review."""
     never_raised: tuple[str, ...] = ()
     """Findings that the model is not to state, however well it scores them."""
-    never_sided: tuple[str, ...] = ()
-    """Findings that the model is to state without a side."""
     false_alarms: float = Field(default=0.2, gt=0, lt=1)
     """A threshold is raised until, in each corpus, at most this share of the images without the finding reach it."""
     sure: float = Field(default=0.6, ge=0, lt=1)
@@ -60,7 +58,7 @@ class CalibrationSettings(Record):
     """A finding is denied only below the probability under which each corpus has this share of its examples."""
     missed_urgent: float = Field(default=0.02, gt=0, lt=1)
     """The same share for the `urgent` findings."""
-    urgent: tuple[str, ...] = ("pneumothorax", "nodule or mass", "edema")
+    urgent: tuple[str, ...] = ("pneumothorax", "nodule or mass", "edema", "support device")
     """The findings that do the most harm when they are wrongly denied."""
     min_denial_examples: PositiveInt = 100
     """A finding is never denied with fewer held-out examples than this. Mined labels do not count."""
@@ -233,8 +231,7 @@ def _calibrate_finding(
     limit = denial_limit(by_corpus, *needs) if raised else None
     called = [image for image, each in zip(images, probabilities.values, strict=True) if each >= threshold]
     alone = (logit(threshold) - anywhere.intercept) / anywhere.slope
-    is_sided = images[0].scores.is_focal(name) and name not in settings.never_sided
-    both = _both_sides(called, name, column, float(alone)) if is_sided else None
+    both = _both_sides(called, name, column, float(alone)) if images[0].scores.is_focal(name) else None
     calibration = FindingCalibration(
         anywhere=anywhere,
         in_part=_fit_parts(list(compress(images, fitted)), name, column),

@@ -78,7 +78,7 @@ def check_recipe(
 
 def _check_finding_names(source: str, own: Mapping[str, Any], vocabulary: Vocabulary) -> None:
     """A misspelt finding would match none, and be raised or denied against the user's word."""
-    for field in ("thresholds", "never_raised", "never_sided", "urgent"):
+    for field in ("thresholds", "never_raised", "urgent"):
         for name in (own.get("calibration") or {}).get(field) or ():
             if name != LUNG_ABNORMALITY and name not in map(vocabulary.family_of, vocabulary.findings):
                 named = resolve_name(name, vocabulary)

@@ -243,6 +243,15 @@ def test_a_radiologist_and_a_second_source_match_a_count_of_the_panels_published
             assert cells(audit["findings"][family]) == expected
 
 
+@pytest.mark.parametrize(("header", "false_alarms"), [("Effusion", 0), ("Abnormal", 1), ("Support Devices", 1)])
+def test_a_finding_that_the_labels_would_not_have_counted_is_no_false_alarm(tmp_path, header, false_alarms):
+    (tmp_path / "model.csv").write_text("image,Effusion,Fracture,Support Devices\na.png,0,0,0.9\nb.png,0,0.9,0\n")
+    (tmp_path / "labels.csv").write_text(f"image,Edema,{header}\na.png,0,0\nb.png,0,0\n")
+    arguments = [tmp_path / "model.csv", "--reports", tmp_path / "labels.csv", "-o", tmp_path / "out"]
+    assert main(["audit", *map(str, arguments)]) == 0
+    assert cells(read_audit(tmp_path / "out")["abnormal"]) == (0, false_alarms, 0, 2 - false_alarms)
+
+
 def test_the_starters_own_images_are_named(site, capsys):
     entries, starter = [], MODEL.model_copy(update={"name": "radcarve-starter"})
     for at, name in enumerate(("00000001_000.jpg", "1015_IM-0001-1001.dcm.png", "030.png")):

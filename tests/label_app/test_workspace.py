@@ -274,3 +274,16 @@ def test_warnings_about_the_whole_label(text, accepted, warning):
 )
 def test_regenerated_text_must_be_about_its_set(sentence, fits):
     assert is_about(sentence, frozenset({"right lower lung zone", "left lung"}), load_vocabulary()) == fits
+
+
+def test_an_export_weighs_labels_that_do_not_cover_the_studies(tmp_path, tiny):
+    write_phantoms(tmp_path / "studies", 6)
+    workspace = open_workspace(tmp_path, tiny, validation_size=0)
+    drafter, studies = Drafter(workspace), list(workspace.catalogue.studies)
+    for study in studies:
+        drafter.draft(study)
+    for study in studies[:3]:
+        finish(workspace, drafter, study)
+    export(workspace, tmp_path / "corpus")
+    weights = [sample.weight for sample in Corpus(tmp_path / "corpus").samples()]
+    assert len(set(weights)) == 3 and sum(weights) == pytest.approx(3)

@@ -1,7 +1,7 @@
-# The model that ships in the package: small enough to train on two CPU cores.
+# The design of the model that ships, small enough to train on two CPU cores. See docs/reference/starter.md.
 schema_version: 1
 name: radcarve-starter
-version: "2"
+version: "3"
 seed: 0
 fast_features: true
 half_weights: true
@@ -51,13 +51,15 @@ finding_head:
   learning_rate: 0.003
   weight_decay: 0.1
   clip_norm: 5
-  most_mirrored: 1300
+  most_mirrored: 2000
   synthetic_masses: 700
+  synthetic_others: 1200
 calibration:
   # One probability must serve Open-i's outpatients and NIH's inpatients. These suit both, on held-out images.
-  thresholds: {opacity: 0.39, cardiomegaly: 0.2, nodule or mass: 0.2, low lung volumes: 0.5, lung abnormality: 0.25}
-  # Only Open-i's labels for these are people's, and nothing checks what the head then raises on NIH's films.
-  never_raised: [surgical change, support device]
+  thresholds: {opacity: 0.5, low lung volumes: 0.5, lung abnormality: 0.2}
+  sure: 0.65
+  # Only Open-i's labels for it are people's, and nothing checks what the head then raises on NIH's films.
+  never_raised: [surgical change]
 planner: {epochs: 8, batch_size: 32, learning_rate: 0.002, weight_decay: 0.05, select: last}
 language_model: {epochs: 2, batch_size: 32, learning_rate: 0.002}
 generator: {epochs: 3, batch_size: 32, learning_rate: 0.0015, select: loss, curriculum: 3}

@@ -40,13 +40,6 @@ def test_a_recipe_can_set_the_threshold_for_review(thresholds, expected):
     assert calibration.findings[LUNG_ABNORMALITY].threshold == expected
 
 
-def test_a_recipe_can_keep_a_finding_from_having_a_side():
-    images = [image(2, True, "right"), image(-2, False)] * 40
-    sided, never = (calibrate(images, CalibrationSettings(never_sided=each))[0] for each in ((), ["opacity"]))
-    assert sided.findings["opacity"].side_margin and never.findings["opacity"].side_margin is None
-    assert never.findings["opacity"].both_sides is None and "opacity" in never.assessed
-
-
 @pytest.mark.parametrize(("read", "expected"), [(100, 0.8), (10, 0.35)], ids=["enough", "too few"])
 def test_probabilities_are_fitted_to_peoples_labels_and_not_to_mined_ones(read, expected):
     def images(count, share, source):
