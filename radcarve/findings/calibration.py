@@ -47,12 +47,22 @@ class KeptHead(Record):
     findings: tuple[str, ...]
 
 
+class Reach(Record):
+    """How far a finding is taken to reach. A model that does not store this was made with the defaults."""
+
+    zones: tuple[float, float] = (0.6, 0.85)
+    """The share of a side's odds that one zone, or two that touch, must hold to be named."""
+    box: float = 1.0
+    """A lesion's box takes in its map as far as that stays within this many logits of its side's peak."""
+
+
 class Calibration(Record):
     """All that a model was calibrated with, for its finding head and its planner."""
 
     sites: dict[str, tuple[Region, ...]] = {}
     """Each output of the finding head, and the regions in which it is scored."""
     findings: dict[str, FindingCalibration] = {}
+    reach: Reach = Reach()
     kept: tuple[KeptHead, ...] = ()
     novelty_threshold: float | None = None
     existence: tuple[Platt, ...] = ()

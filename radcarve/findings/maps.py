@@ -12,8 +12,6 @@ from torch import Tensor, nn
 from radcarve.anatomy.regions import REGIONS
 
 _ZOOM = 4
-_EXTENT = 1.5
-"""A lesion reaches as far as its map stays within this many logits of its side's peak."""
 
 
 class MapBranch(nn.Module):
@@ -75,14 +73,14 @@ class LesionMap:
         row, column = np.unravel_index(fine.argmax(), fine.shape)
         return (float(column) + 0.5) / len(fine), (float(row) + 0.5) / len(fine)
 
-    def boxes(self, sites: list[int], side: list[int]) -> list[tuple[float, float, float, float]]:
+    def boxes(self, sites: list[int], side: list[int], extent: float) -> list[tuple[float, float, float, float]]:
         """Round the strongest spots in `sites`. A box may reach into the other sites of its `side`.
 
         There is at most one for each site of the side, so an effusion has a single box.
         """
         fine, cells = self._fine(), self.cells.repeat(_ZOOM, axis=0).repeat(_ZOOM, axis=1)
         seeds = np.where(np.isin(cells, sites), fine, -np.inf)
-        spots, count = ndimage.label(np.isin(cells, side) & (fine >= seeds.max() - _EXTENT))
+        spots, count = ndimage.label(np.isin(cells, side) & (fine >= seeds.max() - extent))
         peaks = ndimage.maximum(seeds, spots, range(1, count + 1))
         found = sorted(zip(peaks, ndimage.find_objects(spots), strict=True), key=lambda spot: -spot[0])
         # Half a patch is added all round, as no lesion is smaller than the patch that found it.

@@ -20,8 +20,6 @@ from radcarve.report.stated import Finding
 from radcarve.safety.assessment import Assessment, Call, CallSide, is_lesion
 
 ZONES = ("upper lung zone", "mid lung zone", "lower lung zone")
-_SURE_OF_ZONES = (0.8, 0.9)
-"""The share of a side's odds that one zone, or two that touch, must hold to be named."""
 
 
 def nameable(side: CallSide, regions: RegionSet) -> RegionSet:
@@ -154,7 +152,7 @@ class Scores:
         for side in (each for each in SIDES if call.side in (each, "both")):
             sites = self.sites(call.finding, side)
             named = [INDEX[site] for site in sites if overlap(frozenset([site]), call.regions)]
-            boxes += self.maps[call.finding].boxes(named, [INDEX[site] for site in sites])
+            boxes += self.maps[call.finding].boxes(named, [INDEX[site] for site in sites], self.calibration.reach.box)
         return boxes
 
     def findings(self, calls: Sequence[Call], frame: Frame) -> list[Finding]:
@@ -193,7 +191,7 @@ class Scores:
         """The fewest of a side's sites that hold nearly all of its odds."""
         sites = self.sites(finding, side)
         ranked = sorted(sorted(sites), key=lambda site: -self.logit(finding, frozenset([site])))
-        for count, share in enumerate(_SURE_OF_ZONES, 1):
+        for count, share in enumerate(self.calibration.reach.zones, 1):
             if self.logit(finding, frozenset(ranked[:count])) - self.logit(finding, sites) >= np.log(share):
                 return frozenset(ranked[:count])
         return sites

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 
 from radcarve.anatomy.regions import INDEX, LUNGS, SIDES, opposite
-from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt
+from radcarve.findings.calibration import LUNG_ABNORMALITY, Calibration, FindingCalibration, Platt, Reach
 from radcarve.findings.head import UNSCORED
 from radcarve.findings.scores import Scores, read_scores
 from radcarve.util.record import Record
@@ -30,6 +30,8 @@ _FEWEST_TO_SCORE = 5
 """With fewer examples in all, a finding that a base model scores and never states stays as it is."""
 _BOTH_SIDES = 0.6
 """Both sides are stated from the score at which this share of held-out images had the finding on both."""
+_REACH = Reach(zones=(0.8, 0.9), box=1.5)
+"""These matched radiologists' boxes best, in held-out scores of NIH and RSNA."""
 _NOVEL = 0.01
 """The share of validation images whose lungs count as unlike anything in training."""
 _USEFUL_DENIAL = 0.4
@@ -143,7 +145,8 @@ def calibrate(
     novelty = [max(image.scores.novelty[INDEX[lung]] for lung in LUNGS) for image in images if image.is_val]
     too_few = len(novelty) * _NOVEL < 1
     limit = base.novelty_threshold if base and is_tuned and too_few else float(np.quantile(novelty, 1 - _NOVEL))
-    calibration = Calibration(sites=sites, findings=findings, novelty_threshold=limit)
+    reach = base.reach if base and is_tuned else _REACH
+    calibration = Calibration(sites=sites, findings=findings, reach=reach, novelty_threshold=limit)
     if LUNG_ABNORMALITY in findings and "kept" not in figures[LUNG_ABNORMALITY]:
         threshold = max(_review_threshold(images, calibration, settings.flagged_normals), settings.min_threshold)
         findings[LUNG_ABNORMALITY] = findings[LUNG_ABNORMALITY].model_copy(update={"threshold": threshold})

@@ -103,7 +103,7 @@ def test_correct_restart_reopen_and_train(server, page):
     expect(page.locator(".rc-status")).not_to_contain_text("already running")
     assert server.trained()["state"] == "replaced", server.status()
     expect(page.locator(".rc-model")).to_contain_text("Model 2")
-    report = server.call("POST", f"/infer/report?image={study}")["report"]
+    report = server.call("POST", f"/infer/report?image={second}")["report"]  # The first was labelled in another style.
     assert report["model"]["sha256"] == server.status()["model"]["sha256"] != first_model["sha256"]
     assert ["trachea"] in [unit["regions"] for unit in report["units"]]
 
