@@ -12,8 +12,12 @@ from tests.node.peers import save
 HOUSE_STYLE = [
     {"id": 101, "regions": ["trachea"], "text": "The trachea is midline."},
     {"id": 102, "regions": ["right clavicle"], "text": "Right clavicle fracture."},
+    {"id": 103, "regions": ["right lung", "left lung"], "text": "Nodules or masses in both mid and lower lung zones."},
 ]
-"""Sets that the starter does not plan, so that a model which has learnt them must win."""
+"""Sets that the starter does not plan, so that a model which has learnt them must win.
+
+They state the masses that the head finds in every image. Otherwise the planner would learn them for other images alone.
+"""
 
 
 @pytest.fixture
@@ -103,7 +107,7 @@ def test_correct_restart_reopen_and_train(server, page):
     expect(page.locator(".rc-status")).not_to_contain_text("already running")
     assert server.trained()["state"] == "replaced", server.status()
     expect(page.locator(".rc-model")).to_contain_text("Model 2")
-    report = server.call("POST", f"/infer/report?image={second}")["report"]  # The first was labelled in another style.
+    report = server.call("POST", f"/infer/report?image={study}")["report"]
     assert report["model"]["sha256"] == server.status()["model"]["sha256"] != first_model["sha256"]
     assert ["trachea"] in [unit["regions"] for unit in report["units"]]
 
