@@ -8,7 +8,7 @@ from radcarve.language.editing import drop_denials
 from radcarve.language.reading import Claim, Mention, conflict, overlap, read
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.report.stated import only_reassures
-from radcarve.safety.assessment import Assessment
+from radcarve.safety.assessment import Assessment, is_lesion
 from radcarve.safety.ledger import Ledger, Line
 from radcarve.safety.wording import plain_denial
 
@@ -103,10 +103,9 @@ def excludes(denial: Mention, denying: Claim | None, stated: Mention, stating: C
     """Whether a radiologist would read the denial as excluding the stated finding."""
     if not overlap(_reach(denial, denying), stated.regions) or (denying and _leaves_room(denying, stating)):
         return False
-    finding = vocabulary.findings[stated.finding]
     return (
         conflict(denial, stated, vocabulary)
-        or (denial.finding == "opacity" and finding.lung and finding.sided)
+        or (denial.finding == "opacity" and is_lesion(stated.finding, vocabulary))
         or (denial.implied and stated.finding not in NO_DISEASE)
     )
 

@@ -1,4 +1,4 @@
-# The design of the model that ships, small enough to train on two CPU cores. See docs/reference/starter.md.
+# Small enough to train on two CPU cores. docs/reference/starter.md says how it differs from the model that ships.
 schema_version: 1
 name: radcarve-starter
 version: "3"
