@@ -22,6 +22,10 @@ def test_a_row_has_the_number_that_a_spreadsheet_shows(tmp_path):
     assert [(line, key) for line, key, _ in rows(tmp_path / "t.csv", text)] == [(3, "1"), (5, "2")]
 
 
+def test_a_markdown_fence_is_no_row(tmp_path):
+    assert rows(tmp_path / "t.csv", "```csv\naccession,report\n1,Edema.\n```\n") == [(3, "1", "Edema.")]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -74,7 +74,8 @@ def read_rows(path: Path, columns: Columns, required: Required, others: bool = F
             header[at] = header[at] or title
     repeat = list(map(plain, titles))
     for line, cells in islice(grid.lines, start + 1, None):
-        if not "".join(cells).strip() or (plain(cells[0][:200]) == repeat[0] and list(map(plain, cells)) == repeat):
+        is_blank = "".join(cells).strip() in ("", "```")  # A table that was copied from Markdown ends in its fence.
+        if is_blank or (plain(cells[0][:200]) == repeat[0] and list(map(plain, cells)) == repeat):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise RadCarveError(
