@@ -130,6 +130,12 @@ def boxed(tmp_path_factory):
     return sample
 
 
+@pytest.mark.parametrize(("source", "tables"), [("people", 2), ("model", 0)])
+def test_a_side_that_a_model_labelled_is_no_reference(source, tables):
+    sample = {"findings": {"opacity": {"present": True, "side": "left", "source": source}}}
+    assert len(list(lesions(scored((2, sample, {"text": "Left opacity."}))))) == tables
+
+
 def test_sides_against_boxes(boxed):
     trial = scored(
         (9, boxed(RIGHT), {"text": "Right basilar atelectasis."}),
