@@ -15,12 +15,12 @@ from radcarve.anatomy.regions import REGIONS
 from radcarve.errors import InputRejected, RadCarveError
 from radcarve.imaging.discovery import discover
 from radcarve.imaging.loader import load_header
+from radcarve.imaging.preprocess import Pixels
 from radcarve.imaging.radiograph import ImageInfo, Radiograph
 from radcarve.scoring.wording import plural
 from radcarve.util.progress import track
 from radcarve_training.data.corpus import Corpus, CorpusManifest, write_corpus
 from radcarve_training.data.linking import link_report
-from radcarve_training.data.masses import Pixels
 from radcarve_training.data.sample import Sample, Split, load_radiograph
 from radcarve_training.data.variants import image_sha256
 

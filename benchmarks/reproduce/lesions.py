@@ -15,7 +15,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from radcarve.anatomy.regions import SIDES, Box
-from radcarve_training.data.masses import Pixels, paint_masses, with_tissue
+from radcarve.imaging.preprocess import Pixels
+from radcarve_training.data.painting import paint_masses, with_tissue
 
 Boxes = Mapping[str, Box]
 Point = tuple[float, float]

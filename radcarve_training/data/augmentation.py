@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
+from radcarve.imaging.preprocess import Pixels
 from radcarve.util.record import Record
 
-Pixels = NDArray[np.float32]
 Boxes = NDArray[np.float64]
 
 

@@ -13,10 +13,9 @@ from scipy import ndimage
 from radcarve.anatomy.regions import INDEX, REGIONS
 from radcarve.bundle.backbones import file_sha256
 from radcarve.errors import InputRejected, RadCarveError
-from radcarve.imaging.preprocess import PreprocessConfig, to_square
-from radcarve_training.data.augmentation import Augmentation, Boxes, Pixels, augment
-from radcarve_training.data.masses import MASS, paint_masses
-from radcarve_training.data.painting import paint_clutter, paint_others
+from radcarve.imaging.preprocess import Pixels, PreprocessConfig, to_square
+from radcarve_training.data.augmentation import Augmentation, Boxes, augment
+from radcarve_training.data.painting import MASS, paint_clutter, paint_masses, paint_others
 from radcarve_training.data.sample import Sample, load_radiograph
 
 Kind = Literal["plain", "jittered", "mirrored", "negative", "rotated", "fragment", "noise", "painted", "others"]

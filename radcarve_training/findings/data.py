@@ -15,11 +15,10 @@ from torch import Tensor
 from radcarve.anatomy.regions import INDEX, SIDES
 from radcarve.findings.head import OPPOSITE, FindingHead, HeadInput
 from radcarve.findings.maps import nearest_sites
-from radcarve.imaging.preprocess import Frame, to_square
+from radcarve.imaging.preprocess import Frame, Pixels, to_square
 from radcarve.language.vocabulary import Vocabulary
 from radcarve.models.evidence import box_weights
-from radcarve_training.data.masses import MASS, Pixels, choose_masses
-from radcarve_training.data.painting import OTHERS, choose_others
+from radcarve_training.data.painting import MASS, OTHERS, choose_masses, choose_others
 from radcarve_training.data.sample import FindingLabel, Sample, load_radiograph
 from radcarve_training.data.variants import Kind, Variant
 from radcarve_training.engine.cache import EvidenceCache, FeatureCache, TensorStore
