@@ -144,7 +144,7 @@ def plot(results: dict[str, Any], path: Path) -> None:
         values = [each["value"] for each in kappas]
         gain.errorbar([size for size, _ in runs], values, errors, fmt=style, capsize=3, label=label)
     gain.axhline(0, color="grey", linewidth=0.5)
-    gain.legend(frameon=False, loc=(0.55, 0.12))
+    gain.legend(frameon=False, loc=(0.45, 0.12))
     gain.set_title("Gain in kappa on val, with its 95% interval", fontsize=10)
     for axes, key, title in ((seconds, "seconds", "CPU seconds"), (memory, "gigabytes", "Peak memory in GB")):
         values = [results[str(size)][key] for size in SIZES]
