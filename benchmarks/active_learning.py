@@ -30,7 +30,7 @@ from radcarve_training.data.sample import Sample
 FINDINGS = ("pleural effusion", "cardiomegaly", "nodule or mass", "pneumothorax", "edema", "pleural thickening")
 """Each that is in at least 20 validation images, but for opacity, which the first head knows."""
 SIZES = (100, 200, 280, 400)
-SEEDS = range(20)
+SEEDS = range(40)
 POOL, FIRST = 2000, 400
 """The images that may be labelled, and those on which the first head trains."""
 AT_ONCE = 10
@@ -81,11 +81,14 @@ class Simulation:
         return {study: Profile.of(dict(zip(found, row, strict=True)), self.appearance[study]) for study, row in rows}
 
     def choose(self, profiles: Mapping[str, Profile], labelled: list[str], size: int) -> list[str]:
-        known = {study: ranking.Labelled(profiles[study], findings_of(self.samples[study])) for study in labelled}
+        free = {study: ranking.Candidate(each, self.samples[study].patient) for study, each in profiles.items()}
+
+        def label(studies: Iterable[str]) -> dict[str, ranking.Candidate]:
+            return {study: replace(free.pop(study), findings=findings_of(self.samples[study])) for study in studies}
+
+        known = label(labelled)
         while len(known) < size:
-            free = {study: each for study, each in profiles.items() if study not in known}
-            for study in islice(ranking.best_first(free, list(known.values())), AT_ONCE):
-                known[study] = ranking.Labelled(profiles[study], findings_of(self.samples[study]))
+            known |= label([*islice(ranking.best_first(free, list(known.values())), AT_ONCE)])
         return list(known)
 
 

@@ -90,11 +90,14 @@ class Worklist:
         if blind and (not pool or len(taken) % _BLIND_EVERY == _BLIND_EVERY - 1):
             return blind[0]
         profiles = {} if taught is None else self.workspace.profiles()
-        if taught is None or not (drafted := {study: profiles[study] for study in pool if study in profiles}):
+        if taught is None or profiles.keys().isdisjoint(pool):
             return next(iter(pool), None)
-        seen = [study for study in self._part(taken)[1] if study in profiles]
-        labelled = [ranking.Labelled(profiles[study], taught[study]) for study in seen if study in taught]
-        return next(ranking.best_first(drafted, labelled, [profiles[s] for s in seen if s not in taught], finding))
+        patients = {study.id: study.patient for study in self.workspace.catalogue.studies.values()}
+        drafted, seen = (
+            {s: ranking.Candidate(profiles[s], patients.get(s, s), taught.get(s)) for s in studies if s in profiles}
+            for studies in (pool, self._part(taken)[1])
+        )
+        return next(ranking.best_first(drafted, list(seen.values()), finding))
 
     def _taught(self) -> dict[str, set[str]]:
         """The findings of each label that has reviewed text."""

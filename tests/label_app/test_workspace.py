@@ -72,6 +72,20 @@ def test_a_hold_outlasts_a_restart_and_then_lapses(tmp_path, tiny, monkeypatch):
     assert ask("first") is None
 
 
+def test_the_default_queue_moves_on_to_another_patient(tmp_path, tiny):
+    (tmp_path / "studies").mkdir()
+    worth = {"a1": 5.0, "a2": 4.0, "b1": 3.0}
+    for name in worth:
+        save(make_image(chest(96), PatientID=name[0]), tmp_path / "studies" / name)
+    workspace = open_workspace(tmp_path, tiny, validation_size=0)
+    drafter = Drafter(workspace)
+    for study in workspace.catalogue.studies.values():
+        draft = drafter.draft(study.id).model_copy(update={"uncertainty": worth[study.name], "appearance": ()})
+        workspace.drafts.write(drafter.model.info.digest, study.id, draft)
+    worklist = Worklist(workspace, drafter)
+    assert [workspace.catalogue[worklist.next(reader, "weakest")].name for reader in "xyz"] == ["a1", "b1", "a2"]
+
+
 def test_a_study_that_cannot_be_fetched_does_not_block_the_queue(tmp_path, tiny, monkeypatch):
     write_phantoms(tmp_path / "studies", 2)
     workspace = open_workspace(tmp_path, tiny)
