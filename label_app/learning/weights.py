@@ -14,5 +14,5 @@ def weights(profiles: Mapping[str, Profile], labelled: Collection[str]) -> dict[
     if chosen.all() or not chosen.any():
         return dict.fromkeys(labelled, 1.0)
     points = directions(list(profiles.values()))
-    inverse = 1 / LogisticRegression(C=3).fit(points, chosen).predict_proba(points[chosen])[:, 1]
+    inverse = 1 / LogisticRegression().fit(points, chosen).predict_proba(points[chosen])[:, 1]
     return dict(zip((s for s in profiles if s in labelled), (inverse / inverse.mean()).tolist(), strict=True))
